@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of real speech and vocabularies. Tests that ask for it skip without it."""
+    folder = os.environ.get("TTSDATA_REFERENCE_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("TTSDATA_REFERENCE_DATA is not set")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    """Keep every test out of the user's cache folder, and out of other tests' caches."""
+    monkeypatch.setenv("TTSDATA_CACHE", str(tmp_path_factory.mktemp("cache")))

@@ -1,0 +1,1 @@
+"""From a speech corpus to padded, masked batches that SpeechT5 trains on."""

@@ -1,0 +1,1 @@
+"""Decode, resample, clean, log-mel. Import from the modules: only some need torch."""

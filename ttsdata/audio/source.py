@@ -1,0 +1,167 @@
+"""Where a clip's audio is, and how to get its encoded bytes."""
+
+import functools
+import io
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import soundfile
+
+from ttsdata.errors import AudioError, UsageError, UsageTypeError
+
+# AudioSource as a column of a table.
+AUDIO_TYPE = pa.struct(
+    [
+        ("path", pa.large_string()),
+        ("data", pa.large_binary()),
+        ("start", pa.float64()),
+        ("duration", pa.float64()),
+        ("channel", pa.int32()),
+        ("byte_offset", pa.int64()),
+        ("byte_size", pa.int64()),
+        ("column", pa.string()),
+        ("row_group", pa.int32()),
+        ("row", pa.int32()),
+    ]
+)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class AudioSource:
+    """An encoded recording, and the part of it that is the clip.
+
+    The recording is `data`, or the file at `path`, or a range of that file's bytes (a tar
+    member), or a cell of it (Parquet). `start` and `duration`, in seconds, cut a slice, and
+    `channel` picks one channel where otherwise all are mixed.
+    """
+
+    path: str | None = None
+    data: bytes | None = None
+    start: float | None = None
+    duration: float | None = None
+    channel: int | None = None
+    byte_offset: int | None = None
+    byte_size: int | None = None
+    column: str | None = None
+    row_group: int | None = None
+    row: int | None = None
+
+    @property
+    def is_file(self) -> bool:
+        """Whether the recording is a file of its own."""
+        return self.data is None and self.byte_offset is None and self.column is None
+
+    @property
+    def is_slice(self) -> bool:
+        return bool(self.start) or self.duration is not None
+
+    def read_bytes(self) -> bytes:
+        """The whole encoded recording, whatever slice or channel the clip is."""
+        if self.data is not None:
+            return self.data
+        try:
+            if self.column is not None:
+                return self._read_cell()
+            with open(str(self.path), "rb", buffering=0) as file:
+                if self.byte_offset is None or self.byte_size is None:
+                    return file.readall()
+                file.seek(self.byte_offset)
+                return file.read(self.byte_size)
+        except (OSError, pa.ArrowException) as error:
+            raise self.failure(error) from error
+
+    def failure(self, error: Exception) -> AudioError:
+        """What to raise when the operating system would not hand over the recording."""
+        if isinstance(error, FileNotFoundError):
+            return AudioError(f"no audio at {self.path}", "missing_audio")
+        return AudioError(f"cannot read {self}: {getattr(error, 'strerror', None) or error}")
+
+    def _read_cell(self) -> bytes:
+        modified = os.stat(str(self.path)).st_mtime_ns
+        cell = _row_group(self.path, modified, self.column, self.row_group)[self.row].as_py()
+        data = cell.get("bytes") if isinstance(cell, dict) else cell
+        if not isinstance(data, bytes):
+            raise AudioError(f"no audio bytes in {self}", "missing_audio")
+        return data
+
+    def __fspath__(self) -> str:
+        if self.path is None or not self.is_file or self.is_slice or self.channel is not None:
+            raise UsageTypeError(f"{self} is not a whole file. Read it with ttsdata.load_audio.")
+        return self.path
+
+    def __str__(self) -> str:
+        parts = [self.path or f"{len(self.data or b'')} bytes of audio"]
+        if self.byte_offset is not None:
+            parts.append(f"byte {self.byte_offset}")
+        if self.column is not None:
+            parts.append(f"row {self.row} of group {self.row_group}")
+        if self.is_slice:
+            parts.append(f"from {self.start or 0:g} s")
+        if self.channel is not None:
+            parts.append(f"channel {self.channel}")
+        return ", ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"AudioSource({str(self)!r})"
+
+
+@functools.lru_cache(maxsize=2)
+def _row_group(path: str, modified: int, column: str, row_group: int) -> pa.ChunkedArray:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(path) as file:
+        return file.read_row_group(row_group, columns=[column], use_threads=False).column(0)
+
+
+def as_source(audio: Any) -> AudioSource:
+    """Take a path, bytes, `(waveform, rate)`, or Hugging Face's dict or decoder."""
+    if isinstance(audio, AudioSource):
+        return audio
+    if isinstance(audio, str | os.PathLike):
+        return AudioSource(path=os.path.abspath(audio))
+    if isinstance(audio, bytes | bytearray | memoryview):
+        return AudioSource(data=bytes(audio))
+    if isinstance(audio, tuple | list) and len(audio) == 2 and np.ndim(audio[0]) > 0:
+        return _from_waveform(*audio)
+    if isinstance(audio, Mapping):
+        if audio.get("array") is not None:
+            return _from_waveform(audio["array"], audio.get("sampling_rate"))
+        if encoded := audio.get("bytes") or audio.get("path"):
+            return as_source(encoded)
+        raise AudioError("the audio has no 'array', 'bytes' or 'path'", "missing_audio")
+    if hasattr(audio, "get_all_samples"):
+        samples = audio.get_all_samples()
+        return _from_waveform(samples.data, samples.sample_rate)
+    if isinstance(audio, list) or hasattr(audio, "shape"):
+        return _from_waveform(audio, None)
+    raise UsageTypeError(
+        f"audio must be a path, bytes, (waveform, rate) or Hugging Face's dict, "
+        f"not {type(audio).__name__}."
+    )
+
+
+def _from_waveform(waveform: Any, rate: Any) -> AudioSource:
+    if rate is None or np.ndim(rate) != 0:
+        raise UsageError("A waveform needs its sample rate: pass (waveform, rate).")
+    if isinstance(rate, str) or not rate > 0 or rate != int(rate):
+        raise UsageError(f"A sample rate is a positive whole number, not {rate!r}.")
+    samples = np.asarray(waveform.detach().cpu() if hasattr(waveform, "detach") else waveform)
+    if samples.ndim not in (1, 2) or samples.dtype.kind not in "fiu":
+        raise UsageError(
+            f"A waveform is numbers of shape [samples] or [channels, samples], "
+            f"not {samples.dtype} of shape {list(samples.shape)}."
+        )
+    if samples.ndim == 2 and 0 < samples.shape[0] < samples.shape[1]:
+        samples = samples.T  # torch puts channels first, soundfile last
+    if samples.dtype == np.uint8:
+        samples = (samples - 128.0) / 128
+    elif samples.dtype.kind == "i" and samples.itemsize <= 4:
+        samples = samples / -float(np.iinfo(samples.dtype).min)
+    # Not WAV: its float variant carries the time of writing, so equal audio would hash apart.
+    file = io.BytesIO()
+    soundfile.write(file, samples.astype(np.float32), int(rate), format="AU", subtype="FLOAT")
+    return AudioSource(data=file.getvalue())

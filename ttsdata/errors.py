@@ -1,0 +1,75 @@
+"""Every error and warning that ttsdata raises on purpose."""
+
+import importlib
+import unicodedata
+from types import ModuleType
+
+
+class TTSDataError(Exception):
+    """The base of all our errors. The command line prints these without a traceback."""
+
+
+class UsageError(TTSDataError, ValueError):
+    """A wrong call: an option with a bad value, or options that do not go together."""
+
+
+class UsageTypeError(UsageError, TypeError):
+    """An argument of the wrong type."""
+
+
+class PathError(UsageError, FileNotFoundError):
+    """A path that leads nowhere."""
+
+
+class MissingExtraError(UsageError, RuntimeError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class DataError(TTSDataError, ValueError):
+    """The call was right and the data is not."""
+
+
+class CorpusError(DataError):
+    """A corpus cannot be read, or too little of it can."""
+
+
+class TextError(DataError):
+    """A text or a vocabulary cannot be used."""
+
+
+class StoreError(DataError):
+    """A feature store cannot be opened or written."""
+
+
+class AudioError(DataError):
+    """One clip cannot be used. `kind` is the kind of Problem that it becomes."""
+
+    def __init__(self, message: str, kind: str = "unreadable_audio") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class TTSDataWarning(UserWarning):
+    """Something was skipped or changed, and the work went on."""
+
+
+def require(module: str, *, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        raise MissingExtraError(
+            f"{purpose} needs {package} ({error}). Install the extra ttsdata[{extra}], "
+            f'as in `pip install ".[{extra}]"` from a clone, or `pip install {package}`.'
+        ) from error
+
+
+def printable(text: str) -> str:
+    """Escape the characters in users' text that a terminal would obey instead of show."""
+    return "".join(
+        ascii(c)[1:-1] if c != "\n" and unicodedata.category(c) in _UNPRINTABLE else c for c in text
+    )
+
+
+_UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
