@@ -1,0 +1,53 @@
+"""Language tags as people write them: "en-US", "pt_BR", "DE", "eng", "English"."""
+
+import re
+from typing import NamedTuple
+
+from ttsdata.errors import UsageTypeError
+
+# A code, then its three-letter codes and English names.
+_NAMES = """
+af afr afrikaans; ak aka akan; am amh amharic; ar ara arb arabic; az aze azerbaijani;
+be bel belarusian; bg bul bulgarian; bn ben bengali; bs bos bosnian; ca cat catalan; ccp chakma;
+chr cherokee; cs ces cze czech; cy cym wel welsh; da dan danish; de deu ger german; ee ewe;
+el ell gre greek; en eng english; eo epo esperanto; es spa spanish; et est estonian;
+eu eus baq basque; fa fas per pes persian farsi; ff ful fulah; fi fin finnish;
+fil tl tgl filipino tagalog; fo fao faroese; fr fra fre french; ga gle irish; gl glg galician;
+gu guj gujarati; he iw heb hebrew; hi hin hindi; hr hrv croatian; hu hun hungarian;
+hy hye arm armenian; id ind indonesian; is isl ice icelandic; it ita italian; ja jpn japanese;
+ka kat geo georgian; kk kaz kazakh; kl kal greenlandic; km khm khmer; kn kan kannada;
+ko kor korean; ky kir kyrgyz; lb ltz luxembourgish; lo lao; lt lit lithuanian; lv lav latvian;
+mk mkd mac macedonian; ml mal malayalam; mr mar marathi; ms msa may zsm malay; mt mlt maltese;
+my mya bur burmese; nb nob; ne nep nepali; nl nld dut dutch flemish; nn nno nynorsk;
+no nor norwegian; pl pol polish; pt por portuguese; qu que quechua; ro ron rum romanian;
+ru rus russian; se sme; sk slk slo slovak; sl slv slovenian slovene; sq sqi alb albanian;
+sr srp serbian; su sun sundanese; sv swe swedish; sw swa swh swahili; ta tam tamil; te tel telugu;
+th tha thai; tr tur turkish; uk ukr ukrainian; ur urd urdu; vec venetian; vi vie vietnamese;
+yue cantonese; zh zho chi cmn chinese mandarin; zu zul zulu
+"""
+_CODES = {name: row[0] for row in map(str.split, _NAMES.split(";")) for name in row[1:]}
+
+
+class Tag(NamedTuple):
+    """The parts of a tag, as in ("zh", "Hant", "TW"). A part that is absent is ""."""
+
+    language: str
+    script: str
+    region: str
+
+
+def parse_tag(tag: str) -> Tag:
+    if not isinstance(tag, str):
+        raise UsageTypeError(
+            f"The language must be a string such as 'en' or 'pt-BR', not {tag!r}."
+            + (' In YAML, write Norwegian as "no", in quotes.' if tag is False else "")
+        )
+    first, *rest = re.split(r"[-_.@]", tag.strip().lower())
+    script = next((part.title() for part in rest if len(part) == 4 and part.isalpha()), "")
+    region = next((part.upper() for part in rest if len(part) == 2 or part == "419"), "")
+    return Tag(_CODES.get(first, first), script, region)
+
+
+def base_language(tag: str) -> str:
+    """The language alone: "en" for "en-US", "eng" and "English". Unknown ones are lower-cased."""
+    return parse_tag(tag).language
