@@ -1,0 +1,93 @@
+"""Trim silence and even out loudness."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ttsdata.audio.decode import Samples
+from ttsdata.errors import AudioError, UsageError
+
+_FRAME_SECONDS = 0.02
+# Whatever the rest of the clip holds, a frame below this level (dBFS) is silence.
+_SILENT_DBFS = -70.0
+_HIGHEST_PEAK = 0.99
+_GATE_SECONDS = 0.4  # BS.1770 measures blocks of this length
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cleaning:
+    """What to do to each clip before its spectrogram is taken. The default is nothing.
+
+    Args:
+        trim: cut leading and trailing silence down to `margin`.
+        margin: seconds of silence to keep at each end.
+        silence_db: what lies this far below the clip's loudest 20 ms is silence.
+        loudness: the level to bring each clip to, in LUFS (ITU-R BS.1770), such as -23.
+            A clip that would then clip is left as loud as it can be without.
+    """
+
+    trim: bool = False
+    margin: float = 0.1
+    silence_db: float = 40.0
+    loudness: float | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.margin < math.inf:
+            raise UsageError(f"margin is a number of seconds, not {self.margin!r}.")
+        if not self.silence_db > 0:
+            raise UsageError(f"silence_db must be positive, such as 40, not {self.silence_db!r}.")
+        if self.loudness is not None and not -70 < self.loudness < 0:
+            raise UsageError(f"loudness is in LUFS, from -70 to 0, not {self.loudness!r}.")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options that have an effect, as built-in types."""
+        trim = {"trim": True, "margin": float(self.margin), "silence_db": float(self.silence_db)}
+        level = {} if self.loudness is None else {"loudness": float(self.loudness)}
+        return (trim if self.trim else {}) | level
+
+    def apply(self, samples: Samples, rate: int) -> Samples:
+        if self.trim:
+            start, end = speech_span(samples, rate, silence_db=self.silence_db)
+            if start == end:
+                raise AudioError("nothing is left of the clip once silence is trimmed", "silent")
+            margin = round(self.margin * rate)
+            samples = samples[max(start - margin, 0) : end + margin]
+        if self.loudness is not None:
+            samples = _at_loudness(samples, rate, self.loudness)
+        return samples
+
+
+def speech_span(samples: Samples, rate: int, *, silence_db: float = 40.0) -> tuple[int, int]:
+    """The first sample that is not silence, and the one after the last. (0, 0) for none."""
+    size = min(max(round(_FRAME_SECONDS * rate), 1), len(samples))
+    if not size:
+        return 0, 0
+    # Each frame's variance, so that a constant offset does not count as sound.
+    padded = np.pad(samples, (0, -len(samples) % size), mode="edge")
+    power = padded.reshape(-1, size).var(axis=1)
+    threshold = max(power.max() * 10 ** (-silence_db / 10), 10 ** (_SILENT_DBFS / 10))
+    sounding = np.flatnonzero(power > threshold)
+    if not len(sounding):
+        return 0, 0
+    return int(sounding[0]) * size, min((int(sounding[-1]) + 1) * size, len(samples))
+
+
+def _at_loudness(samples: Samples, rate: int, target: float) -> Samples:
+    import torch
+    from torchaudio.functional import loudness
+
+    peak = float(np.abs(samples).max(initial=0))
+    level = math.nan
+    if peak:
+        # Measured well below full scale, at which torchaudio's filters clamp. A clip that is
+        # shorter than one block is repeated to fill it.
+        scale = 0.25 / peak
+        filled = np.resize(samples, max(len(samples), math.ceil(_GATE_SECONDS * rate) + 1))
+        measured = loudness(torch.from_numpy(filled.astype(np.float64) * scale)[None], rate)
+        level = float(measured) - 20 * math.log10(scale)
+    if not math.isfinite(level):
+        raise AudioError("the clip is silent, so it has no loudness to set", "silent")
+    return samples * np.float32(min(10 ** ((target - level) / 20), _HIGHEST_PEAK / peak))
