@@ -1,0 +1,74 @@
+"""The arguments that name a corpus and select from it, for every command that reads one."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from ttsdata.errors import PathError, UsageError
+
+if TYPE_CHECKING:
+    from jsonargparse import ArgumentParser
+
+    from ttsdata.corpus import Corpus
+
+
+def add_corpus_options(parser: "ArgumentParser") -> None:
+    """Add CORPUS (one or more) and its flags. A positional added later takes the last word."""
+    parser.add_argument("corpus", nargs="+", metavar="CORPUS", help="a folder or a manifest")
+    add = parser.add_argument_group("reading the corpus").add_argument
+    add("--format", metavar="NAME", help="the layout, where it is not recognised")
+    add(
+        "--columns",
+        metavar="ROLES",
+        help="the columns in order (audio,speaker,text) or by name (text=sentence)",
+    )
+    add("--audio-root", metavar="FOLDER", help="where the clips are, if not by the manifest")
+    add("--subsets", metavar="A,B", help="the parts to read, such as train,dev")
+    add("--language", metavar="CODE", help="the language of clips that name none")
+    add("--encoding", metavar="NAME", default="utf-8-sig", help="of the corpus's text files")
+    add = parser.add_argument_group("selecting clips").add_argument
+    add("--min-duration", type=float, metavar="SECONDS", help="leave out shorter clips")
+    add("--max-duration", type=float, metavar="SECONDS", help="leave out longer clips")
+    add("--speakers", metavar="A,B", help="keep only these speakers")
+    add("--languages", metavar="A,B", help="keep only these languages")
+    add("--exclude-ids", metavar="FILE", help="leave out the ids in this file, one a line")
+
+
+def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
+    """Read and select as the parsed arguments say."""
+    from ttsdata.corpus import read_corpus
+
+    excluded = None if args.exclude_ids is None else _ids_in(args.exclude_ids)
+    corpus = read_corpus(
+        args.corpus,
+        format=args.format,
+        columns=args.columns,
+        audio_root=args.audio_root,
+        subsets=_listed(args.subsets),
+        language=args.language,
+        encoding=args.encoding,
+        require_audio=require_audio,
+    )
+    selected = corpus.select(
+        min_duration=args.min_duration,
+        max_duration=args.max_duration,
+        speakers=_listed(args.speakers),
+        languages=_listed(args.languages),
+        exclude_ids=excluded,
+    )
+    if len(corpus) and not len(selected) and not len(selected.problem_table):
+        raise UsageError(f"The selection leaves none of the {len(corpus):,} clips. Widen it.")
+    return selected
+
+
+def _listed(names: str | None) -> list[str] | None:
+    return None if names is None else [name.strip() for name in names.split(",") if name.strip()]
+
+
+def _ids_in(path: str) -> list[str]:
+    if not os.path.exists(path):
+        raise PathError(f"--exclude-ids takes a file with one id a line, and there is no {path}.")
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            return [line.strip() for line in file if line.strip()]
+    except UnicodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error

@@ -1,0 +1,7 @@
+"""Layouts on disk to one table, and back. Nothing here imports torch."""
+
+from ttsdata.corpus.corpus import Corpus, Utterance
+from ttsdata.corpus.reading import as_corpus, read_corpus
+from ttsdata.corpus.rows import PROBLEM_SCHEMA, Problem
+
+__all__ = ["PROBLEM_SCHEMA", "Corpus", "Problem", "Utterance", "as_corpus", "read_corpus"]

@@ -1,0 +1,204 @@
+"""Collect the rows that a layout reads, and those it skips, into Arrow tables."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.audio.source import AUDIO_TYPE
+
+_STRING = pa.large_string()
+_LABELS = [("speaker", _STRING), ("language", _STRING), ("duration", pa.float64())]
+CORPUS_SCHEMA = pa.schema(
+    [("id", _STRING), ("text", _STRING), *_LABELS, ("where", _STRING), ("audio", AUDIO_TYPE)]
+)
+PROBLEM_SCHEMA = pa.schema([(name, _STRING) for name in ("id", "kind", "where", "message")])
+# A problem keeps its row's labels, so that a selection can leave it out with the row.
+SKIPPED_SCHEMA = pa.schema([*PROBLEM_SCHEMA, *_LABELS])
+
+_CHUNK_ROWS = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A row that was skipped. Its id is empty where the row was too broken to have one."""
+
+    id: str
+    kind: str
+    where: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.message}"
+
+
+class BadRow(Exception):
+    """Raised by the code that parses one row, and caught by the loop over rows."""
+
+
+class Rows:
+    """The rows of one corpus as they are read. Only the last few thousand are Python objects."""
+
+    def __init__(self, *, language: str | None = None, require_audio: bool = True) -> None:
+        self._language = language
+        self._require_audio = require_audio
+        self._rows: list[tuple[Any, ...]] = []
+        self._skips: list[tuple[Any, ...]] = []
+        self._row_chunks = [CORPUS_SCHEMA.empty_table()]
+        self._skip_chunks = [SKIPPED_SCHEMA.empty_table()]
+
+    def add(
+        self,
+        id: str,
+        text: str,
+        path: str | None,
+        where: str,
+        speaker: str | None = None,
+        language: str | None = None,
+        duration: float | None = None,
+        part: dict[str, Any] | None = None,
+        missing: str | None = None,
+    ) -> None:
+        """Keep a row, or skip it if it has no text or no audio.
+
+        `part` holds the fields of its AudioSource other than `path`, and `missing` says why
+        its audio was not found.
+        """
+        id, text = normalize("NFC", id), normalize("NFC", text.strip())
+        speaker = normalize("NFC", speaker) if speaker else None
+        language = language or self._language
+        if missing and self._require_audio:
+            message = f"no audio for {id!r} {missing}"
+            self.skip(id, "missing_audio", where, message, speaker, language, duration)
+        elif not text:
+            self.skip(id, "empty_text", where, f"no text for {id!r}.", speaker, language, duration)
+        else:
+            self._rows.append((id, text, speaker, language, duration, where, path, part))
+            if len(self._rows) >= _CHUNK_ROWS:
+                self._flush_rows()
+
+    def skip(
+        self,
+        id: str,
+        kind: str,
+        where: str,
+        message: str,
+        speaker: str | None = None,
+        language: str | None = None,
+        duration: float | None = None,
+    ) -> None:
+        self._skips.append((id, kind, where, message, speaker, language, duration))
+        if len(self._skips) >= _CHUNK_ROWS:
+            self._flush_skips()
+
+    def malformed(self, where: str, cause: object, id: str = "") -> None:
+        self.skip(id, "malformed_row", where, str(cause))
+
+    def tables(self) -> tuple[pa.Table, pa.Table]:
+        """The rows kept and the rows skipped. Of rows that share an id, the first is kept."""
+        self._flush_rows()
+        self._flush_skips()
+        kept, duplicates = split_duplicates(pa.concat_tables(self._row_chunks))
+        return kept, pa.concat_tables([*self._skip_chunks, duplicates])
+
+    def _flush_rows(self) -> None:
+        rows, self._rows = self._rows, []
+        if not rows:
+            return
+        try:
+            self._row_chunks.append(_corpus_chunk(rows))
+        except UnicodeEncodeError:  # half a surrogate pair, from a JSON escape or a file name
+            for row in rows:
+                if _escaped(row) == row:
+                    self._rows.append(row)
+                else:
+                    self.malformed(row[5], "a name or the text is not valid Unicode.", row[0])
+            self._flush_rows()
+
+    def _flush_skips(self) -> None:
+        skips, self._skips = self._skips, []
+        if not skips:
+            return
+        try:
+            self._skip_chunks.append(_skipped_chunk(skips))
+        except UnicodeEncodeError:
+            self._skip_chunks.append(_skipped_chunk([_escaped(skip) for skip in skips]))
+
+
+def _escaped(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(
+        cell.encode(errors="backslashreplace").decode() if isinstance(cell, str) else cell
+        for cell in row
+    )
+
+
+def _skipped_chunk(skips: Sequence[tuple[Any, ...]]) -> pa.Table:
+    return pa.table(list(zip(*skips, strict=True)), schema=SKIPPED_SCHEMA)
+
+
+def _corpus_chunk(rows: Sequence[tuple[Any, ...]]) -> pa.Table:
+    *columns, paths, parts = zip(*rows, strict=True)
+    fields = {field.name: pa.nulls(len(rows), field.type) for field in AUDIO_TYPE}
+    fields["path"] = pa.array(paths, _STRING)
+    for name in set().union(*filter(None, parts)):
+        values = [part.get(name) if part else None for part in parts]
+        fields[name] = pa.array(values, fields[name].type)
+    audio = pa.StructArray.from_arrays(list(fields.values()), fields=list(AUDIO_TYPE))
+    return pa.table([*columns, audio], schema=CORPUS_SCHEMA)
+
+
+def split_duplicates(table: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The first row of each id, and the later ones as skipped rows."""
+    codes = table["id"].combine_chunks().dictionary_encode().indices.to_numpy()
+    first_rows = np.unique(codes, return_index=True)[1][codes]
+    repeated = first_rows != np.arange(len(table))
+    if not repeated.any():
+        return table, SKIPPED_SCHEMA.empty_table()
+    later = table.filter(repeated)
+    parts = [
+        "the id '",
+        later["id"],
+        "' is already used at ",
+        table["where"].take(first_rows[repeated]),
+        ".",
+        "",
+    ]
+    message = pc.binary_join_element_wise(*(pc.cast(part, _STRING) for part in parts))
+    later = later.append_column("message", message)
+    later = later.append_column("kind", pa.repeat(pa.scalar("duplicate_id", _STRING), len(later)))
+    return table.filter(~repeated), later.select(SKIPPED_SCHEMA.names)
+
+
+def label(value: Any, role: str) -> str | None:
+    """An id, a speaker or a language, which a file may hold as a number."""
+    if isinstance(value, str):
+        return value.strip() or None
+    if value is None or value != value:  # NaN is how pandas writes an empty cell
+        return None
+    if isinstance(value, int | float | np.number) and not isinstance(value, bool):
+        return str(value).removesuffix(".0")
+    raise BadRow(f"the {role} is {brief(value)}, not text or a number.")
+
+
+def seconds(value: Any, role: str) -> float | None:
+    """A time that is not negative, or None for an empty cell."""
+    if value is None or value == "" or value != value:
+        return None
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not 0 <= number < math.inf or value is True:
+        raise BadRow(f"the {role} is {brief(value)}, not a number of seconds such as 2.5.")
+    return number
+
+
+def brief(value: object) -> str:
+    """A value's repr, cut to fit in a message."""
+    shown = repr(value[:80] if isinstance(value, str | bytes) else value)
+    return shown if len(shown) <= 70 else shown[:67] + "..."
