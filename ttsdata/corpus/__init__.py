@@ -1,7 +1,17 @@
 """Layouts on disk to one table, and back. Nothing here imports torch."""
 
 from ttsdata.corpus.corpus import Corpus, Utterance
+from ttsdata.corpus.export import Export, export_corpus
 from ttsdata.corpus.reading import as_corpus, read_corpus
 from ttsdata.corpus.rows import PROBLEM_SCHEMA, Problem
 
-__all__ = ["PROBLEM_SCHEMA", "Corpus", "Problem", "Utterance", "as_corpus", "read_corpus"]
+__all__ = [
+    "PROBLEM_SCHEMA",
+    "Corpus",
+    "Export",
+    "Problem",
+    "Utterance",
+    "as_corpus",
+    "export_corpus",
+    "read_corpus",
+]

@@ -77,8 +77,27 @@ class Columns:
                     found[role] = spelled[self.names[role]]
             # A text column that the user names is the one to train on.
             elif role != "normalized_text" or "text" not in self.names:
-                found |= {role: spelled[name] for name in reversed(usual) if name in unclaimed}
+                name = next((name for name in usual if name in unclaimed), None)
+                if name is not None:
+                    found[role] = spelled[name]
         return found
+
+    def lacking(self, header: Iterable[Any]) -> str | None:
+        """Why rows with this header cannot be read, if they cannot."""
+        names = list(header)
+        found = self.match(names)
+        absent = [
+            name for role, name in self.names.items() if role not in found and name != IGNORED
+        ]
+        if absent:
+            cause = f"there is no column {absent[0]!r}"
+        elif not has_clip_and_text(found):
+            role = "audio" if found.keys() & {"text", "normalized_text"} else "text"
+            cause = f"no column is known to hold the {role}"
+        else:
+            return None
+        shown = ", ".join(map(brief, names[:20]))
+        return f"{cause} (found {shown}). Name them with columns=, as in audio=file,text=words."
 
 
 def _role(name: str) -> str:
@@ -98,11 +117,9 @@ def transcript(normalized: Any, text: Any) -> str:
     return chosen if isinstance(chosen, str) else label(chosen, "text") or ""
 
 
-def channel_number(value: Any) -> int | None:
-    name = label(value, "channel")
-    if name is not None and not (name.isdecimal() and len(name) < 5):
-        raise BadRow(f"the channel is {brief(value)}, not a number from 0 up.")
-    return None if name is None else int(name)
+def _channel(value: Any) -> int | None:
+    """A channel's number. A column of that name may as well hold a broadcaster's."""
+    return int(value) if str(value).strip().isdecimal() and len(str(value)) < 4 else None
 
 
 def add_file_row(rows: Rows, finder: AudioFinder, where: str, values: Iterable[Any]) -> None:
@@ -112,7 +129,7 @@ def add_file_row(rows: Rows, finder: AudioFinder, where: str, values: Iterable[A
     try:
         name = "" if id is None else label(id, "id") or ""
         if isinstance(audio, dict):
-            audio = audio.get("path")
+            audio = audio.get("path") or ""
         written = name if audio is None else audio
         if not isinstance(written, str) or not (written := written.strip()):
             raise BadRow(f"the audio path is {brief(audio)}, not the name of a file.")
@@ -122,7 +139,7 @@ def add_file_row(rows: Rows, finder: AudioFinder, where: str, values: Iterable[A
         if duration is not None:
             duration = seconds(duration, "duration")
         if offset is not None or channel is not None:
-            start, channel = seconds(offset, "offset"), channel_number(channel)
+            start, channel = seconds(offset, "offset"), _channel(channel)
             length = None if start is None else duration or None
             part = {"start": start, "duration": length, "channel": channel}
             if not id:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import operator
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, SupportsIndex
@@ -13,7 +14,10 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
+from ttsdata.corpus.columns import Columns
+from ttsdata.corpus.finder import AudioFinder
 from ttsdata.corpus.records import read_records
 from ttsdata.corpus.rows import PROBLEM_SCHEMA, SKIPPED_SCHEMA, Problem, Rows
 from ttsdata.errors import AudioError, CorpusError, UsageError
@@ -53,7 +57,7 @@ class Corpus:
         gets one from its file's name, or from a hash of its audio.
         """
         collected = Rows()
-        read_records(rows, collected)
+        read_records(rows, collected, AudioFinder(os.getcwd()), Columns())
         corpus = cls(*collected.tables())
         if not len(corpus) and not len(corpus.problem_table):
             raise CorpusError("There are no records. Pass mappings with 'audio' and 'text'.")
@@ -171,8 +175,6 @@ def _within(
     table: pa.Table, skipped: pa.Table, low: float, high: float
 ) -> tuple[pa.Table, pa.Table]:
     """Filter by duration. A clip that cannot be measured becomes a skipped row."""
-    from ttsdata.audio.decode import measure
-
     durations = np.array(table["duration"].to_numpy())
     failures = []
     for index in np.flatnonzero(np.isnan(durations)):

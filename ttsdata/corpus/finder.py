@@ -4,14 +4,13 @@ import functools
 import os
 from unicodedata import normalize
 
-# In order of preference, where a manifest gives no extension.
-AUDIO_EXTENSIONS = (
+_AUDIO_EXTENSIONS = {
     *("wav", "flac", "mp3", "ogg", "opus", "oga", "sph", "aiff", "aif", "au", "caf", "w64"),
     *("m4a", "aac", "webm", "wma"),
-)
-_AUDIO_EXTENSIONS = frozenset(AUDIO_EXTENSIONS)
+}
 # Folders that say only "the audio is here". They are searched, and are no part of an id.
 AUDIO_FOLDERS = ("wavs", "wav", "clips", "audio", "audios")
+_MAX_DEPTH = 50
 
 
 def is_audio(name: str) -> bool:
@@ -23,6 +22,12 @@ def audio_stem(name: str) -> str:
     """The name without its extension, if that is one of audio."""
     stem, _, extension = name.rpartition(".")
     return stem if stem and extension.lower() in _AUDIO_EXTENSIONS else name
+
+
+def id_prefix(folder: str, home: str) -> str:
+    """The way from `home` to a clip's folder, which stays as it is when both move."""
+    steps = os.path.relpath(folder, home).split(os.sep)
+    return "".join(f"{step}/" for step in steps if step.lower() not in (".", "..", *AUDIO_FOLDERS))
 
 
 def _fold(name: str) -> str:
@@ -54,15 +59,15 @@ class Listing:
         """As `match`, for a name that may lack its extension."""
         if is_audio(name):
             return self.match(name)
-        for extension in AUDIO_EXTENSIONS:
-            if (file := f"{name}.{extension}") in self.names:
-                return file
-        return self._stems.get(_fold(name)) or self.match(name)
+        if (file := f"{name}.wav") in self.names:
+            return file
+        return self._stems.get(name) or self._stems.get(_fold(name)) or self.match(name)
 
     @functools.cached_property
     def _stems(self) -> dict[str, str]:
-        names = sorted(filter(is_audio, self.names))
-        return {_fold(audio_stem(name)): name for name in names}
+        names = sorted(filter(is_audio, self.names), reverse=True)  # so FLAC wins over MP3
+        exact = {audio_stem(name): name for name in names}
+        return {_fold(stem): name for stem, name in exact.items()} | exact
 
 
 class AudioFinder:
@@ -82,47 +87,49 @@ class AudioFinder:
         """The clip's absolute path, an id made from the path, and why it is missing if it is."""
         folder, slash, name = written.replace("\\", "/").rpartition("/")
         folder += slash
-        listings, id_prefix = self._folders.get(folder) or self._add_folder(folder)
+        listings, prefix = self._folders.get(folder) or self._add_folder(folder)
         stem = audio_stem(name)
         for listing in listings:
             if stem is not name and name in listing.names:
-                return listing.prefix + name, id_prefix + stem, None
+                return listing.prefix + name, prefix + stem, None
             if listing.names and (found := listing.match_audio(name)):
-                return listing.prefix + found, id_prefix + stem, None
+                return listing.prefix + found, prefix + stem, None
         path = listings[0].prefix + (name if stem is not name else f"{name}.wav")
         if "://" in folder:
             missing = f"({written} is a URL, and none is fetched). Download the clips first."
         else:
             missing = f"(looked for {path}). If the clips are elsewhere, pass audio_root=."
-        return path, id_prefix + stem, missing
+        return path, prefix + stem, missing
 
     def _add_folder(self, written: str) -> tuple[list[Listing], str]:
         home = self._root or self._base
-        candidates = self._under_root(written, home) if self._root else self._near_base(written)
-        folders = [found for path in dict.fromkeys(candidates) if (found := self._on_disk(path))]
-        # The id is where the path leads from home, so it survives a move of the whole corpus.
-        steps = os.path.relpath(candidates[0], home).split(os.sep)
-        kept = [step for step in steps if step.lower() not in (".", "..", *AUDIO_FOLDERS)]
-        listings = [self._listing(folder) for folder in folders or candidates[:1]]
-        self._folders[written] = listings, "".join(f"{step}/" for step in kept)
+        folder = self._under_root(written, home) if self._root else self._near_base(written)
+        folders = [folder]
+        if folder == home:
+            folders += filter(None, (self._on_disk(os.path.join(home, f)) for f in AUDIO_FOLDERS))
+        listings = [self._listing(folder) for folder in folders]
+        if len(listings) > 1 and not any(map(is_audio, listings[0].names)):
+            listings.append(listings.pop(0))
+        self._folders[written] = listings, id_prefix(folder, home)
         return self._folders[written]
 
-    def _near_base(self, written: str) -> list[str]:
-        starts = [*AUDIO_FOLDERS, "."] if not written else [".", *AUDIO_FOLDERS, "..", "../.."]
-        return [os.path.normpath(os.path.join(self._base, start, written)) for start in starts]
+    def _near_base(self, written: str) -> str:
+        starts = (".", *AUDIO_FOLDERS, "..", "../..")
+        paths = (os.path.normpath(os.path.join(self._base, start, written)) for start in starts)
+        found = next(filter(None, map(self._on_disk, paths)), None)
+        return found or os.path.normpath(os.path.join(self._base, written))
 
-    def _under_root(self, written: str, root: str) -> list[str]:
-        steps = [step for step in written.split("/") if step not in ("", ".", "..")]
-        tails = [os.path.join(root, *steps[start:]) for start in range(len(steps))]
-        found = next(filter(self._on_disk, tails), root)
-        return [found, *(os.path.join(found, name) for name in AUDIO_FOLDERS)]
+    def _under_root(self, written: str, root: str) -> str:
+        steps = [step for step in written.split("/")[-_MAX_DEPTH:] if step not in ("", ".", "..")]
+        tails = (os.path.join(root, *steps[start:]) for start in range(len(steps)))
+        return next(filter(None, map(self._on_disk, tails)), root)
 
     def _on_disk(self, folder: str) -> str | None:
         """The folder as the disk spells it, or None."""
         if os.path.isdir(folder):
             return folder
         parent, name = os.path.split(folder)
-        if not name or len(folder) > 1000 or not (found := self._on_disk(parent)):
+        if not name or folder.count(os.sep) > _MAX_DEPTH or not (found := self._on_disk(parent)):
             return None
         match = self._listing(found).match(name)
         return os.path.join(found, match) if match else None

@@ -1,6 +1,7 @@
 """Collect the rows that a layout reads, and those it skips, into Arrow tables."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -47,6 +48,7 @@ class Rows:
     def __init__(self, *, language: str | None = None, require_audio: bool = True) -> None:
         self._language = language
         self._require_audio = require_audio
+        self._made_up: Counter[str] = Counter()
         self._rows: list[tuple[Any, ...]] = []
         self._skips: list[tuple[Any, ...]] = []
         self._row_chunks = [CORPUS_SCHEMA.empty_table()]
@@ -95,6 +97,11 @@ class Rows:
         self._skips.append((id, kind, where, message, speaker, language, duration))
         if len(self._skips) >= _CHUNK_ROWS:
             self._flush_skips()
+
+    def unused_id(self, id: str) -> str:
+        """Number the repeats of an id that we made up, since they are different clips."""
+        self._made_up[id] += 1
+        return id if self._made_up[id] == 1 else f"{id}~{self._made_up[id]}"
 
     def malformed(self, where: str, cause: object, id: str = "") -> None:
         self.skip(id, "malformed_row", where, str(cause))

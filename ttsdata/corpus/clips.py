@@ -1,0 +1,109 @@
+"""A clip on its way into an export: a whole audio file, under a name that is safe anywhere."""
+
+import hashlib
+import io
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from ttsdata.audio.decode import Recording, decode
+from ttsdata.corpus.corpus import Utterance
+from ttsdata.corpus.finder import is_audio
+from ttsdata.errors import AudioError
+
+_EXTENSIONS = {"WAV": "wav", "WAVEX": "wav", "FLAC": "flac", "MP3": "mp3", "OGG": "ogg"}
+_MAX_STEM_BYTES = 200
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Clip:
+    """`data` is an audio file that holds the clip and nothing else."""
+
+    id: str
+    text: str
+    speaker: str | None
+    language: str | None
+    stem: str
+    extension: str
+    data: bytes
+    rate: int
+    samples: int
+    channels: int
+    was_mixed: bool
+
+    @property
+    def seconds(self) -> float:
+        return self.samples / self.rate
+
+    def save(self, root: Path, folder: str) -> str:
+        """Write the file, never over another, and return its path from `root`."""
+        path = f"{folder}/{self.stem}.{self.extension}"
+        (root / folder).mkdir(exist_ok=True)
+        with open(root / path, "xb") as file:
+            file.write(self.data)
+        return path
+
+
+def make_clip(utterance: Utterance, stem: str, *, wav_only: bool) -> Clip:
+    """Keep the recording's own bytes if they will do, and else write its samples as WAV."""
+    source = utterance.audio
+    whole = not source.is_slice and source.channel is None
+    data = source.read_bytes() if whole or not source.is_file else None
+    recording = decode(source, data)
+    if not len(recording.samples):
+        raise AudioError(f"{source}: it has no samples", "too_short")
+    info = soundfile.info(source.path if data is None else io.BytesIO(data))
+    extension, channels = _EXTENSIONS.get(info.format), info.channels
+    # Other programs believe the header, so one that is wrong is not handed on.
+    intact = not recording.notes and info.frames == len(recording.samples)
+    if not (data and whole and intact and extension and (extension == "wav" or not wav_only)):
+        data, extension, channels = _as_wav(recording), "wav", 1
+    return Clip(
+        *(utterance.id, utterance.text, utterance.speaker, utterance.language, stem, extension),
+        data=data,
+        rate=recording.rate,
+        samples=len(recording.samples),
+        channels=channels,
+        was_mixed=source.channel is None and channels < info.channels,
+    )
+
+
+def _as_wav(recording: Recording) -> bytes:
+    """In the narrowest of 16-bit, 24-bit and float that holds every sample exactly."""
+    file, samples = io.BytesIO(), recording.samples
+    for bits in (16, 24):
+        steps = samples * np.float32(2 ** (bits - 1))
+        if np.array_equal(steps, steps.round().clip(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)):
+            integers = steps.astype(np.int32) << (32 - bits)
+            soundfile.write(file, integers, recording.rate, f"PCM_{bits}", format="WAV")
+            return file.getvalue()
+    soundfile.write(file, samples, recording.rate, "FLOAT", format="WAV")
+    return file.getvalue()
+
+
+def file_stems(ids: list[str]) -> list[str]:
+    """A file name for each id: the id itself where it is safe, and no two alike in any case."""
+    stems = list(map(_safe, ids))
+    taken: set[str] = set()
+    # Ids that need no change choose first.
+    for index in sorted(range(len(ids)), key=lambda index: stems[index] != ids[index]):
+        stem = stems[index]
+        while (key := unicodedata.normalize("NFKC", stem).upper().casefold()) in taken:
+            digest = hashlib.sha256(f"{ids[index]}/{stem}".encode()).hexdigest()[:8]
+            stem = f"{stems[index]}-{digest}"
+        taken.add(key)
+        stems[index] = stem
+    return stems
+
+
+def _safe(id: str) -> str:
+    kept = (c if c in " -_.+~@=,()" or unicodedata.category(c)[0] in "LMN" else "_" for c in id)
+    stem = "".join(kept).encode()[:_MAX_STEM_BYTES].decode(errors="ignore").strip(". ") or "clip"
+    # In metadata.csv, the id a.wav would mean the file a.wav, and not a.wav.wav.
+    stem = stem.replace(".", "_") if is_audio(stem) else stem
+    return f"_{stem}" if _WINDOWS_DEVICE.match(stem) else stem

@@ -1,0 +1,139 @@
+"""Tables in text: find the header, split each row, and put its cells in the order of ROLES."""
+
+import csv
+import operator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ttsdata.corpus.columns import IGNORED, ROLES, Columns, has_clip_and_text
+from ttsdata.corpus.context import Head, Reading
+from ttsdata.corpus.finder import audio_stem, is_audio
+from ttsdata.errors import CorpusError
+
+_HEADER_WITHIN = 10  # lines
+_CELL_LINES = 50  # that one quoted cell may span
+
+Cells = Iterator[tuple[int, list[str]]]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Each column's role, and the header, if there is one. Lines above that are titles."""
+
+    roles: tuple[str, ...]
+    header: tuple[str, ...] = ()
+
+
+def find_header(head: Head, separator: str) -> Shape | None:
+    for line in head.lines[:_HEADER_WITHIN]:
+        names = _names(line.split(separator))
+        found = head.columns.match(names)
+        if has_clip_and_text(found) and not any(map(is_audio, names)):
+            if cause := head.columns.lacking(names):
+                raise CorpusError(f"{head.path}: {cause}")
+            role_at = {names.index(name): role for role, name in found.items()}
+            roles = tuple(role_at.get(index, IGNORED) for index in range(len(names)))
+            return Shape(head.columns.order or roles, names)
+    return None
+
+
+def refuse_header(head: Head, separator: str) -> CorpusError:
+    """The error for a table whose columns have no known roles."""
+    first = max(head.lines[:_HEADER_WITHIN], key=lambda line: separator in line)
+    return CorpusError(
+        f"{head.path}: {Columns(names=head.columns.names).lacking(_names(first.split(separator)))} "
+        "If the file has no header, give them in order, as in audio,text."
+    )
+
+
+def _names(cells: Iterable[str]) -> tuple[str, ...]:
+    return tuple(cell.strip().strip('"').lower() for cell in cells)
+
+
+def plain_cells(path: str, reading: Reading, separator: str) -> Cells:
+    """Rows without quoting: a quotation mark is part of the text."""
+    return ((number, line.split(separator)) for number, line in reading.lines(path))
+
+
+def quoted_cells(path: str, reading: Reading, separator: str) -> Cells:
+    """Rows of CSV. A quotation mark left open spoils its own row and not those that follow."""
+    held: list[tuple[int, str]] = []
+
+    def give_up() -> Cells:
+        cause = 'a quotation mark is not closed, or one inside a cell is not doubled ("").'
+        reading.rows.malformed(f"{reading.place(path)}, line {held[0][0]}", cause)
+        yield from ((number, line.split(separator)) for number, line in held[1:])
+        held.clear()
+
+    for number, line in reading.lines(path):
+        if held and (len(held) > _CELL_LINES or _names_audio(line, held, separator)):
+            yield from give_up()
+        if not held and '"' not in line:
+            yield number, line.split(separator)
+        elif not held and (cells := split_quoted(line, separator)):
+            yield number, cells
+        else:
+            held.append((number, line))
+            by_number = dict(held)
+            text = "\n".join(by_number.get(n, "") for n in range(held[0][0], number + 1))
+            if cells := split_quoted(text, separator):
+                yield held[0][0], cells
+                held.clear()
+    if held:
+        yield from give_up()
+
+
+def _names_audio(line: str, held: list[tuple[int, str]], separator: str) -> bool:
+    """Whether a line is a row of its own, and not the rest of the cell that is still open."""
+    outside = line
+    if not any(map(is_audio, _names(held[0][1].split(separator)))) and line.count('"') % 2:
+        outside = line.partition('"')[0]  # the open row's own file name may be yet to come
+    return any(map(is_audio, _names(outside.split(separator))))
+
+
+def split_quoted(text: str, separator: str) -> list[str] | None:
+    """The cells of one CSV row, or None if its quotation marks do not pair."""
+    try:
+        return next(csv.reader((text,), delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        tight = re.sub(f'" +(?={re.escape(separator)}|$)', '"', text)
+        return None if tight == text else split_quoted(tight, separator)
+
+
+def rows_by_role(
+    path: str, reading: Reading, cells: Cells, shape: Shape, separator: str
+) -> Iterator[tuple[str, Sequence[Any]]]:
+    """Each row's place, and its values as `add_file_row` takes them. Others are reported."""
+    roles, width, place = shape.roles, len(shape.roles), reading.place(path)
+    pick = operator.itemgetter(*(roles.index(role) if role in roles else -1 for role in ROLES))
+    needed = 1 + max(i for i, role in enumerate(roles) if role not in (IGNORED, "normalized_text"))
+    first_name = shape.header[0] if shape.header else None
+    if shape.header:
+        next((row for _, row in cells if _names(row) == shape.header), None)
+    for number, row in cells:
+        first = row[0].strip()
+        if not first and not "".join(row).strip():
+            continue
+        if first_name and first.lower() == first_name and _names(row) == shape.header:
+            continue
+        where = f"{place}, line {number}"
+        if len(row) != width:
+            if len(row) < needed or "".join(row[width:]).strip():
+                cause = (
+                    f"expected {width} columns ({separator.join(roles)!r}) and found {len(row)}. "
+                    + (f"Is there a {separator!r} in the text?" if len(row) > width else "")
+                )
+                reading.rows.malformed(where, cause.strip(), _id_in(row, roles))
+                continue
+            row = (row + [""] * width)[:width]
+
+        yield where, pick([*row, None])
+
+
+def _id_in(row: list[str], roles: tuple[str, ...]) -> str:
+    """A broken row's id, as far as it can be told."""
+    index = roles.index("id" if "id" in roles else "audio")
+    name = row[index].strip() if index < len(row) else ""
+    return audio_stem(name.replace("\\", "/").rpartition("/")[2]) if len(name) < 200 else ""

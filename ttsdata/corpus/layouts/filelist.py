@@ -1,0 +1,161 @@
+"""Lines of cells between `|`, as VITS, Piper, StyleTTS 2, Coqui and F5 write them.
+
+Without a header, three columns are audio|text|normalised, audio|speaker|text or
+audio|text|speaker. The cells decide which, or the user does.
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ttsdata.corpus.columns import add_file_row
+from ttsdata.corpus.context import Head, Reading
+from ttsdata.corpus.delimited import (
+    Cells,
+    Shape,
+    find_header,
+    plain_cells,
+    refuse_header,
+    rows_by_role,
+    split_quoted,
+)
+from ttsdata.corpus.rows import brief
+from ttsdata.errors import CorpusError
+
+TWO_TEXTS = ("audio", "text", "normalized_text")
+_SPEAKER_FIRST = ("audio", "speaker", "text")
+_SPEAKER_LAST = ("audio", "text", "speaker")
+
+_SENTENCE_END = re.compile(r"[.!?,;:…。！？，؟।]['\"”’)]*$")
+_SCRIPT_WITHOUT_SPACES = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{5}")
+_QUOTED_CELL = re.compile(r'(?:^|\|)"[^"|]*(?:""|\|)')
+
+
+def fits_file(head: Head) -> bool:
+    if not head.name.endswith((".csv", ".txt", ".list", ".lst", ".psv")):
+        return False
+    # LibriSpeech's SPEAKERS.TXT and Markdown tables have bars too, but no clips.
+    if head.name in ("speakers.txt", "chapters.txt", "books.txt") or "readme" in head.name:
+        return False
+    rows = sum(bool(re.match(r"[^|,;\t]+\|", line)) for line in head.lines)
+    return rows > 0 and (2 * rows >= len(head.lines) or find_header(head, "|") is not None)
+
+
+def read(path: str, reading: Reading, roles: tuple[str, ...] | None = None) -> None:
+    """`roles` are those of a file with no header, where `columns=` gives none."""
+    head = reading.head(path)
+    shape = find_header(head, "|")
+    if shape is None and head.columns.names and head.lines:
+        raise refuse_header(head, "|")
+    shape = shape or Shape(head.columns.order or roles or _infer_roles(head))
+    cells = plain_cells(path, reading, "|")
+    if shape.header or _is_all_quoted(head):
+        cells = _unquoted(cells)
+    elif shape.roles == TWO_TEXTS and _has_two_columns(head):
+        cells = _without_stray_bars(cells, path, reading)
+    finder = reading.finder(os.path.dirname(path))
+    for where, values in rows_by_role(path, reading, cells, shape, "|"):
+        add_file_row(reading.rows, finder, where, values)
+
+
+def readings(head: Head) -> list[tuple[str, ...]]:
+    """What the columns of a file with no header can mean. Four or more can mean anything."""
+    rows = [[cell.strip(' \t"') for cell in line.rstrip("| ").split("|")] for line in head.lines]
+    widths = Counter(len(row) for row in rows)
+    if sum(count for width, count in widths.items() if width > 3) > widths[2] + widths[3]:
+        return []
+    pairs = [(row[1], row[2]) for row in rows if len(row) == 3 and row[1]]
+    if not pairs or _has_two_columns(head) or _most(_words(b) == _words(c) for b, c in pairs):
+        return [TWO_TEXTS]
+    second, third = zip(*pairs, strict=True)
+    match _are_names(second, third), _are_names(third, second):
+        case True, False:
+            return [_SPEAKER_FIRST]
+        case False, True:
+            return [_SPEAKER_LAST]
+        case False, False if _most(_is_respelling(b, c) for b, c in pairs):
+            return [TWO_TEXTS]
+        case False, False if head.name == "metadata.csv" and _most(
+            len(b) < 2 * len(c) < 4 * len(b) for b, c in pairs
+        ):
+            return [TWO_TEXTS]
+    return [_SPEAKER_FIRST, _SPEAKER_LAST, TWO_TEXTS]
+
+
+def _infer_roles(head: Head) -> tuple[str, ...]:
+    possible = readings(head)
+    if len(possible) == 1:
+        return possible[0]
+    if not possible:
+        row = next(line for line in head.lines if line.count("|") > 2)
+        raise CorpusError(
+            f"{head.path} has more than three columns and no header, as in {brief(row)}. Give "
+            "their roles with columns=, such as audio,speaker,language,text (_ ignores one)."
+        )
+    row = next(line for line in head.lines if line.count("|") >= 2)
+    options = "".join(
+        f"\n  columns={','.join(roles)} if the text is "
+        + brief(row.split("|")[1 if roles == _SPEAKER_LAST else 2].strip())
+        for roles in possible
+    )
+    raise CorpusError(
+        f"{head.path} has three columns that can be read in more than one way, as in "
+        f"{brief(row)}. Pass one of:{options}"
+    )
+
+
+def _most(facts: Iterable[bool], share: float = 0.5) -> bool:
+    listed = list(facts)
+    return sum(listed) >= share * len(listed)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _are_names(cells: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether a column holds speakers: its cells look like names, or are short and repeat."""
+    repeat = 2 * len(set(cells)) <= len(set(others))
+    return _most((_is_name(cell, repeat) for cell in cells), 0.8)
+
+
+def _is_name(cell: str, repeats: bool) -> bool:
+    words = len(cell.split())
+    if words > 4 or _SENTENCE_END.search(cell) or _SCRIPT_WITHOUT_SPACES.search(cell):
+        return repeats and len(cell) < 20
+    return repeats or words == 1 or cell.istitle()
+
+
+def _is_respelling(raw: str, spoken: str) -> bool:
+    """Whether `spoken` keeps half of the words of `raw`, not counting numbers."""
+    kept = set(_words(spoken))
+    return _most(word in kept for word in _words(raw) if word.isalpha())
+
+
+def _has_two_columns(head: Head) -> bool:
+    bars = [line.count("|") for line in head.lines if "|" in line.strip("| ")]
+    return _most((count == 1 for count in bars), 0.66)
+
+
+def _without_stray_bars(cells: Cells, path: str, reading: Reading) -> Cells:
+    """In a file of two columns, a third is most likely the rest of a text with a bar in it."""
+    for number, row in cells:
+        if len(row) == 3 and row[2].strip() and not _is_respelling(row[1], row[2]):
+            cause = "this row has three columns where most have two. Is there a '|' in the text?"
+            reading.rows.malformed(f"{reading.place(path)}, line {number}", cause, row[0].strip())
+        else:
+            yield number, row
+
+
+def _is_all_quoted(head: Head) -> bool:
+    return any(re.match(r'"[^"|]+"\|', line) for line in head.lines[:10])
+
+
+def _unquoted(cells: Cells) -> Cells:
+    """Undo the quoting of a CSV writer, and leave alone the quotation marks of speech."""
+    for number, row in cells:
+        line = "|".join(row)
+        if '"' in line and (line.startswith('"') or _QUOTED_CELL.search(line)):
+            row = split_quoted(line, "|") or row
+        yield number, row

@@ -1,0 +1,121 @@
+"""Lhotse's cuts. Each supervision is a clip, under the cut's id if the cut has only one."""
+
+import gzip
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ttsdata.corpus.clips import Clip
+from ttsdata.corpus.columns import transcript
+from ttsdata.corpus.context import Head, Reading
+from ttsdata.corpus.finder import AudioFinder
+from ttsdata.corpus.json_rows import EXTENSIONS, json_line, json_rows
+from ttsdata.corpus.rows import BadRow, Rows, brief, label, seconds
+
+MAX_CUT = 16_000_000  # characters; a cut of a long recording holds all its supervisions
+_ROUNDING = 1e-4  # seconds
+
+Json = dict[str, Any]
+
+
+def fits_file(head: Head) -> bool:
+    return head.name.endswith(EXTENSIONS) and bool(re.search(r'"supervisions"\s*:', head.text))
+
+
+def read(path: str, reading: Reading) -> None:
+    finder, rows = reading.finder(os.path.dirname(path)), reading.rows
+    for where, cut in json_rows(path, reading, MAX_CUT):
+        cut_id, supervisions = str(cut.get("id", "")), cut.get("supervisions")
+        if "tracks" in cut:
+            rows.malformed(where, "a mixed cut has no file. Save its audio with Lhotse.", cut_id)
+        elif not supervisions or not isinstance(supervisions, list):
+            rows.skip(cut_id, "empty_text", where, f"the cut {cut_id!r} has no supervisions.")
+        else:
+            for supervision in supervisions:
+                id = cut_id
+                try:
+                    id = label((cut if len(supervisions) == 1 else supervision)["id"], "id") or ""
+                    _add(rows, finder, where, id, cut, supervision)
+                except BadRow as cause:
+                    rows.malformed(where, cause, id)
+                except KeyError as key:
+                    rows.malformed(where, f"the cut has no {key}.", id)
+                except (TypeError, AttributeError, ValueError, OverflowError) as error:
+                    rows.malformed(where, f"this is not a cut as Lhotse writes it ({error}).", id)
+
+
+def _add(
+    rows: Rows, finder: AudioFinder, where: str, id: str, cut: Json, supervision: Json
+) -> None:
+    recording = cut["recording"]
+    for transform in recording.get("transforms") or ():
+        if transform["name"] != "Resample":
+            name = brief(transform["name"])
+            raise BadRow(f"the recording has the transform {name}. Save its audio with Lhotse.")
+    source, channel = _source(recording["sources"], cut.get("channel", 0), supervision)
+    if not id:
+        raise BadRow("the id is empty.")
+    if source["type"] == "file":
+        path, _, missing = finder.find(source["source"])
+    else:
+        path = None
+        missing = (
+            f"(its source is of type {brief(source['type'])}, and nothing is run or fetched). "
+            "Save its audio to a file with Lhotse."
+        )
+    start = seconds(round(cut["start"] + supervision.get("start", 0), 6), "start")
+    duration = seconds(supervision.get("duration", cut["duration"]), "duration")
+    part: Json = {"channel": channel}
+    if start or (duration or 0) < recording.get("duration", float("inf")) - _ROUNDING:
+        part |= {"start": start, "duration": duration}
+    normalized = (supervision.get("custom") or {}).get("normalized_text")
+    rows.add(
+        id,
+        transcript(normalized, supervision.get("text")),
+        path,
+        where,
+        label(supervision.get("speaker"), "speaker"),
+        label(supervision.get("language"), "language"),
+        duration,
+        part,
+        missing,
+    )
+
+
+def _source(sources: list[Json], of_cut: Any, supervision: Json) -> tuple[Json, int | None]:
+    """The file that holds the clip, and the channel within it, or None for all."""
+    channels = supervision.get("channel", of_cut) if isinstance(of_cut, list) else of_cut
+    wanted = set(channels) if isinstance(channels, list) else {channels}
+    for source in sources:
+        held = source["channels"]
+        if wanted == set(held):
+            return source, None
+        if len(wanted) == 1 and wanted < set(held):
+            return source, held.index(*wanted)
+    raise BadRow(f"channel {brief(channels)} is neither one channel nor the whole of one file.")
+
+
+def write(clips: Iterable[Clip], folder: Path) -> None:
+    with gzip.open(folder / "cuts.jsonl.gz", "xt", encoding="utf-8", newline="\n") as file:
+        for clip in clips:
+            channels = list(range(clip.channels))
+            channel = channels if clip.channels > 1 else 0
+            span = {"id": clip.id, "start": 0.0, "duration": clip.seconds, "channel": channel}
+            said = {"text": clip.text, "speaker": clip.speaker, "language": clip.language}
+            source = {"type": "file", "channels": channels, "source": clip.save(folder, "audio")}
+            cut = {
+                **span,
+                "supervisions": [{**span, "recording_id": clip.id, **said}],
+                "recording": {
+                    "id": clip.id,
+                    "sources": [source],
+                    "sampling_rate": clip.rate,
+                    "num_samples": clip.samples,
+                    "duration": clip.seconds,
+                    "channel_ids": channels,
+                },
+                "type": "MultiCut" if clip.channels > 1 else "MonoCut",
+            }
+            file.write(json_line(cut))

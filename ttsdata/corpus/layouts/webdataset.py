@@ -1,0 +1,130 @@
+"""Tar shards of `{key}.mp3` (or any audio) with `{key}.json` or `.txt`, read in place."""
+
+import json
+import os
+import tarfile
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from ttsdata.corpus.columns import transcript
+from ttsdata.corpus.context import Head, Reading
+from ttsdata.corpus.finder import is_audio
+from ttsdata.corpus.lines import MAX_LINE
+from ttsdata.corpus.rows import BadRow, label, seconds
+from ttsdata.errors import CorpusError
+
+MAX_MEMBER = 256 << 20  # bytes of audio; a transcript or a tar header may have MAX_LINE
+_LONG_HEADERS = (b"L", b"K", b"x", b"g", b"X")  # types whose content tarfile reads whole
+
+Sample = dict[str, tarfile.TarInfo]  # by "audio", "json" and "txt"
+
+
+class _Member(tarfile.TarInfo):
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Any:
+        member = super().frombuf(buf, encoding, errors)
+        if member.size < 0 or (member.type in _LONG_HEADERS and member.size > MAX_LINE):
+            raise tarfile.ReadError(f"a header is over the limit of {MAX_LINE:,} bytes")
+        return member
+
+
+def fits_file(head: Head) -> bool:
+    """A tar file, unless it is plainly an archive of something else, such as `wavs.tar`."""
+    if not head.path.lower().endswith(".tar"):
+        return False
+    kinds = set()
+    try:
+        with open(head.path, "rb") as file:
+            for _, kind, _ in _members(file):
+                kinds.add(kind)
+                if "audio" in kinds and len(kinds) > 1:
+                    return True
+    except tarfile.TarError:
+        return True  # reading it says what is wrong
+    return False
+
+
+def read(path: str, reading: Reading) -> None:
+    place = reading.place(path)
+    samples: dict[str, Sample] = defaultdict(dict)
+    with open(path, "rb") as file:
+        try:
+            for key, kind, member in _members(file):
+                if samples[key].setdefault(kind, member) is not member:
+                    message = f"{key!r} has a second {kind} member."
+                    reading.rows.skip(key, "duplicate_id", f"{place}, {member.name}", message)
+        except tarfile.TarError as error:
+            if not samples:
+                raise CorpusError(
+                    f"{path} cannot be read as a plain tar file ({error}). If it is compressed, "
+                    "unpack it; if it is damaged, download it again."
+                ) from error
+            cause = (
+                f"the shard is damaged after {len(samples):,} clips ({error}). Any more are lost."
+            )
+            reading.rows.malformed(place, cause)
+        for key, sample in samples.items():
+            where = f"{place}, {next(iter(sample.values())).name}"
+            try:
+                _add(path, file, key, sample, where, reading)
+            except BadRow as cause:
+                reading.rows.malformed(where, cause, key)
+
+
+def _members(file: BinaryIO) -> Iterator[tuple[str, str, tarfile.TarInfo]]:
+    """Each audio or text member with its key and kind. Links are not followed."""
+    with tarfile.open(fileobj=file, mode="r:", tarinfo=_Member) as tar:
+        for member in tar:
+            key, _, extension = member.name.removeprefix("./").rpartition(".")
+            kind = "audio" if is_audio(member.name) else extension.lower()
+            hidden = os.path.basename(member.name).startswith(".")
+            plain = member.isfile() and not member.issparse()
+            if kind in ("audio", "json", "txt") and plain and not hidden:
+                yield key, kind, member
+        # tarfile takes a damaged header for the end of the archive.
+        file.seek(tar.offset)
+        if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise tarfile.ReadError("no end mark")
+
+
+def _add(path: str, file: BinaryIO, key: str, sample: Sample, where: str, reading: Reading) -> None:
+    size = os.fstat(file.fileno()).st_size
+    for kind, member in sample.items():
+        limit = MAX_MEMBER if kind == "audio" else MAX_LINE
+        if member.size > limit:
+            raise BadRow(f"{member.name} is larger than the limit of {limit:,} bytes.")
+        if member.offset_data + member.size > size:
+            raise BadRow(f"{member.name} is cut off by the end of the shard.")
+    values = {}
+    if "json" in sample:
+        try:
+            fields = json.loads(_text(file, sample["json"], reading), strict=False)
+            values = {role: fields[k] for role, k in reading.options.columns.match(fields).items()}
+        except (ValueError, TypeError, RecursionError) as error:
+            raise BadRow(f"{sample['json'].name} is not a JSON object ({error}).") from error
+    text = transcript(values.get("normalized_text"), values.get("text"))
+    if not text and "txt" in sample:
+        text = _text(file, sample["txt"], reading).replace("\r\n", "\n").replace("\n", " ")
+    audio = sample.get("audio")
+    reading.rows.add(
+        label(values.get("id"), "id") or reading.rows.unused_id(key),
+        text,
+        path if audio else None,
+        where,
+        label(values.get("speaker"), "speaker"),
+        label(values.get("language"), "language"),
+        seconds(values.get("duration"), "duration"),
+        {"byte_offset": audio.offset_data, "byte_size": audio.size} if audio else None,
+        None if audio else "(the shard has no audio member of that name).",
+    )
+
+
+def _text(file: BinaryIO, member: tarfile.TarInfo, reading: Reading) -> str:
+    file.seek(member.offset_data)
+    try:
+        return file.read(member.size).decode(reading.options.encoding)
+    except UnicodeError as error:
+        raise BadRow(
+            f"{member.name} cannot be decoded. Name its encoding with encoding=."
+        ) from error
