@@ -1,34 +1,141 @@
-"""TextNormalizer."""
+"""TextNormalizer: checks its input, applies the user's replacements, then a language's rules."""
 
 import re
+import reprlib
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, Protocol
 
-from ttsdata.errors import UsageError
-from ttsdata.text.tags import base_language
+from ttsdata.errors import TextError, UsageError, UsageTypeError
+from ttsdata.text.characters import ascii_digits
+from ttsdata.text.replacements import Replacements
+from ttsdata.text.tags import Tag, parse_tag
 
-RULES_VERSION = 1
+# Caches of spoken text are keyed by this. Raise it whenever a change alters any output.
+RULES_VERSION = 2
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_MAX_PASSES = 5
 
 
 class TextNormalizer:
-    def __init__(self, language: str = "en", *, replacements: dict[str, str] | None = None) -> None:
-        from unicode_rbnf import RbnfEngine
+    """Turns written text into what a voice says: "£5 in 1850" to "five pounds in eighteen fifty".
 
-        self.language = language
-        self.replacements = dict(replacements or {})
-        if base_language(language) not in RbnfEngine.get_supported_languages():
-            raise UsageError(f"No rules for the language {language!r}.")
-        self._engine = RbnfEngine.for_language(base_language(language))
+    No digit is left. A sign for which the language has no word here stays as it is.
+
+    Args:
+        language: A tag such as "en", "en-GB" or "pt_BR".
+        replacements: Written forms and how to say them. They match whole words, literally and
+            longest first, before the built-in rules.
+    """
+
+    def __init__(self, language: str = "en", *, replacements: dict[str, str] | None = None) -> None:
+        self._language = language
+        self._tag = _supported(language)
+        self._table = _checked(replacements)
+        self._replacements = Replacements(self._table)
+
+    @property
+    def language(self) -> str:
+        """The tag as it was given."""
+        return self._language
+
+    @property
+    def replacements(self) -> dict[str, str]:
+        """A copy of the user's replacements."""
+        return dict(self._table)
 
     def __call__(self, text: str) -> str:
-        return self.spell_out(text)
+        return self._rewrite(text, _reader(self._tag).read)
 
     def spell_out(self, text: str) -> str:
-        for written, spoken in self.replacements.items():
-            text = text.replace(written, spoken)
-        text = re.sub(r"£([\d,]*\d)", r"\1 pounds", text).replace("&", "and")
-        return re.sub(r"\d{1,12}", lambda m: self._engine.format_number(int(m[0])).text, text)
+        """Expand digits, signs and replacements, and leave words such as "Mr." as they are."""
+        return self._rewrite(text, _reader(self._tag).spell_out)
+
+    def _rewrite(self, text: str, rules: Callable[[str], str]) -> str:
+        _check_text(text, "The text")
+        spoken = ascii_digits(self._replacements.apply(text))
+        # One rewrite can give a neighbour the context it lacked, so go on until nothing changes.
+        for _ in range(_MAX_PASSES):
+            previous, spoken = spoken, rules(spoken)
+            if spoken == previous:
+                break
+        return text if spoken == text else spoken
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, TextNormalizer) and (self.language, self.replacements) == (
-            other.language,
-            other.replacements,
+        if not isinstance(other, TextNormalizer):
+            return NotImplemented
+        return (self._tag, self._table) == (other._tag, other._table)
+
+    def __hash__(self) -> int:
+        return hash((self._tag, frozenset(self._table.items())))
+
+    def __repr__(self) -> str:
+        options = f", replacements={self._table!r}" if self._table else ""
+        return f"TextNormalizer({self._language!r}{options})"
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"language": self._language, "replacements": self._table}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        TextNormalizer.__init__(self, **state)
+
+
+class _Reader(Protocol):
+    def spell_out(self, text: str) -> str: ...
+
+    def read(self, text: str) -> str: ...
+
+
+@cache
+def _reader(tag: Tag) -> _Reader:
+    """Load a language's rules, once a process and only when there is text to read."""
+    if tag.language == "en":
+        from ttsdata.text.english import EnglishReader
+
+        return EnglishReader(tag)
+    from ttsdata.text.world import WorldReader
+
+    return WorldReader(tag)
+
+
+def _supported(language: str) -> Tag:
+    from ttsdata.text.numbers import supported_languages
+
+    tag = parse_tag(language)
+    if tag.language not in supported_languages():
+        raise UsageError(
+            f"TextNormalizer has no rules for the language {language!r}. Spell numbers out in the "
+            f"transcripts, or choose one of: {', '.join(supported_languages())}."
+        )
+    return tag
+
+
+def _checked(replacements: Mapping[str, str] | None) -> dict[str, str]:
+    if replacements is None:
+        return {}
+    if not isinstance(replacements, Mapping):
+        raise UsageTypeError(
+            "replacements must map written forms to spoken ones, as in {'GIF': 'jif'}, "
+            f"not be {reprlib.repr(replacements)}."
+        )
+    for written, spoken in replacements.items():
+        for side in (written, spoken):
+            _check_text(side, f"Each side of the replacement {written!r}: {spoken!r}")
+        if not written or written != written.strip():
+            raise UsageError(
+                f"The replacement for {written!r} cannot match a whole word: "
+                "a written form must not be empty, or start or end with a space."
+            )
+    return dict(replacements)
+
+
+def _check_text(text: object, subject: str) -> None:
+    if not isinstance(text, str):
+        found = "None" if text is None else f"{type(text).__name__} ({reprlib.repr(text)})"
+        raise UsageTypeError(f"{subject} must be a string, not {found}.")
+    if not text.isascii() and (surrogate := _SURROGATE.search(text)):
+        raise TextError(
+            f"{subject} has a lone surrogate, U+{ord(surrogate[0]):04X}, at index "
+            f"{surrogate.start()}. That is not a character: check the encoding it was read with."
         )

@@ -1,0 +1,55 @@
+"""English: which rule goes before which."""
+
+from ttsdata.text.english import codes, dates, measures, money, numerals, signs
+from ttsdata.text.english.abbreviations import expand_abbreviations, expand_labels
+from ttsdata.text.english.roman import expand_roman_numerals
+from ttsdata.text.english.speaker import Speaker
+from ttsdata.text.scanner import Scanner
+from ttsdata.text.tags import Tag
+
+_SCANNER = Scanner(
+    [
+        dates.numeric_date,
+        dates.clock_time,
+        codes.phone_number,
+        codes.hyphenated_digits,
+        codes.dotted_digits,
+        codes.calibre,
+        money.sterling,
+        money.sign_first,
+        money.shillings_and_pence,
+        money.sign_last,
+        dates.day_before_month,
+        numerals.ordinal,
+        dates.decade,
+        codes.digits_after_letter,
+        numerals.scientific,
+        measures.feet_and_inches,
+        measures.measure,
+        numerals.fraction,
+        dates.day_after_month,
+        codes.labelled_number,
+        codes.house_number,
+        dates.year,
+        dates.early_year,
+        numerals.number,
+        signs.between_numbers,
+        signs.before_number,
+        signs.exponent,
+        signs.rate,
+        signs.hash_sign,
+        money.lone_sign,
+        signs.sign,
+    ]
+)
+
+
+class EnglishReader:
+    def __init__(self, tag: Tag) -> None:
+        self._speaker = Speaker(tag)
+
+    def spell_out(self, text: str) -> str:
+        return _SCANNER.rewrite(expand_labels(text), self._speaker)
+
+    def read(self, text: str) -> str:
+        return expand_abbreviations(expand_roman_numerals(self.spell_out(text), self._speaker))

@@ -1,0 +1,119 @@
+"""Titles and other abbreviations."""
+
+import re
+
+from ttsdata.text.english.dates import MONTHS
+from ttsdata.text.english.speaker import FUNCTION_WORDS
+from ttsdata.text.scanner import (
+    Match,
+    after,
+    any_of,
+    before,
+    word_after,
+    word_before,
+    word_set,
+    word_table,
+)
+
+_LABELS = word_table("""
+    no=number; nos=numbers; pp=pages; pg=page; vol=volume; vols=volumes; ch chap=chapter;
+    fig=figure; figs=figures; sec sect=section; art=article; para par=paragraph; eq=equation;
+    ext=extension; apt=apartment; rm=room; ste=suite; rte=route; hwy=highway; tel=telephone;
+    op=opus; ver=version; ep=episode; pt=part; approx=approximately""")
+# In lower case these are words that can end a sentence.
+_WORDS_TOO = word_set("art chap fig figs par sect sec op pt")
+_BEFORE_NO = word_set("said say says answered replied or oh but voted")
+_LABEL = re.compile(r"(?<![\w.'’])([A-Za-z]{1,6})(\.?)(\s?)(?=(?:[A-Z]{1,3}-?)?\d)")
+_DIGIT = re.compile(r"\d")
+
+
+def expand_labels(text: str) -> str:
+    """Expand what is an abbreviation only before a number: "No. 5", "p. 12", "Jan. 3"."""
+    return _LABEL.sub(_label, text) if _DIGIT.search(text) else text
+
+
+def _label(match: Match) -> str:
+    word, stop, space = match.groups()
+    lead, following = word_before(match), after(match)
+    spoken = _LABELS.get(word.lower())
+    if len(word) < len(MONTHS.get(word, "")):
+        spoken = MONTHS[word] if following[0].isdigit() and (stop or space) else None
+    elif not stop:
+        # "No 10" is a number, and "No 10 year old" opens a sentence.
+        spoken = spoken if word == "No" and space and lead[-1:].isalpha() else None
+    elif word == "p" and not lead.isdigit():
+        spoken = "page"
+    elif word in ("c", "ca") and re.match(r"\d{4}", following):
+        spoken = "circa"
+    elif word in _WORDS_TOO and lead not in ("see", "See", "in") and before(match)[-1:] != "(":
+        spoken = None
+    if not spoken or (word == "no" and lead.lower().rstrip(",") in _BEFORE_NO):
+        return match[0]
+    return (spoken.capitalize() if word[0].isupper() else spoken) + (space or " ")
+
+
+# These come before a name.
+_TITLES = word_table("""
+    Mr MR=Mister; Mrs MRS=Missus; Ms=Miz; Mme=Madame; Mlle=Mademoiselle;
+    Dr DR=Doctor; Drs=Doctors; Prof=Professor; Rev Revd=Reverend; Fr=Father; Msgr=Monsignor;
+    Hon=Honorable; Pres=President; Gov=Governor; Sen=Senator; Rep=Representative; Atty=Attorney;
+    Gen=General; Col=Colonel; Maj=Major; Capt=Captain; Lt Lieut=Lieutenant; Sgt=Sergeant;
+    Cpl=Corporal; Pvt=Private; Adm=Admiral; Cmdr Cdr=Commander; Brig=Brigadier; Det=Detective;
+    Insp=Inspector; Supt=Superintendent; Asst=Assistant; Rt=Right; St=Saint; Mt=Mount; Ft=Fort;
+    Vol=Volume; Ch Chap=Chapter""")
+# These come after one, and so can end a sentence.
+_SUFFIXES = word_table("""
+    Jr Jnr=Junior; Sr Snr=Senior; Esq=Esquire; Co=Company; Corp=Corporation; Inc=Incorporated;
+    Ltd=Limited; Bros=Brothers; Dept=Department; Univ=University; Assn=Association;
+    Govt=Government; St=Street; Ave=Avenue; Rd=Road; Blvd=Boulevard; Ln=Lane; Dr=Drive; Sq=Square;
+    Hwy=Highway; Feb=February; Aug=August; Sept=September; Oct=October; Nov=November;
+    Dec=December; Tue Tues=Tuesday; Thu Thur Thurs=Thursday; Fri=Friday; Mon=Monday;
+    etc=et cetera; dept=department; govt=government; misc=miscellaneous; lb=pound; lbs=pounds;
+    oz=ounces;
+    tsp=teaspoon; tbsp=tablespoon""")
+# These lead on to something.
+_LINKS = word_table("""
+    e.g=for example; E.g=For example; i.e=that is; I.e=That is; viz=namely; cf=compare;
+    vs=versus; approx=approximately; Approx=Approximately; incl=including; esp=especially""")
+_STOP_OPTIONAL = word_set("Mr Mrs Ms Dr St Mt Prof Sgt Capt Lt Jr Ltd Blvd Ave Rd etc vs e.g i.e")
+_ABBREVIATION = re.compile(rf"(?<![\w.])({any_of(_TITLES | _SUFFIXES | _LINKS)})(?![\w'’-])(\.?)")
+_OPENERS = FUNCTION_WORDS | word_set(
+    "however later my no now see visit yes yesterday today meet ask"
+)
+
+
+def expand_abbreviations(text: str) -> str:
+    return _ABBREVIATION.sub(_abbreviation, text)
+
+
+def _abbreviation(match: Match) -> str:
+    word, stop = match.groups()
+    following = after(match)
+    if not stop and word not in _STOP_OPTIONAL:
+        return match[0]
+    space = " " if following[:1].isalpha() else ""
+    if word in _LINKS:
+        return _LINKS[word] + space
+    name = word_after(match) or (following if space else "")
+    opens_sentence = name[:1].isupper() and name.lower() in _OPENERS and following[2:3] != "."
+    if word in _TITLES and _is_title(match, name, opens_sentence=opens_sentence):
+        return _TITLES[word] + space
+    if word not in _SUFFIXES or (space and following[0].islower()):
+        return match[0]
+    ends = opens_sentence or (word.islower() and name[:1].isupper())
+    ends |= re.match(r"[\"'”’)\]]*[ \t]*(?:$|[\r\n])", following) is not None
+    return _SUFFIXES[word] + (stop if ends else space)
+
+
+def _is_title(match: Match, name: str, *, opens_sentence: bool) -> bool:
+    if match[1] not in _SUFFIXES:
+        return name[:1].isupper() or (match[1] in ("Mr", "Mrs") and name != "")
+    # "St." and "Dr." are a street after its name, and a title before a person's.
+    lead = word_before(match)
+    is_ordinal = re.search(r"(?:first|second|third|[rfxnhe]th)$", lead) is not None
+    follows_name = is_ordinal or (
+        lead.istitle() and lead.isalpha() and lead.lower() not in _OPENERS
+    )
+    if name[:1].isupper() and not opens_sentence:
+        return not (follows_name and name in ("North", "South", "East", "West", "Station"))
+    return match[1] == "Dr" and not follows_name

@@ -1,0 +1,113 @@
+"""Numbers that name and do not count: phones, serials, rooms, houses, versions, calibres."""
+
+import re
+
+from ttsdata.text.english.speaker import Speaker
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before, word_set
+
+_WHOLE_NUMBER = r"(?![.,]?\d)"
+
+_READ_IN_PAIRS = word_set("""
+    apartment boeing bus channel exhibit exhibits flight form frame frames gate highway interstate
+    model number numbers room rooms route suite #""")
+_READ_BY_DIGIT = word_set("""
+    account box code extension id isbn passcode password phone pin postcode serial tel telephone
+    zip""")
+_EMERGENCY_NUMBERS = word_set("911 999 112 111 311 411")
+_CALLS = word_set("call called calling calls dial dialed dialled dialing ring rang")
+_STREET = re.compile(
+    r"(?:-?[A-Z])? (?:(?:North|South|East|West|[NSEW]\.) [A-Z\d]|(?:[A-Z\d]\w+ ){1,3}"
+    r"(?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Drive|Place|Way|Court|Parkway)\b)"
+)
+
+
+def _groups(written: str, say: Speaker) -> str:
+    return ", ".join(map(say.digits, re.findall(r"\d+", written)))
+
+
+@rule(
+    DIGITS + "(+",
+    r"(?<![\w.])(?:\+\d{1,3}(?:[ .\u202f-]?\(\d{1,4}\))?(?:[ .\u202f-]\d{1,8}){2,6}|\+\d{8,15}"
+    r"|(?:1[ .-])?(?:\(\d{3}\)[ \u202f]?|\d{3}[ .\u202f-])\d{3}[ .-]\d{4}"
+    r"|(?:\(0\d{1,4}\)|0\d{1,4})(?:[ \u202f-]\d{3,6}){1,3}|\d{4}(?: \d{4}){3}"
+    r"|(?P<local>\d{3}-\d{4}|\d{5}-\d{4}))(?![-.,]?\d)",
+)
+def phone_number(match: Match, say: Speaker) -> str | None:
+    if match["local"] and all(part.endswith("0") for part in match[0].split("-")):
+        return None
+    words = _groups(match[0], say).replace("eight zero zero,", "eight hundred,")
+    return "plus " + words if match[0][0] == "+" else words
+
+
+@rule(DIGITS, r"\d++(?:-\d++){2,}")
+def hyphenated_digits(match: Match, say: Speaker) -> str:
+    """A formation such as "4-4-2", or an identifier such as "978-0-306-40615-7"."""
+    if re.search(r"\d{3}|\b0\d", match[0]):
+        return _groups(match[0], say)
+    return "-".join(map(say.whole, match[0].split("-")))
+
+
+@rule(DIGITS, r"\d++(?:\.\d++){2,}")
+def dotted_digits(match: Match, say: Speaker) -> str:
+    """A version, a section or an IP address."""
+    parts = match[0].split(".")
+    if len(parts) == 4 and any(len(part) == 3 for part in parts):
+        return " dot ".join(map(say.digits, parts))
+    return " point ".join(say.digits(p) if p[0] == "0" else say.whole(p) for p in parts)
+
+
+_CALIBRES = word_set("22 25 30 32 38 40 44 45 50 223 303 308 357 380 410")
+_GUN = re.compile(
+    r"[ -](?:cal|special|magnum|rifle|pistol|revolver|automatic|colt|smith|bullet|cartridge|acp)",
+    re.IGNORECASE,
+)
+
+
+@rule(".", r"(?<![\w.])\.(\d{2,3})(?:-(\d\d))?(?!\d)")
+def calibre(match: Match, say: Speaker) -> str | None:
+    """A ".38" is a "thirty-eight"."""
+    digits = match[1]
+    is_owned = word_before(match).lower() in ("a", "the", "his", "her", "my")
+    stands_alone = is_owned and digits in _CALIBRES and not re.match(r"%|[ -]?[a-z]", after(match))
+    if not (stands_alone or _GUN.match(after(match))):
+        return None
+    words = say.in_pairs(digits) if len(digits) == 3 else say.whole(digits)
+    return f"{words} {say.year(match[2])}" if match[2] else words
+
+
+@rule(DIGITS, r"(?<=[A-Za-z])\d++(?!\.\d|,\d{3})")
+def digits_after_letter(match: Match, say: Speaker) -> str | None:
+    """In a code, "B12" is "B twelve", and "C2766" goes digit by digit. "2x400" is left to be a product."""
+    digits = match[0]
+    if re.search(r"\d[xXh]$|\b(?:AD|FY)$", before(match)):
+        return None
+    return say.digits(digits) if len(digits) > 2 or digits[0] == "0" else say.whole(digits)
+
+
+@rule(DIGITS, rf"\d{{3,}}+{_WHOLE_NUMBER}")
+def labelled_number(match: Match, say: Speaker) -> str | None:
+    """A number whose label says how to read it: "Room 214", "Box 2915", "call 911"."""
+    digits = match[0]
+    label, earlier = (word_before(match, n).lower().rstrip(":") for n in (1, 2))
+    if label in ("is", "was") and (earlier in _READ_BY_DIGIT or len(digits) > 4):
+        label = earlier
+    is_zip = len(digits) == 5 and re.search(r", [A-Z]{2} $", before(match))
+    is_emergency = digits in _EMERGENCY_NUMBERS and label in _CALLS
+    if label in _READ_BY_DIGIT or is_zip or is_emergency:
+        return say.digits(digits)
+    if label in _READ_IN_PAIRS:
+        is_long = len(digits) > 4 or earlier in _READ_BY_DIGIT
+        return say.digits(digits) if is_long else say.in_pairs(digits)
+    if len(digits) > 4 and re.search("[A-Z]-$", before(match)):
+        return say.digits(digits)
+    has_letter = re.match(r"(?:-?[A-Z]|p)\b(?!\.[A-Z])", after(match))
+    return say.in_pairs(digits) if has_letter and len(digits) <= 4 else None
+
+
+@rule(DIGITS, rf"[1-9]\d{{2,4}}{_WHOLE_NUMBER}")
+def house_number(match: Match, say: Speaker) -> str | None:
+    digits = match[0]
+    if not _STREET.match(after(match)):
+        return None
+    in_pairs = len(digits) == 4 or (len(digits) == 3 and digits.endswith("0"))
+    return say.in_pairs(digits) if in_pairs else say.digits(digits).replace("zero", "oh")

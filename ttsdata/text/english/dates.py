@@ -1,0 +1,161 @@
+"""Dates, years, decades and clock times."""
+
+import re
+
+from ttsdata.text.english.measures import UNIT_WORDS
+from ttsdata.text.english.speaker import FUNCTION_WORDS, INNER_STOP, Speaker
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before, word_set
+
+_MONTH_NAMES = (
+    "January", "February", "March", "April", "May", "June", "July", "August", "September",
+    "October", "November", "December",
+)  # fmt: skip
+MONTHS = {form: name for name in _MONTH_NAMES for form in (name, name[:3], name.upper())}
+MONTHS["Sept"] = "September"
+_LOWER_MONTHS = frozenset(map(str.lower, _MONTH_NAMES))
+_DAY = r"(0?[1-9]|[12]\d|3[01])"
+_NO_MORE_DIGITS = r"(?![.,:]?\d|\w)"
+
+_BEFORE_YEARS = _LOWER_MONTHS | word_set("in since year until till during circa ad a.d. early late")
+_BEFORE_COUNTS = word_set("""
+    additional almost another approximately averaged contained exactly extra least nearly numbered
+    only over roughly some than totaled totaling totalled totalling""")
+_COUNTING_PHRASE = re.compile(
+    r"\b(?:(?:total|sum|population|average|upwards|maximum|minimum|score|cost|price) (?:of|was|is)"
+    r"|(?:amount|equal)\w* to|(?:many|much|few) as|there (?:are|were)) $|[=+×*] ?$"
+)
+_COUNTED = (
+    UNIT_WORDS
+    | word_set("""
+    people persons men women children police cattle sheep staff head times dollars euros pages
+    words copies votes calories points steps items bytes bits pixels characters samples tokens
+    students employees workers soldiers troops residents inhabitants members users books cars houses""")
+)
+_NOT_PLURAL = word_set("""
+    across afterwards always as does has his is its marks onwards perhaps plus remains seems shows
+    this thus towards unless us versus was whereas""")
+_NEXT_NOUN = re.compile(r"(?:(?:[-–]| to | or | and )[\d,]+)?[ -]([a-z]+)")
+
+_ERA = re.compile(r"(?:(?:[-–]| to | and )\d+)? ?(?:B\.? ?C|A\.? ?D|CE|BCE)\b")
+_MERIDIEM = r"( ?(?:[ap]\. ?m\b|[AP]\. ?M\b|[ap]m\b|[AP]M\b))"
+
+
+@rule(DIGITS, r"(?<![\d./-])(\d{4}|\d\d?)([-/.])(\d\d?|[A-Z][a-z]{2})\2(\d{4}|\d\d?)(?!\2?\d)")
+def numeric_date(match: Match, say: Speaker) -> str | None:
+    first, separator, second, third = match.groups()
+    day_first = say.british
+    if len(first) == 4 and len(third) <= 2:
+        year, month, day = first, second, third
+    elif len(first) <= 2 and (len(third) == 4 or (len(third) == 2 and separator != ".")):
+        day_first |= separator == "." or int(first) > 12 or not second.isdigit()
+        day_first &= not second.isdigit() or int(second) <= 12
+        day, month, year = (first, second, third) if day_first else (second, first, third)
+    else:
+        return None
+    name = _MONTH_NAMES[int(month) - 1] if _within(month, 12) else MONTHS.get(month)
+    if not name or not _within(day, 31):
+        return None
+    if day_first:
+        return f"{_the(match)}{say.ordinal(day)} of {name} {say.year(year)}"
+    return f"{name} {say.ordinal(day)}, {say.year(year)}"
+
+
+def _within(digits: str, last: int) -> bool:
+    return digits.isdigit() and 1 <= int(digits) <= last
+
+
+def _the(match: Match) -> str:
+    return "" if word_before(match).lower() == "the" else "the "
+
+
+@rule(
+    DIGITS,
+    rf"(?<!\w){_DAY}(?:st|nd|rd|th|d)?(?:(?: ?[-–] ?| to ){_DAY}(?:st|nd|rd|th)?)?"
+    rf" (?:of )?([A-Z][A-Za-z]{{2,8}})\b({INNER_STOP})",
+)
+def day_before_month(match: Match, say: Speaker) -> str | None:
+    first, last, month, stop = match.groups()
+    if month not in MONTHS:
+        return None
+    days = " to the ".join(say.ordinal(day) for day in (first, last) if day)
+    return f"{_the(match)}{days} of {MONTHS[month]}{stop if month == MONTHS[month] else ''}"
+
+
+@rule(DIGITS, rf"{_DAY}d?{_NO_MORE_DIGITS}")
+def day_after_month(match: Match, say: Speaker) -> str | None:
+    """The 22 of "November 22", and both days of "November 20 to 22"."""
+    month = word_before(match)
+    if month not in MONTHS:
+        earlier_day = re.search(r"([A-Z]\w+) \d\d?(?: ?[-–] ?| to | and | or )$", before(match))
+        month = earlier_day[1] if earlier_day and _noun_after(match) not in _COUNTED else ""
+    return say.ordinal(match[1]) if month in MONTHS else None
+
+
+@rule(DIGITS, r"(1\d{3}|20\d\d)(?![.,]?\d|%)")
+def year(match: Match, say: Speaker) -> str | None:
+    """Four digits are a year unless the words around them say that something is counted."""
+    lead, noun = word_before(match).lower().rstrip(","), _noun_after(match)
+    value = int(match[0])
+    if lead in _BEFORE_YEARS:
+        counts = noun in UNIT_WORDS
+    elif noun in _COUNTED or lead in _BEFORE_COUNTS or _COUNTING_PHRASE.search(before(match)):
+        counts = True
+    elif 1700 <= value <= 2030 and (value % 50 or lead == "the"):
+        counts = False
+    else:
+        counts = noun.endswith("s") and noun not in _NOT_PLURAL
+    return None if counts else say.year(match[0])
+
+
+@rule(DIGITS, r"(?<!\w)[1-9]\d\d(?![.,]?\d|\w)")
+def early_year(match: Match, say: Speaker) -> str | None:
+    """A year of three digits: "539 B.C.", "in 476 the empire fell"."""
+    lead, noun = word_before(match).lower().replace(".", ""), _noun_after(match)
+    is_dated = lead in ("in", "year") and (not noun or noun in FUNCTION_WORDS)
+    has_era = lead in ("ad", "bc") or _ERA.match(after(match))
+    return say.in_pairs(match[0]) if is_dated or has_era else None
+
+
+def _noun_after(match: Match) -> str:
+    found = _NEXT_NOUN.match(after(match))
+    return found[1] if found else ""
+
+
+_BEFORE_DURATIONS = word_set("after every for in lasted takes took under wait within")
+
+
+@rule(DIGITS + "'", r"(?<!\w)('?)(\d{1,4})('?)s\b")
+def decade(match: Match, say: Speaker) -> str | None:
+    """Decades, as in "the 1960s" and "her 30s", but not the seconds of "took 30s" or "5s"."""
+    digits = match[2]
+    if match[3] and digits[-1] != "0":
+        return None
+    if len(digits) < 4 and not match[1]:
+        lead = word_before(match).lower()
+        if lead in _BEFORE_DURATIONS or not (digits[-1] == "0" or len(digits) == 3):
+            return None
+    words = say.in_pairs(digits) if len(digits) > 2 else say.whole(digits)
+    if digits in ("10", "100", "1000"):
+        words = words.removeprefix("one ")
+    return re.sub("y$", "ie", re.sub("x$", "xe", words)) + "s"
+
+
+@rule(
+    DIGITS,
+    rf"(?<!\d:)(?<!\w)([01]?\d|2[0-4])(?:([:.])([0-5]\d)(?::([0-5]\d))?)?(?![:.]?\d){_MERIDIEM}?",
+)
+def clock_time(match: Match, say: Speaker) -> str | None:
+    hour, separator, minute, second, meridiem = match.groups()
+    if not meridiem and separator != ":":
+        return None
+    words = [say.whole(hour)]
+    if minute and minute != "00":
+        words.append(say.year(minute))
+    elif not meridiem and not after(match).startswith((" o'clock", " noon", " midnight")):
+        words.append("o'clock" if 1 <= int(hour) <= 12 else "hundred")
+    if second and second != "00":
+        words += "and", say.counted(str(int(second)), "second", "seconds")
+    if meridiem:
+        # Written solid, "am" would be read as the verb.
+        words.append({"am": "a m", "pm": "p m"}.get(meridiem.strip(), meridiem.strip()))
+    return " ".join(words)

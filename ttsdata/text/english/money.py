@@ -1,0 +1,152 @@
+"""Amounts of money, from "$1.5bn" to "£2 10s. 6d."."""
+
+import re
+from typing import NamedTuple
+
+from ttsdata.text.english.numerals import is_fraction
+from ttsdata.text.english.speaker import (
+    INNER_STOP,
+    INTEGER,
+    NUMBER,
+    QUANTITY,
+    Speaker,
+    is_attribute,
+)
+from ttsdata.text.scanner import (
+    DIGITS,
+    Match,
+    after,
+    any_of,
+    rule,
+    word_after,
+    word_before,
+    word_set,
+    word_table,
+)
+
+
+class Currency(NamedTuple):
+    one: str
+    many: str
+    hundredth: str = ""
+    hundredths: str = ""
+
+
+_CURRENCIES = {
+    sign: Currency(*names.split("/"))
+    for sign, names in word_table("""
+        $=dollar/dollars/cent/cents; £ GBP=pound/pounds/penny/pence; € EUR=euro/euros/cent/cents;
+        US$ USD=US dollar/US dollars/cent/cents; ¥ JPY=yen/yen; CNY RMB=yuan/yuan; ¢=cent/cents;
+        C$ CA$ CAD=Canadian dollar/Canadian dollars/cent/cents; ₩ KRW=won/won;
+        A$ AU$ AUD=Australian dollar/Australian dollars/cent/cents; ₺=lira/lira; ₪=shekel/shekels;
+        NZ$ NZD=New Zealand dollar/New Zealand dollars/cent/cents; ₱=peso/pesos; ₫=dong/dong;
+        HK$ HKD=Hong Kong dollar/Hong Kong dollars/cent/cents; ₦=naira/naira; ฿=baht/baht;
+        S$ SGD=Singapore dollar/Singapore dollars/cent/cents; R$ BRL=real/reais/centavo/centavos;
+        ₹ Rs Rs. INR=rupee/rupees/paisa/paise; ₽=ruble/rubles/kopek/kopeks; ₴=hryvnia/hryvnias;
+        CHF=Swiss franc/Swiss francs/centime/centimes; ₿ BTC=bitcoin/bitcoins""").items()
+}
+_SIGNS = "".join(sign for sign in _CURRENCIES if len(sign) == 1)
+_CURRENCY = any_of(_CURRENCIES)
+
+_SCALES = word_table("""
+    k K=thousand; m M mn MM mil=million; b B bn Bn=billion; T tn trn=trillion""")
+_SCALE = (
+    r"((?:[ -](?i:hundred|thousand|[mb]illion|trillion|lakh|crore)\b){1,2}"
+    rf"|(?:{any_of(_SCALES)})\b| (?:bn|mn|m)\b)?"
+)
+_TOKENS = word_set("note notes bill bills coin coins banknote banknotes")
+
+
+def _amount(say: Speaker, written: str, currency: Currency, *, singular: bool) -> str:
+    one, many = currency.one, currency.one if singular else currency.many
+    whole, _, cents = written.partition(".")
+    if not currency.hundredth or len(cents) not in (1, 2):
+        return say.counted(written, one, many)
+    cents = str(int(cents.ljust(2, "0")))
+    parts = [say.counted(whole or "0", one, many)] if whole.strip("0") or cents == "0" else []
+    if cents != "0":
+        hundredths = currency.hundredth if singular and not parts else currency.hundredths
+        parts.append(say.counted(cents, currency.hundredth, hundredths))
+    return " and ".join(parts)
+
+
+def _money(match: Match, say: Speaker, sign: str, written: str, scale: str | None) -> str:
+    currency = _CURRENCIES[sign]
+    singular = is_attribute(match) or word_after(match) in _TOKENS
+    singular |= re.match("-(?!to-)[a-z]", after(match)) is not None
+    if not scale:
+        return _amount(say, written, currency, singular=singular)
+    name = currency.one if singular else currency.many
+    return f"{say.quantity(written)} {_scale_words(scale)} {name}"
+
+
+def _scale_words(scale: str) -> str:
+    return _SCALES.get(scale.strip(), scale.replace("-", " ").strip())
+
+
+@rule(
+    "".join(sign[0] for sign in _CURRENCIES),
+    rf"(?:(?<!\w)|(?=\W))({_CURRENCY}) ?(?:({NUMBER}){_SCALE}([-–]\1?| to \1))?({QUANTITY}){_SCALE}"
+    r"( (?:dollars?|pounds?|euros?|USD)\b)?",
+)
+def sign_first(match: Match, say: Speaker) -> str | None:
+    sign, low, low_scale, link, written, scale, repeated = match.groups()
+    if "/" in written and not is_fraction(written):
+        return None
+    words = _money(match, say, "USD" if repeated == " USD" else sign, written, scale)
+    if low and not (scale or low_scale) and ("." in low or link.startswith(" to")):
+        return f"{_money(match, say, sign, low, None)} to {words}"
+    if low:
+        return " ".join([say.quantity(low), *_scale_words(low_scale or "").split(), "to", words])
+    return words
+
+
+@rule(DIGITS, rf"({NUMBER}){_SCALE} ?({_CURRENCY})(?!\w| ?\d)")
+def sign_last(match: Match, say: Speaker) -> str:
+    return _money(match, say, match[3], match[1], match[2])
+
+
+@rule(_SIGNS, ".")
+def lone_sign(match: Match, say: Speaker) -> str:
+    currency = _CURRENCIES[match[0]]
+    is_named = word_before(match).lower() in ("a", "the") or word_after(match) in ("sign", "symbol")
+    return currency.one if is_named else currency.many
+
+
+_PENCE = r"\d{1,2}(?: [13][/⁄][24])?"
+
+
+def _old_money(say: Speaker, pounds: str | None, shillings: str | None, pence: str | None) -> str:
+    names = ("pound", "pounds"), ("shilling", "shillings"), ("penny", "pence")
+    units = zip((pounds, shillings, pence), names, strict=True)
+    parts = [say.counted(amount, *name) for amount, name in units if amount and amount.strip("0")]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "zero pence"
+
+
+@rule(
+    "£",
+    rf"£ ?({INTEGER})(?:/(1?\d)/(1?\d|-)(?!\d)"
+    rf"|[,.]? (?=\d)(?:(1?\d) ?s\b)?(?:\.?,? ?({_PENCE}) ?d\b)?(?<=[sd]){INNER_STOP})",
+)
+def sterling(match: Match, say: Speaker) -> str:
+    """Pounds, shillings and pence: "£2 10s. 6d." and "£2/10/6"."""
+    return _old_money(say, match[1], match[2] or match[4], (match[3] or match[5] or "").strip("-"))
+
+
+_NOT_BEFORE_SHILLINGS = word_set("""
+    after every in lasted takes took under wait within the his her their my your our early late""")
+
+
+@rule(
+    DIGITS,
+    rf"(?<![\w'-])(?:(?P<s>\d{{1,3}})(?:/-| ?s\.?,? (?P<sd>{_PENCE}) ?d\b|(?P<alone>s)(?=\.))"
+    rf"|(?P<d>{_PENCE})d(?=\.)|(?P<p>\d\d?)p\b){INNER_STOP}",
+)
+def shillings_and_pence(match: Match, say: Speaker) -> str | None:
+    """Small change: "10s. 6d.", "5s.", "10/-", "6d." and "50p"."""
+    lead = word_before(match).lower()
+    if (match["alone"] or match["d"]) and lead in _NOT_BEFORE_SHILLINGS:
+        return None
+    if match["alone"] and int(match["s"]) in range(30, 100, 10) and not match[0].endswith("."):
+        return None
+    return _old_money(say, None, match["s"], match["sd"] or match["d"] or match["p"])

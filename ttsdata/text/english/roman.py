@@ -1,0 +1,75 @@
+"""Roman numerals, where the word before them shows that they are numerals."""
+
+import re
+import unicodedata
+
+from ttsdata.text.english.speaker import FUNCTION_WORDS, Speaker
+from ttsdata.text.scanner import Match, after, before, word_after, word_before, word_set
+
+_HEADINGS = word_set("""
+    act amendment annex appendix article book bowl canto category chapter class division episode
+    figure grade level mark part phase plate psalm scene schedule section series stage
+    table tier title type volume war""")
+_NAMES = word_set("""
+    albert alexander alfonso alfred amenhotep anne antiochus baldwin benedict boniface carlos
+    catherine charles christian clement cleopatra constantine cyrus darius david edmund edward
+    elizabeth emmanuel felipe ferdinand francis franz frederick friedrich george gregory gustav
+    gustavus harald harold henri henry innocent isabella ivan james john joseph juan julius
+    justinian leo leopold louis ludwig mary maximilian mehmed michael mohammed murad napoleon
+    nicholas olaf otto paul pedro peter philip pius ptolemy rameses ramesses ramses richard robert
+    rudolf sixtus stephen thomas thutmose urban victor wilhelm william xerxes""")
+_RANKS = word_set("king queen pope emperor empress tsar czar kaiser sultan pharaoh prince duke")
+# The pronoun "I" is followed by a verb, and so by none of these.
+_AFTER_NUMERALS = word_set("""
+    and as at by contains covers describes for from has in is of on or the to we with""")
+_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
+
+_NUMERAL = re.compile(r"(?<=[^\W\d]\s)([IVXLC]{1,9}|[Ⅰ-Ⅻ])(?![\w&]|[-/.]\w)(\.(?=,| [a-z]))?")
+_WELL_FORMED = re.compile("C{0,3}(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
+_WORLD_WAR = re.compile(r"\bWW(II?)\b")
+
+
+def expand_roman_numerals(text: str, say: Speaker) -> str:
+    if "WW" in text:
+        text = _WORLD_WAR.sub(r"World War \1", text)
+    return _NUMERAL.sub(lambda match: _numeral(match, say) or match[0], text)
+
+
+def _numeral(match: Match, say: Speaker) -> str | None:
+    letters = unicodedata.normalize("NFKC", match[1])
+    if letters in ("L", "C", "CC", "CV", "XL", "XXX") and word_before(match).lower() != "chapter":
+        return None
+    if not _WELL_FORMED.fullmatch(letters):
+        return None
+    lead, earlier = word_before(match), word_before(match, 2)
+    if len(letters) == 1 and not _is_numeral(match, lead, earlier):
+        return None
+    values = [_VALUES[letter] for letter in letters]
+    value = str(sum(-v if v < w else v for v, w in zip(values, [*values[1:], 0], strict=True)))
+    if lead.lower() in _HEADINGS:
+        return say.whole(value)
+    if not lead[:1].isupper() or int(value) > 39:
+        return None
+    is_person = earlier.lower() in _RANKS or (len(letters) > 1 and earlier.lower() in _NAMES)
+    if lead.lower() in _NAMES or is_person:
+        return "the " + say.ordinal(value)
+    is_sequel = lead.istitle() and lead.lower() not in FUNCTION_WORDS and letters != "XX"
+    is_drip = letters == "IV" and re.search(r"(?:^|[.!?] )\w+\s$", before(match))
+    return say.whole(value) if is_sequel and len(letters) > 1 and not is_drip else None
+
+
+def _is_numeral(match: Match, lead: str, earlier: str) -> bool:
+    """Tell a one-letter numeral from the pronoun "I" and from a middle initial."""
+    following = after(match)
+    if re.match("['’](?!s)", following) or not lead[:1].isupper():
+        return False
+    if earlier.lower() in _RANKS or (earlier.title(), lead.title()) == ("World", "War"):
+        return True
+    if lead.lower() in _NAMES and re.match(r"\. [A-Z]", following):
+        return following[2:].split()[0].lower() in FUNCTION_WORDS
+    next_word = word_after(match)
+    if match[1] != "I" or not next_word or match[2]:
+        return True
+    opens_phrase = not earlier.isalpha() or earlier.lower() in ("of", "under", "by", "when")
+    is_past = next_word in ("was", "had", "became", "died", "reigned", "ruled", "came", "succeeded")
+    return next_word in _AFTER_NUMERALS or (opens_phrase and is_past)

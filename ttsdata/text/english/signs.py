@@ -1,0 +1,105 @@
+"""Signs, and the punctuation that is read aloud next to a number."""
+
+import re
+
+from ttsdata.text.english.measures import unit_name
+from ttsdata.text.english.speaker import INNER_STOP, Speaker
+from ttsdata.text.scanner import Match, after, before, rule
+
+_AMOUNT = r"[$£€¥₹]?\.?\d"
+_ENDS_IN_NUMBER = re.compile(r"(?:\d(?:%|°[CF]?|st|nd|rd|th|s| ?[aApP]\.?[mM]\.?)?) ?$")
+_SIZE = re.compile(r" ?(?:\d{3}|[\d.]+ ?(?:[cm]?m|in|inch|inches|ft|feet)\b)")
+_OPERATORS = {"x": "by", "X": "by", "×": "by", "*": "times", "·": "times", ":": "to", "⁄": "over"}
+
+
+def _spaced(match: Match, words: str) -> str:
+    """Words for a sign, set off from whatever touches it, except brackets and punctuation."""
+    left = " " if before(match)[-1:] in tuple(").%") else ""
+    right = " " if after(match)[:1] in tuple("(") else ""
+    return left + words + right
+
+
+@rule("-–—−~xX×*·:/⁄", rf"(.)(?= ?[-−]?{_AMOUNT})")
+def between_numbers(match: Match, say: Speaker) -> str | None:
+    sign, lead, following = match[0], before(match), after(match)
+    if not _ENDS_IN_NUMBER.search(lead) or lead.endswith(" ") != following.startswith(" "):
+        return None
+    is_spaced = lead.endswith(" ")
+    is_sum = re.match(r"[-+−×x*/ \d.,]+=", following) is not None
+    if sign == "—":
+        return None if is_spaced else "to"
+    if sign in "-–−~":
+        if sign == "−" or is_sum:
+            return "minus"
+        is_even = re.search(r"\b50$", lead) and re.match(r"50\b", following)
+        return None if is_even else _spaced(match, "to")
+    if sign == "/":
+        return "divided by" if is_sum or is_spaced else " "
+    if sign == ":" and re.search(r"\d:\d+$", lead):
+        return " "
+    is_product = re.match(r" ?10\^", following) or (sign == "×" and not _SIZE.match(following))
+    return "times" if is_sum or is_product else _OPERATORS[sign]
+
+
+_PREFIXES = {"~": "about", "<": "less than", ">": "more than"}
+
+
+@rule("-–−~<>xX", rf"[-–−](?={_AMOUNT})|[~<>](?= ?-?{_AMOUNT})|(?<=\d)[xX]\b")
+def before_number(match: Match, say: Speaker) -> str | None:
+    """A minus, "~5" or "<5"; and the "x" of "10x"."""
+    sign, lead = match[0], before(match)
+    if sign in "xX":
+        return "times"
+    if sign in _PREFIXES:
+        return None if re.search(r"[-=<>]$|<[^ ]+$|\d $", lead) else _PREFIXES[sign]
+    return "minus" if sign == "−" or re.search(r"(?:^|[\s(\[=\"'~<>:])$", lead) else None
+
+
+@rule("^", r"\^([-−]?)(\d++)")
+def exponent(match: Match, say: Speaker) -> str:
+    """A power of a number or a letter. After a word, a raised number marks a footnote."""
+    number = say.whole(match[2])
+    lead = before(match)
+    if not re.search(r"(?:\d|\)|(?<![A-Za-z])[^\W\d]{1,2})$", lead):
+        return number if not lead or lead[-1].isspace() else " " + number
+    named = {"^2": "squared", "^3": "cubed"}.get(match[0])
+    return _spaced(match, named or f"to the power of {'minus ' if match[1] else ''}{number}")
+
+
+@rule("/", rf"/([A-Za-z]{{1,6}})\b{INNER_STOP}")
+def rate(match: Match, say: Speaker) -> str | None:
+    """The end of "$5/month" or "50 km/h"."""
+    name = unit_name(match[1])
+    follows_amount = re.search(r"\d ?(?:%|[A-Za-zµ]{1,4})?$", before(match))
+    return _spaced(match, f"per {name}") if name and follows_amount else None
+
+
+@rule("#", r"(?<!#)#(?!#)")
+def hash_sign(match: Match, say: Speaker) -> str | None:
+    if re.search(r"\b[A-G]$", before(match)):
+        return "sharp"
+    if re.match(r" ?\d", after(match)):
+        return "number"
+    return "hashtag" if after(match)[:1].isalpha() else None
+
+
+_SIGNS = {
+    "&": "and", "&amp;": "and", "&c": "et cetera", "%": "percent", "‰": "per mille", "@": "at",
+    "+": "plus", "−": "minus", "=": "equals", "==": "equals", "×": "times", "÷": "divided by",
+    "±": "plus or minus", "+/-": "plus or minus", "≈": "approximately", "≠": "is not equal to",
+    "!=": "is not equal to", "<": "is less than", ">": "is greater than", "≤": "at most",
+    "<=": "at most", "≥": "at least", ">=": "at least", "√": "the square root of",
+    "∞": "infinity", "°": "degrees", "°C": "degrees Celsius", "℃": "degrees Celsius",
+    "°F": "degrees Fahrenheit", "℉": "degrees Fahrenheit", "§": "section", "§§": "sections",
+    "¶": "paragraph", "№": "number", "©": "copyright", "®": "registered", "™": "trademark",
+}  # fmt: skip
+
+
+@rule(
+    "".join(sign[0] for sign in _SIGNS),
+    r"(&amp;|(?<!\w)&c\b|°[CF]\b|§§|\+/-|[<>]=|(?<= )!=|(?<=\w )[<>](?= \w|\d)"
+    rf"|(?<!=)==?(?![=>])|[^<>=!])(?:(?<=&c){INNER_STOP})?",
+)
+def sign(match: Match, say: Speaker) -> str:
+    """A sign with one reading. Rules of "=", arrows and the brackets of markup are not read."""
+    return _spaced(match, _SIGNS[match[1]])

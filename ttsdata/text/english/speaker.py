@@ -1,0 +1,89 @@
+"""The ways to say a number in English, and the patterns that the rules share."""
+
+import re
+
+from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE
+from ttsdata.text.numbers import NumberWords
+from ttsdata.text.scanner import Match, after, word_before, word_set
+from ttsdata.text.tags import Tag
+
+_GROUPED = rf"[1-9]\d{{0,2}}(?:[,{GROUP_SPACE}]\d{{3}}(?!\d))+"
+_LAKHS = r"[1-9]\d?(?:,\d\d){1,5},\d{3}(?!\d)"
+# Plain spaces group digits only where the groups cannot be numbers in a row: "10 000".
+_SPACED = r"[1-9]\d{0,2}(?: \d{3}){0,3} 0\d\d(?: \d{3}){0,3}(?!\d)"
+INTEGER = rf"(?:{_GROUPED}|{_SPACED}|{_LAKHS}|\d++)"
+NUMBER = rf"(?:{INTEGER}(?:\.\d++)?|(?<![\w.)\"'])\.\d++)"
+FRACTION = rf"(?:\d{{1,4}}[ {GROUP_SPACE}-])?\d{{1,3}}[/{FRACTION_SLASH}][1-9]\d{{0,3}}(?!/?\d)"
+QUANTITY = rf"(?:{FRACTION}|{NUMBER})"
+
+FUNCTION_WORDS = word_set("""
+    a about after an and apiece are as at before but by each for from had has he her his i if in
+    into is it its more of off on or our out over per she so than that the their then there these
+    they this to until was we were what when which while who will with would you""")
+
+_BRITISH_REGIONS = word_set("GB UK IE AU NZ ZA IN")
+_DENOMINATORS = {"2": ("half", "halves"), "4": ("quarter", "quarters")}
+
+
+class Speaker(NumberWords):
+    """British speakers say "one hundred and five", and write the day before the month."""
+
+    def __init__(self, tag: Tag) -> None:
+        self.british = tag.region in _BRITISH_REGIONS
+        super().__init__(tag, style="numbering-verbose" if self.british else "numbering")
+
+    def quantity(self, written: str) -> str:
+        """Say anything that QUANTITY matches."""
+        if "/" in written or FRACTION_SLASH in written:
+            return self._fraction(*re.findall(r"\d+", written)[::-1])
+        whole, point, decimals = written.partition(".")
+        words = [self.whole(re.sub(r"\D", "", whole))] if whole else []
+        return " ".join([*words, "point", self.digits(decimals)] if point else words)
+
+    def counted(self, written: str, one: str, many: str) -> str:
+        """A quantity of a unit: "one inch", "two inches", "half an inch"."""
+        if re.fullmatch(rf"\d+[/{FRACTION_SLASH}]\d+", written) and one != many:
+            part = re.sub("^one half of$", "half", f"{self.quantity(written)} of")
+            return f"{part} {'an' if re.match('[aio]|hour', one) else 'a'} {one}"
+        return f"{self.quantity(written)} {one if written == '1' else many}"
+
+    def ordinal(self, digits: str) -> str:
+        return self.whole(digits, "ordinal-verbose" if self.british else "ordinal")
+
+    def year(self, digits: str) -> str:
+        if digits[0] == "0":
+            return self.digits(digits).replace("zero", "oh")
+        if len(digits) < 4 or digits[1:3] == "00":
+            return self.whole(digits)
+        return self.in_pairs(digits)
+
+    def in_pairs(self, digits: str) -> str:
+        """Say three or four digits as on a door: "one sixty-two", "nineteen oh five"."""
+        if digits[0] == "0":
+            return self.digits(digits)
+        if digits.endswith("000"):
+            return self.whole(digits)
+        head, tail = digits[:-2], digits[-2:]
+        return f"{self.whole(head)} {'hundred' if tail == '00' else self.year(tail)}"
+
+    def _fraction(self, denominator: str, numerator: str, whole: str = "") -> str:
+        if denominator == "1" or (int(denominator) > 100 and denominator != "1000"):
+            part = f"{self.whole(numerator)} over {self.whole(denominator)}"
+        else:
+            name = re.sub("^one ", "", self.ordinal(denominator))
+            part = self.counted(numerator, *_DENOMINATORS.get(denominator, (name, name + "s")))
+            if whole and numerator == "1":
+                part = ("an" if name[0] == "e" else "a") + part.removeprefix("one")
+        return f"{self.whole(whole)} and {part}" if whole else part
+
+
+def is_attribute(match: Match) -> bool:
+    """Whether an amount describes the next word, as in "a £5 note", and so is singular."""
+    if word_before(match).lower() not in ("a", "an"):
+        return False
+    following = re.match(r"\.? ([A-Za-z]+)", after(match))
+    return following is not None and following[1].lower() not in FUNCTION_WORDS
+
+
+# The full stop of an abbreviation, where the sentence plainly goes on.
+INNER_STOP = r"(?:\.(?=[,;:?!)]| [a-z(\d]))?"

@@ -1,0 +1,81 @@
+"""Number words, from CLDR's spell-out rules by way of unicode-rbnf."""
+
+from functools import cache, lru_cache
+
+from unicode_rbnf import RbnfEngine
+from unicode_rbnf.engine import SubRulePart, SubType
+
+from ttsdata.text.scanner import join, word_table
+from ttsdata.text.tags import Tag
+
+# A longer number is read digit by digit.
+MAX_DIGITS = 15
+# The Zulu rules repeat themselves from 11,000 on.
+_MAX_DIGITS_IN = {"zu": 4}
+
+# Misspellings in the rules, and words of another language.
+_CORRECTIONS = {
+    "be": "i=і",
+    "bs": "jedinica=jedna",
+    "el": "χίλιάδες=χιλιάδες",
+    "lo": "ร้อย=ຮ້ອຍ; พัน=ພັນ; หมื่น=ໝື່ນ; แสน=ແສນ; ล้าน=ລ້ານ; จุด=ຈຸດ; ลบ=ລົບ",
+    "lt": "mīnus=minus",
+    "ro": "ş=ș",
+    "yue": "〇=零",
+    "zh": "〇=零",
+}
+
+
+@cache
+def _rule_files() -> frozenset[str]:
+    return frozenset(RbnfEngine.get_supported_languages())
+
+
+def supported_languages() -> list[str]:
+    return sorted({name.partition("_")[0] for name in _rule_files()} | {"nb"})
+
+
+class NumberWords:
+    """Whole numbers in one language. A `style` names CLDR rules, as in "ordinal-feminine"."""
+
+    def __init__(self, tag: Tag, *, style: str = "numbering") -> None:
+        language = "no" if tag.language == "nb" else tag.language
+        script = tag.script or ("Hant" if tag.region in ("TW", "HK", "MO") else "")
+        names = (f"{language}_{script}", f"{language}_{tag.region}", language)
+        self._engine = RbnfEngine.for_language(next(n for n in names if n in _rule_files()))
+        self._keep_zero_remainders()
+        self._style = style
+        self._max_digits = _MAX_DIGITS_IN.get(language, MAX_DIGITS)
+        self._corrections = {"\xad": "", "\u200b": ""} | word_table(_CORRECTIONS.get(language, ""))
+        self.spell = lru_cache(maxsize=8192)(self._spell)
+
+    def has(self, style: str) -> bool:
+        return f"spellout-{style}" in self._engine.rulesets
+
+    def whole(self, digits: str, style: str | None = None) -> str:
+        """Say a string of digits as one number or, where there are too many, one by one."""
+        if len(digits) > self._max_digits:
+            return self.digits(digits)
+        return self.spell(int(digits), style or self._style)
+
+    def digits(self, text: str) -> str:
+        """Say the digits of `text` one by one."""
+        return join(self.spell(int(c), "numbering") for c in text if c.isdigit())
+
+    def _spell(self, number: int | str, style: str) -> str:
+        words = "".join(self._engine.iter_format_number(number, f"spellout-{style}"))
+        for wrong, right in self._corrections.items():
+            words = words.replace(wrong, right)
+        return " ".join(words.split())
+
+    def _keep_zero_remainders(self) -> None:
+        """Have the engine say a remainder of zero wherever the rules ask for it.
+
+        It does so only for a remainder that names its rule set, and would otherwise drop the
+        word for "thousand" from Irish 20,000 and Lithuanian 100,000.
+        """
+        for name, ruleset in self._engine.rulesets.items():
+            for each in ruleset.numeric_rules.values() if ruleset.is_private else ():
+                for part in each.parts:
+                    if isinstance(part, SubRulePart) and part.type is SubType.REMAINDER:
+                        part.ruleset_name = part.ruleset_name or name
