@@ -55,8 +55,11 @@ def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
         languages=_listed(args.languages),
         exclude_ids=excluded,
     )
-    if len(corpus) and not len(selected) and not len(selected.problem_table):
-        raise UsageError(f"The selection leaves none of the {len(corpus):,} clips. Widen it.")
+    if len(corpus) and not len(selected):
+        problem = f" The first problem: {selected.problems[0]}" if selected.problems else ""
+        raise UsageError(
+            f"The selection leaves none of the {len(corpus):,} clips. Widen it.{problem}"
+        )
     return selected
 
 

@@ -24,6 +24,11 @@ def audio_stem(name: str) -> str:
     return stem if stem and extension.lower() in _AUDIO_EXTENSIONS else name
 
 
+def name_key(name: str) -> str:
+    """What a transcript's file and its clip's have in common: the name without extension."""
+    return normalize("NFC", name.rpartition(".")[0])
+
+
 def id_prefix(folder: str, home: str) -> str:
     """The way from `home` to a clip's folder, which stays as it is when both move."""
     steps = os.path.relpath(folder, home).split(os.sep)
@@ -104,14 +109,21 @@ class AudioFinder:
     def _add_folder(self, written: str) -> tuple[list[Listing], str]:
         home = self._root or self._base
         folder = self._under_root(written, home) if self._root else self._near_base(written)
-        folders = [folder]
-        if folder == home:
-            folders += filter(None, (self._on_disk(os.path.join(home, f)) for f in AUDIO_FOLDERS))
-        listings = [self._listing(folder) for folder in folders]
-        if len(listings) > 1 and not any(map(is_audio, listings[0].names)):
-            listings.append(listings.pop(0))
+        listings = self._around(home) if folder == home else [self._listing(folder)]
         self._folders[written] = listings, id_prefix(folder, home)
         return self._folders[written]
+
+    def _around(self, home: str) -> list[Listing]:
+        """Where a bare file name may be. Further out counts only if nothing nearer has audio."""
+        starts = [home] if self._root else [os.path.join(home, up) for up in (".", "..", "../..")]
+        for start in map(os.path.normpath, starts):
+            inner = filter(None, (self._on_disk(os.path.join(start, f)) for f in AUDIO_FOLDERS))
+            listings = [self._listing(folder) for folder in inner]
+            if any(map(is_audio, self._listing(start).names)):
+                listings.insert(0, self._listing(start))
+            if listings:
+                return listings
+        return [self._listing(home)]
 
     def _near_base(self, written: str) -> str:
         starts = (".", *AUDIO_FOLDERS, "..", "../..")

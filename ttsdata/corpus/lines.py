@@ -29,7 +29,7 @@ def text_blocks(path: str, encoding: str) -> Iterator[str]:
                         "limit. If it is a real manifest, unpack it first."
                     )
                 block = decoder.decode(data)
-                if line == 1 and "\0" in block[:2]:
+                if unpacked <= _BLOCK and "\0" in block[:2]:
                     raise UnicodeError("no text starts with a zero byte")
                 line += block.count("\n")
                 yield block

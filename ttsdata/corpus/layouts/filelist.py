@@ -122,9 +122,9 @@ def _are_names(cells: Sequence[str], others: Sequence[str]) -> bool:
 
 def _is_name(cell: str, repeats: bool) -> bool:
     words = len(cell.split())
-    if words > 4 or _SENTENCE_END.search(cell) or _SCRIPT_WITHOUT_SPACES.search(cell):
-        return repeats and len(cell) < 20
-    return repeats or words == 1 or cell.istitle()
+    if words > 4 or _SENTENCE_END.search(cell):
+        return False
+    return repeats or cell.istitle() or (words == 1 and not _SCRIPT_WITHOUT_SPACES.search(cell))
 
 
 def _is_respelling(raw: str, spoken: str) -> bool:

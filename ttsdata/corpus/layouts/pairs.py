@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from unicodedata import normalize
 
 from ttsdata.corpus.context import Reading, files_in
-from ttsdata.corpus.finder import AUDIO_FOLDERS, audio_stem, id_prefix, is_audio
+from ttsdata.corpus.finder import AUDIO_FOLDERS, id_prefix, is_audio, name_key
 from ttsdata.corpus.rows import BadRow
 
 # Names that lie among the clips and are not the transcript of a lost one.
@@ -19,16 +18,12 @@ def fits_folder(folder: str, files: list[str]) -> bool:
 
 def paired_transcripts(files: list[str]) -> set[str]:
     texts = _transcripts(files)
-    return {texts[key] for name in files if is_audio(name) and (key := _key(name)) in texts}
-
-
-def _key(name: str) -> str:
-    return normalize("NFC", name.rpartition(".")[0])
+    return {texts[key] for name in files if is_audio(name) and (key := name_key(name)) in texts}
 
 
 def _transcripts(files: Iterable[str]) -> dict[str, str]:
     """In sorted order `.txt` wins over `.lab`, which may hold an alignment."""
-    return {_key(name): name for name in files if name.lower().endswith((".txt", ".lab"))}
+    return {name_key(name): name for name in files if name.lower().endswith((".txt", ".lab"))}
 
 
 def read(path: str, reading: Reading) -> None:
@@ -38,11 +33,11 @@ def read(path: str, reading: Reading) -> None:
     steps = reversed(path.split(os.sep))
     speaker = next((step for step in steps if step.lower() not in AUDIO_FOLDERS), None)
     clips = list(filter(is_audio, files))
-    lost = texts.keys() - set(map(_key, clips))
+    lost = texts.keys() - set(map(name_key, clips))
     for name in sorted(clips + [texts[key] for key in lost if key.lower() not in _NOTES]):
-        key, audio, missing = _key(name), os.path.join(path, name), None
+        key, audio, missing = name_key(name), os.path.join(path, name), None
         file = os.path.join(path, texts.get(key, name))
-        if audio_stem(name) == name:
+        if not is_audio(name):
             audio = os.path.join(path, f"{key}.wav")
             missing = f"(looked for {audio})."
         try:

@@ -8,7 +8,7 @@ import os
 import re
 
 from ttsdata.corpus.context import Reading, files_in, folders_in
-from ttsdata.corpus.finder import audio_stem, is_audio
+from ttsdata.corpus.finder import is_audio, name_key
 from ttsdata.corpus.rows import BadRow
 
 _AUDIO_FOLDERS = ("wav48_silence_trimmed", "wav48")
@@ -28,9 +28,11 @@ def read(path: str, reading: Reading) -> None:
     speakers = {name for root in roots if os.path.isdir(root) for name in folders_in(root)}
     for speaker in sorted(speakers):
         text_folder, audio_folder = (os.path.join(root, speaker) for root in roots)
-        texts = {name[:-4]: name for name in _files(text_folder) if name.lower().endswith(".txt")}
+        texts = {
+            name_key(name): name for name in _files(text_folder) if name.lower().endswith(".txt")
+        }
         names = reversed([name for name in _files(audio_folder) if is_audio(name)])
-        clips = {re.sub(r"_mic\d$", "", audio_stem(name)): name for name in names}
+        clips = {re.sub(r"_mic\d$", "", name_key(name)): name for name in names}
         for id in sorted(texts.keys() | clips.keys()):
             audio = os.path.join(audio_folder, clips.get(id, f"{id}_mic1.flac"))
             file = os.path.join(text_folder, texts[id]) if id in texts else audio
