@@ -1,0 +1,186 @@
+"""What the six tokenizers share: checking text, padding and cutting."""
+
+import operator
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError
+
+Ids = Sequence[int] | Tensor | NDArray[np.integer[Any]]
+
+
+class Rows(NamedTuple):
+    """Unpadded rows of ids, end to end: int64 [sum(lengths)] and int64 [B]."""
+
+    ids: NDArray[np.int64]
+    lengths: NDArray[np.int64]
+
+    @classmethod
+    def from_lists(cls, rows: Sequence[Sequence[int]]) -> Self:
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        return cls(np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum()), lengths)
+
+    def replaced(self, indices: Sequence[int], others: "Rows") -> "Rows":
+        """These rows, with those at the ascending `indices` exchanged for `others`."""
+        replace = np.zeros(len(self.lengths), bool)
+        replace[indices] = True
+        lengths = self.lengths.copy()
+        lengths[indices] = others.lengths
+        ids = np.empty(lengths.sum(), np.int64)
+        new = replace.repeat(lengths)
+        ids[new] = others.ids
+        ids[~new] = self.ids[~replace.repeat(self.lengths)]
+        return Rows(ids, lengths)
+
+    def cut(self, width: int, end_id: int | None) -> "Rows":
+        """At most `width` ids a row. A row that ended with `end_id` still does."""
+        ends = self.lengths.cumsum()
+        columns = np.arange(len(self.ids)) - (ends - self.lengths).repeat(self.lengths)
+        cut = Rows(self.ids[columns < width], np.minimum(self.lengths, width))
+        if end_id is not None:
+            long = self.lengths > width
+            cut.ids[cut.lengths.cumsum()[long][self.ids[ends[long] - 1] == end_id] - 1] = end_id
+        return cut
+
+    def padded(self, pad_id: int, min_width: int = 0) -> tuple[Tensor, Tensor]:
+        """int64 [B, L] ids, padded on the right, and their bool [B, L] mask."""
+        mask = np.arange(self.lengths.max(initial=min_width)) < self.lengths[:, None]
+        ids = np.full(mask.shape, pad_id, np.int64)
+        ids[mask] = self.ids
+        return torch.from_numpy(ids), torch.from_numpy(mask)
+
+
+class Tokenizer(ABC):
+    """Text to ids and back.
+
+    A subclass needs `encode`, `decode`, `pad_token_id` and `vocab_size`. One with an unknown
+    token also overrides `loses`, so that lost characters are normalised and reported.
+    """
+
+    pad_token_id: int
+    vocab_size: int
+    #: A longer word is unknown whatever its characters are.
+    max_input_chars_per_word: int | None = None
+
+    _end_id: int | None = None
+    _min_width = 0
+
+    @abstractmethod
+    def encode(self, text: str) -> Tensor:
+        """int64 [L]."""
+
+    @abstractmethod
+    def decode(self, ids: Ids, skip_special_tokens: bool = False) -> str:
+        """The text of one row of ids."""
+
+    def batch_encode(
+        self, texts: Iterable[str], max_length: int | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """int64 [B, L] ids, padded on the right, and their bool [B, L] mask.
+
+        `max_length` is the exact width. A row that is cut to it keeps its final end token.
+        """
+        if max_length is None:
+            return self.encode_rows(texts).padded(self.pad_token_id, self._min_width)
+        width = whole_number(max_length, "max_length", minimum=1)
+        return self.encode_rows(texts).cut(width, self._end_id).padded(self.pad_token_id, width)
+
+    def encode_rows(self, texts: Iterable[str], *, sample: bool = True) -> Rows:
+        """The ids of many texts, unpadded. `sample=False` turns subword sampling off."""
+        return self._encode_rows(checked_texts(texts), sample)
+
+    def pieces(self, ids: Ids) -> list[str]:
+        """Each id as the vocabulary spells it."""
+        return [self.decode([index]) for index in id_list(ids)]
+
+    def loses(self, text: str) -> bool:
+        """Whether any of `text` becomes the unknown token."""
+        return False
+
+    def knows(self, character: str) -> bool:
+        """Whether `character` has an id both at the start of a word and inside one."""
+        return not self.loses(character) and not self.loses(character * 2)
+
+    def __len__(self) -> int:
+        """The rows that an embedding needs."""
+        return self.vocab_size
+
+    def _encode_rows(self, texts: list[str], sample: bool) -> Rows:
+        return Rows.from_lists([self.encode(text).tolist() for text in texts])
+
+    def _save(self, folder: Path) -> dict[str, Any]:
+        """Write the vocabulary, and return the JSON options that `_load` needs beside it."""
+        raise NotImplementedError
+
+    @classmethod
+    def _load(cls, folder: Path, options: dict[str, Any]) -> Self:
+        return cls(**options)
+
+
+def checked_text(text: Any, name: str = "The text") -> str:
+    if not isinstance(text, str):
+        raise UsageTypeError(f"{name} must be a string, not {text!r:.60}.")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise TextError(
+            f"{name} has a lone surrogate, U+{ord(text[error.start]):04X}, at character "
+            f"{error.start}. It was probably decoded with the wrong encoding."
+        ) from None
+    return text
+
+
+def checked_texts(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise UsageTypeError(f"Expected a list of texts, not {texts!r:.60}. For one, pass [text].")
+    listed = list(texts)
+    try:
+        "".join(listed).encode()
+    except (TypeError, UnicodeEncodeError):
+        for row, text in enumerate(listed):
+            checked_text(text, f"Text {row}")
+    return listed
+
+
+def id_list(ids: Ids, limit: int | None = None) -> list[int]:
+    """One row of ids as Python integers, each checked to lie in [0, limit)."""
+    values: Any = ids.tolist() if hasattr(ids, "tolist") else ids
+    try:
+        row = [operator.index(i) for i in (values if isinstance(values, Iterable) else [values])]
+    except TypeError:
+        raise UsageTypeError(f"Expected one row of integer ids, not {values!r:.60}.") from None
+    for index in row:
+        if index < 0 or (limit is not None and index >= limit):
+            known = "are not negative" if limit is None else f"run from 0 to {limit - 1}"
+            raise UsageError(f"The id {index} is outside the vocabulary, whose ids {known}.")
+    return row
+
+
+def as_tensor(ids: Sequence[int]) -> Tensor:
+    return torch.from_numpy(np.array(ids, np.int64))
+
+
+def whole_number(value: Any, name: str, *, minimum: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise UsageTypeError(f"{name} must be a whole number, not {value!r}.")
+    if value < minimum:
+        raise UsageError(f"{name} must be at least {minimum}, not {value}.")
+    return operator.index(value)
+
+
+def vocabulary_bytes(path: str | os.PathLike[str]) -> bytes:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageTypeError(f"Expected the path of a vocabulary file, not {path!r:.60}.")
+    file = Path(path).expanduser()
+    if not os.path.isfile(file):
+        raise PathError(f"invalid tokenizer path: {path} is not a file.")
+    return file.read_bytes()
