@@ -21,3 +21,20 @@ def reference():
 def private_cache(tmp_path_factory, monkeypatch):
     """Keep every test out of the user's cache folder, and out of other tests' caches."""
     monkeypatch.setenv("TTSDATA_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    return request.param
+
+
+@pytest.fixture
+def corpus_folder(tmp_path):
+    """Twelve short clips that a test may change."""
+    from tests.clips import write_corpus
+
+    return write_corpus(tmp_path / "corpus")

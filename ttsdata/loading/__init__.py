@@ -1,0 +1,1 @@
+"""Dataset, sampler, collators, batch and data modules."""

@@ -1,0 +1,111 @@
+"""Batches: mappings of the tensors that the model takes, with the rest as attributes."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, MutableMapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from ttsdata.audio.mel import LogMel
+
+
+# Lightning's casts keep the attributes only of a dataclass that is not frozen, and
+# transformers' Trainer calls `type(batch)(mapping)`, so `tensors` comes first.
+@dataclass(eq=False)
+class Batch(MutableMapping[str, Tensor]):
+    """`model(**batch)` works, and `len(batch)` counts keys, not clips.
+
+    Attributes:
+        texts: as they were tokenised.
+        text_lengths: int64 [B], tokens.
+        frame_lengths: int64 [B], along the audio's axis: frames, or samples for recognition.
+        speaker_ids: int64 [B], positions in the dataset's `speakers`.
+        seconds: of audio in the batch.
+        padded_seconds: of audio and padding together.
+    """
+
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+    utterance_ids: list[str] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    text_lengths: Tensor | None = None
+    frame_lengths: Tensor | None = None
+    speaker_ids: Tensor | None = None
+    speakers: list[str | None] = field(default_factory=list)
+    seconds: float = 0.0
+    padded_seconds: float = 0.0
+
+    def __getitem__(self, key: str) -> Tensor:
+        return self.tensors[key]
+
+    def __setitem__(self, key: str, value: Tensor) -> None:
+        self.tensors[key] = value
+
+    def __delitem__(self, key: str) -> None:
+        del self.tensors[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tensors)
+
+    def __len__(self) -> int:
+        return len(self.tensors)
+
+    def __copy__(self) -> Self:
+        return self._map(lambda tensor: tensor)
+
+    def to(
+        self,
+        device: torch.device | str | int | torch.dtype | None = None,
+        dtype: torch.dtype | None = None,
+        non_blocking: bool = False,
+    ) -> Self:
+        """A new batch, as from `Tensor.to`, except that a dtype changes only the floats."""
+        place, kind = (None, device) if isinstance(device, torch.dtype) else (device, dtype)
+        return self._map(
+            lambda tensor: tensor.to(
+                place, kind if tensor.is_floating_point() else None, non_blocking=non_blocking
+            )
+        )
+
+    def pin_memory(self) -> Self:
+        return self._map(Tensor.pin_memory)
+
+    def _map(self, change: Callable[[Tensor], Tensor]) -> Self:
+        attributes: dict[str, Any] = {
+            name: change(value) for name, value in vars(self).items() if isinstance(value, Tensor)
+        }
+        tensors = {k: change(v) if isinstance(v, Tensor) else v for k, v in self.tensors.items()}
+        return dataclasses.replace(self, tensors=tensors, **attributes)
+
+
+@dataclass(eq=False)
+class TTSBatch(Batch):
+    """`input_ids`, `attention_mask`, `labels`, `decoder_attention_mask`, `speaker_embeddings`.
+
+    With `features_on_device=True` it has no `labels` until `with_features()` computes them.
+    """
+
+    # The float32 samples viewed as int32, so that no cast of the batch touches them.
+    _sample_bits: Tensor | None = field(default=None, repr=False)
+    _sample_lengths: Tensor | None = field(default=None, repr=False)
+    _mel: LogMel | None = field(default=None, repr=False)
+    _pad_value: float = field(default=-100.0, repr=False)
+
+    def with_features(self) -> Self:
+        """The batch with float32 `labels`, computed on the device that it is on."""
+        if self._sample_bits is None or self._mel is None:
+            return self
+        mask = self["decoder_attention_mask"]
+        features = self._mel(self._sample_bits.view(torch.float32), self._sample_lengths)
+        # A negative amount cuts.
+        features = torch.nn.functional.pad(features, (0, 0, 0, mask.shape[1] - features.shape[1]))
+        labels = features.masked_fill(~mask[..., None], self._pad_value)
+        return dataclasses.replace(
+            self, tensors={**self, "labels": labels}, _sample_bits=None, _sample_lengths=None
+        )
+
+
+@dataclass(eq=False)
+class ASRBatch(Batch):
+    """`input_values`, `attention_mask` and `labels`, for `SpeechT5ForSpeechToText`."""

@@ -1,0 +1,219 @@
+"""Examples to padded, masked batches."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ttsdata.audio.mel import LogMel
+from ttsdata.errors import DataError, UsageError, UsageTypeError
+from ttsdata.frontend import TextFrontend
+from ttsdata.loading.batch import ASRBatch, TTSBatch
+from ttsdata.loading.example import Example, fields_of
+from ttsdata.loading.items import KEYS, array_of, as_example, name_of
+from ttsdata.spec import BatchSpec
+
+Normalizer = Literal["auto"] | Callable[[str], str] | None
+
+IGNORED_LABEL = -100
+# SpecAugment masks ten of the speech encoder's frames, and fails on a narrower batch.
+LEAST_ASR_SAMPLES = 3280
+
+
+class Collator:
+    """What the two collators share: reading the items, and their text.
+
+    Args:
+        tokenizer: a Tokenizer, a saved one's folder, or a TextFrontend. None is SpeechT5's.
+        normalizer: "auto" spells out and folds what the tokenizer would lose. None does nothing.
+        language: of items that name none.
+        mel: the spectrogram, and so the sample rate, for items with audio. None is SpeechT5's.
+        spec: what the model expects. None is SpeechT5's.
+        columns: your mappings' keys for ours, such as `{"text": "sentence"}`.
+        sample_subwords: False turns the tokenizer's subword sampling off, for validation.
+    """
+
+    def __init__(
+        self,
+        tokenizer: Any = None,
+        *,
+        normalizer: Normalizer = "auto",
+        language: str = "en",
+        mel: LogMel | None = None,
+        spec: BatchSpec | None = None,
+        columns: Mapping[str, str] | None = None,
+        sample_subwords: bool = True,
+    ) -> None:
+        self.frontend = as_frontend(tokenizer, normalizer, language)
+        self.tokenizer = self.frontend.tokenizer
+        self.mel = LogMel() if mel is None else mel
+        self.spec = spec or BatchSpec()
+        self.columns = dict(columns or {})
+        self.sample_subwords = sample_subwords
+        if unknown := sorted(self.columns.keys() - set(KEYS)):
+            raise UsageError(
+                f"columns= maps our names to yours, and {unknown[0]!r} is none of ours: "
+                f"{', '.join(KEYS)}."
+            )
+
+    def _examples(self, items: Sequence[Any], needs: str) -> list[Example]:
+        if isinstance(items, Mapping | Example | str):
+            raise UsageTypeError("A collator takes a list of items. Put a single one in a list.")
+        examples = [
+            as_example(item, number, needs=needs, mel=self.mel, columns=self.columns)
+            for number, item in enumerate(items)
+        ]
+        if not examples:
+            raise UsageError("A batch needs at least one item.")
+        return examples
+
+    def _text(self, examples: list[Example]) -> tuple[Tensor, Tensor, dict[str, Any]]:
+        """Ids, their mask, and the batch's attributes that do not depend on the audio."""
+        names = [example.id or f"item {number}" for number, example in enumerate(examples)]
+        texts: list[Any] = [example.spoken for example in examples]
+        if None in texts:
+            written, languages = [e.text for e in examples], [e.language for e in examples]
+            texts = self.frontend.read_batch(written, languages, ids=names)
+        ids, mask = self.frontend.batch_encode(
+            texts, max_tokens=self.spec.max_tokens, sample=self.sample_subwords
+        )
+        lengths = mask.numpy().sum(axis=1)
+        _check_lengths(examples, lengths, 1, self.spec.max_tokens, "tokens")
+        if spare := int(self.spec.padded_tokens(ids.shape[1])) - ids.shape[1]:
+            ids = torch.nn.functional.pad(ids, (0, spare), value=self.tokenizer.pad_token_id)
+            mask = torch.nn.functional.pad(mask, (0, spare))
+        numbers = [example.speaker_id for example in examples]
+        attributes = {
+            "utterance_ids": [example.id for example in examples],
+            "texts": texts,
+            "text_lengths": torch.from_numpy(lengths),
+            "speakers": [example.speaker for example in examples],
+            "speaker_ids": None if None in numbers else torch.from_numpy(np.array(numbers)),
+        }
+        return ids, mask, attributes
+
+
+class TTSCollator(Collator):
+    """A `collate_fn` for `SpeechT5ForTextToSpeech`, over any dataset.
+
+    It takes Examples, or mappings with `text` and either `features` [T, bins] or `audio`: a
+    path, bytes, `(waveform, rate)` or Hugging Face's dict. Nothing is truncated: an item beyond
+    the spec's limits is an error that names it.
+
+    Args:
+        features_on_device: deliver samples, for `batch.to(device).with_features()`.
+    """
+
+    def __init__(
+        self, tokenizer: Any = None, *, features_on_device: bool = False, **options: Any
+    ) -> None:
+        super().__init__(tokenizer, **options)
+        self.features_on_device = features_on_device
+
+    def __call__(self, examples: Sequence[Any]) -> TTSBatch:
+        spec = self.spec
+        needs, axes = ("waveform", 1) if self.features_on_device else ("features", 2)
+        clips = self._examples(examples, needs)
+        ids, text_mask, attributes = self._text(clips)
+        arrays, lengths = _arrays(clips, needs, axes=axes)
+        frames = spec.kept_frames(self.mel.count_frames(lengths) if axes == 1 else lengths)
+        _check_lengths(clips, frames, spec.reduction_factor, spec.max_frames, "frames")
+        width = int(spec.padded_frames(frames.max()))
+        tensors = {"input_ids": ids, "attention_mask": text_mask}
+        if self.features_on_device:
+            attributes.update(
+                _sample_bits=_pad(arrays, lengths, lengths.max(), 0.0).view(torch.int32),
+                _sample_lengths=torch.from_numpy(lengths),
+                _mel=self.mel,
+                _pad_value=spec.pad_value,
+            )
+        else:
+            tensors["labels"] = _pad(arrays, frames, width, spec.pad_value)
+        tensors["decoder_attention_mask"] = _mask(frames, width)
+        if any(fields_of(clip)["speaker_embedding"] is not None for clip in clips):
+            vectors, widths = _arrays(clips, "speaker_embedding", axes=1)
+            _check_alike(clips, widths, "numbers in its speaker vector")
+            tensors["speaker_embeddings"] = _pad(vectors, widths, widths[0], 0.0)
+        return TTSBatch(tensors, **attributes, **_durations(frames, width, self.mel.frame_rate))
+
+
+class ASRCollator(Collator):
+    """A `collate_fn` for `SpeechT5ForSpeechToText`: the same items, the other way round.
+
+    Items need a waveform or `audio`. A batch is at least 3,280 samples wide.
+    """
+
+    def __call__(self, examples: Sequence[Any]) -> ASRBatch:
+        clips = self._examples(examples, "waveform")
+        ids, text_mask, attributes = self._text(clips)
+        waveforms, lengths = _arrays(clips, "waveform", axes=1)
+        frames = self.spec.kept_frames(self.mel.count_frames(lengths))
+        _check_lengths(clips, frames, 1, self.spec.max_frames, "frames")
+        width = max(int(lengths.max()), LEAST_ASR_SAMPLES)
+        tensors = {
+            "input_values": _pad(waveforms, lengths, width, 0.0),
+            "attention_mask": _mask(lengths, width),
+            "labels": ids.masked_fill(~text_mask, IGNORED_LABEL).contiguous(),
+        }
+        return ASRBatch(tensors, **attributes, **_durations(lengths, width, self.mel.sample_rate))
+
+
+def as_frontend(tokenizer: Any, normalizer: Normalizer, language: str) -> TextFrontend:
+    if not isinstance(tokenizer, TextFrontend):
+        return TextFrontend(tokenizer, normalizer=normalizer, language=language)
+    if normalizer != "auto":
+        raise UsageError("A TextFrontend brings its own normaliser. Leave normalizer= out.")
+    return tokenizer
+
+
+def _arrays(
+    clips: list[Example], field: str, *, axes: int
+) -> tuple[list[NDArray[Any]], NDArray[np.int64]]:
+    arrays = [array_of(clip, field, number, axes=axes) for number, clip in enumerate(clips)]
+    shapes = np.array([array.shape for array in arrays])
+    if axes == 2:
+        _check_alike(clips, shapes[:, 1], "bins in its features, which are [frames, bins]")
+    return arrays, shapes[:, 0].copy()
+
+
+def _pad(arrays: list[NDArray[Any]], lengths: NDArray[Any], width: int, value: float) -> Tensor:
+    """Each row is written once: its own values, then padding."""
+    padded = np.empty((len(arrays), width, *arrays[0].shape[1:]), np.float32)
+    for row, array, length in zip(padded, arrays, lengths.tolist(), strict=True):
+        row[:length] = array[:length]
+        row[length:] = value
+    return torch.from_numpy(padded)
+
+
+def _mask(lengths: NDArray[Any], width: int) -> Tensor:
+    return torch.from_numpy(np.arange(width, dtype=np.int32) < lengths.astype(np.int32)[:, None])
+
+
+def _durations(lengths: NDArray[Any], width: int, rate: float) -> dict[str, Any]:
+    return {
+        "frame_lengths": torch.from_numpy(lengths),
+        "seconds": int(lengths.sum()) / rate,
+        "padded_seconds": len(lengths) * width / rate,
+    }
+
+
+def _check_lengths(
+    clips: list[Example], lengths: NDArray[Any], least: int, most: int, unit: str
+) -> None:
+    for number in np.flatnonzero((lengths < least) | (lengths > most))[:1]:
+        raise DataError(
+            f"{name_of(clips[number], number)} has {lengths[number]} {unit}, and the model takes "
+            f"{least} to {most}. Leave it out, as TTSDataModule does, or pass "
+            f"spec=BatchSpec(max_{unit}=...)."
+        )
+
+
+def _check_alike(clips: list[Example], sizes: NDArray[Any], what: str) -> None:
+    for number in np.flatnonzero(sizes != sizes[0])[:1]:
+        raise DataError(
+            f"{name_of(clips[number], number)} has {sizes[number]} {what}, but the first item "
+            f"of its batch has {sizes[0]}."
+        )

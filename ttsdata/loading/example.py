@@ -1,0 +1,61 @@
+"""One clip on its way to a batch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+
+class _CopiedOnUse:
+    """A field that may hold a read-only view into a store.
+
+    Whoever reads it gets a float32 tensor of their own, which is safe to change. Only the
+    collators look at the view, to copy it straight into the batch.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, example: "Example", value: Tensor | NDArray[Any] | None) -> None:
+        example.__dict__[self._name] = value
+
+    def __get__(self, example: "Example | None", owner: type) -> Tensor | None:
+        if example is None:
+            return None  # the field's default
+        value = example.__dict__[self._name]
+        if value is not None and not isinstance(value, Tensor):
+            value = example.__dict__[self._name] = torch.from_numpy(np.array(value, np.float32))
+        return value  # type: ignore[no-any-return]
+
+
+@dataclass(kw_only=True, eq=False)
+class Example:
+    """A clip. Give it `features`, or a `waveform` at the spectrogram's rate.
+
+    Attributes:
+        text: the transcript as it is written.
+        features: float32 [T, n_mels].
+        speaker_embedding: float32 [D].
+        waveform: float32 [N].
+        speaker_id: the speaker's position in the dataset's `speakers`.
+        spoken: the text to tokenise, where it has been normalised already.
+    """
+
+    id: str = ""
+    text: str = ""
+    features: _CopiedOnUse = _CopiedOnUse()  # noqa: RUF009
+    speaker: str | None = None
+    speaker_embedding: _CopiedOnUse = _CopiedOnUse()  # noqa: RUF009
+    waveform: _CopiedOnUse = _CopiedOnUse()  # noqa: RUF009
+    language: str | None = None
+    speaker_id: int | None = None
+    spoken: str | None = None
+
+
+def fields_of(example: Example) -> Mapping[str, Any]:
+    """The fields as they are held, without copying a view."""
+    return example.__dict__

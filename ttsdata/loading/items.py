@@ -1,0 +1,103 @@
+"""Whatever a user's own dataset returns, to Examples with the audio that a collator needs."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from ttsdata.audio.decode import decode
+from ttsdata.audio.mel import LogMel
+from ttsdata.audio.source import as_source
+from ttsdata.errors import AudioError, DataError, UsageError, UsageTypeError
+from ttsdata.loading.example import Example, fields_of
+
+KEYS = (
+    "id",
+    "text",
+    "features",
+    "audio",
+    "speaker",
+    "speaker_id",
+    "speaker_embedding",
+    "language",
+)
+
+
+def as_example(
+    item: Any, number: int, *, needs: str, mel: LogMel, columns: Mapping[str, str]
+) -> Example:
+    """`needs` is "features" or "waveform". An item without an id is named by its `number`."""
+    if isinstance(item, Example):
+        example, audio = item, None
+    elif isinstance(item, Mapping):
+        example, audio = _from_mapping(item, columns)
+    elif dataclasses.is_dataclass(item):  # an Utterance
+        example, audio = _from_mapping({k: getattr(item, k, None) for k in KEYS}, {})
+    else:
+        raise UsageTypeError(
+            f"Item {number} of the batch is a {type(item).__name__}. A collator takes a list of "
+            f"Examples, or of mappings with 'text' and either 'audio' or 'features'."
+        )
+    held = fields_of(example)
+    if held[needs] is not None:
+        return example
+    name = name_of(example, number)
+    if audio is None and held["waveform"] is None:
+        raise UsageError(
+            f"{name} has no {'features or ' if needs == 'features' else ''}audio. Name yours with "
+            f"columns={{'audio': ...}}; for waveforms from a store, prepare it with waveforms=True."
+        )
+    try:
+        waveform = example.waveform
+        if waveform is None:
+            waveform = torch.from_numpy(decode(as_source(audio)).at(mel.sample_rate))
+        mel.check_length(len(waveform))
+    except AudioError as error:
+        raise AudioError(f"{name}: {error}", error.kind) from None
+    features = mel(waveform) if needs == "features" else None
+    return dataclasses.replace(example, features=features, waveform=waveform)
+
+
+def name_of(example: Example, number: int) -> str:
+    return f"Clip {example.id!r}" if example.id else f"Item {number} ({example.text[:30]!r})"
+
+
+def _from_mapping(item: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[Example, Any]:
+    fields = {key: item.get(columns.get(key, key)) for key in KEYS}
+    if not isinstance(fields["text"], str):
+        raise UsageError(
+            f"An item needs a string under {columns.get('text', 'text')!r}; this one has the keys "
+            f"{list(item)}. Name yours with columns={{'text': ...}}. Under transformers' Trainer, "
+            f"set remove_unused_columns=False."
+        )
+    audio = fields.pop("audio")
+    if hasattr(audio, "shape") and item.get("sampling_rate") is not None:
+        audio = (audio, item["sampling_rate"])
+    fields["id"] = "" if fields["id"] is None else str(fields["id"])
+    speaker, number = fields["speaker"], fields["speaker_id"]
+    # Data sets use `speaker_id` for names too, and `speaker` for numbers.
+    fields["speaker_id"] = next(
+        (int(value) for value in (number, speaker) if isinstance(value, int | np.integer)), None
+    )
+    fields["speaker"] = next((str(value) for value in (speaker, number) if value is not None), None)
+    return Example(**fields), audio
+
+
+def array_of(example: Example, field: str, number: int, *, axes: int) -> Any:
+    """A field as a NumPy array. What did not come from a store is checked."""
+    value = fields_of(example)[field]
+    if isinstance(value, np.ndarray) and not value.flags.writeable and value.ndim == axes:
+        return value
+    if value is None:
+        raise DataError(f"{name_of(example, number)} has no {field}, unlike others in its batch.")
+    array = np.asarray(value.detach().float().cpu() if torch.is_tensor(value) else value, np.float32)
+    if array.ndim == axes + 1 and len(array) == 1:
+        array = array[0]
+    if array.ndim != axes:
+        shape = "[frames, bins]" if axes == 2 else "one axis"
+        raise DataError(f"{name_of(example, number)}: {field} is {list(array.shape)}, not {shape}.")
+    if not np.isfinite(array).all():
+        raise DataError(f"{name_of(example, number)}: there is NaN or infinity in its {field}.")
+    return array

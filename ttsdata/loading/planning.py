@@ -1,0 +1,132 @@
+"""Which clips share a batch, and in what order: a pure function of lengths, seed and epoch.
+
+Clips are ranked by duration and cut into bands that each fill a whole number of batches.
+Within a band they are ranked by text length, with some noise, and dealt into its batches. So
+both paddings are small, and the number of batches follows from the lengths alone.
+"""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ttsdata.errors import DataError
+
+# A band's durations span this share of the mean duration. Audio padding comes to half of it.
+_BAND_SPREAD = 0.05
+# Text lengths are ranked with up to this much relative noise.
+_TEXT_NOISE = 0.045
+# Successive epochs cut the first band short by these shares, which moves every border by about
+# half a band. That halves how many batch mates meet again, and costs no padding.
+_SHIFTS = (0.0, 0.4, 0.8, 0.2, 0.6)
+
+Ints = NDArray[np.int64]
+
+
+@dataclass
+class _Band:
+    start: int  # among the clips ranked from longest to shortest
+    end: int
+    batches: int
+
+
+class Planner:
+    """Plans epochs of `steps` steps, each with one batch for every rank."""
+
+    def __init__(
+        self,
+        frames: Ints,
+        tokens: Ints | None,
+        *,
+        max_frames: int | None,
+        max_rows: int | None,
+        world_size: int,
+        shuffle: bool,
+    ) -> None:
+        self._ranked = np.argsort(-frames, kind="stable")
+        self._widths = frames[self._ranked]
+        self._texts = self._widths if tokens is None else tokens[self._ranked]
+        self._max_frames, self._max_rows = max_frames, max_rows
+        self._world_size, self._shuffle = world_size, shuffle
+        layouts = [self._bands(shift) for shift in (_SHIFTS if shuffle else _SHIFTS[:1])]
+        counts = [sum(band.batches for band in bands) for bands in layouts]
+        self.steps = min(-(-max(counts) // world_size), len(frames) // world_size)
+        batches = self.steps * world_size
+        if batches < min(counts):
+            raise DataError(
+                f"{len(frames)} clips cannot give each of {world_size} ranks equally many batches "
+                f"without dropping or repeating one. Use fewer ranks, more clips or larger batches."
+            )
+        self._layouts = [
+            self._split(bands, batches - count)
+            for bands, count in zip(layouts, counts, strict=True)
+            if count <= batches
+        ]
+
+    def _bands(self, shift: float) -> list[_Band]:
+        total, rising = len(self._widths), -self._widths
+        spread = int(_BAND_SPREAD * self._widths.sum() / max(total, 1))
+        bands: list[_Band] = []
+        start = 0
+        while start < total:
+            width = int(self._widths[start])
+            rows = min(self._max_rows or total, (self._max_frames or width * total) // width)
+            close = int(np.searchsorted(rising, spread - width, "right")) - start
+            batches = max(round(close / rows), 1)
+            # A band of one batch is the same in every epoch, so stretch to two where that is cheap.
+            if batches == 1 and self._shuffle:
+                batches += int(width - self._widths[min(start + 2 * rows, total) - 1] <= 3 * spread)
+            if not bands:
+                batches = max(round(batches * (1 - shift)), 1)
+            end = min(start + batches * rows, total)
+            if self._max_frames and 0 < total - end < rows // 2:
+                end -= rows // 2  # so that the last batch is no sliver
+            bands.append(_Band(start, end, -(-(end - start) // rows)))
+            start = end
+        return bands
+
+    def _split(self, bands: list[_Band], extra: int) -> list[_Band]:
+        """Give `extra` more batches to the bands whose batches stay fullest."""
+
+        def entry(number: int) -> tuple[float, int]:
+            band = bands[number]
+            rows = (band.end - band.start) / (band.batches + 1)
+            return -float(rows * self._widths[band.start]) if rows >= 1 else 0.0, number
+
+        queue = sorted(map(entry, range(len(bands))))
+        for _ in range(extra):
+            number = queue[0][1]
+            bands[number].batches += 1
+            heapq.heapreplace(queue, entry(number))
+        return bands
+
+    def plan(self, seed: int, epoch: int, *, largest_first: bool = False) -> tuple[Ints, Ints]:
+        """All clips in a row, and [steps, ranks, 2]: where in it each batch starts and ends."""
+        if not self.steps:
+            return self._ranked, np.zeros((0, self._world_size, 2), np.int64)
+        random = np.random.default_rng([seed % 2**64, epoch])
+        noise = random.uniform(1 - _TEXT_NOISE, 1 + _TEXT_NOISE, len(self._texts))
+        keys = self._texts * noise if self._shuffle else self._texts
+        bands = self._layouts[epoch % len(self._layouts)]
+        order = np.concatenate(
+            [b.start + np.argsort(keys[b.start : b.end], kind="stable") for b in bands]
+        )
+        starts = np.concatenate(
+            [b.start + np.arange(b.batches) * (b.end - b.start) // b.batches for b in bands]
+        )
+        ends = np.append(starts[1:], len(order))
+        widths = np.maximum.reduceat(self._widths[order], starts)
+        costs = (ends - starts) * widths
+        # A step's batches are alike in size, to a tenth, and then in width.
+        sizes = np.floor(np.log(costs.max() / costs) / np.log(1.1))
+        steps = np.lexsort((-widths, sizes)).reshape(self.steps, self._world_size)
+        if self._shuffle:
+            steps = random.permuted(random.permutation(steps), axis=1)
+        if largest_first:
+            # Memory grows with the frames, and in attention with their square: try both.
+            for place, cost in enumerate((costs, costs * widths)):
+                largest = int(cost[steps].max(axis=1).argmax())
+                if largest > place:
+                    steps[[place, largest]] = steps[[largest, place]]
+        return self._ranked[order], np.stack([starts[steps], ends[steps]], axis=-1)

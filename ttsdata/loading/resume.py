@@ -1,0 +1,76 @@
+"""Where training stands under a Lightning Trainer, and the loader that starts from there.
+
+Lightning does not always save or load a loader's state, and counts an epoch that `max_steps`
+cut short as done. So the batches are one endless stream, and the position in it follows from
+the one count that is always right: the batches processed since training began.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from lightning.pytorch import Trainer
+from torch.utils.data import DataLoader
+
+from ttsdata.loading.sampler import BucketSampler, check_version, warn_of_changes
+
+_LENGTH = "number of batches in an epoch"
+
+
+def _counters(trainer: Trainer) -> tuple[int, int]:
+    """Batches processed in all, and begun in Lightning's epoch. Undocumented: tests watch it."""
+    progress: Any = trainer.fit_loop.epoch_loop.batch_progress
+    return progress.total.processed, progress.current.ready
+
+
+class Stream:
+    """The position: batch `batch` of epoch `epoch` came next when `processed` were done."""
+
+    def __init__(self, state: Mapping[str, Any] | None = None) -> None:
+        start = {"version": 1, "processed": 0, "epoch": 0, "batch": 0, "plan": {}}
+        self._state: dict[str, Any] = dict(state or start)
+        check_version(self._state)
+
+    def state_dict(self, trainer: Trainer | None) -> dict[str, Any]:
+        state = dict(self._state)
+        if trainer is not None and state["plan"]:
+            processed = _counters(trainer)[0]
+            # A Trainer that only validates or tests has not loaded the counters.
+            batch = state["batch"] + max(processed - state["processed"], 0)
+            epochs, batch = divmod(batch, state["plan"][_LENGTH])
+            state.update(processed=processed, epoch=state["epoch"] + epochs, batch=batch)
+        return state
+
+    def position(self, trainer: Trainer, plan: Mapping[str, Any]) -> tuple[int, int] | None:
+        """The epoch and batch that come next, or None if Lightning's epoch has no room left."""
+        (processed, begun), length = _counters(trainer), int(trainer.num_training_batches)
+        state, plan = self.state_dict(trainer), {**plan, _LENGTH: length}
+        if not state["plan"]:  # a new run, or a checkpoint from another data module
+            state.update(epoch=trainer.current_epoch, batch=min(begun, length))
+        elif warn_of_changes(state["plan"], plan):
+            # Lightning keeps its counter, so fall in with it.
+            is_next_epoch = state["batch"] > 0 and not begun
+            state.update(epoch=state["epoch"] + is_next_epoch, batch=min(begun, length))
+        self._state = {**state, "processed": processed, "plan": plan}
+        return None if begun >= length else (state["epoch"], state["batch"])
+
+
+class TrainingLoader(DataLoader[Any]):
+    """Asks where to start when its first batch is wanted.
+
+    Lightning calls `iter` earlier, at times before it has loaded the checkpoint.
+    """
+
+    sampler: BucketSampler
+    before_first_batch: Callable[[BucketSampler], None] | None = None
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        if self.before_first_batch is not None:
+            self.before_first_batch(self.sampler)
+        yield from super().__iter__()
+
+    # The data module saves the position. These tell Lightning that the loader resumes.
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        pass

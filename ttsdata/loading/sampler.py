@@ -1,0 +1,185 @@
+"""The batch sampler."""
+
+import operator
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from torch import distributed
+from torch.utils.data import DistributedSampler
+
+from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.loading.planning import Ints, Planner
+from ttsdata.store.keys import digest
+
+DEFAULT_BATCH_FRAMES = 12_500  # 200 s of SpeechT5's frames
+
+
+class BucketSampler(DistributedSampler[list[int]]):
+    """Yields lists of indices: every clip once an epoch, beside clips of its own length.
+
+    Call `set_epoch` before each epoch, or it repeats the order. Every rank has equally many
+    batches, in every epoch. (It is a DistributedSampler so that Lightning does not wrap it.)
+
+    Args:
+        frames: each clip's length.
+        tokens: each text's length, to keep the padding of texts small too.
+        max_batch_frames: `rows x longest clip` never exceeds it. 12,500 without `batch_size`.
+        batch_size: the most rows in a batch.
+        seed: with the epoch and the lengths, it decides the order.
+        shuffle: False gives the same batches in every epoch.
+        rank: None asks `torch.distributed`.
+        world_size: None asks `torch.distributed`.
+        largest_first: start with the batch that needs the most memory.
+    """
+
+    def __init__(
+        self,
+        frames: ArrayLike,
+        tokens: ArrayLike | None = None,
+        *,
+        max_batch_frames: int | None = None,
+        batch_size: int | None = None,
+        seed: int = 0,
+        shuffle: bool = True,
+        rank: int | None = None,
+        world_size: int | None = None,
+        largest_first: bool = False,
+    ) -> None:
+        self._frames = _lengths(frames, "frames", least=1)
+        self._tokens = None if tokens is None else _lengths(tokens, "tokens", least=0)
+        if self._tokens is not None and len(self._tokens) != len(self._frames):
+            raise UsageError(f"There are {len(self._frames)} frames but {len(self._tokens)} tokens.")
+        if max_batch_frames is None and batch_size is None:
+            max_batch_frames = DEFAULT_BATCH_FRAMES
+        self.max_batch_frames = positive_or_none(max_batch_frames, "max_batch_frames")
+        self.batch_size = positive_or_none(batch_size, "batch_size")
+        if max_batch_frames and len(over := np.flatnonzero(self._frames > max_batch_frames)):
+            raise DataError(
+                f"Clip {over[0]} has {self._frames[over[0]]} frames, more than a whole batch "
+                f"(max_batch_frames={max_batch_frames}); {len(over)} clip(s) do. Raise that to "
+                f"{self._frames.max()}, or leave them out with `select(max_duration=...)`."
+            )
+        self.seed, self.shuffle, self.largest_first = operator.index(seed), shuffle, largest_first
+        self._rank, self._world_size = rank, positive_or_none(world_size, "world_size")
+        self._planners: dict[int, Planner] = {}
+        self.epoch = 0
+        self._resume_at = self._began_at = self._position = 0
+        if rank is not None or world_size is not None:
+            self._planner()  # refuse now what cannot work
+
+    def _place(self) -> tuple[int, int]:
+        """Rank and world size, asked late: the process group may be younger than the sampler."""
+        in_group = distributed.is_available() and distributed.is_initialized()
+        size = self._world_size or (distributed.get_world_size() if in_group else 1)
+        if self._rank is None and not in_group and size > 1:
+            raise UsageError(f"world_size={size} needs rank=, or a process group to ask.")
+        rank = self._rank if self._rank is not None else distributed.get_rank() if size > 1 else 0
+        if not 0 <= rank < size:
+            raise UsageError(f"rank must be from 0 to {size - 1}, not {rank}. Check world_size=.")
+        return rank, size
+
+    def _planner(self) -> Planner:
+        size = self._place()[1]
+        if size not in self._planners:
+            self._planners[size] = Planner(
+                self._frames,
+                self._tokens,
+                max_frames=self.max_batch_frames,
+                max_rows=self.batch_size,
+                world_size=size,
+                shuffle=self.shuffle,
+            )
+        return self._planners[size]
+
+    def __len__(self) -> int:
+        """Batches in a whole epoch, on this rank."""
+        return self._planner().steps
+
+    def __iter__(self) -> Iterator[list[int]]:
+        clips, steps = self._planner().plan(
+            self.seed, self.epoch if self.shuffle else 0, largest_first=self.largest_first
+        )
+        self._began_at = self._position = self._resume_at
+        self._resume_at = 0
+        for start, end in steps[self._position :, self._place()[0]]:
+            self._position += 1
+            yield clips[start:end].tolist()
+
+    def set_epoch(self, epoch: int) -> None:
+        """A position that was loaded for this same epoch is kept."""
+        self.seek(epoch, self._resume_at if epoch == self.epoch else 0)
+
+    def seek(self, epoch: int, batch: int) -> None:
+        """Make the next iteration start at this batch of this epoch."""
+        if epoch < 0 or batch < 0:
+            raise UsageError(f"Epochs and batches count from 0, not {min(epoch, batch)}.")
+        self.epoch = operator.index(epoch)
+        self._resume_at = self._began_at = self._position = operator.index(batch)
+
+    def state_dict(self, *, batches_done: int | None = None) -> dict[str, Any]:
+        """The position, in built-in types, and the same on every rank.
+
+        A DataLoader with workers draws batches before your loop gets them. With one, pass
+        `batches_done`: how many the loop has taken since it began to iterate.
+        """
+        batch = self._position if batches_done is None else self._began_at + batches_done
+        plan = {
+            "corpus": digest(self._frames, self._tokens),
+            "seed": self.seed,
+            "budget": [self.max_batch_frames, self.batch_size],
+            "world size": self._place()[1],
+            "shuffle": self.shuffle,
+            "largest_first": self.largest_first,
+        }
+        return {"version": 1, "epoch": self.epoch, "batch": batch, "plan": plan}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Carry on from a `state_dict`. If the plan has changed since, warn."""
+        check_version(state)
+        warn_of_changes(state["plan"], self.state_dict()["plan"])
+        self.seek(state["epoch"], min(state["batch"], len(self)))
+
+
+def check_version(state: Mapping[str, Any]) -> None:
+    if state.get("version") != 1:
+        raise DataError(
+            f"The saved position has version {state.get('version')!r}, and this ttsdata reads "
+            f"version 1. It is from a newer ttsdata, or not a position at all."
+        )
+
+
+def warn_of_changes(saved: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+    """Name what differs between two plans, and return whether anything does."""
+    changes = [
+        "the corpus or its texts' lengths" if key == "corpus" else f"the {key} ({was} to {now[key]})"
+        for key, was in saved.items()
+        if now.get(key, was) != was
+    ]
+    if changes:
+        warnings.warn(
+            f"Changed since the checkpoint: {', '.join(changes)}. The rest of this epoch may "
+            f"repeat or miss clips. The next epoch follows the new plan in full.",
+            TTSDataWarning,
+            stacklevel=3,
+        )
+    return bool(changes)
+
+
+def positive_or_none(value: Any, name: str) -> int | None:
+    if value is not None and (isinstance(value, str) or not 1 <= value < 2**62 or value % 1):
+        raise UsageError(f"{name} must be a positive whole number, not {value!r}.")
+    return None if value is None else int(value)
+
+
+def _lengths(values: ArrayLike, name: str, *, least: int) -> Ints:
+    array = np.asarray(values)
+    is_whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and not (array % 1).any())
+    if array.ndim != 1 or not is_whole or (array < least).any():
+        raise UsageError(
+            f"{name} must be a whole number of at least {least} for each clip, such as "
+            f"dataset.frames, not {np.array2string(array, threshold=6)[:80]}."
+        )
+    return array.astype(np.int64)

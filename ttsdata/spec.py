@@ -1,0 +1,54 @@
+"""What a model expects of its batches."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ttsdata.errors import UsageError
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchSpec:
+    """What the model expects. The defaults are the released SpeechT5's.
+
+    Args:
+        reduction_factor: frames that the decoder predicts in a step. Each clip's frames are
+            cut down to a multiple of it.
+        max_tokens: the most tokens in a text, the end token included.
+        max_frames: the most frames in a clip.
+        pad_value: pads `labels`. SpeechT5 derives its stop labels from -100.
+        token_multiple: pad the text axis to a multiple of this, up to `max_tokens`.
+        frame_multiple: pad the frame axis to a multiple of this, up to `max_frames`.
+        speaker_width: numbers in a speaker vector.
+    """
+
+    reduction_factor: int = 2
+    max_tokens: int = 600
+    max_frames: int = 3752
+    pad_value: float = -100.0
+    token_multiple: int = 1
+    frame_multiple: int = 1
+    speaker_width: int = 512
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name != "pad_value" and not (isinstance(value, int) and value > 0):
+                raise UsageError(f"BatchSpec: {name} must be a positive integer, not {value!r}.")
+
+    def kept_frames(self, frames: Any) -> Any:
+        """How many of a clip's frames reach the batch. Takes an int or an array."""
+        return frames - frames % self.reduction_factor
+
+    def padded_frames(self, frames: Any) -> Any:
+        """The width of a batch whose longest clip has so many frames."""
+        multiple = math.lcm(self.reduction_factor, self.frame_multiple)
+        return _round_up(self.kept_frames(frames), multiple, self.kept_frames(self.max_frames))
+
+    def padded_tokens(self, tokens: Any) -> Any:
+        return _round_up(tokens, self.token_multiple, self.max_tokens)
+
+
+def _round_up(length: Any, multiple: int, most: int) -> Any:
+    return np.maximum(length, np.minimum(length + -length % multiple, most))

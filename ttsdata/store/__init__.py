@@ -1,0 +1,1 @@
+"""Compute features and speaker vectors once, keep them safe, map them back."""

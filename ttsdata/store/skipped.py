@@ -1,0 +1,48 @@
+"""Say which rows were skipped, and refuse when they are too many."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+
+from ttsdata.corpus import Problem
+from ttsdata.errors import CorpusError, TTSDataWarning, UsageError, printable
+
+_SHOWN = 10
+
+
+def describe(problem: Problem) -> str:
+    name = f" {problem.id!r}" if problem.id else ""
+    return printable(f"{problem.where}:{name} [{problem.kind}] {problem.message}")
+
+
+def _listing(problems: Sequence[Problem]) -> str:
+    lines = [describe(problem) for problem in problems[:_SHOWN]]
+    if len(problems) > _SHOWN:
+        kinds = Counter(problem.kind for problem in problems[_SHOWN:]).most_common()
+        lines.append("and " + ", ".join(f"{count} more of {kind}" for kind, count in kinds))
+    return "".join(f"\n  {line}" for line in lines)
+
+
+def enforce_share(problems: Sequence[Problem], *, kept: int, max_skipped: float) -> None:
+    if not 0 <= max_skipped <= 1:
+        raise UsageError(f"max_skipped is a share from 0 to 1, not {max_skipped!r}.")
+    rows = kept + len(problems)
+    if not rows:
+        raise CorpusError("The corpus has no clips. If you selected some, select more widely.")
+    if not kept:
+        raise CorpusError(f"None of the {rows} rows can be used:{_listing(problems)}")
+    if len(problems) / rows > max_skipped:
+        raise CorpusError(
+            f"{len(problems)} of {rows} rows ({len(problems) / rows:.1%}) cannot be used, more "
+            f"than max_skipped allows ({max_skipped * 100:g}%):{_listing(problems)}\n"
+            f"`ttsdata check` lists them all. Mend them, or raise max_skipped."
+        )
+
+
+def report(problems: Sequence[Problem], notes: Sequence[Problem], *, kept: int) -> None:
+    if problems:
+        message = f"Skipped {len(problems)} of {kept + len(problems)} rows:{_listing(problems)}"
+        warnings.warn(message, TTSDataWarning, stacklevel=3)
+    if notes:
+        message = f"Mended {len(notes)} of {kept} clips:{_listing(notes)}"
+        warnings.warn(message, TTSDataWarning, stacklevel=3)

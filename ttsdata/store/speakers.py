@@ -1,0 +1,121 @@
+"""From whatever `speaker_embeddings=` is given to a vector for each clip."""
+
+import functools
+import os
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ttsdata.audio.clean import Cleaning
+from ttsdata.audio.decode import Samples
+from ttsdata.audio.mel import LogMel
+from ttsdata.corpus import Corpus
+from ttsdata.corpus.rows import SKIPPED_SCHEMA
+from ttsdata.errors import AudioError, CorpusError, DataError, PathError, UsageError
+from ttsdata.store.build import build
+from ttsdata.store.encoders import SpeakerEncoder
+from ttsdata.store.fill import Effort
+from ttsdata.store.shards import Product
+from ttsdata.store.skipped import describe
+from ttsdata.store.tasks import Job
+from ttsdata.store.vectors import SpeakerVectors, as_vector, stack
+
+
+def speaker_vectors(
+    given: Any, clips: pa.Table, folder_for: Callable[[str], Path], effort: Effort
+) -> SpeakerVectors:
+    """`folder_for(key)` is where the vectors of the encoder with that key are kept."""
+    if isinstance(given, str | os.PathLike):
+        path = Path(given).expanduser()
+        if path.is_dir():
+            files = (p for p in sorted(path.rglob("*.npy")) if not p.name.startswith("._"))
+            by_name = {p.relative_to(path).with_suffix("").as_posix(): p for p in files}
+            return _look_up(by_name, clips, f"{path} has no {{name}}.npy")
+        if not path.is_file():
+            raise PathError(f"speaker_embeddings: there is no folder or .npy file at {path}.")
+    if isinstance(given, Mapping):
+        return _look_up(given, clips, "speaker_embeddings has no key '{name}'")
+    if callable(given):
+        encoder = given if isinstance(given, SpeakerEncoder) else SpeakerEncoder(given)
+        return _encode(encoder, clips, folder_for(encoder.key), effort)
+    name = "all clips"
+    return SpeakerVectors(_load(given, name)[None], np.zeros(len(clips), np.int32), pa.array([name]))
+
+
+def _load(value: Any, name: str) -> NDArray[np.float32]:
+    if not isinstance(value, str | os.PathLike):
+        return as_vector(value, name)
+    try:
+        array = np.load(Path(value).expanduser(), allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        raise DataError(f"{value}, the vector of {name}, is not a .npy of numbers: {error}") from None
+    return as_vector(array, f"{name} ({value})")
+
+
+def _look_up(given: Mapping[Any, Any], clips: pa.Table, lack: str) -> SpeakerVectors:
+    """A vector under the clip's id wins over one under its speaker."""
+    values = {unicodedata.normalize("NFC", str(key)): value for key, value in given.items()}
+    keys = pa.array(list(values), pa.large_string())
+    found = pc.coalesce(pc.index_in(clips["id"], keys), pc.index_in(clips["speaker"], keys))
+    if found.null_count:
+        without = clips.select(["id", "speaker"]).filter(found.is_null())
+        clip, speaker = without["id"][0].as_py(), without["speaker"][0].as_py()
+        others = [repr(name) for name in without["speaker"].drop_null().unique().to_pylist()[1:20]]
+        who = f"speaker {speaker!r}" if speaker else f"clip {clip!r}, which names no speaker"
+        raise DataError(
+            f"No speaker vector for {who}: {lack.replace('{name}', speaker or clip)}. "
+            + (f"There is none for {', '.join(others)} either. " if others else "")
+            + f"Add what is missing ({len(without)} clips), or pass one vector for all."
+        )
+    used = found.combine_chunks().dictionary_encode()
+    chosen = keys.take(used.dictionary).to_pylist()
+    names = pa.array([repr(key) for key in chosen])
+    matrix = stack([_load(values[key], repr(key)) for key in chosen], names)
+    return SpeakerVectors(matrix, used.indices.to_numpy(), names)
+
+
+def _encode(
+    encoder: SpeakerEncoder, clips: pa.Table, folder: Path, effort: Effort
+) -> SpeakerVectors:
+    product = Product("vector", encoder.key, functools.partial(_vector_of, encoder))
+    corpus = Corpus(clips, SKIPPED_SCHEMA.empty_table())
+    # In this process: the encoder may be on a GPU, and need not be picklable.
+    effort = replace(effort, num_workers=0, executor="local")
+    try:
+        store = build(corpus, folder, Job(LogMel(), Cleaning(), (product,)), effort)
+    except CorpusError as error:
+        raise DataError(f"The speaker encoder gave no vectors. {error}") from None
+    if store.problems:
+        raise DataError(
+            f"The speaker encoder gave no vector for {len(store.problems)} clip(s), first "
+            f"{describe(store.problems[0])}. Mend them, or leave them out with exclude_ids."
+        )
+    names = pa.array([repr(name) for name in clips["id"].to_pylist()])
+    matrix = stack(store.read("vector", np.arange(len(store))), names)
+    if not encoder.per_speaker:
+        return SpeakerVectors(matrix, np.arange(len(matrix), dtype=np.int32), names)
+    speakers = clips["speaker"].combine_chunks().dictionary_encode(null_encoding="encode")
+    rows = speakers.indices.to_numpy()
+    sums = np.zeros((len(speakers.dictionary), matrix.shape[1]))
+    np.add.at(sums, rows, matrix)
+    means = sums / np.bincount(rows)[:, None]
+    if np.allclose(np.linalg.norm(matrix, axis=1), 1, atol=1e-3):  # unit vectors stay so
+        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(min=1e-12)
+    names = pa.array([repr(name) for name in speakers.dictionary.to_pylist()])
+    return SpeakerVectors(means.astype(np.float32), rows, names)
+
+
+def _vector_of(encoder: SpeakerEncoder, samples: Samples) -> NDArray[np.float32]:
+    try:
+        return as_vector(encoder(samples), "this clip")
+    except UsageError:
+        raise
+    except (DataError, RuntimeError) as error:  # the second is torch's, for a clip too short
+        raise AudioError(str(error), "speaker_vector") from error

@@ -1,0 +1,62 @@
+"""Speaker vectors for the clips of a corpus, each distinct one held once."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ttsdata.errors import DataError
+
+
+@dataclass(frozen=True)
+class SpeakerVectors:
+    """Clip `i` has the vector `matrix[rows[i]]`, which came from `names[rows[i]]`."""
+
+    matrix: NDArray[np.float32]
+    rows: NDArray[np.int32]
+    names: pa.Array
+
+    def to_table(self) -> pa.Table:
+        values = pa.FixedSizeListArray.from_arrays(self.matrix.reshape(-1), self.matrix.shape[1])
+        return pa.table({"name": self.names, "vector": values})
+
+    @classmethod
+    def from_table(cls, table: pa.Table, rows: NDArray[np.int32]) -> Self:
+        matrix = table["vector"].chunk(0).values.to_numpy().reshape(len(table), -1)
+        return cls(matrix, rows, table["name"].chunk(0))
+
+    def check_width(self, width: int) -> None:
+        if self.matrix.shape[1] != width:
+            raise DataError(
+                f"The speaker vector of {self.names[0].as_py()} is {self.matrix.shape[1]} wide, "
+                f"and the model takes {width}. For another model, pass "
+                f"spec=BatchSpec(speaker_width={self.matrix.shape[1]})."
+            )
+
+
+def as_vector(value: Any, name: str) -> NDArray[np.float32]:
+    """Take [D], [1, D] or [1, 1, D] numbers, as encoders give them."""
+    try:
+        array = value.detach().float().cpu().numpy() if hasattr(value, "detach") else value
+        vector = np.array(array, np.float32)
+    except (TypeError, ValueError):
+        raise DataError(f"The speaker vector of {name} is not an array of numbers.") from None
+    if vector.ndim == 0 or not 0 < vector.size == vector.shape[-1]:
+        raise DataError(f"The speaker vector of {name} has shape {list(vector.shape)}, not [D].")
+    if not np.isfinite(vector).all():
+        raise DataError(f"The speaker vector of {name} holds NaN or infinity. Compute it again.")
+    return vector.reshape(-1)
+
+
+def stack(vectors: list[NDArray[np.float32]], names: pa.Array) -> NDArray[np.float32]:
+    widths = np.array([len(vector) for vector in vectors])
+    usual = np.bincount(widths).argmax()
+    if (widths != usual).any():
+        odd, other = int(np.argmax(widths != usual)), int(np.argmax(widths == usual))
+        raise DataError(
+            f"The speaker vector of {names[odd].as_py()} is {widths[odd]} wide, but that of "
+            f"{names[other].as_py()} is {usual}. Compute them all with one encoder."
+        )
+    return np.stack(vectors)
