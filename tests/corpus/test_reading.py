@@ -157,16 +157,17 @@ def test_language_is_for_the_rows_that_name_none(tmp_path):
     assert [u.language for u in corpus] == ["de", "fr"]
 
 
-def test_origin_follows_the_place_options_and_selection_but_not_the_content(tmp_path, monkeypatch):
+def test_origin_follows_the_place_and_options_but_not_the_content_or_selection(tmp_path, monkeypatch):
     writers.jsonl(tmp_path, synthetic()[:3])
     before = read_corpus(tmp_path).origin
     writers.jsonl(tmp_path, synthetic())
     monkeypatch.chdir(tmp_path)
     corpus = read_corpus(".")
     assert corpus.origin == before
-    others = [corpus.take([0]), corpus.take([1]), corpus.select(speakers="11")]
-    others += [corpus.select(exclude_ids=["c0"]), read_corpus(".", language="de")]
-    assert len({before, *(other.origin for other in others)}) == 6
+    selected = corpus.select(speakers="11", exclude_ids=["c0"], max_duration=1)
+    assert (selected.origin, corpus.take([1]).origin) == (before, before)
+    writers.jsonl(tmp_path / "other", synthetic())
+    assert before not in (read_corpus("other").origin, read_corpus(".", audio_root="wavs").origin)
 
 
 def test_a_dataset_is_read_in_its_own_order_without_decoding_through_it():

@@ -3,10 +3,11 @@
 from ttsdata.corpus.corpus import Corpus, Utterance
 from ttsdata.corpus.export import Export, export_corpus
 from ttsdata.corpus.reading import as_corpus, read_corpus
-from ttsdata.corpus.rows import PROBLEM_SCHEMA, Problem
+from ttsdata.corpus.rows import PROBLEM_SCHEMA, SKIPPED_SCHEMA, Problem
 
 __all__ = [
     "PROBLEM_SCHEMA",
+    "SKIPPED_SCHEMA",
     "Corpus",
     "Export",
     "Problem",

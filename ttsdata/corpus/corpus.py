@@ -1,7 +1,6 @@
 """A corpus in memory: one Arrow table of clips, and one of the rows that were skipped."""
 
 import functools
-import hashlib
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -40,8 +39,8 @@ class Utterance:
 class Corpus:
     """Clips with their transcripts. Get one from `read_corpus` or `Corpus.from_records`.
 
-    `origin` names the paths, options and selection that it came from, whatever the files
-    hold today. It is None for records.
+    `origin` names the paths and options that it was read with, whatever the files hold today
+    and whatever was selected since. It is None for records.
     """
 
     def __init__(self, table: pa.Table, skipped: pa.Table, origin: str | None = None) -> None:
@@ -95,8 +94,7 @@ class Corpus:
         """The clips at these positions, in this order, and no problems."""
         rows = np.asarray(indices)
         rows = np.arange(len(self))[rows if rows.size else slice(0)]
-        origin = self._origin_after(f"take {_digest(rows.astype('<i8').tobytes())}")
-        return Corpus(self.table.take(rows), SKIPPED_SCHEMA.empty_table(), origin)
+        return Corpus(self.table.take(rows), SKIPPED_SCHEMA.empty_table(), self.origin)
 
     def select(
         self,
@@ -115,12 +113,10 @@ class Corpus:
         if min_duration is not None and max_duration is not None and min_duration > max_duration:
             raise UsageError(f"min_duration {min_duration} is above max_duration {max_duration}.")
         conditions: list[pc.Expression] = []
-        steps = []
         for column, names in (("speaker", speakers), ("language", languages)):
             if names is not None:
                 wanted = self._present(column, _names(names))
                 conditions.append(pc.field(column).isin(pa.array(wanted, pa.large_string())))
-                steps.append(f"{column}s {wanted}")
         table, skipped = self.table, self._skipped
         # A malformed row has no labels to go by, so it might have been selected.
         unknown = pc.field("kind") == "malformed_row"
@@ -130,15 +126,13 @@ class Corpus:
             ids = _names(exclude_ids)
             kept = ~pc.field("id").isin(pa.array(ids, pa.large_string()))
             table, skipped = table.filter(kept), skipped.filter(kept)
-            steps.append(f"without {_digest(repr(ids).encode())}")
         if min_duration is not None or max_duration is not None:
             low = float(min_duration or 0)
             high = np.inf if max_duration is None else float(max_duration)
             if not 0 <= low <= high:
                 raise UsageError(f"Durations are seconds from 0 up, not {low} to {high}.")
             table, skipped = _within(table, skipped, low, high)
-            steps.append(f"seconds {low} to {high}")
-        return Corpus(table, skipped, self._origin_after(*steps)) if steps else self
+        return Corpus(table, skipped, self.origin)
 
     def _present(self, column: str, wanted: list[str]) -> list[str]:
         tables = (self.table, self._skipped)
@@ -151,9 +145,6 @@ class Corpus:
             )
         return wanted
 
-    def _origin_after(self, *steps: str) -> str | None:
-        return self.origin and "; ".join([self.origin, *steps])
-
 
 def _utterance(row: dict[str, Any]) -> Utterance:
     audio = AudioSource(**row["audio"])
@@ -165,10 +156,6 @@ def _utterance(row: dict[str, Any]) -> Utterance:
 def _names(names: Names) -> list[str]:
     listed = [names] if isinstance(names, str | int) else names
     return sorted({normalize("NFC", str(name)) for name in listed})
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
 
 
 def _within(
