@@ -12,7 +12,7 @@ from ttsdata.text.replacements import Replacements
 from ttsdata.text.tags import Tag, parse_tag
 
 # Caches of spoken text are keyed by this. Raise it whenever a change alters any output.
-RULES_VERSION = 2
+RULES_VERSION = 1
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_PASSES = 5

@@ -1,5 +1,5 @@
 // Writes cldr.json from the Unicode CLDR data that Node.js carries:
-//     node make_cldr.mjs > cldr.json
+//     node scripts/make_cldr.mjs > ttsdata/text/world/cldr.json
 // For each language: its decimal mark, the regions that use the other one, and the names of
 // signs, units and currencies in each plural form, with "{}" for the number.
 
@@ -57,5 +57,5 @@ const lines = LANGUAGES.map((entry) => {
   }
   return `"${locale}": ${JSON.stringify({ decimal, exceptions, signs, names })}`;
 });
-const source = `Unicode CLDR ${process.versions.cldr}, © Unicode, Inc., Unicode License v3`;
+const source = `Unicode CLDR ${process.versions.cldr}, © Unicode, Inc., Unicode License v3: see cldr.LICENSE`;
 console.log(`{\n"source": "${source}",\n${lines.join(",\n")}\n}`);
