@@ -1,7 +1,7 @@
 """Synthesise the audio of the shipped sample from its manifest.
 
-    pip install piper-tts huggingface_hub soundfile
-    python scripts/make_sample.py
+pip install piper-tts huggingface_hub soundfile
+python scripts/make_sample.py
 """
 
 import json
@@ -29,8 +29,12 @@ def main() -> None:
         voice = PiperVoice.load(*files)
         for row in rows:
             if row["speaker"] == speaker:
-                samples = np.concatenate([c.audio_float_array for c in voice.synthesize(row["text"])])
-                soundfile.write(SAMPLE / row["audio_filepath"], 0.7 * samples, voice.config.sample_rate)
+                samples = np.concatenate(
+                    [c.audio_float_array for c in voice.synthesize(row["text"])]
+                )
+                soundfile.write(
+                    SAMPLE / row["audio_filepath"], 0.7 * samples, voice.config.sample_rate
+                )
 
 
 if __name__ == "__main__":
