@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from ttsdata.loading.batch import TTSBatch as TTSBatch
     from ttsdata.loading.collators import ASRCollator as ASRCollator
     from ttsdata.loading.collators import TTSCollator as TTSCollator
-    from ttsdata.loading.datamodules import ASRDataModule as ASRDataModule
-    from ttsdata.loading.datamodules import TTSDataModule as TTSDataModule
+    from ttsdata.loading.tasks import ASRDataModule as ASRDataModule
+    from ttsdata.loading.tasks import TTSDataModule as TTSDataModule
     from ttsdata.loading.dataset import TTSDataset as TTSDataset
     from ttsdata.loading.example import Example as Example
     from ttsdata.loading.sampler import BucketSampler as BucketSampler
@@ -55,7 +55,7 @@ _EXPORTS = {
     "frontend": ["TextFrontend", "load_tokenizer"],
     "loading.batch": ["ASRBatch", "TTSBatch"],
     "loading.collators": ["ASRCollator", "TTSCollator"],
-    "loading.datamodules": ["ASRDataModule", "TTSDataModule"],
+    "loading.tasks": ["ASRDataModule", "TTSDataModule"],
     "loading.dataset": ["TTSDataset"],
     "loading.example": ["Example"],
     "loading.sampler": ["BucketSampler"],

@@ -1,20 +1,18 @@
 """What is kept in the cache folder, and under which names."""
 
-import json
 import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 import pyarrow as pa
 
 from ttsdata.corpus import Corpus
-from ttsdata.errors import StoreError
-from ttsdata.frontend import TextFrontend
-from ttsdata.store.files import is_intact, map_table, write_table
+from ttsdata.store.files import FINISHED, is_intact, map_table, write_table
 from ttsdata.store.keys import digest
+
+_TABLES_KEPT = 8
 
 
 def cache_root(cache_dir: str | os.PathLike[str] | None) -> Path:
@@ -24,5 +22,17 @@ def cache_root(cache_dir: str | os.PathLike[str] | None) -> Path:
 
 def corpus_name(corpus: Corpus) -> str:
     """A name for the corpus's folders that stays when clips are added, changed or deselected."""
-    first = [(clip.id, clip.audio.path) for clip in corpus.take(range(min(len(corpus), 1)))]
-    return digest(corpus.origin or first)
+    return digest(corpus.origin or [corpus[0].id, corpus[0].audio.path] if len(corpus) else "")
+
+
+def cached_table(folder: Path, key: str, make: Callable[[], pa.Table]) -> pa.Table:
+    """The table that was made under this key, mapped. The folder keeps the last few."""
+    for path in folder.glob(f"table-{key}-*.arrow"):
+        if is_intact(path):
+            return map_table(path)
+    table = map_table(write_table(make(), folder, f"table-{key}"))
+    with suppress(FileNotFoundError):  # another process is tidying too
+        tables = [path for path in folder.glob("table-*") if FINISHED.fullmatch(path.name)]
+        for path in sorted(tables, key=os.path.getmtime)[:-_TABLES_KEPT]:
+            path.unlink()
+    return table

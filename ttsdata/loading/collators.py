@@ -30,6 +30,7 @@ class Collator:
         tokenizer: a Tokenizer, a saved one's folder, or a TextFrontend. None is SpeechT5's.
         normalizer: "auto" spells out and folds what the tokenizer would lose. None does nothing.
         language: of items that name none.
+        fold_letters: fold lost letters (ö to o) in any language and any number.
         mel: the spectrogram, and so the sample rate, for items with audio. None is SpeechT5's.
         spec: what the model expects. None is SpeechT5's.
         columns: your mappings' keys for ours, such as `{"text": "sentence"}`.
@@ -42,12 +43,13 @@ class Collator:
         *,
         normalizer: Normalizer = "auto",
         language: str = "en",
+        fold_letters: bool = False,
         mel: LogMel | None = None,
         spec: BatchSpec | None = None,
         columns: Mapping[str, str] | None = None,
         sample_subwords: bool = True,
     ) -> None:
-        self.frontend = as_frontend(tokenizer, normalizer, language)
+        self.frontend = as_frontend(tokenizer, normalizer, language, fold_letters)
         self.tokenizer = self.frontend.tokenizer
         self.mel = LogMel() if mel is None else mel
         self.spec = spec or BatchSpec()
@@ -108,8 +110,20 @@ class TTSCollator(Collator):
     """
 
     def __init__(
-        self, tokenizer: Any = None, *, features_on_device: bool = False, **options: Any
+        self,
+        tokenizer: Any = None,
+        *,
+        normalizer: Normalizer = "auto",
+        language: str = "en",
+        mel: LogMel | None = None,
+        spec: BatchSpec | None = None,
+        columns: Mapping[str, str] | None = None,
+        features_on_device: bool = False,
+        **options: Any,
     ) -> None:
+        options.update(
+            normalizer=normalizer, language=language, mel=mel, spec=spec, columns=columns
+        )
         super().__init__(tokenizer, **options)
         self.features_on_device = features_on_device
 
@@ -161,11 +175,17 @@ class ASRCollator(Collator):
         return ASRBatch(tensors, **attributes, **_durations(lengths, width, self.mel.sample_rate))
 
 
-def as_frontend(tokenizer: Any, normalizer: Normalizer, language: str) -> TextFrontend:
+def as_frontend(
+    tokenizer: Any, normalizer: Normalizer, language: str | None, fold_letters: bool
+) -> TextFrontend:
     if not isinstance(tokenizer, TextFrontend):
-        return TextFrontend(tokenizer, normalizer=normalizer, language=language)
-    if normalizer != "auto":
-        raise UsageError("A TextFrontend brings its own normaliser. Leave normalizer= out.")
+        return TextFrontend(
+            tokenizer, normalizer=normalizer, language=language or "en", fold_letters=fold_letters
+        )
+    if normalizer != "auto" or fold_letters or language not in (None, "en", tokenizer.language):
+        raise UsageError(
+            "A TextFrontend has its own normalizer=, language= and fold_letters=. Give them to it."
+        )
     return tokenizer
 
 

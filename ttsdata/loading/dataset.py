@@ -93,14 +93,17 @@ class TTSDataset(Dataset[Example]):
         self._features, self._waveforms = features, bool(waveforms)
         self._positions: NDArray[np.int64] = np.arange(len(self.store))
         self._spoken: pa.Array | None = None
-        self.vectors = self._find_vectors(speaker_embeddings, root / name, effort)
+        self.cache_stem = root / name
+        self.vectors = self._find_vectors(speaker_embeddings, effort)
         self.number_speakers(sort_speakers(self.store.index["speaker"].unique().to_pylist()))
 
-    def _find_vectors(self, given: Any, stem: Path, effort: Effort) -> SpeakerVectors | None:
-        clips = self.store.index
+    def _find_vectors(self, given: Any, effort: Effort) -> SpeakerVectors | None:
+        clips, stem = self.store.index, self.cache_stem
         if given is None:
             table = self.store.side_table("speakers")
-            return table and SpeakerVectors.from_table(table, clips["speaker_row"].to_numpy())
+            if table is None:
+                return None
+            return SpeakerVectors.from_table(table, clips["speaker_row"].to_numpy())
         if self._corpus_audio is not None:
             clips = clips.drop_columns("audio").append_column("audio", self._corpus_audio)
         elif callable(given) and clips["audio"].flatten()[0].null_count:
@@ -116,12 +119,17 @@ class TTSDataset(Dataset[Example]):
         names = pa.array(speakers, pa.large_string())
         self._speaker_ids = pc.index_in(self.store.index["speaker"], names).to_numpy()
 
-    def subset(self, indices: ArrayLike, *, spoken: pa.Array | None = None) -> Self:
-        """The clips at these positions. `spoken` has a normalised text for each row of the store."""
+    def subset(self, indices: ArrayLike) -> Self:
+        """The clips at these positions."""
         subset = copy.copy(self)
         subset._positions = self._positions[np.asarray(indices, np.int64)]
-        subset._spoken = self._spoken if spoken is None else spoken
         return subset
+
+    def with_spoken(self, spoken: pa.Array) -> Self:
+        """The same clips with `Example.spoken`, from a text for each row of the store."""
+        dataset = copy.copy(self)
+        dataset._spoken = spoken
+        return dataset
 
     def column(self, name: str) -> pa.ChunkedArray:
         """A column of the store's index, such as "id" or "text", for this dataset's clips."""
@@ -163,7 +171,9 @@ class TTSDataset(Dataset[Example]):
         ]
 
     def _audio_columns(self, positions: NDArray[np.int64], ids: list[str]) -> dict[str, list[Any]]:
-        wanted = [n for n, on in (("features", self._features), ("waveform", self._waveforms)) if on]
+        wanted = [
+            n for n, on in (("features", self._features), ("waveform", self._waveforms)) if on
+        ]
         if self.store.holds("features"):
             return {name: self.store.read(name, positions) for name in wanted}
         assert self._corpus_audio is not None

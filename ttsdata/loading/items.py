@@ -92,7 +92,9 @@ def array_of(example: Example, field: str, number: int, *, axes: int) -> Any:
         return value
     if value is None:
         raise DataError(f"{name_of(example, number)} has no {field}, unlike others in its batch.")
-    array = np.asarray(value.detach().float().cpu() if torch.is_tensor(value) else value, np.float32)
+    array = np.asarray(
+        value.detach().float().cpu() if torch.is_tensor(value) else value, np.float32
+    )
     if array.ndim == axes + 1 and len(array) == 1:
         array = array[0]
     if array.ndim != axes:

@@ -61,11 +61,17 @@ class TrainingLoader(DataLoader[Any]):
     """
 
     sampler: BucketSampler
-    before_first_batch: Callable[[BucketSampler], None] | None = None
+    _trainer: Trainer | None = None
+
+    def follow(self, trainer: Trainer, position: Callable[[], tuple[int, int] | None]) -> None:
+        self._trainer, self._position = trainer, position
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        if self.before_first_batch is not None:
-            self.before_first_batch(self.sampler)
+        trainer = self._trainer
+        if trainer is not None and trainer.training and trainer.train_dataloader is self:
+            if (position := self._position()) is None:
+                return
+            self.sampler.seek(*position)
         yield from super().__iter__()
 
     # The data module saves the position. These tell Lightning that the loader resumes.

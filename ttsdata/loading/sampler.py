@@ -51,7 +51,9 @@ class BucketSampler(DistributedSampler[list[int]]):
         self._frames = _lengths(frames, "frames", least=1)
         self._tokens = None if tokens is None else _lengths(tokens, "tokens", least=0)
         if self._tokens is not None and len(self._tokens) != len(self._frames):
-            raise UsageError(f"There are {len(self._frames)} frames but {len(self._tokens)} tokens.")
+            raise UsageError(
+                f"There are {len(self._frames)} frames but {len(self._tokens)} tokens."
+            )
         if max_batch_frames is None and batch_size is None:
             max_batch_frames = DEFAULT_BATCH_FRAMES
         self.max_batch_frames = positive_or_none(max_batch_frames, "max_batch_frames")
@@ -72,11 +74,11 @@ class BucketSampler(DistributedSampler[list[int]]):
 
     def _place(self) -> tuple[int, int]:
         """Rank and world size, asked late: the process group may be younger than the sampler."""
-        in_group = distributed.is_available() and distributed.is_initialized()
-        size = self._world_size or (distributed.get_world_size() if in_group else 1)
-        if self._rank is None and not in_group and size > 1:
+        own_rank, group_size = rank_and_size()
+        size = self._world_size or group_size
+        if self._rank is None and group_size == 1 and size > 1:
             raise UsageError(f"world_size={size} needs rank=, or a process group to ask.")
-        rank = self._rank if self._rank is not None else distributed.get_rank() if size > 1 else 0
+        rank = self._rank if self._rank is not None else own_rank if size > 1 else 0
         if not 0 <= rank < size:
             raise UsageError(f"rank must be from 0 to {size - 1}, not {rank}. Check world_size=.")
         return rank, size
@@ -143,6 +145,12 @@ class BucketSampler(DistributedSampler[list[int]]):
         self.seek(state["epoch"], min(state["batch"], len(self)))
 
 
+def rank_and_size() -> tuple[int, int]:
+    if distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return 0, 1
+
+
 def check_version(state: Mapping[str, Any]) -> None:
     if state.get("version") != 1:
         raise DataError(
@@ -154,7 +162,9 @@ def check_version(state: Mapping[str, Any]) -> None:
 def warn_of_changes(saved: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
     """Name what differs between two plans, and return whether anything does."""
     changes = [
-        "the corpus or its texts' lengths" if key == "corpus" else f"the {key} ({was} to {now[key]})"
+        "the corpus or its texts' lengths"
+        if key == "corpus"
+        else f"the {key} ({was} to {now[key]})"
         for key, was in saved.items()
         if now.get(key, was) != was
     ]

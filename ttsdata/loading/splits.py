@@ -1,0 +1,112 @@
+"""A data module's sources, opened once, as training, validation and test clips."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+from ttsdata.corpus import Corpus, Problem, read_corpus
+from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.loading.cache import cache_root
+from ttsdata.loading.dataset import TTSDataset, sort_speakers
+from ttsdata.loading.holdout import check_val_size, held_out, warn_of_leaks
+from ttsdata.loading.usable import Part
+from ttsdata.store.folder import is_store
+from ttsdata.store.skipped import enforce_share, report
+from ttsdata.store.store import Store
+
+Sift = Callable[[TTSDataset], tuple[Part, list[Problem]]]
+
+_CONDITIONS = ("min_duration", "max_duration", "speakers", "languages", "exclude_ids")
+
+
+class Splits:
+    """`sources` has "train" first. `subsets` and `select` are for that one alone."""
+
+    def __init__(
+        self,
+        sources: Mapping[str, Any],
+        *,
+        val_size: float,
+        read_options: Mapping[str, Any],
+        subsets: Any,
+        select: Mapping[str, Any] | None,
+        dataset_options: Mapping[str, Any],
+        cache_dir: str | os.PathLike[str] | None,
+    ) -> None:
+        check_val_size(val_size)
+        self._sources = {k: v for k, v in sources.items() if k == "train" or v is not None}
+        self._val_size = 0 if "validation" in self._sources else val_size
+        self._read = {name: value for name, value in read_options.items() if value is not None}
+        self._subsets, self._select = subsets, dict(select or {})
+        self._options, self._cache_dir = dict(dataset_options), cache_dir
+        self._whole: dict[str, Part] = {}
+        self._by_ranks: dict[int, dict[str, Part]] = {}
+        self.problems: list[Problem] = []
+        if unknown := sorted(self._select.keys() - set(_CONDITIONS)):
+            raise UsageError(f"select= has {unknown[0]!r}, and takes {', '.join(_CONDITIONS)}.")
+        given = [*self._read, *(["subsets"] if subsets else [])]
+        if given and _is_read(sources["train"]):
+            raise UsageError(f"{given[0]}= is for a corpus that is yet to be read: give a path.")
+        if select and _is_stored(sources["train"]):
+            raise UsageError("select= is for a corpus. Select before you prepare the store.")
+
+    def parts(self, sift: Sift, *, ranks: int, quiet: bool) -> dict[str, Part]:
+        """Every rank comes to the same result, so one speaks and the rest are `quiet`."""
+        if ranks not in self._by_ranks:
+            silence = warnings.catch_warnings(action="ignore", category=TTSDataWarning)
+            with silence if quiet else nullcontext():
+                self._whole = self._whole or self._open(sift)
+                self._by_ranks[ranks] = self._split(ranks)
+        return self._by_ranks[ranks]
+
+    def _open(self, sift: Sift) -> dict[str, Part]:
+        root, options, parts, problems = cache_root(self._cache_dir), dict(self._options), {}, []
+        for name, source in self._sources.items():
+            # Selections from one corpus would otherwise take turns in one cached store.
+            cache = root if name == "train" else root / name
+            dataset = TTSDataset(self._corpus(name, source), cache_dir=cache, **options)
+            options.update(mel=dataset.mel, cleaning=dataset.store.cleaning)
+            parts[name], unfit = sift(dataset)
+            kept, skipped = len(parts[name].dataset), [*dataset.problems, *unfit]
+            enforce_share(skipped, kept=kept, max_skipped=options["max_skipped"])
+            report(unfit, [], kept=kept)
+            problems += skipped
+        datasets = {name: part.dataset for name, part in parts.items()}
+        if len({dataset.vectors is None for dataset in datasets.values()}) > 1:
+            lacking = next(name for name, dataset in datasets.items() if dataset.vectors is None)
+            raise DataError(
+                f"The {lacking} clips have no speaker vectors, and the others have. "
+                f"Pass speaker_embeddings= for all of them."
+            )
+        speakers = sort_speakers(name for d in datasets.values() for name in d.speakers)
+        for dataset in datasets.values():
+            dataset.number_speakers(speakers)
+        self.problems = problems
+        return parts
+
+    def _corpus(self, name: str, source: Any) -> Any:
+        if not _is_read(source):
+            subsets = self._subsets if name == "train" else None
+            source = read_corpus(source, subsets=subsets, **self._read)
+        return source.select(**self._select) if self._select and name == "train" else source
+
+    def _split(self, ranks: int) -> dict[str, Part]:
+        parts = dict(self._whole)
+        if self._val_size:
+            whole = parts["train"]
+            chosen = held_out(whole.dataset.column("id"), self._val_size, ranks=ranks)
+            parts.update(train=whole.where(~chosen), validation=whole.where(chosen))
+        for name, part in parts.items():
+            if name != "train":
+                warn_of_leaks(parts["train"].dataset, part.dataset, name)
+        return parts
+
+
+def _is_stored(source: Any) -> bool:
+    return isinstance(source, Store) or is_store(source)
+
+
+def _is_read(source: Any) -> bool:
+    return isinstance(source, Corpus) or _is_stored(source)
