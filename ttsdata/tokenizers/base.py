@@ -1,7 +1,7 @@
 """What the six tokenizers share: checking text, padding and cutting."""
 
 import operator
-import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError
+from ttsdata.errors import TextError, UsageError, UsageTypeError
 
 Ids = Sequence[int] | Tensor | NDArray[np.integer[Any]]
 
@@ -41,6 +41,17 @@ class Rows(NamedTuple):
         ids[~new] = self.ids[~replace.repeat(self.lengths)]
         return Rows(ids, lengths)
 
+    def holding(self, index: int | None) -> list[int]:
+        """The numbers of the rows in which the id occurs."""
+        if index is None:
+            return []
+        rows = self.lengths.cumsum().searchsorted(np.flatnonzero(self.ids == index), "right")
+        return sorted(set(rows.tolist()))
+
+    def without_last(self) -> "Rows":
+        """Rows, none of them empty, less their last ids."""
+        return Rows(np.delete(self.ids, self.lengths.cumsum() - 1), self.lengths - 1)
+
     def cut(self, width: int, end_id: int | None) -> "Rows":
         """At most `width` ids a row. A row that ended with `end_id` still does."""
         ends = self.lengths.cumsum()
@@ -59,15 +70,24 @@ class Rows(NamedTuple):
         return torch.from_numpy(ids), torch.from_numpy(mask)
 
 
+class Saved(NamedTuple):
+    """A tokenizer as options of JSON's types, and the contents of files by their names."""
+
+    options: dict[str, Any]
+    files: dict[str, bytes]
+
+
 class Tokenizer(ABC):
     """Text to ids and back.
 
     A subclass needs `encode`, `decode`, `pad_token_id` and `vocab_size`. One with an unknown
-    token also overrides `loses`, so that lost characters are normalised and reported.
+    token also sets `unknown_id`, so that lost characters are normalised and reported.
     """
 
     pad_token_id: int
     vocab_size: int
+    #: The id of whatever the vocabulary cannot spell. None if it can spell everything.
+    unknown_id: int | None = None
     #: A longer word is unknown whatever its characters are.
     max_input_chars_per_word: int | None = None
 
@@ -104,11 +124,17 @@ class Tokenizer(ABC):
 
     def loses(self, text: str) -> bool:
         """Whether any of `text` becomes the unknown token."""
-        return False
+        if self.unknown_id is None:
+            return False
+        return self.unknown_id in self.encode_rows([text], sample=False).ids
 
     def knows(self, character: str) -> bool:
         """Whether `character` has an id both at the start of a word and inside one."""
         return not self.loses(character) and not self.loses(character * 2)
+
+    def whole_tokens(self) -> list[str]:
+        """Tokens such as "<mask>", which have an id even where their characters have none."""
+        return []
 
     def __len__(self) -> int:
         """The rows that an embedding needs."""
@@ -117,9 +143,13 @@ class Tokenizer(ABC):
     def _encode_rows(self, texts: list[str], sample: bool) -> Rows:
         return Rows.from_lists([self.encode(text).tolist() for text in texts])
 
-    def _save(self, folder: Path) -> dict[str, Any]:
-        """Write the vocabulary, and return the JSON options that `_load` needs beside it."""
+    def _saved(self) -> Saved:
+        """What `_load` needs."""
         raise NotImplementedError
+
+    def _identity(self) -> Saved:
+        """What decides the ids, the same in every process."""
+        return self._saved()
 
     @classmethod
     def _load(cls, folder: Path, options: dict[str, Any]) -> Self:
@@ -165,8 +195,8 @@ def id_list(ids: Ids, limit: int | None = None) -> list[int]:
     return row
 
 
-def as_tensor(ids: Sequence[int]) -> Tensor:
-    return torch.from_numpy(np.array(ids, np.int64))
+def as_tensor(ids: Ids) -> Tensor:
+    return torch.from_numpy(np.asarray(ids, np.int64))
 
 
 def whole_number(value: Any, name: str, *, minimum: int) -> int:
@@ -177,10 +207,7 @@ def whole_number(value: Any, name: str, *, minimum: int) -> int:
     return operator.index(value)
 
 
-def vocabulary_bytes(path: str | os.PathLike[str]) -> bytes:
-    if not isinstance(path, str | os.PathLike):
-        raise UsageTypeError(f"Expected the path of a vocabulary file, not {path!r:.60}.")
-    file = Path(path).expanduser()
-    if not os.path.isfile(file):
-        raise PathError(f"invalid tokenizer path: {path} is not a file.")
-    return file.read_bytes()
+def any_of(tokens: Iterable[str]) -> re.Pattern[str]:
+    """Splits text into [between, token, between...]. The longest token at a place wins."""
+    choices = "|".join(map(re.escape, sorted(tokens, key=len, reverse=True)))
+    return re.compile(f"({choices or '(?!)'})")

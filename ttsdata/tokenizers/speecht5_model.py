@@ -17,12 +17,13 @@ PIECES = (
     *("<s>", "<pad>", "</s>", "<unk>"),
     *"▁etaonihsrdlucmfwgy,pb.vk\"I'TASH;xW-B?CM!qjENPODLGRFYzJ:KUV)(QZ][X—/æé{}êœ\u0304",
 )
-ADDED_TOKENS = ("<mask>", "<ctc_blank>")
+MASK, BLANK = "<mask>", "<ctc_blank>"
+MAX_TOKENS = 600
 
 # The released rules read the zero-width joiner as a space, as all versions do the non-joiner.
 _JOINER, _NON_JOINER = "\u200d", "\u200c"
 # They leave these alone: the Arabic letter mark, and letters that Unicode gained later.
-_UNTOUCHED = (0x061C, *range(0xA7F1, 0xA7F5), 0x10783, 0x107A5, *range(0x1CCD6, 0x1CCF0))
+_UNTOUCHED = (0x061C, *range(0xA7F1, 0xA7F5), 0x10783, 0x107A5, *range(0x1CCD6, 0x1CCF0), 0x1F16C)
 
 
 @functools.cache

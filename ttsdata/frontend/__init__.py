@@ -1,0 +1,8 @@
+"""A tokenizer with its normaliser: what it would lose, token lengths, saving and loading."""
+
+from ttsdata.frontend.frontend import TextFrontend
+from ttsdata.frontend.loading import load_tokenizer
+from ttsdata.frontend.reading import Reading
+from ttsdata.frontend.report import Change, TextReport
+
+__all__ = ["Change", "Reading", "TextFrontend", "TextReport", "load_tokenizer"]

@@ -1,0 +1,113 @@
+"""A tokenizer from a short name, a file, a folder or the hub."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError
+from ttsdata.frontend import saving
+from ttsdata.tokenizers import (
+    ByteTokenizer,
+    NullTokenizer,
+    PretrainedTextTokenizer,
+    SpeechT5Tokenizer,
+    SPieceTokenizer,
+    Tokenizer,
+    WordPieceTokenizer,
+)
+from ttsdata.tokenizers.files import PathLike, is_hub_id, pretrained_file, read_bytes
+from ttsdata.tokenizers.pretrained import load_transformers_tokenizer
+from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
+from ttsdata.tokenizers.speecht5_folder import MODEL_FILE
+
+_CHOICES = (
+    "speecht5, byte, null:SIZE, a saved folder, a SentencePiece .model, a WordPiece vocab.txt "
+    "or .json, or a hub id such as openai-community/gpt2"
+)
+
+
+def load_tokenizer(name_or_path: PathLike) -> Tokenizer:
+    """Open "speecht5", "byte", "null:SIZE", a vocabulary file, a saved folder or a hub id.
+
+    A short name wins over a folder of that name: write "./byte" for the folder.
+    """
+    if not isinstance(name_or_path, str | os.PathLike):
+        raise UsageTypeError(f"A tokenizer is named by {_CHOICES}, not by {name_or_path!r:.60}.")
+    if isinstance(name_or_path, str) and (named := _named(name_or_path.lower())) is not None:
+        return named
+    path = Path(os.path.expanduser(name_or_path))
+    if name_or_path and os.path.isfile(path):
+        return _from_file(path)
+    if name_or_path and os.path.isdir(path):
+        return _from_folder(path)
+    if not is_hub_id(name_or_path):
+        raise PathError(f"There is no tokenizer {str(name_or_path)!r}. Give {_CHOICES}.")
+    if pretrained_file(name_or_path, MODEL_FILE):
+        return SpeechT5Tokenizer.from_pretrained(name_or_path)
+    return _wrapped(load_transformers_tokenizer(name_or_path))
+
+
+def as_tokenizer(tokenizer: Any) -> Tokenizer:
+    """One of ours from None, a name, a path, or a tokenizer of transformers'."""
+    if tokenizer is None:
+        return SpeechT5Tokenizer()
+    if isinstance(tokenizer, Tokenizer):
+        return tokenizer
+    if isinstance(tokenizer, str | os.PathLike):
+        return load_tokenizer(tokenizer)
+    ancestors = {kind.__name__ for kind in type(tokenizer).__mro__}
+    if "SpeechT5Processor" in ancestors:
+        return as_tokenizer(tokenizer.tokenizer)
+    if "SpeechT5Tokenizer" in ancestors:
+        with tempfile.TemporaryDirectory() as folder:
+            tokenizer.save_pretrained(folder)
+            return SpeechT5Tokenizer.from_pretrained(folder)
+    if "PreTrainedTokenizerBase" in ancestors:
+        raise UsageTypeError(
+            f"{type(tokenizer).__name__} is a tokenizer of transformers'. Pass "
+            "PretrainedTextTokenizer(tokenizer), with add_bos=False if it has no BOS token."
+        )
+    raise UsageTypeError(
+        f"The tokenizer must be a ttsdata.Tokenizer, or {_CHOICES}. It is {tokenizer!r:.60}."
+    )
+
+
+def _named(name: str) -> Tokenizer | None:
+    kind, _, size = name.partition(":")
+    if kind == "null":
+        if not size.isdecimal():
+            raise UsageError("The null tokenizer needs its number of ids, as in null:1024.")
+        return NullTokenizer(int(size))
+    return (
+        SpeechT5Tokenizer() if name == "speecht5" else ByteTokenizer() if name == "byte" else None
+    )
+
+
+def _from_file(file: Path) -> Tokenizer:
+    if file.name in (saving.SETTINGS_FILE, "tokenizer.json", "tokenizer_config.json"):
+        return _from_folder(file.parent)
+    if file.suffix.lower() in (".txt", ".json"):
+        return WordPieceTokenizer(file)
+    model = SentencePieceModel(read_bytes(file), name=str(file))
+    if model.by_character and model.vocab.keys() >= {"<s>", "</s>", "<pad>", "<unk>"}:
+        return SpeechT5Tokenizer(file)
+    return SPieceTokenizer(file, add_eos=model.processor.eos_id() >= 0)
+
+
+def _from_folder(folder: Path) -> Tokenizer:
+    if (folder / saving.SETTINGS_FILE).is_file():
+        return saving.load(folder)[0].tokenizer
+    if (folder / MODEL_FILE).is_file():
+        return SpeechT5Tokenizer.from_pretrained(folder)
+    if (folder / "tokenizer_config.json").is_file() or (folder / "tokenizer.json").is_file():
+        return _wrapped(load_transformers_tokenizer(folder))
+    files = sorted([*folder.glob("*.model"), *folder.glob("vocab.txt")])
+    if len(files) != 1:
+        found = f"several: {', '.join(file.name for file in files)}" if files else "no tokenizer"
+        raise TextError(f"{folder} holds {found}. Give {_CHOICES}.")
+    return _from_file(files[0])
+
+
+def _wrapped(tokenizer: Any) -> Tokenizer:
+    return PretrainedTextTokenizer(tokenizer, add_bos=tokenizer.bos_token_id is not None)

@@ -1,0 +1,63 @@
+"""A character model as one table from code points to ids, applied to a whole batch at once."""
+
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+from ttsdata.tokenizers.base import Rows
+from ttsdata.tokenizers.sentencepiece_model import SPACE, SentencePieceModel
+
+_END, _NEEDS_MODEL, _NOT_ASKED = -1, -2, -3
+_JAMO = range(0x1100, 0x1200)
+
+
+class CodePointTable:
+    """Serves the characters whose id does not depend on their neighbours.
+
+    The model is asked about each character when it first occurs.
+    """
+
+    def __init__(self, model: SentencePieceModel, added_tokens: Iterable[str], end_id: int) -> None:
+        self._model, self._end_id = model, end_id
+        self._space, self._unknown = model.vocab[SPACE], model.processor.unk_id()
+        # Higher code points are clipped to the last entry.
+        self._table = np.full(0x10000, _NOT_ASKED, np.int32)
+        self._table[ord(" ")] = self._space
+        reserved = [0, 0xFFFF, *(min(ord(token[0]), 0xFFFF) for token in added_tokens)]
+        self._table[reserved] = _NEEDS_MODEL
+
+    def encode(self, texts: list[str]) -> tuple[Rows, list[int]]:
+        """The rows of one or more texts, and the numbers of those that only the model can read."""
+        # Each text gets the dummy prefix before it, and a place for the end token after it.
+        joined = " " + "  ".join(texts) + " "
+        codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
+        ends = (np.fromiter(map(len, texts), np.int64, len(texts)) + 2).cumsum() - 1
+        ids = self._table.take(codes, mode="clip")
+        others: list[int] = []
+        if (lowest := ids.min()) < 0:
+            if lowest == _NOT_ASKED:
+                for code in set(codes[ids == _NOT_ASKED].tolist()):
+                    self._table[code] = self._ask(chr(code))
+                ids = self._table.take(codes, mode="clip")
+            others = sorted(set(ends.searchsorted(np.flatnonzero(ids < 0)).tolist()))
+        ids[ends] = _END
+        # A run of spaces or of unknowns is one id, and no text ends with a space.
+        space, unknown = ids == self._space, ids == self._unknown
+        dropped = space[:-1] & (space[1:] | (ids[1:] == _END)) | unknown[:-1] & unknown[1:]
+        if len(gaps := dropped.nonzero()[0]):
+            ids = np.delete(ids, gaps)
+            ends -= gaps.searchsorted(ends)
+        ids[ends] = self._end_id
+        lengths = ends + 1
+        lengths[1:] -= ends[:-1] + 1
+        return Rows(ids.astype(np.int64), lengths), others
+
+    def _ask(self, character: str) -> int:
+        # Marks and Hangul's jamo compose with what stands before them.
+        if unicodedata.category(character)[0] not in "LNPS" or ord(character) in _JAMO:
+            return _NEEDS_MODEL
+        processor = self._model.processor
+        if processor.encode(character, out_type=str) != [SPACE, character]:
+            return _NEEDS_MODEL
+        return int(processor.encode(character)[1])

@@ -1,0 +1,132 @@
+"""A SentencePiece model in memory, for the two tokenizers that are built on one."""
+
+import os
+import re
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import sentencepiece
+
+from ttsdata.errors import TextError, UsageError
+from ttsdata.tokenizers import proto
+from ttsdata.tokenizers.files import first_line
+
+SPACE = "▁"
+
+_FIRST_PROCESS = os.getpid()
+_TEXTS_WORTH_THREADS = 512
+
+
+class SentencePieceModel:
+    """The model's bytes and SentencePiece's options. A pickle holds just those."""
+
+    def __init__(
+        self, content: bytes, options: Mapping[str, Any] | None = None, name: str = "The model"
+    ) -> None:
+        self.content = content
+        self.options = dict(options or {})
+        self.samples = bool(self.options.get("enable_sampling"))
+        try:
+            self.processor = sentencepiece.SentencePieceProcessor(**self.options)
+        except (TypeError, ValueError) as error:
+            raise UsageError(
+                f"SentencePiece does not take sp_model_kwargs={self.options}: {first_line(error)}"
+            ) from error
+        try:
+            self.processor.load_from_serialized_proto(content)
+            # A file that was cut between two pieces still loads, as a smaller model.
+            self._trainer = proto.fields(proto.fields(content)[proto.TRAINER])
+            self._normalizer = proto.fields(proto.fields(content)[proto.NORMALIZER])
+        except (RuntimeError, OSError, ValueError, LookupError) as error:
+            raise TextError(
+                f"invalid tokenizer: {name} is not a SentencePiece model. It is damaged, or "
+                f"another kind of file: its {len(content):,} bytes begin {content[:24]!r}."
+            ) from error
+        self.size: int = self.processor.get_piece_size()
+        if self.samples:
+            self._check_sampling()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.content, self.options)
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        return list(self.processor.id_to_piece(list(range(self.size))))
+
+    @cached_property
+    def vocab(self) -> dict[str, int]:
+        return dict(zip(self.pieces, count()))
+
+    @property
+    def by_character(self) -> bool:
+        return bool(self._trainer.get(proto.MODEL_TYPE) == proto.CHARACTER)
+
+    @property
+    def reads_characters_alone(self) -> bool:
+        """Whether it is a character model with stock rules, and no piece of several characters."""
+        flags = (proto.DUMMY_PREFIX, proto.TRIM_SPACES, proto.ESCAPE_SPACES)
+        return (
+            self.by_character
+            and not self.options
+            and self._normalizer.get(proto.RULES_NAME) in (b"nmt_nfkc", b"nfkc", b"identity")
+            and all(self._normalizer.get(flag, True) for flag in flags)
+            and not self._trainer.get(proto.SPACE_AS_SUFFIX)
+            and SPACE in self.vocab
+            and all(len(piece) == 1 for piece in self._text_pieces())
+        )
+
+    def tags(self) -> list[str]:
+        """Pieces such as "<laugh>" and "[noise]"."""
+        return [piece for piece in self._text_pieces() if re.fullmatch(r"<.+>|\[.+\]", piece)]
+
+    def encode(self, texts: list[str], sample: bool, kind: type = int) -> list[list[Any]]:
+        """Each text's ids, or with `kind=str` its pieces."""
+        sample = sample and self.samples
+        if sample and os.getpid() != _FIRST_PROCESS:
+            # Forked workers inherit the generator, and would all repeat the same draws each epoch.
+            sentencepiece.set_random_generator_seed(secrets.randbits(31))
+        threads = None if len(texts) >= _TEXTS_WORTH_THREADS else 1
+        return list(
+            self.processor.encode(texts, out_type=kind, enable_sampling=sample, num_threads=threads)
+        )
+
+    def encode_around(
+        self,
+        split: Sequence[list[str]],
+        token: Callable[[str], Any],
+        sample: bool,
+        kind: type = int,
+    ) -> list[list[Any]]:
+        """Encode texts that are split as [between, token, between...], each part on its own."""
+        between = iter(self.encode([part for parts in split for part in parts[::2]], sample, kind))
+        rows = []
+        for parts in split:
+            row = next(between)
+            for found in parts[1::2]:
+                row += [token(found), *next(between)]
+            rows.append(row)
+        return rows
+
+    def _text_pieces(self) -> list[str]:
+        model = self.processor
+        return [
+            piece
+            for index, piece in enumerate(self.pieces)
+            if not (model.is_control(index) or model.is_unknown(index) or model.is_byte(index))
+        ]
+
+    def _check_sampling(self) -> None:
+        if self.by_character:
+            raise UsageError(
+                "enable_sampling needs a unigram or BPE model, and this one has only characters. "
+                "`ttsdata vocab train --type unigram` makes one."
+            )
+        try:
+            self.processor.encode("a")
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise UsageError(
+                f"SentencePiece cannot sample with {self.options}: {first_line(error)}"
+            ) from error

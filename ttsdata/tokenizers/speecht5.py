@@ -1,0 +1,306 @@
+"""transformers' SpeechT5Tokenizer, with the same ids and no need of transformers."""
+
+import copy
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from torch import Tensor
+
+from ttsdata.errors import TextError, UsageError
+from ttsdata.tokenizers import proto
+from ttsdata.tokenizers.base import (
+    Ids,
+    Rows,
+    Saved,
+    Tokenizer,
+    any_of,
+    as_tensor,
+    checked_text,
+    checked_texts,
+    id_list,
+)
+from ttsdata.tokenizers.code_points import CodePointTable
+from ttsdata.tokenizers.encoding import NO_LIMIT, Encoding, lay_out, widths
+from ttsdata.tokenizers.files import PathLike, read_bytes, write_files
+from ttsdata.tokenizers.sentencepiece_model import SPACE, SentencePieceModel
+from ttsdata.tokenizers.speecht5_folder import MODEL_FILE, ROLES, Added, folder_files, read_folder
+from ttsdata.tokenizers.speecht5_model import BLANK, MASK, MAX_TOKENS, PIECES, build_model
+
+_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "token")
+_BYTE_PIECES = re.compile("(?:<0x[0-9A-F]{2}>)+")
+
+
+class SpeechT5Tokenizer(Tokenizer):
+    """SpeechT5's characters, or any SentencePiece model. Every row ends with `</s>`.
+
+    Args:
+        vocab_file: a SentencePiece model. None is the released one, and needs no download.
+        sp_model_kwargs: for SentencePiece, such as `enable_sampling`, `nbest_size` and `alpha`.
+    """
+
+    def __init__(
+        self,
+        vocab_file: PathLike | bytes | None = None,
+        bos_token: str = "<s>",
+        eos_token: str = "</s>",
+        unk_token: str = "<unk>",
+        pad_token: str = "<pad>",
+        sp_model_kwargs: dict[str, Any] | None = None,
+    ) -> None:
+        source = build_model() if vocab_file is None else vocab_file
+        if isinstance(source, bytes):
+            self._model = SentencePieceModel(source, sp_model_kwargs)
+        else:
+            self._model = SentencePieceModel(read_bytes(source), sp_model_kwargs, str(source))
+        self.bos_token, self.eos_token = _token(bos_token), _token(eos_token)
+        self.unk_token, self.pad_token = _token(unk_token), _token(pad_token)
+        self.model_input_names = ["input_ids", "attention_mask"]
+        released = tuple(self._model.pieces) == PIECES
+        self.model_max_length = MAX_TOKENS if released else NO_LIMIT
+        self.mask_token = MASK if released else None
+        on_top = {MASK: Added(len(PIECES), True), BLANK: Added(len(PIECES) + 1, False)}
+        self._set_added(on_top if released else {})
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: PathLike, **options: Any) -> Self:
+        """Load a folder or a hub id. Options are the constructor's, or for the download."""
+        hub_options = {name: options.pop(name) for name in _HUB_OPTIONS if name in options}
+        folder = read_folder(pretrained_model_name_or_path, **hub_options)
+        limit = options.pop("model_max_length", folder.model_max_length)
+        if others := sorted(options.keys() - {*ROLES, "sp_model_kwargs"}):
+            hint = " TextNormalizer spells numbers out." if "normalize" in others else ""
+            raise UsageError(f"SpeechT5Tokenizer has no option {others[0]!r}.{hint}")
+        tokenizer = cls(folder.model, **folder.options | options)
+        tokenizer.model_max_length = limit or tokenizer.model_max_length
+        if folder.added is not None:
+            tokenizer.mask_token = folder.mask_token
+            tokenizer._set_added(folder.added)
+        return tokenizer
+
+    def extended(self, characters: Iterable[str]) -> Self:
+        """A copy that also knows these characters. Every old id stays, and new ones follow."""
+        model = self._model
+        text = characters if isinstance(characters, str) else " ".join(checked_texts(characters))
+        pieces = model.encode([checked_text(text)], False, str)[0]
+        lost = "".join(piece for piece in pieces if piece not in model.vocab)
+        new = [c for c in dict.fromkeys(lost) if c not in self._vocab]
+        tokenizer = copy.copy(self)
+        if new:
+            score = min(map(model.processor.get_score, range(model.size))) - 1.0
+            # Added tokens move into the model first, so that they keep their ids.
+            more = [proto.piece(token, 0.0, proto.CONTROL) for token in self._tokens[model.size :]]
+            more += [proto.piece(character, score) for character in new]
+            tokenizer._model = SentencePieceModel(model.content + b"".join(more), model.options)
+        tokenizer._set_added(self._added)
+        return tokenizer
+
+    def add_tokens(self, new_tokens: str | Iterable[Any], special_tokens: bool = False) -> int:
+        """Add tokens that are matched whole, and count the new ids. For letters, use `extended`."""
+        listed = not isinstance(new_tokens, str) and isinstance(new_tokens, Iterable)
+        before = len(self)
+        tokens = [
+            _token(token) for token in (new_tokens if listed else [new_tokens]) if token != ""
+        ]
+        self._set_added(self._added, [(token, special_tokens) for token in tokens])
+        return len(self) - before
+
+    def __call__(
+        self,
+        text: str | Iterable[str],
+        *,
+        add_special_tokens: bool = True,
+        padding: bool | str = False,
+        truncation: bool | str | None = None,
+        max_length: int | None = None,
+        pad_to_multiple_of: int | None = None,
+        return_tensors: str | None = None,
+        return_attention_mask: bool | None = None,
+    ) -> Encoding:
+        """`input_ids` and `attention_mask` of a text or a list of texts, as transformers gives."""
+        cut, width = widths(padding, truncation, max_length, self.model_max_length)
+        rows = self.encode_rows([text] if isinstance(text, str) else text)
+        if not add_special_tokens:
+            rows = rows.without_last()
+        if cut < NO_LIMIT:
+            rows = rows.cut(cut, self._end_id if add_special_tokens else None)
+        encoding = lay_out(
+            rows,
+            self.pad_token_id,
+            padding=padding,
+            width=width,
+            multiple=pad_to_multiple_of,
+            tensors=return_tensors,
+        )
+        if return_attention_mask is False:
+            del encoding["attention_mask"]
+        if isinstance(text, str) and return_tensors is None:
+            return Encoding((key, value[0]) for key, value in encoding.items())
+        return encoding
+
+    def encode(self, text: str, add_special_tokens: bool = True, **options: Any) -> Tensor:
+        """int64 [L]. Further options are those of calling the tokenizer."""
+        if options:
+            called = self(checked_text(text), add_special_tokens=add_special_tokens, **options)
+            return as_tensor(called["input_ids"])
+        ids = self._through_model([checked_text(text)], True)[0]
+        return as_tensor(ids if add_special_tokens else ids[:-1])
+
+    def tokenize(self, text: str) -> list[str]:
+        """The pieces, without `</s>`. An unknown one is given as it was written."""
+        parts = self._pattern.split(checked_text(text))
+        return self._model.encode_around([parts], str, True, str)[0]
+
+    def decode(self, ids: Ids, skip_special_tokens: bool = False) -> str:
+        return self.convert_tokens_to_string(self.pieces(ids, skip_special_tokens))
+
+    def batch_decode(
+        self, sequences: Iterable[Ids], skip_special_tokens: bool = False
+    ) -> list[str]:
+        return [self.decode(ids, skip_special_tokens) for ids in sequences]
+
+    def pieces(self, ids: Ids, skip_special_tokens: bool = False) -> list[str]:
+        skipped = self.all_special_ids if skip_special_tokens else ()
+        return [self._tokens[i] for i in id_list(ids, len(self)) if i not in skipped]
+
+    def convert_ids_to_tokens(self, ids: int | Ids, skip_special_tokens: bool = False) -> Any:
+        """One id's token, or a list of tokens."""
+        if isinstance(ids, int) or getattr(ids, "ndim", None) == 0:
+            return self.pieces([int(ids)])[0]  # type: ignore[arg-type]
+        return self.pieces(ids, skip_special_tokens)
+
+    def convert_tokens_to_ids(self, tokens: str | Iterable[str]) -> Any:
+        """One token's id, or a list of ids."""
+        if isinstance(tokens, str):
+            return self._vocab.get(tokens, self.unknown_id)
+        return [self._vocab.get(token, self.unknown_id) for token in checked_texts(tokens)]
+
+    def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
+        text = "".join(tokens)
+        if "<0x00>" in self._model.vocab:
+            text = _BYTE_PIECES.sub(_from_bytes, text)
+        return text.replace(SPACE, " ").strip()
+
+    def build_inputs_with_special_tokens(
+        self, token_ids_0: Ids, token_ids_1: Ids | None = None
+    ) -> list[int]:
+        second = [] if token_ids_1 is None else id_list(token_ids_1)
+        return [*id_list(token_ids_0), *second, self.eos_token_id]
+
+    def get_special_tokens_mask(
+        self,
+        token_ids_0: Ids,
+        token_ids_1: Ids | None = None,
+        already_has_special_tokens: bool = False,
+    ) -> list[int]:
+        ids = self.build_inputs_with_special_tokens(token_ids_0, token_ids_1)[:-1]
+        if not already_has_special_tokens:
+            return [0] * len(ids) + [1]
+        if token_ids_1 is not None:
+            raise UsageError("Ids that already have special tokens are one sequence, not two.")
+        return [int(index in self.all_special_ids) for index in ids]
+
+    def get_vocab(self) -> dict[str, int]:
+        return dict(self._vocab)
+
+    def whole_tokens(self) -> list[str]:
+        return [*self._added, *self._model.tags()]
+
+    @property
+    def sp_model(self) -> Any:
+        return self._model.processor
+
+    @property
+    def sp_model_kwargs(self) -> dict[str, Any]:
+        return dict(self._model.options)
+
+    def save_vocabulary(
+        self, save_directory: PathLike, filename_prefix: str | None = None
+    ) -> tuple[str, ...]:
+        """Write `[prefix-]spm_char.model`, making the folder if need be."""
+        name = f"{filename_prefix}-{MODEL_FILE}" if filename_prefix else MODEL_FILE
+        return write_files(save_directory, {name: self._model.content})
+
+    def save_pretrained(self, save_directory: PathLike) -> tuple[str, ...]:
+        """Write a folder that `from_pretrained` loads, here and in transformers."""
+        return write_files(save_directory, self._saved().files)
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_table"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._set_added(self._added)
+
+    def _set_added(self, added: dict[str, Added], more: Sequence[tuple[str, bool]] = ()) -> None:
+        """Take tokens with given ids, then the named tokens and `more`, and derive the rest."""
+        added, tokens, vocab = dict(added), list(self._model.pieces), dict(self._model.vocab)
+        roles = [getattr(self, role) for role in (*ROLES, "mask_token") if getattr(self, role)]
+        given = [(token, added[token].special) for token in sorted(added, key=added.__getitem__)]
+        for token, special in [*given, *((token, True) for token in roles), *more]:
+            index = vocab.setdefault(token, len(tokens))
+            if index == len(tokens):
+                tokens.append(token)
+            before = added.get(token, Added(index, special))
+            if before.id != index:
+                raise TextError(
+                    f"The added token {token!r} has the id {before.id}, but with this model it "
+                    f"would be {index}. The model and the JSON files do not belong together."
+                )
+            added[token] = Added(index, special or before.special)
+        self._added, self._tokens, self._vocab = added, tokens, vocab
+        self._pattern = any_of(added)
+        self.vocab_size, self.unknown_id = self._model.size, self.sp_model.unk_id()
+        self.bos_token_id, self.eos_token_id, self.unk_token_id, self.pad_token_id = (
+            vocab[getattr(self, role)] for role in ROLES
+        )
+        self.mask_token_id = vocab[self.mask_token] if self.mask_token else None
+        self.all_special_tokens = list(
+            dict.fromkeys(roles + [t for t in added if added[t].special])
+        )
+        self.all_special_ids = [vocab[token] for token in self.all_special_tokens]
+        self._end_id = self.eos_token_id
+        self._table = None
+        if self._model.reads_characters_alone:
+            self._table = CodePointTable(self._model, added, self.eos_token_id)
+
+    def _encode_rows(self, texts: list[str], sample: bool) -> Rows:
+        if self._table is None or not texts:
+            return Rows.from_lists(self._through_model(texts, sample))
+        rows, others = self._table.encode(texts)
+        if not others:
+            return rows
+        exact = self._through_model([texts[row] for row in others], sample)
+        return rows.replaced(others, Rows.from_lists(exact))
+
+    def _through_model(self, texts: list[str], sample: bool) -> list[list[int]]:
+        split = [self._pattern.split(text) for text in texts]
+        rows = self._model.encode_around(split, self._vocab.__getitem__, sample)
+        for row in rows:
+            row.append(self.eos_token_id)
+        return rows
+
+    def _saved(self) -> Saved:
+        names = (*ROLES, "mask_token", "model_max_length", "sp_model_kwargs")
+        settings = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        return Saved({}, folder_files(self._model.content, self.vocab_size, self._added, settings))
+
+    @classmethod
+    def _load(cls, folder: Path, options: dict[str, Any]) -> Self:
+        return cls.from_pretrained(folder)
+
+
+def _token(token: Any) -> str:
+    """The text of a string, or of transformers' AddedToken."""
+    text = checked_text(getattr(token, "content", token), "A token")
+    if not text:
+        raise UsageError("A token cannot be empty.")
+    return text
+
+
+def _from_bytes(pieces: re.Match[str]) -> str:
+    return bytes.fromhex(re.sub("<0x|>", "", pieces[0])).decode(errors="replace")
