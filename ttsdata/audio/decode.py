@@ -11,7 +11,7 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
-from ttsdata.audio.headers import mend
+from ttsdata.audio.headers import Mended, mend
 from ttsdata.audio.source import AudioSource, as_source
 from ttsdata.errors import AudioError
 
@@ -55,12 +55,13 @@ def load_audio(audio: Any, sample_rate: int = 16_000) -> Samples:
 
 def decode(source: AudioSource, encoded: bytes | None = None) -> Recording:
     """Decode the clip, and no more of its recording. `encoded` spares reading it again."""
-    with _open(source, encoded) as (sound, declared, fault):
+    with _open(source, encoded) as (sound, declared, mended):
         rate, subtype = sound.samplerate, sound.subtype
-        samples = _read(sound, source, is_exact=fault is None and declared < _UNKNOWN_LENGTH)
+        samples = _read(sound, source, is_exact=mended is None and declared < _UNKNOWN_LENGTH)
         notes = []
-        if fault and not source.is_slice and abs(len(samples) - declared) > _OVERRUN_SECONDS * rate:
-            notes.append(f"{fault}; all {len(samples) / rate:.2f} s were read")
+        was_short = abs(len(samples) - declared) > _OVERRUN_SECONDS * rate
+        if mended and not source.is_slice and (was_short or mended.is_wrong):
+            notes.append(f"{mended.fault}; all {len(samples) / rate:.2f} s were read")
         samples = _one_channel(samples, source.channel)
         if subtype == "PCM_16":
             samples *= np.float32(2**-15)
@@ -77,16 +78,18 @@ def decode(source: AudioSource, encoded: bytes | None = None) -> Recording:
 
 def measure(source: AudioSource) -> float:
     """The clip's length in seconds, from its header where that can be trusted."""
-    with _open(source, None) as (sound, declared, fault):
-        if fault is None and declared < _UNKNOWN_LENGTH:
+    with _open(source, None) as (sound, declared, mended):
+        if mended is None and declared < _UNKNOWN_LENGTH:
             rest = max(declared / int(sound.samplerate) - (source.start or 0.0), 0.0)
             return rest if source.duration is None else min(source.duration, rest)
         return len(_read(sound, source, is_exact=False)) / int(sound.samplerate)
 
 
 @contextmanager
-def _open(source: AudioSource, encoded: bytes | None) -> Iterator[tuple[_Sound, int, str | None]]:
-    """Yield the sound, the frames that its own header declares, and that header's fault."""
+def _open(
+    source: AudioSource, encoded: bytes | None
+) -> Iterator[tuple[_Sound, int, Mended | None]]:
+    """Yield the sound, the frames that its own header declares, and its mending, if any."""
     if encoded is None and not source.is_file:
         encoded = source.read_bytes()
     try:
@@ -100,7 +103,7 @@ def _open(source: AudioSource, encoded: bytes | None) -> Iterator[tuple[_Sound, 
                     yield sound, declared, None
                     return
             with _Sound(io.BytesIO(mended.data)) as sound:
-                yield sound, declared, mended.fault
+                yield sound, declared, mended
     except AudioError as error:
         raise AudioError(f"{source}: {error}", error.kind) from None
     except soundfile.LibsndfileError as error:

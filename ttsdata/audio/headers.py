@@ -4,6 +4,7 @@ libsndfile believes a header and stops where it says, without a word: a streamed
 empty, and a variable-rate MP3 with no Xing frame loses its end.
 """
 
+import math
 import re
 import struct
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ _PLACEHOLDER_SIZE = 0x7FFF0000
 # Header and file may differ by this many bytes through padding or a miscounted header.
 _SLACK = 512
 _TRAILER = re.compile(rb"[A-Za-z_][A-Za-z0-9 _]{3}")
+_SPHERE_SIZE = re.compile(rb"(?:sample_count|sample_n_bytes|channel_count) -\w+ (\d+)")
 _MP3_RATES = (44_100, 48_000, 32_000)
 
 
@@ -25,6 +27,7 @@ class Mended:
 
     data: bytes
     fault: str
+    is_wrong: bool = True  # False where tags may explain it: only decoding tells
 
 
 def mend(file: BinaryIO) -> Mended | None:
@@ -36,6 +39,13 @@ def mend(file: BinaryIO) -> Mended | None:
         return _mend_wav(file, size)
     if head[:3] == b"ID3" or head[:1] == b"\xff":
         return _mend_mp3(file, size, head)
+    declared = 0
+    if head[:4] == b"FORM":  # AIFF
+        declared = int.from_bytes(head[4:8], "big")
+    elif head[:7] == b"NIST_1A" and b"shorten" not in (text := file.read(1012)):
+        declared = math.prod(map(int, _SPHERE_SIZE.findall(text)))
+    if size + _SLACK < declared < _PLACEHOLDER_SIZE:
+        raise _cut_short(declared, size)
     return None
 
 
@@ -98,15 +108,18 @@ def _mend_mp3(file: BinaryIO, size: int, head: bytes) -> Mended | None:
             return None
         if declared > size:
             raise _cut_short(declared, present)
-        data = bytearray(file.read())
-        data[start + tag + 8 : start + tag + 16] = most_frames + struct.pack(">I", present)
-        return Mended(bytes(data), f"its header declares {declared} bytes of audio, not {present}")
+        whole = bytearray(file.read())
+        whole[start + tag + 8 : start + tag + 16] = most_frames + struct.pack(">I", present)
+        return Mended(
+            bytes(whole), f"its header declares {declared} bytes of audio, not {present}", False
+        )
     # An empty first frame at bit rate 9 (128 or 80 kbit/s), without checksum or padding.
     rate = _MP3_RATES[frame[2] >> 2 & 3] // {3: 1, 2: 2, 0: 4}[frame[1] >> 3 & 3]
     length = (144 * 128_000 if is_mpeg_1 else 72 * 80_000) // rate
     header = bytes([0xFF, frame[1] | 1, 0x90 | frame[2] & 0x0C, frame[3]])
     xing = header.ljust(tag, b"\0") + b"Xing" + struct.pack(">I", 1) + most_frames
-    return Mended(xing.ljust(length, b"\0") + file.read()[start:], "it has no length header")
+    data = xing.ljust(length, b"\0") + file.read()[start:]
+    return Mended(data, "it has no length header", is_wrong=False)
 
 
 def _cut_short(declared: int, present: int) -> AudioError:

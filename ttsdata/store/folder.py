@@ -143,7 +143,9 @@ def _refuse_others_files(folder: Path) -> None:
     others = [
         str(path.relative_to(folder))
         for path in [*_entries(folder), *inner]
-        if not (path.name in own or UNFINISHED.fullmatch(path.name) or FINISHED.fullmatch(path.name))
+        if not (
+            path.name in own or UNFINISHED.fullmatch(path.name) or FINISHED.fullmatch(path.name)
+        )
     ]
     # Another `prepare` may have finished while we looked.
     if others and not _header_if_ours(folder):

@@ -46,7 +46,9 @@ def speaker_vectors(
         encoder = given if isinstance(given, SpeakerEncoder) else SpeakerEncoder(given)
         return _encode(encoder, clips, folder_for(encoder.key), effort)
     name = "all clips"
-    return SpeakerVectors(_load(given, name)[None], np.zeros(len(clips), np.int32), pa.array([name]))
+    return SpeakerVectors(
+        _load(given, name)[None], np.zeros(len(clips), np.int32), pa.array([name])
+    )
 
 
 def _load(value: Any, name: str) -> NDArray[np.float32]:
@@ -55,7 +57,9 @@ def _load(value: Any, name: str) -> NDArray[np.float32]:
     try:
         array = np.load(Path(value).expanduser(), allow_pickle=False)
     except (OSError, ValueError, EOFError) as error:
-        raise DataError(f"{value}, the vector of {name}, is not a .npy of numbers: {error}") from None
+        raise DataError(
+            f"{value}, the vector of {name}, is not a .npy of numbers: {error}"
+        ) from None
     return as_vector(array, f"{name} ({value})")
 
 
@@ -99,17 +103,11 @@ def _encode(
         )
     names = pa.array([repr(name) for name in clips["id"].to_pylist()])
     matrix = stack(store.read("vector", np.arange(len(store))), names)
+    vectors = SpeakerVectors(matrix, np.arange(len(matrix), dtype=np.int32), names)
     if not encoder.per_speaker:
-        return SpeakerVectors(matrix, np.arange(len(matrix), dtype=np.int32), names)
-    speakers = clips["speaker"].combine_chunks().dictionary_encode(null_encoding="encode")
-    rows = speakers.indices.to_numpy()
-    sums = np.zeros((len(speakers.dictionary), matrix.shape[1]))
-    np.add.at(sums, rows, matrix)
-    means = sums / np.bincount(rows)[:, None]
-    if np.allclose(np.linalg.norm(matrix, axis=1), 1, atol=1e-3):  # unit vectors stay so
-        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(min=1e-12)
-    names = pa.array([repr(name) for name in speakers.dictionary.to_pylist()])
-    return SpeakerVectors(means.astype(np.float32), rows, names)
+        return vectors
+    means = vectors.mean_by(clips["speaker"].combine_chunks())
+    return replace(means, names=pa.array([repr(name) for name in means.names.to_pylist()]))
 
 
 def _vector_of(encoder: SpeakerEncoder, samples: Samples) -> NDArray[np.float32]:

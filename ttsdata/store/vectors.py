@@ -27,6 +27,25 @@ class SpeakerVectors:
         matrix = table["vector"].chunk(0).values.to_numpy().reshape(len(table), -1)
         return cls(matrix, rows, table["name"].chunk(0))
 
+    def mean_by(self, groups: pa.Array) -> Self:
+        """One vector for each distinct value of a column, which becomes its name."""
+        encoded = groups.dictionary_encode(null_encoding="encode")
+        numbers = encoded.indices.to_numpy()
+        pairs, counts = np.unique(
+            numbers * np.int64(len(self.matrix)) + self.rows, return_counts=True
+        )
+        owners, rows = np.divmod(pairs, len(self.matrix))
+        borders = np.flatnonzero(np.diff(owners)) + 1
+        means = []
+        for own, weights in zip(np.split(rows, borders), np.split(counts, borders), strict=True):
+            vectors = self.matrix[own]
+            mean = np.average(vectors, axis=0, weights=weights)
+            is_unit = np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-3)  # and stays so
+            means.append(
+                mean / max(np.linalg.norm(mean), 1e-12) if is_unit and len(own) > 1 else mean
+            )
+        return type(self)(np.array(means, np.float32), numbers, encoded.dictionary)
+
     def check_width(self, width: int) -> None:
         if self.matrix.shape[1] != width:
             raise DataError(

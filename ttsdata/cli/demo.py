@@ -1,0 +1,64 @@
+"""Prepare a corpus, train a small SpeechT5 on it for a minute, and draw one batch."""
+
+import sys
+from pathlib import Path
+
+from ttsdata.cli.corpus_options import add_corpus_options, corpus_from
+from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.errors import UsageError, printable, require
+
+SAMPLE = Path(__file__).parent.parent / "sample"
+
+
+def main(argv: list[str]) -> int:
+    parser = command_parser("demo", __doc__)
+    add_corpus_options(parser)
+    action = next(action for action in parser._actions if action.dest == "corpus")
+    action.nargs, action.default, action.required = "*", [str(SAMPLE)], False
+    getattr(parser, "required_args", set()).discard("corpus")
+    parser.add_argument("--seconds", type=float, default=60.0, help="to train for")
+    parser.add_argument("--steps", type=int, help="train for so many steps instead")
+    parser.add_argument("--output", default="ttsdata-demo", help="for the store and the picture")
+    args = parser.parse_args(argv)
+    if not 0 < args.seconds < 1e6 or (args.steps is not None and args.steps < 1):
+        raise UsageError("--seconds and --steps must be positive.")
+    corpus, output = corpus_from(args), Path(args.output).expanduser()
+    for module in ("transformers", "matplotlib"):
+        require(module, extra="train", purpose="The demo")
+
+    from ttsdata.recipes.demo import demo_data, padding_share, train_briefly
+    from ttsdata.recipes.pictures import batch_figure
+    from ttsdata.store.prepare import prepare
+
+    def say(line: str) -> None:
+        print(line, file=sys.stderr if args.json else sys.stdout, flush=True)
+
+    if args.corpus == [str(SAMPLE)]:
+        say("Using the sample of synthetic speech. For your own corpus: ttsdata demo CORPUS")
+    store = prepare(corpus, output / "store", progress=True)
+    data = demo_data(store)
+    padding, picture = padding_share(data), output / "batch.png"
+    clips, hours = len(data.train_dataset), store.seconds / 3600
+    say(f"clips          {clips:,} by {len(data.speakers)} speaker(s)")
+    say(f"hours          {hours:.3f}")
+    say(f"skipped rows   {len(data.problems):,}")
+    say(f"padding share  {padding:.1%}")
+    batch_figure(next(iter(data.train_dataloader()))).savefig(picture)
+    say(f"one batch      {printable(str(picture))}")
+    losses = train_briefly(data, seconds=args.seconds, steps=args.steps, say=say)
+    last = sum(losses[-5:]) / len(losses[-5:])
+    say(f"The loss went from {losses[0]:.2f} to {last:.2f} in {len(losses)} steps.")
+    if args.json:
+        print_json(
+            {
+                "utterances": clips,
+                "hours": hours,
+                "skipped": len(data.problems),
+                "padding_share": padding,
+                "steps": len(losses),
+                "first_loss": losses[0],
+                "last_loss": last,
+                "picture": str(picture),
+            }
+        )
+    return 0

@@ -1,0 +1,1 @@
+"""LightningModules that train SpeechT5 on the batches, and what goes with them."""

@@ -1,0 +1,182 @@
+"""What training SpeechT5 for synthesis and for recognition have in common."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+import xxhash
+from lightning.pytorch import LightningModule
+from torch import Tensor
+from torchmetrics import MeanMetric
+
+from ttsdata.errors import UsageError
+from ttsdata.frontend import TextFrontend
+from ttsdata.loading.batch import Batch
+from ttsdata.loading.datamodule import DataModule
+from ttsdata.recipes.export import check_free, main_frontend, write_model
+from ttsdata.recipes.models import model_from_config, new_model, pretrained_model
+
+
+class Recipe(LightningModule, ABC):
+    """Trains a transformers SpeechT5, which it builds to fit the Trainer's data module.
+
+    Args:
+        pretrained: a hub id or a folder. None starts a small model from random weights.
+        config: settings of `SpeechT5Config` to change, such as `{"hidden_size": 256}`.
+        new_embedding: learn the pretrained model's text embedding afresh, for another tokenizer.
+            An extended SpeechT5 vocabulary does not need it: its embedding grows.
+        learning_rate: of AdamW at the end of the warm-up. It then falls with 1 / sqrt(step).
+        warmup_steps: over which the learning rate rises.
+        weight_decay: of AdamW, on the matrices.
+        output_dir: where the trained model goes. None is `model` in the logger's folder.
+    """
+
+    _model_class: ClassVar[str]
+    _data_class: ClassVar[type[DataModule]]
+
+    def __init__(
+        self,
+        pretrained: str | os.PathLike[str] | None = None,
+        *,
+        config: dict[str, Any] | None = None,
+        new_embedding: bool = False,
+        learning_rate: float = 1e-3,
+        warmup_steps: int = 50,
+        weight_decay: float = 0.0,
+        output_dir: str | os.PathLike[str] | None = None,
+    ) -> None:
+        super().__init__()
+        if not (learning_rate > 0 and warmup_steps >= 0):
+            raise UsageError(
+                f"learning_rate must be positive and warmup_steps at least 0, "
+                f"not {learning_rate} and {warmup_steps}."
+            )
+        self.hparams.update(
+            pretrained=pretrained and os.fspath(pretrained),
+            config=dict(config or {}),
+            new_embedding=new_embedding,
+            learning_rate=learning_rate,
+            warmup_steps=warmup_steps,
+            weight_decay=weight_decay,
+            output_dir=output_dir and os.fspath(output_dir),
+        )
+        self.model: Any = None
+        self.frontend: TextFrontend | None = None
+        self.output_dir: Path | None = None
+        self._log_dir: Path | None = None
+        self._mean_loss = MeanMetric(nan_strategy="disable")
+
+    def setup(self, stage: str) -> None:
+        data, given = getattr(self.trainer, "datamodule", None), self.hparams
+        if not isinstance(data, self._data_class):
+            raise UsageError(
+                f"{type(self).__name__} sizes its model from a {self._data_class.__name__}. "
+                f"Call trainer.fit(module, datamodule=...) with one."
+            )
+        if self.model is None:
+            fitting = given["config"], data.tokenizer, data.spec
+            self.model = (
+                pretrained_model(
+                    self._model_class,
+                    given["pretrained"],
+                    *fitting,
+                    new_embedding=given["new_embedding"],
+                )
+                if given["pretrained"]
+                else new_model(self._model_class, *fitting)
+            )
+        if len(data.tokenizer) > self.model.config.vocab_size:
+            raise UsageError(
+                f"The {type(data.tokenizer).__name__} has {len(data.tokenizer)} ids, but the model's "
+                f"embedding has {self.model.config.vocab_size} rows. Use the one it was trained with."
+            )
+        self._adopt(data)
+        self.frontend = main_frontend(data)
+        log_dir = self.trainer.log_dir  # a broadcast, so every rank asks
+        self._log_dir = Path(log_dir) if log_dir and self.trainer.logger else None
+        chosen = given["output_dir"] or (self._log_dir and self._log_dir / "model")
+        self.output_dir = (
+            None if self.trainer.fast_dev_run or not chosen else Path(chosen).expanduser()
+        )
+        if stage == "fit" and self.output_dir is not None:
+            check_free(self.output_dir, self.frontend)
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        loss: Tensor = self.model(**self._inputs(batch)).loss
+        self.log("train_loss", loss, prog_bar=True, batch_size=len(batch.texts))
+        return loss
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        self._evaluate(batch, "val_loss")
+
+    def test_step(self, batch: Batch, batch_idx: int) -> None:
+        self._evaluate(batch, "test_loss")
+
+    def _evaluate(self, batch: Batch, name: str) -> None:
+        """Clip by clip, so that the loss is the same for any batches and any number of ranks.
+
+        SpeechT5's loss depends on batch mates, and its prenet drops out even in evaluation.
+        """
+        for row, clip_id in enumerate(batch.utterance_ids):
+            inputs, weight = self._alone(batch, row)
+            with self._seeded(clip_id):
+                self._mean_loss.update(self.model(**inputs).loss.float(), weight)
+        self.log(name, self._mean_loss, prog_bar=True, batch_size=len(batch.texts))
+
+    @contextmanager
+    def _seeded(self, name: str) -> Iterator[None]:
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            torch.manual_seed(xxhash.xxh32_intdigest(name.encode()))
+            yield
+
+    def configure_optimizers(self) -> Any:
+        parameters = [p for p in self.model.parameters() if p.requires_grad]
+        groups = [
+            {"params": [p for p in parameters if p.ndim > 1]},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        optimizer = torch.optim.AdamW(
+            groups, self.hparams["learning_rate"], weight_decay=self.hparams["weight_decay"]
+        )
+        warmup = self.hparams["warmup_steps"]
+
+        def factor(step: int) -> float:
+            return float(min((step + 1) / warmup, (warmup / (step + 1)) ** 0.5)) if warmup else 1.0
+
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
+        return [optimizer], [{"scheduler": schedule, "interval": "step"}]
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["speecht5_config"] = self.model.config.to_json_string(use_diff=False)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self.model is None:  # `load_from_checkpoint`
+            self.model = model_from_config(self._model_class, checkpoint["speecht5_config"])
+
+    def on_train_end(self) -> None:
+        if self.output_dir is not None and self.trainer.is_global_zero:
+            self.save_pretrained(self.output_dir)
+
+    def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
+        """Write a folder that plain transformers loads, with the text settings."""
+        if self.frontend is None:
+            raise UsageError("The text settings come from a data module: fit or validate first.")
+        write_model(Path(folder).expanduser(), self.model, self.frontend, self._write_extras)
+
+    def _write_extras(self, folder: Path) -> None:
+        pass
+
+    def _inputs(self, batch: Batch) -> dict[str, Tensor]:
+        return dict(batch)
+
+    @abstractmethod
+    def _adopt(self, data: DataModule) -> None:
+        """Refuse data that the model cannot learn from, and note what it needs of the rest."""
+
+    @abstractmethod
+    def _alone(self, batch: Batch, row: int) -> tuple[dict[str, Tensor], int]:
+        """One row as a batch without padding, and its weight in the mean loss."""
