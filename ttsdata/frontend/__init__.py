@@ -3,6 +3,6 @@
 from ttsdata.frontend.frontend import TextFrontend
 from ttsdata.frontend.loading import load_tokenizer
 from ttsdata.frontend.reading import Reading
-from ttsdata.frontend.report import Change, TextReport
+from ttsdata.frontend.report import Change, Report
 
-__all__ = ["Change", "Reading", "TextFrontend", "TextReport", "load_tokenizer"]
+__all__ = ["Change", "Reading", "Report", "TextFrontend", "load_tokenizer"]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ttsdata.errors import TextError, TTSDataError, UsageError
 from ttsdata.frontend.folding import Fold, fold, may_be_spoken
-from ttsdata.frontend.report import TextReport, is_letter
+from ttsdata.frontend.report import Report, is_letter
 from ttsdata.text import TextNormalizer, base_language
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.tokenizers.base import Rows, any_of, checked_text, checked_texts
@@ -50,8 +50,8 @@ class Reader:
         self._known_ascii = b""
         self._folds: dict[tuple[str, str], Fold | None] = {}
 
-    def new_report(self) -> TextReport:
-        return TextReport(self._normalizer is not None, self._fold_letters)
+    def new_report(self) -> Report:
+        return Report(self._normalizer is not None, self._fold_letters)
 
     def is_plain(self, texts: list[str], joined: str) -> bool:
         """Whether the texts surely need nothing, judged without encoding them."""
@@ -70,7 +70,7 @@ class Reader:
         texts: list[str],
         languages: Sequence[str],
         ids: Sequence[str | None],
-        report: TextReport,
+        report: Report,
     ) -> Lines:
         """Read rows, and add what happened to `report`."""
         if callable(normalize := self._normalizer):
@@ -121,7 +121,7 @@ class Reader:
                 self._known_ascii += character.encode()
         return sorted(doubtful & self._lacking)
 
-    def _mend(self, text: str, tag: str, id: str | None, report: TextReport) -> tuple[str, str]:
+    def _mend(self, text: str, tag: str, id: str | None, report: Report) -> tuple[str, str]:
         """The text with what can be mended, and the letters folded. Tokens such as <mask> stay."""
         language = _base(tag)
         parts = self._whole.split(text)
@@ -184,8 +184,8 @@ def count_letters(text: str) -> int:
     return sum(int(counts[code]) for code in counts.nonzero()[0].tolist() if is_letter(chr(code)))
 
 
-def _spell_out(text: str, lacking: list[str], tag: str, id: str | None, report: TextReport) -> str:
-    language, normalizer = _base(tag), _normalizer_for(tag)
+def _spell_out(text: str, lacking: list[str], tag: str, id: str | None, report: Report) -> str:
+    language, normalizer = _base(tag), normalizer_for(tag)
     if normalizer is None:
         if language not in report.unsupported:
             report.unsupported.append(language)
@@ -198,7 +198,8 @@ def _spell_out(text: str, lacking: list[str], tag: str, id: str | None, report: 
 
 
 @cache
-def _normalizer_for(tag: str) -> TextNormalizer | None:
+def normalizer_for(tag: str) -> TextNormalizer | None:
+    """None for a language without rules."""
     try:
         return TextNormalizer(tag)
     except UsageError:

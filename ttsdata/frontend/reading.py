@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.frontend.reader import Reader, checked_rows
-from ttsdata.frontend.report import TextReport
+from ttsdata.frontend.report import Report
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -30,7 +30,7 @@ class Reading:
     unknown: "pa.Array"
     #: The distinct letters that were folded; "" if none was.
     folded: "pa.Array"
-    report: TextReport
+    report: Report
 
 
 def read_all(reader: Reader, texts: Any, languages: Any, ids: Any, default: str) -> Reading:

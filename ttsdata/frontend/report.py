@@ -50,7 +50,7 @@ class Change:
 
 
 @dataclass
-class TextReport:
+class Report:
     """The changes made to some rows, out of `letters` letters in all.
 
     Without a normaliser (`normalized` is False) every loss is a warning.
@@ -103,8 +103,9 @@ class TextReport:
         ways = _EXTEND if self.fold_letters else f"{_EXTEND}, or {_FOLD}"
         if foreign := [change for change in lost if change.language != ENGLISH]:
             return (
-                f"The tokenizer lacks letters of {_languages(foreign)}: {_listed(foreign)}. Without "
-                f"them words change. If that is not the language, pass language=. Otherwise {ways}."
+                f"The tokenizer lacks letters of {_languages(foreign)}: {_listed(foreign)}. "
+                "Without them words change. If that is not the language, pass language= or "
+                f"--language. Otherwise {ways}."
             )
         count, letters = sum(change.count for change in lost), self.letters
         allowed = MAX_LOST_LETTERS * letters
@@ -123,7 +124,7 @@ class TextReport:
         ]
         if digits := [change for change in unknown if change.character.isnumeric()]:
             return (
-                f"The tokenizer lacks the digits {_listed(digits)}, and there are no rules to spell "
+                f"The tokenizer lacks the digits {_listed(digits)}, and there are no rules for "
                 f"numbers in {_languages(digits)}. Spell them out in the text, correct language=, "
                 f"pass a normalizer= of your own, or {_EXTEND}."
             )
@@ -143,7 +144,7 @@ class Tally:
     lost: int = 0
     _told: set[tuple[str, Fate]] = field(default_factory=set)
 
-    def enforce(self, report: TextReport) -> None:
+    def enforce(self, report: Report) -> None:
         """Judge one more batch, and warn of each character once. A refused one is not counted."""
         if refusal := report.refusal(self):
             raise TextError(refusal)

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import unicodedata
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,8 +72,15 @@ def fingerprint(parts: Parts) -> str | None:
         return None
     options, files = parts.tokenizer._identity()
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    described = json.dumps([_settings(parts, options), digests], sort_keys=True)
+    described = json.dumps([_settings(parts, options), digests, _libraries()], sort_keys=True)
     return hashlib.sha256(described.encode()).hexdigest()[:32]
+
+
+@cache
+def _libraries() -> list[str]:
+    """The versions of the libraries whose tables decide what a text becomes."""
+    names = ("anyascii", "sentencepiece", "unicode-rbnf")
+    return [unicodedata.unidata_version, *map(metadata.version, names)]
 
 
 def _foreign(parts: Parts) -> object:
