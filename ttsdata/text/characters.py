@@ -25,13 +25,13 @@ _RAISED_ENDING = re.compile(rf"(?<=\d)(?:{'|'.join(_ORDINAL_ENDINGS)})")
 _SPACES = "\xa0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f"
 _LOOKALIKES = {
     " ": _SPACES, "-": "\u2010\u2011\u2012－", "'": "‘’′ʼ", '"': "“”″", "%": "％٪﹪", "$": "＄﹩",
-    "£": "￡₤", "¥": "￥", "¢": "￠", "₩": "￦", "&": "＆", "+": "＋", "=": "＝", "#": "＃", "@": "＠",
-    "µ": "μ",
+    "£": "￡₤", "¥": "￥", "¢": "￠", "₩": "￦", "&": "＆", "+": "＋", "=": "＝",
+    "#": "＃", "@": "＠", "µ": "μ",
 }  # fmt: skip
 _PLAIN = {ord(c): plain for plain, others in _LOOKALIKES.items() for c in others}
-_IN_NUMBERS = {"．": ".", "：": ":", "／": "/", "，": ",", "٫": ".", "٬": GROUP_SPACE}
+_IN_NUMBERS = {"．": ".", "：": ":", "／": "/", "٫": ".", "٬": GROUP_SPACE}
 _IN_NUMBERS |= dict.fromkeys(_SPACES, GROUP_SPACE)
-_SEPARATOR = re.compile(rf"(?<=\d)(?:[．：／٫٬](?=\d)|[，{_SPACES}](?=\d{{3}}(?!\d)))")
+_SEPARATOR = re.compile(rf"(?<=\d)(?:[．：／٫٬](?=\d)|[{_SPACES}](?=\d{{3}}(?!\d)))")
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
 
 

@@ -1,5 +1,6 @@
 """Number words, from CLDR's spell-out rules by way of unicode-rbnf."""
 
+import re
 from functools import cache, lru_cache
 
 from unicode_rbnf import RbnfEngine
@@ -13,13 +14,16 @@ MAX_DIGITS = 15
 # The Zulu rules repeat themselves from 11,000 on.
 _MAX_DIGITS_IN = {"zu": 4}
 
-# Misspellings in the rules, and words of another language.
+# Misspellings in the rules and words of another language, as patterns with what to say instead.
 _CORRECTIONS = {
     "be": "i=і",
     "bs": "jedinica=jedna",
     "el": "χίλιάδες=χιλιάδες",
-    "lo": "ร้อย=ຮ້ອຍ; พัน=ພັນ; หมื่น=ໝື່ນ; แสน=ແສນ; ล้าน=ລ້ານ; จุด=ຈຸດ; ลบ=ລົບ",
+    "ja": "〇=ゼロ",
+    "ko": "^공$=영",
+    "lo": "ศูนย์=ສູນ; ร้อย=ຮ້ອຍ; พัน=ພັນ; หมื่น=ໝື່ນ; แสน=ແສນ; ล้าน=ລ້ານ; จุด=ຈຸດ; ลบ=ລົບ",
     "lt": "mīnus=minus",
+    "pt": r"^um\smil\b=mil",
     "ro": "ş=ș",
     "yue": "〇=零",
     "zh": "〇=零",
@@ -65,7 +69,7 @@ class NumberWords:
     def _spell(self, number: int | str, style: str) -> str:
         words = "".join(self._engine.iter_format_number(number, f"spellout-{style}"))
         for wrong, right in self._corrections.items():
-            words = words.replace(wrong, right)
+            words = re.sub(wrong, right, words)
         return " ".join(words.split())
 
     def _keep_zero_remainders(self) -> None:

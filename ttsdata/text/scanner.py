@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from ttsdata.text.characters import is_word_character, plain_view
@@ -23,15 +24,20 @@ class Rule(Generic[Context]):
     """
 
     starts: str
-    pattern: re.Pattern[str]
+    pattern: str
     say: Callable[[Match, Context], str | None]
+
+    @cached_property
+    def match(self) -> Callable[[str, int], Match | None]:
+        """Compiled when first tried, since compiling is most of the time that a start takes."""
+        return re.compile(self.pattern).match
 
 
 def rule(
     starts: str, pattern: str
 ) -> Callable[[Callable[[Match, Context], str | None]], Rule[Context]]:
     """Make a function the rule for `pattern`, tried at each of the characters in `starts`."""
-    return lambda say: Rule(starts, re.compile(pattern), say)
+    return lambda say: Rule(starts, pattern, say)
 
 
 class Scanner(Generic[Context]):
@@ -51,7 +57,7 @@ class Scanner(Generic[Context]):
         while start := self._start.search(view, position):
             position = start.start()
             for each in self._rules[start[0]]:
-                match = each.pattern.match(view, position)
+                match = each.match(view, position)
                 if match and (spoken := each.say(match, context)) is not None:
                     pieces += text[done:position], spoken
                     done = position = match.end()

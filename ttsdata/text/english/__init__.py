@@ -1,7 +1,7 @@
 """English: which rule goes before which."""
 
-from ttsdata.text.english import codes, dates, measures, money, numerals, signs
-from ttsdata.text.english.abbreviations import expand_abbreviations, expand_labels
+from ttsdata.text.english import codes, dates, measures, money, numerals, signs, times
+from ttsdata.text.english.abbreviations import expand_abbreviations, expand_addresses, expand_labels
 from ttsdata.text.english.roman import expand_roman_numerals
 from ttsdata.text.english.speaker import Speaker
 from ttsdata.text.scanner import Scanner
@@ -10,11 +10,21 @@ from ttsdata.text.tags import Tag
 _SCANNER = Scanner(
     [
         dates.numeric_date,
-        dates.clock_time,
+        times.timestamp,
+        times.numbered_book,
+        times.verse,
+        times.ratio,
+        times.clock_time,
+        times.race_time,
+        times.military_time,
+        codes.lettered_phone_number,
         codes.phone_number,
         codes.hyphenated_digits,
         codes.dotted_digits,
         codes.calibre,
+        codes.savings_plan,
+        money.continental,
+        money.debt,
         money.sterling,
         money.sign_first,
         money.shillings_and_pence,
@@ -22,12 +32,19 @@ _SCANNER = Scanner(
         dates.day_before_month,
         numerals.ordinal,
         dates.decade,
+        numerals.nickname,
+        numerals.short_year,
         codes.digits_after_letter,
         numerals.scientific,
         measures.feet_and_inches,
+        measures.blood_pressure,
+        numerals.scaled,
         measures.measure,
+        dates.date_without_year,
+        numerals.rating,
         numerals.fraction,
         dates.day_after_month,
+        signs.score,
         codes.labelled_number,
         codes.house_number,
         dates.year,
@@ -52,4 +69,5 @@ class EnglishReader:
         return _SCANNER.rewrite(expand_labels(text), self._speaker)
 
     def read(self, text: str) -> str:
-        return expand_abbreviations(expand_roman_numerals(self.spell_out(text), self._speaker))
+        spoken = self.spell_out(expand_addresses(text))
+        return expand_abbreviations(expand_roman_numerals(spoken, self._speaker))

@@ -47,7 +47,10 @@ def _label(match: Match) -> str:
         spoken = "circa"
     elif word in _WORDS_TOO and lead not in ("see", "See", "in") and before(match)[-1:] != "(":
         spoken = None
-    if not spoken or (word == "no" and lead.lower().rstrip(",") in _BEFORE_NO):
+    is_refusal = lead.lower().rstrip(",") in _BEFORE_NO or re.match(
+        r"\d+ of (?:us|them)", following
+    )
+    if not spoken or (word == "no" and is_refusal):
         return match[0]
     return (spoken.capitalize() if word[0].isupper() else spoken) + (space or " ")
 
@@ -68,14 +71,23 @@ _SUFFIXES = word_table("""
     Govt=Government; St=Street; Ave=Avenue; Rd=Road; Blvd=Boulevard; Ln=Lane; Dr=Drive; Sq=Square;
     Hwy=Highway; Feb=February; Aug=August; Sept=September; Oct=October; Nov=November;
     Dec=December; Tue Tues=Tuesday; Thu Thur Thurs=Thursday; Fri=Friday; Mon=Monday;
+    Wed=Wednesday; Sat=Saturday; Sun=Sunday; Jan=January; Apr=April;
     etc=et cetera; dept=department; govt=government; misc=miscellaneous; lb=pound; lbs=pounds;
-    oz=ounces;
-    tsp=teaspoon; tbsp=tablespoon""")
+    oz=ounces; tsp=teaspoon; tbsp=tablespoon""")
 # These lead on to something.
 _LINKS = word_table("""
     e.g=for example; E.g=For example; i.e=that is; I.e=That is; viz=namely; cf=compare;
-    vs=versus; approx=approximately; Approx=Approximately; incl=including; esp=especially""")
+    v vs=versus; approx=approximately; Approx=Approximately; incl=including; esp=especially""")
 _STOP_OPTIONAL = word_set("Mr Mrs Ms Dr St Mt Prof Sgt Capt Lt Jr Ltd Blvd Ave Rd etc vs e.g i.e")
+# These are also words or names, which can end a sentence.
+_WORDS_OR_DATES = word_set("Sat Sun Wed Jan")
+_DATE_FOLLOWS = re.compile(rf",|,? (?:(?:{any_of(MONTHS)})\b|the [a-z-]+ of )")
+_AFTER_STREETS = word_set("North South East West Station")
+_SAINTS = word_set("""
+    Albans Andrew Andrews Anne Anthony Augustine Bartholomew Bernard Catherine Clair Croix David
+    Denis Edmunds Francis George Germain Giles Helena Helens Ives James John Johns Joseph Jude
+    Kitts Laurent Lawrence Louis Lucia Luke Margaret Mark Martin Mary Matthew Michael Moritz
+    Nicholas Pancras Patrick Paul Peter Petersburg Stephen Thomas Valentine Vincent""")
 _ABBREVIATION = re.compile(rf"(?<![\w.])({any_of(_TITLES | _SUFFIXES | _LINKS)})(?![\w'’-])(\.?)")
 _OPENERS = FUNCTION_WORDS | word_set(
     "however later my no now see visit yes yesterday today meet ask"
@@ -92,6 +104,10 @@ def _abbreviation(match: Match) -> str:
     if not stop and word not in _STOP_OPTIONAL:
         return match[0]
     space = " " if following[:1].isalpha() else ""
+    if word == "v" and not (word_before(match).istitle() and word_after(match)[:1].isupper()):
+        return match[0]
+    if word in _WORDS_OR_DATES and not _DATE_FOLLOWS.match(following):
+        return match[0]
     if word in _LINKS:
         return _LINKS[word] + space
     name = word_after(match) or (following if space else "")
@@ -101,6 +117,7 @@ def _abbreviation(match: Match) -> str:
     if word not in _SUFFIXES or (space and following[0].islower()):
         return match[0]
     ends = opens_sentence or (word.islower() and name[:1].isupper())
+    ends |= word == "St" and name.istitle() and name not in _AFTER_STREETS
     ends |= re.match(r"[\"'”’)\]]*[ \t]*(?:$|[\r\n])", following) is not None
     return _SUFFIXES[word] + (stop if ends else space)
 
@@ -115,5 +132,23 @@ def _is_title(match: Match, name: str, *, opens_sentence: bool) -> bool:
         lead.istitle() and lead.isalpha() and lead.lower() not in _OPENERS
     )
     if name[:1].isupper() and not opens_sentence:
-        return not (follows_name and name in ("North", "South", "East", "West", "Station"))
+        if follows_name and name in _AFTER_STREETS:
+            return False
+        # A capital that does not open its sentence marks a name: "down Baker St. Holmes waited".
+        is_street = follows_name and word_before(match, 2).isalpha() and name not in _SAINTS
+        return match[1] == "Dr" or not is_street
     return match[1] == "Dr" and not follows_name
+
+
+_ADDRESS = re.compile(
+    r"(?<![\w.@+-])(?:[\w.+-]{1,64}@)?(?:[A-Za-z0-9-]{1,63}\.){1,5}"
+    r"(?:com|org|net|edu|gov|io|info|uk)(?![\w-])"
+)
+_DOMAIN = re.compile(r"\.(?:com|org|net|edu|gov|io|info|uk)\b")
+
+
+def expand_addresses(text: str) -> str:
+    """Say the dots of "www.example.com" and "jo.lee@example.org"."""
+    if not _DOMAIN.search(text):
+        return text
+    return _ADDRESS.sub(lambda m: re.sub(r"^www\b", "w w w", m[0]).replace(".", " dot "), text)

@@ -39,6 +39,17 @@ def phone_number(match: Match, say: Speaker) -> str | None:
     return "plus " + words if match[0][0] == "+" else words
 
 
+@rule(DIGITS, r"(?<![\w-])1-(8\d\d)-(?=[A-Z]{2})")
+def lettered_phone_number(match: Match, say: Speaker) -> str:
+    return f"one, {'eight hundred' if match[1] == '800' else say.digits(match[1])}, "
+
+
+@rule(DIGITS, r"(?<!\w)(40[13]|457) ?(?:\(([a-z])\)|([kK])\b)")
+def savings_plan(match: Match, say: Speaker) -> str:
+    """The plans named for a section of the US tax code, such as "401(k)"."""
+    return f"{say.in_pairs(match[1])} {match[2] or match[3]}"
+
+
 @rule(DIGITS, r"\d++(?:-\d++){2,}")
 def hyphenated_digits(match: Match, say: Speaker) -> str:
     """A formation such as "4-4-2", or an identifier such as "978-0-306-40615-7"."""
@@ -77,7 +88,7 @@ def calibre(match: Match, say: Speaker) -> str | None:
 
 @rule(DIGITS, r"(?<=[A-Za-z])\d++(?!\.\d|,\d{3})")
 def digits_after_letter(match: Match, say: Speaker) -> str | None:
-    """In a code, "B12" is "B twelve", and "C2766" goes digit by digit. "2x400" is left to be a product."""
+    """In a code, "B12" is "B twelve" and "C2766" goes digit by digit. "2x400" is no code."""
     digits = match[0]
     if re.search(r"\d[xXh]$|\b(?:AD|FY)$", before(match)):
         return None

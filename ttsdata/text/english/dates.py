@@ -1,9 +1,9 @@
-"""Dates, years, decades and clock times."""
+"""Dates, years and decades."""
 
 import re
 
 from ttsdata.text.english.measures import UNIT_WORDS
-from ttsdata.text.english.speaker import FUNCTION_WORDS, INNER_STOP, Speaker
+from ttsdata.text.english.speaker import FUNCTION_WORDS, INNER_STOP, Speaker, is_plural
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before, word_set
 
 _MONTH_NAMES = (
@@ -24,20 +24,16 @@ _COUNTING_PHRASE = re.compile(
     r"\b(?:(?:total|sum|population|average|upwards|maximum|minimum|score|cost|price) (?:of|was|is)"
     r"|(?:amount|equal)\w* to|(?:many|much|few) as|there (?:are|were)) $|[=+×*] ?$"
 )
-_COUNTED = (
-    UNIT_WORDS
-    | word_set("""
+_COUNTED = UNIT_WORDS | word_set("""
     people persons men women children police cattle sheep staff head times dollars euros pages
     words copies votes calories points steps items bytes bits pixels characters samples tokens
-    students employees workers soldiers troops residents inhabitants members users books cars houses""")
-)
-_NOT_PLURAL = word_set("""
-    across afterwards always as does has his is its marks onwards perhaps plus remains seems shows
-    this thus towards unless us versus was whereas""")
-_NEXT_NOUN = re.compile(r"(?:(?:[-–]| to | or | and )[\d,]+)?[ -]([a-z]+)")
+    students employees workers soldiers troops residents inhabitants members users books cars
+    houses""")
+_BEFORE_PLURALS = word_set("""
+    about bought built contains employs had has have hired holds killed made sold with""")
+_NEXT_NOUN = re.compile(r"(?:(?:[-–]| to | or | and )\d+(?:,\d{3})*)?[ -]([a-z]+)")
 
 _ERA = re.compile(r"(?:(?:[-–]| to | and )\d+)? ?(?:B\.? ?C|A\.? ?D|CE|BCE)\b")
-_MERIDIEM = r"( ?(?:[ap]\. ?m\b|[AP]\. ?M\b|[ap]m\b|[AP]M\b))"
 
 
 @rule(DIGITS, r"(?<![\d./-])(\d{4}|\d\d?)([-/.])(\d\d?|[A-Z][a-z]{2})\2(\d{4}|\d\d?)(?!\2?\d)")
@@ -88,22 +84,50 @@ def day_after_month(match: Match, say: Speaker) -> str | None:
     if month not in MONTHS:
         earlier_day = re.search(r"([A-Z]\w+) \d\d?(?: ?[-–] ?| to | and | or )$", before(match))
         month = earlier_day[1] if earlier_day and _noun_after(match) not in _COUNTED else ""
+    elif _noun_after(match) in _COUNTED and word_before(match, 2).lower() == "in":
+        return None
     return say.ordinal(match[1]) if month in MONTHS else None
 
 
-@rule(DIGITS, r"(1\d{3}|20\d\d)(?![.,]?\d|%)")
+@rule(DIGITS, r"(?<![\d/])(\d\d?)/(\d\d?)(?![/.,]?\d|[\w\"])")
+def date_without_year(match: Match, say: Speaker) -> str | None:
+    """The date of "due 12/25", which elsewhere is a fraction."""
+    day, month = match.groups() if say.british else match.groups()[::-1]
+    if int(month) > 12:
+        day, month = month, day
+    noun = _noun_after(match)
+    is_dated = word_before(match).lower() in ("on", "due", "dated", "since", "until")
+    is_share = noun == "of" or noun in ("a", "an") or (noun and noun not in FUNCTION_WORDS)
+    if (
+        not is_dated
+        or is_share
+        or match[0] == "9/11"
+        or not (_within(month, 12) and _within(day, 31))
+    ):
+        return None
+    name = _MONTH_NAMES[int(month) - 1]
+    return f"the {say.ordinal(day)} of {name}" if say.british else f"{name} {say.ordinal(day)}"
+
+
+@rule(DIGITS, r"(1\d{3}|2[01]\d\d)(?![.,]?\d|%)")
 def year(match: Match, say: Speaker) -> str | None:
     """Four digits are a year unless the words around them say that something is counted."""
     lead, noun = word_before(match).lower().rstrip(","), _noun_after(match)
     value = int(match[0])
-    if lead in _BEFORE_YEARS:
+    if lead in _BEFORE_YEARS or (lead == "by" and value > 2000 and noun not in _COUNTED):
         counts = noun in UNIT_WORDS
-    elif noun in _COUNTED or lead in _BEFORE_COUNTS or _COUNTING_PHRASE.search(before(match)):
+    elif (
+        value > 2100
+        or (lead in _BEFORE_PLURALS and is_plural(noun))
+        or noun in _COUNTED
+        or lead in _BEFORE_COUNTS
+        or _COUNTING_PHRASE.search(before(match))
+    ):
         counts = True
     elif 1700 <= value <= 2030 and (value % 50 or lead == "the"):
         counts = False
     else:
-        counts = noun.endswith("s") and noun not in _NOT_PLURAL
+        counts = is_plural(noun)
     return None if counts else say.year(match[0])
 
 
@@ -132,30 +156,12 @@ def decade(match: Match, say: Speaker) -> str | None:
         return None
     if len(digits) < 4 and not match[1]:
         lead = word_before(match).lower()
-        if lead in _BEFORE_DURATIONS or not (digits[-1] == "0" or len(digits) == 3):
+        is_group = lead in ("the", "under-", "over-", "u-") or len(digits) == 3
+        if lead in _BEFORE_DURATIONS or not (digits[-1] == "0" or is_group):
+            return None
+        if lead == "the" and digits[-1] != "0" and _noun_after(match) not in {"", *FUNCTION_WORDS}:
             return None
     words = say.in_pairs(digits) if len(digits) > 2 else say.whole(digits)
     if digits in ("10", "100", "1000"):
         words = words.removeprefix("one ")
     return re.sub("y$", "ie", re.sub("x$", "xe", words)) + "s"
-
-
-@rule(
-    DIGITS,
-    rf"(?<!\d:)(?<!\w)([01]?\d|2[0-4])(?:([:.])([0-5]\d)(?::([0-5]\d))?)?(?![:.]?\d){_MERIDIEM}?",
-)
-def clock_time(match: Match, say: Speaker) -> str | None:
-    hour, separator, minute, second, meridiem = match.groups()
-    if not meridiem and separator != ":":
-        return None
-    words = [say.whole(hour)]
-    if minute and minute != "00":
-        words.append(say.year(minute))
-    elif not meridiem and not after(match).startswith((" o'clock", " noon", " midnight")):
-        words.append("o'clock" if 1 <= int(hour) <= 12 else "hundred")
-    if second and second != "00":
-        words += "and", say.counted(str(int(second)), "second", "seconds")
-    if meridiem:
-        # Written solid, "am" would be read as the verb.
-        words.append({"am": "a m", "pm": "p m"}.get(meridiem.strip(), meridiem.strip()))
-    return " ".join(words)

@@ -3,8 +3,17 @@
 import re
 
 from ttsdata.text.english.numerals import is_fraction
-from ttsdata.text.english.speaker import INNER_STOP, QUANTITY, Speaker, is_attribute
-from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_set, word_table
+from ttsdata.text.english.speaker import FUNCTION_WORDS, INNER_STOP, QUANTITY, Speaker, is_attribute
+from ttsdata.text.scanner import (
+    DIGITS,
+    Match,
+    after,
+    before,
+    rule,
+    word_after,
+    word_set,
+    word_table,
+)
 
 # "*" stands where the plural takes an "s", and "/" comes before a plural of another kind.
 _UNITS = word_table("""
@@ -28,14 +37,21 @@ _UNITS = word_table("""
     Nm=newton meter*; Pa=pascal*; hPa=hectopascal*; kPa=kilopascal*; psi=pound* per square inch;
     mmHg=millimeter* of mercury; mol=mole*; mmol=millimole*; ppm=part* per million;
     ° º deg=degree*; °C ºC ℃=degree* Celsius; °F ºF ℉=degree* Fahrenheit; %=percent; ‰=per mille;
-    k=thousand; bn=billion""")
+    pc=percent; K=kelvin; N=newton*; GWh=gigawatt hour*; ppb=part* per billion; st=stone""")
 # After a number and a space these are more often words or initials, as in "1 in 5".
-_ONLY_ATTACHED = word_set("in ins k MP Pa")
+_ONLY_ATTACHED = word_set("in ins MP Pa pc st")
+_DIRECTIONS = word_table("N=north; S=south; E=east; W=west")
 _POWERS = {"^2": "square ", "^3": "cubic ", "sq": "square ", "cu": "cubic ", "fl": "fluid "}
 _LENGTHS = word_set("km m cm mm mi yd yds ft in")
 _PERIODS = word_set("""
     second minute hour day night week month year person head share unit item gallon liter litre
     pound kilo ton mile user""")
+
+
+_HEAT = re.compile(
+    r"(?i)\b(?:oven|(?:pre)?heat|bak[ei]|roast|temp|fever|highs?\b|lows?\b|fan\b)|[-−]$"
+)
+_LIQUIDS = word_set("of beer cream milk stock water")
 
 
 def _forms(unit: str) -> tuple[str, str]:
@@ -55,25 +71,36 @@ UNIT_WORDS = frozenset(word for unit in _UNITS for word in _forms(unit)) | word_
 
 @rule(
     DIGITS + ".",
-    rf"(?P<amount>{QUANTITY})(?P<gap>[ -]?)(?:(?P<prefix>sq|cu|fl)\.? ?)?"
+    rf"(?P<amount>{QUANTITY})(?:\^(?P<exponent>[-−]?\d{{1,3}})(?= ))?(?P<gap>[ -]?)"
+    r"(?:(?P<prefix>sq|cu|fl)\.? ?)?"
     r"(?P<unit>[°º] ?[CF]\b|[°º℃℉%‰]|[mr]\.p\.[hm]\b|[A-Za-zµΩΩ]{1,5}(?![^\W\d]|['&]\w))"
-    rf"(?P<power>\^[23](?!\d)|(?<=m)[23]\b)?(?P<stop>{INNER_STOP})",
+    rf"(?P<power>\^[23](?!\d)|(?<=m)[23]\b)?(?P<stop>{INNER_STOP})"
+    r"(?:(?<=°) ?(?P<direction>[NSEW])\b)?",
 )
 def measure(match: Match, say: Speaker) -> str | None:
     amount, gap, unit = match["amount"], match["gap"], match["unit"].replace(" ", "")
+    if unit in ("C", "F") and (_HEAT.search(before(match)) or "." in amount):
+        unit = "°" + unit
     if unit not in _UNITS or ("/" in amount and not is_fraction(amount)):
         return None
     if not _is_unit_here(match, unit):
         return None
     if unit == "m" and re.search(r"\dh ?$", before(match)):
         unit = "min"
-    one, many = _forms(unit)
+    is_pint = unit in ("pt", "pts") and word_after(match) in _LIQUIDS
+    one, many = ("pint", "pints") if is_pint else _forms(unit)
     power = _POWERS.get(match["prefix"] or "^" + (match["power"] or "").lstrip("^"), "")
     suffix = match["stop"] if not unit[-1].isalpha() else ""
     if power and not match["prefix"] and unit not in _LENGTHS:
         power, suffix = "", " squared" if power == "square " else " cubed"
-    if gap == "-" or is_attribute(match):
-        return f"{say.quantity(amount)}{gap or ' '}{power}{one}{suffix}"
+    if match["direction"]:
+        suffix += " " + _DIRECTIONS[match["direction"]]
+    if match["exponent"]:
+        return f"{say.quantity(amount)} {say.power(match['exponent'])} {power}{many}{suffix}"
+    is_height = unit == "ft" and re.match(r"\d\d?\b(?! ?in)", after(match))
+    if gap == "-" or is_height or is_attribute(match, after_the=True):
+        size = re.sub("^one half$", "half", say.quantity(amount))
+        return f"{size}{gap or ' '}{power}{one}{suffix}"
     return say.counted(amount, power + one, power + many) + suffix
 
 
@@ -81,19 +108,29 @@ def _is_unit_here(match: Match, unit: str) -> bool:
     if not unit.isalpha() or match["prefix"] or match["power"]:
         return True
     following = after(match)
+    if unit in ("K", "N"):
+        # "300 K" is a temperature, and "10K", "10 K race" and "5 N Main Street" are not measures.
+        is_last = word_after(match) in FUNCTION_WORDS or re.match(r"[,;)]|\.?$", following)
+        return bool(match["gap"] == " " and is_last)
     if unit in _ONLY_ATTACHED and match["gap"]:
-        return unit.startswith("in") and bool(match["stop"] or following.startswith((" x ", " × ")))
+        is_size = re.search(r"(?:ft\.?|[x×]) ?$", before(match)) and not following[1:2].isdigit()
+        is_named = re.match(r" (?:[x×]|long|wide|tall|high|thick|deep)\b", following)
+        return unit.startswith("in") and bool(match["stop"] or is_size or is_named)
+    if unit == "pc":
+        return not word_after(match).endswith(("set", "kit", "pack"))
     if len(unit) == 1 and re.match(r"\.\w|-[a-z]|\d{3}", following):
         return False
     # "5 W. Main Street" has an initial, and "3L9" is a code.
     is_initial = len(unit) == 1 and unit.isupper() and re.match(r"\. [A-Z]", following)
-    return not (match["gap"] and is_initial) and (unit == "h" or not following[:1].isdigit())
+    return not (match["gap"] and is_initial) and (
+        unit in ("h", "ft") or not following[:1].isdigit()
+    )
 
 
 @rule(
     DIGITS,
-    rf"(?:(?P<feet>\d{{1,4}}) ?'(?!\w[a-z]|s|')(?:[ -]?(?P<rest>{QUANTITY})(?:\"|'')?)?"
-    rf"|(?P<inches>{QUANTITY})(?:\"|''))",
+    rf"(?<!\d\+)(?:(?P<feet>\d{{1,4}}) ?'(?!\w[a-z]|s|')(?:[ -]?(?P<rest>{QUANTITY})(?:\"|'')?)?"
+    rf"|(?P<inches>{QUANTITY})(?:\"|''))(?: ?(?P<direction>[NSEW])\b)?",
 )
 def feet_and_inches(match: Match, say: Speaker) -> str | None:
     """Marks for feet and inches or, after degrees, minutes and seconds; never a closing quote."""
@@ -101,12 +138,20 @@ def feet_and_inches(match: Match, say: Speaker) -> str | None:
     if not match["rest"]:
         mark = "'" if match["feet"] else '"'
         opened = re.search(rf"(?<![\w.,!?]){mark}(?! )[^{mark}]*$", lead)
-        ends_phrase = not re.match(r" ?[x×] ?\d| [a-z]|[,.;)]|[NSEW]\b|$", after(match))
-        if opened or ends_phrase or re.fullmatch(r"(?:1[5-9]|20)\d\d.", match[0]):
+        goes_on = match["direction"] or re.match(r" ?[x×] ?\d| [a-z]|[,.;)]|$", after(match))
+        if opened or not goes_on or re.fullmatch(r"(?:1[5-9]|20)\d\d.", match[0]):
             return None
     is_angle = before(match).rstrip().endswith("°")
     large = ("minute", "minutes") if is_angle else ("foot", "feet")
     small = ("second", "seconds") if is_angle else ("inch", "inches")
     plural = 0 if is_attribute(match) else 1
     parts = (match["feet"], large), (match["rest"] or match["inches"], small)
-    return " ".join(say.counted(n, names[0], names[plural]) for n, names in parts if n)
+    words = [say.counted(n, names[0], names[plural]) for n, names in parts if n]
+    direction = match["direction"]
+    return " ".join([*words, _DIRECTIONS[direction]] if direction else words)
+
+
+@rule(DIGITS, r"(\d{2,3})/(\d{2,3})(?= ?mm ?Hg)")
+def blood_pressure(match: Match, say: Speaker) -> str:
+    # The second number stays, for the rule that reads it with its unit.
+    return f"{say.whole(match[1])} over {match[2]}"

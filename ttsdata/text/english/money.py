@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ttsdata.text.english.numerals import is_fraction
+from ttsdata.text.english.numerals import SCALES, is_fraction
 from ttsdata.text.english.speaker import (
     INNER_STOP,
     INTEGER,
@@ -17,6 +17,7 @@ from ttsdata.text.scanner import (
     Match,
     after,
     any_of,
+    before,
     rule,
     word_after,
     word_before,
@@ -48,11 +49,9 @@ _CURRENCIES = {
 _SIGNS = "".join(sign for sign in _CURRENCIES if len(sign) == 1)
 _CURRENCY = any_of(_CURRENCIES)
 
-_SCALES = word_table("""
-    k K=thousand; m M mn MM mil=million; b B bn Bn=billion; T tn trn=trillion""")
 _SCALE = (
     r"((?:[ -](?i:hundred|thousand|[mb]illion|trillion|lakh|crore)\b){1,2}"
-    rf"|(?:{any_of(_SCALES)})\b| (?:bn|mn|m)\b)?"
+    rf"|(?:{any_of(SCALES)})\b| (?:bn|mn|m)\b)?"
 )
 _TOKENS = word_set("note notes bill bills coin coins banknote banknotes")
 
@@ -81,7 +80,7 @@ def _money(match: Match, say: Speaker, sign: str, written: str, scale: str | Non
 
 
 def _scale_words(scale: str) -> str:
-    return _SCALES.get(scale.strip(), scale.replace("-", " ").strip())
+    return SCALES.get(scale.strip(), scale.replace("-", " ").strip())
 
 
 @rule(
@@ -99,6 +98,21 @@ def sign_first(match: Match, say: Speaker) -> str | None:
     if low:
         return " ".join([say.quantity(low), *_scale_words(low_scale or "").split(), "to", words])
     return words
+
+
+_COMMA_CENTS = r"(\d{1,3}(?:\.\d{3}){0,4}),(\d\d)(?!,?\d)"
+
+
+@rule("€" + DIGITS, rf"€ ?{_COMMA_CENTS}|(?<![\d,]){_COMMA_CENTS} ?€")
+def continental(match: Match, say: Speaker) -> str:
+    """A price in euros, copied with its decimal comma: "€2,50", "1.234,56 €"."""
+    whole, cents = filter(None, match.groups())
+    return _money(match, say, "€", f"{whole.replace('.', '')}.{cents}", None)
+
+
+@rule(_SIGNS, rf"(.)[-−]({NUMBER}){_SCALE}")
+def debt(match: Match, say: Speaker) -> str:
+    return "minus " + _money(match, say, *match.groups())
 
 
 @rule(DIGITS, rf"({NUMBER}){_SCALE} ?({_CURRENCY})(?!\w| ?\d)")
@@ -135,17 +149,23 @@ def sterling(match: Match, say: Speaker) -> str:
 
 _NOT_BEFORE_SHILLINGS = word_set("""
     after every in lasted takes took under wait within the his her their my your our early late""")
+_NOT_ABOUT_MONEY = re.compile(
+    r"(?i)\b(?:time(?:out|r)|delay|latency|duration|interval|lap|exposure|seconds?|\d+s and)\b"
+)
 
 
 @rule(
     DIGITS,
-    rf"(?<![\w'-])(?:(?P<s>\d{{1,3}})(?:/-| ?s\.?,? (?P<sd>{_PENCE}) ?d\b|(?P<alone>s)(?=\.))"
+    rf"(?<![\w'-])(?:(?P<s>\d{{1,3}})(?:/-| ?s\.?,? (?P<sd>{_PENCE}) ?d\b"
+    rf"|(?<!\d{{3}})(?P<alone>s)(?=\.))"
     rf"|(?P<d>{_PENCE})d(?=\.)|(?P<p>\d\d?)p\b){INNER_STOP}",
 )
 def shillings_and_pence(match: Match, say: Speaker) -> str | None:
     """Small change: "10s. 6d.", "5s.", "10/-", "6d." and "50p"."""
     lead = word_before(match).lower()
     if (match["alone"] or match["d"]) and lead in _NOT_BEFORE_SHILLINGS:
+        return None
+    if match["alone"] and not match[0].endswith(".") and _NOT_ABOUT_MONEY.search(before(match)):
         return None
     if match["alone"] and int(match["s"]) in range(30, 100, 10) and not match[0].endswith("."):
         return None

@@ -3,15 +3,28 @@
 import re
 
 from ttsdata.text.characters import FRACTION_SLASH
-from ttsdata.text.english.speaker import FRACTION, INTEGER, NUMBER, Speaker
-from ttsdata.text.scanner import DIGITS, Match, before, rule
+from ttsdata.text.english.speaker import FRACTION, INTEGER, NUMBER, Speaker, is_plural
+from ttsdata.text.scanner import (
+    DIGITS,
+    Match,
+    after,
+    before,
+    rule,
+    word_after,
+    word_before,
+    word_set,
+    word_table,
+)
 
 # Unless it is round, a number this long and without separators identifies and does not count.
 _IDENTIFIER_DIGITS = 10
 
 
 @rule(DIGITS, rf"({INTEGER})(?:st|nd|rd|th|ST|ND|RD|TH)(s|ly)?(?![A-Za-z])")
-def ordinal(match: Match, say: Speaker) -> str:
+def ordinal(match: Match, say: Speaker) -> str | None:
+    is_weight = re.fullmatch(r"1\dst|\d?[2-9]st", match[0]) or re.match(r" \d+ ?lb", after(match))
+    if is_weight:
+        return None
     return say.ordinal(re.sub(r"\D", "", match[1])) + (match[2] or "")
 
 
@@ -24,15 +37,74 @@ def is_fraction(written: str) -> bool:
     return proper and written != "9/11"
 
 
+_RATING = re.compile(r"\b(?:rat(?:ed?|ing)|scor(?:ed?|es|ing)|gave|gives?|marks?|got)\b", re.I)
+
+
+@rule(DIGITS, r"(?<![\d/])(\d{1,3}(?:\.\d)?)/(5|10|20|100)(?![/.,]?\d|\w)")
+def rating(match: Match, say: Speaker) -> str | None:
+    """A mark, as in "rated 8/10", or a share, as in "9/10 dentists"."""
+    is_rated = "." in match[1] or _RATING.search(before(match)) or is_plural(word_after(match))
+    if not is_rated or word_after(match) == "of" or re.search(r"\d $", before(match)):
+        return None
+    return f"{say.quantity(match[1])} out of {say.whole(match[2])}"
+
+
+_MEASURES = word_set("""
+    acre cup gallon hour inch liter litre mile ounce pint pound quart tablespoon teaspoon""")
+
+
 @rule(DIGITS, rf"(?<!\d/)({FRACTION})(?:(?:st|nd|rd|th)s?\b|(?!\.\d))")
 def fraction(match: Match, say: Speaker) -> str | None:
-    return say.quantity(match[1]) if is_fraction(match[1]) else None
+    if not is_fraction(match[1]):
+        return None
+    words, noun = say.quantity(match[1]), word_after(match)
+    follows_article = re.search(r"\b[Aa]n? $", before(match))
+    if words == "one half" and (follows_article or noun in ("a", "an", "the")):
+        return "half"
+    if noun in _MEASURES and not follows_article:
+        return say.counted(match[1], noun, noun + "s").rpartition(" ")[0]
+    return words
 
 
-@rule(DIGITS, r"(?<!\w)(\d(?:\.\d{1,20})?)[eE]([-−+]?)(\d{1,3})\b")
+SCALES = word_table("k K=thousand; m M mn MM mil=million; b B bn Bn=billion; T tn trn=trillion")
+# These are measured in metres, or named for their size, more often than they are counted.
+_SIZED = word_set("""
+    blocks boards boats cables cliffs displays events finals heats hurdles intervals lengths
+    monitors panels poles pools races relays repeats runs screens sections sprints steps towers
+    videos walls waves""")
+_MASSES = word_set("population workforce audience")
+
+
+@rule(DIGITS, rf"(?<!\w)({NUMBER})(mn|bn|trn|tn|[kKmMB])\b(?![-/^'(]|\.\w)")
+def scaled(match: Match, say: Speaker) -> str | None:
+    """A letter for a power of ten: "5m people" and "10k", but not "5m tall" or "a 10k race"."""
+    written, letter = match.groups()
+    noun = word_after(match)
+    counts = (is_plural(noun) and noun not in _SIZED) or noun in _MASSES
+    if letter == "k":
+        counts |= not re.match(r" (?:race|run|walk|video|screen|tv|gold|res)", after(match), re.I)
+    elif letter == "B" and "." not in written:
+        # "Flat 4B has" is an address.
+        counts &= not word_before(match).istitle()
+    return f"{say.quantity(written)} {SCALES[letter]}" if counts or len(letter) > 1 else None
+
+
+@rule(DIGITS, r"(?<!\w)([1-9]\d)ers?\b")
+def nickname(match: Match, say: Speaker) -> str:
+    """The "49ers"."""
+    return say.whole(match[1]).removesuffix("e") + match[0][2:]
+
+
+@rule("'", r"(?<!\w)'(\d\d)(?![\w']|[.,:]\d)")
+def short_year(match: Match, say: Speaker) -> str | None:
+    """The year of "class of '99", unless the mark opens a quotation."""
+    is_quoted = re.search(r"'(?![\w])", after(match))
+    return None if is_quoted else say.year(match[1])
+
+
+@rule(DIGITS, r"(?<!\w)(\d(?:\.\d{1,20})?)[eE]([-−+]?\d{1,3})\b")
 def scientific(match: Match, say: Speaker) -> str:
-    minus = "" if match[2] in "+" else "minus "
-    return f"{say.quantity(match[1])} times ten to the power of {minus}{say.whole(match[3])}"
+    return f"{say.quantity(match[1])} times ten {say.power(match[2])}"
 
 
 @rule(DIGITS + ".", rf"({NUMBER})(,(?=\d))?")

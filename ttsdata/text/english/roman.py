@@ -22,36 +22,61 @@ _RANKS = word_set("king queen pope emperor empress tsar czar kaiser sultan phara
 # The pronoun "I" is followed by a verb, and so by none of these.
 _AFTER_NUMERALS = word_set("""
     and as at by contains covers describes for from has in is of on or the to we with""")
-_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
+_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 
-_NUMERAL = re.compile(r"(?<=[^\W\d]\s)([IVXLC]{1,9}|[Ⅰ-Ⅻ])(?![\w&]|[-/.]\w)(\.(?=,| [a-z]))?")
-_WELL_FORMED = re.compile("C{0,3}(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
+_NUMERAL = re.compile(
+    r"(?<=[^\W\d]\s)([IVXLC]{1,9}|[ivx]{2,7}|[Ⅰ-Ⅻ])(?![\w&]|[-/.]\w)(\.(?=,| [a-z]))?"
+)
+_WELL_FORMED = re.compile("M{0,2}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
+# Numerals that need no word before them: a heading, a year and an ordinal.
+_ALONE = re.compile(
+    r"^(?P<heading>[IVX][IVXL]{1,7})(?=\.?$|\. [A-Z])|\b(?P<year>M[CDM][MCDLXVI]{2,11})\b"
+    r"|\b(?P<ordinal>[IVX]{2,7})(?:th\b|(?= [Cc]entury))",
+    re.MULTILINE,
+)
+_TWO_NUMERALS = re.compile("[IVXLCDM]{2}")
 _WORLD_WAR = re.compile(r"\bWW(II?)\b")
 
 
 def expand_roman_numerals(text: str, say: Speaker) -> str:
     if "WW" in text:
         text = _WORLD_WAR.sub(r"World War \1", text)
+    if _TWO_NUMERALS.search(text):
+        text = _ALONE.sub(lambda match: _alone(match, say) or match[0], text)
     return _NUMERAL.sub(lambda match: _numeral(match, say) or match[0], text)
+
+
+def _value(letters: str) -> str | None:
+    """The numeral in digits, if it is well formed."""
+    if not _WELL_FORMED.fullmatch(letters):
+        return None
+    values = [_VALUES[letter] for letter in letters]
+    return str(sum(-v if v < w else v for v, w in zip(values, [*values[1:], 0], strict=True)))
+
+
+def _alone(match: Match, say: Speaker) -> str | None:
+    value = _value(match["heading"] or match["year"] or match["ordinal"])
+    if not value or match["heading"] in ("XX", "XXX", "XL"):
+        return None
+    if match["ordinal"]:
+        return say.ordinal(value)
+    return say.year(value) if match["year"] else say.whole(value).capitalize()
 
 
 def _numeral(match: Match, say: Speaker) -> str | None:
     letters = unicodedata.normalize("NFKC", match[1])
     if letters in ("L", "C", "CC", "CV", "XL", "XXX") and word_before(match).lower() != "chapter":
         return None
-    if not _WELL_FORMED.fullmatch(letters):
-        return None
+    value = _value(letters.upper())
     lead, earlier = word_before(match), word_before(match, 2)
-    if len(letters) == 1 and not _is_numeral(match, lead, earlier):
+    if not value or (len(letters) == 1 and not _is_numeral(match, lead, earlier)):
         return None
-    values = [_VALUES[letter] for letter in letters]
-    value = str(sum(-v if v < w else v for v, w in zip(values, [*values[1:], 0], strict=True)))
     if lead.lower() in _HEADINGS:
         return say.whole(value)
-    if not lead[:1].isupper() or int(value) > 39:
+    if not lead[:1].isupper() or letters.islower() or int(value) > 39:
         return None
-    is_person = earlier.lower() in _RANKS or (len(letters) > 1 and earlier.lower() in _NAMES)
-    if lead.lower() in _NAMES or is_person:
+    has_first_name = earlier.lower() in _NAMES or re.fullmatch(r"[A-Z]\.", earlier)
+    if lead.lower() in _NAMES or earlier.lower() in _RANKS or (len(letters) > 1 and has_first_name):
         return "the " + say.ordinal(value)
     is_sequel = lead.istitle() and lead.lower() not in FUNCTION_WORDS and letters != "XX"
     is_drip = letters == "IV" and re.search(r"(?:^|[.!?] )\w+\s$", before(match))

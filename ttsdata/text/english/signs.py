@@ -4,10 +4,12 @@ import re
 
 from ttsdata.text.english.measures import unit_name
 from ttsdata.text.english.speaker import INNER_STOP, Speaker
-from ttsdata.text.scanner import Match, after, before, rule
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
 
 _AMOUNT = r"[$£€¥₹]?\.?\d"
 _ENDS_IN_NUMBER = re.compile(r"(?:\d(?:%|°[CF]?|st|nd|rd|th|s| ?[aApP]\.?[mM]\.?)?) ?$")
+_ENDS_IN_LENGTH = re.compile(r"\d(?:[\"']| ?(?:[cm]?m|in|ft)\.?) ?$")
+_CONTAINER = re.compile(r" ?[\d.]+ ?(?:k?g|ml|oz|lb|mg)\b")
 _SIZE = re.compile(r" ?(?:\d{3}|[\d.]+ ?(?:[cm]?m|in|inch|inches|ft|feet)\b)")
 _OPERATORS = {"x": "by", "X": "by", "×": "by", "*": "times", "·": "times", ":": "to", "⁄": "over"}
 
@@ -22,23 +24,48 @@ def _spaced(match: Match, words: str) -> str:
 @rule("-–—−~xX×*·:/⁄", rf"(.)(?= ?[-−]?{_AMOUNT})")
 def between_numbers(match: Match, say: Speaker) -> str | None:
     sign, lead, following = match[0], before(match), after(match)
-    if not _ENDS_IN_NUMBER.search(lead) or lead.endswith(" ") != following.startswith(" "):
+    if lead.endswith(" ") != following.startswith(" "):
         return None
+    if not _ENDS_IN_NUMBER.search(lead):
+        return "by" if sign in "x×" and _ENDS_IN_LENGTH.search(lead) else None
     is_spaced = lead.endswith(" ")
     is_sum = re.match(r"[-+−×x*/ \d.,]+=", following) is not None
+    if sign in "-–—" and not is_sum and (is_spaced or sign == "—") and _is_aside(lead, following):
+        return None
     if sign == "—":
         return None if is_spaced else "to"
     if sign in "-–−~":
         if sign == "−" or is_sum:
             return "minus"
-        is_even = re.search(r"\b50$", lead) and re.match(r"50\b", following)
-        return None if is_even else _spaced(match, "to")
+        # After a code such as "A350" or "Boeing 737", a hyphen brings in a variant.
+        is_variant = re.search(r"(?:\b[A-Z]\d{3}|\b7\d7)$", lead) and re.match(r"\d+00", following)
+        return None if is_variant else _spaced(match, "to")
     if sign == "/":
         return "divided by" if is_sum or is_spaced else " "
     if sign == ":" and re.search(r"\d:\d+$", lead):
         return " "
     is_product = re.match(r" ?10\^", following) or (sign == "×" and not _SIZE.match(following))
-    return "times" if is_sum or is_product else _OPERATORS[sign]
+    is_pack = sign in "xX×" and _CONTAINER.match(following)
+    return "times" if is_sum or is_product or is_pack else _OPERATORS[sign]
+
+
+def _is_aside(lead: str, following: str) -> bool:
+    """Whether a dash is punctuation after a year, as in "in 1990 - 5 years later"."""
+    return bool(re.search(r"\b\d{4} ?$", lead) and re.match(r" ?\d{1,3}(?: [a-z]|,\d)", following))
+
+
+@rule(DIGITS, r"(?<![\w.,/-])(\d\d?)[-–](\d\d?)(?![-.,/:]?\d|[\w%])")
+def score(match: Match, say: Speaker) -> str | None:
+    """A draw, as in "2-2", and in Britain any score: "two-nil". Others read as ranges do."""
+    first, second = map(int, match.groups())
+    is_hours = (
+        word_before(match).lower() in ("from", "open", "work", "working") or match[0] == "9-5"
+    )
+    is_result = say.british and (second < first or first == 0) and first < 10 and not is_hours
+    if (first != second and not is_result) or match[2][:1] == "0" != match[2]:
+        return None
+    is_goals = say.british and 6 not in (first, second)
+    return "-".join("nil" if n == "0" and is_goals else say.whole(n) for n in match.groups())
 
 
 _PREFIXES = {"~": "about", "<": "less than", ">": "more than"}
@@ -52,25 +79,25 @@ def before_number(match: Match, say: Speaker) -> str | None:
         return "times"
     if sign in _PREFIXES:
         return None if re.search(r"[-=<>]$|<[^ ]+$|\d $", lead) else _PREFIXES[sign]
-    return "minus" if sign == "−" or re.search(r"(?:^|[\s(\[=\"'~<>:])$", lead) else None
+    is_negative = re.search(r"(?:^|[\s(\[=\"'~<>:]|\b(?:GMT|UTC))$", lead)
+    return "minus" if sign == "−" or is_negative else None
 
 
-@rule("^", r"\^([-−]?)(\d++)")
+@rule("^", r"\^([-−]?(\d++))")
 def exponent(match: Match, say: Speaker) -> str:
     """A power of a number or a letter. After a word, a raised number marks a footnote."""
     number = say.whole(match[2])
     lead = before(match)
     if not re.search(r"(?:\d|\)|(?<![A-Za-z])[^\W\d]{1,2})$", lead):
         return number if not lead or lead[-1].isspace() else " " + number
-    named = {"^2": "squared", "^3": "cubed"}.get(match[0])
-    return _spaced(match, named or f"to the power of {'minus ' if match[1] else ''}{number}")
+    return _spaced(match, say.power(match[1]))
 
 
 @rule("/", rf"/([A-Za-z]{{1,6}})\b{INNER_STOP}")
 def rate(match: Match, say: Speaker) -> str | None:
     """The end of "$5/month" or "50 km/h"."""
     name = unit_name(match[1])
-    follows_amount = re.search(r"\d ?(?:%|[A-Za-zµ]{1,4})?$", before(match))
+    follows_amount = re.search(r"\d ?(?:%|[A-Za-zµ]{1,8})?(?:/[A-Za-z]{1,2})?$", before(match))
     return _spaced(match, f"per {name}") if name and follows_amount else None
 
 
@@ -89,7 +116,7 @@ _SIGNS = {
     "±": "plus or minus", "+/-": "plus or minus", "≈": "approximately", "≠": "is not equal to",
     "!=": "is not equal to", "<": "is less than", ">": "is greater than", "≤": "at most",
     "<=": "at most", "≥": "at least", ">=": "at least", "√": "the square root of",
-    "∞": "infinity", "°": "degrees", "°C": "degrees Celsius", "℃": "degrees Celsius",
+    "∞": "infinity", "π": "pi", "°": "degrees", "°C": "degrees Celsius", "℃": "degrees Celsius",
     "°F": "degrees Fahrenheit", "℉": "degrees Fahrenheit", "§": "section", "§§": "sections",
     "¶": "paragraph", "№": "number", "©": "copyright", "®": "registered", "™": "trademark",
 }  # fmt: skip
@@ -98,8 +125,12 @@ _SIGNS = {
 @rule(
     "".join(sign[0] for sign in _SIGNS),
     r"(&amp;|(?<!\w)&c\b|°[CF]\b|§§|\+/-|[<>]=|(?<= )!=|(?<=\w )[<>](?= \w|\d)"
-    rf"|(?<!=)==?(?![=>])|[^<>=!])(?:(?<=&c){INNER_STOP})?",
+    r"|(?<!=)==?(?![=>])"
+    r"|(?<![^\W\d])π(?![^\W\d])|(?<=(?i:copyright) )© ?|[^<>=!π])"
+    rf"(?:(?<=&c){INNER_STOP})?",
 )
 def sign(match: Match, say: Speaker) -> str:
     """A sign with one reading. Rules of "=", arrows and the brackets of markup are not read."""
+    if match[1].strip() == "©" and before(match).lower().endswith("copyright "):
+        return ""
     return _spaced(match, _SIGNS[match[1]])

@@ -4,13 +4,13 @@ import re
 
 from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE
 from ttsdata.text.numbers import NumberWords
-from ttsdata.text.scanner import Match, after, word_before, word_set
+from ttsdata.text.scanner import Match, after, before, word_set
 from ttsdata.text.tags import Tag
 
 _GROUPED = rf"[1-9]\d{{0,2}}(?:[,{GROUP_SPACE}]\d{{3}}(?!\d))+"
 _LAKHS = r"[1-9]\d?(?:,\d\d){1,5},\d{3}(?!\d)"
 # Plain spaces group digits only where the groups cannot be numbers in a row: "10 000".
-_SPACED = r"[1-9]\d{0,2}(?: \d{3}){0,3} 0\d\d(?: \d{3}){0,3}(?!\d)"
+_SPACED = r"(?:[1-9]\d{0,2}(?: \d{3}){0,3} 0\d\d(?: \d{3}){0,3}|[1-9]\d?(?: \d{3}){2,3})(?!\d)"
 INTEGER = rf"(?:{_GROUPED}|{_SPACED}|{_LAKHS}|\d++)"
 NUMBER = rf"(?:{INTEGER}(?:\.\d++)?|(?<![\w.)\"'])\.\d++)"
 FRACTION = rf"(?:\d{{1,4}}[ {GROUP_SPACE}-])?\d{{1,3}}[/{FRACTION_SLASH}][1-9]\d{{0,3}}(?!/?\d)"
@@ -20,6 +20,14 @@ FUNCTION_WORDS = word_set("""
     a about after an and apiece are as at before but by each for from had has he her his i if in
     into is it its more of off on or our out over per she so than that the their then there these
     they this to until was we were what when which while who will with would you""")
+
+_PLURALS = word_set("people men women children police cattle sheep staff")
+_NOT_PLURAL = word_set("""
+    across afterwards always as does has his is its marks onwards perhaps plus remains seems shows
+    this thus towards unless us versus was whereas""")
+_NOT_NOUNS = word_set("""
+    above across ago along apart around away behind below between can could deep down due east far
+    high left long may must north old short should south tall thick through under up west wide""")
 
 _BRITISH_REGIONS = word_set("GB UK IE AU NZ ZA IN")
 _DENOMINATORS = {"2": ("half", "halves"), "4": ("quarter", "quarters")}
@@ -50,6 +58,13 @@ class Speaker(NumberWords):
     def ordinal(self, digits: str) -> str:
         return self.whole(digits, "ordinal-verbose" if self.british else "ordinal")
 
+    def power(self, exponent: str) -> str:
+        """Say what raising to `exponent` adds: "squared", "to the power of minus five"."""
+        digits = exponent.lstrip("-−+")
+        if exponent in ("2", "3"):
+            return "squared" if exponent == "2" else "cubed"
+        return f"to the power of {'minus ' if exponent[0] in '-−' else ''}{self.whole(digits)}"
+
     def year(self, digits: str) -> str:
         if digits[0] == "0":
             return self.digits(digits).replace("zero", "oh")
@@ -77,12 +92,29 @@ class Speaker(NumberWords):
         return f"{self.whole(whole)} and {part}" if whole else part
 
 
-def is_attribute(match: Match) -> bool:
-    """Whether an amount describes the next word, as in "a £5 note", and so is singular."""
-    if word_before(match).lower() not in ("a", "an"):
-        return False
+def is_plural(word: str) -> bool:
+    """Whether a word in lower case looks like a plural noun."""
+    return word in _PLURALS or (
+        bool(re.fullmatch("[a-z]+[^su]s", word)) and word not in _NOT_PLURAL
+    )
+
+
+_ARTICLE = re.compile(
+    r"\b(?:(an?)|the|his|her|its|our|their|my) (?:\w+-\w+,? |[\d.]+\S{0,3} ?[x×] ?)?$"
+)
+
+
+def is_attribute(match: Match, *, after_the: bool = False) -> bool:
+    """Whether an amount describes the next word, as in "a £5 note", and so is singular.
+
+    "The 10 km race" does too, but "the £5 left him" does not, so that reading is on request.
+    """
+    article = _ARTICLE.search(before(match).lower())
     following = re.match(r"\.? ([A-Za-z]+)", after(match))
-    return following is not None and following[1].lower() not in FUNCTION_WORDS
+    if not article or not following or following[1].lower() in FUNCTION_WORDS:
+        return False
+    is_noun = following[1] not in _NOT_NOUNS and not following[1].endswith(("ed", "ing", "ly"))
+    return bool(article[1]) or (after_the and is_noun)
 
 
 # The full stop of an abbreviation, where the sentence plainly goes on.

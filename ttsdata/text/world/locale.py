@@ -31,7 +31,7 @@ def _forms(table: str) -> dict[str, Forms]:
     found = {}
     for key, names in word_table(table).items():
         forms = [name if "{}" in name else "{} " + name for name in names.split("/")]
-        categories = ("one", "few", "many")[: len(forms) - 1] + ("other",)
+        categories = (*("one", "few", "many")[: len(forms) - 1], "other")
         found[key] = dict(zip(categories, forms, strict=True))
     return found
 
@@ -46,6 +46,9 @@ class Locale(NumberWords):
         self.names: dict[str, Forms] = cldr["names"] | _forms(self.usage.names)
         self.scales = _forms(self.usage.scales)
         self.signs = word_table(self.usage.signs)
+        if self.usage.equals:
+            self.signs["="] = self.usage.equals
+        self.fractions = word_table(self.usage.fractions)
         self._cents = _forms(self.usage.cents)
         self._before_nouns = word_table(self.usage.before_nouns)
         self._genders = word_table(self.usage.genders)
@@ -61,7 +64,11 @@ class Locale(NumberWords):
         uses_comma = (cldr["decimal"] == ",") != (tag.region in cldr["exceptions"])
         group = f"[. '{GROUP_SPACE}]" if uses_comma else f"[,'{GROUP_SPACE}]"
         lakhs = "" if uses_comma else r"|[1-9]\d?(?:,\d\d){1,5},\d{3}(?!\d)"
-        self._integer = re.compile(rf"[1-9]\d{{0,2}}(?:{group}\d{{3}}(?!\d))+{lakhs}|\d++")
+        # A number in the other convention is read as meant where it can be nothing else.
+        mark, other = (",", r"\.") if uses_comma else (r"\.", ",")
+        foreign = rf"(?:{mark}\d{{3}})(?:(?:{mark}\d{{3}}){{1,4}}(?!\d)|(?={other}\d))"
+        grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}\d{{3}}(?!\d))+|{foreign})"
+        self._integer = re.compile(rf"{grouped}{lakhs}|\d++")
         # A mark that does not set off groups of three can only be a decimal one.
         self.number_pattern = rf"(?:{self._integer.pattern})(?:[.,]\d++)?"
 
@@ -93,7 +100,9 @@ class Locale(NumberWords):
         whole, decimals = self.split(written)
         if decimals:
             point = self._point or written[-len(decimals) - 1]
-            return join([self.whole(whole), point, self.digits(decimals)])
+            is_pair = self.usage.decimals_in_pairs and len(decimals) == 2 and decimals[0] != "0"
+            tail = self.whole(decimals) if is_pair else self.digits(decimals)
+            return join([self.whole(whole), point, tail])
         if whole[0] == "0":
             return self.digits(whole)
         return self.whole(whole, self._style_for(gender))
@@ -130,7 +139,7 @@ class Locale(NumberWords):
     def _of(self, amount: str, key: str) -> str:
         """Name the unit of an amount in millions: "deux millions d'euros"."""
         form = self.names[key].get("many", self.names[key]["other"])
-        if self.usage.of and not amount.endswith(" mil"):
+        if self.usage.of and not amount.endswith((" mil", " mille")):
             form = form.replace("{}", "{} " + self.usage.of)
         if self.language == "fr":
             form = form.replace(" de e", " d'e")

@@ -22,12 +22,17 @@ class Usage:
     # Words that multiply an amount of money, and the "of" between "million" and a noun.
     scales: str = ""
     of: str = ""
-    # Other signs, with "-" for the dash of a range and "^" for a power.
+    # Other signs, with "-" for the dash of a range, ":" for a score and "^" for a power.
     signs: str = ""
+    equals: str = ""
+    # Fractions that have a name, with "/" for their stroke.
+    fractions: str = ""
     # The word for the decimal mark, where the spell-out rules have none or a wrong one.
     point: str = ""
     # Whether 1850 is "eighteen hundred fifty" as a year.
     years_in_hundreds: bool = False
+    # Whether 3.14 is "three point fourteen".
+    decimals_in_pairs: bool = False
 
 
 _CHINESE = Usage(names="%=百分之{}; CNY={}元")
@@ -36,13 +41,16 @@ _NORWEGIAN = Usage(names="USD=dollar; NOK=krone/kroner", signs="&=og", years_in_
 USAGE = {
     "de": Usage(
         names="USD=Dollar; GBP=Pfund; JPY=Yen; CHF=Franken; °=Grad; m=Meter; g=Gramm; l=Liter;"
-        "m^2=Quadratmeter; km^2=Quadratkilometer; m^3=Kubikmeter; ‰=Promille",
-        genders="INR Million Milliarde Billion=feminine",
+        "m^2=Quadratmeter; km^2=Quadratkilometer; m^3=Kubikmeter; ‰=Promille;"
+        "kWh=Kilowattstunde/Kilowattstunden",
+        genders="INR kWh Million Milliarde Billion=feminine",
         cents="EUR USD=Cent; GBP=Penny/Pence; CHF=Rappen",
         cents_link="und",
         scales="Mio Mio. Million Millionen=Million/Millionen; Tsd. Tausend=Tausend;"
         "Mrd Mrd. Milliarde Milliarden=Milliarde/Milliarden; Billion Billionen=Billion/Billionen",
-        signs="&=und; +=plus; -=bis; ^=hoch; §=Paragraf; ×=mal",
+        signs="&=und; +=plus; -=bis; ^=hoch; §=Paragraf; ×=mal; :=zu; Nr.=Nummer",
+        equals="gleich",
+        fractions="1/3=ein Drittel; 2/3=zwei Drittel; 1/4=ein Viertel; 3/4=drei Viertel",
         years_in_hundreds=True,
     ),
     "fr": Usage(
@@ -51,9 +59,13 @@ USAGE = {
         genders="GBP INR=feminine",
         cents="EUR CHF=centime/centimes; USD=cent/cents; GBP=penny/pence",
         cents_link="et",
-        scales="M million millions=million/millions; Md Mds milliard milliards=milliard/milliards",
+        scales="k=mille; M million millions=million/millions;"
+        "Md Mds milliard milliards=milliard/milliards",
         of="de",
-        signs="&=et; +=plus; -=à; ^=puissance; ×=fois",
+        signs="&=et; +=plus; -=à; ^=puissance; ×=fois; n° N° nº=numéro",
+        equals="égale",
+        fractions="1/3=un tiers; 2/3=deux tiers; 1/4=un quart; 3/4=trois quarts",
+        decimals_in_pairs=True,
     ),
     "es": Usage(
         names="USD=dólar/dólares; GBP=libra/libras; JPY=yen/yenes; peso=peso/pesos;"
@@ -63,7 +75,10 @@ USAGE = {
         cents_link="con",
         scales="M millón millones=millón/millones; billón billones=billón/billones",
         of="de",
-        signs="&=y; +=más; -=a; ^=elevado a; ×=por",
+        signs="&=y; +=más; -=a; ^=elevado a; ×=por; n.º nº Nº n° N°=número",
+        equals="igual a",
+        fractions="1/3=un tercio; 2/3=dos tercios; 1/4=un cuarto; 3/4=tres cuartos",
+        decimals_in_pairs=True,
     ),
     "it": Usage(
         names="%=per cento; USD=dollaro/dollari; GBP=sterlina/sterline; JPY=yen; °=grado/gradi;"
@@ -73,7 +88,10 @@ USAGE = {
         cents_link="e",
         scales="mln milione milioni=milione/milioni; mld miliardo miliardi=miliardo/miliardi",
         of="di",
-        signs="&=e; +=più; ×=per",
+        signs="&=e; +=più; ×=per; n° N°=numero",
+        equals="uguale a",
+        fractions="1/3=un terzo; 2/3=due terzi; 1/4=un quarto; 3/4=tre quarti",
+        decimals_in_pairs=True,
     ),
     "pt": Usage(
         names="USD=dólar/dólares; EUR=euro/euros; GBP=libra/libras; JPY=iene/ienes; BRL=real/reais;"
@@ -83,20 +101,30 @@ USAGE = {
         cents_link="e",
         scales="mi milhão milhões=milhão/milhões; bi bilhão bilhões=bilhão/bilhões; mil=mil",
         of="de",
-        signs="&=e; +=mais; -=a; ×=vezes",
+        signs="&=e; +=mais; -=a; ×=vezes; n.º nº Nº n° N°=número",
+        equals="igual a",
+        fractions="1/3=um terço; 2/3=dois terços; 1/4=um quarto; 3/4=três quartos",
+        decimals_in_pairs=True,
     ),
     "nl": Usage(
         names="USD=dollar; GBP=pond; JPY=yen; °=graad/graden; m=meter; g=gram; m^2=vierkante meter",
         cents="EUR USD=cent; GBP=penny/pence",
         cents_link="en",
         scales="mln miljoen=miljoen; mld miljard=miljard",
-        signs="&=en; +=plus; -=tot; ^=tot de macht; ×=keer",
+        signs="&=en; +=plus; -=tot; ^=tot de macht; ×=keer; nr.=nummer",
+        equals="is",
+        fractions="1/3=een derde; 2/3=twee derde; 1/4=een kwart; 3/4=drie kwart",
+        decimals_in_pairs=True,
         years_in_hundreds=True,
     ),
     "be": Usage(genders="JPY INR=feminine"),
     "bg": Usage(genders="EUR=neuter; GBP JPY INR=feminine"),
     "ca": Usage(names="USD=dòlar/dòlars", genders="GBP INR=feminine", signs="&=i"),
-    "cs": Usage(genders="CZK GBP INR=feminine; EUR %=neuter", signs="&=a"),
+    "cs": Usage(
+        names="EUR=euro/eura/eura/eur; CZK=koruna/koruny/koruny/korun",
+        genders="CZK GBP INR=feminine; EUR %=neuter",
+        signs="&=a",
+    ),
     "da": Usage(names="USD=dollar; DKK=krone/kroner", signs="&=og", years_in_hundreds=True),
     "el": Usage(genders="GBP INR=feminine; EUR USD JPY CHF % km cm mm kg km/h ml=neuter"),
     "hr": Usage(genders="GBP INR=feminine"),
@@ -104,10 +132,13 @@ USAGE = {
     "is": Usage(genders="ISK EUR INR=feminine; GBP JPY %=neuter"),
     "ja": Usage(names="%={}パーセント; JPY={}円; USD={}ドル", point="点"),
     "kk": Usage(point="үтір"),
+    "kl": Usage(names="%=procenti"),
     "ko": Usage(names="%=퍼센트; KRW=원; USD=달러", signs="−=마이너스"),
     "ky": Usage(point="үтүр"),
     "lb": Usage(names="%=Prozent", before_nouns="eent=een"),
+    "lrc": Usage(names="%=درصد"),
     "mk": Usage(genders="EUR=neuter; GBP INR=feminine"),
+    "mt": Usage(names="%=fil-mija"),
     "nb": _NORWEGIAN,
     "nn": _NORWEGIAN,
     "no": _NORWEGIAN,
@@ -139,7 +170,11 @@ USAGE = {
         signs="&=и; №=номер",
         point="запятая",
     ),
-    "sk": Usage(genders="GBP INR=feminine; EUR %=neuter", signs="&=a"),
+    "se": Usage(names="%=proseanta"),
+    "sk": Usage(
+        names="EUR=euro/eurá/eura/eur", genders="GBP INR=feminine; EUR %=neuter", signs="&=a"
+    ),
+    "su": Usage(names="%=persen"),
     "sv": Usage(
         names="USD=dollar; SEK=krona/kronor",
         genders="GBP kg=neuter",
@@ -148,6 +183,7 @@ USAGE = {
     ),
     "tr": Usage(names="USD=dolar; TRY=lira", cents="TRY=kuruş; USD EUR=sent", signs="&=ve"),
     "uk": Usage(genders="UAH JPY INR=feminine", signs="&=і; №=номер"),
+    "vec": Usage(names="%=par sento"),
     "vi": Usage(names="%=phần trăm; VND=đồng"),
     "yue": _CHINESE,
     "zh": _CHINESE,
@@ -155,7 +191,8 @@ USAGE = {
 
 # Ways to write a currency that CLDR's signs lack.
 OTHER_SIGNS = {
-    "US$": "USD", "TL": "TRY", "руб": "RUB", "грн": "UAH", "₴": "UAH", "lei": "RON",
+    "€": "EUR", "US$": "USD", "TL": "TRY", "руб": "RUB", "грн": "UAH", "₴": "UAH", "lei": "RON",
 }  # fmt: skip
+CYRILLIC_UNITS = {"км": "km", "км/ч": "km/h", "см": "cm", "мм": "mm", "кг": "kg", "мл": "ml"}
 # Where "$" is a peso.
 PESO_REGIONS = frozenset({"AR", "CL", "CO", "CU", "DO", "MX", "UY"})
