@@ -1,0 +1,135 @@
+"""Findings that follow from one clip's measures."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ttsdata.audio.mel import LogMel
+from ttsdata.check.findings import Findings, Mask
+from ttsdata.check.levels import SILENT_DBFS
+from ttsdata.check.measuring import Measures, needed_bandwidth
+from ttsdata.spec import BatchSpec
+
+_FAINT_DBFS = -60.0
+# Sound that is this quiet and this even is the room, not a voice.
+_NOISE_DBFS, _NOISE_CONTRAST_DB = -35.0, 5.0
+_SHORTEST_WORD_SECONDS = 0.1
+# A clip under half a second is a fragment if nobody could say its text in it.
+_FRAGMENT_SECONDS, _MOST_LETTERS_A_SECOND = 0.5, 60.0
+_EDGE_SECONDS, _PAUSE_SECONDS = 1.0, 2.0
+_CLIPPED_SHARE = 0.0005
+# What this share of at least so many clips have is a trait of the corpus.
+_TRAIT_SHARE, _TRAIT_CLIPS = 0.9, 20
+
+
+def judge_audio(
+    measures: Measures, letters: NDArray[Any], mel: LogMel, spec: BatchSpec, found: Findings
+) -> Mask:
+    """Add the findings, and return the clips that hold speech to judge further."""
+    clips = measures.values
+    _failures(measures, found)
+    frames, seconds = spec.kept_frames(clips["frames"]), clips["seconds"]
+    measured = clips["frames"] > 0
+    found.add(
+        "too_long",
+        "error",
+        frames > spec.max_frames,
+        lambda n: (
+            f"{seconds[n]:.1f} s makes {frames[n]:,} frames, and the model takes "
+            f"{spec.max_frames:,} ({spec.max_frames / mel.frame_rate:.1f} s)"
+        ),
+        frames,
+    )
+    found.add(
+        "too_short",
+        "error",
+        measured & (frames == 0),
+        lambda n: f"{seconds[n]:.3f} s makes fewer than {spec.reduction_factor} frames",
+    )
+    sounding = _silence(clips, frames > 0, found)
+    needed = np.clip(letters / _MOST_LETTERS_A_SECOND, _SHORTEST_WORD_SECONDS, _FRAGMENT_SECONDS)
+    is_fragment = sounding & (seconds < needed)
+    found.add(
+        "too_short",
+        "warning",
+        is_fragment,
+        lambda n: f"{seconds[n]:.2f} s is too short to say its text",
+        -seconds,
+    )
+    speech: Mask = sounding & ~is_fragment
+    _long_silence(clips, speech, found)
+    found.add(
+        "clipping",
+        "warning",
+        speech & (clips["clipped"] > _CLIPPED_SHARE),
+        lambda n: f"{clips['clipped'][n]:.2%} of its samples are cut off at their peak",
+        clips["clipped"],
+    )
+    _low_bandwidth(clips, speech, mel, found)
+    return speech
+
+
+def _failures(measures: Measures, found: Findings) -> None:
+    failures, rows = measures.failures, np.arange(len(measures.values))
+    for kind in {kind for kind, _ in failures.values()}:
+        chosen = [row for row, failure in failures.items() if failure[0] == kind]
+        found.add(kind, "error", np.isin(rows, chosen), lambda n: failures[n][1])
+    is_mended = np.isin(rows, list(measures.mended))
+    found.add("unreadable_audio", "warning", is_mended, measures.mended.__getitem__)
+
+
+def _silence(clips: NDArray[Any], judged: Mask, found: Findings) -> Mask:
+    loudest = clips["loudest"]
+    is_silent = judged & (loudest < SILENT_DBFS)
+    is_faint = loudest < _FAINT_DBFS
+    is_noise = (loudest < _NOISE_DBFS) & (clips["contrast"] < _NOISE_CONTRAST_DB)
+    is_noise &= clips["seconds"] > _FRAGMENT_SECONDS
+    is_doubtful = judged & ~is_silent & (is_faint | is_noise)
+
+    def message(n: int) -> str:
+        if is_noise[n] and not is_silent[n]:
+            return f"it holds only steady noise, at {loudest[n]:.0f} dBFS"
+        return f"nothing in it is louder than {loudest[n]:.0f} dBFS"
+
+    found.add("silent", "error", is_silent, message, -loudest)
+    found.add("silent", "warning", is_doubtful, message, -loudest)
+    return judged & ~is_silent & ~is_doubtful
+
+
+def _long_silence(clips: NDArray[Any], judged: Mask, found: Findings) -> None:
+    places = [
+        (clips["leading"], _EDGE_SECONDS, "at the start"),
+        (clips["pause"], _PAUSE_SECONDS, "in the middle"),
+        (clips["trailing"], _EDGE_SECONDS, "at the end"),
+    ]
+
+    def message(n: int) -> str:
+        parts = [f"{length[n]:.1f} s {at}" for length, most, at in places if length[n] > most]
+        return "silent for " + " and ".join(parts)
+
+    excess = np.max([length / most for length, most, _ in places], axis=0)
+    found.add("long_silence", "warning", judged & (excess > 1), message, excess)
+
+
+def _low_bandwidth(clips: NDArray[Any], judged: Mask, mel: LogMel, found: Findings) -> None:
+    hz, rate = clips["bandwidth"], clips["rate"]
+    is_low = judged & (hz < needed_bandwidth(mel))
+    reach = f"the spectrogram goes up to {mel.f_max / 1000:.1f} kHz"
+    if is_low.sum() >= max(_TRAIT_SHARE * judged.sum(), _TRAIT_CLIPS):
+        usual = np.median(hz[is_low])
+        found.add_trait(
+            "low_bandwidth",
+            f"{is_low.sum():,} of {judged.sum():,} clips hold nothing above about "
+            f"{usual / 1000:.1f} kHz, and {reach}",
+        )
+        is_low &= hz < 0.75 * usual
+    found.add(
+        "low_bandwidth",
+        "warning",
+        is_low,
+        lambda n: (
+            f"sampled at {rate[n]:,} Hz, it holds nothing above {hz[n] / 1000:.1f} kHz, and {reach}"
+        ),
+        -hz,
+    )

@@ -1,0 +1,97 @@
+"""Run every check on a corpus."""
+
+import os
+from typing import Any
+
+from ttsdata.audio.clean import Cleaning
+from ttsdata.audio.mel import LogMel
+from ttsdata.check.audio_rules import judge_audio
+from ttsdata.check.duplicates import group_copies, judge_duplicates
+from ttsdata.check.findings import Findings
+from ttsdata.check.kinds import DEFAULT_RECOGNIZER
+from ttsdata.check.measuring import measure_all
+from ttsdata.check.recognizer import Recognizer
+from ttsdata.check.report import Report
+from ttsdata.check.speaking_rate import judge_speaking_rate
+from ttsdata.check.texts import judge_texts
+from ttsdata.check.transcripts import judge_transcripts
+from ttsdata.corpus import as_corpus
+from ttsdata.errors import UsageError, UsageTypeError
+from ttsdata.frontend import TextFrontend
+from ttsdata.frontend.reader import Normalizer
+from ttsdata.progress import progress_bar
+from ttsdata.spec import BatchSpec
+from ttsdata.store.executors import check_executor, open_executor
+from ttsdata.store.prepare import feature_job, shows_progress
+
+
+def check_corpus(
+    source: Any,
+    *,
+    tokenizer: Any = None,
+    normalizer: Normalizer = "auto",
+    language: str | None = None,
+    mel: LogMel | None = None,
+    cleaning: Cleaning | None = None,
+    spec: BatchSpec | None = None,
+    asr: bool | str | os.PathLike[str] | None = None,
+    asr_language: str = "en",
+    num_workers: int | None = None,
+    progress: bool | None = None,
+) -> Report:
+    """Find what is wrong with a corpus. However many of its rows are bad, there is a report.
+
+    Give it the settings that you will train with: its errors are then what training would
+    skip or refuse.
+
+    Args:
+        source: a path, a list of paths, a Corpus or a `datasets.Dataset`.
+        tokenizer: a Tokenizer, what `load_tokenizer` takes, or a whole TextFrontend.
+            None is SpeechT5's.
+        normalizer: as for TextFrontend.
+        language: of the clips that name none. None is English.
+        mel: the spectrogram. None is SpeechT5's.
+        cleaning: trimming and loudness, as for `prepare`.
+        spec: the model's limits. None is SpeechT5's.
+        asr: compare the transcripts with a recogniser's: a hub id, a folder, or True for
+            facebook/wav2vec2-base-960h.
+        asr_language: the language of a recogniser that knows only one.
+        num_workers: processes that decode audio. None is one for each core.
+        progress: show a bar. None shows one on a terminal.
+    """
+    check_executor("local", num_workers)
+    job, spec, shown = feature_job(mel, cleaning), spec or BatchSpec(), shows_progress(progress)
+    if not isinstance(spec, BatchSpec):
+        raise UsageTypeError(f"spec must be like BatchSpec(max_tokens=400), not {spec!r}.")
+    if not isinstance(asr, bool | str | os.PathLike | None) or asr == "":
+        raise UsageTypeError(f"asr is a hub id, a folder or True, not {asr!r:.60}.")
+    frontend = _frontend(tokenizer, normalizer, language)
+    corpus = as_corpus(source)
+    # Loaded first, so that a wrong name does not cost a pass over the audio.
+    recognizer = (
+        Recognizer(DEFAULT_RECOGNIZER if asr is True else asr, asr_language) if asr else None
+    )
+
+    table, found = corpus.table, Findings(corpus)
+    texts = judge_texts(table, frontend, spec, found)
+    with open_executor("local", num_workers, clips=len(table)) as executor:
+        with progress_bar("Measuring", len(table), shown=shown) as advance:
+            measures = measure_all(table["audio"], job.mel, job.cleaning, executor, advance)
+        clips = measures.values
+        has_speech = judge_audio(measures, texts.letters, job.mel, spec, found)
+        copies = group_copies(table["audio"], clips, has_speech, executor)
+    is_paired = has_speech & (texts.letters > 0)
+    misfit = judge_speaking_rate(table["speaker"], texts, clips["speech"], is_paired, found)
+    if recognizer:
+        fits = is_paired & (spec.kept_frames(clips["frames"]) <= spec.max_frames)
+        judge_transcripts(table, texts, fits, recognizer, found, progress=shown)
+    judge_duplicates(table, clips["hash"], copies, misfit, found)
+    return Report(corpus, clips, texts.letters, found)
+
+
+def _frontend(tokenizer: Any, normalizer: Normalizer, language: str | None) -> TextFrontend:
+    if not isinstance(tokenizer, TextFrontend):
+        return TextFrontend(tokenizer, normalizer=normalizer, language=language or "en")
+    if normalizer != "auto" or language not in (None, tokenizer.language):
+        raise UsageError("A TextFrontend has its own normalizer and language. Set them there.")
+    return tokenizer

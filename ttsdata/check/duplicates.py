@@ -1,0 +1,78 @@
+"""Find the clips that are one recording, and flag all but the best copy."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ttsdata.audio.decode import decode
+from ttsdata.audio.source import AudioSource
+from ttsdata.check.findings import Findings, Mask
+from ttsdata.check.likeness import close_pairs, same_waveform
+from ttsdata.check.measuring import source_at
+from ttsdata.errors import AudioError
+from ttsdata.store.executors import Executor
+
+Rows = NDArray[np.intp]
+
+# Steady sounds have no rhythm to tell them apart by, so only exact copies of them are found.
+_LEAST_CONTRAST_DB = 6.0
+_LONGEST_COMPARED_SECONDS = 120.0
+
+
+def group_copies(
+    audio: pa.ChunkedArray, clips: NDArray[Any], judged: Mask, executor: Executor
+) -> Rows:
+    """For each clip, the first row that holds the same recording: mostly its own."""
+    first, rows = np.arange(len(clips)), np.flatnonzero(judged)
+    _, earliest, same = np.unique(clips["hash"][rows], return_index=True, return_inverse=True)
+    first[rows] = rows[earliest][same]
+    is_sketched = judged & (first == np.arange(len(clips))) & ~np.isnan(clips["sketch"][:, 0])
+    is_sketched &= clips["contrast"] > _LEAST_CONTRAST_DB
+    rows = np.flatnonzero(is_sketched & (clips["seconds"] < _LONGEST_COMPARED_SECONDS))
+
+    def root(row: int) -> int:
+        while first[row] != row:
+            row = int(first[row])
+        return row
+
+    def tasks() -> Iterator[tuple[int, int, AudioSource, AudioSource]]:
+        for one, other in rows[close_pairs(clips["sketch"][rows])]:
+            if root(one) != root(other):
+                yield one, other, source_at(audio, one), source_at(audio, other)
+
+    for one, other, is_same in executor.map(_compare, tasks()):
+        if is_same:
+            earlier, later = sorted([root(one), root(other)])
+            first[later] = earlier
+    while (first[first] != first).any():
+        first = first[first]
+    return first
+
+
+def _compare(task: tuple[int, int, AudioSource, AudioSource]) -> tuple[int, int, bool]:
+    one, other, first, second = task
+    try:
+        return one, other, same_waveform(decode(first), decode(second))
+    except AudioError:  # the file has changed since it was measured
+        return one, other, False
+
+
+def judge_duplicates(
+    table: pa.Table, hashes: NDArray[Any], groups: Rows, misfit: NDArray[Any], found: Findings
+) -> None:
+    """The copy with the fewest findings is spared, then the one whose text fits it best."""
+    ids, texts = table["id"], table["text"]
+    # Every text within two standard deviations fits, so that mostly the first copy is spared.
+    order = np.lexsort([misfit // 2, found.warnings, found.errors, groups])
+    best = order[np.searchsorted(groups[order], groups)]
+
+    def message(row: int) -> str:
+        other = int(best[row])
+        likeness = "the same audio as" if hashes[row] == hashes[other] else "the same recording as"
+        text = "" if texts[row] == texts[other] else ", with another text"
+        return f"{likeness} {ids[other].as_py()!r}{text}"
+
+    found.add("duplicate_audio", "warning", best != np.arange(len(groups)), message)

@@ -1,0 +1,103 @@
+"""One finding, and the list that the checks add theirs to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ttsdata.check.kinds import ADVICE, SEVERITIES, Severity
+from ttsdata.corpus import Corpus
+
+Mask = NDArray[np.bool_]
+
+FIELDS = ["id", "kind", "severity", "where", "message"]
+# `row` is the clip's position in the corpus, if it has one. The higher `excess`, the worse.
+_SCHEMA = pa.schema(
+    [*((name, pa.large_string()) for name in FIELDS), ("row", pa.int64()), ("excess", pa.float64())]
+)
+_STEP = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Something wrong with a clip.
+
+    An error is what training would skip or refuse, and a warning what it would take and be the
+    worse for. `id` is empty for a row too broken to have one, and for a trait of the whole corpus.
+    """
+
+    id: str
+    kind: str
+    severity: Severity
+    where: str
+    message: str
+
+    def __str__(self) -> str:
+        place = f"{self.id} ({self.where})" if self.id else self.where
+        return f"{place}: {self.message}"
+
+
+class Findings:
+    """Starts with the rows that could not be read.
+
+    `errors` and `warnings` count each clip's findings. `notes` are remarks that are no finding.
+    """
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._clips = corpus.table.select(["id", "where"])
+        self.errors = np.zeros(len(corpus), np.int8)
+        self.warnings = np.zeros(len(corpus), np.int8)
+        self.notes: list[str] = []
+        problems = corpus.problem_table
+        columns = {name: problems[name] for name in problems.column_names}
+        self._parts = [_table(len(problems), **columns, severity="error", row=None, excess=0.0)]
+
+    def add(
+        self,
+        kind: str,
+        severity: Severity,
+        chosen: Mask,
+        message: Callable[[int], str],
+        excess: NDArray[Any] | None = None,
+    ) -> None:
+        """A finding for each chosen clip. `message` is given the clip's row."""
+        counts = self.errors if severity == "error" else self.warnings
+        counts += chosen
+        every = np.flatnonzero(chosen)
+        for start in range(0, len(every), _STEP):
+            rows = every[start : start + _STEP]
+            clips = self._clips.take(rows)
+            part = _table(
+                len(rows),
+                id=clips["id"],
+                kind=kind,
+                severity=severity,
+                where=clips["where"],
+                message=[message(row) for row in rows.tolist()],
+                row=rows,
+                excess=0.0 if excess is None else excess[rows].astype(np.float64),
+            )
+            self._parts.append(part)
+
+    def add_trait(self, kind: str, message: str) -> None:
+        """One warning for what nearly every clip has, and no choice of clips would mend."""
+        labels = {"id": "", "kind": kind, "severity": "warning", "where": "the whole corpus"}
+        self._parts.append(_table(1, **labels, message=message, row=None, excess=np.inf))
+
+    def table(self) -> pa.Table:
+        """Errors first, then by kind, and within a kind the worst first."""
+        table = pa.concat_tables(self._parts)
+        severity = pc.index_in(table["severity"], pa.array(SEVERITIES)).to_numpy()
+        kind = pc.index_in(table["kind"], pa.array(list(ADVICE))).to_numpy()
+        return table.take(np.lexsort([-table["excess"].to_numpy(), kind, severity]))
+
+
+def _table(rows: int, **columns: Any) -> pa.Table:
+    for field in _SCHEMA:
+        if isinstance(value := columns[field.name], str | float | None):
+            columns[field.name] = pa.repeat(pa.scalar(value, field.type), rows)
+    return pa.table(columns, _SCHEMA)

@@ -1,0 +1,27 @@
+"""The kinds of finding, in the order in which they are shown, and what to do about each."""
+
+from typing import Literal
+
+Severity = Literal["error", "warning"]
+
+SEVERITIES: tuple[Severity, ...] = ("error", "warning")
+DEFAULT_RECOGNIZER = "facebook/wav2vec2-base-960h"
+
+ADVICE = {
+    "malformed_row": "Correct these rows of the manifest.",
+    "missing_audio": "If the clips are elsewhere, pass --audio-root.",
+    "unreadable_audio": "Download or convert these files again.",
+    "empty_text": "Transcribe these clips, or leave them out.",
+    "duplicate_id": "The first row with an id is used. Rename or remove the others.",
+    "silent": "Record these again, or leave them out.",
+    "too_short": "Look at how these were cut, or leave them out.",
+    "too_long": "Cut these at their pauses, with their transcripts.",
+    "too_many_tokens": "Cut these into sentences, with their audio.",
+    "transcript_mismatch": "Listen, and correct the text. The recogniser can be wrong too.",
+    "speaking_rate": "The text may be another clip's, or a part may be missing. Listen to these.",
+    "unknown_characters": "Correct the text, or add them with `ttsdata vocab extend`.",
+    "duplicate_audio": "Keep one copy, lest a recording be in both training and validation.",
+    "long_silence": "A model learns from these not to stop. `ttsdata prepare --trim` cuts the ends.",
+    "clipping": "The distortion will be learnt. Record at a lower level, or leave these out.",
+    "low_bandwidth": "The voice will sound as muffled as these. Look for better copies.",
+}

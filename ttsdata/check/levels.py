@@ -1,0 +1,98 @@
+"""What a clip's loudness says about it: where it sounds, and whether its peaks are cut off."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ttsdata.audio.decode import Samples
+
+# A clip that never reaches this level is one that trimming would leave nothing of.
+SILENT_DBFS = -70.0
+
+_FRAME_SECONDS = 0.02
+# A sound of fewer than three frames in five is a click, and does not end a silence.
+_MEDIAN_FRAMES = 5
+# Silence lies this far below the loudest sound, or close to the noise where that is higher.
+_SILENCE_DB = 35.0
+_ABOVE_NOISE_DB = 5.0
+_SURELY_SOUND_DB = 12.0
+# Stops and breaths up to this length belong to the words.
+_SHORT_PAUSE_SECONDS = 0.1
+_HISTOGRAM_SAMPLES = 24_000
+# A smaller plateau is what a limiter leaves.
+_LEAST_PLATEAU = 0.01
+
+
+class Levels(NamedTuple):
+    """Levels are in dBFS, the rest in seconds. `speech` leaves out silences and pauses."""
+
+    loudest: float
+    contrast: float  # of the loudest lasting sound with the noise
+    leading: float
+    trailing: float
+    pause: float
+    speech: float
+
+    @property
+    def is_silent(self) -> bool:
+        return self.loudest < SILENT_DBFS
+
+
+def measure_levels(samples: Samples, rate: int) -> Levels:
+    size = min(max(round(_FRAME_SECONDS * rate), 1), len(samples))
+    frames = samples[: len(samples) - len(samples) % size].reshape(-1, size)
+    frames = frames - np.einsum("ij->i", frames)[:, None] / size  # an offset is no sound
+    raw = 10 * np.log10(np.einsum("ij,ij->i", frames, frames) / size + 1e-12)
+    level = _median_filter(raw)
+    ordered = np.sort(level)
+    top, noise = ordered[-1], ordered[len(ordered) // 20]
+    threshold = max(top - _SILENCE_DB, min(noise + _ABOVE_NOISE_DB, top - _SURELY_SOUND_DB))
+    sounding, step = np.flatnonzero(level > threshold), size / rate
+    gaps = (np.diff(sounding) - 1) * step
+    return Levels(
+        loudest=float(raw.max()),
+        contrast=float(top - noise),
+        leading=float(sounding[0] * step),
+        trailing=float(len(samples) / rate - (sounding[-1] + 1) * step),
+        pause=float(gaps.max(initial=0)),
+        speech=float(len(sounding) * step + np.minimum(gaps, _SHORT_PAUSE_SECONDS).sum()),
+    )
+
+
+def _median_filter(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    half = _MEDIAN_FRAMES // 2
+    if len(values) <= half:
+        return values
+    padded = np.concatenate([values[half:0:-1], values, values[-2 : -2 - half : -1]])
+    shifted = [padded[start : start + len(values)] for start in range(_MEDIAN_FRAMES)]
+    return np.asarray(np.sort(shifted, axis=0)[half])
+
+
+def clipped_share(samples: Samples, levels: Levels) -> float:
+    """The share of samples that were cut off, at full scale or at whatever level they now have."""
+    high, low = samples.max(), samples.min()
+    peak = float(max(high, -low))
+    flat = np.flatnonzero((samples == high) | (samples == low))
+    # A quiet or 8-bit recording has so few values that its round peaks are flat too.
+    if np.count_nonzero(flat[2:] - flat[:-2] == 2) >= 3 and (
+        peak > 0.98 or len(np.unique(samples)) > 256
+    ):
+        return len(flat) / len(samples)
+    # A steady tone dwells near its peaks by nature.
+    return _plateau_share(samples, peak) if levels.contrast > 15 else 0.0
+
+
+def _plateau_share(samples: Samples, peak: float) -> float:
+    """Find a plateau that resampling or a lossy codec has since rippled.
+
+    In speech, the higher a value the rarer it is. A plateau is a hump in that slope.
+    """
+    some = samples[:: 1 + len(samples) // _HISTOGRAM_SAMPLES]
+    counts = np.bincount((np.abs(some) * (23.999 / peak)).astype(np.intp), minlength=24)[4:]
+    dips = np.minimum.accumulate(counts)
+    is_hump = (counts > 1.8 * dips + 6 * np.sqrt(counts)) & (dips > 0)
+    if not is_hump.any():
+        return 0.0
+    share = float(counts[is_hump.argmax() :].sum() / len(some))
+    return share if share > _LEAST_PLATEAU else 0.0

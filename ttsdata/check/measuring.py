@@ -1,0 +1,113 @@
+"""Decode every clip once, on all cores, and keep a few numbers about each."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+from numpy.typing import NDArray
+
+from ttsdata.audio.clean import Cleaning
+from ttsdata.audio.clip import training_samples
+from ttsdata.audio.decode import Recording, decode
+from ttsdata.audio.mel import LogMel
+from ttsdata.audio.source import AudioSource
+from ttsdata.check.bandwidth import bandwidth
+from ttsdata.check.levels import Levels, clipped_share, measure_levels
+from ttsdata.check.likeness import SKETCH_SIZE, sketch
+from ttsdata.errors import AudioError
+from ttsdata.store.executors import Executor
+from ttsdata.store.keys import sources
+
+MEASURES = np.dtype(
+    [
+        ("rate", np.int32),  # 0 for a clip that could not be decoded
+        ("seconds", np.float64),
+        ("frames", np.int32),  # 0 for a clip that `prepare` would skip
+        *((name, np.float32) for name in (*Levels._fields, "clipped", "bandwidth")),
+        ("hash", np.uint64),
+        ("sketch", np.float32, SKETCH_SIZE),
+    ]
+)
+_MOST_CLIPS_IN_TASK = 128
+
+
+@dataclass
+class Measures:
+    """A record of MEASURES for each clip, and by row why it is unusable or how it was mended."""
+
+    values: NDArray[Any]
+    failures: dict[int, tuple[str, str]] = field(default_factory=dict)
+    mended: dict[int, str] = field(default_factory=dict)
+
+
+def needed_bandwidth(mel: LogMel) -> float:
+    """A clip that stops below this leaves a good part of the spectrogram empty."""
+    return float(0.8 * mel.f_max)
+
+
+def source_at(audio: pa.ChunkedArray, row: int) -> AudioSource:
+    return AudioSource(**audio[row].as_py())
+
+
+def measure_all(
+    audio: pa.ChunkedArray,
+    mel: LogMel,
+    cleaning: Cleaning,
+    executor: Executor,
+    advance: Callable[[int], None],
+) -> Measures:
+    size = min(len(audio) // (4 * executor.workers) + 1, _MOST_CLIPS_IN_TASK)
+
+    def tasks() -> Iterator[tuple[int, list[AudioSource]]]:
+        clips = sources(audio)
+        for start in range(0, len(audio), size):
+            yield start, list(islice(clips, size))
+
+    whole = Measures(np.zeros(len(audio), MEASURES))
+    for start, part in executor.map(functools.partial(_measure_some, mel, cleaning), tasks()):
+        whole.values[start : start + len(part.values)] = part.values
+        whole.failures |= part.failures
+        whole.mended |= part.mended
+        advance(len(part.values))
+    return whole
+
+
+def _measure_some(
+    mel: LogMel, cleaning: Cleaning, task: tuple[int, list[AudioSource]]
+) -> tuple[int, Measures]:
+    start, clips = task
+    part = Measures(np.zeros(len(clips), MEASURES))
+    for row, (source, record) in enumerate(zip(clips, part.values, strict=True), start):
+        try:
+            recording = decode(source)
+            if recording.notes:
+                part.mended[row] = "; ".join(recording.notes)
+            _measure(recording, mel, cleaning, record)
+        except AudioError as error:
+            part.failures[row] = error.kind, str(error)
+    return start, part
+
+
+def _measure(recording: Recording, mel: LogMel, cleaning: Cleaning, record: Any) -> None:
+    samples, rate = recording.samples, recording.rate
+    record["rate"], record["seconds"] = rate, len(samples) / rate
+    length = int(len(samples) * mel.sample_rate / rate + 0.5)  # what resampling would give
+    levels = measure_levels(samples, rate) if len(samples) else None
+    if levels is None or levels.is_silent or cleaning.settings:
+        cleaned = training_samples(recording, mel, cleaning)
+        length = len(cleaned)
+        if levels is None or cleaning.trim:
+            levels = measure_levels(cleaned, mel.sample_rate)
+    mel.check_length(length)
+    record["frames"] = mel.count_frames(length)
+    for name, value in zip(levels._fields, levels, strict=True):
+        record[name] = value
+    record["clipped"] = clipped_share(samples, levels)
+    record["bandwidth"] = bandwidth(samples, rate, enough=needed_bandwidth(mel))
+    record["hash"] = xxhash.xxh3_64_intdigest(samples.data, seed=rate)
+    record["sketch"] = sketch(recording)

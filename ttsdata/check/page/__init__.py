@@ -1,0 +1,5 @@
+"""A report as one HTML file that loads nothing from elsewhere."""
+
+from ttsdata.check.page.document import render
+
+__all__ = ["render"]

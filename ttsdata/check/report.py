@@ -1,0 +1,98 @@
+"""What `check_corpus` returns."""
+
+import functools
+import os
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ttsdata.check import summary, terminal
+from ttsdata.check.findings import FIELDS, Finding, Findings
+from ttsdata.check.kinds import SEVERITIES, Severity
+from ttsdata.corpus import Corpus
+from ttsdata.errors import UsageError
+
+
+class Report:
+    """A corpus's summary and findings. `print(report)` shows what `ttsdata check` does.
+
+    Attributes:
+        corpus: what was checked.
+        utterances: its clips. Rows that could not be read are findings, and not clips.
+        hours: of the audio that could be decoded.
+        errors, warnings: how many findings there are of each severity.
+        notes: remarks that are about no one clip.
+        clips: an Arrow table with each clip's measures, in the order of the corpus.
+    """
+
+    def __init__(
+        self, corpus: Corpus, measures: NDArray[Any], letters: NDArray[Any], found: Findings
+    ) -> None:
+        self.corpus = corpus
+        self.clips = summary.clip_table(corpus, measures, letters, found)
+        self.notes = found.notes
+        self.utterances = len(corpus)
+        self.hours = float(measures["seconds"].sum()) / 3600
+        self._table = found.table()
+        self.errors: int = pc.sum(pc.equal(self._table["severity"], "error"), min_count=0).as_py()
+        self.warnings = len(self._table) - self.errors
+
+    @functools.cached_property
+    def findings(self) -> list[Finding]:
+        """Errors first, then by kind, and within a kind the worst first."""
+        return list(map(Finding, *self._table.select(FIELDS).to_pydict().values()))
+
+    def flagged_ids(self, severity: Severity = "warning") -> set[str]:
+        """The ids with a finding that is at least so severe, for `Corpus.select(exclude_ids=)`.
+
+        A clip is not flagged for a row that only repeats its id, nor the best copy of a recording
+        for the others.
+        """
+        if severity not in SEVERITIES:
+            raise UsageError(f"severity is 'error' or 'warning', not {severity!r}.")
+        levels = pa.array(SEVERITIES[: SEVERITIES.index(severity) + 1])
+        table = self._table.filter(pc.is_in(self._table["severity"], levels))
+        is_namesake = pc.and_(table["row"].is_null(), pc.is_in(table["id"], self.clips["id"]))
+        return set(table["id"].filter(pc.invert(is_namesake)).unique().to_pylist()) - {""}
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `ttsdata check --json` prints."""
+        findings = self._table.select(FIELDS).to_pylist()
+        return self._overview() | {"notes": list(self.notes), "findings": findings}
+
+    def to_text(self, *, most: int | None = 10) -> str:
+        """The summary, and at most so many findings of each kind. None lists them all."""
+        return terminal.describe(self._overview(), summary.groups_of(self._table), self.notes, most)
+
+    def write_html(self, path: str | os.PathLike[str], *, title: str = "Corpus") -> None:
+        """Write one page that works offline, with charts and the flagged clips to listen to."""
+        from ttsdata.check.page import render
+
+        groups = summary.groups_of(self._table)
+        page = render(title, self._overview(), groups, self.notes, self.clips, self.corpus)
+        with open(os.path.expanduser(path), "w", encoding="utf-8", errors="replace") as file:
+            file.write(page)
+
+    def _overview(self) -> dict[str, Any]:
+        rates = summary.sample_rates(self.clips)
+        return {
+            "utterances": self.utterances,
+            "hours": self.hours,
+            "unread_rows": len(self.corpus.problem_table),
+            "speakers": pc.count_distinct(self.clips["speaker"]).as_py(),
+            "sample_rates": {str(rate): clips for rate, clips in rates.items()},
+            "seconds": summary.extent(self.clips["seconds"]),
+            "letters": summary.extent(self.clips["letters"]),
+            "errors": self.errors,
+            "warnings": self.warnings,
+        }
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Report on {self.utterances} clips: {self.errors} errors, {self.warnings} warnings>"
+        )

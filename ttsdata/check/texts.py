@@ -1,0 +1,122 @@
+"""Read the transcripts as training would, and find those that the model cannot take."""
+
+import dataclasses
+import functools
+import string
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from anyascii import anyascii
+from numpy.typing import NDArray
+
+from ttsdata.check.findings import Findings
+from ttsdata.frontend import Reading, Report, TextFrontend
+from ttsdata.frontend.reader import normalizer_for
+from ttsdata.frontend.report import is_letter
+from ttsdata.spec import BatchSpec
+from ttsdata.text import base_language
+
+_UNSAID = bytes(set(range(128)) - set((string.ascii_letters + string.digits).encode()))
+_LISTED = 8
+_STEP = 4096
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Each clip's length in spoken letters, and its language as an index into `languages`."""
+
+    letters: NDArray[np.int32]
+    language: NDArray[np.int32]
+    languages: list[str]
+
+    def language_of(self, row: int) -> str:
+        return self.languages[self.language[row]]
+
+
+def judge_texts(clips: pa.Table, frontend: TextFrontend, spec: BatchSpec, found: Findings) -> Texts:
+    reading = frontend.read(clips["text"], clips["language"], ids=clips["id"])
+    tags = clips["language"].fill_null(frontend.language).combine_chunks().dictionary_encode()
+    bases = [base_language(tag) for tag in tags.dictionary.to_pylist()]
+    languages = sorted(set(bases))
+    codes = np.array([languages.index(base) for base in bases], np.int32)[tags.indices.to_numpy()]
+    letters = np.fromiter(_count_letters(reading.texts, tags), np.int32, len(clips))
+    texts, tokens = Texts(letters, codes, languages), reading.tokens
+
+    is_blank = _mask(pc.equal(pc.utf8_trim_whitespace(reading.texts), "")) | (tokens == 0)
+    found.add("empty_text", "error", is_blank, lambda _: "nothing in the text can be spoken")
+    is_wordless = ~is_blank & ~_mask(pc.match_substring_regex(reading.texts, r"[\pL\pN]"))
+    found.add("empty_text", "warning", is_wordless, lambda _: "the text has no words")
+    letters[is_blank | is_wordless] = 0
+    found.add(
+        "too_many_tokens",
+        "error",
+        tokens > spec.max_tokens,
+        lambda n: f"the text makes {tokens[n]:,} tokens, and the model takes {spec.max_tokens:,}",
+        tokens,
+    )
+    _unknown_characters(reading, texts, found)
+    return texts
+
+
+def spelled_out(text: str, tag: str) -> str:
+    """Numbers and signs as words, in a language that has rules for them."""
+    normalizer = normalizer_for(tag)
+    return normalizer(text) if normalizer else text
+
+
+def _count_letters(texts: pa.Array, tags: pa.Array) -> Iterator[int]:
+    """In Latin letters, so that a second of speech holds about as many in any script."""
+    has_digits = _mask(pc.match_substring_regex(texts, r"\pN"))  # a byte tokenizer keeps them
+    for start in range(0, len(texts), _STEP):
+        for row, text in enumerate(texts.slice(start, _STEP).to_pylist(), start):
+            spoken = spelled_out(text, tags[row].as_py()) if has_digits[row] else text
+            latin = spoken if spoken.isascii() else "".join(map(_in_latin, spoken))
+            yield len(latin.encode().translate(None, _UNSAID))
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _in_latin(character: str) -> str:
+    return anyascii(character) if is_letter(character) or character.isdigit() else ""
+
+
+def _unknown_characters(reading: Reading, texts: Texts, found: Findings) -> None:
+    """A loss is an error where training would refuse the corpus for it."""
+    report = reading.report
+    refusals = {name: why for name in texts.languages if (why := _refusal(report, name))}
+    found.notes += refusals.values()
+    folded = [c for c in report.changes if c.fate == "folded" and c.language not in refusals]
+    if folded:
+        listed = ", ".join(f"{c.character} as {c.becomes} ({c.count:,})" for c in folded[:_LISTED])
+        more = f", and {len(folded) - _LISTED} more" if len(folded) > _LISTED else ""
+        found.notes.append(f"Letters that the tokenizer lacks are folded: {listed}{more}.")
+
+    def lacking(row: int) -> str:
+        is_grave = texts.language_of(row) in refusals and not report.fold_letters
+        return str(reading.unknown[row].as_py() + (reading.folded[row].as_py() * is_grave))
+
+    def message(row: int) -> str:
+        characters = lacking(row)
+        names = [f"{c!r} (U+{ord(c):04X})" for c in characters[:_LISTED]]
+        more = f" and {len(characters) - _LISTED} more" if len(characters) > _LISTED else ""
+        return f"the tokenizer lacks {', '.join(names)}{more}"
+
+    is_error = np.isin(texts.language, [texts.languages.index(name) for name in refusals])
+    is_unknown = _mask(pc.not_equal(reading.unknown, ""))
+    loses_words = _mask(pc.match_substring_regex(reading.unknown, r"[\pL\pM\pN]"))
+    is_error &= loses_words | (_mask(pc.not_equal(reading.folded, "")) & (not report.fold_letters))
+    counts = pc.utf8_length(reading.unknown).to_numpy()
+    found.add("unknown_characters", "error", is_error, message, counts)
+    found.add("unknown_characters", "warning", is_unknown & ~is_error, message, counts)
+
+
+def _refusal(report: Report, language: str) -> str | None:
+    changes = [dataclasses.asdict(c) for c in report.changes if c.language == language]
+    return Report.from_dict(report.to_dict() | {"changes": changes}).refusal()
+
+
+def _mask(column: Any) -> NDArray[np.bool_]:
+    return np.asarray(column.to_numpy(zero_copy_only=False))

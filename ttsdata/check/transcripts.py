@@ -1,0 +1,103 @@
+"""Compare each transcript with what a recogniser hears."""
+
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+from anyascii import anyascii
+
+from ttsdata.audio.decode import decode
+from ttsdata.check.findings import Findings, Mask
+from ttsdata.check.measuring import source_at
+from ttsdata.check.recognizer import Recognizer
+from ttsdata.check.texts import Texts, spelled_out
+from ttsdata.progress import progress_bar
+
+# A recogniser may get this many letters of any clip wrong, and this share of them besides.
+_FREE_EDITS, _ERROR_RATE = 3, 0.15
+# Where it often errs, as on noisy or accented speech, the share grows to a multiple of its median.
+_TIMES_USUAL, _HIGHEST_RATE, _ENOUGH_CLIPS = 2.5, 0.45, 10
+
+
+def judge_transcripts(
+    clips: pa.Table,
+    texts: Texts,
+    judged: Mask,
+    recognizer: Recognizer,
+    found: Findings,
+    *,
+    progress: bool,
+) -> None:
+    edits, lengths = np.zeros(len(clips)), np.zeros(len(clips))
+    heard: dict[int, str] = {}
+    passed_over: Counter[str] = Counter()
+    with progress_bar("Listening", int(judged.sum()), shown=progress) as advance:
+        for row in map(int, np.flatnonzero(judged)):
+            text, language = clips["text"][row].as_py(), texts.language_of(row)
+            if language == "en" and not _is_latin(text):
+                language = "another script"
+            if language in recognizer.languages:
+                guess = recognizer.transcribe(decode(source_at(clips["audio"], row)), language)
+                said, written = spoken_form(guess, language), spoken_form(text, language)
+                edits[row] = edit_distance(written, said)
+                lengths[row] = max(len(written), len(said), 1)
+                if edits[row] > _FREE_EDITS + _ERROR_RATE * lengths[row]:
+                    heard[row] = guess
+            else:
+                passed_over[language] += 1
+            advance(1)
+
+    rates, allowed = edits / np.maximum(lengths, 1), np.full(len(clips), _ERROR_RATE)
+    for code in range(len(texts.languages)):
+        if (group := (lengths > 0) & (texts.language == code)).sum() >= _ENOUGH_CLIPS:
+            usual = np.median(rates[group])
+            allowed[group] = np.clip(_TIMES_USUAL * usual, _ERROR_RATE, _HIGHEST_RATE)
+    differs = edits > _FREE_EDITS + allowed * lengths
+    found.add(
+        "transcript_mismatch",
+        "warning",
+        differs,
+        lambda n: f"{rates[n]:.0%} of the letters differ from what was heard: {heard[n].lower()!r}",
+        rates,
+    )
+    compared = np.count_nonzero(lengths)
+    found.notes.append(f"Transcripts compared with {recognizer.name}: {compared:,}.")
+    if passed_over:
+        listed = ", ".join(f"{count:,} in {name}" for name, count in passed_over.most_common())
+        found.notes.append(
+            f"Not compared, as the recogniser does not know their language: {listed}. Name the "
+            "clips' language with --language, and a model that knows it, as in "
+            "--asr openai/whisper-small. For a model of one language, give --asr-language too."
+        )
+    if differs.sum() > max(compared / 2, _ENOUGH_CLIPS):
+        found.notes.append(
+            "Most transcripts differ from what was heard. The manifest's rows may be shifted, "
+            "or the speech be in another language than it was taken for: pass --language."
+        )
+
+
+def spoken_form(text: str, language: str) -> str:
+    """The letters that are said: no digits, case, accents, punctuation or spaces.
+
+    In Latin letters, so that two scripts of one language compare as equal.
+    """
+    words = unicodedata.normalize("NFKC", spelled_out(text, language))
+    said = "".join(c for c in words if unicodedata.category(c)[0] in "LMN")
+    return "".join(filter(str.isalnum, anyascii(said))).lower()
+
+
+def edit_distance(first: str, second: str) -> int:
+    """Levenshtein's, a row of the table at a time."""
+    letters, steps = np.array(list(map(ord, second))), np.arange(len(second) + 1)
+    row = steps
+    for number, letter in enumerate(map(ord, first), 1):
+        row = np.append(number, np.minimum(row[1:] + 1, row[:-1] + (letters != letter)))
+        row = np.minimum.accumulate(row - steps) + steps
+    return int(row[-1])
+
+
+def _is_latin(text: str) -> bool:
+    """Clips that name no language count as English, which those in another script cannot be."""
+    is_latin = [unicodedata.name(c, "").startswith("LATIN") for c in text if c.isalpha()]
+    return 2 * sum(is_latin) >= len(is_latin)
