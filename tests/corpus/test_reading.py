@@ -157,7 +157,7 @@ def test_language_is_for_the_rows_that_name_none(tmp_path):
     assert [u.language for u in corpus] == ["de", "fr"]
 
 
-def test_origin_follows_the_place_and_options_but_not_the_content_or_selection(tmp_path, monkeypatch):
+def test_origin_follows_the_place_and_options_but_not_content_or_selection(tmp_path, monkeypatch):
     writers.jsonl(tmp_path, synthetic()[:3])
     before = read_corpus(tmp_path).origin
     writers.jsonl(tmp_path, synthetic())

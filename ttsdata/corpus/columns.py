@@ -122,6 +122,11 @@ def _channel(value: Any) -> int | None:
     return int(value) if str(value).strip().isdecimal() and len(str(value)) < 4 else None
 
 
+def offset_suffix(start: float | None) -> str:
+    """What sets apart the ids of one recording's slices."""
+    return f"-{start * 1000:08.0f}" if start else ""
+
+
 def add_file_row(rows: Rows, finder: AudioFinder, where: str, values: Iterable[Any]) -> None:
     """Add a row whose audio is a path. `values` has one entry, or None, for each of ROLES."""
     id, audio, normalized, text, speaker, language, duration, offset, channel = values
@@ -143,7 +148,7 @@ def add_file_row(rows: Rows, finder: AudioFinder, where: str, values: Iterable[A
             length = None if start is None else duration or None
             part = {"start": start, "duration": length, "channel": channel}
             if not id:
-                name += f"-{start * 1000:08.0f}" if start else ""
+                name += offset_suffix(start)
                 name += f"-ch{channel}" if channel else ""
         if speaker is not None:
             speaker = label(speaker, "speaker")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ttsdata.corpus.columns import Columns
 from ttsdata.corpus.finder import AudioFinder
-from ttsdata.corpus.lines import MAX_LINE, numbered_lines
+from ttsdata.corpus.lines import MAX_LINE, Lines, numbered, text_blocks
 from ttsdata.corpus.rows import BadRow, Rows
 from ttsdata.errors import CorpusError
 
@@ -68,13 +68,26 @@ class Reading:
     def finder(self, base: str) -> AudioFinder:
         return AudioFinder(base, self.options.audio_root)
 
+    def blocks(self, path: str) -> Iterator[tuple[int, str]]:
+        return text_blocks(path, self.options.encoding)
+
     def lines(self, path: str, limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
+        for first, block in self.blocks(path):
+            yield from self.usable(path, numbered(first, block), limit)
+
+    def usable(self, path: str, lines: Lines, limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
         """The numbered lines that are not blank. One that is too long is reported."""
+        for number, line in lines:
+            if len(line) > limit:
+                cause = f"the line is longer than the limit of {limit:,} characters."
+                self.rows.malformed(f"{self.place(path)}, line {number}", cause)
+            # Files that were joined end to end have a byte-order mark at each seam.
+            elif (line := line.lstrip("\ufeff")) and not line.isspace():
+                yield number, line
 
-        def report(number: int, cause: str) -> None:
-            self.rows.malformed(f"{self.place(path)}, line {number}", cause)
-
-        return numbered_lines(path, self.options.encoding, report, limit)
+    def has_text(self, path: str) -> bool:
+        """Whether any line is not blank. Asking refuses a file in the wrong encoding."""
+        return any(block.strip() for _, block in self.blocks(path))
 
     def transcript_in(self, path: str) -> str:
         """The text of a file that holds one clip's transcript, on one line."""

@@ -10,10 +10,11 @@ from typing import Any
 from ttsdata.corpus.columns import IGNORED, ROLES, Columns, has_clip_and_text
 from ttsdata.corpus.context import Head, Reading
 from ttsdata.corpus.finder import audio_stem, is_audio
+from ttsdata.corpus.lines import Lines
 from ttsdata.errors import CorpusError
 
 _HEADER_WITHIN = 10  # lines
-_CELL_LINES = 50  # that one quoted cell may span
+CELL_LINES = 50  # that one quoted cell may span
 
 Cells = Iterator[tuple[int, list[str]]]
 
@@ -57,7 +58,7 @@ def plain_cells(path: str, reading: Reading, separator: str) -> Cells:
     return ((number, line.split(separator)) for number, line in reading.lines(path))
 
 
-def quoted_cells(path: str, reading: Reading, separator: str) -> Cells:
+def quoted_cells(lines: Lines, path: str, reading: Reading, separator: str) -> Cells:
     """Rows of CSV. A quotation mark left open spoils its own row and not those that follow."""
     held: list[tuple[int, str]] = []
 
@@ -67,8 +68,8 @@ def quoted_cells(path: str, reading: Reading, separator: str) -> Cells:
         yield from ((number, line.split(separator)) for number, line in held[1:])
         held.clear()
 
-    for number, line in reading.lines(path):
-        if held and (len(held) > _CELL_LINES or _names_audio(line, held, separator)):
+    for number, line in lines:
+        if held and (number - held[0][0] > CELL_LINES or _names_audio(line, held, separator)):
             yield from give_up()
         if not held and '"' not in line:
             yield number, line.split(separator)
@@ -102,6 +103,12 @@ def split_quoted(text: str, separator: str) -> list[str] | None:
         return None if tight == text else split_quoted(tight, separator)
 
 
+def below_header(cells: Cells, shape: Shape) -> Cells:
+    if shape.header:
+        next((row for _, row in cells if _names(row) == shape.header), None)
+    return cells
+
+
 def rows_by_role(
     path: str, reading: Reading, cells: Cells, shape: Shape, separator: str
 ) -> Iterator[tuple[str, Sequence[Any]]]:
@@ -110,8 +117,6 @@ def rows_by_role(
     pick = operator.itemgetter(*(roles.index(role) if role in roles else -1 for role in ROLES))
     needed = 1 + max(i for i, role in enumerate(roles) if role not in (IGNORED, "normalized_text"))
     first_name = shape.header[0] if shape.header else None
-    if shape.header:
-        next((row for _, row in cells if _names(row) == shape.header), None)
     for number, row in cells:
         first = row[0].strip()
         if not first and not "".join(row).strip():
@@ -128,7 +133,6 @@ def rows_by_role(
                 reading.rows.malformed(where, cause.strip(), _id_in(row, roles))
                 continue
             row = (row + [""] * width)[:width]
-
         yield where, pick([*row, None])
 
 

@@ -4,24 +4,25 @@ import functools
 import os
 from unicodedata import normalize
 
-_AUDIO_EXTENSIONS = {
+AUDIO_EXTENSIONS = {
     *("wav", "flac", "mp3", "ogg", "opus", "oga", "sph", "aiff", "aif", "au", "caf", "w64"),
     *("m4a", "aac", "webm", "wma"),
 }
 # Folders that say only "the audio is here". They are searched, and are no part of an id.
 AUDIO_FOLDERS = ("wavs", "wav", "clips", "audio", "audios")
+ELSEWHERE = "If the clips are elsewhere, pass audio_root=."
 _MAX_DEPTH = 50
 
 
 def is_audio(name: str) -> bool:
     _, dot, extension = name.rpartition(".")
-    return bool(dot) and extension.lower() in _AUDIO_EXTENSIONS
+    return bool(dot) and extension.lower() in AUDIO_EXTENSIONS
 
 
 def audio_stem(name: str) -> str:
     """The name without its extension, if that is one of audio."""
     stem, _, extension = name.rpartition(".")
-    return stem if stem and extension.lower() in _AUDIO_EXTENSIONS else name
+    return stem if stem and extension.lower() in AUDIO_EXTENSIONS else name
 
 
 def name_key(name: str) -> str:
@@ -92,7 +93,7 @@ class AudioFinder:
         """The clip's absolute path, an id made from the path, and why it is missing if it is."""
         folder, slash, name = written.replace("\\", "/").rpartition("/")
         folder += slash
-        listings, prefix = self._folders.get(folder) or self._add_folder(folder)
+        listings, prefix = self.places(folder)
         stem = audio_stem(name)
         for listing in listings:
             if stem is not name and name in listing.names:
@@ -103,8 +104,12 @@ class AudioFinder:
         if "://" in folder:
             missing = f"({written} is a URL, and none is fetched). Download the clips first."
         else:
-            missing = f"(looked for {path}). If the clips are elsewhere, pass audio_root=."
+            missing = f"(looked for {path}). {ELSEWHERE}"
         return path, prefix + stem, missing
+
+    def places(self, folder: str) -> tuple[list[Listing], str]:
+        """Where `find` looks for the files of a written folder, and how their ids start."""
+        return self._folders.get(folder) or self._add_folder(folder)
 
     def _add_folder(self, written: str) -> tuple[list[Listing], str]:
         home = self._root or self._base
@@ -123,7 +128,9 @@ class AudioFinder:
                 listings.insert(0, self._listing(start))
             if listings:
                 return listings
-        return [self._listing(home)]
+        nothing = Listing(home)
+        nothing.names.clear()  # none of them is audio
+        return [nothing]
 
     def _near_base(self, written: str) -> str:
         starts = (".", *AUDIO_FOLDERS, "..", "../..")

@@ -5,9 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.json
+
+from ttsdata.corpus.columns import Columns
 from ttsdata.corpus.context import Reading
-from ttsdata.corpus.lines import MAX_LINE, MAX_UNBROKEN, text_blocks
-from ttsdata.corpus.rows import brief
+from ttsdata.corpus.lines import MAX_LINE, MAX_UNBROKEN, Lines
+from ttsdata.corpus.rows import Rows, brief
 from ttsdata.errors import CorpusError
 
 EXTENSIONS = (".jsonl", ".json", ".ndjson")
@@ -16,45 +20,80 @@ _DECODER = json.JSONDecoder(strict=False)  # a raw tab in a transcript is no rea
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-def json_rows(
-    path: str, reading: Reading, limit: int = MAX_LINE
-) -> Iterator[tuple[str, dict[str, Any]]]:
+Objects = Iterator[tuple[str, dict[str, Any]]]
+
+
+def json_rows(path: str, reading: Reading, limit: int = MAX_LINE) -> Objects:
     """Each object and its place. Whatever is not an object is reported."""
-    items = _as_list(path, reading)
-    place = reading.place(path)
-    values = (
-        _lines(path, reading, limit)
-        if items is None
-        else ((f"{place}, item {number}", item) for number, item in enumerate(items, 1))
-    )
-    for where, value in values:
-        if isinstance(value, dict):
-            yield where, value
-        else:
-            reading.rows.malformed(where, f"expected a JSON object and found {brief(value)}.")
+    items, place = _as_list(path, reading) if is_list(path, reading) else None, reading.place(path)
+    if items is None:
+        yield from line_objects(reading.lines(path, limit), place, reading.rows)
+    else:
+        for number, item in enumerate(items, 1):
+            yield from _if_object(f"{place}, item {number}", item, reading.rows)
 
 
-def _lines(path: str, reading: Reading, limit: int) -> Iterator[tuple[str, Any]]:
-    place, parse = reading.place(path), _DECODER.raw_decode
-    for number, line in reading.lines(path, limit):
+def line_objects(lines: Lines, place: str, rows: Rows) -> Objects:
+    for number, line in lines:
         where, line = f"{place}, line {number}", line.strip()
         try:
-            value, end = parse(line)
+            value, end = _DECODER.raw_decode(line)
             if line[end:] not in ("", ","):
                 raise json.JSONDecodeError("Extra data", line, end)
         except json.JSONDecodeError as error:
-            reading.rows.malformed(where, f"not JSON ({error.msg}, column {error.colno}).")
+            rows.malformed(where, f"not JSON ({error.msg}, column {error.colno}).")
         except (ValueError, RecursionError):
-            reading.rows.malformed(where, "the JSON is nested too deeply, or a number too long.")
+            rows.malformed(where, "the JSON is nested too deeply, or a number too long.")
         else:
-            yield where, value
+            yield from _if_object(where, value, rows)
+
+
+def _if_object(where: str, value: Any, rows: Rows) -> Objects:
+    if isinstance(value, dict):
+        yield where, value
+    else:
+        rows.malformed(where, f"expected a JSON object and found {brief(value)}.")
+
+
+def json_columns(lines: pa.Array, columns: Columns) -> dict[str, pa.Array] | None:
+    """A column for each role, if Arrow can read every line as an object like the first.
+
+    The lines have their line ends, and fill their buffer.
+    """
+    try:
+        first = _DECODER.decode(lines[0].as_py())
+        roles = columns.match(first)
+        schema = pa.schema((key, _arrow_type(key, value, roles)) for key, value in first.items())
+        table = pyarrow.json.read_json(
+            pa.BufferReader(lines.buffers()[2]),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=8 * MAX_LINE),
+            pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error"),
+        )
+        table.validate(full=True)
+    except (pa.ArrowException, ValueError, TypeError, OverflowError, RecursionError):
+        return None
+    if len(table) != len(lines) or columns.lacking(first):
+        return None
+    return {role: table[key].combine_chunks() for role, key in roles.items()}
+
+
+def _arrow_type(key: str, value: Any, roles: dict[str, Any]) -> pa.DataType:
+    if isinstance(value, str) or value is None:
+        return pa.string()
+    if key in (roles.get("duration"), roles.get("offset")):
+        return pa.float64()
+    if key in roles.values():
+        return pa.int64() if key in (roles.get("id"), roles.get("speaker")) else pa.string()
+    return pa.float64() if type(value) is int else pa.infer_type([value])
+
+
+def is_list(path: str, reading: Reading) -> bool:
+    return bool(re.match(r"\s*\[\s*[{\]]", reading.head(path).text))
 
 
 def _as_list(path: str, reading: Reading) -> list[Any] | None:
-    if not re.match(r"\s*\[\s*[{\]]", reading.head(path).text):
-        return None
     blocks, size = [], 0
-    for block in text_blocks(path, reading.options.encoding):
+    for _, block in reading.blocks(path):
         blocks.append(block)
         if (size := size + len(block)) > MAX_UNBROKEN:
             raise CorpusError(
@@ -62,7 +101,7 @@ def _as_list(path: str, reading: Reading) -> list[Any] | None:
                 "Write one object a line instead."
             )
     try:
-        return list(_DECODER.decode("".join(blocks).lstrip("\ufeff")))
+        return list(_DECODER.decode("\n".join(blocks).lstrip("\ufeff")))
     except (ValueError, RecursionError) as error:
         if getattr(error, "msg", None) == "Extra data":
             return None  # JSON lines, the first of which is bad

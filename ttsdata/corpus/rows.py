@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 from unicodedata import normalize
@@ -13,16 +14,16 @@ import pyarrow.compute as pc
 
 from ttsdata.audio.source import AUDIO_TYPE
 
-_STRING = pa.large_string()
-_LABELS = [("speaker", _STRING), ("language", _STRING), ("duration", pa.float64())]
+STRING = pa.large_string()
+_LABELS = [("speaker", STRING), ("language", STRING), ("duration", pa.float64())]
 CORPUS_SCHEMA = pa.schema(
-    [("id", _STRING), ("text", _STRING), *_LABELS, ("where", _STRING), ("audio", AUDIO_TYPE)]
+    [("id", STRING), ("text", STRING), *_LABELS, ("where", STRING), ("audio", AUDIO_TYPE)]
 )
-PROBLEM_SCHEMA = pa.schema([(name, _STRING) for name in ("id", "kind", "where", "message")])
+PROBLEM_SCHEMA = pa.schema([(name, STRING) for name in ("id", "kind", "where", "message")])
 # A problem keeps its row's labels, so that a selection can leave it out with the row.
 SKIPPED_SCHEMA = pa.schema([*PROBLEM_SCHEMA, *_LABELS])
 
-_CHUNK_ROWS = 20_000
+_CHUNK_ROWS = 4000
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +85,29 @@ class Rows:
             if len(self._rows) >= _CHUNK_ROWS:
                 self._flush_rows()
 
+    def add_columns(self, columns: Mapping[str, pa.Array], missing: pa.Array) -> None:
+        """As `add`, for many rows that have a text and are in NFC."""
+        language = columns["language"].fill_null(pa.scalar(self._language, STRING))
+        table = pa.table({**columns, "language": language}, CORPUS_SCHEMA)
+        if self._require_audio and missing.null_count < len(missing):
+            lost = table.filter(missing.is_valid())
+            names = pa.array(map(repr, lost["id"].to_numpy()), STRING, size=len(lost))
+            message = joined("no audio for ", names, " ", missing.drop_null())
+            self._skip_chunks.append(_as_skipped(lost, "missing_audio", message))
+            table = table.filter(missing.is_null())
+        self._row_chunks.append(table)
+
+    @contextmanager
+    def in_line_order(self) -> Iterator[None]:
+        """Sort what is added and skipped meanwhile by the line numbers that end its places."""
+        self._flush()
+        starts = [(chunks, len(chunks)) for chunks in (self._row_chunks, self._skip_chunks)]
+        yield
+        self._flush()
+        for chunks, start in starts:
+            if len(chunks) > start:
+                chunks[start:] = [_by_line(pa.concat_tables(chunks[start:]))]
+
     def skip(
         self,
         id: str,
@@ -108,10 +132,13 @@ class Rows:
 
     def tables(self) -> tuple[pa.Table, pa.Table]:
         """The rows kept and the rows skipped. Of rows that share an id, the first is kept."""
-        self._flush_rows()
-        self._flush_skips()
+        self._flush()
         kept, duplicates = split_duplicates(pa.concat_tables(self._row_chunks))
         return kept, pa.concat_tables([*self._skip_chunks, duplicates])
+
+    def _flush(self) -> None:
+        self._flush_rows()
+        self._flush_skips()
 
     def _flush_rows(self) -> None:
         rows, self._rows = self._rows, []
@@ -150,13 +177,36 @@ def _skipped_chunk(skips: Sequence[tuple[Any, ...]]) -> pa.Table:
 
 def _corpus_chunk(rows: Sequence[tuple[Any, ...]]) -> pa.Table:
     *columns, paths, parts = zip(*rows, strict=True)
-    fields = {field.name: pa.nulls(len(rows), field.type) for field in AUDIO_TYPE}
-    fields["path"] = pa.array(paths, _STRING)
+    fields = {"path": pa.array(paths, STRING)}
     for name in set().union(*filter(None, parts)):
         values = [part.get(name) if part else None for part in parts]
-        fields[name] = pa.array(values, fields[name].type)
-    audio = pa.StructArray.from_arrays(list(fields.values()), fields=list(AUDIO_TYPE))
-    return pa.table([*columns, audio], schema=CORPUS_SCHEMA)
+        fields[name] = pa.array(values, AUDIO_TYPE.field(name).type)
+    return pa.table([*columns, audio_column(fields)], schema=CORPUS_SCHEMA)
+
+
+def audio_column(fields: Mapping[str, pa.Array]) -> pa.StructArray:
+    """AudioSources from their paths, and from whichever other fields they have."""
+    count = len(fields["path"])
+    arrays = [fields[f.name] if f.name in fields else pa.nulls(count, f.type) for f in AUDIO_TYPE]
+    return pa.StructArray.from_arrays(arrays, fields=list(AUDIO_TYPE))
+
+
+def joined(*parts: str | pa.Array) -> pa.Array:
+    """Texts and columns, end to end."""
+    cast = (pa.scalar(p, STRING) if isinstance(p, str) else p.cast(STRING) for p in (*parts, ""))
+    return pc.binary_join_element_wise(*cast)
+
+
+def _as_skipped(table: pa.Table, kind: str, message: pa.Array) -> pa.Table:
+    kinds = pa.repeat(pa.scalar(kind, STRING), len(table))
+    table = table.append_column("kind", kinds).append_column("message", message)
+    return table.select(SKIPPED_SCHEMA.names)
+
+
+def _by_line(table: pa.Table) -> pa.Table:
+    words = pc.split_pattern(table["where"], " ", max_splits=1, reverse=True)
+    lines = pc.list_element(words, 1).cast(pa.int64()).to_numpy()
+    return table.take(np.argsort(lines, kind="stable")) if (np.diff(lines) < 0).any() else table
 
 
 def split_duplicates(table: pa.Table) -> tuple[pa.Table, pa.Table]:
@@ -166,19 +216,9 @@ def split_duplicates(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     repeated = first_rows != np.arange(len(table))
     if not repeated.any():
         return table, SKIPPED_SCHEMA.empty_table()
-    later = table.filter(repeated)
-    parts = [
-        "the id '",
-        later["id"],
-        "' is already used at ",
-        table["where"].take(first_rows[repeated]),
-        ".",
-        "",
-    ]
-    message = pc.binary_join_element_wise(*(pc.cast(part, _STRING) for part in parts))
-    later = later.append_column("message", message)
-    later = later.append_column("kind", pa.repeat(pa.scalar("duplicate_id", _STRING), len(later)))
-    return table.filter(~repeated), later.select(SKIPPED_SCHEMA.names)
+    later, first = table.filter(repeated), table["where"].take(first_rows[repeated])
+    message = joined("the id '", later["id"], "' is already used at ", first, ".")
+    return table.filter(~repeated), _as_skipped(later, "duplicate_id", message)
 
 
 def label(value: Any, role: str) -> str | None:

@@ -1,19 +1,13 @@
 """Hugging Face's audio folder, and any CSV whose header names an audio and a text column."""
 
 import os
+from dataclasses import replace
 
 from ttsdata.corpus import json_rows
-from ttsdata.corpus.columns import add_file_row
 from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.delimited import (
-    Cells,
-    Shape,
-    find_header,
-    quoted_cells,
-    refuse_header,
-    rows_by_role,
-)
+from ttsdata.corpus.delimited import Cells, Shape, find_header, refuse_header
 from ttsdata.corpus.layouts import jsonl
+from ttsdata.corpus.tables import Table
 
 _SEPARATORS = ("\t", ";", ",")
 
@@ -30,14 +24,12 @@ def read(path: str, reading: Reading) -> None:
     head = reading.head(path)
     if head.name.endswith(json_rows.EXTENSIONS):
         jsonl.read(path, reading)
-    elif next(reading.lines(path), None):  # which also refuses the wrong encoding
+    elif reading.has_text(path):
         separator, shape = _shape(head)
-        cells = quoted_cells(path, reading, separator)
+        table = Table(path, reading, reading.finder(os.path.dirname(path)), shape, separator)
         if separator == ";":
-            cells = _with_decimal_points(cells, shape)
-        finder = reading.finder(os.path.dirname(path))
-        for where, values in rows_by_role(path, reading, cells, shape, separator):
-            add_file_row(reading.rows, finder, where, values)
+            table = replace(table, mend=lambda cells: _with_decimal_points(cells, shape))
+        table.read_csv()
 
 
 def _shape(head: Head) -> tuple[str, Shape]:

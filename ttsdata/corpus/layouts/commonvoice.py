@@ -2,11 +2,9 @@
 
 import os
 
-from ttsdata.corpus.columns import ROLES, add_file_row
 from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.delimited import find_header, plain_cells, refuse_header, rows_by_role
-
-_AUDIO, _DURATION = map(list(ROLES).index, ("audio", "duration"))
+from ttsdata.corpus.delimited import find_header, refuse_header
+from ttsdata.corpus.tables import Table
 
 
 def fits_file(head: Head) -> bool:
@@ -15,18 +13,14 @@ def fits_file(head: Head) -> bool:
 
 
 def read(path: str, reading: Reading) -> None:
-    if not next(reading.lines(path), None):
+    if not reading.has_text(path):
         return
     head, folder = reading.head(path), os.path.dirname(path)
     shape = find_header(head, "\t")
     if shape is None:
         raise refuse_header(head, "\t")
     durations = _durations(os.path.join(folder, "clip_durations.tsv"), reading)
-    finder = reading.finder(folder)
-    for where, cells in rows_by_role(path, reading, plain_cells(path, reading, "\t"), shape, "\t"):
-        values = list(cells)
-        values[_DURATION] = durations.get((values[_AUDIO] or "").strip(), values[_DURATION])
-        add_file_row(reading.rows, finder, where, values)
+    Table(path, reading, reading.finder(folder), shape, "\t", durations=durations).read_lines()
 
 
 def _durations(path: str, reading: Reading) -> dict[str, float]:

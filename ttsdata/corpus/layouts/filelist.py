@@ -8,19 +8,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from ttsdata.corpus.columns import add_file_row
 from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.delimited import (
-    Cells,
-    Shape,
-    find_header,
-    plain_cells,
-    refuse_header,
-    rows_by_role,
-    split_quoted,
-)
+from ttsdata.corpus.delimited import Cells, Shape, find_header, refuse_header, split_quoted
 from ttsdata.corpus.rows import brief
+from ttsdata.corpus.tables import Table
 from ttsdata.errors import CorpusError
 
 TWO_TEXTS = ("audio", "text", "normalized_text")
@@ -49,14 +42,12 @@ def read(path: str, reading: Reading, roles: tuple[str, ...] | None = None) -> N
     if shape is None and head.columns.names and head.lines:
         raise refuse_header(head, "|")
     shape = shape or Shape(head.columns.order or roles or _infer_roles(head))
-    cells = plain_cells(path, reading, "|")
+    table = Table(path, reading, reading.finder(os.path.dirname(path)), shape, "|")
     if shape.header or _is_all_quoted(head):
-        cells = _unquoted(cells)
+        table = replace(table, mend=_unquoted, mark='"')
     elif shape.roles == TWO_TEXTS and _has_two_columns(head):
-        cells = _without_stray_bars(cells, path, reading)
-    finder = reading.finder(os.path.dirname(path))
-    for where, values in rows_by_role(path, reading, cells, shape, "|"):
-        add_file_row(reading.rows, finder, where, values)
+        table = replace(table, mend=lambda rows: _without_stray_bars(rows, path, reading), width=2)
+    table.read_lines()
 
 
 def readings(head: Head) -> list[tuple[str, ...]]:

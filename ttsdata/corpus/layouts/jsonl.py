@@ -7,10 +7,23 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.corpus.bulk import Numbers, add_plain_rows, as_mask, kept, read_lines
 from ttsdata.corpus.clips import Clip
 from ttsdata.corpus.columns import ROLES, add_file_row, has_clip_and_text
 from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.json_rows import EXTENSIONS, json_line, json_rows
+from ttsdata.corpus.json_rows import (
+    EXTENSIONS,
+    Objects,
+    is_list,
+    json_columns,
+    json_line,
+    json_rows,
+    line_objects,
+)
+from ttsdata.corpus.lines import Lines
 from ttsdata.errors import UsageError
 
 
@@ -23,6 +36,7 @@ def fits_file(head: Head) -> bool:
 
 def read(path: str, reading: Reading) -> None:
     columns, rows = reading.options.columns, reading.rows
+    finder, place = reading.finder(os.path.dirname(path)), reading.place(path)
     if columns.order:
         raise UsageError(f"{path} is JSON, so columns= goes by name, as in text=sentence.")
 
@@ -30,15 +44,28 @@ def read(path: str, reading: Reading) -> None:
     def keys_by_role(keys: tuple[str, ...]) -> tuple[list[Any], str | None]:
         return list(map(columns.match(keys).get, ROLES)), columns.lacking(keys)
 
-    finder = reading.finder(os.path.dirname(path))
-    for where, row in json_rows(path, reading):
-        keys, lacking = keys_by_role(tuple(row))
-        if lacking is None:
-            add_file_row(rows, finder, where, map(row.get, keys))
-        else:
-            id, audio = row.get(keys[0]), row.get(keys[1])
-            id = id or (finder.find(audio)[1] if isinstance(audio, str) else "")
-            rows.malformed(where, lacking, str(id))
+    def add_each(objects: Objects) -> None:
+        for where, row in objects:
+            keys, lacking = keys_by_role(tuple(row))
+            if lacking is None:
+                add_file_row(rows, finder, where, map(row.get, keys))
+            else:
+                id, audio = row.get(keys[0]), row.get(keys[1])
+                id = id or (finder.find(audio)[1] if isinstance(audio, str) else "")
+                rows.malformed(where, lacking, str(id))
+
+    def add_lines(lines: Lines) -> None:
+        add_each(line_objects(lines, place, rows))
+
+    def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
+        whole = as_mask(pc.and_(pc.starts_with(lines, "{"), pc.ends_with(lines, "}\n")))
+        cells = json_columns(kept(lines, whole), columns) if whole.any() else None
+        return add_plain_rows(rows, finder, place, numbers[whole], cells) if cells else numbers[:0]
+
+    if is_list(path, reading):
+        add_each(json_rows(path, reading))
+    else:
+        read_lines(path, reading, add_lines, add_many)
 
 
 def write(clips: Iterable[Clip], folder: Path) -> None:

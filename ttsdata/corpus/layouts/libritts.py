@@ -4,7 +4,7 @@ import os
 
 from ttsdata.corpus.columns import transcript
 from ttsdata.corpus.context import Head, Reading, files_in
-from ttsdata.corpus.delimited import Shape, find_header, plain_cells, rows_by_role
+from ttsdata.corpus.delimited import Shape, below_header, find_header, plain_cells, rows_by_role
 from ttsdata.corpus.rows import BadRow
 
 _TABLE, _SIDECAR = ".trans.tsv", ".normalized.txt"
@@ -31,7 +31,7 @@ def read(path: str, reading: Reading) -> None:
 
     for table in (os.path.join(folder, f) for f in files if f == name or f.endswith(_TABLE)):
         shape = find_header(reading.head(table), "\t") or Shape(("id", "text", "normalized_text"))
-        cells = plain_cells(table, reading, "\t")
+        cells = below_header(plain_cells(table, reading, "\t"), shape)
         for where, (id, audio, spoken, text, *_) in rows_by_role(
             table, reading, cells, shape, "\t"
         ):

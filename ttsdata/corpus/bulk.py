@@ -1,0 +1,199 @@
+"""The plain rows of a large manifest, thousands at a time.
+
+`add_file_row` says what a row means. This gives the same result with Arrow's kernels, and
+leaves to it every row that is in any way unusual.
+"""
+
+import itertools
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.corpus.columns import offset_suffix
+from ttsdata.corpus.context import Reading
+from ttsdata.corpus.finder import AUDIO_EXTENSIONS, ELSEWHERE, AudioFinder
+from ttsdata.corpus.lines import Lines, numbered
+from ttsdata.corpus.rows import STRING, Rows, audio_column, joined
+
+Numbers = npt.NDArray[np.int64]
+# Takes numbered lines with their line ends, and returns the numbers of those that it added.
+AddMany = Callable[[Numbers, pa.Array], Numbers]
+_LONGEST_PLAIN = 100_000  # bytes
+_TIMES = ("duration", "offset")
+
+
+def read_lines(
+    path: str, reading: Reading, add_each: Callable[[Lines], None], add_many: AddMany
+) -> None:
+    """Read a file of one row a line. Its first block, most often its only one, goes row by row."""
+    for first, block in reading.blocks(path):
+        with reading.rows.in_line_order():
+            rest = numbered(first, block) if first == 1 else left_by(add_many, first, block)
+            add_each(reading.usable(path, rest))
+
+
+def left_by(add_many: AddMany, first: int, block: str) -> Lines:
+    """Offer a block's lines to `add_many`, and return those that it did not take."""
+    lines = _split_lines(block)
+    usual = as_mask(pc.less_equal(pc.binary_length(lines), _LONGEST_PLAIN))
+    usual &= ~as_mask(pc.starts_with(lines, "\ufeff"))
+    numbers = np.arange(first, first + len(lines))
+    left = ~np.isin(numbers, add_many(numbers[usual], kept(lines, usual)))
+    texts = (line[:-1] for line in as_list(lines.filter(left)))
+    return zip(numbers[left].tolist(), texts, strict=True)
+
+
+def _split_lines(block: str) -> pa.Array:
+    """Each line with its "\\n", all in one buffer."""
+    data = block.encode() + b"\n"
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+    offsets = np.concatenate([[0], ends], dtype=np.int64)
+    return pa.LargeStringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def add_plain_rows(
+    rows: Rows, finder: AudioFinder, place: str, numbers: Numbers, cells: Mapping[str, pa.Array]
+) -> Numbers:
+    """Add the rows that are plain, given a column for each role. Return their line numbers."""
+    if "channel" in cells:
+        return numbers[:0]
+    table = pa.table({"line": numbers} | _cleaned(cells)).drop_null()
+    if not len(table):
+        return numbers[:0]
+    plain = {name: table[name].combine_chunks() for name in table.column_names}
+    try:
+        rows.add_columns(*_corpus_columns(plain, finder, place))
+    except UnicodeEncodeError:  # a folder's name is not Unicode
+        return numbers[:0]
+    return np.asarray(plain["line"])
+
+
+def as_list(column: pa.Array) -> list[Any]:
+    """Several times as fast as `to_pylist`."""
+    return list(column.to_numpy(zero_copy_only=False).tolist())
+
+
+def as_mask(column: pa.Array) -> npt.NDArray[np.bool_]:
+    return np.array(column.to_numpy(zero_copy_only=False))
+
+
+def kept(column: pa.Array, mask: npt.NDArray[np.bool_]) -> pa.Array:
+    return column if mask.all() else column.filter(mask)
+
+
+def unzip(rows: pa.ListArray, width: int) -> list[pa.Array]:
+    """The columns of rows that are all `width` cells wide."""
+    cells = rows.flatten()
+    return [cells.take(np.arange(at, len(cells), width)) for at in range(width)]
+
+
+def _cleaned(cells: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+    """Each cell as it is used, or null if its row needs a closer look."""
+    clean = {
+        role: _seconds(column) if role in _TIMES else pc.utf8_trim_whitespace(column.cast(STRING))
+        for role, column in cells.items()
+    }
+    if (spoken := clean.pop("normalized_text", None)) is not None:
+        clean["text"] = pc.if_else(pc.equal(spoken, ""), clean.get("text", spoken), spoken)
+    for role in clean.keys() & {"id", "audio", "text"}:
+        clean[role] = _null_if_empty(clean[role])
+    return clean
+
+
+def _corpus_columns(
+    cells: dict[str, pa.Array], finder: AudioFinder, place: str
+) -> tuple[dict[str, pa.Array], pa.Array]:
+    count = len(cells["line"])
+    paths, ids, missing = _find(cells["audio" if "audio" in cells else "id"], finder)
+    duration = cells.get("duration", pa.nulls(count, pa.float64()))
+    audio = {"path": paths}
+    if "offset" in cells:
+        audio |= {"start": cells["offset"], "duration": _only(duration, pc.greater(duration, 0))}
+        if "id" not in cells:
+            ids = joined(ids, pa.array(map(offset_suffix, as_list(cells["offset"])), STRING))
+    unnamed = pa.nulls(count, STRING)
+    return {
+        "id": _composed(cells["id"] if {"id", "audio"} <= cells.keys() else ids),
+        "text": _composed(cells["text"]),
+        "speaker": _null_if_empty(_composed(cells["speaker"])) if "speaker" in cells else unnamed,
+        "language": _null_if_empty(cells.get("language", unnamed)),
+        "duration": duration,
+        "where": joined(f"{place}, line ", cells["line"]),
+        "audio": audio_column(audio),
+    }, missing
+
+
+def _find(written: pa.Array, finder: AudioFinder) -> list[pa.Array]:
+    """`finder.find` as three columns. It is asked about what is not in the first place to look."""
+    if pc.match_substring(written, "\\").true_count:
+        written = pc.replace_substring(written, "\\", "/")
+    folders, names = _split_at_last("/", written)
+    before, extensions = _split_at_last(".", names)
+    has_extension = pc.and_(
+        pc.is_in(pc.ascii_lower(extensions), pa.array(AUDIO_EXTENSIONS, STRING)),
+        pc.greater(pc.binary_length(before), 1),
+    )
+    stems = pc.if_else(
+        has_extension, pc.binary_replace_slice(before, -1, _LONGEST_PLAIN, ""), names
+    )
+    files = pc.if_else(has_extension, names, joined(names, ".wav"))
+    folders = folders.dictionary_encode()
+    codes, distinct = folders.indices.to_numpy(), as_list(folders.dictionary)
+    places, prefixes = zip(*map(finder.places, distinct), strict=True)
+    paths = joined(pa.array([first.prefix for first, *_ in places], STRING).take(codes), files)
+    found = [paths, joined(pa.array(prefixes, STRING).take(codes), stems)]
+    if not any(listing.names for place in places for listing in place) and not any(
+        "://" in folder for folder in distinct
+    ):
+        return [*found, joined("(looked for ", paths, f"). {ELSEWHERE}")]
+    found.append(pa.nulls(len(written), STRING))
+    listed = np.array([first.names for first, *_ in places], object)[codes].tolist()
+    lost = ~np.fromiter(map(operator.contains, listed, as_list(files)), bool)
+    if not lost.any():
+        return found
+    answers = list(itertools.chain.from_iterable(map(finder.find, as_list(written.filter(lost)))))
+    return [
+        pc.replace_with_mask(column, lost, pa.array(answers[at::3], STRING))
+        for at, column in enumerate(found)
+    ]
+
+
+def _split_at_last(mark: str, column: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Up to and including the last `mark`, which may be nothing, and the rest."""
+    before, rest = unzip(
+        pc.split_pattern(joined(mark, column), mark, max_splits=1, reverse=True), 2
+    )
+    return pc.binary_replace_slice(joined(before, mark), 0, 1, ""), rest
+
+
+def _seconds(column: pa.Array) -> pa.Array:
+    if column.type != pa.float64():
+        is_number = pc.match_substring_regex(column, r"^[0-9]+(\.[0-9]+)?$")
+        column = _only(column, is_number).cast(pa.float64())
+    return _only(column, pc.and_(pc.is_finite(column), pc.greater_equal(column, 0)))
+
+
+def _composed(column: pa.Array) -> pa.Array:
+    """In NFC. Arrow's own `utf8_normalize` leaves accents decomposed in some releases."""
+    accented = pc.invert(pc.string_is_ascii(column))
+    texts = as_list(column.filter(accented))
+    composed = [normalize("NFC", text) for text in texts]
+    if composed == texts:
+        return column
+    return pc.replace_with_mask(column, accented, pa.array(composed, STRING))
+
+
+def _null_if_empty(column: pa.Array) -> pa.Array:
+    return _only(column, pc.not_equal(column, ""))
+
+
+def _only(column: pa.Array, wanted: pa.Array) -> pa.Array:
+    if wanted.true_count == len(column):
+        return column
+    return pc.if_else(wanted, column, pa.scalar(None, column.type))

@@ -1,0 +1,134 @@
+"""Read a table whose audio is paths: row by row, and in bulk once it proves to be large."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ttsdata.corpus.bulk import (
+    Numbers,
+    add_plain_rows,
+    as_list,
+    as_mask,
+    kept,
+    left_by,
+    read_lines,
+    unzip,
+)
+from ttsdata.corpus.columns import IGNORED, ROLES, add_file_row
+from ttsdata.corpus.context import Reading
+from ttsdata.corpus.delimited import (
+    CELL_LINES,
+    Cells,
+    Shape,
+    below_header,
+    quoted_cells,
+    rows_by_role,
+)
+from ttsdata.corpus.finder import AudioFinder
+from ttsdata.corpus.lines import Lines, numbered
+from ttsdata.corpus.rows import STRING
+
+_AUDIO, _DURATION = map(list(ROLES).index, ("audio", "duration"))
+
+
+@dataclass(frozen=True)
+class Table:
+    """A manifest of cells between separators.
+
+    `mend` is shown the rows before they are read, and may change or report them. It must
+    leave alone those that are `width` cells wide and hold no `mark`, as it may not see them.
+    `durations` are seconds by the audio cell.
+    """
+
+    path: str
+    reading: Reading
+    finder: AudioFinder
+    shape: Shape
+    separator: str
+    mend: Callable[[Cells], Cells] = iter
+    width: int | None = None
+    mark: str | None = None
+    durations: Mapping[str, float] = field(default_factory=dict)
+
+    def read_lines(self) -> None:
+        """Read a file in which each line is a row."""
+        is_top = True
+
+        def add_each(lines: Lines) -> None:
+            nonlocal is_top
+            cells = self.mend((number, line.split(self.separator)) for number, line in lines)
+            self._add_each(below_header(cells, self.shape) if is_top else cells)
+            is_top = False
+
+        def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
+            if self.mark:
+                unmarked = ~as_mask(pc.match_substring(lines, self.mark))
+                numbers, lines = numbers[unmarked], kept(lines, unmarked)
+            rows = pc.split_pattern(lines, self.separator)
+            width = self.width or len(self.shape.roles)
+            whole = as_mask(pc.equal(pc.list_value_length(rows), width))
+            return self._add_columns(numbers[whole], unzip(kept(rows, whole), width))
+
+        read_lines(self.path, self.reading, add_each, add_many)
+
+    def read_csv(self) -> None:
+        """Read a file with quoting, in which a row may span lines."""
+        cells = quoted_cells(self._csv_lines(), self.path, self.reading, self.separator)
+        self._add_each(below_header(self.mend(cells), self.shape))
+
+    def _csv_lines(self) -> Lines:
+        """The lines left after adding in bulk from blocks in which no cell spans lines."""
+        cell = rf'(?:"(?:[^"\n]|"")*"| *(?:[^" \n{self.separator}][^\n{self.separator}]*)?)'
+        width = len(self.shape.roles)
+        names = list(map(str, range(width)))
+        whole_row = rf"^{cell}(?:{self.separator}{cell}){{{width - 1}}}\n$"
+        closed_rows = rf"^(?:{cell}[\n{self.separator}])*{cell}$"
+
+        def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
+            whole = as_mask(pc.match_substring_regex(lines, whole_row))
+            if not whole.any():
+                return numbers[:0]
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(kept(lines, whole).buffers()[2]),
+                pyarrow.csv.ReadOptions(use_threads=False, column_names=names),
+                pyarrow.csv.ParseOptions(delimiter=self.separator),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, STRING)),
+            )
+            return self._add_columns(numbers[whole], [c.combine_chunks() for c in table.columns])
+
+        was_closed = False
+        for first, block in self.reading.blocks(self.path):
+            closed = pc.match_substring_regex(pa.scalar(block, STRING), closed_rows).as_py()
+            with self.reading.rows.in_line_order():
+                rest = (
+                    left_by(add_many, first, block)
+                    if was_closed and closed
+                    else numbered(first, block)
+                )
+                yield from self.reading.usable(self.path, rest)
+            # A cell that was open before this block has been closed or given up by now.
+            was_closed = closed and len(block.split("\n", 2 * CELL_LINES)) > 2 * CELL_LINES
+
+    def _add_each(self, cells: Cells) -> None:
+        for where, row in rows_by_role(self.path, self.reading, cells, self.shape, self.separator):
+            values = list(row)
+            if self.durations:
+                name = (values[_AUDIO] or "").strip()
+                values[_DURATION] = self.durations.get(name, values[_DURATION])
+            add_file_row(self.reading.rows, self.finder, where, values)
+
+    def _add_columns(self, numbers: Numbers, columns: list[pa.Array]) -> Numbers:
+        if self.shape.header:  # files that were joined end to end repeat it
+            first = pc.utf8_lower(pc.utf8_trim_whitespace(columns[0]))
+            is_row = as_mask(pc.not_equal(first, self.shape.header[0]))
+            numbers, columns = numbers[is_row], [kept(column, is_row) for column in columns]
+        cells = dict(zip(self.shape.roles, columns, strict=False))
+        cells.pop(IGNORED, None)
+        if self.durations and "audio" in cells:
+            names = as_list(pc.utf8_trim_whitespace(cells["audio"]))
+            cells["duration"] = pa.array(list(map(self.durations.get, names)), pa.float64())
+        place = self.reading.place(self.path)
+        return add_plain_rows(self.reading.rows, self.finder, place, numbers, cells)
