@@ -55,10 +55,10 @@ class Reader:
 
     def is_plain(self, texts: list[str], joined: str) -> bool:
         """Whether the texts surely need nothing, judged without encoding them."""
-        if callable(self._normalizer):
+        # Two known characters, such as "a" and a macron, can compose into an unknown one.
+        if callable(self._normalizer) or not unicodedata.is_normalized("NFKC", joined):
             return False
-        rest = joined.encode().translate(None, self._known_ascii)
-        if (rest and self._lacks(rest.decode())) or any(t in joined for t in self._unknown_tokens):
+        if self._lacks(joined) or any(t in joined for t in self._unknown_tokens):
             return False
         limit = self._tokenizer.max_input_chars_per_word
         return limit is None or all(
@@ -82,7 +82,6 @@ class Reader:
         rows = self._encode(texts, ids)
         lines = Lines(texts, rows.lengths, {}, {})
         lossy = rows.holding(self._tokenizer.unknown_id)
-        letters = count_letters("".join(texts))
         if lossy and self._normalizer is not None:
             for row in lossy:
                 texts[row], folded = self._mend(texts[row], languages[row], ids[row], report)
@@ -91,13 +90,12 @@ class Reader:
             rows = self._tokenizer.encode_rows([texts[row] for row in lossy], sample=False)
             lines.tokens[lossy] = rows.lengths
             lossy = [lossy[row] for row in rows.holding(self._tokenizer.unknown_id)]
-            letters = max(letters, count_letters("".join(texts)))
         for row in lossy:
             lost = self._lost(texts[row])
             lines.unknown[row] = "".join(lost)
             for character, count in lost.items():
                 report.note(character, "unknown", "", _base(languages[row]), count, ids[row])
-        report.letters += letters
+        report.letters += count_letters("".join(texts))
         return lines
 
     def _encode(self, texts: list[str], ids: Sequence[str | None]) -> Rows:
@@ -113,7 +111,7 @@ class Reader:
 
     def _lacks(self, text: str) -> list[str]:
         """The distinct characters that the tokenizer lacks, in a fixed order."""
-        doubtful = set(text) - self._known
+        doubtful = set(text.encode().translate(None, self._known_ascii).decode()) - self._known
         for character in doubtful - self._lacking:
             known = self._tokenizer.knows(character)
             (self._known if known else self._lacking).add(character)
@@ -132,17 +130,15 @@ class Reader:
             if self._normalizer == "auto" and any(map(may_be_spoken, lacking)):
                 part = _spell_out(part, lacking, tag, id, report)
                 lacking = self._lacks(part)
-            spaced = False
-            changes: dict[int, str] = {}
+            written = part
             for character in lacking:
                 if (found := self._fold(character, language)) is not None:
-                    report.note(character, *found, language, part.count(character), id)
-                    changes[ord(character)] = found.becomes
-                    folded += character if found.fate == "folded" else ""
-                    spaced = spaced or not found.becomes or " " in found.becomes
-            part = part.translate(changes) if changes else part
-            parts[number] = _SPACES.sub(" ", part) if spaced else part
-        return "".join(parts).strip(" "), "".join(dict.fromkeys(folded))
+                    fate, becomes = found
+                    report.note(character, fate, becomes, language, written.count(character), id)
+                    part = part.replace(character, becomes)
+                    folded += character if fate == "folded" else ""
+            parts[number] = _SPACES.sub(" ", part) if "  " in part else part
+        return "".join(parts).strip(" "), folded and "".join(dict.fromkeys(folded))
 
     def _fold(self, character: str, language: str) -> Fold | None:
         key = (character, language)
@@ -178,10 +174,13 @@ def checked_rows(texts: Sequence[str], ids: Sequence[str | None]) -> list[str]:
 
 
 def count_letters(text: str) -> int:
-    if text.isascii():
-        return len(text) - len(text.encode().translate(None, _ASCII_LETTERS))
-    counts = np.bincount(np.frombuffer(text.encode("utf-32-le"), np.uint32))
-    return sum(int(counts[code]) for code in counts.nonzero()[0].tolist() if is_letter(chr(code)))
+    encoded = text.encode()
+    rest = encoded.translate(None, _ASCII_LETTERS)
+    letters = len(encoded) - len(rest)
+    if not text.isascii():
+        counts = np.bincount(np.frombuffer(rest.decode().encode("utf-32-le"), np.uint32))
+        letters += sum(int(counts[c]) for c in counts.nonzero()[0].tolist() if is_letter(chr(c)))
+    return letters
 
 
 def _spell_out(text: str, lacking: list[str], tag: str, id: str | None, report: Report) -> str:

@@ -70,7 +70,7 @@ class _CompiledRules:
 
     def __init__(self, compiled: bytes) -> None:
         (size,) = struct.unpack_from("<I", compiled)
-        self._nodes = list(struct.unpack_from(f"<{size // 4}I", compiled, 4))
+        self._nodes: list[int] = list(struct.unpack_from(f"<{size // 4}I", compiled, 4))
         self._replacements = compiled[4 + size :]
         self._shared = len(self._nodes)
 

@@ -1,0 +1,45 @@
+"""Show the spoken text, pieces and ids of each argument, or of each line of standard input."""
+
+import sys
+
+from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.cli.text_options import add_text_options, frontend_from
+from ttsdata.errors import TextError, UsageError, printable
+
+
+def main(argv: list[str]) -> int:
+    parser = command_parser("tokenize", __doc__)
+    parser.add_argument("text", nargs="*", metavar="TEXT", help="a sentence, in quotes")
+    parser.add_argument("--language", metavar="CODE", help="the text's language, if not English")
+    add_text_options(parser)
+    args = parser.parse_args(argv)
+
+    from_input = not args.text or args.text == ["-"]
+    if not args.text and sys.stdin.isatty():
+        raise UsageError('Give a text, as in `ttsdata tokenize "£5 in 1850"`, or pipe lines in.')
+    frontend = frontend_from(args)
+    written = _input_lines() if from_input else args.text
+    names = [f"{'line' if from_input else 'text'} {row + 1}" for row in range(len(written))]
+    spoken = frontend.read_batch(written, ids=names)
+    results = []
+    for text, said in zip(written, spoken, strict=True):
+        ids = frontend.tokenizer.encode_rows([said], sample=False).ids.tolist()
+        pieces = frontend.tokenizer.pieces(ids)
+        results.append({"text": text, "spoken": said, "pieces": pieces, "ids": ids})
+    if args.json:
+        print_json({"texts": results})
+        return 0
+    for number, result in enumerate(results):
+        if number:
+            print()
+        for label, value in result.items():
+            shown = value if isinstance(value, str) else " ".join(map(str, value))
+            print(f"{label:<8}" + printable(shown).replace("\n", "\\n"))
+    return 0
+
+
+def _input_lines() -> list[str]:
+    try:
+        return [line.decode("utf-8-sig") for line in sys.stdin.buffer.read().splitlines()]
+    except UnicodeError as error:
+        raise TextError(f"Standard input is not UTF-8 text ({error}). Convert it.") from None

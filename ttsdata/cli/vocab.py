@@ -1,0 +1,189 @@
+"""Report what a tokenizer would lose of a corpus, extend its vocabulary, or train a new one."""
+
+import dataclasses
+import os
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from jsonargparse import ArgumentParser
+
+from ttsdata.cli.corpus_options import add_corpus_options, corpus_from
+from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.cli.text_options import add_normalizer_option, add_text_options, frontend_from
+from ttsdata.errors import TTSDataWarning, UsageError, printable
+
+if TYPE_CHECKING:
+    from ttsdata.corpus import Corpus
+    from ttsdata.frontend import Change, Reading, TextFrontend
+
+_ACTIONS = {
+    "report": "list the characters that the tokenizer lacks, with counts and examples",
+    "extend": "add the characters that would be lost to SpeechT5's vocabulary; old ids stay",
+    "train": "train a SentencePiece model on the transcripts",
+}
+_CONTEXT = 20
+
+Outcome = tuple[dict[str, Any], list[str]]
+
+
+def main(argv: list[str]) -> int:
+    chooser = ArgumentParser(
+        prog="ttsdata vocab",
+        usage="ttsdata vocab {report,extend,train} CORPUS [OUT] [options]",
+        description=__doc__,
+        epilog="`ttsdata vocab ACTION --help` lists an action's options.",
+    )
+    summary = "; ".join(f"{name}: {does}" for name, does in _ACTIONS.items())
+    chooser.add_argument("action", choices=list(_ACTIONS), help=summary)
+    action = chooser.parse_args(argv[:1]).action
+    args = _parser(action).parse_args(argv[1:])
+    if action != "report":
+        _check_output(args)
+    result, lines = {"report": _report, "extend": _extend, "train": _train}[action](args)
+    if args.json:
+        print_json(result)
+    else:
+        for line in lines:
+            print(printable(line).replace("\n", "\\n"))
+    return 0
+
+
+def _parser(action: str) -> ArgumentParser:
+    parser = command_parser(f"vocab {action}", _ACTIONS[action])
+    add_corpus_options(parser)
+    add = parser.add_argument
+    if action != "report":
+        add("output", metavar="OUT", help="the folder to save to, for tokenizer= or --tokenizer")
+        add("--force", action="store_true", help="write into a folder that is not empty")
+    if action == "extend":
+        add("--characters", metavar="TEXT", default="", help="add these too")
+    if action == "train":
+        add("--type", choices=("char", "unigram", "bpe"), default="char", help="the kind of model")
+        add("--size", type=int, help="the most pieces of a unigram or BPE model; 1000 if left out")
+        add_normalizer_option(add)
+    else:
+        add_text_options(parser)
+    return parser
+
+
+def _check_output(args: Any) -> None:
+    if os.path.isfile(args.output):
+        raise UsageError(f"{args.output} is a file. End the command with a folder to save to.")
+    if os.path.isdir(args.output) and os.listdir(args.output) and not args.force:
+        raise UsageError(f"{args.output} is not empty. Name a new folder, or pass --force.")
+
+
+def _report(args: Any) -> Outcome:
+    frontend, corpus = frontend_from(args), _corpus(args)
+    report = _read(frontend, corpus).report
+    wanted = {id for change in report.changes for id in change.ids}
+    texts = _texts_of(corpus, wanted)
+    characters: list[dict[str, Any]] = [
+        dataclasses.asdict(change) | {"examples": [_example(texts[i], change) for i in change.ids]}
+        for change in report.changes
+    ]
+    lines = [
+        f"{row['count']:>9,}  {row['character']!r:<6} {_code(row['character']):<8} "
+        f"{row['language']:<4}{_outcome(row):<18}{row['ids'][0]}: {row['examples'][0]}"
+        for row in characters
+    ]
+    refusal = report.refusal()
+    lost = sum(change.count for change in report.changes if change.fate == "unknown")
+    lines.append(
+        f"{len(corpus):,} transcripts with {report.letters:,} letters. The tokenizer lacks "
+        f"{len({row['character'] for row in characters}):,} of their characters. "
+        f"Left unknown after normalising: {lost:,}."
+    )
+    lines += [f"Training would refuse this corpus. {refusal}"] if refusal else []
+    result = {"utterances": len(corpus), "letters": report.letters, "unknown": lost}
+    return result | {"refusal": refusal, "characters": characters}, lines
+
+
+def _extend(args: Any) -> Outcome:
+    from ttsdata.frontend.vocabulary import missing_characters
+    from ttsdata.tokenizers import SpeechT5Tokenizer
+
+    frontend = frontend_from(args)
+    old = frontend.tokenizer
+    if not isinstance(old, SpeechT5Tokenizer):
+        raise UsageError(
+            f"Only a SpeechT5Tokenizer can be extended, and {args.tokenizer} is a "
+            f"{type(old).__name__}. `ttsdata vocab train` makes a new vocabulary."
+        )
+    corpus = _corpus(args)
+    missing = missing_characters(_read(frontend, corpus).report)
+    new = frontend.tokenizer = old.extended([*missing, args.characters])
+    _read(frontend, corpus).report.enforce()
+    frontend.save(args.output)
+    added = dict(zip(new.pieces(range(len(old), len(new))), range(len(old), len(new)), strict=True))
+    lines = [f"Added {len(added):,} characters: {' '.join(added)}" if added else "Nothing to add."]
+    lines.append(_saved(args, len(new)))
+    return {"path": args.output, "size": len(new), "added": added}, lines
+
+
+def _train(args: Any) -> Outcome:
+    from ttsdata.frontend.vocabulary import train_vocabulary, training_texts
+
+    # Any tokenizer will do to hold the settings until the new one takes its place.
+    args.tokenizer, args.fold_letters = "byte", False
+    frontend, corpus = frontend_from(args), _corpus(args)
+    rows = (
+        (text, language or frontend.language)
+        for batch in corpus.table.select(["text", "language"]).to_batches(1024)
+        for text, language in zip(*batch.to_pydict().values(), strict=True)
+    )
+    texts = training_texts(rows, frontend.normalizer)
+    frontend.tokenizer = train_vocabulary(texts, args.type, args.size)
+    reading = _read(frontend, corpus)
+    reading.report.enforce()
+    frontend.save(args.output)
+    size, mean = len(frontend.tokenizer), float(reading.tokens.mean())
+    short = args.size is not None and size < args.size
+    lines = [f"Trained a {args.type} model on {len(corpus):,} transcripts: {mean:.1f} tokens each."]
+    lines += [f"The text holds only {size:,} pieces, not {args.size:,}."] if short else []
+    lines.append(_saved(args, size))
+    return {"path": args.output, "type": args.type, "size": size, "mean_tokens": mean}, lines
+
+
+def _corpus(args: Any) -> "Corpus":
+    corpus = corpus_from(args, require_audio=False)
+    if skipped := len(corpus.problem_table):
+        warnings.warn(
+            f"Rows skipped: {skipped:,}. The first: {corpus.problems[0]}",
+            TTSDataWarning,
+            stacklevel=1,
+        )
+    return corpus
+
+
+def _read(frontend: "TextFrontend", corpus: "Corpus") -> "Reading":
+    return frontend.read(corpus.table["text"], corpus.table["language"], ids=corpus.table["id"])
+
+
+def _texts_of(corpus: "Corpus", ids: set[str]) -> dict[str, str]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    rows = corpus.table.select(["id", "text"])
+    rows = rows.filter(pc.is_in(rows["id"], pa.array(ids, pa.large_string())))
+    return dict(zip(*rows.to_pydict().values(), strict=True))
+
+
+def _example(text: str, change: "Change") -> str:
+    """The words around the character. It may be absent, where a number's reading brought it."""
+    at = max(text.find(change.character), 0)
+    start, stop = max(at - _CONTEXT, 0), at + _CONTEXT
+    return "…" * (start > 0) + text[start:stop] + "…" * (stop < len(text))
+
+
+def _code(character: str) -> str:
+    return f"U+{ord(character):04X}" if len(character) == 1 else "a word"
+
+
+def _outcome(row: dict[str, Any]) -> str:
+    has_stand_in = row["fate"] in ("folded", "replaced")
+    return f"{row['fate']} {row['becomes']!r} " if has_stand_in else str(row["fate"])
+
+
+def _saved(args: Any, size: int) -> str:
+    return f"Saved {size:,} ids to {args.output}. Use it as tokenizer= or --tokenizer."
