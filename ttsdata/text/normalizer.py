@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from ttsdata.errors import TextError, UsageError, UsageTypeError
 from ttsdata.text.characters import ascii_digits
-from ttsdata.text.replacements import Replacements
+from ttsdata.text.replacements import Replacements, unchained
 from ttsdata.text.tags import Tag, parse_tag
 
 # Caches of spoken text are keyed by this. Raise it whenever a change alters any output.
@@ -26,14 +26,15 @@ class TextNormalizer:
     Args:
         language: A tag such as "en", "en-GB" or "pt_BR".
         replacements: Written forms and how to say them. They match whole words, literally and
-            longest first, before the built-in rules.
+            longest first, before the built-in rules and again on what those say.
     """
 
     def __init__(self, language: str = "en", *, replacements: dict[str, str] | None = None) -> None:
         self._language = language
         self._tag = _supported(language)
         self._table = _checked(replacements)
-        self._replacements = Replacements(self._table)
+        self._replacements = Replacements(self._table, self._readings)
+        self._after_rules = Replacements(unchained(self._table), self._readings)
 
     @property
     def language(self) -> str:
@@ -52,6 +53,10 @@ class TextNormalizer:
         """Expand digits, signs and replacements, and leave words such as "Mr." as they are."""
         return self._rewrite(text, _reader(self._tag).spell_out)
 
+    def _readings(self, text: str) -> tuple[str, str]:
+        reader, text = _reader(self._tag), ascii_digits(text)
+        return reader.spell_out(text).strip(), reader.read(text).strip()
+
     def _rewrite(self, text: str, rules: Callable[[str], str]) -> str:
         _check_text(text, "The text")
         spoken = ascii_digits(self._replacements.apply(text))
@@ -59,8 +64,9 @@ class TextNormalizer:
         for _ in range(_MAX_PASSES):
             previous, spoken = spoken, rules(spoken)
             if spoken == previous:
-                break
-        return text if spoken == text else spoken
+                return spoken
+            spoken = ascii_digits(self._after_rules.apply(spoken))
+        return rules(spoken)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, TextNormalizer):

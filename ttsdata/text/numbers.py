@@ -6,13 +6,14 @@ from functools import cache, lru_cache
 from unicode_rbnf import RbnfEngine
 from unicode_rbnf.engine import SubRulePart, SubType
 
-from ttsdata.text.scanner import join, word_table
+from ttsdata.text.characters import is_word_character
+from ttsdata.text.scanner import word_table
 from ttsdata.text.tags import Tag
 
 # A longer number is read digit by digit.
 MAX_DIGITS = 15
-# The Zulu rules repeat themselves from 11,000 on.
-_MAX_DIGITS_IN = {"zu": 4}
+# The Zulu rules repeat themselves from 11,000 on, and the other two end at a trillion.
+_MAX_DIGITS_IN = {"km": 12, "su": 12, "zu": 4}
 
 # Misspellings in the rules and words of another language, as patterns with what to say instead.
 _CORRECTIONS = {
@@ -25,6 +26,7 @@ _CORRECTIONS = {
     "lt": "mīnus=minus",
     "pt": r"^um\smil\b=mil",
     "ro": "ş=ș",
+    "sl": r"^tri\smilijonov=tri milijone; ^štiri\smilijonov=štiri milijone",
     "yue": "〇=零",
     "zh": "〇=零",
 }
@@ -48,6 +50,8 @@ class NumberWords:
         names = (f"{language}_{script}", f"{language}_{tag.region}", language)
         self._engine = RbnfEngine.for_language(next(n for n in names if n in _rule_files()))
         self._keep_zero_remainders()
+        if language == "sl":
+            self._count_threes_and_fours()
         self._style = style
         self._max_digits = _MAX_DIGITS_IN.get(language, MAX_DIGITS)
         self._corrections = {"\xad": "", "\u200b": ""} | word_table(_CORRECTIONS.get(language, ""))
@@ -64,7 +68,8 @@ class NumberWords:
 
     def digits(self, text: str) -> str:
         """Say the digits of `text` one by one."""
-        return join(self.spell(int(c), "numbering") for c in text if c.isdigit())
+        names = [self.spell(int(c), "numbering") for c in text if c.isdigit()]
+        return (" " if names and is_word_character(names[0][-1]) else "").join(names)
 
     def _spell(self, number: int | str, style: str) -> str:
         words = "".join(self._engine.iter_format_number(number, f"spellout-{style}"))
@@ -83,3 +88,10 @@ class NumberWords:
                 for part in each.parts:
                     if isinstance(part, SubRulePart) and part.type is SubType.REMAINDER:
                         part.ruleset_name = part.ruleset_name or name
+
+    def _count_threes_and_fours(self) -> None:
+        """Slovenian's rule for "two thousand" runs on to 4,999, and so for each power above."""
+        for ruleset in self._engine.rulesets.values():
+            for power in (10**3, 10**6, 10**9, 10**12):
+                if counted := ruleset.numeric_rules.get(5 * power):
+                    ruleset.numeric_rules[3 * power] = counted

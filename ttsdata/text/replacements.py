@@ -1,7 +1,8 @@
 """The user's own readings: literal, whole words, longest first."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 
 from ttsdata.text.characters import is_word_character
 from ttsdata.text.scanner import join
@@ -13,10 +14,13 @@ _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
 class Replacements:
     """A table of written to spoken forms. Its size has little effect on speed."""
 
-    def __init__(self, table: Mapping[str, str]) -> None:
-        # Given "Bill" -> "Bill Gates", a "Bill Gates" must stay, or each pass would add to it.
-        grown = {spoken for written, spoken in table.items() if written in spoken}
-        self._table = {spoken: spoken for spoken in map(str.strip, grown)} | dict(table)
+    def __init__(self, table: Mapping[str, str], readings: Callable[[str], Iterable[str]]) -> None:
+        """`readings` gives what the built-in rules may go on to make of a spoken form."""
+        # Given "Lee" -> "Dr. Lee", both "Dr. Lee" and "Doctor Lee" must stay, or each pass would
+        # add to them.
+        grown = [spoken.strip() for written, spoken in table.items() if written in spoken]
+        kept = {form: form for spoken in grown for form in (spoken, *readings(spoken)) if form}
+        self._table = kept | dict(table)
         self._by_first_token: dict[str, list[str]] = {}
         for written in sorted(self._table, key=len, reverse=True):
             self._by_first_token.setdefault(_TOKEN.findall(written)[0], []).append(written)
@@ -39,6 +43,18 @@ class Replacements:
                     done = end
                     break
         return join([*pieces, text[done:]])
+
+
+def unchained(table: Mapping[str, str]) -> dict[str, str]:
+    """The entries that cannot match what another entry says, and so are safe to apply again."""
+    said = Counter(token for spoken in table.values() for token in set(_TOKEN.findall(spoken)))
+    return {
+        written: spoken
+        for written, spoken in table.items()
+        if any(
+            said[token] == (token in _TOKEN.findall(spoken)) for token in _TOKEN.findall(written)
+        )
+    }
 
 
 def _is_edge(text: str, position: int) -> bool:

@@ -31,6 +31,7 @@ _SCANNER = Scanner(
         money.sign_last,
         dates.day_before_month,
         numerals.ordinal,
+        numerals.old_ordinal,
         dates.decade,
         numerals.nickname,
         numerals.short_year,

@@ -22,6 +22,7 @@ _LABELS = word_table("""
     op=opus; ver=version; ep=episode; pt=part; approx=approximately""")
 # In lower case these are words that can end a sentence.
 _WORDS_TOO = word_set("art chap fig figs par sect sec op pt")
+_LABELS_WITHOUT_STOP = word_set("Apt Ch Fig Hwy Rte Ste Vol approx ext pp vol")
 _BEFORE_NO = word_set("said say says answered replied or oh but voted")
 _LABEL = re.compile(r"(?<![\w.'’])([A-Za-z]{1,6})(\.?)(\s?)(?=(?:[A-Z]{1,3}-?)?\d)")
 _DIGIT = re.compile(r"\d")
@@ -40,7 +41,8 @@ def _label(match: Match) -> str:
         spoken = MONTHS[word] if following[0].isdigit() and (stop or space) else None
     elif not stop:
         # "No 10" is a number, and "No 10 year old" opens a sentence.
-        spoken = spoken if word == "No" and space and lead[-1:].isalpha() else None
+        is_label = word in _LABELS_WITHOUT_STOP or (word == "No" and lead[-1:].isalpha())
+        spoken = spoken if is_label and space else None
     elif word == "p" and not lead.isdigit():
         spoken = "page"
     elif word in ("c", "ca") and re.match(r"\d{4}", following):
@@ -135,7 +137,8 @@ def _is_title(match: Match, name: str, *, opens_sentence: bool) -> bool:
         if follows_name and name in _AFTER_STREETS:
             return False
         # A capital that does not open its sentence marks a name: "down Baker St. Holmes waited".
-        is_street = follows_name and word_before(match, 2).isalpha() and name not in _SAINTS
+        is_inside = word_before(match, 2).rstrip(",").isalpha()
+        is_street = follows_name and is_inside and name not in _SAINTS
         return match[1] == "Dr" or not is_street
     return match[1] == "Dr" and not follows_name
 

@@ -2,10 +2,8 @@
 
 import re
 
-from ttsdata.text.english.speaker import Speaker
+from ttsdata.text.english.speaker import NUMBER_END, Speaker
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before, word_set
-
-_WHOLE_NUMBER = r"(?![.,]?\d)"
 
 _READ_IN_PAIRS = word_set("""
     apartment boeing bus channel exhibit exhibits flight form frame frames gate highway interstate
@@ -15,6 +13,7 @@ _READ_BY_DIGIT = word_set("""
     zip""")
 _EMERGENCY_NUMBERS = word_set("911 999 112 111 311 411")
 _CALLS = word_set("call called calling calls dial dialed dialled dialing ring rang")
+_BEFORE_RANGES = word_set("about ad between lines pages years")
 _STREET = re.compile(
     r"(?:-?[A-Z])? (?:(?:North|South|East|West|[NSEW]\.) [A-Z\d]|(?:[A-Z\d]\w+ ){1,3}"
     r"(?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Drive|Place|Way|Court|Parkway)\b)"
@@ -33,7 +32,8 @@ def _groups(written: str, say: Speaker) -> str:
     r"|(?P<local>\d{3}-\d{4}|\d{5}-\d{4}))(?![-.,]?\d)",
 )
 def phone_number(match: Match, say: Speaker) -> str | None:
-    if match["local"] and all(part.endswith("0") for part in match[0].split("-")):
+    is_round = all(part.endswith("0") for part in match[0].split("-"))
+    if match["local"] and (is_round or word_before(match).lower() in _BEFORE_RANGES):
         return None
     words = _groups(match[0], say).replace("eight zero zero,", "eight hundred,")
     return "plus " + words if match[0][0] == "+" else words
@@ -95,7 +95,7 @@ def digits_after_letter(match: Match, say: Speaker) -> str | None:
     return say.digits(digits) if len(digits) > 2 or digits[0] == "0" else say.whole(digits)
 
 
-@rule(DIGITS, rf"\d{{3,}}+{_WHOLE_NUMBER}")
+@rule(DIGITS, rf"\d{{3,}}+{NUMBER_END}")
 def labelled_number(match: Match, say: Speaker) -> str | None:
     """A number whose label says how to read it: "Room 214", "Box 2915", "call 911"."""
     digits = match[0]
@@ -103,8 +103,8 @@ def labelled_number(match: Match, say: Speaker) -> str | None:
     if label in ("is", "was") and (earlier in _READ_BY_DIGIT or len(digits) > 4):
         label = earlier
     is_zip = len(digits) == 5 and re.search(r", [A-Z]{2} $", before(match))
-    is_emergency = digits in _EMERGENCY_NUMBERS and label in _CALLS
-    if label in _READ_BY_DIGIT or is_zip or is_emergency:
+    is_dialled = label in _CALLS and (digits in _EMERGENCY_NUMBERS or len(digits) > 6)
+    if label in _READ_BY_DIGIT or is_zip or is_dialled:
         return say.digits(digits)
     if label in _READ_IN_PAIRS:
         is_long = len(digits) > 4 or earlier in _READ_BY_DIGIT
@@ -115,7 +115,7 @@ def labelled_number(match: Match, say: Speaker) -> str | None:
     return say.in_pairs(digits) if has_letter and len(digits) <= 4 else None
 
 
-@rule(DIGITS, rf"[1-9]\d{{2,4}}{_WHOLE_NUMBER}")
+@rule(DIGITS, rf"[1-9]\d{{2,4}}{NUMBER_END}")
 def house_number(match: Match, say: Speaker) -> str | None:
     digits = match[0]
     if not _STREET.match(after(match)):

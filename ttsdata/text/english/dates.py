@@ -3,8 +3,8 @@
 import re
 
 from ttsdata.text.english.measures import UNIT_WORDS
-from ttsdata.text.english.speaker import FUNCTION_WORDS, INNER_STOP, Speaker, is_plural
-from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before, word_set
+from ttsdata.text.english.speaker import FUNCTION_WORDS, INNER_STOP, NUMBER_END, Speaker, is_plural
+from ttsdata.text.scanner import DIGITS, Match, after, any_of, before, rule, word_before, word_set
 
 _MONTH_NAMES = (
     "January", "February", "March", "April", "May", "June", "July", "August", "September",
@@ -12,9 +12,9 @@ _MONTH_NAMES = (
 )  # fmt: skip
 MONTHS = {form: name for name in _MONTH_NAMES for form in (name, name[:3], name.upper())}
 MONTHS["Sept"] = "September"
+_MONTH = re.compile(any_of(MONTHS))
 _LOWER_MONTHS = frozenset(map(str.lower, _MONTH_NAMES))
 _DAY = r"(0?[1-9]|[12]\d|3[01])"
-_NO_MORE_DIGITS = r"(?![.,:]?\d|\w)"
 
 _BEFORE_YEARS = _LOWER_MONTHS | word_set("in since year until till during circa ad a.d. early late")
 _BEFORE_COUNTS = word_set("""
@@ -23,6 +23,7 @@ _BEFORE_COUNTS = word_set("""
 _COUNTING_PHRASE = re.compile(
     r"\b(?:(?:total|sum|population|average|upwards|maximum|minimum|score|cost|price) (?:of|was|is)"
     r"|(?:amount|equal)\w* to|(?:many|much|few) as|there (?:are|were)) $|[=+×*] ?$"
+    r"|\bpages? (?:\d+[-–])?$"
 )
 _COUNTED = UNIT_WORDS | word_set("""
     people persons men women children police cattle sheep staff head times dollars euros pages
@@ -77,9 +78,11 @@ def day_before_month(match: Match, say: Speaker) -> str | None:
     return f"{_the(match)}{days} of {MONTHS[month]}{stop if month == MONTHS[month] else ''}"
 
 
-@rule(DIGITS, rf"{_DAY}d?{_NO_MORE_DIGITS}")
+@rule(DIGITS, rf"{_DAY}d?{NUMBER_END}(?!:\d|\w)")
 def day_after_month(match: Match, say: Speaker) -> str | None:
     """The 22 of "November 22", and both days of "November 20 to 22"."""
+    if not _MONTH.search(before(match)):
+        return None
     month = word_before(match)
     if month not in MONTHS:
         earlier_day = re.search(r"([A-Z]\w+) \d\d?(?: ?[-–] ?| to | and | or )$", before(match))
@@ -131,7 +134,7 @@ def year(match: Match, say: Speaker) -> str | None:
     return None if counts else say.year(match[0])
 
 
-@rule(DIGITS, r"(?<!\w)[1-9]\d\d(?![.,]?\d|\w)")
+@rule(DIGITS, rf"(?<!\w)[1-9]\d\d{NUMBER_END}(?!\w)")
 def early_year(match: Match, say: Speaker) -> str | None:
     """A year of three digits: "539 B.C.", "in 476 the empire fell"."""
     lead, noun = word_before(match).lower().replace(".", ""), _noun_after(match)
@@ -148,15 +151,16 @@ def _noun_after(match: Match) -> str:
 _BEFORE_DURATIONS = word_set("after every for in lasted takes took under wait within")
 
 
-@rule(DIGITS + "'", r"(?<!\w)('?)(\d{1,4})('?)s\b")
+@rule(DIGITS + "'", r"(?<![^\Wx])('?)(\d{1,4})('?)s\b")
 def decade(match: Match, say: Speaker) -> str | None:
     """Decades, as in "the 1960s" and "her 30s", but not the seconds of "took 30s" or "5s"."""
-    digits = match[2]
+    digits = "2000" if match[2] == "00" else match[2]
     if match[3] and digits[-1] != "0":
         return None
     if len(digits) < 4 and not match[1]:
         lead = word_before(match).lower()
         is_group = lead in ("the", "under-", "over-", "u-") or len(digits) == 3
+        is_group |= re.fullmatch(r"\dx", lead) is not None
         if lead in _BEFORE_DURATIONS or not (digits[-1] == "0" or is_group):
             return None
         if lead == "the" and digits[-1] != "0" and _noun_after(match) not in {"", *FUNCTION_WORDS}:

@@ -37,7 +37,7 @@ _UNITS = word_table("""
     Nm=newton meter*; Pa=pascal*; hPa=hectopascal*; kPa=kilopascal*; psi=pound* per square inch;
     mmHg=millimeter* of mercury; mol=mole*; mmol=millimole*; ppm=part* per million;
     ° º deg=degree*; °C ºC ℃=degree* Celsius; °F ºF ℉=degree* Fahrenheit; %=percent; ‰=per mille;
-    pc=percent; K=kelvin; N=newton*; GWh=gigawatt hour*; ppb=part* per billion; st=stone""")
+    pc=percent; K=kelvin; GWh=gigawatt hour*; ppb=part* per billion; st=stone""")
 # After a number and a space these are more often words or initials, as in "1 in 5".
 _ONLY_ATTACHED = word_set("in ins MP Pa pc st")
 _DIRECTIONS = word_table("N=north; S=south; E=east; W=west")
@@ -51,6 +51,14 @@ _PERIODS = word_set("""
 _HEAT = re.compile(
     r"(?i)\b(?:oven|(?:pre)?heat|bak[ei]|roast|temp|fever|highs?\b|lows?\b|fan\b)|[-−]$"
 )
+_PAYMENT = re.compile(r"\b(?:pa(?:id|y)|cost|sum of|worth|fined?|owed?|salary|income|rent)\b")
+# Things that are named for their size, as in "35 mm film".
+_SIZED = word_set("""
+    bag bags batteries battery bottle bottles bulb bulbs cable can cans chunks cubes dose doses film
+    final freestyle hurdles jar jars lens pack packs pieces race relay slices sprint tablet tablets
+    tin tins""")
+# These are written with a full stop, which before a digit does not end the sentence.
+_CUSTOMARY = word_set("ft yd yds mi lb lbs st cwt gal gals qt qts hr hrs min mins yr yrs")
 _LIQUIDS = word_set("of beer cream milk stock water")
 
 
@@ -90,7 +98,8 @@ def measure(match: Match, say: Speaker) -> str | None:
     is_pint = unit in ("pt", "pts") and word_after(match) in _LIQUIDS
     one, many = ("pint", "pints") if is_pint else _forms(unit)
     power = _POWERS.get(match["prefix"] or "^" + (match["power"] or "").lstrip("^"), "")
-    suffix = match["stop"] if not unit[-1].isalpha() else ""
+    opens_with_digit = after(match)[1:2].isdigit() and unit not in _CUSTOMARY
+    suffix = match["stop"] if opens_with_digit or not unit[-1].isalpha() else ""
     if power and not match["prefix"] and unit not in _LENGTHS:
         power, suffix = "", " squared" if power == "square " else " cubed"
     if match["direction"]:
@@ -98,7 +107,8 @@ def measure(match: Match, say: Speaker) -> str | None:
     if match["exponent"]:
         return f"{say.quantity(amount)} {say.power(match['exponent'])} {power}{many}{suffix}"
     is_height = unit == "ft" and re.match(r"\d\d?\b(?! ?in)", after(match))
-    if gap == "-" or is_height or is_attribute(match, after_the=True):
+    is_size = gap == "-" or is_height or word_after(match) in _SIZED
+    if is_size or is_attribute(match, after_the=True):
         size = re.sub("^one half$", "half", say.quantity(amount))
         return f"{size}{gap or ' '}{power}{one}{suffix}"
     return say.counted(amount, power + one, power + many) + suffix
@@ -108,8 +118,11 @@ def _is_unit_here(match: Match, unit: str) -> bool:
     if not unit.isalpha() or match["prefix"] or match["power"]:
         return True
     following = after(match)
-    if unit in ("K", "N"):
-        # "300 K" is a temperature, and "10K", "10 K race" and "5 N Main Street" are not measures.
+    if unit == "l" and _PAYMENT.search(before(match)):
+        # Old books write pounds so.
+        return False
+    if unit == "K":
+        # "300 K" is a temperature, and "10K" and "10 K race" are not.
         is_last = word_after(match) in FUNCTION_WORDS or re.match(r"[,;)]|\.?$", following)
         return bool(match["gap"] == " " and is_last)
     if unit in _ONLY_ATTACHED and match["gap"]:

@@ -118,3 +118,9 @@ def number(match: Match, say: Speaker) -> str:
         if len(written) >= _IDENTIFIER_DIGITS and not written.endswith("000"):
             return say.digits(written) + comma
     return say.quantity(written) + comma
+
+
+@rule(DIGITS, r"(?<!\w)((?:\d?[02-9])?[23])d(?= (?:[A-Z][a-z]|inst\b|day of\b))")
+def old_ordinal(match: Match, say: Speaker) -> str:
+    """Older books write "42d Street" and "the 3d inst."."""
+    return say.ordinal(match[1])

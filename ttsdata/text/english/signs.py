@@ -37,9 +37,9 @@ def between_numbers(match: Match, say: Speaker) -> str | None:
     if sign in "-–−~":
         if sign == "−" or is_sum:
             return "minus"
-        # After a code such as "A350" or "Boeing 737", a hyphen brings in a variant.
-        is_variant = re.search(r"(?:\b[A-Z]\d{3}|\b7\d7)$", lead) and re.match(r"\d+00", following)
-        return None if is_variant else _spaced(match, "to")
+        # A hyphen in a code makes no range: "A12-345", "Boeing 737-800".
+        is_code = re.search(r"(?:\b[A-Z]\d+|Boeing \d+)$", lead) and following[0].isdigit()
+        return None if is_code and sign == "-" else _spaced(match, "to")
     if sign == "/":
         return "divided by" if is_sum or is_spaced else " "
     if sign == ":" and re.search(r"\d:\d+$", lead):
@@ -61,7 +61,8 @@ def score(match: Match, say: Speaker) -> str | None:
     is_hours = (
         word_before(match).lower() in ("from", "open", "work", "working") or match[0] == "9-5"
     )
-    is_result = say.british and (second < first or first == 0) and first < 10 and not is_hours
+    is_lost = first == 0 or word_before(match) in ("lost", "losing", "trailed", "trailing")
+    is_result = say.british and (second < first or is_lost) and first < 10 and not is_hours
     if (first != second and not is_result) or match[2][:1] == "0" != match[2]:
         return None
     is_goals = say.british and 6 not in (first, second)
@@ -118,7 +119,8 @@ _SIGNS = {
     "<=": "at most", "≥": "at least", ">=": "at least", "√": "the square root of",
     "∞": "infinity", "π": "pi", "°": "degrees", "°C": "degrees Celsius", "℃": "degrees Celsius",
     "°F": "degrees Fahrenheit", "℉": "degrees Fahrenheit", "§": "section", "§§": "sections",
-    "¶": "paragraph", "№": "number", "©": "copyright", "®": "registered", "™": "trademark",
+    "¶": "paragraph", "№": "number", "Nº": "number",
+    "©": "copyright", "®": "registered", "™": "trademark",
 }  # fmt: skip
 
 
@@ -126,7 +128,7 @@ _SIGNS = {
     "".join(sign[0] for sign in _SIGNS),
     r"(&amp;|(?<!\w)&c\b|°[CF]\b|§§|\+/-|[<>]=|(?<= )!=|(?<=\w )[<>](?= \w|\d)"
     r"|(?<!=)==?(?![=>])"
-    r"|(?<![^\W\d])π(?![^\W\d])|(?<=(?i:copyright) )© ?|[^<>=!π])"
+    r"|(?<![^\W\d])π(?![^\W\d])|(?<=(?i:copyright) )© ?|Nº|[^<>=!πN])"
     rf"(?:(?<=&c){INNER_STOP})?",
 )
 def sign(match: Match, say: Speaker) -> str:

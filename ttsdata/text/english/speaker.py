@@ -14,6 +14,8 @@ _SPACED = r"(?:[1-9]\d{0,2}(?: \d{3}){0,3} 0\d\d(?: \d{3}){0,3}|[1-9]\d?(?: \d{3
 INTEGER = rf"(?:{_GROUPED}|{_SPACED}|{_LAKHS}|\d++)"
 NUMBER = rf"(?:{INTEGER}(?:\.\d++)?|(?<![\w.)\"'])\.\d++)"
 FRACTION = rf"(?:\d{{1,4}}[ {GROUP_SPACE}-])?\d{{1,3}}[/{FRACTION_SLASH}][1-9]\d{{0,3}}(?!/?\d)"
+# The number ends here: no decimals follow, and no further group.
+NUMBER_END = rf"(?![.,]?\d|{GROUP_SPACE}\d| 0\d\d(?!\d))"
 QUANTITY = rf"(?:{FRACTION}|{NUMBER})"
 
 FUNCTION_WORDS = word_set("""
@@ -42,6 +44,8 @@ class Speaker(NumberWords):
 
     def quantity(self, written: str) -> str:
         """Say anything that QUANTITY matches."""
+        if written.isdigit():
+            return self.whole(written)
         if "/" in written or FRACTION_SLASH in written:
             return self._fraction(*re.findall(r"\d+", written)[::-1])
         whole, point, decimals = written.partition(".")
@@ -109,9 +113,11 @@ def is_attribute(match: Match, *, after_the: bool = False) -> bool:
 
     "The 10 km race" does too, but "the £5 left him" does not, so that reading is on request.
     """
-    article = _ARTICLE.search(before(match).lower())
     following = re.match(r"\.? ([A-Za-z]+)", after(match))
-    if not article or not following or following[1].lower() in FUNCTION_WORDS:
+    if not following or following[1].lower() in FUNCTION_WORDS:
+        return False
+    article = _ARTICLE.search(before(match).lower())
+    if not article:
         return False
     is_noun = following[1] not in _NOT_NOUNS and not following[1].endswith(("ed", "ing", "ly"))
     return bool(article[1]) or (after_the and is_noun)

@@ -132,13 +132,13 @@ USAGE = {
     "is": Usage(genders="ISK EUR INR=feminine; GBP JPY %=neuter"),
     "ja": Usage(names="%={}パーセント; JPY={}円; USD={}ドル", point="点"),
     "kk": Usage(point="үтір"),
-    "kl": Usage(names="%=procenti"),
+    "kl": Usage(names="%=procenti; USD=dollar"),
     "ko": Usage(names="%=퍼센트; KRW=원; USD=달러", signs="−=마이너스"),
     "ky": Usage(point="үтүр"),
     "lb": Usage(names="%=Prozent", before_nouns="eent=een"),
-    "lrc": Usage(names="%=درصد"),
+    "lrc": Usage(names="%=درصد; USD=دلار"),
     "mk": Usage(genders="EUR=neuter; GBP INR=feminine"),
-    "mt": Usage(names="%=fil-mija"),
+    "mt": Usage(names="%=fil-mija; USD=dollaru/dollari"),
     "nb": _NORWEGIAN,
     "nn": _NORWEGIAN,
     "no": _NORWEGIAN,
@@ -170,7 +170,7 @@ USAGE = {
         signs="&=и; №=номер",
         point="запятая",
     ),
-    "se": Usage(names="%=proseanta"),
+    "se": Usage(names="%=proseanta; USD=dollár"),
     "sk": Usage(
         names="EUR=euro/eurá/eura/eur", genders="GBP INR=feminine; EUR %=neuter", signs="&=a"
     ),
@@ -191,7 +191,8 @@ USAGE = {
 
 # Ways to write a currency that CLDR's signs lack.
 OTHER_SIGNS = {
-    "€": "EUR", "US$": "USD", "TL": "TRY", "руб": "RUB", "грн": "UAH", "₴": "UAH", "lei": "RON",
+    "€": "EUR", "$": "USD", "US$": "USD", "TL": "TRY", "руб": "RUB", "грн": "UAH",
+    "₴": "UAH", "lei": "RON",
 }  # fmt: skip
 CYRILLIC_UNITS = {"км": "km", "км/ч": "km/h", "см": "cm", "мм": "mm", "кг": "kg", "мл": "ml"}
 # Where "$" is a peso.

@@ -1,0 +1,122 @@
+from importlib.resources import files
+
+import pytest
+
+from tests.text.readings import check, readings
+from ttsdata.text import TextNormalizer
+from ttsdata.text.numbers import supported_languages
+
+
+@readings("""
+    1.000.000 | eine Million
+    3,5 % | drei Komma fünf Prozent
+    12,50 € | zwölf Euro und fünfzig Cent
+    1 Mio. € | eine Million Euro
+    1,000.50 $ | eintausend Dollar und fünfzig Cent
+    Es waren 5 Mio. Das reicht. | Es waren fünf Millionen. Das reicht.
+    1 Kind, 1 Frau | ein Kind, eine Frau
+    Kapitel 1 Einleitung | Kapitel eins Einleitung
+    am 3. Oktober 1990 | am dritten Oktober neunzehnhundertneunzig
+    vom 3. bis 5. Mai | vom dritten bis fünften Mai
+    am 24.12. kam er | am vierundzwanzigsten Dezember kam er
+    1200 Menschen | eintausendzweihundert Menschen
+    um 14:30 | um vierzehn Uhr dreißig
+    10-15 Minuten | zehn bis fünfzehn Minuten
+    3:1 | drei zu eins
+    -5 °C | minus fünf Grad Celsius
+    030 123456 | null drei null, eins zwei drei vier fünf sechs
+""")
+def test_german_is_read(written, spoken):
+    check(written, spoken, "de")
+
+
+@readings("""
+    80 000 | quatre-vingt mille
+    3,14 | trois virgule quatorze
+    25 % | vingt-cinq pour cent
+    1,50 € | un euro et cinquante centimes
+    3 M€ | trois millions d'euros
+    1 femme | une femme
+    le 1er mai | le premier mai
+    le 01/05/2000 | le premier mai deux mille
+    à 22 h 05 | à vingt-deux heures cinq
+    n° 5 | numéro cinq
+    3/4 | trois quarts
+""")
+def test_french_is_read(written, spoken):
+    check(written, spoken, "fr")
+
+
+@readings("""
+    21.000 | veintiún mil
+    2,5 % | dos coma cinco por ciento
+    21 € | veintiún euros
+    2.000.000 € | dos millones de euros
+    21 años y 31 días | veintiún años y treinta y un días
+    200 personas | doscientas personas
+    el 21 de mayo | el veintiuno de mayo
+    la 2ª vez | la segunda vez
+    a la 1:30 | a la una y treinta
+""")
+def test_spanish_is_read(written, spoken):
+    check(written, spoken, "es")
+
+
+@readings("""
+    2.000 | tweeduizend
+    3,5% | drie komma vijf procent
+    € 5,- | vijf euro
+    € 3 mln | drie miljoen euro
+    de 2e | de tweede
+    om 14.30 uur | om veertien uur dertig
+    1200 mensen | duizendtweehonderd mensen
+""")
+def test_dutch_is_read(written, spoken):
+    check(written, spoken, "nl")
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "spoken"),
+    [
+        ("es-MX", "$1,000.50", "mil pesos con cincuenta centavos"),
+        ("de-CH", "CHF 2'000", "zweitausend Franken"),
+        ("fr-BE", "70", "septante"),
+        ("it", "il 1° maggio a 20°", "il primo maggio a venti gradi"),
+        ("pt-BR", "2 casas por R$ 2", "duas casas por dois reais"),
+        ("pt-PT", "1 000 000 000", "mil milhões"),
+        ("pl", "2 zł, 5 zł", "dwa złote, pięć złotych"),
+        ("cs", "5 €", "pět eur"),
+        ("ru", "в 1945 году", "в тысяча девятьсот сорок пятом году"),
+        ("ru", "21 ₽ за 5 км", "двадцать один рубль за пять километров"),
+        ("sl", "3000, 4.000.000", "tri tisoč, štiri milijone"),
+        ("tr", "%25", "yüzde yirmi beş"),
+        ("hi", "२५%", "पच्चीस प्रतिशत"),
+        ("zh", "2024年增长3.5%", "二零二四年增长百分之三点五"),
+        ("zh", "100，200", "一百，二百"),
+        ("ja", "¥100", "百円"),
+    ],
+)
+def test_each_language_has_its_own_separators_and_agreement(language, written, spoken):
+    check(written, spoken, language)
+
+
+@pytest.mark.parametrize("language", supported_languages())
+def test_different_numbers_sound_different_at_every_size(language):
+    normalize = TextNormalizer(language)
+    numbers = [f"{digit}{'0' * zeros}" for digit in "12345" for zeros in range(17)]
+    spoken = {normalize(number) for number in numbers}
+    assert len(spoken) == len(numbers)
+    assert not any(character.isdigit() for words in spoken for character in words)
+
+
+@pytest.mark.parametrize("language", supported_languages())
+def test_every_language_has_words_for_money_and_nearly_all_for_percent(language):
+    normalize = TextNormalizer(language)
+    assert not set("€$5") & set(normalize("5 € $5"))
+    assert ("%" in normalize("5%")) == (language in ("ccp", "ee", "ff", "qu", "zu"))
+
+
+def test_the_cldr_data_comes_with_its_notice():
+    folder = files("ttsdata.text.world")
+    assert "© Unicode, Inc." in folder.joinpath("cldr.json").read_text(encoding="utf-8")
+    assert "UNICODE LICENSE V3" in folder.joinpath("cldr.LICENSE").read_text(encoding="utf-8")
