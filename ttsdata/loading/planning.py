@@ -6,6 +6,7 @@ both paddings are small, and the number of batches follows from the lengths alon
 """
 
 import heapq
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,9 +18,9 @@ from ttsdata.errors import DataError
 _BAND_SPREAD = 0.05
 # Text lengths are ranked with up to this much relative noise.
 _TEXT_NOISE = 0.045
-# Successive epochs cut the first band short by these shares, which moves every border by about
-# half a band. That halves how many batch mates meet again, and costs no padding.
-_SHIFTS = (0.0, 0.4, 0.8, 0.2, 0.6)
+# Successive epochs move every border by these shares of a band, so about half a band each time.
+# Far fewer batch mates then meet again, and it costs no padding.
+_SHIFTS = (0.4, 0.8, 0.2, 0.6)
 
 Ints = NDArray[np.int64]
 
@@ -49,7 +50,8 @@ class Planner:
         self._texts = self._widths if tokens is None else tokens[self._ranked]
         self._max_frames, self._max_rows = max_frames, max_rows
         self._world_size, self._shuffle = world_size, shuffle
-        layouts = [self._bands(shift) for shift in (_SHIFTS if shuffle else _SHIFTS[:1])]
+        layouts = [self._close_bands()]
+        layouts += [self._shifted(layouts[0], shift) for shift in _SHIFTS if shuffle]
         counts = [sum(band.batches for band in bands) for bands in layouts]
         self.steps = min(-(-max(counts) // world_size), len(frames) // world_size)
         batches = self.steps * world_size
@@ -64,22 +66,38 @@ class Planner:
             if count <= batches
         ]
 
-    def _bands(self, shift: float) -> list[_Band]:
+    def _close_bands(self) -> list[_Band]:
+        """Bands whose durations lie within the spread."""
         total, rising = len(self._widths), -self._widths
         spread = int(_BAND_SPREAD * self._widths.sum() / max(total, 1))
-        bands: list[_Band] = []
-        start = 0
+
+        def batches_from(start: int, rows: int) -> int:
+            width = int(self._widths[start])
+            batches = round((int(np.searchsorted(rising, spread - width, "right")) - start) / rows)
+            # A band of one batch is the same in every epoch, so stretch to two where that is cheap.
+            if batches <= 1 and self._shuffle:
+                return 1 + int(width - self._widths[min(start + 2 * rows, total) - 1] <= 3 * spread)
+            return batches
+
+        return self._bands(batches_from)
+
+    def _shifted(self, bands: list[_Band], shift: float) -> list[_Band]:
+        """Bands that end this share of the way through each of the given ones."""
+        ends = np.array([b.start + shift * (b.end - b.start) for b in bands] + [len(self._widths)])
+
+        def batches_from(start: int, rows: int) -> int:
+            nearest = min(int(np.searchsorted(ends, start + rows * 0.75)), len(ends) - 1)
+            return int(round((ends[nearest] - start) / rows))
+
+        return self._bands(batches_from)
+
+    def _bands(self, batches_from: Callable[[int, int], int]) -> list[_Band]:
+        """Cut whole batches, as many for a band as its first clip and its rows a batch call for."""
+        total, start, bands = len(self._widths), 0, []
         while start < total:
             width = int(self._widths[start])
             rows = min(self._max_rows or total, (self._max_frames or width * total) // width)
-            close = int(np.searchsorted(rising, spread - width, "right")) - start
-            batches = max(round(close / rows), 1)
-            # A band of one batch is the same in every epoch, so stretch to two where that is cheap.
-            if batches == 1 and self._shuffle:
-                batches += int(width - self._widths[min(start + 2 * rows, total) - 1] <= 3 * spread)
-            if not bands:
-                batches = max(round(batches * (1 - shift)), 1)
-            end = min(start + batches * rows, total)
+            end = min(start + max(batches_from(start, rows), 1) * rows, total)
             if self._max_frames and 0 < total - end < rows // 2:
                 end -= rows // 2  # so that the last batch is no sliver
             bands.append(_Band(start, end, -(-(end - start) // rows)))

@@ -22,6 +22,14 @@ def _counters(trainer: Trainer) -> tuple[int, int]:
     return progress.total.processed, progress.current.ready
 
 
+def _begin_epoch_afresh(trainer: Trainer) -> int:
+    """After an epoch's last batch, Lightning counts on into the next if that one is longer."""
+    loop: Any = trainer.fit_loop
+    loop.epoch_loop.batch_progress.reset_on_run()
+    loop._data_fetcher.fetched = 0
+    return 0
+
+
 class Stream:
     """The position: batch `batch` of epoch `epoch` came next when `processed` were done."""
 
@@ -44,12 +52,11 @@ class Stream:
         """The epoch and batch that come next, or None if Lightning's epoch has no room left."""
         (processed, begun), length = _counters(trainer), int(trainer.num_training_batches)
         state, plan = self.state_dict(trainer), {**plan, _LENGTH: length}
-        if not state["plan"]:  # a new run, or a checkpoint from another data module
+        # Without a plan to carry on with, fall in with the counters that Lightning keeps.
+        if not state["plan"] or warn_of_changes(state["plan"], plan):
+            if state["plan"] and (state["epoch"], state["batch"]) == (trainer.current_epoch, 0):
+                begun = _begin_epoch_afresh(trainer)
             state.update(epoch=trainer.current_epoch, batch=min(begun, length))
-        elif warn_of_changes(state["plan"], plan):
-            # Lightning keeps its counter, so fall in with it.
-            is_next_epoch = state["batch"] > 0 and not begun
-            state.update(epoch=state["epoch"] + is_next_epoch, batch=min(begun, length))
         self._state = {**state, "processed": processed, "plan": plan}
         return None if begun >= length else (state["epoch"], state["batch"])
 

@@ -33,14 +33,17 @@ class Part:
 
 
 def read_texts(dataset: TTSDataset, frontend: TextFrontend, language: str | None) -> pa.Table:
-    """`spoken` and `tokens` for each row of the store. Lost characters are reported every time."""
+    """Each stored row's `spoken`, `tokens` and `is_blank`. Losses are reported every time."""
     index = dataset.store.index
 
     def read() -> pa.Table:
         languages = index["language"] if language is None else pa.repeat(language, len(index))
         reading = frontend.read(index["text"], languages, ids=index["id"])
         report = {"report": json.dumps(reading.report.to_dict())}
-        return pa.table({"spoken": reading.texts, "tokens": reading.tokens}, metadata=report)
+        is_blank = reading.tokens <= len(frontend.tokenizer.encode(""))
+        is_blank |= np.asarray(pc.utf8_is_space(reading.texts))
+        columns = {"spoken": reading.texts, "tokens": reading.tokens, "is_blank": is_blank}
+        return pa.table(columns, metadata=report)
 
     if frontend.fingerprint is None:  # someone's own function, which may have changed
         table = read().combine_chunks()
@@ -58,9 +61,8 @@ def within_limits(
     """The clips that fit, and a problem for each of the others."""
     tokens = np.asarray(texts["tokens"].to_numpy(), np.int64)
     frames = spec.kept_frames(dataset.frames)
-    is_blank = pc.or_(pc.utf8_is_space(texts["spoken"]), pc.equal(texts["spoken"], ""))
     faults = [
-        (is_blank.to_numpy() | (tokens == 0), "empty_text", "nothing in the text can be spoken"),
+        (texts["is_blank"].to_numpy(), "empty_text", "nothing in the text can be spoken"),
         (
             tokens > spec.max_tokens,
             "too_many_tokens",

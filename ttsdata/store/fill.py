@@ -1,7 +1,7 @@
 """Find each clip in the shards that exist, and compute the rest."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,7 +99,10 @@ def fill(
     seen = pa.concat_tables(table.select(["stamp", "fingerprint"]) for table in known)
     found = seen["fingerprint"].take(pc.index_in(stamps, seen["stamp"]))
     with ExitStack() as stack:
-        work = _Work(folder, job, audio, stamps, found, effort, stack)
+        due = int(np.any([shelf.lacks(found) for shelf in shelves], axis=0).sum())
+        start = functools.partial(open_executor, effort.executor, effort.num_workers, clips=due)
+        executor = functools.cache(lambda: stack.enter_context(start()))  # only if there is work
+        work = _Work(folder, job, audio, stamps, found, executor, effort.progress)
         lacks = np.zeros((len(audio), len(shelves)), bool)
         if any(len(shelf.rows) for shelf in shelves):  # else there is nothing to recognise
             work.run("Hashing", np.flatnonzero(_mask(found.is_null())), lacks)
@@ -126,7 +129,7 @@ def _current_index(folder: Path) -> pa.Table | None:
 
 
 class _Work:
-    """Hands clips to an executor, which starts only if there are any, and keeps the outcomes."""
+    """Hands clips to an executor, and keeps the outcomes."""
 
     def __init__(
         self,
@@ -135,14 +138,14 @@ class _Work:
         audio: pa.ChunkedArray,
         stamps: pa.Array,
         fingerprints: pa.ChunkedArray,
-        effort: Effort,
-        stack: ExitStack,
+        executor: Callable[[], Executor],
+        progress: bool,
     ) -> None:
         self._task = functools.partial(run_task, job, folder / SHARDS)
-        self._audio, self._stamps, self._effort, self._stack = audio, stamps, effort, stack
+        self._audio, self._stamps = audio, stamps
+        self._executor, self._progress = executor, progress
         # 16 bytes a clip, which are all zeros until it has been read.
         self._keys = bytearray(_bytes(fingerprints.fill_null(bytes(16))))
-        self._executor: Executor | None = None
         self.kept = np.ones(len(audio), bool)
         self.failures: list[Outcome] = []
 
@@ -152,13 +155,10 @@ class _Work:
     def run(self, label: str, positions: NDArray[np.int64], lacks: NDArray[np.bool_]) -> None:
         if not len(positions):
             return
-        effort = self._effort
-        if self._executor is None:
-            opened = open_executor(effort.executor, effort.num_workers, clips=len(self.kept))
-            self._executor = self._stack.enter_context(opened)
-        tasks = self._tasks(positions, lacks, self._executor.workers)
-        with progress_bar(label, len(positions), shown=effort.progress) as advance:
-            for outcomes in self._executor.map(self._task, tasks):
+        executor = self._executor()
+        tasks = self._tasks(positions, lacks, executor.workers)
+        with progress_bar(label, len(positions), shown=self._progress) as advance:
+            for outcomes in executor.map(self._task, tasks):
                 for outcome in outcomes:
                     at = outcome.position
                     if outcome.fingerprint is None:
