@@ -13,7 +13,17 @@ from ttsdata.corpus import bulk, lines, read_corpus, tables
 # A row is usual but for one of these, which takes the place of a cell or of the whole line.
 NAMES = ["", " ", "wavs\\{}.wav", "WAVS/{}.WAV", "{}", "{}.flac", "wavs/{}", "gone/{}.wav", "n1"]
 NAMES += [" wavs/{}.wav ", "wavs/", ".wav", "ann/cafe\u0301.wav", "ann/x.y", "file://a/{}.wav"]
-CELLS = ["", " ", " Cafe\u0301\u2028au lait\u00a0", 'Say "no"', '"Open', "a|b", "a,b", "\x1f7\x85"]
+CELLS = [
+    "",
+    " ",
+    " Cafe\u0301\u2028au lait\u00a0",
+    'Say "no"',
+    '"Open',
+    '"A ""b"""',
+    "a|b",
+    "a,b",
+    "\x1f7\x85",
+]
 CELLS += ["0", "-1", "1e3", "nan", " 2.5", "\0", "2020-01-01"]
 VALUES = [None, True, 0, -1, 1.0, 2**70, float("nan"), float("inf"), [], {"a": 1}, "\udc00"]
 LINES = [

@@ -113,7 +113,7 @@ def test_no_id_writes_outside_the_folder_or_over_another_file(tmp_path, to):
         "x.wav",
         "x",
     ]
-    names += ["é" * 300, "é" * 301, "a|b", "a\nb", "a\0b", '"q"']
+    names += ["é" * 300, "é" * 301, "a|b", "a\nb", "a\0b", '"q"', "=1+1", "-rf"]
     corpus = records(
         *({"id": id, "audio": (np.full(9, n, np.int16), 8000)} for n, id in enumerate(names))
     )
@@ -121,6 +121,7 @@ def test_no_id_writes_outside_the_folder_or_over_another_file(tmp_path, to):
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert all(path.is_relative_to(tmp_path / "deep/out") for path in files)
     assert len({path.name.casefold() for path in files}) == len(files)
+    assert not [path for path in files if path.name[0] in "=-"]
     back = read_corpus(tmp_path / "deep/out")
     assert [samples_of(u)[0] for u in back] == list(range(len(names)))
     assert ids(back) == [export.renamed.get(id, id) for id in names]

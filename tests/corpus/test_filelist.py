@@ -56,6 +56,11 @@ def test_columns_that_could_mean_two_things_are_refused_with_both_readings(tmp_p
         assert said(read(tmp_path, lines, columns=columns)) == [("zero", "george"), ("one", "theo")]
 
 
+def test_a_header_without_a_text_column_does_not_make_speakers_the_text(tmp_path):
+    with pytest.raises(CorpusError, match="no column is known to hold the text"):
+        read(tmp_path, ["audio_file|speaker_name", "a.wav|ann"])
+
+
 def test_four_columns_need_their_roles(tmp_path):
     lines = ["a.wav|ann|EN|Hello there."]
     with pytest.raises(CorpusError, match="columns="):

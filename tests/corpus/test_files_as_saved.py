@@ -1,5 +1,6 @@
 """Manifests as people save them, with bad rows, and past the limits."""
 
+import csv
 import gzip
 import json
 import re
@@ -64,6 +65,46 @@ def test_each_way_of_saving_gives_the_result_of_the_clean_file(tmp_path, write):
             put(path, form(text))
         corpus = read_corpus(tmp_path)
         assert (contents(corpus), corpus.problems) == (clean, []), name
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@each([*WITHOUT_HEADER[:4], writers.coqui, writers.commonvoice, writers.libritts])
+def test_the_quoting_that_a_spreadsheet_adds_is_undone(tmp_path, write, quoting):
+    write(tmp_path, synthetic())
+    clean = contents(read_corpus(tmp_path))
+    for path in [path for path in tmp_path.rglob("*") if path.suffix[1:] in ("csv", "tsv", "txt")]:
+        if not path.name.endswith("normalized.txt"):
+            separator = "\t" if path.suffix == ".tsv" else "|"
+            rows = [line.split(separator) for line in path.read_text("utf-8").split("\n")[:-1]]
+            with open(path, "w", encoding="utf-8", newline="") as file:
+                csv.writer(file, delimiter=separator, quoting=quoting).writerows(rows)
+    corpus = read_corpus(tmp_path)
+    assert (contents(corpus), corpus.problems) == (clean, [])
+
+
+def test_every_transcript_of_ljspeech_is_read_as_it_is_written(reference):
+    manifest = reference / "ljspeech-text/metadata.csv"
+    rows = [line.split("|") for line in manifest.read_text("utf-8").splitlines()]
+    corpus = read_corpus(manifest, require_audio=False)
+    assert [(u.id, u.text) for u in corpus] == [(id, text.strip()) for id, _, text in rows]
+
+
+@pytest.mark.parametrize("separator", "\t;,")
+def test_a_list_with_another_separator_and_no_header_asks_for_its_columns(tmp_path, separator):
+    put(tmp_path / "wavs/a.wav", b"")
+    put(tmp_path / "list.txt", [f"wavs/a.wav{separator}Hello there."])
+    with pytest.raises(CorpusError, match=r"list.txt.*columns="):
+        read_corpus(tmp_path)
+    assert [u.text for u in read_corpus(tmp_path, columns="audio,text")] == ["Hello there."]
+
+
+@each([writers.librispeech, writers.arctic])
+def test_an_empty_manifest_among_many_is_reported(tmp_path, write):
+    write(tmp_path, synthetic())
+    empty = put(min([*tmp_path.rglob("*.trans.txt"), *tmp_path.rglob("*.data")]), "")
+    corpus = read_corpus(tmp_path)
+    assert len(corpus) == 3
+    assert [p.where for p in corpus.problems] == [str(empty.relative_to(tmp_path))]
 
 
 def test_spaces_around_commas_and_empty_spreadsheet_rows_are_ignored(tmp_path):

@@ -17,7 +17,8 @@ from ttsdata.errors import AudioError
 
 _EXTENSIONS = {"WAV": "wav", "WAVEX": "wav", "FLAC": "flac", "MP3": "mp3", "OGG": "ogg"}
 _MAX_STEM_BYTES = 200
-_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+# As a device by Windows, as a formula by a spreadsheet, or as an option by a shell command.
+_MISREAD = re.compile(r"[-=+@]|(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -106,4 +107,4 @@ def _safe(id: str) -> str:
     stem = "".join(kept).encode()[:_MAX_STEM_BYTES].decode(errors="ignore").strip(". ") or "clip"
     # In metadata.csv, the id a.wav would mean the file a.wav, and not a.wav.wav.
     stem = stem.replace(".", "_") if is_audio(stem) else stem
-    return f"_{stem}" if _WINDOWS_DEVICE.match(stem) else stem
+    return f"_{stem}" if _MISREAD.match(stem) else stem

@@ -89,6 +89,11 @@ class Reading:
         """Whether any line is not blank. Asking refuses a file in the wrong encoding."""
         return any(block.strip() for _, block in self.blocks(path))
 
+    def report_if_empty(self, path: str) -> None:
+        """For one manifest of many in a tree, whose clips would be lost without a word."""
+        if not self.has_text(path):
+            self.rows.malformed(self.place(path), "the file is empty, so its clips have no text.")
+
     def transcript_in(self, path: str) -> str:
         """The text of a file that holds one clip's transcript, on one line."""
         try:

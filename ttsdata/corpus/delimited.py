@@ -15,6 +15,7 @@ from ttsdata.errors import CorpusError
 
 _HEADER_WITHIN = 10  # lines
 CELL_LINES = 50  # that one quoted cell may span
+_DOUBLED = re.compile(r'^ *"([^"]*(?:""[^"]*)+)" *$')
 
 Cells = Iterator[tuple[int, list[str]]]
 
@@ -53,9 +54,25 @@ def _names(cells: Iterable[str]) -> tuple[str, ...]:
     return tuple(cell.strip().strip('"').lower() for cell in cells)
 
 
-def plain_cells(path: str, reading: Reading, separator: str) -> Cells:
-    """Rows without quoting: a quotation mark is part of the text."""
-    return ((number, line.split(separator)) for number, line in reading.lines(path))
+def is_all_quoted(head: Head, separator: str) -> bool:
+    mark = re.escape(separator)
+    return any(re.match(f'"[^"{mark}]+"{mark}', line) for line in head.lines[:_HEADER_WITHIN])
+
+
+def unquoted(cells: Cells, separator: str, *, whole_rows: bool) -> Cells:
+    """Undo the quoting of a spreadsheet, and leave alone the quotation marks of speech.
+
+    Speech never doubles them. Only with `whole_rows` may quoting hide a separator.
+    """
+    mark = re.escape(separator)
+    quoted = re.compile(f'^"|{mark}"[^"{mark}]*(?:""|{mark})')
+    for number, row in cells:
+        line = separator.join(row)
+        if whole_rows and quoted.search(line):
+            row = split_quoted(line, separator) or row
+        elif '""' in line:
+            row = [_DOUBLED.sub(lambda cell: cell[1].replace('""', '"'), cell) for cell in row]
+        yield number, row
 
 
 def quoted_cells(lines: Lines, path: str, reading: Reading, separator: str) -> Cells:

@@ -3,20 +3,26 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from ttsdata.corpus import json_rows
 from ttsdata.corpus.context import Head, Options, files_in, folders_in
 from ttsdata.corpus.finder import is_audio
 from ttsdata.corpus.layouts import LAYOUTS, pairs
+from ttsdata.corpus.subsets import (
+    SHARDS,
+    TREES,
+    file_label,
+    listed,
+    match_subsets,
+    subset_name,
+    unasked_merge,
+)
 from ttsdata.errors import CorpusError, UsageError
 
 _MAX_DEPTH = 8
-_SPLIT = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid|validation|eval|test(ing)?)(?![a-z])")
-_SHARD_NUMBER = re.compile(r"[-_.]?(\d+-of-\d+.*|(?<!\d)(0\d+|\d{5,})$)")
-# One corpus of these layouts spreads over many folders, and of these over many files.
-_TREES = ("libritts", "librispeech", "arctic", "pairs")
-_SHARDS = ("parquet", "webdataset")
 _TEXT_FILES = (".csv", ".tsv", ".txt", ".list", *json_rows.EXTENSIONS)
 _FORMATS = f"format= takes {', '.join(sorted(LAYOUTS))}."
 
@@ -41,7 +47,7 @@ def find_parts(
         layout = format or _layout_of(Head(path, options))
         if layout in ("vctk", "pairs"):
             raise UsageError(f"The layout {layout} is a folder, and {path} is a file.")
-        parts = [Part(layout, path, _file_label(os.path.basename(path), layout))]
+        parts = [Part(layout, path, file_label(os.path.basename(path), layout))]
     if subsets is not None:
         wanted = match_subsets(subsets, {part.subset for part in parts}, path)
         parts = [part for name in wanted for part in parts if part.subset == name]
@@ -49,37 +55,16 @@ def find_parts(
     return parts
 
 
-def match_subsets(asked: Sequence[str], present: Collection[str], place: str) -> list[str]:
-    """The subsets of those names. Where none is called `train`, it means every `train-*`."""
-    found = []
-    for name in asked:
-        within = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
-        exact = "" if name == "." else name
-        matches = [exact] if exact in present else sorted(filter(within.search, present))
-        if not matches:
-            others = f"It has: {_listed(present)}." if any(present) else "Leave subsets= out."
-            raise UsageError(f"{place} has no subset {name!r}. {others}")
-        found += matches
-    return list(dict.fromkeys(found))
-
-
-def unasked_merge(place: str, subsets: Collection[str]) -> CorpusError:
-    return CorpusError(
-        f"{place} holds {len(subsets)} subsets: {_listed(subsets)}. They are not merged unasked: "
-        "name one or more with subsets= (--subsets), or give the path of one."
-    )
-
-
 def _refuse_rivals(root: str, parts: list[Part], *, asked: bool) -> None:
     kinds: dict[tuple[str, str], Part] = {}
     for part in parts:
-        extension = "" if part.layout in _TREES else os.path.splitext(part.path)[1].lower()
+        extension = "" if part.layout in TREES else os.path.splitext(part.path)[1].lower()
         kinds.setdefault((part.subset, part.layout + extension), part)
     subsets = {subset for subset, _ in kinds}
     if len(kinds) > len(subsets) or (not asked and len({part.layout for part in parts}) > 1):
         seen = [f"{os.path.relpath(part.path, root)} as {part.layout}" for part in kinds.values()]
         raise CorpusError(
-            f"{root} can be read in more than one way: {_listed(seen)}. Give the path of one, "
+            f"{root} can be read in more than one way: {listed(seen)}. Give the path of one, "
             f"or choose with format= or subsets=. {_FORMATS}"
         )
     if len(subsets) > 1 and not asked:
@@ -98,17 +83,35 @@ def _in_tree(root: str, format: str | None, options: Options) -> list[Part]:
     heads = [Head(os.path.join(root, name), options) for name in files_in(root)]
     likely = [head for head in heads if head.name.endswith(_TEXT_FILES)]
     likely = [head for head in likely if head.name.startswith(("metadata", "manifest"))] or [
-        head for head in likely if format or not head.name.endswith((".txt", ".json"))
+        head for head in likely if format or _may_be_manifest(head)
     ]
-    if len(likely) == 1 and format not in ("pairs", *_SHARDS):
+    if len(likely) == 1 and format not in ("pairs", *SHARDS):
         return [Part(format or _layout_of(likely[0]), likely[0].path)]
     names = [f"{name}/" for name in folders_in(root)] + files_in(root)
     raise CorpusError(
         f"No {format or 'known'} layout fits {root}, which "
-        + (f"holds {_listed(names)}. " if names else "is empty. ")
+        + (f"holds {listed(names)}. " if names else "is empty. ")
         + ("There is audio, but no transcript was found. " if found else "")
-        + f"Give the corpus's own folder or its manifest. {_FORMATS}"
+        + f"{_way_out(root, options)} {_FORMATS}"
     )
+
+
+def _may_be_manifest(head: Head) -> bool:
+    """Text and JSON files are most often something else, unless a cell names a clip."""
+    cells = re.split(r"[\t,;\n]", "\n".join(head.lines[:10]))
+    return not head.name.endswith((".txt", ".json")) or any(is_audio(c.strip()) for c in cells)
+
+
+def _way_out(folder: str, options: Options) -> str:
+    if {"state.json", "dataset_dict.json"} & set(files_in(folder)):
+        return "If datasets saved it, pass what datasets.load_from_disk returns."
+    for _ in range(2):
+        folder = os.path.dirname(folder)
+        with suppress(OSError, CorpusError):
+            parts = _in_folder(folder, (), [name for name in LAYOUTS if name != "pairs"], options)
+            if parts or os.path.isfile(os.path.join(folder, "etc", "txt.done.data")):
+                return f"It may be part of the corpus at {folder}: give that folder."
+    return "Give the corpus's own folder or its manifest."
 
 
 def _walk(
@@ -119,28 +122,42 @@ def _walk(
     if (real := os.path.realpath(folder)) in seen or len(steps) > _MAX_DEPTH:
         return
     seen.add(real)
+    parts = _in_folder(folder, steps, layouts, options)
+    yield from parts
+    if all(part.layout == "pairs" for part in parts):
+        for name in _subfolders(folder):
+            yield from _walk(root, (*steps, name), layouts, options, seen)
+
+
+def _in_folder(
+    folder: str, steps: tuple[str, ...], layouts: list[str], options: Options
+) -> list[Part]:
     files = files_in(folder)
     fitting = [
         name
         for name in layouts
         if hasattr(LAYOUTS[name], "fits_folder") and LAYOUTS[name].fits_folder(folder, files)
     ]
-    if fitting and fitting[0] != "pairs":
-        yield Part(fitting[0], folder, _subset(steps, "", fitting[0]))
-        return
+    whole = [Part(name, folder, subset_name(steps, "", name)) for name in fitting[:1]]
+    if whole and fitting[0] != "pairs":
+        return whole
     transcripts, manifests = pairs.paired_transcripts(files), []
     for file in files:
         if not is_audio(file) and file not in transcripts:
             head = Head(os.path.join(folder, file), options)
             if layout := _first_fit(head, layouts):
-                manifests.append(Part(layout, head.path, _subset(steps, file, layout)))
-    yield from manifests
-    if fitting and not manifests:
-        yield Part("pairs", folder, _subset(steps, "", "pairs"))
-    if not manifests:
-        for name in folders_in(folder):
-            if name != "lost+found":
-                yield from _walk(root, (*steps, name), layouts, options, seen)
+                manifests.append(Part(layout, head.path, subset_name(steps, file, layout)))
+    return manifests or whole
+
+
+def _subfolders(folder: str) -> list[str]:
+    """Of the revisions in Hugging Face's cache, only the current one, or clips would repeat."""
+    names = [name for name in folders_in(folder) if name != "lost+found"]
+    current = Path(folder).parent / "refs" / "main"
+    if os.path.basename(folder) == "snapshots" and current.is_file():
+        revision = current.read_text("ascii", "replace").strip()
+        return [revision] if revision in names else names
+    return names
 
 
 def _first_fit(head: Head, layouts: Collection[str]) -> str | None:
@@ -167,26 +184,3 @@ def _layout_of(head: Head) -> str:
         f"{head.path} is not a manifest of a known layout. Give the corpus's folder (unpacked, "
         f"if this is an archive), or name the layout. {_FORMATS}"
     )
-
-
-def _subset(steps: tuple[str, ...], file: str, layout: str) -> str:
-    if layout in _TREES:
-        splits = [index for index, step in enumerate(steps) if _SPLIT.search(step.lower())]
-        return "/".join(steps[: splits[0] + 1] if splits else ())
-    label = _file_label(file, layout)
-    if steps and label.lower() in ("metadata", "manifest", "cuts"):
-        label = ""
-    return "/".join(step for step in (*steps, label) if step not in ("", "data"))
-
-
-def _file_label(file: str, layout: str) -> str:
-    """What a file's name says of its subset: `train` for `train-00001-of-00008.parquet`."""
-    stem = _SHARD_NUMBER.sub("", os.path.splitext(file.removesuffix(".gz"))[0])
-    if layout in _SHARDS:
-        return re.sub(r"[-_.]\d\d?$", "", stem) if _SPLIT.search(stem.lower()) else ""
-    return "" if layout in ("kaldi", *_TREES) else stem
-
-
-def _listed(names: Collection[str]) -> str:
-    shown = [name or "." for name in sorted(names)]
-    return ", ".join(shown[:15]) + (f" and {len(shown) - 15:,} more" if len(shown) > 15 else "")

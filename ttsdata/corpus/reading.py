@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 from ttsdata.corpus.columns import Columns
 from ttsdata.corpus.context import Options, Reading
 from ttsdata.corpus.corpus import Corpus
-from ttsdata.corpus.discovery import find_parts, match_subsets, unasked_merge
+from ttsdata.corpus.discovery import find_parts
 from ttsdata.corpus.finder import AudioFinder
 from ttsdata.corpus.layouts import LAYOUTS
 from ttsdata.corpus.records import is_dataset, read_dataset
 from ttsdata.corpus.rows import Rows, brief, split_duplicates
+from ttsdata.corpus.subsets import match_subsets, unasked_merge
 from ttsdata.errors import CorpusError, PathError, UsageError, UsageTypeError
 
 # The rows of one subset of one path, and the name that sets its ids apart from the others'.

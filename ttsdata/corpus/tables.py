@@ -26,6 +26,7 @@ from ttsdata.corpus.delimited import (
     below_header,
     quoted_cells,
     rows_by_role,
+    unquoted,
 )
 from ttsdata.corpus.finder import AudioFinder
 from ttsdata.corpus.lines import Lines, numbered
@@ -39,8 +40,8 @@ class Table:
     """A manifest of cells between separators.
 
     `mend` is shown the rows before they are read, and may change or report them. It must
-    leave alone those that are `width` cells wide and hold no `mark`, as it may not see them.
-    `durations` are seconds by the audio cell.
+    leave alone those that are `width` cells wide and plain, as it may not see them.
+    `is_quoted` says that quoting may hide a separator. `durations` are seconds by the audio cell.
     """
 
     path: str
@@ -50,7 +51,7 @@ class Table:
     separator: str
     mend: Callable[[Cells], Cells] = iter
     width: int | None = None
-    mark: str | None = None
+    is_quoted: bool = False
     durations: Mapping[str, float] = field(default_factory=dict)
 
     def read_lines(self) -> None:
@@ -59,14 +60,14 @@ class Table:
 
         def add_each(lines: Lines) -> None:
             nonlocal is_top
-            cells = self.mend((number, line.split(self.separator)) for number, line in lines)
+            split = ((number, line.split(self.separator)) for number, line in lines)
+            cells = self.mend(unquoted(split, self.separator, whole_rows=self.is_quoted))
             self._add_each(below_header(cells, self.shape) if is_top else cells)
             is_top = False
 
         def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
-            if self.mark:
-                unmarked = ~as_mask(pc.match_substring(lines, self.mark))
-                numbers, lines = numbers[unmarked], kept(lines, unmarked)
+            bare = ~as_mask(pc.match_substring(lines, '"' if self.is_quoted else '""'))
+            numbers, lines = numbers[bare], kept(lines, bare)
             rows = pc.split_pattern(lines, self.separator)
             width = self.width or len(self.shape.roles)
             whole = as_mask(pc.equal(pc.list_value_length(rows), width))

@@ -25,6 +25,7 @@ def read(path: str, reading: Reading) -> None:
         named[1] if named else os.path.basename(voice) if len(voice) > len(reading.root) else None
     )
     finder, place = reading.finder(voice), reading.place(path)
+    reading.report_if_empty(path)
     for number, line in reading.lines(path):
         where = f"{place}, line {number}"
         if prompt := _PROMPT.fullmatch(line.strip()):

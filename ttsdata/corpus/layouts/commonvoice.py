@@ -3,7 +3,7 @@
 import os
 
 from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.delimited import find_header, refuse_header
+from ttsdata.corpus.delimited import find_header, is_all_quoted, refuse_header
 from ttsdata.corpus.tables import Table
 
 
@@ -20,7 +20,8 @@ def read(path: str, reading: Reading) -> None:
     if shape is None:
         raise refuse_header(head, "\t")
     durations = _durations(os.path.join(folder, "clip_durations.tsv"), reading)
-    Table(path, reading, reading.finder(folder), shape, "\t", durations=durations).read_lines()
+    finder, quoted = reading.finder(folder), is_all_quoted(head, "\t")
+    Table(path, reading, finder, shape, "\t", is_quoted=quoted, durations=durations).read_lines()
 
 
 def _durations(path: str, reading: Reading) -> dict[str, float]:

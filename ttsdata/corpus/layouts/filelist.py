@@ -10,8 +10,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from ttsdata.corpus.columns import role_of
 from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.delimited import Cells, Shape, find_header, refuse_header, split_quoted
+from ttsdata.corpus.delimited import Cells, Shape, find_header, is_all_quoted, refuse_header
 from ttsdata.corpus.rows import brief
 from ttsdata.corpus.tables import Table
 from ttsdata.errors import CorpusError
@@ -22,14 +23,14 @@ _SPEAKER_LAST = ("audio", "text", "speaker")
 
 _SENTENCE_END = re.compile(r"[.!?,;:…。！？，؟।]['\"”’)]*$")
 _SCRIPT_WITHOUT_SPACES = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{5}")
-_QUOTED_CELL = re.compile(r'(?:^|\|)"[^"|]*(?:""|\|)')
+_NOTES = re.compile(r"readme|^(speakers|chapters|books|licen[cs]e|notes?)\.txt$")
 
 
 def fits_file(head: Head) -> bool:
     if not head.name.endswith((".csv", ".txt", ".list", ".lst", ".psv")):
         return False
     # LibriSpeech's SPEAKERS.TXT and Markdown tables have bars too, but no clips.
-    if head.name in ("speakers.txt", "chapters.txt", "books.txt") or "readme" in head.name:
+    if _NOTES.search(head.name):
         return False
     rows = sum(bool(re.match(r"[^|,;\t]+\|", line)) for line in head.lines)
     return rows > 0 and (2 * rows >= len(head.lines) or find_header(head, "|") is not None)
@@ -39,12 +40,12 @@ def read(path: str, reading: Reading, roles: tuple[str, ...] | None = None) -> N
     """`roles` are those of a file with no header, where `columns=` gives none."""
     head = reading.head(path)
     shape = find_header(head, "|")
-    if shape is None and head.columns.names and head.lines:
+    if shape is None and head.lines and (head.columns.names or _starts_with_roles(head)):
         raise refuse_header(head, "|")
     shape = shape or Shape(head.columns.order or roles or _infer_roles(head))
     table = Table(path, reading, reading.finder(os.path.dirname(path)), shape, "|")
-    if shape.header or _is_all_quoted(head):
-        table = replace(table, mend=_unquoted, mark='"')
+    if shape.header or is_all_quoted(head, "|"):
+        table = replace(table, is_quoted=True)
     elif shape.roles == TWO_TEXTS and _has_two_columns(head):
         table = replace(table, mend=lambda rows: _without_stray_bars(rows, path, reading), width=2)
     table.read_lines()
@@ -96,6 +97,11 @@ def _infer_roles(head: Head) -> tuple[str, ...]:
     )
 
 
+def _starts_with_roles(head: Head) -> bool:
+    """Whether the first line is a header, though it lacks the audio or the text."""
+    return "|" in head.lines[0] and all(map(role_of, head.lines[0].split("|")))
+
+
 def _most(facts: Iterable[bool], share: float = 0.5) -> bool:
     listed = list(facts)
     return sum(listed) >= share * len(listed)
@@ -137,16 +143,3 @@ def _without_stray_bars(cells: Cells, path: str, reading: Reading) -> Cells:
             reading.rows.malformed(f"{reading.place(path)}, line {number}", cause, row[0].strip())
         else:
             yield number, row
-
-
-def _is_all_quoted(head: Head) -> bool:
-    return any(re.match(r'"[^"|]+"\|', line) for line in head.lines[:10])
-
-
-def _unquoted(cells: Cells) -> Cells:
-    """Undo the quoting of a CSV writer, and leave alone the quotation marks of speech."""
-    for number, row in cells:
-        line = "|".join(row)
-        if '"' in line and (line.startswith('"') or _QUOTED_CELL.search(line)):
-            row = split_quoted(line, "|") or row
-        yield number, row

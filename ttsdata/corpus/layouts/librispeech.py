@@ -14,6 +14,7 @@ def fits_file(head: Head) -> bool:
 
 def read(path: str, reading: Reading) -> None:
     finder, place = reading.finder(os.path.dirname(path)), reading.place(path)
+    reading.report_if_empty(path)
     for number, line in reading.lines(path):
         name, *text = line.split(maxsplit=1)
         audio, id, missing = finder.find(name)

@@ -4,7 +4,14 @@ import os
 
 from ttsdata.corpus.columns import transcript
 from ttsdata.corpus.context import Head, Reading, files_in
-from ttsdata.corpus.delimited import Shape, below_header, find_header, plain_cells, rows_by_role
+from ttsdata.corpus.delimited import (
+    Shape,
+    below_header,
+    find_header,
+    is_all_quoted,
+    rows_by_role,
+    unquoted,
+)
 from ttsdata.corpus.rows import BadRow
 
 _TABLE, _SIDECAR = ".trans.tsv", ".normalized.txt"
@@ -15,7 +22,7 @@ def fits_file(head: Head) -> bool:
 
 
 def fits_folder(folder: str, files: list[str]) -> bool:
-    return any(name.endswith((_TABLE, _SIDECAR)) for name in files)
+    return any(name.lower().endswith((_TABLE, _SIDECAR)) for name in files)
 
 
 def read(path: str, reading: Reading) -> None:
@@ -29,9 +36,13 @@ def read(path: str, reading: Reading) -> None:
         listed.add(id)
         reading.rows.add(id, text, audio, where, id.partition("_")[0], missing=missing)
 
-    for table in (os.path.join(folder, f) for f in files if f == name or f.endswith(_TABLE)):
-        shape = find_header(reading.head(table), "\t") or Shape(("id", "text", "normalized_text"))
-        cells = below_header(plain_cells(table, reading, "\t"), shape)
+    for table in (
+        os.path.join(folder, f) for f in files if f == name or f.lower().endswith(_TABLE)
+    ):
+        head = reading.head(table)
+        shape = find_header(head, "\t") or Shape(("id", "text", "normalized_text"))
+        split = ((number, line.split("\t")) for number, line in reading.lines(table))
+        cells = below_header(unquoted(split, "\t", whole_rows=is_all_quoted(head, "\t")), shape)
         for where, (id, audio, spoken, text, *_) in rows_by_role(
             table, reading, cells, shape, "\t"
         ):
