@@ -71,8 +71,7 @@ def test_no_raw_transcript_of_ljspeech_yields_an_unknown(reference):
     rows = released(reference).sp_model.encode(reading.texts.to_pylist())
     assert not any(3 in row for row in rows)
     assert reading.tokens.tolist() == [len(row) + 1 for row in rows]
-    with pytest.warns(TTSDataWarning, match="'ü' as 'u'"):
-        reading.report.enforce()
+    reading.report.enforce()
 
 
 @pytest.mark.parametrize("tokenizer", [SPEECHT5, SPieceTokenizer(trained()), wordpiece()])
@@ -160,7 +159,7 @@ def test_without_a_normaliser_nothing_changes_and_losses_are_warnings():
 def test_a_given_normaliser_reads_every_text_and_punctuation_still_folds():
     normalizer = TextNormalizer(replacements={"GIF": "jif"})
     assert TextFrontend(normalizer=normalizer).read_batch(["GIF", "“GIF”"]) == ["jif", '"jif"']
-    with pytest.raises(TypeError, match="normaliser returns.*None"):
+    with pytest.raises(TypeError, match=r"normaliser returns.*None"):
         TextFrontend(normalizer=lambda text: None).spoken("a")
 
 

@@ -112,23 +112,20 @@ def test_batch_encode_is_a_collate_function(tokenizer, texts):
     assert rows == [tokenizer.encode(text).tolist() for text in texts]
 
 
-def test_all_six_open_in_a_new_process_and_five_import_no_framework(six):
+def test_a_new_process_gets_the_same_ids_and_fingerprint_with_no_framework(six):
     program = """
-import pickle, sys
+import pickle, sys, ttsdata
 for tokenizer, text in pickle.load(sys.stdin.buffer):
-    ids = pickle.loads(tokenizer).encode(text).tolist()
-    print(ids, [name for name in ("lightning", "transformers") if name in sys.modules])
+    print(tokenizer.encode(text).tolist(), ttsdata.TextFrontend(tokenizer).fingerprint)
+print([name for name in ("lightning", "transformers") if name in sys.modules])
 """
-    order = [six[kind] for kind in sorted(KINDS, key=lambda kind: kind == "pretrained")]
-    work = [(pickle.dumps(one), for_tokenizer(one, SENTENCES[0])) for one in order]
+    ours = [tokenizer for kind, tokenizer in six.items() if kind != "pretrained"]
+    work = [(tokenizer, for_tokenizer(tokenizer, SENTENCES[0])) for tokenizer in ours]
     run = subprocess.run(
         [sys.executable, "-c", program], input=pickle.dumps(work), capture_output=True, check=True
     )
-    imported = [[]] * 5 + [["transformers"]]
-    assert run.stdout.decode().splitlines() == [
-        f"{one.encode(text).tolist()} {names}"
-        for one, (_, text), names in zip(order, work, imported, strict=True)
-    ]
+    here = [f"{t.encode(text).tolist()} {ttsdata.TextFrontend(t).fingerprint}" for t, text in work]
+    assert run.stdout.decode().splitlines() == [*here, "[]"]
 
 
 @pytest.mark.parametrize(

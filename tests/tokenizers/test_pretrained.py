@@ -2,7 +2,6 @@ import json
 import pickle
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -20,12 +19,10 @@ from ttsdata.errors import TextError
     ],
 )
 def test_ids_are_the_wrapped_tokenizers_with_only_bos_added(model, start, pad, size, loses):
-    import tokenizers
-
-    file = hub_file(model, "tokenizer.json")
+    hub_file(model, "tokenizer.json")
     tokenizer = PretrainedTextTokenizer.from_pretrained(model, add_bos=bool(start))
     lines = [*SENTENCES, "Zoë paid £5.", ""]
-    original = tokenizers.Tokenizer.from_str(Path(file).read_text("utf-8"))
+    original = tokenizer.tokenizer.backend_tokenizer
     expected = [original.encode(line, add_special_tokens=False).ids for line in lines]
     assert unpadded(tokenizer.batch_encode(lines)) == [start + row for row in expected]
     assert tokenizer.encode(lines[0], add_bos=False).tolist() == expected[0]

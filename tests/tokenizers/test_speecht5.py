@@ -160,6 +160,17 @@ def test_extending_keeps_old_ids_and_transformers_reads_the_result(tmp_path):
     assert extended.decode(extended.encode(TURKISH), skip_special_tokens=True) == TURKISH
 
 
+def test_an_extended_model_file_alone_is_the_same_tokenizer(tmp_path):
+    alone = SpeechT5Tokenizer(*OURS.extended("ç").save_vocabulary(tmp_path))
+    assert alone.encode("ç<mask><ctc_blank>").tolist() == [4, 81, 79, 80, 2]
+
+
+def test_setting_a_token_sets_its_id():
+    tokenizer = SpeechT5Tokenizer()
+    tokenizer.pad_token = tokenizer.eos_token
+    assert tokenizer.batch_encode(["", "a"])[0].tolist() == [[2, 2, 2], [4, 7, 2]]
+
+
 def test_a_subword_model_can_be_extended():
     plain = SpeechT5Tokenizer(trained())
     extended = plain.extended("ö")
@@ -216,6 +227,8 @@ def test_options_that_sentencepiece_cannot_use_are_refused():
         SpeechT5Tokenizer(sp_model_kwargs=SAMPLING)
     with pytest.raises(UsageError, match="alfa"):
         SpeechT5Tokenizer(sp_model_kwargs={"alfa": 1})
+    with pytest.raises(UsageError, match="must be a mapping"):
+        SpeechT5Tokenizer(sp_model_kwargs="alpha=1")
 
 
 def test_saving_the_vocabulary_makes_the_folder(tmp_path):
@@ -247,3 +260,12 @@ def test_a_damaged_folder_is_named(tmp_path):
     shutil.copy(config, tmp_path / "spm_char.model")
     with pytest.raises(TextError, match=r"spm_char\.model is not a SentencePiece model"):
         SpeechT5Tokenizer.from_pretrained(tmp_path)
+
+
+def test_a_hub_id_is_looked_up_in_the_hubs_cache(tmp_path):
+    model, commit = tmp_path / "models--someone--voice", "0" * 40
+    OURS.extended("ç").save_pretrained(model / "snapshots" / commit)
+    options = {"cache_dir": tmp_path, "revision": commit, "local_files_only": True}
+    assert len(SpeechT5Tokenizer.from_pretrained("someone/voice", **options)) == 82
+    with pytest.raises(PathError, match="someone/else"):
+        SpeechT5Tokenizer.from_pretrained("someone/else", **options)

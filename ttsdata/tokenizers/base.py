@@ -3,7 +3,7 @@
 import operator
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -205,6 +205,12 @@ def whole_number(value: Any, name: str, *, minimum: int) -> int:
     if value < minimum:
         raise UsageError(f"{name} must be at least {minimum}, not {value}.")
     return operator.index(value)
+
+
+def checked_mapping(value: Any, name: str) -> dict[Any, Any]:
+    if value is not None and not isinstance(value, Mapping):
+        raise UsageTypeError(f"{name} must be a mapping, not {value!r:.60}.")
+    return dict(value or {})
 
 
 def any_of(tokens: Iterable[str]) -> re.Pattern[str]:

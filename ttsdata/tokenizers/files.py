@@ -67,7 +67,8 @@ def is_hub_id(name: PathLike) -> bool:
     """Whether this reads as "owner/model", and not as a path into a folder that is here."""
     if not isinstance(name, str) or name.endswith((".model", ".txt", ".json")):
         return False
-    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)) and not os.path.exists(name)
+    found = re.fullmatch(r"(\w[\w.-]*)/\w[\w.-]*", name)
+    return found is not None and not os.path.exists(found[1])
 
 
 def pretrained_file(source: PathLike, name: str, **hub_options: Any) -> Path | None:

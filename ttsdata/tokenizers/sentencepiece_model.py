@@ -12,6 +12,7 @@ import sentencepiece
 
 from ttsdata.errors import TextError, UsageError
 from ttsdata.tokenizers import proto
+from ttsdata.tokenizers.base import checked_mapping
 from ttsdata.tokenizers.files import first_line
 
 SPACE = "▁"
@@ -27,7 +28,7 @@ class SentencePieceModel:
         self, content: bytes, options: Mapping[str, Any] | None = None, name: str = "The model"
     ) -> None:
         self.content = content
-        self.options = dict(options or {})
+        self.options = checked_mapping(options, "sp_model_kwargs")
         self.samples = bool(self.options.get("enable_sampling"))
         try:
             self.processor = sentencepiece.SentencePieceProcessor(**self.options)

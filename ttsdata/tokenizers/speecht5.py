@@ -26,7 +26,14 @@ from ttsdata.tokenizers.encoding import NO_LIMIT, Encoding, lay_out, widths
 from ttsdata.tokenizers.files import PathLike, read_bytes, write_files
 from ttsdata.tokenizers.sentencepiece_model import SPACE, SentencePieceModel
 from ttsdata.tokenizers.speecht5_folder import MODEL_FILE, ROLES, Added, folder_files, read_folder
-from ttsdata.tokenizers.speecht5_model import BLANK, MASK, MAX_TOKENS, PIECES, build_model
+from ttsdata.tokenizers.speecht5_model import (
+    BLANK,
+    MASK,
+    MAX_TOKENS,
+    PIECES,
+    build_model,
+    is_released,
+)
 
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "token")
 _BYTE_PIECES = re.compile("(?:<0x[0-9A-F]{2}>)+")
@@ -57,7 +64,7 @@ class SpeechT5Tokenizer(Tokenizer):
         self.bos_token, self.eos_token = _token(bos_token), _token(eos_token)
         self.unk_token, self.pad_token = _token(unk_token), _token(pad_token)
         self.model_input_names = ["input_ids", "attention_mask"]
-        released = tuple(self._model.pieces) == PIECES
+        released = is_released(self._model.pieces)
         self.model_max_length = MAX_TOKENS if released else NO_LIMIT
         self.mask_token = MASK if released else None
         on_top = {MASK: Added(len(PIECES), True), BLANK: Added(len(PIECES) + 1, False)}
@@ -75,7 +82,7 @@ class SpeechT5Tokenizer(Tokenizer):
         tokenizer = cls(folder.model, **folder.options | options)
         tokenizer.model_max_length = limit or tokenizer.model_max_length
         if folder.added is not None:
-            tokenizer.mask_token = folder.mask_token
+            vars(tokenizer)["mask_token"] = folder.mask_token  # its id comes with the others
             tokenizer._set_added(folder.added)
         return tokenizer
 
@@ -228,6 +235,13 @@ class SpeechT5Tokenizer(Tokenizer):
 
     def __len__(self) -> int:
         return len(self._tokens)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Setting a token such as `pad_token` also sets its id."""
+        changes_role = name in (*ROLES, "mask_token") and "_added" in vars(self)
+        super().__setattr__(name, _token(value) if changes_role else value)
+        if changes_role:
+            self._set_added(self._added)
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_table"}

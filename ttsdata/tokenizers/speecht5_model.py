@@ -26,6 +26,11 @@ _JOINER, _NON_JOINER = "\u200d", "\u200c"
 _UNTOUCHED = (0x061C, *range(0xA7F1, 0xA7F5), 0x10783, 0x107A5, *range(0x1CCD6, 0x1CCF0), 0x1F16C)
 
 
+def is_released(pieces: list[str]) -> bool:
+    """Whether these are the released model's pieces, or those of an extension of it."""
+    return tuple(pieces[: len(PIECES) + 2]) in (PIECES, (*PIECES, MASK, BLANK))
+
+
 @functools.cache
 def build_model() -> bytes:
     kinds = (proto.CONTROL, proto.CONTROL, proto.CONTROL, proto.UNKNOWN)

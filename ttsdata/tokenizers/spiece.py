@@ -15,6 +15,7 @@ from ttsdata.tokenizers.base import (
     Tokenizer,
     any_of,
     as_tensor,
+    checked_mapping,
     checked_text,
     id_list,
     whole_number,
@@ -57,7 +58,7 @@ class SPieceTokenizer(Tokenizer):
         )
         self.special_tokens = {
             checked_text(token, "A special token"): whole_number(i, f"{token!r}'s id", minimum=0)
-            for token, i in (special_tokens or {}).items()
+            for token, i in checked_mapping(special_tokens, "special_tokens").items()
         }
         if "" in self.special_tokens:
             raise UsageError("A special token cannot be empty.")
