@@ -1,7 +1,11 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
+import soundfile
 
+import ttsdata
 from tests.corpus import writers
 from tests.corpus.writers import ids, put, synthetic
 from ttsdata.cli.main import main
@@ -46,6 +50,47 @@ def test_selection_flags_choose_the_clips(tmp_path, flags, expected):
     assert ids(read_corpus("out")) == expected
 
 
+def test_ids_to_leave_out_that_the_corpus_lacks_are_a_warning(tmp_path, capsys):
+    put(tmp_path / "ids.txt", ["c0.wav", "c1", "c5"])
+    assert main(["export", "123", "out", "--to", "jsonl", "--exclude-ids", "ids.txt"]) == 0
+    assert "lacks 1 of these ids, such as 'c0.wav'" in capsys.readouterr().err
+
+
+@pytest.fixture
+def flawed(tmp_path):
+    """The shipped sample with a clip that is not audio, one that clips, and one that is gone."""
+    root = shutil.copytree(Path(ttsdata.__file__).parent / "sample", tmp_path / "flawed")
+    broken, loud, gone = list(read_corpus(root))[:3]
+    samples, rate = soundfile.read(loud.audio.path)
+    with open(loud.audio.path, "wb") as file:
+        soundfile.write(file, (samples * 30).clip(-1, 1), rate, format="WAV")
+    Path(broken.audio).write_bytes(b"junk")
+    Path(gone.audio).unlink()
+    return broken.id, loud.id, gone.id
+
+
+def test_flagged_clips_are_left_out_and_each_is_listed_with_its_reason(flawed, capsys):
+    broken, loud, gone = flawed
+    assert main(["export", "flawed", "out", "--to", "jsonl", "--drop-flagged"]) == 0
+    printed = capsys.readouterr().out
+    assert f"dropped {broken} (unreadable_audio): manifest.jsonl, line 1" in printed
+    assert f"dropped {loud} (clipping)" in printed
+    assert f"skipped {gone} (missing_audio)" in printed
+    assert "Rows skipped: 1. Clips dropped: 2." in printed
+    assert ids(read_corpus("out")) == ids(read_corpus("flawed"))[2:]
+
+
+def test_clips_with_only_a_warning_stay_when_errors_are_dropped(flawed, capsys):
+    broken, loud, gone = flawed
+    assert (
+        main(["export", "flawed", "out", "--to", "jsonl", "--drop-flagged=errors", "--json"]) == 0
+    )
+    result = json.loads(capsys.readouterr().out)
+    assert [(f["id"], f["kind"]) for f in result["dropped"]] == [(broken, "unreadable_audio")]
+    assert [problem["id"] for problem in result["problems"]] == [gone]
+    assert loud in ids(read_corpus("out"))
+
+
 def test_reading_flags_reach_the_reader_for_each_corpus(tmp_path):
     for n in (0, 1):
         put(tmp_path / f"{n}/dev.txt", f"DUMMY/c{n}.wav|zéro|ann".encode("cp1252"))
@@ -68,6 +113,9 @@ def test_ids_reach_the_terminal_as_text(tmp_path, capsys):
     ("arguments", "status", "words"),
     [
         ("nowhere out", 2, "no corpus at"),
+        ("123 out --asr", 2, "Add --drop-flagged"),
+        ("123 out --max-tokens 9", 2, "Add --drop-flagged"),
+        ("123 out --drop-flagged --max-tokens 3", 1, "Every clip is flagged"),
         ("123 123", 2, "already exists"),
         ("123 out --speakers ann", 2, "11, 12"),
         ("123 out --exclude-ids nothing", 2, "one id a line"),

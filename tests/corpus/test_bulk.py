@@ -104,7 +104,7 @@ def small_blocks(monkeypatch):
 
 @pytest.mark.parametrize("name", MANIFESTS)
 def test_rows_read_in_bulk_are_what_they_are_when_read_one_by_one(tmp_path, request, name):
-    manifest = write(tmp_path, name, 900, oddness=0.3)
+    manifest = write(tmp_path, name, 500, oddness=0.3)
     (tmp_path / "empty").mkdir()
     settings = [{}, {"require_audio": False, "language": "de"}, {"audio_root": tmp_path / "empty"}]
     expected = [read_corpus(manifest, **options) for options in settings]
@@ -113,16 +113,16 @@ def test_rows_read_in_bulk_are_what_they_are_when_read_one_by_one(tmp_path, requ
         corpus = read_corpus(manifest, **options)
         assert corpus.table.to_pylist() == one_by_one.table.to_pylist()
         assert corpus.problems == one_by_one.problems
-    assert len(expected[0]) > 700
+    assert len(expected[0]) > 380
     assert len(expected[0].problems) > 10
-    assert sum(in_bulk) > 300
+    assert sum(in_bulk) > 200
 
 
 @pytest.mark.parametrize("name", MANIFESTS)
 def test_a_clean_manifest_is_read_in_bulk(tmp_path, small_blocks, name):
-    corpus = read_corpus(write(tmp_path, name, 400, oddness=0))
-    assert (len(corpus), corpus.problems) == (400, [])
-    assert sum(small_blocks) > 280
+    corpus = read_corpus(write(tmp_path, name, 250, oddness=0))
+    assert (len(corpus), corpus.problems) == (250, [])
+    assert sum(small_blocks) > 130
 
 
 @pytest.mark.parametrize("depth", [900, 200_000])

@@ -50,7 +50,7 @@ def test_lhotse_reads_and_validates_our_export(tmp_path, clips):
     clips[0].samples = np.stack([clips[0].samples, clips[0].samples // 2], axis=1)
     export_corpus(writers.jsonl(tmp_path, clips), tmp_path / "out", to="lhotse")
     cuts = lhotse.CutSet.from_file(tmp_path / "out/cuts.jsonl.gz")
-    for cut, clip in zip(cuts.with_recording_path_prefix(tmp_path / "out"), clips, strict=True):
+    for cut, clip in zip(cuts, clips, strict=True):
         lhotse.validate(cut, read_data=True)
         (said,) = cut.supervisions
         assert (cut.id, said.text, said.speaker) == (clip.id, clip.text, clip.speaker)

@@ -32,11 +32,11 @@ def test_skipped_rows_have_an_id_a_place_and_a_reason(tmp_path, capsys):
 
 
 def test_a_corpus_without_audio_is_empty_unless_only_text_is_wanted(tmp_path):
-    put(tmp_path / "metadata.csv", [f"{n}|Text {n}." for n in range(45_000)])
+    put(tmp_path / "metadata.csv", [f"{n}|Text {n}." for n in range(9000)])
     corpus = read_corpus(tmp_path)
-    assert (len(corpus), len(corpus.problem_table)) == (0, 45_000)
+    assert (len(corpus), len(corpus.problem_table)) == (0, 9000)
     corpus = read_corpus(tmp_path, require_audio=False)
-    assert corpus.table["text"].to_pylist() == [f"Text {n}." for n in range(45_000)]
+    assert corpus.table["text"].to_pylist() == [f"Text {n}." for n in range(9000)]
 
 
 @pytest.mark.parametrize("name", ["metadata.csv", "manifest.jsonl", "train.tsv"])

@@ -1,9 +1,11 @@
 """The arguments that name a corpus and select from it, for every command that reads one."""
 
 import os
+import warnings
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
-from ttsdata.errors import PathError, UsageError
+from ttsdata.errors import PathError, TTSDataWarning, UsageError
 
 if TYPE_CHECKING:
     from jsonargparse import ArgumentParser
@@ -48,6 +50,8 @@ def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
         encoding=args.encoding,
         require_audio=require_audio,
     )
+    if excluded:
+        _warn_of_strangers(excluded, corpus, args.exclude_ids)
     selected = corpus.select(
         min_duration=args.min_duration,
         max_duration=args.max_duration,
@@ -61,6 +65,19 @@ def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
             f"The selection leaves none of the {len(corpus):,} clips. Widen it.{problem}"
         )
     return selected
+
+
+def _warn_of_strangers(ids: list[str], corpus: "Corpus", path: str) -> None:
+    """A list of file names, say, would leave out nothing without a word."""
+    known = {id for t in (corpus.table, corpus.problem_table) for id in t["id"].to_pylist()}
+    if strangers := [id for id in ids if normalize("NFC", id) not in known]:
+        example = f" Its own look like {corpus[0].id!r}." if len(corpus) else ""
+        warnings.warn(
+            f"{path}: the corpus lacks {len(strangers):,} of these ids, "
+            f"such as {strangers[0][:80]!r}.{example}",
+            TTSDataWarning,
+            stacklevel=2,
+        )
 
 
 def _listed(names: str | None) -> list[str] | None:

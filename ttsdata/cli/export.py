@@ -1,15 +1,17 @@
-"""Write a corpus in another layout, as a folder that stands alone and can be moved."""
+"""Write a corpus in another layout, as a folder that holds its own copy of the audio."""
 
 import dataclasses
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ttsdata.cli.check_options import add_check_options, report_from
 from ttsdata.cli.corpus_options import add_corpus_options, corpus_from
 from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.errors import printable
+from ttsdata.errors import CorpusError, UsageError, printable
 
 if TYPE_CHECKING:
-    from ttsdata.corpus import Export
+    from ttsdata.check import Finding
+    from ttsdata.corpus import Corpus, Export
 
 
 def main(argv: list[str]) -> int:
@@ -18,11 +20,34 @@ def main(argv: list[str]) -> int:
     parser.add_argument("output", metavar="OUT", help="a folder that is new or empty")
     layouts = ("ljspeech", "jsonl", "parquet", "lhotse")
     parser.add_argument("--to", required=True, choices=layouts, help="the layout to write")
+    parser.add_argument(
+        "--drop-flagged",
+        nargs="?",
+        const="all",
+        choices=("errors", "all"),
+        help="check first, and leave out the clips with an error, or (all, if nothing follows) "
+        "also those with a warning",
+    )
+    add_check_options(parser)
     args = parser.parse_args(argv)
+    if not args.drop_flagged:
+        _refuse_check_options(args)
 
-    from ttsdata.corpus import export_corpus
+    from ttsdata.corpus.export import export_corpus, unused_folder
 
-    export = export_corpus(corpus_from(args), args.output, to=args.to, progress=sys.stderr.isatty())
+    unused_folder(args.output)  # before the check, which takes a while
+    corpus = corpus_from(args)
+    dropped, notes = _flagged(args, corpus) if args.drop_flagged else ([], [])
+    ids = {finding.id for finding in dropped}
+    if dropped and len(ids) == len(corpus):
+        raise CorpusError(
+            f"Every clip is flagged, so there is none to export. The first: {dropped[0]} "
+            "`ttsdata check` shows them all."
+        )
+    kept = corpus.select(exclude_ids=ids)
+    export = export_corpus(kept, args.output, to=args.to, progress=sys.stderr.isatty())
+    export.problems += [problem for problem in corpus.problems if problem.id in ids]
+    export.notes += notes
     if args.json:
         print_json(
             {
@@ -30,27 +55,49 @@ def main(argv: list[str]) -> int:
                 "utterances": export.utterances,
                 "hours": export.seconds / 3600,
                 "problems": [dataclasses.asdict(problem) for problem in export.problems],
+                "dropped": [dataclasses.asdict(finding) for finding in dropped],
                 "renamed": export.renamed,
                 "notes": export.notes,
             }
         )
     else:
-        _print_summary(export, args.to)
+        _print_summary(export, dropped, args)
     return 0
 
 
-def _print_summary(export: "Export", layout: str) -> None:
+def _refuse_check_options(args: Any) -> None:
+    checking = command_parser("check", None)
+    add_check_options(checking)
+    for name, default in checking.get_defaults().items():
+        if name != "json" and args[name] != default:
+            flag = "--" + name.replace("_", "-")
+            raise UsageError(f"{flag} is for checking the clips. Add --drop-flagged.")
+
+
+def _flagged(args: Any, corpus: "Corpus") -> tuple[list["Finding"], list[str]]:
+    """The findings for which clips are left out, and the check's notes."""
+    report = report_from(args, corpus)
+    only_errors = args.drop_flagged == "errors"
+    ids = report.flagged_ids("error" if only_errors else "warning")
+    unread = {(problem.id, problem.where) for problem in corpus.problems}
+    return [
+        finding
+        for finding in report.findings
+        if finding.id in ids
+        and (finding.id, finding.where) not in unread
+        and (finding.severity == "error" or not only_errors)
+    ], list(report.notes)
+
+
+def _print_summary(export: "Export", dropped: list["Finding"], args: Any) -> None:
     lines = [f"skipped {p.id or 'a row'} ({p.kind}): {p}" for p in export.problems]
+    lines += [f"dropped {f.id} ({f.kind}): {f.where}: {f.message}" for f in dropped]
     lines += [f"renamed {old!r} to {new!r}" for old, new in export.renamed.items()]
     lines += export.notes
     lines.append(
         f"Wrote {export.utterances:,} clips ({export.seconds / 3600:.2f} hours) to {export.path} "
-        f"as {layout}. Rows skipped: {len(export.problems):,}."
+        f"as {args.to}. Rows skipped: {len(export.problems):,}."
+        + (f" Clips dropped: {len({f.id for f in dropped}):,}." if args.drop_flagged else "")
     )
-    if layout == "lhotse":
-        lines.append(
-            "Its audio paths are relative. In Lhotse, call "
-            f".with_recording_path_prefix({str(export.path)!r}) on the cuts."
-        )
     for line in lines:
         print(printable(line).replace("\n", "\\n"))

@@ -23,7 +23,10 @@ _MISREAD = re.compile(r"[-=+@]|(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECA
 
 @dataclass(frozen=True)
 class Clip:
-    """`data` is an audio file that holds the clip and nothing else."""
+    """`data` is an audio file that holds the clip and nothing else.
+
+    `home` is where the export will be once it is whole.
+    """
 
     id: str
     text: str
@@ -31,6 +34,7 @@ class Clip:
     language: str | None
     stem: str
     extension: str
+    home: Path
     data: bytes
     rate: int
     samples: int
@@ -50,7 +54,7 @@ class Clip:
         return path
 
 
-def make_clip(utterance: Utterance, stem: str, *, wav_only: bool) -> Clip:
+def make_clip(utterance: Utterance, stem: str, home: Path, *, wav_only: bool) -> Clip:
     """Keep the recording's own bytes if they will do, and else write its samples as WAV."""
     source = utterance.audio
     whole = not source.is_slice and source.channel is None
@@ -66,6 +70,7 @@ def make_clip(utterance: Utterance, stem: str, *, wav_only: bool) -> Clip:
         data, extension, channels = _as_wav(recording), "wav", 1
     return Clip(
         *(utterance.id, utterance.text, utterance.speaker, utterance.language, stem, extension),
+        home=home,
         data=data,
         rate=recording.rate,
         samples=len(recording.samples),

@@ -117,6 +117,22 @@ def transcript(normalized: Any, text: Any) -> str:
     return chosen if isinstance(chosen, str) else label(chosen, "text") or ""
 
 
+def add_values(
+    rows: Rows,
+    id: str,
+    values: Mapping[str, Any],
+    path: str | None,
+    where: str,
+    part: dict[str, Any] | None,
+    missing: str | None = None,
+) -> None:
+    """Add a row whose audio is already found, given its other values by role. Raises BadRow."""
+    text = transcript(values.get("normalized_text"), values.get("text"))
+    speaker, language = (label(values.get(role), role) for role in ("speaker", "language"))
+    duration = seconds(values.get("duration"), "duration")
+    rows.add(id, text, path, where, speaker, language, duration, part, missing)
+
+
 def _channel(value: Any) -> int | None:
     """A channel's number. A column of that name may as well hold a broadcaster's."""
     return int(value) if str(value).strip().isdecimal() and len(str(value)) < 4 else None

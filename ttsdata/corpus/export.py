@@ -45,10 +45,7 @@ def export_corpus(
     """
     if to not in _TARGETS:
         raise UsageError(f"Cannot export to {to!r}. Choose one of {', '.join(_TARGETS)}.")
-    folder = Path(os.path.realpath(os.path.expanduser(output)))
-    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
-        raise UsageError(f"{output} already exists, and is left as it is. Name a new folder.")
-    source = as_corpus(corpus)
+    folder, source = unused_folder(output), as_corpus(corpus)
     export = Export(folder, problems=list(source.problems))
     with (
         _whole_or_absent(folder) as draft,
@@ -65,6 +62,13 @@ def export_corpus(
             if source.table[column].null_count < len(source)
         ]
     return export
+
+
+def unused_folder(output: str | os.PathLike[str]) -> Path:
+    folder = Path(os.path.realpath(os.path.expanduser(output)))
+    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{output} already exists, and is left as it is. Name a new folder.")
+    return folder
 
 
 def _clips(
@@ -85,7 +89,7 @@ def _clips(
             export.problems.append(Problem(utterance.id, "malformed_row", where, message))
             continue
         try:
-            clip = make_clip(utterance, stem, wav_only=ljspeech)
+            clip = make_clip(utterance, stem, export.path, wav_only=ljspeech)
         except AudioError as error:
             export.problems.append(Problem(utterance.id, error.kind, where, str(error)))
             continue

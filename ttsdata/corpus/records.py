@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 
 from ttsdata.audio.source import AUDIO_TYPE, AudioSource, as_source
-from ttsdata.corpus.columns import Columns, transcript
+from ttsdata.corpus.columns import Columns, add_values
 from ttsdata.corpus.finder import AUDIO_FOLDERS, AudioFinder, audio_stem
-from ttsdata.corpus.rows import BadRow, Rows, brief, label, seconds
+from ttsdata.corpus.rows import BadRow, Rows, brief, label
 from ttsdata.errors import AudioError, CorpusError, UsageTypeError
 
 
@@ -69,17 +69,8 @@ def _add_record(rows: Rows, finder: AudioFinder, where: str, values: Mapping[str
         if source.path is not None and written is not None:
             path, _, missing = finder.find(written)
         id = id or rows.unused_id(_made_up_id(path or written, source))
-        rows.add(
-            id,
-            transcript(values.get("normalized_text"), values.get("text")),
-            path,
-            where,
-            label(values.get("speaker"), "speaker"),
-            label(values.get("language"), "language"),
-            seconds(values.get("duration"), "duration"),
-            {name: getattr(source, name) for name in AUDIO_TYPE.names if name != "path"},
-            missing,
-        )
+        part = {name: getattr(source, name) for name in AUDIO_TYPE.names if name != "path"}
+        add_values(rows, id, values, path, where, part, missing)
     except BadRow as cause:
         rows.malformed(where, cause, id)
     except AudioError as error:

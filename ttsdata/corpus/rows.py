@@ -211,11 +211,12 @@ def _by_line(table: pa.Table) -> pa.Table:
 
 def split_duplicates(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     """The first row of each id, and the later ones as skipped rows."""
-    codes = table["id"].combine_chunks().dictionary_encode().indices.to_numpy()
+    encoded = table["id"].combine_chunks().dictionary_encode()
+    if len(encoded.dictionary) == len(table):
+        return table, SKIPPED_SCHEMA.empty_table()
+    codes = encoded.indices.to_numpy()
     first_rows = np.unique(codes, return_index=True)[1][codes]
     repeated = first_rows != np.arange(len(table))
-    if not repeated.any():
-        return table, SKIPPED_SCHEMA.empty_table()
     later, first = table.filter(repeated), table["where"].take(first_rows[repeated])
     message = joined("the id '", later["id"], "' is already used at ", first, ".")
     return table.filter(~repeated), _as_skipped(later, "duplicate_id", message)

@@ -4,7 +4,7 @@ import gzip
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from ttsdata.corpus.clips import Clip
@@ -15,6 +15,7 @@ from ttsdata.corpus.json_rows import EXTENSIONS, json_line, json_rows
 from ttsdata.corpus.rows import BadRow, Rows, brief, label, seconds
 
 MAX_CUT = 16_000_000  # characters; a cut of a long recording holds all its supervisions
+_AUDIO = "audio"  # an export's folder of clips, which moves with its cuts
 _ROUNDING = 1e-4  # seconds
 
 Json = dict[str, Any]
@@ -59,6 +60,9 @@ def _add(
         raise BadRow("the id is empty.")
     if source["type"] == "file":
         path, _, missing = finder.find(source["source"])
+        if missing and (file := PurePath(source["source"])).parent.name == _AUDIO:
+            moved, _, still_missing = finder.find(f"{_AUDIO}/{file.name}")
+            path, missing = (path, missing) if still_missing else (moved, None)
     else:
         path = None
         missing = (
@@ -104,7 +108,9 @@ def write(clips: Iterable[Clip], folder: Path) -> None:
             channel = channels if clip.channels > 1 else 0
             span = {"id": clip.id, "start": 0.0, "duration": clip.seconds, "channel": channel}
             said = {"text": clip.text, "speaker": clip.speaker, "language": clip.language}
-            source = {"type": "file", "channels": channels, "source": clip.save(folder, "audio")}
+            # Lhotse would take a relative path from the working directory.
+            path = str(clip.home / clip.save(folder, _AUDIO))
+            source = {"type": "file", "channels": channels, "source": path}
             cut = {
                 **span,
                 "supervisions": [{**span, "recording_id": clip.id, **said}],

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ttsdata.corpus.clips import Clip
-from ttsdata.corpus.columns import ROLES, add_file_row, transcript
+from ttsdata.corpus.columns import ROLES, add_file_row, add_values
 from ttsdata.corpus.context import Head, Reading
 from ttsdata.corpus.finder import audio_stem
 from ttsdata.corpus.records import arrow_roles, has_field
-from ttsdata.corpus.rows import BadRow, label, seconds
+from ttsdata.corpus.rows import BadRow, label
 from ttsdata.errors import CorpusError
 
 # Reading one clip reads its whole row group, so ours are small.
@@ -69,16 +69,8 @@ def _read_file(file: pq.ParquetFile, path: str, reading: Reading) -> None:
                 name = audio_stem(os.path.basename(values["audio"] or ""))
                 id = label(values.get("id"), "id") or ""
                 id = id or reading.rows.unused_id(name or f"{shard}-{number}")
-                reading.rows.add(
-                    id,
-                    transcript(values.get("normalized_text"), values.get("text")),
-                    path,
-                    where,
-                    label(values.get("speaker"), "speaker"),
-                    label(values.get("language"), "language"),
-                    seconds(values.get("duration"), "duration"),
-                    {"column": names["audio"], "row_group": group, "row": row},
-                )
+                cell = {"column": names["audio"], "row_group": group, "row": row}
+                add_values(reading.rows, id, values, path, where, cell)
             except BadRow as cause:
                 reading.rows.malformed(where, cause, id)
 

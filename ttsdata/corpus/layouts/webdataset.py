@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from ttsdata.corpus.columns import transcript
+from ttsdata.corpus.columns import add_values, transcript
 from ttsdata.corpus.context import Head, Reading
 from ttsdata.corpus.finder import is_audio
 from ttsdata.corpus.lines import MAX_LINE
-from ttsdata.corpus.rows import BadRow, label, seconds
+from ttsdata.corpus.rows import BadRow, label
 from ttsdata.errors import CorpusError
 
 MAX_MEMBER = 256 << 20  # bytes of audio; a transcript or a tar header may have MAX_LINE
@@ -103,21 +103,16 @@ def _add(path: str, file: BinaryIO, key: str, sample: Sample, where: str, readin
             values = {role: fields[k] for role, k in reading.options.columns.match(fields).items()}
         except (ValueError, TypeError, RecursionError) as error:
             raise BadRow(f"{sample['json'].name} is not a JSON object ({error}).") from error
-    text = transcript(values.get("normalized_text"), values.get("text"))
-    if not text and "txt" in sample:
-        text = _text(file, sample["txt"], reading).replace("\r\n", "\n").replace("\n", " ")
-    audio = sample.get("audio")
-    reading.rows.add(
-        label(values.get("id"), "id") or reading.rows.unused_id(key),
-        text,
-        path if audio else None,
-        where,
-        label(values.get("speaker"), "speaker"),
-        label(values.get("language"), "language"),
-        seconds(values.get("duration"), "duration"),
-        {"byte_offset": audio.offset_data, "byte_size": audio.size} if audio else None,
-        None if audio else "(the shard has no audio member of that name).",
-    )
+    if not transcript(values.get("normalized_text"), values.get("text")) and "txt" in sample:
+        text = _text(file, sample["txt"], reading)
+        values["text"] = text.replace("\r\n", "\n").replace("\n", " ")
+    id = label(values.get("id"), "id") or reading.rows.unused_id(key)
+    if audio := sample.get("audio"):
+        span = {"byte_offset": audio.offset_data, "byte_size": audio.size}
+        add_values(reading.rows, id, values, path, where, span)
+    else:
+        missing = "(the shard has no audio member of that name)."
+        add_values(reading.rows, id, values, None, where, None, missing)
 
 
 def _text(file: BinaryIO, member: tarfile.TarInfo, reading: Reading) -> str:
