@@ -12,6 +12,7 @@ from tests.text.readings import check, readings
     He had 1984 marbles | He had one thousand nine hundred eighty-four marbles
     the 1984 elections | the nineteen eighty-four elections
     a total of 1912 | a total of one thousand nine hundred twelve
+    in 1844 to 7 years | in eighteen forty-four to seven years
 """)
 def test_four_digits_are_a_year_unless_they_count(written, spoken):
     check(written, spoken)
@@ -24,6 +25,7 @@ def test_four_digits_are_a_year_unless_they_count(written, spoken):
     in her 30s | in her thirties
     the under-18s | the under-eighteens
     it took 30s | it took thirty seconds
+    1,000s of fans | thousands of fans
 """)
 def test_decades_are_plural(written, spoken):
     check(written, spoken)

@@ -125,6 +125,7 @@ def test_units_agree_with_their_number(written, spoken):
     call 911 | call nine one one
     serial number X40417 | serial number X four zero four one seven
     Room 101 | Room one oh one
+    rooms 210 to 225 | rooms two ten to two twenty-five
     1600 Pennsylvania Avenue | sixteen hundred Pennsylvania Avenue
     Salem, OR 97301 | Salem, OR nine seven three zero one
     v2.0.1 | v two point zero point one

@@ -23,6 +23,7 @@ from ttsdata.text.numbers import supported_languages
     um 14:30 | um vierzehn Uhr dreißig
     10-15 Minuten | zehn bis fünfzehn Minuten
     3:1 | drei zu eins
+    Kiel gewann 21:19 | Kiel gewann einundzwanzig zu neunzehn
     -5 °C | minus fünf Grad Celsius
     030 123456 | null drei null, eins zwei drei vier fünf sechs
 """)
@@ -54,6 +55,8 @@ def test_french_is_read(written, spoken):
     2.000.000 € | dos millones de euros
     21 años y 31 días | veintiún años y treinta y un días
     200 personas | doscientas personas
+    en 1800 llega | en mil ochocientos llega
+    el capítulo 1 trata | el capítulo uno trata
     el 21 de mayo | el veintiuno de mayo
     la 2ª vez | la segunda vez
     a la 1:30 | a la una y treinta

@@ -102,6 +102,10 @@ def labelled_number(match: Match, say: Speaker) -> str | None:
     label, earlier = (word_before(match, n).lower().rstrip(":") for n in (1, 2))
     if label in ("is", "was") and (earlier in _READ_BY_DIGIT or len(digits) > 4):
         label = earlier
+    if label in ("to", "and", "through") and earlier.isdigit():
+        # Both ends of "rooms 210 to 225" are read alike.
+        label = word_before(match, 3).lower()
+        label = label if label.endswith("s") and len(earlier) == len(digits) else ""
     is_zip = len(digits) == 5 and re.search(r", [A-Z]{2} $", before(match))
     is_dialled = label in _CALLS and (digits in _EMERGENCY_NUMBERS or len(digits) > 6)
     if label in _READ_BY_DIGIT or is_zip or is_dialled:

@@ -117,6 +117,9 @@ def year(match: Match, say: Speaker) -> str | None:
     """Four digits are a year unless the words around them say that something is counted."""
     lead, noun = word_before(match).lower().rstrip(","), _noun_after(match)
     value = int(match[0])
+    if re.match(r" (?:to|or|and) \d{1,3} ", after(match)):
+        # In "sentenced in 1844 to 7 years", the noun goes with the second number alone.
+        noun = ""
     if lead in _BEFORE_YEARS or (lead == "by" and value > 2000 and noun not in _COUNTED):
         counts = noun in UNIT_WORDS
     elif (
@@ -151,10 +154,10 @@ def _noun_after(match: Match) -> str:
 _BEFORE_DURATIONS = word_set("after every for in lasted takes took under wait within")
 
 
-@rule(DIGITS + "'", r"(?<![^\Wx])('?)(\d{1,4})('?)s\b")
+@rule(DIGITS + "'", r"(?<![^\Wx])('?)(10{0,2},000|\d{1,4})('?)s\b")
 def decade(match: Match, say: Speaker) -> str | None:
     """Decades, as in "the 1960s" and "her 30s", but not the seconds of "took 30s" or "5s"."""
-    digits = "2000" if match[2] == "00" else match[2]
+    digits = "2000" if match[2] == "00" else match[2].replace(",", "")
     if match[3] and digits[-1] != "0":
         return None
     if len(digits) < 4 and not match[1]:
@@ -165,7 +168,7 @@ def decade(match: Match, say: Speaker) -> str | None:
             return None
         if lead == "the" and digits[-1] != "0" and _noun_after(match) not in {"", *FUNCTION_WORDS}:
             return None
-    words = say.in_pairs(digits) if len(digits) > 2 else say.whole(digits)
+    words = say.in_pairs(digits) if len(digits) in (3, 4) else say.whole(digits)
     if digits in ("10", "100", "1000"):
         words = words.removeprefix("one ")
     return re.sub("y$", "ie", re.sub("x$", "xe", words)) + "s"

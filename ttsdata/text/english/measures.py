@@ -17,27 +17,27 @@ from ttsdata.text.scanner import (
 
 # "*" stands where the plural takes an "s", and "/" comes before a plural of another kind.
 _UNITS = word_table("""
-    km kms=kilometer*; m=meter*; cm=centimeter*; mm=millimeter*; µm=micrometer*; nm=nanometer*;
-    mi=mile*; yd yds=yard*; ft=foot/feet; in ins=inch/inches; ha=hectare*;
-    kg kgs Kg KG=kilogram*; g gm=gram*; mg=milligram*; µg mcg=microgram*; lb lbs=pound*;
-    oz ozs=ounce*; cwt=hundredweight; l L=liter*; ml mL=milliliter*; cl=centiliter*;
+    km kms Km KM=kilometer*; m=meter*; cm=centimeter*; mm=millimeter*; µm=micrometer*;
+    nm=nanometer*; mi=mile*; yd yds=yard*; ft=foot/feet; in ins=inch/inches; ha=hectare*;
+    kg kgs Kg KG=kilogram*; g gm=gram*; mg=milligram*; µg mcg=microgram*; lb lbs Lb Lbs=pound*;
+    oz ozs=ounce*; cwt=hundredweight; l L=liter*; ml mL ML=milliliter*; cl=centiliter*;
     dl dL=deciliter*; cc=cubic centimeter*; gal gals=gallon*; qt qts=quart*; doz=dozen;
-    tsp tsps Tsp=teaspoon*; tbsp tbsps Tbsp tbs=tablespoon*; pt pts=point*;
-    s sec secs=second*; ms=millisecond*; µs=microsecond*; ns=nanosecond*; min mins=minute*;
-    h hr hrs=hour*; wk wks=week*; mo mos=month*; yr yrs=year*;
-    mph MPH m.p.h=mile* per hour; kph kmh=kilometer* per hour; mpg=mile* per gallon; kn kts=knot*;
-    rpm RPM r.p.m=revolution* per minute; bpm=beat* per minute; fps=frame* per second;
-    Hz=hertz; kHz=kilohertz; MHz=megahertz; GHz=gigahertz; dB=decibel*; px=pixel*; MP=megapixel*;
-    kB KB kb=kilobyte*; MB=megabyte*; GB gb=gigabyte*; TB=terabyte*; PB=petabyte*;
-    KiB=kibibyte*; MiB=mebibyte*; GiB=gibibyte*; Mb=megabit*; Gb=gigabit*;
-    kbps Kbps=kilobit* per second; Mbps=megabit* per second; Gbps=gigabit* per second;
-    V=volt*; mV=millivolt*; kV=kilovolt*; mA=milliamp*; mAh=milliamp hour*; Ω Ω=ohm*; W=watt*;
-    kW=kilowatt*; MW=megawatt*; GW=gigawatt*; Wh=watt hour*; kWh=kilowatt hour*;
-    MWh=megawatt hour*; hp=horsepower; kJ=kilojoule*; cal=calorie*; kcal=kilocalorie*;
-    Nm=newton meter*; Pa=pascal*; hPa=hectopascal*; kPa=kilopascal*; psi=pound* per square inch;
-    mmHg=millimeter* of mercury; mol=mole*; mmol=millimole*; ppm=part* per million;
-    ° º deg=degree*; °C ºC ℃=degree* Celsius; °F ºF ℉=degree* Fahrenheit; %=percent; ‰=per mille;
-    pc=percent; K=kelvin; GWh=gigawatt hour*; ppb=part* per billion; st=stone""")
+    tsp tsps Tsp=teaspoon*; tbsp tbsps Tbsp tbs=tablespoon*; pt pts=point*; s sec secs=second*;
+    ms=millisecond*; µs=microsecond*; ns=nanosecond*; min mins=minute*; h hr hrs=hour*;
+    wk wks=week*; mo mos=month*; yr yrs=year*; mph Mph MPH m.p.h=mile* per hour;
+    kph kmh=kilometer* per hour; mpg=mile* per gallon; kn kts=knot*;
+    rpm RPM r.p.m=revolution* per minute; bpm=beat* per minute; fps=frame* per second; Hz=hertz;
+    kHz=kilohertz; MHz=megahertz; GHz=gigahertz; dB=decibel*; px=pixel*; MP=megapixel*;
+    kB KB kb=kilobyte*; MB=megabyte*; GB gb=gigabyte*; TB=terabyte*; PB=petabyte*; KiB=kibibyte*;
+    MiB=mebibyte*; GiB=gibibyte*; Mb Mbit=megabit*; Gb Gbit=gigabit*; kbps Kbps=kilobit* per second;
+    Mbps=megabit* per second; Gbps=gigabit* per second; V=volt*; mV=millivolt*; kV=kilovolt*;
+    mA=milliamp*; mAh=milliamp hour*; Ω Ω=ohm*; W=watt*; kW=kilowatt*; MW=megawatt*; GW=gigawatt*;
+    Wh=watt hour*; kWh=kilowatt hour*; MWh=megawatt hour*; hp=horsepower; kJ=kilojoule*;
+    cal=calorie*; kcal=kilocalorie*; Nm=newton meter*; Pa=pascal*; hPa=hectopascal*;
+    kPa=kilopascal*; psi=pound* per square inch; mmHg=millimeter* of mercury; mol=mole*;
+    mmol=millimole*; ppm=part* per million; ° º deg=degree*; °C ºC ℃=degree* Celsius;
+    °F ºF ℉=degree* Fahrenheit; %=percent; ‰=per mille; pc=percent; K=kelvin; GWh=gigawatt hour*;
+    ppb=part* per billion; st=stone""")
 # After a number and a space these are more often words or initials, as in "1 in 5".
 _ONLY_ATTACHED = word_set("in ins MP Pa pc st")
 _DIRECTIONS = word_table("N=north; S=south; E=east; W=west")
@@ -142,7 +142,8 @@ def _is_unit_here(match: Match, unit: str) -> bool:
 
 @rule(
     DIGITS,
-    rf"(?<!\d\+)(?:(?P<feet>\d{{1,4}}) ?'(?!\w[a-z]|s|')(?:[ -]?(?P<rest>{QUANTITY})(?:\"|'')?)?"
+    rf"(?<!\d\+)(?:(?P<feet>\d{{1,4}}) ?'(?!\w[a-z]|s|'|\d{{3}})"
+    rf"(?:[ -]?(?P<rest>{QUANTITY})(?:\"|'')?)?"
     rf"|(?P<inches>{QUANTITY})(?:\"|''))(?: ?(?P<direction>[NSEW])\b)?",
 )
 def feet_and_inches(match: Match, say: Speaker) -> str | None:

@@ -17,7 +17,8 @@ _NAMES = word_set("""
     gustavus harald harold henri henry innocent isabella ivan james john joseph juan julius
     justinian leo leopold louis ludwig mary maximilian mehmed michael mohammed murad napoleon
     nicholas olaf otto paul pedro peter philip pius ptolemy rameses ramesses ramses richard robert
-    rudolf sixtus stephen thomas thutmose urban victor wilhelm william xerxes""")
+    rudolf sixtus stephen thomas thutmose urban victor wilhelm william xerxes
+    abdullah artaxerxes casimir haakon nebuchadnezzar sargon selim seti sigismund suleiman""")
 _RANKS = word_set("king queen pope emperor empress tsar czar kaiser sultan pharaoh prince duke")
 # The pronoun "I" is followed by a verb, and so by none of these.
 _AFTER_NUMERALS = word_set("""
@@ -65,7 +66,10 @@ def _alone(match: Match, say: Speaker) -> str | None:
 
 def _numeral(match: Match, say: Speaker) -> str | None:
     letters = unicodedata.normalize("NFKC", match[1])
-    if letters in ("L", "C", "CC", "CV", "XL", "XXX") and word_before(match).lower() != "chapter":
+    if letters in ("L", "C", "CC", "CV", "XL", "XXX") and word_before(match).lower() not in (
+        "chapter",
+        "bowl",
+    ):
         return None
     value = _value(letters.upper())
     lead, earlier = word_before(match), word_before(match, 2)

@@ -55,6 +55,7 @@ class _Clock(NamedTuple):
     link: str = ""
 
 
+_AROUND_SCORES = word_set("gewann gewannen gewonnen siegte siegten verlor verloren Endstand Sieg")
 _CLOCKS = {
     "de": _Clock("masculine", "Uhr", "Uhr", "Uhr"),
     "es": _Clock("feminine", link="y"),
@@ -78,6 +79,8 @@ def _time(match: Match, say: Locale) -> str | None:
     if has_h and say.language not in ("fr", "pt") and not match["minute"]:
         return None
     if not (has_h or match["word"] or match["mark"] == ":"):
+        return None
+    if not match["word"] and {word_before(match), word_after(match)} & _AROUND_SCORES:
         return None
     clock = _CLOCKS.get(say.language, _Clock())
     if match["word"] and not clock.many:

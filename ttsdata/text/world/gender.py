@@ -63,7 +63,10 @@ def gender_after(match: Match, language: str) -> str:
         is_label = lead.isalpha() and lead.istitle() and lead.lower() not in _OPENERS
         if match[0] != "1" or not noun.istitle() or is_label:
             return "none"
-    elif not noun.islower():
+    elif not noun.islower() or word_before(match).lower() in _LABELS:
+        return "none"
+    elif match[0] != "1" and not noun.endswith(("s", "x")) and noun != "mil":
+        # What is not plural is not counted: "en 1800 llega" has a verb.
         return "none"
     is_feminine = re.fullmatch(nouns.feminine, noun.lower())
     if is_feminine and not re.fullmatch(nouns.masculine, noun.lower()):
@@ -71,4 +74,7 @@ def gender_after(match: Match, language: str) -> str:
     return "masculine"
 
 
+_LABELS = word_set("""
+    año ano artículo artigo articolo capítulo capitolo chapitre día dia nivel número numero numéro
+    página pagina page parte paso fase""")
 _OPENERS = word_set("auch dann dazu etwa für mindestens noch nur und")
