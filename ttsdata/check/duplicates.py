@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.decode import decode
 from ttsdata.audio.source import AudioSource
 from ttsdata.check.findings import Findings, Mask
-from ttsdata.check.likeness import close_pairs, same_waveform
+from ttsdata.check.likeness import close_pairs, same_excerpts, same_waveform
 from ttsdata.check.measuring import source_at
 from ttsdata.errors import AudioError
 from ttsdata.store.executors import Executor
@@ -38,15 +38,25 @@ def group_copies(
             row = int(first[row])
         return row
 
+    def join(one: int, other: int) -> None:
+        earlier, later = sorted([root(one), root(other)])
+        first[[one, other, later]] = earlier
+
+    pairs = rows[close_pairs(clips["sketch"][rows])]
+    is_sure = same_excerpts(*clips["excerpt"][pairs.T])
+    for one, other in pairs[is_sure]:
+        join(one, other)
+
     def tasks() -> Iterator[tuple[int, int, AudioSource, AudioSource]]:
-        for one, other in rows[close_pairs(clips["sketch"][rows])]:
-            if root(one) != root(other):
+        tried = set()  # one comparison serves all the copies of two recordings
+        for one, other in pairs[~is_sure]:
+            if len(roots := frozenset([root(one), root(other)])) == 2 and roots not in tried:
+                tried.add(roots)
                 yield one, other, source_at(audio, one), source_at(audio, other)
 
     for one, other, is_same in executor.map(_compare, tasks()):
         if is_same:
-            earlier, later = sorted([root(one), root(other)])
-            first[later] = earlier
+            join(one, other)
     while (first[first] != first).any():
         first = first[first]
     return first

@@ -21,7 +21,7 @@ ADVICE = {
     "speaking_rate": "The text may be another clip's, or a part may be missing. Listen to these.",
     "unknown_characters": "Correct the text, or add them with `ttsdata vocab extend`.",
     "duplicate_audio": "Keep one copy, lest a recording be in both training and validation.",
-    "long_silence": "A model learns from these not to stop. `ttsdata prepare --trim` cuts the ends.",
+    "long_silence": "These teach a model not to stop. `ttsdata prepare --trim` cuts the ends.",
     "clipping": "The distortion will be learnt. Record at a lower level, or leave these out.",
     "low_bandwidth": "The voice will sound as muffled as these. Look for better copies.",
 }

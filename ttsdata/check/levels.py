@@ -72,24 +72,26 @@ def _median_filter(values: NDArray[np.float32]) -> NDArray[np.float32]:
 def clipped_share(samples: Samples, levels: Levels) -> float:
     """The share of samples that were cut off, at full scale or at whatever level they now have."""
     high, low = samples.max(), samples.min()
-    peak = float(max(high, -low))
     flat = np.flatnonzero((samples == high) | (samples == low))
     # A quiet or 8-bit recording has so few values that its round peaks are flat too.
     if np.count_nonzero(flat[2:] - flat[:-2] == 2) >= 3 and (
-        peak > 0.98 or len(np.unique(samples)) > 256
+        max(high, -low) > 0.98 or len(np.unique(samples)) > 256
     ):
         return len(flat) / len(samples)
     # A steady tone dwells near its peaks by nature.
-    return _plateau_share(samples, peak) if levels.contrast > 15 else 0.0
+    return _plateau_share(samples) if levels.contrast > 15 else 0.0
 
 
-def _plateau_share(samples: Samples, peak: float) -> float:
+def _plateau_share(samples: Samples) -> float:
     """Find a plateau that resampling or a lossy codec has since rippled.
 
     In speech, the higher a value the rarer it is. A plateau is a hump in that slope.
     """
     some = samples[:: 1 + len(samples) // _HISTOGRAM_SAMPLES]
-    counts = np.bincount((np.abs(some) * (23.999 / peak)).astype(np.intp), minlength=24)[4:]
+    sizes = np.abs(some - some.mean())
+    counts = np.bincount((sizes * (23.999 / (sizes.max() + 1e-9))).astype(np.intp), minlength=24)[
+        4:
+    ]
     dips = np.minimum.accumulate(counts)
     is_hump = (counts > 1.8 * dips + 6 * np.sqrt(counts)) & (dips > 0)
     if not is_hump.any():

@@ -18,7 +18,7 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.audio.source import AudioSource
 from ttsdata.check.bandwidth import bandwidth
 from ttsdata.check.levels import Levels, clipped_share, measure_levels
-from ttsdata.check.likeness import SKETCH_SIZE, sketch
+from ttsdata.check.likeness import EXCERPT_SIZE, SKETCH_SIZE, excerpt, sketch
 from ttsdata.errors import AudioError
 from ttsdata.store.executors import Executor
 from ttsdata.store.keys import sources
@@ -31,6 +31,7 @@ MEASURES = np.dtype(
         *((name, np.float32) for name in (*Levels._fields, "clipped", "bandwidth")),
         ("hash", np.uint64),
         ("sketch", np.float32, SKETCH_SIZE),
+        ("excerpt", np.int8, EXCERPT_SIZE),
     ]
 )
 _MOST_CLIPS_IN_TASK = 128
@@ -111,3 +112,4 @@ def _measure(recording: Recording, mel: LogMel, cleaning: Cleaning, record: Any)
     record["bandwidth"] = bandwidth(samples, rate, enough=needed_bandwidth(mel))
     record["hash"] = xxhash.xxh3_64_intdigest(samples.data, seed=rate)
     record["sketch"] = sketch(recording)
+    record["excerpt"] = excerpt(samples)

@@ -1,6 +1,7 @@
 """A speech recogniser from transformers: a CTC model such as wav2vec 2.0, or Whisper."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -88,10 +89,15 @@ class Recognizer:
 
 @contextmanager
 def _quiet(library: Any) -> Iterator[None]:
-    """Hold back transformers' advice, which is for those who call it."""
+    """Hold back transformers' advice, which is for those who call it, and its bars from logs."""
     verbosity = library.logging.get_verbosity()
+    had_bars = library.logging.is_progress_bar_enabled()
     library.logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        library.logging.disable_progress_bar()
     try:
         yield
     finally:
         library.logging.set_verbosity(verbosity)
+        if had_bars:
+            library.logging.enable_progress_bar()

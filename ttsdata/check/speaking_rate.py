@@ -24,7 +24,7 @@ _ENOUGH_CLIPS = 5
 _VARIANCE_OF_SPEAKERS, _VARIANCE_OF_LANGUAGES = 0.12**2, 0.15**2
 _HUMAN_PACE, _SLOWEST, _FASTEST = np.log([15.5, 7.0, 28.0])
 # A lively speaker gets up to this much more room. More would let a shuffled manifest pass.
-_WIDEST = 1.5
+_WIDEST = 1.25
 _DEVIATIONS = 3.5
 
 

@@ -34,7 +34,7 @@ class Texts:
     languages: list[str]
 
     def language_of(self, row: int) -> str:
-        return self.languages[self.language[row]]
+        return self.languages[int(self.language[row])]
 
 
 def judge_texts(clips: pa.Table, frontend: TextFrontend, spec: BatchSpec, found: Findings) -> Texts:
@@ -46,7 +46,8 @@ def judge_texts(clips: pa.Table, frontend: TextFrontend, spec: BatchSpec, found:
     letters = np.fromiter(_count_letters(reading.texts, tags), np.int32, len(clips))
     texts, tokens = Texts(letters, codes, languages), reading.tokens
 
-    is_blank = _mask(pc.equal(pc.utf8_trim_whitespace(reading.texts), "")) | (tokens == 0)
+    is_blank = tokens <= len(frontend.tokenizer.encode(""))
+    is_blank |= _mask(pc.utf8_is_space(reading.texts))
     found.add("empty_text", "error", is_blank, lambda _: "nothing in the text can be spoken")
     is_wordless = ~is_blank & ~_mask(pc.match_substring_regex(reading.texts, r"[\pL\pN]"))
     found.add("empty_text", "warning", is_wordless, lambda _: "the text has no words")

@@ -14,10 +14,10 @@ from ttsdata.check.recognizer import Recognizer
 from ttsdata.check.texts import Texts, spelled_out
 from ttsdata.progress import progress_bar
 
-# A recogniser may get this many letters of any clip wrong, and this share of them besides.
-_FREE_EDITS, _ERROR_RATE = 3, 0.15
-# Where it often errs, as on noisy or accented speech, the share grows to a multiple of its median.
-_TIMES_USUAL, _HIGHEST_RATE, _ENOUGH_CLIPS = 2.5, 0.45, 10
+# A recogniser may get this share of the letters wrong and two more, or else one short word.
+_ERROR_RATE, _SPARE_EDITS, _WORD_EDITS = 0.16, 2, 5
+# Where it errs even on its best quarter of the clips, as in noise, the share grows with that.
+_TIMES_USUAL, _HIGHEST_RATE, _ENOUGH_CLIPS = 4.0, 0.45, 10
 
 
 def judge_transcripts(
@@ -42,7 +42,7 @@ def judge_transcripts(
                 said, written = spoken_form(guess, language), spoken_form(text, language)
                 edits[row] = edit_distance(written, said)
                 lengths[row] = max(len(written), len(said), 1)
-                if edits[row] > _FREE_EDITS + _ERROR_RATE * lengths[row]:
+                if edits[row] > _ERROR_RATE * lengths[row]:
                     heard[row] = guess
             else:
                 passed_over[language] += 1
@@ -51,9 +51,9 @@ def judge_transcripts(
     rates, allowed = edits / np.maximum(lengths, 1), np.full(len(clips), _ERROR_RATE)
     for code in range(len(texts.languages)):
         if (group := (lengths > 0) & (texts.language == code)).sum() >= _ENOUGH_CLIPS:
-            usual = np.median(rates[group])
+            usual = np.quantile(rates[group], 0.25)
             allowed[group] = np.clip(_TIMES_USUAL * usual, _ERROR_RATE, _HIGHEST_RATE)
-    differs = edits > _FREE_EDITS + allowed * lengths
+    differs = edits > np.maximum(_SPARE_EDITS + allowed * lengths, _WORD_EDITS)
     found.add(
         "transcript_mismatch",
         "warning",

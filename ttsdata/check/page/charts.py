@@ -13,16 +13,17 @@ from ttsdata.check.page.markup import Markup, tag
 MOST_POINTS, MOST_FLAGGED_POINTS = 2000, 500
 
 _BARS = 30
-_LEFT, _RIGHT, _TOP, _BOTTOM = 48, 16, 10, 38
+_LEFT, _RIGHT, _TOP, _BOTTOM = 52, 18, 10, 38
 
 
 @dataclass(frozen=True)
 class _Axis:
     """Round numbers that cover `low` to `high`, between two places on the page."""
 
-    ticks: NDArray[np.float64]
+    ticks: NDArray[Any]
     start: float
     end: float
+    labels: list[str]
 
     @classmethod
     def over(cls, low: float, high: float, start: float, end: float) -> "_Axis":
@@ -30,7 +31,19 @@ class _Axis:
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
         first = math.floor(low / step)
-        return cls(np.arange(first, max(math.ceil(high / step), first + 1) + 1) * step, start, end)
+        ticks = np.arange(first, max(math.ceil(high / step), first + 1) + 1) * step
+        labels = [f"{tick / 1000:g}k" if tick >= 10_000 else f"{tick:g}" for tick in ticks]
+        return cls(ticks, start, end, labels)
+
+    @classmethod
+    def of(cls, values: NDArray[Any], start: float, end: float) -> "_Axis":
+        """Over all the values, unless a few would squeeze the rest into a corner."""
+        least, low, high, most = np.quantile(values, [0, 0.1, 0.9, 1])
+        room = high - low or np.inf
+        axis = cls.over(max(least, low - room), min(most, high + room), start, end)
+        axis.labels[0] = "≤" * int(least < axis.ticks[0]) + axis.labels[0]
+        axis.labels[-1] = "≥" * int(most > axis.ticks[-1]) + axis.labels[-1]
+        return axis
 
     def at(self, value: Any) -> Any:
         """A value beyond the axis is drawn at its end."""
@@ -41,16 +54,15 @@ def histogram(title: str, unit: str, values: NDArray[Any]) -> Markup:
     values = values[np.isfinite(values)]
     if not len(values):
         return Markup()
-    width, height = 360, 200
-    x = _Axis.over(*_range(values), _LEFT, width - _RIGHT)
+    width, height = 310, 180
+    x = _Axis.of(values, _LEFT, width - _RIGHT)
     low, high, steps = x.ticks[0], x.ticks[-1], len(x.ticks) - 1
     counts, edges = np.histogram(values.clip(low, high), _BARS // steps * steps, (low, high))
     y = _Axis.over(0, max(counts.max(), 5), height - _BOTTOM, _TOP)
-    bars = []
+    bars, bounds = [], [min(values.min(), low), *edges[1:-1], max(values.max(), high)]
     for n in np.flatnonzero(counts):
         top = min(y.at(counts[n]), y.start - 1.5)  # one clip in a million still shows
-        label = f"{max(values.min(), edges[n]) if n else values.min():.3g}"
-        label += f" to {edges[n + 1] if n + 1 < len(counts) else values.max():.3g} {unit}"
+        label = f"{bounds[n]:.4g} to {bounds[n + 1]:.4g} {unit}"
         size = {
             "width": f"{(x.end - x.start) / len(counts) - 1:.1f}",
             "height": f"{y.start - top:.1f}",
@@ -67,9 +79,9 @@ def scatter(clips: pa.Table) -> Markup:
     known = np.isfinite(seconds)
     if not known.any():
         return Markup()
-    width, height = 540, 420
-    x = _Axis.over(0, _range(letters[known])[1], _LEFT, width - _RIGHT)
-    y = _Axis.over(0, _range(seconds[known])[1], height - _BOTTOM, _TOP)
+    width, height = 500, 400
+    x = _Axis.of(letters[known], _LEFT, width - _RIGHT)
+    y = _Axis.of(seconds[known], height - _BOTTOM, _TOP)
     sorts = [
         ("fine", known & ~errors & ~warnings, MOST_POINTS),
         ("warning", known & ~errors & warnings, MOST_FLAGGED_POINTS),
@@ -90,13 +102,6 @@ def scatter(clips: pa.Table) -> Markup:
     return _figure(title, (width, height), (x, "letters"), (y, "seconds"), points, *legend)
 
 
-def _range(values: NDArray[Any]) -> tuple[float, float]:
-    """All the values, unless a few would squeeze the rest into a corner."""
-    least, low, high, most = np.quantile(values, [0, 0.1, 0.9, 1])
-    room = high - low or np.inf
-    return float(max(least, low - room)), float(min(most, high + room))
-
-
 def _figure(
     title: str,
     size: tuple[int, int],
@@ -109,16 +114,12 @@ def _figure(
     frame = [
         tag("text", x_name, x=(x.start + x.end) / 2, y=size[1] - 4),
         tag("text", y_name, transform=f"translate(10 {(y.start + y.end) / 2}) rotate(-90)"),
-        *(tag("text", _number(tick), x=x.at(tick), y=y.start + 16) for tick in x.ticks),
     ]
-    for tick in y.ticks:
-        level = y.at(tick)
+    for place, label in zip(x.at(x.ticks), x.labels, strict=True):
+        frame.append(tag("text", label, x=place, y=y.start + 16))
+    for level, label in zip(y.at(y.ticks), y.labels, strict=True):
         frame.append(tag("line", x1=x.start, x2=x.end, y1=level, y2=level))
-        frame.append(tag("text", _number(tick), x=x.start - 6, y=level + 4, class_="end"))
+        frame.append(tag("text", label, x=x.start - 6, y=level + 4, class_="end"))
     view = f"0 0 {size[0]} {size[1]}"
     picture = tag("svg", *frame, *marks, viewBox=view, role="img", aria_label=title)
-    return tag("figure", tag("figcaption", title, *legend), picture)
-
-
-def _number(value: float) -> str:
-    return f"{value / 1000:g}k" if value >= 10_000 else f"{value:g}"
+    return tag("figure", tag("figcaption", title), picture, tag("p", *legend))

@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+
+from tests.clips import edit_row, read_rows
+from ttsdata.cli.main import main
+
+
+def run(capsys, *arguments):
+    status = main(["check", *map(str, arguments)])
+    return status, *capsys.readouterr()
+
+
+def kinds(capsys, *arguments):
+    findings = json.loads(run(capsys, *arguments, "--json")[1])["findings"]
+    return {(finding["id"], finding["kind"]) for finding in findings}
+
+
+def test_a_sound_corpus_gets_its_summary_and_status_0(corpus_folder, capsys):
+    status, out, err = run(capsys, corpus_folder)
+    seconds = [soundfile.info(path).duration for path in corpus_folder.glob("*.wav")]
+    assert (status, err) == (0, "")
+    assert out.split()[:2] == ["Clips", "12"]
+    for fact in ("Speakers      3", "16,000 Hz", f"{min(seconds):.2f} to {max(seconds):.2f} s"):
+        assert fact in out
+    assert f"({sum(seconds):.1f} s)" in out
+
+
+def test_a_warning_is_status_0_and_an_error_status_1(corpus_folder, capsys):
+    edit_row(corpus_folder, 2, text=read_rows(corpus_folder)[2]["text"] + " ☃")
+    assert run(capsys, corpus_folder)[0] == 0
+    soundfile.write(corpus_folder / "c007.wav", np.zeros(8000), 16_000)
+    status, out, _ = run(capsys, corpus_folder)
+    assert status == 1
+    assert out.index("silent: 1 error") < out.index("c007") < out.index("unknown_characters")
+
+
+def test_json_is_one_object_even_with_a_page(corpus_folder, tmp_path, capsys):
+    (corpus_folder / "c003.wav").unlink()
+    status, out, err = run(capsys, corpus_folder, "--json", "--html", tmp_path / "page.html")
+    result = json.loads(out)
+    assert (status, result["utterances"], result["unread_rows"]) == (1, 11, 1)
+    seconds = sum(soundfile.info(path).duration for path in corpus_folder.glob("*.wav"))
+    assert result["hours"] == pytest.approx(seconds / 3600)
+    finding = result["findings"][0]
+    assert list(finding) == ["id", "kind", "severity", "where", "message"]
+    assert list(finding.values())[:4] == [
+        "c003",
+        "missing_audio",
+        "error",
+        "manifest.jsonl, line 4",
+    ]
+    assert "<h1>corpus</h1>" in (tmp_path / "page.html").read_text()
+    assert "page.html" in err
+
+
+def test_the_flags_reach_the_checks(corpus_folder, capsys):
+    edit_row(corpus_folder, 0, text="Schöne Grüße.")
+    lost = ("c000", "unknown_characters")
+    assert lost in kinds(capsys, corpus_folder, "--language", "de")
+    assert lost not in kinds(capsys, corpus_folder, "--language", "de", "--fold-letters")
+    assert lost not in kinds(capsys, corpus_folder, "--tokenizer", "byte")
+    assert lost not in kinds(capsys, corpus_folder, "--speakers", "s1")
+    limited = kinds(capsys, corpus_folder, "--max-tokens", 4, "--max-frames", 10)
+    assert {("c001", "too_many_tokens"), ("c001", "too_long")} <= limited
+    assert run(capsys, corpus_folder, "--max-frames", 10)[1].count(" frames, ") == 10
+    assert run(capsys, corpus_folder, "--max-frames", 10, "--all")[1].count(" frames, ") == 12
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--html", "."], "is a folder"),
+        (["--html", "nowhere/page.html"], "no folder nowhere"),
+        (["--html", "manifest.jsonl"], "would overwrite"),
+        (["--max-tokens", "0"], "max_tokens"),
+        (["--asr-language", "de"], "--asr MODEL"),
+        (["--asr", "./no-model"], "Cannot load the recogniser"),
+    ],
+)
+def test_a_wrong_call_is_status_2_and_changes_nothing(
+    corpus_folder, capsys, monkeypatch, flags, words
+):
+    monkeypatch.chdir(corpus_folder)
+    before = {path: path.read_bytes() for path in corpus_folder.iterdir()}
+    status, out, err = run(capsys, ".", *flags)
+    assert (status, out) == (2, "")
+    assert words in err
+    assert before == {path: path.read_bytes() for path in corpus_folder.iterdir()}
+
+
+def test_asr_without_transformers_names_the_extra(corpus_folder, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    status, _, err = run(capsys, corpus_folder, "--asr")
+    assert status == 2
+    assert "ttsdata[train]" in err
+
+
+def test_help_imports_no_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "ttsdata", "check", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--asr [MODEL]" in result.stdout
+    assert " torch\n" not in result.stderr
