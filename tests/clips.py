@@ -5,6 +5,8 @@ import json
 import numpy as np
 import soundfile
 
+import ttsdata
+
 WORDS = ["river", "stone", "a", "quiet", "morning", "the", "lantern", "walks", "over", "green"]
 
 
@@ -42,3 +44,9 @@ def edit_row(folder, number, **changes):
     rows = read_rows(folder)
     rows[number].update(changes)
     write_rows(folder, rows)
+
+
+def assert_matches_audio(store, folder):
+    for example in ttsdata.TTSDataset(store)[:]:
+        expected = store.mel(ttsdata.load_audio(folder / f"{example.id}.wav"))
+        np.testing.assert_array_equal(example.features, expected)

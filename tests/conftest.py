@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Tests run side by side, and fork: neither goes well with a pool of threads.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -18,9 +21,13 @@ def reference():
 
 
 @pytest.fixture(autouse=True)
-def private_cache(tmp_path_factory, monkeypatch):
-    """Keep every test out of the user's cache folder, and out of other tests' caches."""
-    monkeypatch.setenv("TTSDATA_CACHE", str(tmp_path_factory.mktemp("cache")))
+def private_environment(tmp_path_factory):
+    """Keep each test out of the user's cache folder, and undo the variables that Lightning sets."""
+    before = dict(os.environ)
+    os.environ["TTSDATA_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    yield
+    os.environ.clear()
+    os.environ.update(before)
 
 
 @pytest.fixture(params=["cpu", "cuda"])

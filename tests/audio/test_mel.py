@@ -29,7 +29,9 @@ def test_real_speech_is_within_a_thousandth_of_transformers(reference):
     paths = sorted((reference / "ljspeech" / "wavs").iterdir())
     assert len(paths) == 32
     for path in paths:
-        expected = transformers_features(soxr.resample(*soundfile.read(path, dtype="float32"), 16e3))
+        expected = transformers_features(
+            soxr.resample(*soundfile.read(path, dtype="float32"), 16e3)
+        )
         np.testing.assert_allclose(LogMel()(load_audio(path)), expected, atol=1e-3, rtol=0)
 
 

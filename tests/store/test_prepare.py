@@ -8,7 +8,7 @@ import pytest
 import soundfile
 import torch
 
-from tests.clips import edit_row, read_rows, voice, write_corpus, write_rows
+from tests.clips import assert_matches_audio, edit_row, read_rows, voice, write_corpus, write_rows
 from ttsdata import (
     Cleaning,
     LogMel,
@@ -24,11 +24,6 @@ from ttsdata import (
 
 def counts(store):
     return store.computed, store.reused, len(store.problems)
-
-
-def assert_matches_audio(store, folder):
-    for example in TTSDataset(store)[:]:
-        assert torch.equal(example.features, store.mel(load_audio(folder / f"{example.id}.wav")))
 
 
 @pytest.mark.parametrize("workers", [0, 1, 2])

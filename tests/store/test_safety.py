@@ -2,7 +2,6 @@
 
 import gc
 import json
-import multiprocessing
 import os
 import resource
 import signal
@@ -10,15 +9,13 @@ import time
 
 import pytest
 import soundfile
-import torch
 from torch.utils.data import DataLoader
 
-from tests.clips import voice, write_corpus
-from tests.store.test_prepare import assert_matches_audio
+from tests.clips import assert_matches_audio, voice, write_corpus
+from tests.processes import result_of, start
 from ttsdata import LogMel, Store, TTSDataError, TTSDataModule, TTSDataset, prepare, read_corpus
 
 CLIPS = 160
-FORK = multiprocessing.get_context("fork")
 
 
 @pytest.fixture(scope="module")
@@ -32,31 +29,6 @@ class SlowMel(LogMel):
     def forward(self, waveform, lengths=None):
         time.sleep(0.005)
         return super().forward(waveform, lengths)
-
-
-def start(function):
-    """Run it in a process group of its own. A TTSDataError's message comes back."""
-    receiver, sender = FORK.Pipe(duplex=False)
-
-    def run():
-        os.setpgid(0, 0)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        torch.set_num_threads(1)
-        try:
-            sender.send(function())
-        except (TTSDataError, KeyboardInterrupt) as error:
-            sender.send(repr(error))
-
-    process = FORK.Process(target=run)
-    process.start()
-    sender.close()
-    return process, receiver
-
-
-def result_of(function):
-    process, receiver = start(function)
-    process.join()
-    return receiver.recv()
 
 
 def shards(folder):

@@ -5,6 +5,7 @@ import torch
 from tests.clips import edit_row, voice
 from tests.models import tiny_model
 from ttsdata import (
+    LogMel,
     SpeakerEncoder,
     Store,
     TTSDataError,
@@ -98,8 +99,6 @@ def test_other_weights_give_other_vectors(corpus_folder):
 
 
 def test_the_encoder_gets_16_khz_whatever_the_mel(corpus_folder):
-    from ttsdata import LogMel
-
     dataset = TTSDataset(corpus_folder, mel=LogMel.hifigan(), speaker_embeddings=lambda w: [len(w)])
     assert dataset[0].speaker_embedding.item() == len(load_audio(corpus_folder / "c000.wav"))
 

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
+from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.parser import print_json
-from ttsdata.errors import PathError, printable
+from ttsdata.errors import PathError, UsageError, printable
 from ttsdata.loading.tasks import ASRDataModule, TTSDataModule
 from ttsdata.recipes.asr import SpeechT5ASR
 from ttsdata.recipes.tts import SpeechT5TTS
@@ -36,10 +38,17 @@ class _Fit(LightningCLI):
 
     def before_instantiate_classes(self) -> None:
         data = self.config["data"]
-        if data["data"] is None:
-            self.parser.error("Name the corpus: --data.data CORPUS")
-        if data["data"] == _SAMPLE_NAME:
-            data["data"] = str(SAMPLE)
+        for key in ("data", "val_data", "test_data"):
+            if data[key] == _SAMPLE_NAME:
+                data[key] = str(SAMPLE)
+            elif isinstance(data[key], int):  # a folder whose name YAML took for a number
+                data[key] = f"./{data[key]}"
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        try:
+            return super().instantiate_trainer(**kwargs)
+        except (MisconfigurationException, ValueError, ImportError) as error:
+            raise UsageError(f"trainer: {error}") from error
 
 
 def main(argv: list[str]) -> int:

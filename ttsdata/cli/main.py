@@ -61,3 +61,4 @@ def _print_our_warnings_plainly() -> None:
             show_others(message, category, *rest, **more)
 
     warnings.showwarning = show
+    warnings.simplefilter("default", TTSDataWarning)

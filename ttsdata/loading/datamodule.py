@@ -25,6 +25,7 @@ from ttsdata.loading.sampler import BucketSampler, positive_or_none, rank_and_si
 from ttsdata.loading.splits import Splits
 from ttsdata.loading.usable import Part, read_texts, within_limits
 from ttsdata.spec import BatchSpec
+from ttsdata.store.encoders import SpeakerEncoder
 from ttsdata.store.executors import check_executor
 from ttsdata.store.keys import digest
 from ttsdata.tokenizers import Tokenizer
@@ -78,7 +79,7 @@ class DataModule(LightningDataModule, ABC):
         fold_letters: bool = False,
         mel: LogMel | None = None,
         spec: BatchSpec | None = None,
-        speaker_embeddings: Any = None,
+        speaker_embeddings: SpeakerEncoder | Any = None,
         cleaning: Cleaning | None = None,
         max_batch_seconds: float | None = None,
         batch_size: int | None = None,

@@ -47,10 +47,10 @@ class Example:
 
     id: str = ""
     text: str = ""
-    features: _CopiedOnUse = _CopiedOnUse()  # noqa: RUF009
+    features: _CopiedOnUse = _CopiedOnUse()
     speaker: str | None = None
-    speaker_embedding: _CopiedOnUse = _CopiedOnUse()  # noqa: RUF009
-    waveform: _CopiedOnUse = _CopiedOnUse()  # noqa: RUF009
+    speaker_embedding: _CopiedOnUse = _CopiedOnUse()
+    waveform: _CopiedOnUse = _CopiedOnUse()
     language: str | None = None
     speaker_id: int | None = None
     spoken: str | None = None

@@ -11,7 +11,6 @@ import torch
 import xxhash
 from lightning.pytorch import LightningModule
 from torch import Tensor
-from torchmetrics import MeanMetric
 
 from ttsdata.errors import UsageError
 from ttsdata.frontend import TextFrontend
@@ -68,7 +67,7 @@ class Recipe(LightningModule, ABC):
         self.frontend: TextFrontend | None = None
         self.output_dir: Path | None = None
         self._log_dir: Path | None = None
-        self._mean_loss = MeanMetric(nan_strategy="disable")
+        self._loss_sum = self._weight_sum = 0.0
 
     def setup(self, stage: str) -> None:
         data, given = getattr(self.trainer, "datamodule", None), self.hparams
@@ -111,12 +110,6 @@ class Recipe(LightningModule, ABC):
         return loss
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        self._evaluate(batch, "val_loss")
-
-    def test_step(self, batch: Batch, batch_idx: int) -> None:
-        self._evaluate(batch, "test_loss")
-
-    def _evaluate(self, batch: Batch, name: str) -> None:
         """Clip by clip, so that the loss is the same for any batches and any number of ranks.
 
         SpeechT5's loss depends on batch mates, and its prenet drops out even in evaluation.
@@ -124,8 +117,21 @@ class Recipe(LightningModule, ABC):
         for row, clip_id in enumerate(batch.utterance_ids):
             inputs, weight = self._alone(batch, row)
             with self._seeded(clip_id):
-                self._mean_loss.update(self.model(**inputs).loss.float(), weight)
-        self.log(name, self._mean_loss, prog_bar=True, batch_size=len(batch.texts))
+                self._loss_sum += weight * float(self.model(**inputs).loss)
+            self._weight_sum += weight
+
+    def on_validation_epoch_start(self) -> None:
+        self._loss_sum = self._weight_sum = 0.0
+
+    def on_validation_epoch_end(self) -> None:
+        sums = torch.tensor([self._loss_sum, self._weight_sum], dtype=torch.float32)
+        loss, weight = self.trainer.strategy.reduce(sums.to(self.device), reduce_op="sum")
+        name = "test_loss" if self.trainer.testing else "val_loss"
+        self.log(name, loss / weight, prog_bar=True, sync_dist=True)
+
+    test_step = validation_step
+    on_test_epoch_start = on_validation_epoch_start
+    on_test_epoch_end = on_validation_epoch_end
 
     @contextmanager
     def _seeded(self, name: str) -> Iterator[None]:

@@ -1,0 +1,15 @@
+import json
+
+import matplotlib.image
+
+from ttsdata.cli.main import main
+
+
+def test_the_loss_halves_on_the_shipped_sample(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["demo", "--steps", "30", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["utterances"], result["skipped"], result["steps"]) == (36, 0, 30)
+    assert result["last_loss"] < result["first_loss"] / 2
+    assert matplotlib.image.imread(result["picture"]).std() > 0.1
+    assert [path.name for path in tmp_path.iterdir()] == ["ttsdata-demo"]

@@ -1,0 +1,168 @@
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import sentencepiece
+import soundfile
+import torch
+import transformers
+import yaml
+
+from tests.clips import WORDS, read_rows, write_rows
+from tests.models import TINY, tiny_model, tiny_vocoder
+from ttsdata import TextFrontend, TTSDataModule
+from ttsdata.cli.main import main
+
+ROOT = Path(__file__).parents[2]
+SMALL = ["--model.config", json.dumps(TINY), "--trainer.accelerator", "cpu"]
+
+
+@pytest.fixture
+def fit(corpus_folder, monkeypatch, capsys):
+    """Run `ttsdata fit` beside the folder `corpus`, and return what it prints."""
+    monkeypatch.chdir(corpus_folder.parent)
+
+    def run(config, *flags):
+        assert main(["fit", "--config", str(ROOT / "configs" / config), "--json", *flags]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def test_the_tiny_config_needs_nothing_else(fit):
+    result = fit("speecht5_tiny.yaml", "--trainer.max_steps", "1")
+    assert (result["steps"], result["train_loss"] > 1) == (1, True)
+    assert Path(result["model"], "model.safetensors").is_file()
+
+
+def test_the_fine_tune_resumes_and_ends_in_a_wav(fit, monkeypatch):
+    tiny_model().save_pretrained("start")
+    tiny_vocoder().save_pretrained("vocoder")
+    flags = "--data.data corpus --model.pretrained start --model.vocoder vocoder --ckpt_path last"
+    flags += " --data.speaker_embeddings null --trainer.val_check_interval 2 --trainer.max_steps"
+    fit("speecht5_finetune.yaml", *flags.split(), "2")
+    result = fit("speecht5_finetune.yaml", *flags.split(), "4")
+    run = Path(result["model"]).parent
+    assert [path.name for path in sorted(run.glob("samples/*.wav"))] == ["step-0000004.wav"]
+    arguments = [result["model"], "I have 3 boats.", "out.wav", "--vocoder", "vocoder"]
+    monkeypatch.setattr(sys, "argv", ["speak.py", *arguments])
+    runpy.run_path(str(ROOT / "scripts/speak.py"), run_name="__main__")
+    assert soundfile.info("out.wav").frames >= 512
+
+
+def test_the_fine_tune_asks_for_x_vectors(fit, capsys):
+    flags = ["--data.data", "corpus", "--data.speaker_embeddings.source", "corpus"]
+    assert main(["fit", "--config", str(ROOT / "configs/speecht5_finetune.yaml"), *flags]) == 2
+    assert "Cannot load the x-vector model 'corpus'" in capsys.readouterr().err
+
+
+def test_recognition_has_a_config(fit):
+    tiny_model("SpeechT5ForSpeechToText").save_pretrained("start")
+    flags = "--data.data corpus --model.pretrained start --trainer.max_steps 1"
+    assert fit("speecht5_asr.yaml", *flags.split())["train_loss"] > 1
+
+
+def test_the_config_for_many_gpus_starts_real_processes(corpus_folder):
+    configs = [f"--config={ROOT}/configs/{name}.yaml" for name in ("speecht5_tiny", "multi_gpu")]
+    flags = [
+        "--data.data",
+        "corpus",
+        "--trainer.devices",
+        "2",
+        "--trainer.max_steps",
+        "2",
+        "--json",
+    ]
+    command = [sys.executable, "-m", "ttsdata", "fit", *configs, *flags, *SMALL]
+    done = subprocess.run(command, cwd=corpus_folder.parent, capture_output=True, text=True)
+    assert "Starting with 2 processes" in done.stderr
+    assert json.loads(done.stdout)["steps"] == 2
+
+
+def vocabularies():
+    """Write a small vocabulary for each tokenizer that needs one."""
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(WORDS),
+        model_prefix="pieces",
+        vocab_size=24,
+        hard_vocab_limit=False,
+        minloglevel=2,
+    )
+    Path("vocab.txt").write_text("\n".join(["[UNK]", "[CLS]", "[SEP]", "[PAD]", *WORDS]))
+    transformers.BertTokenizer("vocab.txt", bos_token="[CLS]").save_pretrained("bert")
+
+
+SIX = {
+    "SpeechT5Tokenizer": {},
+    "ByteTokenizer": {},
+    "NullTokenizer": {"vocab_size": 40},
+    "SPieceTokenizer": {"tokenizer_path": "pieces.model"},
+    "WordPieceTokenizer": {"vocab": "vocab.txt"},
+    "PretrainedTextTokenizer": {"tokenizer": "bert"},
+}
+
+
+@pytest.mark.parametrize("name", SIX)
+def test_each_tokenizer_trains_from_a_config(fit, corpus_folder, name):
+    vocabularies()
+    if name == "NullTokenizer":
+        write_rows(corpus_folder, [{**row, "text": "3 39 0"} for row in read_rows(corpus_folder)])
+    data = {
+        "data": "corpus",
+        "tokenizer": {"class_path": f"ttsdata.{name}", "init_args": SIX[name]},
+    }
+    Path("mine.yaml").write_text(yaml.safe_dump({"data": data}))
+    result = fit("speecht5_tiny.yaml", "--config", "mine.yaml", "--trainer.max_steps", "2", *SMALL)
+    assert 1 < result["train_loss"] < 20
+    frontend = TextFrontend.load(result["model"])
+    config = transformers.SpeechT5Config.from_pretrained(result["model"])
+    assert type(frontend.tokenizer).__name__ == name
+    assert config.vocab_size == len(frontend.tokenizer)
+    assert config.pad_token_id == frontend.tokenizer.pad_token_id
+    (batch,) = TTSDataModule("corpus", tokenizer=result["model"]).val_dataloader()
+    assert torch.equal(batch["input_ids"][0], frontend.encode(batch.texts[0]))
+
+
+def test_options_that_are_objects_can_be_written_in_yaml(fit):
+    Path("corpus").rename("2024")
+    Path("mine.yaml").write_text("""
+data:
+  data: 2024
+  cleaning: {trim: true, loudness: -23}
+  spec: {frame_multiple: 8}
+  select: {speakers: [s0, s1]}
+  normalizer:
+    class_path: ttsdata.TextNormalizer
+    init_args: {replacements: {river: stream}}
+""")
+    result = fit("speecht5_tiny.yaml", "--config", "mine.yaml", "--trainer.max_steps", "1", *SMALL)
+    assert TextFrontend.load(result["model"]).spoken("a river") == "a stream"
+    assert json.loads(Path(result["model"], "ttsdata_model.json").read_text())["speakers"] == [
+        "s0",
+        "s1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("", "required: data.data"),
+        ("--data.data nowhere", "no corpus at"),
+        ("--data.data corpus --data.val_size 1.5", "val_size"),
+        ("--data.data corpus --data.tokenizer nowhere.model", "nowhere.model"),
+        ("--data.data corpus --ckpt_path nowhere", "no checkpoint at"),
+        ("--data.data corpus --trainer.precision 7", "precision"),
+        ("--data.data corpus --trainer.accelerator tpu", "xla"),
+        ("--config nowhere.yaml", "nowhere.yaml"),
+    ],
+)
+def test_a_wrong_call_gets_a_message(fit, capsys, flags, message):
+    try:
+        status = main(["fit", *flags.split()])
+    except SystemExit as stop:
+        status = stop.code
+    assert status == 2
+    assert message in capsys.readouterr().err.rpartition("error:")[2]

@@ -1,0 +1,176 @@
+import json
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+import transformers
+from lightning.pytorch import Callback
+from lightning.pytorch.loggers import TensorBoardLogger
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from tests.clips import read_rows, write_rows
+from tests.models import TINY, quiet_trainer, tiny_model, tiny_vocoder
+from ttsdata import (
+    ASRDataModule,
+    BatchSpec,
+    ByteTokenizer,
+    LogMel,
+    SpeechT5Tokenizer,
+    SpeechT5TTS,
+    TTSDataError,
+    TTSDataModule,
+    Voice,
+    prepare,
+)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """A checkpoint with the released model's layerdrop, and a vocoder."""
+    folder = tmp_path_factory.mktemp("saved")
+    tiny_model(encoder_layerdrop=0.1, decoder_layerdrop=0.1).save_pretrained(folder / "model")
+    tiny_vocoder().save_pretrained(folder / "vocoder")
+    return folder
+
+
+def test_a_turkish_fine_tune_ends_in_a_folder_that_speaks(corpus_folder, saved, tmp_path):
+    rows = [{**row, "text": "açık göz 3", "language": "tr"} for row in read_rows(corpus_folder)]
+    write_rows(corpus_folder, rows)
+    vectors = {f"s{number}": np.eye(512)[number] for number in range(3)}
+    tokenizer = SpeechT5Tokenizer().extended("çıöü")
+    data = TTSDataModule(corpus_folder, tokenizer=tokenizer, speaker_embeddings=vectors)
+    module = SpeechT5TTS(saved / "model", vocoder=saved / "vocoder", learning_rate=1e-6)
+    logger = TensorBoardLogger(tmp_path)
+    quiet_trainer(max_epochs=2, logger=logger, precision="bf16-mixed").fit(module, data)
+
+    events = EventAccumulator(logger.log_dir).Reload()
+    assert (
+        len(events.Images("validation/spectrogram")) == len(events.Audio("validation/audio")) == 2
+    )
+    assert soundfile.info(f"{logger.log_dir}/samples/step-0000002.wav").samplerate == 16_000
+
+    folder = f"{logger.log_dir}/model"
+    model = transformers.SpeechT5ForTextToSpeech.from_pretrained(folder)
+    ids = transformers.SpeechT5Processor.from_pretrained(folder)(text="açık göz üç")["input_ids"]
+    assert ids == next(iter(data.train_dataloader()))["input_ids"][0].tolist()
+    old = transformers.SpeechT5ForTextToSpeech.from_pretrained(saved / "model")
+    embedding = model.get_input_embeddings().weight
+    assert len(embedding) == 85
+    torch.testing.assert_close(embedding[:81], old.get_input_embeddings().weight, atol=1e-5, rtol=0)
+
+    voice = Voice(folder, vocoder=saved / "vocoder", device="cpu")
+    torch.manual_seed(0)
+    ours = voice.speak("açık göz 3", speaker="s1")
+    torch.manual_seed(0)
+    theirs = model.generate_speech(torch.tensor([ids]), torch.eye(512)[1:2], vocoder=voice.vocoder)
+    np.testing.assert_array_equal(ours, theirs)
+    with pytest.raises(TTSDataError, match="'s0', 's1', 's2'"):
+        voice.speak("a", speaker="nobody")
+    with pytest.raises(TTSDataError, match="sentence at a time"):
+        voice.speak("a" * 700)
+
+
+class Fed(Callback):
+    def on_train_start(self, trainer, module):
+        self.vectors = []
+        module.model.register_forward_pre_hook(
+            lambda model, args, given: self.vectors.append(given["speaker_embeddings"]),
+            with_kwargs=True,
+        )
+
+    def on_train_batch_end(self, trainer, module, outputs, batch, batch_idx):
+        self.by_speaker = dict(zip(batch.speakers, self.vectors[-1], strict=True))
+
+
+def test_without_vectors_each_speaker_gets_a_fixed_one_that_is_saved(
+    corpus_folder, saved, tmp_path
+):
+    fed, module = Fed(), SpeechT5TTS(config=TINY, output_dir=tmp_path / "voice")
+    quiet_trainer(max_steps=1, callbacks=[fed]).fit(module, TTSDataModule(corpus_folder))
+    speakers = Voice(tmp_path / "voice", vocoder=saved / "vocoder").speakers
+    assert len({tuple(vector.tolist()) for vector in speakers.values()}) == 3
+    for name, vector in speakers.items():
+        assert torch.equal(vector, fed.by_speaker[name])
+
+
+def test_the_validation_loss_does_not_depend_on_the_batches(corpus_folder, saved):
+    def loss(**options):
+        data = TTSDataModule(corpus_folder, val_size=7, **options)
+        return quiet_trainer().validate(SpeechT5TTS(saved / "model"), data, verbose=False)[0]
+
+    assert loss(batch_size=2) == pytest.approx(loss(batch_size=7), rel=1e-6)
+
+
+def test_a_checkpoint_loads_without_the_data(corpus_folder, tmp_path):
+    module, trainer = SpeechT5TTS(config=TINY), quiet_trainer(max_steps=1)
+    trainer.fit(module, TTSDataModule(corpus_folder, tokenizer=ByteTokenizer()))
+    trainer.save_checkpoint(tmp_path / "a.ckpt")
+    loaded = SpeechT5TTS.load_from_checkpoint(tmp_path / "a.ckpt", weights_only=True)
+    torch.testing.assert_close(loaded.model.state_dict(), module.model.state_dict())
+
+
+def test_the_learning_rate_warms_up(corpus_folder):
+    trainer = quiet_trainer(max_steps=3, limit_val_batches=0)
+    module = SpeechT5TTS(config=TINY, learning_rate=0.01, warmup_steps=10)
+    trainer.fit(module, TTSDataModule(corpus_folder))
+    assert trainer.optimizers[0].param_groups[0]["lr"] == pytest.approx(0.004)
+
+
+@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed", "bf16-true"])
+def test_it_trains_on_features_from_the_device(corpus_folder, device, precision):
+    trainer = quiet_trainer(max_epochs=1, accelerator=device, precision=precision)
+    trainer.fit(SpeechT5TTS(config=TINY), TTSDataModule(corpus_folder, features_on_device=True))
+    assert 1 < trainer.callback_metrics["val_loss"] < 20
+
+
+def test_one_step_runs_at_the_released_size(reference, corpus_folder, device):
+    config = json.loads((reference / "speecht5_tts/config.json").read_text())
+    sizes = {k: v for k, v in config.items() if k.startswith(("hidden", "enc", "dec", "speech_"))}
+    module = SpeechT5TTS(config={k: v for k, v in sizes.items() if "layerdrop" not in k})
+    trainer = quiet_trainer(max_steps=1, limit_val_batches=0, accelerator=device)
+    trainer.fit(module, TTSDataModule(corpus_folder, batch_size=1))
+    assert 144e6 < sum(parameter.numel() for parameter in module.parameters()) < 145e6
+    assert 1 < trainer.callback_metrics["train_loss"] < 20
+
+
+def test_another_tokenizer_can_get_a_new_embedding(corpus_folder, saved):
+    module = SpeechT5TTS(saved / "model", new_embedding=True)
+    quiet_trainer(max_steps=1).fit(module, TTSDataModule(corpus_folder, tokenizer=ByteTokenizer()))
+    embedding = module.model.get_input_embeddings()
+    assert (embedding.num_embeddings, embedding.padding_idx) == (257, 0)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "data", "message"),
+    [
+        ({}, {"tokenizer": ByteTokenizer()}, "ByteTokenizer has 257 ids.*81 rows"),
+        ({}, {"mel": LogMel.hifigan()}, "own spectrogram"),
+        ({}, {"spec": BatchSpec(reduction_factor=1)}, "reduction_factor=2"),
+        ({}, {"spec": BatchSpec(speaker_width=3), "speaker_embeddings": [1, 2, 3]}, "3 wide"),
+        ({"config": {"hiden_size": 8}}, {}, "'hiden_size'"),
+        ({"pretrained": "./nowhere"}, {}, "no model folder"),
+        ({"output_dir": "corpus"}, {}, "not a model from ttsdata"),
+    ],
+)
+def test_a_mismatch_is_named_before_the_first_step(
+    corpus_folder, saved, monkeypatch, recipe, data, message
+):
+    monkeypatch.chdir(corpus_folder.parent)
+    module, trainer = (
+        SpeechT5TTS(**{"pretrained": saved / "model"} | recipe),
+        quiet_trainer(max_steps=1),
+    )
+    with pytest.raises(TTSDataError, match=message):
+        trainer.fit(module, TTSDataModule(corpus_folder, **data))
+    assert trainer.global_step == 0
+
+
+def test_the_wrong_data_is_refused(corpus_folder, tmp_path):
+    store = prepare(corpus_folder, tmp_path / "store", mel=LogMel.hifigan())
+    for data, message in (
+        (TTSDataModule(store), "--mel"),
+        (ASRDataModule(corpus_folder), "TTSData"),
+    ):
+        with pytest.raises(TTSDataError, match=message):
+            quiet_trainer(max_steps=1).fit(SpeechT5TTS(config=TINY), data)
