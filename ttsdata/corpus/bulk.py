@@ -7,21 +7,19 @@ leaves to it every row that is in any way unusual.
 import itertools
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.corpus.arrays import Numbers, as_list, as_mask, cut, kept, last_mark, split_lines
 from ttsdata.corpus.columns import offset_suffix
 from ttsdata.corpus.context import Reading
 from ttsdata.corpus.finder import AUDIO_EXTENSIONS, ELSEWHERE, AudioFinder
 from ttsdata.corpus.lines import Lines, numbered
 from ttsdata.corpus.rows import STRING, Rows, audio_column, joined
 
-Numbers = npt.NDArray[np.int64]
 # Takes numbered lines with their line ends, and returns the numbers of those that it added.
 AddMany = Callable[[Numbers, pa.Array], Numbers]
 _LONGEST_PLAIN = 100_000  # bytes
@@ -40,21 +38,13 @@ def read_lines(
 
 def left_by(add_many: AddMany, first: int, block: str) -> Lines:
     """Offer a block's lines to `add_many`, and return those that it did not take."""
-    lines = _split_lines(block)
+    lines = split_lines(block)
     usual = as_mask(pc.less_equal(pc.binary_length(lines), _LONGEST_PLAIN))
     usual &= ~as_mask(pc.starts_with(lines, "\ufeff"))
     numbers = np.arange(first, first + len(lines))
     left = ~np.isin(numbers, add_many(numbers[usual], kept(lines, usual)))
     texts = (line[:-1] for line in as_list(lines.filter(left)))
     return zip(numbers[left].tolist(), texts, strict=True)
-
-
-def _split_lines(block: str) -> pa.Array:
-    """Each line with its "\\n", all in one buffer."""
-    data = block.encode() + b"\n"
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
-    offsets = np.concatenate([[0], ends], dtype=np.int64)
-    return pa.LargeStringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
 
 
 def add_plain_rows(
@@ -72,25 +62,6 @@ def add_plain_rows(
     except UnicodeEncodeError:  # a folder's name is not Unicode
         return numbers[:0]
     return np.asarray(plain["line"])
-
-
-def as_list(column: pa.Array) -> list[Any]:
-    """Several times as fast as `to_pylist`."""
-    return list(column.to_numpy(zero_copy_only=False).tolist())
-
-
-def as_mask(column: pa.Array) -> npt.NDArray[np.bool_]:
-    return np.array(column.to_numpy(zero_copy_only=False))
-
-
-def kept(column: pa.Array, mask: npt.NDArray[np.bool_]) -> pa.Array:
-    return column if mask.all() else column.filter(mask)
-
-
-def unzip(rows: pa.ListArray, width: int) -> list[pa.Array]:
-    """The columns of rows that are all `width` cells wide."""
-    cells = rows.flatten()
-    return [cells.take(np.arange(at, len(cells), width)) for at in range(width)]
 
 
 def _cleaned(cells: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
@@ -133,21 +104,22 @@ def _find(written: pa.Array, finder: AudioFinder) -> list[pa.Array]:
     """`finder.find` as three columns. It is asked about what is not in the first place to look."""
     if pc.match_substring(written, "\\").true_count:
         written = pc.replace_substring(written, "\\", "/")
-    folders, names = _split_at_last("/", written)
-    before, extensions = _split_at_last(".", names)
+    folders, names = cut(written, last_mark("/", written) + 1)
+    stems, extensions = cut(names, last_mark(".", names))
     has_extension = pc.and_(
-        pc.is_in(pc.ascii_lower(extensions), pa.array(AUDIO_EXTENSIONS, STRING)),
-        pc.greater(pc.binary_length(before), 1),
+        pc.is_in(pc.ascii_lower(extensions), pa.array([f".{e}" for e in AUDIO_EXTENSIONS], STRING)),
+        pc.not_equal(stems, ""),
     )
-    stems = pc.if_else(
-        has_extension, pc.binary_replace_slice(before, -1, _LONGEST_PLAIN, ""), names
-    )
-    files = pc.if_else(has_extension, names, joined(names, ".wav"))
+    files = names
+    if has_extension.true_count < len(names):
+        stems = pc.if_else(has_extension, stems, names)
+        files = pc.if_else(has_extension, names, joined(names, ".wav"))
     folders = folders.dictionary_encode()
     codes, distinct = folders.indices.to_numpy(), as_list(folders.dictionary)
     places, prefixes = zip(*map(finder.places, distinct), strict=True)
     paths = joined(pa.array([first.prefix for first, *_ in places], STRING).take(codes), files)
-    found = [paths, joined(pa.array(prefixes, STRING).take(codes), stems)]
+    ids = joined(pa.array(prefixes, STRING).take(codes), stems) if any(prefixes) else stems
+    found = [paths, ids]
     if not any(listing.names for place in places for listing in place) and not any(
         "://" in folder for folder in distinct
     ):
@@ -162,14 +134,6 @@ def _find(written: pa.Array, finder: AudioFinder) -> list[pa.Array]:
         pc.replace_with_mask(column, lost, pa.array(answers[at::3], STRING))
         for at, column in enumerate(found)
     ]
-
-
-def _split_at_last(mark: str, column: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """Up to and including the last `mark`, which may be nothing, and the rest."""
-    before, rest = unzip(
-        pc.split_pattern(joined(mark, column), mark, max_splits=1, reverse=True), 2
-    )
-    return pc.binary_replace_slice(joined(before, mark), 0, 1, ""), rest
 
 
 def _seconds(column: pa.Array) -> pa.Array:

@@ -101,12 +101,13 @@ class Rows:
     def in_line_order(self) -> Iterator[None]:
         """Sort what is added and skipped meanwhile by the line numbers that end its places."""
         self._flush()
-        starts = [(chunks, len(chunks)) for chunks in (self._row_chunks, self._skip_chunks)]
+        rows, skips = len(self._row_chunks), len(self._skip_chunks)
         yield
         self._flush()
-        for chunks, start in starts:
-            if len(chunks) > start:
-                chunks[start:] = [_by_line(pa.concat_tables(chunks[start:]))]
+        if len(self._row_chunks) > rows + 1:
+            self._row_chunks[rows:] = [_by_line(self._row_chunks[rows:])]
+        if len(self._skip_chunks) > skips:
+            self._skip_chunks[skips:] = [_by_line(self._skip_chunks[skips:])]
 
     def skip(
         self,
@@ -203,7 +204,8 @@ def _as_skipped(table: pa.Table, kind: str, message: pa.Array) -> pa.Table:
     return table.select(SKIPPED_SCHEMA.names)
 
 
-def _by_line(table: pa.Table) -> pa.Table:
+def _by_line(chunks: list[pa.Table]) -> pa.Table:
+    table = pa.concat_tables(chunks)
     words = pc.split_pattern(table["where"], " ", max_splits=1, reverse=True)
     lines = pc.list_element(words, 1).cast(pa.int64()).to_numpy()
     return table.take(np.argsort(lines, kind="stable")) if (np.diff(lines) < 0).any() else table

@@ -7,16 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ttsdata.corpus.bulk import (
-    Numbers,
-    add_plain_rows,
-    as_list,
-    as_mask,
-    kept,
-    left_by,
-    read_lines,
-    unzip,
-)
+from ttsdata.corpus.arrays import Numbers, as_list, as_mask, kept, unzip
+from ttsdata.corpus.bulk import add_plain_rows, left_by, read_lines
 from ttsdata.corpus.columns import IGNORED, ROLES, add_file_row
 from ttsdata.corpus.context import Reading
 from ttsdata.corpus.delimited import (
@@ -66,7 +58,7 @@ class Table:
             is_top = False
 
         def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
-            bare = ~as_mask(pc.match_substring(lines, '"' if self.is_quoted else '""'))
+            bare = ~as_mask(pc.match_substring_regex(lines, '"' if self.is_quoted else '""'))
             numbers, lines = numbers[bare], kept(lines, bare)
             rows = pc.split_pattern(lines, self.separator)
             width = self.width or len(self.shape.roles)

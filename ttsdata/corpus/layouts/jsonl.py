@@ -10,7 +10,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.corpus.bulk import Numbers, add_plain_rows, as_mask, kept, read_lines
+from ttsdata.corpus.arrays import Numbers, as_mask, kept
+from ttsdata.corpus.bulk import add_plain_rows, read_lines
 from ttsdata.corpus.clips import Clip
 from ttsdata.corpus.columns import ROLES, add_file_row, has_clip_and_text
 from ttsdata.corpus.context import Head, Reading

@@ -1,0 +1,54 @@
+"""Small operations on Arrow columns of text, for reading in bulk."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+Numbers = npt.NDArray[np.int64]
+
+
+def split_lines(block: str) -> pa.Array:
+    """Each line with its "\\n", all in one buffer."""
+    data = block.encode() + b"\n"
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+    offsets = np.concatenate([[0], ends], dtype=np.int64)
+    return pa.LargeStringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def as_list(column: pa.Array) -> list[Any]:
+    """Several times as fast as `to_pylist`."""
+    return list(column.to_numpy(zero_copy_only=False).tolist())
+
+
+def as_mask(column: pa.Array) -> npt.NDArray[np.bool_]:
+    return np.array(column.to_numpy(zero_copy_only=False))
+
+
+def kept(column: pa.Array, mask: npt.NDArray[np.bool_]) -> pa.Array:
+    return column if mask.all() else column.filter(mask)
+
+
+def unzip(rows: pa.ListArray, width: int) -> list[pa.Array]:
+    """The columns of rows that are all `width` cells wide."""
+    cells = rows.flatten()
+    return [cells.take(np.arange(at, len(cells), width)) for at in range(width)]
+
+
+def _offsets(column: pa.Array) -> Numbers:
+    return np.frombuffer(column.buffers()[1], np.int64, len(column) + 1, 8 * column.offset)
+
+
+def last_mark(mark: str, column: pa.Array) -> Numbers:
+    """Where in the column's buffer each text's last `mark` is: before its start, if it has none."""
+    marks = np.flatnonzero(np.frombuffer(column.buffers()[2], np.uint8) == ord(mark))
+    return np.concatenate([[-1], marks])[np.searchsorted(marks, _offsets(column)[1:])]
+
+
+def cut(column: pa.Array, places: Numbers) -> tuple[pa.Array, pa.Array]:
+    """Each text before and after its place in the buffer. Far quicker than Arrow's splitting."""
+    offsets, count = np.repeat(_offsets(column), 2)[:-1], 2 * len(column)
+    offsets[1::2] = np.maximum(offsets[1::2], places)
+    halves = pa.LargeStringArray.from_buffers(count, pa.py_buffer(offsets), column.buffers()[2])
+    return halves.take(np.arange(0, count, 2)), halves.take(np.arange(1, count, 2))
