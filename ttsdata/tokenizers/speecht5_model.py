@@ -6,6 +6,7 @@ copy then gives the released ids too.
 """
 
 import functools
+import io
 import struct
 from itertools import chain
 
@@ -55,8 +56,13 @@ def build_model() -> bytes:
 
 
 def _rules() -> bytes:
-    today = sentencepiece.SentencePieceNormalizer(rule_name="nmt_nfkc").serialized_model_proto()
-    rules = _CompiledRules(proto.fields(proto.fields(today)[proto.NORMALIZER])[proto.RULES])
+    # Training is the one way to the compiled rules that every version of SentencePiece offers.
+    today = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter("a"), model_writer=today, model_type="char", minloglevel=2
+    )
+    normalizer = proto.fields(today.getvalue())[proto.NORMALIZER]
+    rules = _CompiledRules(proto.fields(normalizer)[proto.RULES])
     for code in _UNTOUCHED:
         rules.remove(chr(code))
     rules.copy(_NON_JOINER, _JOINER)
