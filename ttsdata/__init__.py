@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from ttsdata.loading.batch import TTSBatch as TTSBatch
     from ttsdata.loading.collators import ASRCollator as ASRCollator
     from ttsdata.loading.collators import TTSCollator as TTSCollator
-    from ttsdata.loading.tasks import ASRDataModule as ASRDataModule
-    from ttsdata.loading.tasks import TTSDataModule as TTSDataModule
     from ttsdata.loading.dataset import TTSDataset as TTSDataset
     from ttsdata.loading.example import Example as Example
+    from ttsdata.loading.modules.tasks import ASRDataModule as ASRDataModule
+    from ttsdata.loading.modules.tasks import TTSDataModule as TTSDataModule
     from ttsdata.loading.sampler import BucketSampler as BucketSampler
     from ttsdata.recipes.asr import SpeechT5ASR as SpeechT5ASR
     from ttsdata.recipes.throughput import Throughput as Throughput
@@ -55,7 +55,7 @@ _EXPORTS = {
     "frontend": ["TextFrontend", "load_tokenizer"],
     "loading.batch": ["ASRBatch", "TTSBatch"],
     "loading.collators": ["ASRCollator", "TTSCollator"],
-    "loading.tasks": ["ASRDataModule", "TTSDataModule"],
+    "loading.modules.tasks": ["ASRDataModule", "TTSDataModule"],
     "loading.dataset": ["TTSDataset"],
     "loading.example": ["Example"],
     "loading.sampler": ["BucketSampler"],

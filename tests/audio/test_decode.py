@@ -181,3 +181,11 @@ def test_waveforms_come_in_many_shapes(audio):
 def test_a_waveform_without_its_rate_is_an_error(audio):
     with pytest.raises(UsageError, match="sample rate"):
         load_audio(audio)
+
+
+def test_an_mp3_with_tags_is_read_whole():
+    data = encoded(voice(2), format="MP3")
+    tagged = b"ID3\3\0\0\0\0\x10\0" + bytes(2048) + data + b"TAG" + bytes(125)
+    recording = decode(AudioSource(data=tagged))
+    np.testing.assert_array_equal(recording.samples, decode(AudioSource(data=data)).samples)
+    assert (len(recording.samples), recording.notes) == (32_000, ())

@@ -90,7 +90,7 @@ def _is_metadata(head: bytes, available: int) -> bool:
 def _mend_mp3(file: BinaryIO, size: int, head: bytes) -> Mended | None:
     start = 0
     if head[:3] == b"ID3":
-        start = 10 + sum(byte << shift for byte, shift in zip(head[6:10], (21, 14, 7, 0), False))
+        start = 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:10])))
     file.seek(start)
     frame = file.read(64)
     is_layer_3 = len(frame) == 64 and frame[0] == 0xFF and frame[1] & 0xE6 == 0xE2

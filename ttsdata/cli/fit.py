@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
+from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.parser import print_json
 from ttsdata.errors import PathError, UsageError, printable
-from ttsdata.loading.tasks import ASRDataModule, TTSDataModule
+from ttsdata.loading.modules.tasks import ASRDataModule, TTSDataModule
 from ttsdata.recipes.asr import SpeechT5ASR
 from ttsdata.recipes.tts import SpeechT5TTS
 
@@ -100,7 +100,7 @@ def _checkpoint(given: str | None, root: Path) -> str | None:
         newest = max(root.rglob("*.ckpt"), key=os.path.getmtime, default=None)
         if newest is None:
             print(f"There is no checkpoint under {root} yet. Starting afresh.", file=sys.stderr)
-        return newest and str(newest)
+        return str(newest) if newest else None
     if given is not None and "://" not in given and not os.path.exists(given):
         raise PathError(f'There is no checkpoint at {given}. "last" finds the newest under {root}.')
     return given

@@ -65,7 +65,7 @@ def name_of(example: Example, number: int) -> str:
 
 
 def _from_mapping(item: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[Example, Any]:
-    fields = {key: item.get(columns.get(key, key)) for key in KEYS}
+    fields: dict[str, Any] = {key: item.get(columns.get(key, key)) for key in KEYS}
     if not isinstance(fields["text"], str):
         raise UsageError(
             f"An item needs a string under {columns.get('text', 'text')!r}; this one has the keys "

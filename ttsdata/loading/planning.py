@@ -87,7 +87,7 @@ class Planner:
 
         def batches_from(start: int, rows: int) -> int:
             nearest = min(int(np.searchsorted(ends, start + rows * 0.75)), len(ends) - 1)
-            return int(round((ends[nearest] - start) / rows))
+            return round(float(ends[nearest] - start) / rows)
 
         return self._bands(batches_from)
 

@@ -5,8 +5,8 @@ from torch import Tensor
 from ttsdata.errors import UsageError
 from ttsdata.loading.batch import Batch
 from ttsdata.loading.collators import IGNORED_LABEL, LEAST_ASR_SAMPLES
-from ttsdata.loading.datamodule import DataModule
-from ttsdata.loading.tasks import ASRDataModule
+from ttsdata.loading.modules.base import DataModule
+from ttsdata.loading.modules.tasks import ASRDataModule
 from ttsdata.recipes.recipe import Recipe
 
 

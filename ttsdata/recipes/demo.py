@@ -8,7 +8,7 @@ from typing import Any
 
 from lightning.pytorch import Callback, LightningModule, Trainer, seed_everything
 
-from ttsdata.loading.tasks import TTSDataModule
+from ttsdata.loading.modules.tasks import TTSDataModule
 from ttsdata.recipes.tts import SpeechT5TTS
 from ttsdata.store.store import Store
 

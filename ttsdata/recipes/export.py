@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ttsdata.errors import DataError, UsageError
 from ttsdata.frontend import TextFrontend
-from ttsdata.loading.datamodule import DataModule
+from ttsdata.loading.modules.base import DataModule
 from ttsdata.recipes.models import transformers
 from ttsdata.store.files import writing_to
 

@@ -15,7 +15,7 @@ from torch import Tensor
 from ttsdata.errors import UsageError
 from ttsdata.frontend import TextFrontend
 from ttsdata.loading.batch import Batch
-from ttsdata.loading.datamodule import DataModule
+from ttsdata.loading.modules.base import DataModule
 from ttsdata.recipes.export import check_free, main_frontend, write_model
 from ttsdata.recipes.models import model_from_config, new_model, pretrained_model
 
@@ -98,9 +98,8 @@ class Recipe(LightningModule, ABC):
         log_dir = self.trainer.log_dir  # a broadcast, so every rank asks
         self._log_dir = Path(log_dir) if log_dir and self.trainer.logger else None
         chosen = given["output_dir"] or (self._log_dir and self._log_dir / "model")
-        self.output_dir = (
-            None if self.trainer.fast_dev_run or not chosen else Path(chosen).expanduser()
-        )
+        is_trial = getattr(self.trainer, "fast_dev_run", False)
+        self.output_dir = Path(chosen).expanduser() if chosen and not is_trial else None
         if stage == "fit" and self.output_dir is not None:
             check_free(self.output_dir, self.frontend)
 
@@ -141,7 +140,7 @@ class Recipe(LightningModule, ABC):
 
     def configure_optimizers(self) -> Any:
         parameters = [p for p in self.model.parameters() if p.requires_grad]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in parameters if p.ndim > 1]},
             {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
         ]

@@ -12,9 +12,9 @@ from torch import Tensor
 from ttsdata.audio.mel import LogMel
 from ttsdata.errors import UsageError
 from ttsdata.loading.batch import Batch
-from ttsdata.loading.datamodule import DataModule
 from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.tasks import TTSDataModule
+from ttsdata.loading.modules.base import DataModule
+from ttsdata.loading.modules.tasks import TTSDataModule
 from ttsdata.recipes.export import write_speakers
 from ttsdata.recipes.models import load_pretrained
 from ttsdata.recipes.pictures import prediction_figure
@@ -112,8 +112,11 @@ class SpeechT5TTS(Recipe):
 def _fixed_vector(speaker: str | None, width: int) -> Tensor:
     """A unit vector from hashes alone, so that no library's random numbers can change it."""
     name = (speaker or "").encode()
-    vector = torch.tensor([xxhash.xxh32_intdigest(name, seed) / 2**31 - 1 for seed in range(width)])
-    return (vector / vector.norm()).float()
+    vector = torch.tensor(
+        [xxhash.xxh32_intdigest(name, seed) / 2**31 - 1 for seed in range(width)],
+        dtype=torch.float32,
+    )
+    return torch.nn.functional.normalize(vector, dim=0)
 
 
 def _mean_vectors(dataset: TTSDataset) -> dict[str | None, Tensor]:

@@ -18,12 +18,12 @@ from ttsdata.frontend import TextFrontend
 from ttsdata.loading.batch import TTSBatch
 from ttsdata.loading.collators import Collator, Normalizer, as_frontend
 from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.loaders import FixedBatches, loader_options
+from ttsdata.loading.modules.loaders import FixedBatches, loader_options
+from ttsdata.loading.modules.resume import Stream, TrainingLoader
+from ttsdata.loading.modules.splits import Splits
+from ttsdata.loading.modules.usable import Part, read_texts, within_limits
 from ttsdata.loading.planning import Ints
-from ttsdata.loading.resume import Stream, TrainingLoader
 from ttsdata.loading.sampler import BucketSampler, positive_or_none, rank_and_size
-from ttsdata.loading.splits import Splits
-from ttsdata.loading.usable import Part, read_texts, within_limits
 from ttsdata.spec import BatchSpec
 from ttsdata.store.encoders import SpeakerEncoder
 from ttsdata.store.executors import check_executor
@@ -207,7 +207,7 @@ class DataModule(LightningDataModule, ABC):
 
     def _loader(self, name: str) -> DataLoader[Any]:
         part, trainer, is_training = self._parts()[name], self.trainer, name == "train"
-        overfits = trainer is not None and trainer.overfit_batches > 0
+        overfits = getattr(trainer, "overfit_batches", 0) > 0
         rank, size = (0, 1) if overfits else self._ranks()
         sampler = BucketSampler(
             part.widths,

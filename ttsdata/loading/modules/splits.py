@@ -10,8 +10,8 @@ from ttsdata.corpus import Corpus, Problem, read_corpus
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.loading.cache import cache_root
 from ttsdata.loading.dataset import TTSDataset, sort_speakers
-from ttsdata.loading.holdout import check_val_size, held_out, warn_of_leaks
-from ttsdata.loading.usable import Part
+from ttsdata.loading.modules.holdout import check_val_size, held_out, warn_of_leaks
+from ttsdata.loading.modules.usable import Part
 from ttsdata.store.folder import is_store
 from ttsdata.store.skipped import enforce_share, report
 from ttsdata.store.store import Store

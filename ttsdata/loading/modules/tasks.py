@@ -7,8 +7,8 @@ import numpy as np
 from ttsdata.audio.mel import LogMel
 from ttsdata.errors import UsageError
 from ttsdata.loading.collators import LEAST_ASR_SAMPLES, ASRCollator, Collator, TTSCollator
-from ttsdata.loading.datamodule import DataModule
 from ttsdata.loading.dataset import TTSDataset
+from ttsdata.loading.modules.base import DataModule
 from ttsdata.loading.planning import Ints
 
 
@@ -42,7 +42,7 @@ class ASRDataModule(DataModule):
         return np.asarray(np.maximum(dataset.column("samples").to_numpy(), LEAST_ASR_SAMPLES))
 
     def _widths_a_second(self, mel: LogMel) -> float:
-        return mel.sample_rate
+        return float(mel.sample_rate)
 
     def _collator(self, **options: Any) -> Collator:
         return ASRCollator(self.frontend, **options)

@@ -1,0 +1,1 @@
+"""ttsdata beside its peers. docs/benchmarks.md gives the method."""

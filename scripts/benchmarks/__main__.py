@@ -1,0 +1,62 @@
+"""Run ttsdata and its peers on the same clips, in turns, and print medians and ratios."""
+
+import argparse
+import contextlib
+import dataclasses
+import importlib
+import json
+import os
+import sys
+import tempfile
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks.measure import Bench, hardware
+from ttsdata import TTSDataError
+
+PARTS = ("pipeline", "padding", "text", "reading", "training", "scale")
+USUAL = PARTS[:4]
+PACKAGES = ("ttsdata", "torch", "lhotse", "transformers", "datasets")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark.sh", description=__doc__)
+    add = parser.add_argument
+    add("corpus", nargs="?", help="the default is the sample of synthetic speech")
+    add("--only", default=",".join(USUAL), help=f"all, or some of {','.join(PARTS)}")
+    add("--texts", help="a corpus whose transcripts to use for padding and text; needs no audio")
+    add("--hours", type=float, default=1.0, help="of audio: the corpus is cut or copied to this")
+    add("--rounds", type=int, default=5, help="that each median is taken over")
+    add("--clips", type=int, default=1_000_000, help="in the largest manifest and store")
+    add("--json", action="store_true", help="print one JSON object on stdout")
+    args = parser.parse_args()
+    parts = PARTS if args.only == "all" else args.only.split(",")
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"--only takes all, or some of {','.join(PARTS)}; not {unknown.pop()!r}")
+    if min(args.hours, args.rounds) <= 0 or args.clips < 1000:
+        parser.error("--hours and --rounds must be positive, and --clips at least 1000")
+
+    warnings.simplefilter("ignore")
+    about = {**hardware(), **{name: version(name) for name in PACKAGES}}
+    results = {}
+    if not args.json:
+        print(", ".join(f"{key} {value}" for key, value in about.items()))
+    with tempfile.TemporaryDirectory(prefix="ttsdata-benchmark-") as scratch:
+        os.environ["TTSDATA_CACHE"] = f"{scratch}/cache"
+        bench = Bench(args.corpus, args.texts, Path(scratch), args.hours, args.rounds, args.clips)
+        for part in parts:
+            with contextlib.redirect_stdout(sys.stderr):
+                rows = list(importlib.import_module(f"benchmarks.{part}").run(bench))
+            results[part] = [dataclasses.asdict(row) for row in rows]
+            if not args.json:
+                print(f"\n{part}", *rows, sep="\n", flush=True)
+    if args.json:
+        print(json.dumps({"machine": about, **results}))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except TTSDataError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# scripts/test.sh [PYTEST OPTIONS]: install, lint, check types and imports, and test.
+# The tests on real speech need TTSDATA_REFERENCE_DATA, and skip without it.
+set -euo pipefail
+source "$(dirname "$0")/venv.sh" dev
+[[ -z ${TTSDATA_REFERENCE_DATA:-} ]] || TTSDATA_REFERENCE_DATA=$(cd "$TTSDATA_REFERENCE_DATA" && pwd)
+cd "$root"
+ruff check
+ruff format --check --quiet
+lint-imports --no-logo
+mypy
+pytest -q -n auto --maxprocesses 4 --dist loadfile "$@"
