@@ -1,5 +1,6 @@
 """Corpora that a test can spoil, clip by clip."""
 
+import functools
 import json
 
 import numpy as np
@@ -10,6 +11,9 @@ from ttsdata.audio.decode import decode
 from ttsdata.check import check_corpus
 from ttsdata.corpus import read_corpus
 
+_clips = functools.cache(lambda source: list(read_corpus(source)))
+_decoded = functools.cache(decode)
+
 
 class Copy:
     """A corpus as 16-bit WAV files and a manifest. Its clips are known by their position."""
@@ -17,8 +21,8 @@ class Copy:
     def __init__(self, source, folder, rows=slice(None)):
         self.folder, self.rows, self.ids, self.extra_lines = folder, [], [], []
         folder.mkdir(parents=True)
-        for clip in list(read_corpus(source))[rows]:
-            recording = decode(clip.audio)
+        for clip in _clips(source)[rows]:
+            recording = _decoded(clip.audio)
             self.add(clip.id.split("/")[-1], recording.samples, recording.rate, clip.text)
             self.rows[-1]["speaker"] = clip.speaker
 
@@ -79,7 +83,7 @@ def clipped(samples, gain):
 
 
 def plant_every_kind(copy):
-    """One fault of each kind that needs no recogniser, in 32 real clips: {(row, kind): severity}."""
+    """Plant every kind that needs no recogniser in 32 clips: {(row, kind): severity}."""
     rows = copy.rows
     copy.extra_lines += ['{"audio_filepath": "half a row', json.dumps(rows[9] | {"text": "Again."})]
     copy.path(0).unlink()

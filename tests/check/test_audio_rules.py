@@ -60,6 +60,11 @@ def test_the_worst_clipping_comes_first_with_its_share(sample):
     )
 
 
+def test_silence_beside_an_offset_is_not_a_ceiling(sample):
+    sample.change(0, lambda x, _: np.pad(x / 2 + 0.5, 2000))
+    assert flagged(sample, "clipping") == {}
+
+
 def test_a_pure_tone_is_not_clipping(sample):
     sample.change(0, lambda x, rate: 0.9 * np.sin(np.arange(len(x)) * 2 * np.pi * 110 / rate))
     assert flagged(sample, "clipping") == {}

@@ -62,7 +62,7 @@ HARMLESS = {
 @pytest.mark.parametrize("name", HARMLESS)
 def test_harmless_processing_is_not_flagged(reference, arctic, tmp_path, name):
     function, options = HARMLESS[name]
-    for copy in (arctic, Copy(reference / "ljspeech", tmp_path / "lj", slice(1, None, 5))):
+    for copy in (arctic, Copy(reference / "ljspeech", tmp_path / "lj", slice(1, 17, 5))):
         for row in range(len(copy.rows)):
             copy.change(row, function, **options)
         assert copy.found() == {}

@@ -110,10 +110,10 @@ def test_the_spectrogram_has_low_pitches_at_the_bottom_and_time_to_the_right():
 
 
 def test_the_page_of_a_large_corpus_stays_small_and_shows_the_rare_kind(tmp_path, monkeypatch):
-    monkeypatch.setattr(cards, "MEDIA_BYTES", 300_000)  # encoding is slow
-    soundfile.write(tmp_path / "long.wav", voice(30), 16_000)
+    monkeypatch.setattr(cards, "MEDIA_BYTES", 200_000)  # encoding is slow
+    soundfile.write(tmp_path / "long.wav", voice(22), 16_000)
     soundfile.write(tmp_path / "zero.wav", np.zeros(8000), 16_000)
-    text = "☃ " + "word " * 60
+    text = "word " * 60
     rows = [
         {"id": f"gone{n}", "audio": tmp_path / f"gone{n}.wav", "text": text} for n in range(1000)
     ]
@@ -125,7 +125,7 @@ def test_the_page_of_a_large_corpus_stays_small_and_shows_the_rare_kind(tmp_path
     report = check_corpus(Corpus.from_records(rows), num_workers=1)
     report.write_html(tmp_path / "page.html")
     html = (tmp_path / "page.html").read_text()
-    assert len(html.encode()) < 800_000
+    assert len(html.encode()) < 600_000
     assert 1 < html.count("<audio") < 6
     assert html.count("<article") <= 400
     assert "<audio" in re.search("<h3>rare</h3>.*?</article>", html)[0]

@@ -3,6 +3,7 @@ import functools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from torchaudio.functional import edit_distance as expected
 
 from tests.check.planting import Copy
 from ttsdata.check import check_corpus
@@ -80,6 +81,4 @@ def test_spelling_that_is_not_heard_makes_no_difference(written, heard, language
 
 @given(st.text("abcé", max_size=12), st.text("abcé", max_size=12))
 def test_edit_distance_agrees_with_torchaudio(first, second):
-    from torchaudio.functional import edit_distance as expected
-
     assert edit_distance(first, second) == expected(first, second)

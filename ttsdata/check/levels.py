@@ -72,6 +72,8 @@ def _median_filter(values: NDArray[np.float32]) -> NDArray[np.float32]:
 def clipped_share(samples: Samples, levels: Levels) -> float:
     """The share of samples that were cut off, at full scale or at whatever level they now have."""
     high, low = samples.max(), samples.min()
+    # Where a signal keeps to one side, its other extreme is silence and not a ceiling.
+    high, low = max(high, -low / 10), min(low, -high / 10)
     flat = np.flatnonzero((samples == high) | (samples == low))
     # A quiet or 8-bit recording has so few values that its round peaks are flat too.
     if np.count_nonzero(flat[2:] - flat[:-2] == 2) >= 3 and (

@@ -52,7 +52,9 @@ def close_pairs(sketches: Samples) -> NDArray[np.intp]:
     found = [np.empty((0, 2), np.intp)]
     for _ in range(8):
         along, *across = random.permutation(SKETCH_SIZE)[:5]
-        cells = [(sketches[:, n] / _CELL + random.random()).astype(np.int16) for n in across]
+        cells: list[Any] = [
+            (sketches[:, n] / _CELL + random.random()).astype(np.int16) for n in across
+        ]
         order = np.lexsort((sketches[:, along], *cells))
         ordered = sketches[order]
         for reach in (1, 2, 3):

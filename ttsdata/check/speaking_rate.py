@@ -18,13 +18,15 @@ Floats = NDArray[np.float64]
 _EXTRA_LETTERS = 4
 _SHORTEST_SYLLABLE_SECONDS = 0.2
 # The variance of one speaker's pace, and what a text of a single letter adds to it.
-_VARIANCE, _VARIANCE_OF_A_LETTER = 0.1**2, 0.3
+_VARIANCE, _VARIANCE_OF_A_LETTER = 0.085**2, 0.3
 # A speaker with fewer clips is compared with their language, and a language with people at large.
 _ENOUGH_CLIPS = 5
-_VARIANCE_OF_SPEAKERS, _VARIANCE_OF_LANGUAGES = 0.12**2, 0.15**2
+_VARIANCE_OF_SPEAKERS, _VARIANCE_OF_LANGUAGES = 0.13**2, 0.15**2
 _HUMAN_PACE, _SLOWEST, _FASTEST = np.log([15.5, 7.0, 28.0])
 # A lively speaker gets up to this much more room. More would let a shuffled manifest pass.
-_WIDEST = 1.25
+_WIDEST = 1.8
+# The spread of this many clips earns half of that room.
+_HALF_TRUSTED_CLIPS = 80
 _DEVIATIONS = 3.5
 
 
@@ -48,7 +50,7 @@ def judge_speaking_rate(
     variance += ~has_own * (_VARIANCE_OF_SPEAKERS + ~has_common * _VARIANCE_OF_LANGUAGES)
     deviation = np.abs(pace - usual) / np.sqrt(variance)
     spread = 1.4826 * _medians(deviation, voice)[0]
-    deviation /= np.where(own_clips >= 2 * _ENOUGH_CLIPS, spread.clip(1, _WIDEST), 1)
+    deviation /= 1 + (spread.clip(1, _WIDEST) - 1) * own_clips / (own_clips + _HALF_TRUSTED_CLIPS)
 
     def message(row: int) -> str:
         n = np.searchsorted(rows, row)

@@ -21,7 +21,7 @@ from ttsdata.spec import BatchSpec
 from ttsdata.text import base_language
 
 _UNSAID = bytes(set(range(128)) - set((string.ascii_letters + string.digits).encode()))
-_LISTED = 8
+_LISTED, _LONGEST = 8, 40
 _STEP = 4096
 
 
@@ -101,9 +101,9 @@ def _unknown_characters(reading: Reading, texts: Texts, found: Findings) -> None
 
     def message(row: int) -> str:
         characters = lacking(row)
-        names = [f"{c!r} (U+{ord(c):04X})" for c in characters[:_LISTED]]
-        more = f" and {len(characters) - _LISTED} more" if len(characters) > _LISTED else ""
-        return f"the tokenizer lacks {', '.join(names)}{more}"
+        codes = [f"U+{ord(c):04X}" for c in characters if not "!" <= c <= "~"][:_LISTED]
+        listed = characters[:_LONGEST] + "…" * (len(characters) > _LONGEST)
+        return f"the tokenizer lacks {listed!r}" + f" ({', '.join(codes)})" * bool(codes)
 
     is_error = np.isin(texts.language, [texts.languages.index(name) for name in refusals])
     is_unknown = _mask(pc.not_equal(reading.unknown, ""))
