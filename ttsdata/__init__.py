@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ttsdata.audio.clean import Cleaning as Cleaning
     from ttsdata.audio.decode import load_audio as load_audio
     from ttsdata.audio.mel import LogMel as LogMel
+    from ttsdata.check import check_corpus as check_corpus
     from ttsdata.corpus import Corpus as Corpus
     from ttsdata.corpus import Problem as Problem
     from ttsdata.corpus import Utterance as Utterance
@@ -50,6 +51,7 @@ _EXPORTS = {
     "audio.clean": ["Cleaning"],
     "audio.decode": ["load_audio"],
     "audio.mel": ["LogMel"],
+    "check": ["check_corpus"],
     "corpus": ["Corpus", "Problem", "Utterance", "export_corpus", "read_corpus"],
     "errors": ["TTSDataError", "TTSDataWarning"],
     "frontend": ["TextFrontend", "load_tokenizer"],

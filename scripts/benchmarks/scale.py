@@ -91,7 +91,8 @@ def _load(folder: Path) -> Figures:
         figures[f"resuming at the {name} batch", "seconds"] = seconds
 
     data.num_workers = 1
-    batches = iter(data.train_dataloader())
+    loader = data.train_dataloader()
+    batches = iter(loader)
     next(batches)
     (worker,) = multiprocessing.active_children()
     start, before = time.perf_counter(), megabytes("Private_Dirty", worker.pid, "smaps_rollup")

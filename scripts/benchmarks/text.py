@@ -27,7 +27,7 @@ def run(bench: Bench) -> Iterator[Row]:
     ours, theirs = SpeechT5Tokenizer(), recipe_peer.processor(bench.new_folder()).tokenizer
     batches = [texts[start : start + 32] for start in range(0, len(texts), 32)]
     try:  # as they were written, where a corpus has both forms
-        raw = _enough(bench.texts(columns="id,text,-"))
+        raw = _enough(bench.texts(columns="id,text,_"))
     except TTSDataError:
         raw = texts
     with cores(1):

@@ -13,9 +13,10 @@ if TYPE_CHECKING:
     from ttsdata.corpus import Corpus
 
 
-def add_corpus_options(parser: "ArgumentParser") -> None:
+def add_corpus_options(parser: "ArgumentParser", *, default: str | None = None) -> None:
     """Add CORPUS (one or more) and its flags. A positional added later takes the last word."""
-    parser.add_argument("corpus", nargs="+", metavar="CORPUS", help="a folder or a manifest")
+    count: dict[str, Any] = {"nargs": "*", "default": [default]} if default else {"nargs": "+"}
+    parser.add_argument("corpus", **count, metavar="CORPUS", help="a folder or a manifest")
     add = parser.add_argument_group("reading the corpus").add_argument
     add("--format", metavar="NAME", help="the layout, where it is not recognised")
     add(

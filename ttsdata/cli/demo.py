@@ -12,10 +12,7 @@ SAMPLE = Path(__file__).parent.parent / "sample"
 
 def main(argv: list[str]) -> int:
     parser = command_parser("demo", __doc__)
-    add_corpus_options(parser)
-    action = next(action for action in parser._actions if action.dest == "corpus")
-    action.nargs, action.default, action.required = "*", [str(SAMPLE)], False
-    getattr(parser, "required_args", set()).discard("corpus")
+    add_corpus_options(parser, default=str(SAMPLE))
     parser.add_argument("--seconds", type=float, default=60.0, help="to train for")
     parser.add_argument("--steps", type=int, help="train for so many steps instead")
     parser.add_argument("--output", default="ttsdata-demo", help="for the store and the picture")

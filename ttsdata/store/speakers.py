@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.decode import Samples
 from ttsdata.audio.mel import LogMel
-from ttsdata.corpus import Corpus
-from ttsdata.corpus.rows import SKIPPED_SCHEMA
+from ttsdata.corpus import SKIPPED_SCHEMA, Corpus
 from ttsdata.errors import AudioError, CorpusError, DataError, PathError, UsageError
 from ttsdata.store.build import build
 from ttsdata.store.encoders import SpeakerEncoder
