@@ -10,7 +10,7 @@ def training_samples(recording: Recording, mel: LogMel, cleaning: Cleaning) -> S
     """Resample and clean. A clip that nothing can be learnt from is an AudioError."""
     samples = recording.at(mel.sample_rate)
     mel.check_length(len(samples))
-    if not recording.samples.any():
+    if not (recording.samples[::1024].any() or recording.samples.any()):
         raise AudioError("every sample of the clip is zero", "silent")
     samples = cleaning.apply(samples, mel.sample_rate)
     mel.check_length(len(samples))

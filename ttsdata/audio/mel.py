@@ -159,36 +159,38 @@ class LogMel(torch.nn.Module):
         self.check_length(width)
         rows = samples.float().reshape(-1, width)
         if lengths is None:
-            rows = functional.pad(rows, (settings.padding, settings.padding), mode="reflect")
+            left, right = rows[:, 1 : settings.padding + 1], rows[:, -settings.padding - 1 : -1]
+            rows = torch.cat([left.flip(1), rows, right.flip(1)], 1)  # five times `pad`'s speed
         else:
             index = torch.arange(-settings.padding, width + settings.padding, device=rows.device)
             last = lengths.to(rows.device).reshape(-1, 1) - 1
             rows = rows.gather(1, (last - (last - index.abs()).abs()).clamp_min(0))
         frames = rows.unfold(1, settings.n_fft, settings.hop_length)
         if rows.is_cpu:
-            mels = torch.cat([self._mels(b) for row in frames for b in row.split(_BLOCK_FRAMES)])
+            blocks = (block for row in frames for block in row.split(_BLOCK_FRAMES))
+            mels = torch.cat([self._mels(block) for block in blocks], 1)
         else:
             mels = self._mels(frames.flatten(0, 1))
         mels = mels.clamp_min(settings.floor)
         if settings.log is not None:
             mels = mels.log10() if settings.log == "log10" else mels.log()
-        return mels.reshape(*samples.shape[:-1], -1, self.n_mels)
+        return _transposed(mels).reshape(*samples.shape[:-1], -1, settings.n_mels)
 
     def _mels(self, frames: Tensor) -> Tensor:
+        """[T, n_fft] to [n_mels, T]."""
         window, bins, starts, weights = _tables(self._settings, frames.device)
         spectrum = torch.fft.rfft(frames * window)
-        if spectrum.is_cpu and not spectrum.requires_grad:
-            magnitude = torch.from_numpy(np.abs(spectrum.numpy()))  # four times torch's speed
-        else:
-            magnitude = spectrum.abs()
+        magnitude = (
+            torch.from_numpy(np.abs(spectrum.numpy())) if _is_plain(spectrum) else spectrum.abs()
+        )
         if self._settings.power != 1:
             magnitude = magnitude**self._settings.power
         # A product with the sparse filter matrix. Unlike a dense one, it skips the zeros, and
         # neither autocast nor TF32 lowers its precision.
-        by_bin = magnitude.T.contiguous()
+        by_bin = _transposed(magnitude)
         return functional.embedding_bag(
             bins, by_bin, starts, mode="sum", per_sample_weights=weights
-        ).T
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, LogMel) and self._settings == other._settings
@@ -199,6 +201,15 @@ class LogMel(torch.nn.Module):
     def extra_repr(self) -> str:
         usual = LogMel().settings
         return ", ".join(f"{k}={v!r}" for k, v in self.settings.items() if v != usual[k])
+
+
+def _is_plain(tensor: Tensor) -> bool:
+    """Whether NumPy can work on it, which takes magnitudes and transposes several times as fast."""
+    return tensor.is_cpu and not tensor.requires_grad
+
+
+def _transposed(matrix: Tensor) -> Tensor:
+    return torch.from_numpy(matrix.numpy().T.copy()) if _is_plain(matrix) else matrix.T.contiguous()
 
 
 @functools.lru_cache(maxsize=16)

@@ -5,15 +5,15 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ttsdata.audio.mel import LogMel
 from ttsdata.errors import DataError, UsageError, UsageTypeError
 from ttsdata.frontend import TextFrontend
 from ttsdata.loading.batch import ASRBatch, TTSBatch
-from ttsdata.loading.example import Example, fields_of
-from ttsdata.loading.items import KEYS, array_of, as_example, name_of
+from ttsdata.loading.example import Example
+from ttsdata.loading.items import KEYS, arrays_of, as_example, name_of
+from ttsdata.loading.padding import mask_of, pad, whole_numbers
 from ttsdata.spec import BatchSpec
 
 Normalizer = Literal["auto"] | Callable[[str], str] | None
@@ -65,7 +65,9 @@ class Collator:
         if isinstance(items, Mapping | Example | str):
             raise UsageTypeError("A collator takes a list of items. Put a single one in a list.")
         examples = [
-            as_example(item, number, needs=needs, mel=self.mel, columns=self.columns)
+            item
+            if isinstance(item, Example) and vars(item)[needs] is not None
+            else as_example(item, number, needs=needs, mel=self.mel, columns=self.columns)
             for number, item in enumerate(items)
         ]
         if not examples:
@@ -74,26 +76,27 @@ class Collator:
 
     def _text(self, examples: list[Example]) -> tuple[Tensor, Tensor, dict[str, Any]]:
         """Ids, their mask, and the batch's attributes that do not depend on the audio."""
-        names = [example.id or f"item {number}" for number, example in enumerate(examples)]
         texts: list[Any] = [example.spoken for example in examples]
         if None in texts:
+            names = [example.id or f"item {number}" for number, example in enumerate(examples)]
             written, languages = [e.text for e in examples], [e.language for e in examples]
             texts = self.frontend.read_batch(written, languages, ids=names)
         ids, mask = self.frontend.batch_encode(
             texts, max_tokens=self.spec.max_tokens, sample=self.sample_subwords
         )
         lengths = mask.numpy().sum(axis=1)
-        _check_lengths(examples, lengths, 1, self.spec.max_tokens, "tokens")
-        if spare := int(self.spec.padded_tokens(ids.shape[1])) - ids.shape[1]:
+        _check_lengths(examples, lengths.tolist(), 1, self.spec.max_tokens, "tokens")
+        if self.spec.token_multiple > 1:
+            spare = int(self.spec.padded_tokens(ids.shape[1])) - ids.shape[1]
             ids = torch.nn.functional.pad(ids, (0, spare), value=self.tokenizer.pad_token_id)
             mask = torch.nn.functional.pad(mask, (0, spare))
-        numbers = [example.speaker_id for example in examples]
+        numbers: list[Any] = [example.speaker_id for example in examples]
         attributes = {
             "utterance_ids": [example.id for example in examples],
             "texts": texts,
             "text_lengths": torch.from_numpy(lengths),
             "speakers": [example.speaker for example in examples],
-            "speaker_ids": None if None in numbers else torch.from_numpy(np.array(numbers)),
+            "speaker_ids": None if None in numbers else whole_numbers(numbers),
         }
         return ids, mask, attributes
 
@@ -129,29 +132,30 @@ class TTSCollator(Collator):
 
     def __call__(self, examples: Sequence[Any]) -> TTSBatch:
         spec = self.spec
-        needs, axes = ("waveform", 1) if self.features_on_device else ("features", 2)
+        needs = "waveform" if self.features_on_device else "features"
         clips = self._examples(examples, needs)
         ids, text_mask, attributes = self._text(clips)
-        arrays, lengths = _arrays(clips, needs, axes=axes)
-        frames = spec.kept_frames(self.mel.count_frames(lengths) if axes == 1 else lengths)
-        _check_lengths(clips, frames, spec.reduction_factor, spec.max_frames, "frames")
-        width = int(spec.padded_frames(frames.max()))
+        arrays = arrays_of(clips, needs)
+        lengths = list(map(len, arrays))
+        frames = map(self.mel.count_frames, lengths) if self.features_on_device else lengths
+        kept = list(map(spec.kept_frames, frames))
+        _check_lengths(clips, kept, spec.reduction_factor, spec.max_frames, "frames")
+        width = int(spec.padded_frames(max(kept)))
         tensors = {"input_ids": ids, "attention_mask": text_mask}
         if self.features_on_device:
             attributes.update(
-                _sample_bits=_pad(arrays, lengths, lengths.max(), 0.0).view(torch.int32),
-                _sample_lengths=torch.from_numpy(lengths),
+                _sample_bits=pad(arrays, lengths, max(lengths), 0.0).view(torch.int32),
+                _sample_lengths=whole_numbers(lengths),
                 _mel=self.mel,
                 _pad_value=spec.pad_value,
             )
         else:
-            tensors["labels"] = _pad(arrays, frames, width, spec.pad_value)
-        tensors["decoder_attention_mask"] = _mask(frames, width)
-        if any(fields_of(clip)["speaker_embedding"] is not None for clip in clips):
-            vectors, widths = _arrays(clips, "speaker_embedding", axes=1)
-            _check_alike(clips, widths, "numbers in its speaker vector")
-            tensors["speaker_embeddings"] = _pad(vectors, widths, widths[0], 0.0)
-        return TTSBatch(tensors, **attributes, **_durations(frames, width, self.mel.frame_rate))
+            tensors["labels"] = pad(arrays, kept, width, spec.pad_value)
+        tensors["decoder_attention_mask"] = mask_of(kept, width)
+        if any(vars(clip)["speaker_embedding"] is not None for clip in clips):
+            vectors = np.stack(arrays_of(clips, "speaker_embedding"), dtype=np.float32)
+            tensors["speaker_embeddings"] = torch.from_numpy(vectors)
+        return TTSBatch(tensors, **attributes, **_durations(kept, width, self.mel.frame_rate))
 
 
 class ASRCollator(Collator):
@@ -163,13 +167,14 @@ class ASRCollator(Collator):
     def __call__(self, examples: Sequence[Any]) -> ASRBatch:
         clips = self._examples(examples, "waveform")
         ids, text_mask, attributes = self._text(clips)
-        waveforms, lengths = _arrays(clips, "waveform", axes=1)
-        frames = self.spec.kept_frames(self.mel.count_frames(lengths))
+        waveforms = arrays_of(clips, "waveform")
+        lengths = list(map(len, waveforms))
+        frames = [self.spec.kept_frames(self.mel.count_frames(length)) for length in lengths]
         _check_lengths(clips, frames, 1, self.spec.max_frames, "frames")
-        width = max(int(lengths.max()), LEAST_ASR_SAMPLES)
+        width = max(*lengths, LEAST_ASR_SAMPLES)
         tensors = {
-            "input_values": _pad(waveforms, lengths, width, 0.0),
-            "attention_mask": _mask(lengths, width),
+            "input_values": pad(waveforms, lengths, width, 0.0),
+            "attention_mask": mask_of(lengths, width),
             "labels": ids.masked_fill(~text_mask, IGNORED_LABEL).contiguous(),
         }
         return ASRBatch(tensors, **attributes, **_durations(lengths, width, self.mel.sample_rate))
@@ -189,41 +194,11 @@ def as_frontend(
     return tokenizer
 
 
-def _arrays(
-    clips: list[Example], field: str, *, axes: int
-) -> tuple[list[NDArray[Any]], NDArray[np.int64]]:
-    arrays = [array_of(clip, field, number, axes=axes) for number, clip in enumerate(clips)]
-    shapes = np.array([array.shape for array in arrays])
-    if axes == 2:
-        _check_alike(clips, shapes[:, 1], "bins in its features, which are [frames, bins]")
-    return arrays, shapes[:, 0].copy()
-
-
-def _pad(arrays: list[NDArray[Any]], lengths: NDArray[Any], width: int, value: float) -> Tensor:
-    """Each row is written once: its own values, then padding."""
-    padded = np.empty((len(arrays), width, *arrays[0].shape[1:]), np.float32)
-    for row, array, length in zip(padded, arrays, lengths.tolist(), strict=True):
-        row[:length] = array[:length]
-        row[length:] = value
-    return torch.from_numpy(padded)
-
-
-def _mask(lengths: NDArray[Any], width: int) -> Tensor:
-    return torch.from_numpy(np.arange(width, dtype=np.int32) < lengths.astype(np.int32)[:, None])
-
-
-def _durations(lengths: NDArray[Any], width: int, rate: float) -> dict[str, Any]:
-    return {
-        "frame_lengths": torch.from_numpy(lengths),
-        "seconds": int(lengths.sum()) / rate,
-        "padded_seconds": len(lengths) * width / rate,
-    }
-
-
 def _check_lengths(
-    clips: list[Example], lengths: NDArray[Any], least: int, most: int, unit: str
+    clips: list[Example], lengths: list[int], least: int, most: int, unit: str
 ) -> None:
-    for number in np.flatnonzero((lengths < least) | (lengths > most))[:1]:
+    if min(lengths) < least or max(lengths) > most:
+        number = next(n for n, length in enumerate(lengths) if not least <= length <= most)
         raise DataError(
             f"{name_of(clips[number], number)} has {lengths[number]} {unit}, and the model takes "
             f"{least} to {most}. Leave it out, as TTSDataModule does, or pass "
@@ -231,9 +206,9 @@ def _check_lengths(
         )
 
 
-def _check_alike(clips: list[Example], sizes: NDArray[Any], what: str) -> None:
-    for number in np.flatnonzero(sizes != sizes[0])[:1]:
-        raise DataError(
-            f"{name_of(clips[number], number)} has {sizes[number]} {what}, but the first item "
-            f"of its batch has {sizes[0]}."
-        )
+def _durations(lengths: list[int], width: int, rate: float) -> dict[str, Any]:
+    return {
+        "frame_lengths": whole_numbers(lengths),
+        "seconds": sum(lengths) / rate,
+        "padded_seconds": len(lengths) * width / rate,
+    }

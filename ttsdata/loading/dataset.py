@@ -23,7 +23,7 @@ from ttsdata.audio.source import AudioSource
 from ttsdata.corpus import Corpus, as_corpus
 from ttsdata.errors import AudioError, DataError, PathError, StoreError, UsageError
 from ttsdata.loading.cache import cache_root, corpus_name
-from ttsdata.loading.example import Example
+from ttsdata.loading.example import Example, examples_from
 from ttsdata.store.build import build
 from ttsdata.store.fill import Effort
 from ttsdata.store.folder import is_store
@@ -92,7 +92,7 @@ class TTSDataset(Dataset[Example]):
         self.mel, self.problems = self.store.mel, self.store.problems
         self._features, self._waveforms = features, bool(waveforms)
         self._positions: NDArray[np.int64] = np.arange(len(self.store))
-        self._spoken: pa.Array | None = None
+        self._spoken: dict[str, pa.Array] = {}
         self.cache_stem = root / name
         self.vectors = self._find_vectors(speaker_embeddings, effort)
         self.number_speakers(sort_speakers(self.store.index["speaker"].unique().to_pylist()))
@@ -128,7 +128,7 @@ class TTSDataset(Dataset[Example]):
     def with_spoken(self, spoken: pa.Array) -> Self:
         """The same clips with `Example.spoken`, from a text for each row of the store."""
         dataset = copy.copy(self)
-        dataset._spoken = spoken
+        dataset._spoken = {"spoken": spoken}
         return dataset
 
     def column(self, name: str) -> pa.ChunkedArray:
@@ -156,19 +156,13 @@ class TTSDataset(Dataset[Example]):
 
     def __getitems__(self, indices: Sequence[int]) -> list[Example]:
         positions = self._positions[np.asarray(indices, np.int64)]
-        rows = pa.array(positions)
-        labels = self.store.index.select(["id", "text", "speaker", "language"])
-        columns = labels.take(rows).to_pydict()
+        rows, labels = positions.tolist(), self.store.labels | self._spoken
+        columns = {name: _strings(column, rows) for name, column in labels.items()}
         columns["speaker_id"] = self._speaker_ids[positions].tolist()
-        if self._spoken is not None:
-            columns["spoken"] = self._spoken.take(rows).to_pylist()
+        columns["speaker"] = [self.speakers[number] for number in columns["speaker_id"]]
         if self.vectors is not None:
-            columns["speaker_embedding"] = self.vectors.matrix[self.vectors.rows[positions]]
-        columns.update(self._audio_columns(positions, columns["id"]))
-        return [
-            Example(**dict(zip(columns, values, strict=True)))
-            for values in zip(*columns.values(), strict=True)
-        ]
+            columns["speaker_embedding"] = list(self.vectors.matrix[self.vectors.rows[positions]])
+        return examples_from(columns | self._audio_columns(positions, columns["id"]))
 
     def _audio_columns(self, positions: NDArray[np.int64], ids: list[str]) -> dict[str, list[Any]]:
         wanted = [
@@ -222,3 +216,13 @@ def _audio_of_kept(corpus: Corpus, store: Store) -> pa.ChunkedArray:
     if len(corpus) == len(store):
         return corpus.table["audio"]
     return corpus.table["audio"].filter(pc.is_in(corpus.table["id"], store.index["id"]))
+
+
+def _strings(column: pa.LargeStringArray, rows: list[int]) -> list[Any]:
+    """`column.take(rows).to_pylist()`, which is several times as slow for a batch's few rows."""
+    if column.null_count:
+        is_empty = column.null_count == len(column)
+        return [None] * len(rows) if is_empty else [column[row].as_py() for row in rows]
+    _, offsets, data = column.buffers()
+    ends, text = memoryview(offsets).cast("q")[column.offset :], memoryview(data)
+    return [str(text[ends[row] : ends[row + 1]], "utf-8") for row in rows]

@@ -1,6 +1,6 @@
 """One clip on its way to a batch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ class _CopiedOnUse:
     """A field that may hold a read-only view into a store.
 
     Whoever reads it gets a float32 tensor of their own, which is safe to change. Only the
-    collators look at the view, to copy it straight into the batch.
+    collators look at the view, through `vars`, to copy it straight into the batch.
     """
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -56,6 +56,14 @@ class Example:
     spoken: str | None = None
 
 
-def fields_of(example: Example) -> Mapping[str, Any]:
-    """The fields as they are held, without copying a view."""
-    return example.__dict__
+_DEFAULTS = vars(Example())
+
+
+def examples_from(columns: Mapping[str, Iterable[Any]]) -> list[Example]:
+    """An Example for each row of these fields, at a third of the constructor's cost."""
+    examples = []
+    for values in zip(*columns.values(), strict=True):
+        examples.append(example := object.__new__(Example))
+        example.__dict__ = fields = _DEFAULTS.copy()
+        fields.update(zip(columns, values, strict=True))
+    return examples

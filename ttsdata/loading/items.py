@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ttsdata.audio.decode import decode
 from ttsdata.audio.mel import LogMel
 from ttsdata.audio.source import as_source
 from ttsdata.errors import AudioError, DataError, UsageError, UsageTypeError
-from ttsdata.loading.example import Example, fields_of
+from ttsdata.loading.example import Example
 
 KEYS = (
     "id",
@@ -40,7 +41,7 @@ def as_example(
             f"Item {number} of the batch is a {type(item).__name__}. A collator takes a list of "
             f"Examples, or of mappings with 'text' and either 'audio' or 'features'."
         )
-    held = fields_of(example)
+    held = vars(example)
     if held[needs] is not None:
         return example
     name = name_of(example, number)
@@ -85,13 +86,28 @@ def _from_mapping(item: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[
     return Example(**fields), audio
 
 
-def array_of(example: Example, field: str, number: int, *, axes: int) -> Any:
-    """A field as a NumPy array. What did not come from a store is checked."""
-    value = fields_of(example)[field]
-    if isinstance(value, np.ndarray) and not value.flags.writeable and value.ndim == axes:
-        return value
+def arrays_of(examples: list[Example], field: str) -> list[NDArray[Any]]:
+    """One field of each, as NumPy arrays that can be padded together."""
+    axes = 2 if field == "features" else 1
+    arrays = [vars(example)[field] for example in examples]
+    for number, value in enumerate(arrays):
+        # What comes from a store is read-only, and was checked when it was written.
+        if type(value) is not np.ndarray or value.flags.writeable or value.ndim != axes:
+            arrays[number] = _checked(value, field, axes, name_of(examples[number], number))
+    sizes = [array.shape[-1] for array in arrays]
+    if field != "waveform" and len(set(sizes)) > 1:
+        odd = next(number for number, size in enumerate(sizes) if size != sizes[0])
+        unit = "bins in its features, which are [frames, bins]" if axes == 2 else f"in its {field}"
+        raise DataError(
+            f"{name_of(examples[odd], odd)} has {sizes[odd]} {unit}, but the first item of its "
+            f"batch has {sizes[0]}."
+        )
+    return arrays
+
+
+def _checked(value: Any, field: str, axes: int, name: str) -> NDArray[np.float32]:
     if value is None:
-        raise DataError(f"{name_of(example, number)} has no {field}, unlike others in its batch.")
+        raise DataError(f"{name} has no {field}, unlike others in its batch.")
     array = np.asarray(
         value.detach().float().cpu() if torch.is_tensor(value) else value, np.float32
     )
@@ -99,7 +115,7 @@ def array_of(example: Example, field: str, number: int, *, axes: int) -> Any:
         array = array[0]
     if array.ndim != axes:
         shape = "[frames, bins]" if axes == 2 else "one axis"
-        raise DataError(f"{name_of(example, number)}: {field} is {list(array.shape)}, not {shape}.")
+        raise DataError(f"{name}: {field} is {list(array.shape)}, not {shape}.")
     if not np.isfinite(array).all():
-        raise DataError(f"{name_of(example, number)}: there is NaN or infinity in its {field}.")
+        raise DataError(f"{name}: there is NaN or infinity in its {field}.")
     return array

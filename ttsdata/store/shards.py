@@ -78,7 +78,7 @@ class ShardReader:
         self._names = shards.dictionary
         self._shards = shards.indices.to_numpy()
         self._rows = rows.to_numpy()
-        self._mapped: OrderedDict[int, tuple[NDArray[np.int64], NDArray[Any]]] = OrderedDict()
+        self._mapped: OrderedDict[int, tuple[memoryview, NDArray[Any]]] = OrderedDict()
 
     def read(self, positions: NDArray[np.int64]) -> list[NDArray[Any]]:
         arrays = []
@@ -88,7 +88,7 @@ class ShardReader:
             arrays.append(values[offsets[row] : offsets[row + 1]])
         return arrays
 
-    def _map(self, shard: int) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    def _map(self, shard: int) -> tuple[memoryview, NDArray[Any]]:
         path = self._folder / Path(self._names[shard].as_py()).name
         try:
             column = map_table(path)["values"].chunk(0)
@@ -102,5 +102,5 @@ class ShardReader:
             values = items.to_numpy()
         if len(self._mapped) >= _MOST_MAPPED:
             self._mapped.popitem(last=False)
-        self._mapped[shard] = column.offsets.to_numpy(), values
+        self._mapped[shard] = column.offsets.to_numpy().data, values
         return self._mapped[shard]

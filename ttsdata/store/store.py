@@ -56,6 +56,8 @@ class Store:
         self.cleaning = Cleaning(**self._header["cleaning"])
         self.dtype: str = self._header["dtype"]
         self.computed, self.reused = 0, len(self)
+        self.labels = {name: self.index[name].chunk(0) for name in ("id", "text", "language")}
+        self._products = {k for k, v in PLACE_COLUMNS.items() if v[0] in self.index.column_names}
         self._readers: dict[str, ShardReader] = {}
 
     def __len__(self) -> int:
@@ -94,7 +96,7 @@ class Store:
 
     def holds(self, product: str) -> bool:
         """Whether there are "features", or a "waveform", for every clip."""
-        return PLACE_COLUMNS[product][0] in self.index.column_names
+        return product in self._products
 
     def read(self, product: str, positions: NDArray[np.int64]) -> list[NDArray[Any]]:
         """Read-only views into the shards."""

@@ -1,0 +1,34 @@
+"""Rows of different lengths to one tensor.
+
+Lengths are plain lists: for a few dozen, a NumPy call costs more than the loop that it saves.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+
+def pad(arrays: list[NDArray[Any]], lengths: list[int], width: int, value: float) -> Tensor:
+    """The first `lengths[i]` of each [T, ...] array, as float32 [B, width, ...]."""
+    shape = (len(arrays), width, *arrays[0].shape[1:])
+    # Arrow's pool reuses a finished batch's memory. Fresh pages cost more than the copying.
+    padded = np.ndarray(shape, np.float32, pa.allocate_buffer(4 * math.prod(shape)))
+    for row, array, length in zip(padded, arrays, lengths, strict=True):
+        row[:length] = array[:length]
+        row[length:] = value
+    return torch.from_numpy(padded)
+
+
+def mask_of(lengths: list[int], width: int) -> Tensor:
+    """bool [B, width]."""
+    rows = bytearray().join([(b"\1" * length).ljust(width, b"\0") for length in lengths])
+    return torch.from_numpy(np.ndarray((len(lengths), width), bool, rows))
+
+
+def whole_numbers(values: list[int]) -> Tensor:
+    return torch.from_numpy(np.array(values, np.int64))
