@@ -27,7 +27,7 @@ def main() -> None:
     add("--only", default=",".join(USUAL), help=f"all, or some of {','.join(PARTS)}")
     add("--texts", help="a corpus whose transcripts to use for padding and text; needs no audio")
     add("--hours", type=float, default=1.0, help="of audio: the corpus is cut or copied to this")
-    add("--rounds", type=int, default=5, help="that each median is taken over")
+    add("--rounds", type=int, default=3, help="that each median is taken over")
     add("--clips", type=int, default=1_000_000, help="in the largest manifest and store")
     add("--json", action="store_true", help="print one JSON object on stdout")
     args = parser.parse_args()

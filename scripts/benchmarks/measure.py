@@ -100,23 +100,26 @@ class Bench:
     def race(
         self, work: str, unit: str, amount: float, contenders: Mapping[str, Callable[[], Any]]
     ) -> Row:
-        """After a round to warm up, the median rate of each, and the median ratio within a round."""
+        """The median rate of each, and the median of the ratios within a round."""
         print(f"Timing: {work}", file=sys.stderr)
         rounds = [
-            {name: seconds_of(function) for name, function in contenders.items()}
-            for _ in range(1 + self.rounds)
-        ][1:]
+            {name: seconds_of(function, at_least=1.0) for name, function in contenders.items()}
+            for _ in range(self.rounds)
+        ]
         ours, *others = contenders
         rates = {name: amount / statistics.median(r[name] for r in rounds) for name in contenders}
         ratios = {name: statistics.median(r[name] / r[ours] for r in rounds) for name in others}
         return Row(work, unit, rates, ratios)
 
 
-def seconds_of(function: Callable[[], Any]) -> float:
+def seconds_of(function: Callable[[], Any], *, at_least: float = 0.0) -> float:
+    """The time of one call. Short work is repeated until it has taken `at_least` seconds."""
     gc.collect()
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
+    start, calls = time.perf_counter(), 0
+    while not calls or time.perf_counter() - start < at_least:
+        function()
+        calls += 1
+    return (time.perf_counter() - start) / calls
 
 
 @contextmanager

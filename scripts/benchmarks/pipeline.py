@@ -41,7 +41,13 @@ def run(bench: Bench) -> Iterator[Row]:
             rows = sum(len(batch["labels"]) for batch in loader)
             assert rows == len(clips), f"an epoch had {rows} of {len(clips)} clips"
 
+        next(iter(loader))  # starts the workers
         return once
+
+    # Imports and the first reading of the files are nobody's cost.
+    store = prepare(folder, bench.new_folder())
+    cuts = lhotse_peer.prepare(clips, bench.new_folder())
+    mapped = recipe_peer.prepare(clips, process, bench.new_folder())
 
     ours = afresh(lambda output: prepare(folder, output))
     contenders = {
@@ -57,9 +63,6 @@ def run(bench: Bench) -> Iterator[Row]:
     contenders = {"check": afresh(lambda _: check_corpus(folder)), "prepare": ours}
     yield bench.race("checking, one core", UNIT, seconds, contenders)
 
-    store = prepare(folder, bench.new_folder())
-    cuts = lhotse_peer.prepare(clips, bench.new_folder())
-    mapped = recipe_peer.prepare(clips, process, bench.new_folder())
     views = store.read("features", np.arange(len(store)))
     stored, live = _plain_loader(TTSDataset(store)), _plain_loader(TTSDataset(folder))
     batches = list(stored.batch_sampler)

@@ -1,6 +1,7 @@
 """An AudioSource to mono float32 samples."""
 
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -94,10 +95,12 @@ def _open(
         encoded = source.read_bytes()
     try:
         file: BinaryIO
-        with io.BytesIO(encoded) if encoded is not None else open(str(source.path), "rb") as file:
+        with open(str(source.path), "rb", 0) if encoded is None else io.BytesIO(encoded) as file:
             mended = mend(file)
             file.seek(0)
-            with _Sound(file) as sound:
+            # By its descriptor, libsndfile reads a file without calling back into Python. It
+            # gets a copy, since it closes the descriptor of a file that it cannot read.
+            with _Sound(os.dup(file.fileno()) if encoded is None else file) as sound:
                 declared = sound.frames
                 if mended is None:
                     yield sound, declared, None
