@@ -13,7 +13,17 @@ from torch.utils.data import DataLoader
 
 from tests.clips import assert_matches_audio, voice, write_corpus
 from tests.processes import result_of, start
-from ttsdata import LogMel, Store, TTSDataError, TTSDataModule, TTSDataset, prepare, read_corpus
+from ttsdata import (
+    Cleaning,
+    LogMel,
+    Store,
+    TTSDataError,
+    TTSDataModule,
+    TTSDataset,
+    prepare,
+    read_corpus,
+)
+from ttsdata.cli.main import main
 
 CLIPS = 160
 
@@ -141,6 +151,17 @@ def test_verify_finds_changed_bytes(corpus_folder, tmp_path, pattern):
     store = prepare(corpus_folder, tmp_path / "store", verify=True)
     assert bool(store.computed) == (pattern == "shards/*")
     assert_matches_audio(store, corpus_folder)
+
+
+def test_a_repair_keeps_the_stores_own_settings(corpus_folder, tmp_path):
+    folder, options = tmp_path / "store", {"dtype": "float16", "waveforms": True}
+    prepare(corpus_folder, folder, mel=LogMel.hifigan(), cleaning=Cleaning(trim=True), **options)
+    before = shards(folder)
+    assert main(["prepare", str(corpus_folder), str(folder), "--verify"]) == 0
+    assert shards(folder) == before
+    prepare(corpus_folder, folder, speaker_embeddings=[1.0, 2.0])
+    with pytest.raises(TTSDataError, match="has speaker vectors"):
+        prepare(corpus_folder, folder, verify=True)
 
 
 def test_a_newer_store_is_refused_and_left_alone(corpus_folder, tmp_path):

@@ -46,8 +46,7 @@ def judge_texts(clips: pa.Table, frontend: TextFrontend, spec: BatchSpec, found:
     letters = np.fromiter(_count_letters(reading.texts, tags), np.int32, len(clips))
     texts, tokens = Texts(letters, codes, languages), reading.tokens
 
-    is_blank = tokens <= len(frontend.tokenizer.encode(""))
-    is_blank |= _mask(pc.utf8_is_space(reading.texts))
+    is_blank = reading.is_blank
     found.add("empty_text", "error", is_blank, lambda _: "nothing in the text can be spoken")
     is_wordless = ~is_blank & ~_mask(pc.match_substring_regex(reading.texts, r"[\pL\pN]"))
     found.add("empty_text", "warning", is_wordless, lambda _: "the text has no words")

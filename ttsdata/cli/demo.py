@@ -20,8 +20,7 @@ def main(argv: list[str]) -> int:
     if not 0 < args.seconds < 1e6 or (args.steps is not None and args.steps < 1):
         raise UsageError("--seconds and --steps must be positive.")
     corpus, output = corpus_from(args), Path(args.output).expanduser()
-    for module in ("transformers", "matplotlib"):
-        require(module, extra="train", purpose="The demo")
+    require("transformers", extra="train", purpose="The demo")
 
     from ttsdata.recipes.demo import demo_data, padding_share, train_briefly
     from ttsdata.recipes.pictures import batch_figure

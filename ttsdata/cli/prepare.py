@@ -16,9 +16,8 @@ def main(argv: list[str]) -> int:
     add(
         "--mel",
         type=str | dict[str, Any],
-        default="speecht5",
         metavar="MEL",
-        help="speecht5, hifigan, or LogMel's options as JSON",
+        help="speecht5 (the default), hifigan, or LogMel's options as JSON",
     )
     add("--dtype", choices=("float32", "float16"), default="float32", help="of the spectrograms")
     add("--waveforms", action="store_true", help="store the samples too")
@@ -41,14 +40,15 @@ def main(argv: list[str]) -> int:
     from ttsdata.store.prepare import prepare
 
     margin = {} if args.margin is None else {"margin": args.margin}
+    cleaning = Cleaning(trim=args.trim, loudness=args.loudness, **margin)
     store = prepare(
         corpus,
         args.output,
-        mel=_mel(args.mel),
+        mel=None if args.mel is None else _mel(args.mel),
         num_workers=args.num_workers,
         dtype=args.dtype,
         max_skipped=args.max_skipped,
-        cleaning=Cleaning(trim=args.trim, loudness=args.loudness, **margin),
+        cleaning=cleaning if cleaning.settings else None,
         waveforms=args.waveforms,
         speaker_embeddings=_speakers(args),
         executor=args.executor,

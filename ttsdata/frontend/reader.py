@@ -50,6 +50,11 @@ class Reader:
         self._known_ascii = b""
         self._folds: dict[tuple[str, str], Fold | None] = {}
 
+    @property
+    def empty_length(self) -> int:
+        """The tokens of a text with nothing in it."""
+        return len(self._tokenizer.encode(""))
+
     def new_report(self) -> Report:
         return Report(self._normalizer is not None, self._fold_letters)
 

@@ -26,6 +26,8 @@ class Reading:
     texts: "pa.Array"
     #: int32 lengths in tokens, without sampling.
     tokens: NDArray[np.int32]
+    #: Whether nothing but white space or the special tokens is left.
+    is_blank: NDArray[np.bool_]
     #: The distinct characters that still become the unknown token; "" if none does.
     unknown: "pa.Array"
     #: The distinct letters that were folded; "" if none was.
@@ -35,6 +37,7 @@ class Reading:
 
 def read_all(reader: Reader, texts: Any, languages: Any, ids: Any, default: str) -> Reading:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     check_columns(texts, languages, ids)
     report = reader.new_report()
@@ -56,7 +59,8 @@ def read_all(reader: Reader, texts: Any, languages: Any, ids: Any, default: str)
         for column, strings in zip(columns, values, strict=True):
             column.append(pa.array(strings, pa.large_string()))
     spoken, unknown, folded = map(pa.concat_arrays, columns)
-    return Reading(spoken, tokens, unknown, folded, report)
+    is_blank = (tokens <= reader.empty_length) | np.asarray(pc.utf8_is_space(spoken), bool)
+    return Reading(spoken, tokens, is_blank, unknown, folded, report)
 
 
 def check_columns(texts: Any, languages: Any, ids: Any) -> None:

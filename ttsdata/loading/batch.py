@@ -10,6 +10,8 @@ from torch import Tensor
 
 from ttsdata.audio.mel import LogMel
 
+_SMALL_BYTES = 1 << 17
+
 
 # Lightning's casts keep the attributes only of a dataclass that is not frozen, and
 # transformers' Trainer calls `type(batch)(mapping)`, so `tensors` comes first.
@@ -54,6 +56,11 @@ class Batch(MutableMapping[str, Tensor]):
     def __copy__(self) -> Self:
         return self._map(lambda tensor: tensor)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker hands over each tensor in shared memory of its own, which costs more than a
+        # small one's bytes. So ids, masks and lengths travel inside the pickle.
+        return type(self), (), vars(self._map(_small_as_array))
+
     def to(
         self,
         device: torch.device | str | int | torch.dtype | None = None,
@@ -71,12 +78,31 @@ class Batch(MutableMapping[str, Tensor]):
     def pin_memory(self) -> Self:
         return self._map(Tensor.pin_memory)
 
-    def _map(self, change: Callable[[Tensor], Tensor]) -> Self:
+    def _map(self, change: Callable[[Tensor], Any]) -> Self:
         attributes: dict[str, Any] = {
             name: change(value) for name, value in vars(self).items() if isinstance(value, Tensor)
         }
         tensors = {k: change(v) if isinstance(v, Tensor) else v for k, v in self.tensors.items()}
-        return dataclasses.replace(self, tensors=tensors, **attributes)
+        changed = type(self)()
+        vars(changed).update(vars(self), tensors=tensors, **attributes)
+        return changed
+
+
+def _small_as_array(tensor: Tensor) -> Any:
+    is_small = tensor.is_cpu and tensor.nbytes <= _SMALL_BYTES
+    return (
+        _Array(tensor.numpy()) if is_small and tensor.dtype in (torch.int64, torch.bool) else tensor
+    )
+
+
+class _Array:
+    """Comes out of a pickle as a tensor."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return torch.from_numpy, (self._array,)
 
 
 @dataclass(eq=False)

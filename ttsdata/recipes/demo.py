@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -34,6 +35,7 @@ def train_briefly(
     """Train the small model for `steps`, or else for `seconds`. Returns each step's loss."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", ".*LeafSpec.* is deprecated")  # between Lightning and torch
     seed_everything(0, verbose=False)
     losses = _Losses(say)
     trainer = Trainer(

@@ -1,28 +1,25 @@
 """Pictures of a batch and of a prediction."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
 from torch import Tensor
 
-from ttsdata.errors import printable, require
+from ttsdata.errors import printable
 from ttsdata.loading.batch import Batch
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _MOST_ROWS = 6
 _REAL, _PADDING = "#2a7f62", "#d9d9d9"
 
 
-def batch_figure(batch: Batch) -> "Figure":
+def batch_figure(batch: Batch) -> Figure:
     """Each row's text, its spectrogram, and its two masks. Padding is grey."""
     rows = min(len(batch.texts), _MOST_ROWS)
-    figure = _figure(10, 0.5 + 1.45 * rows)
-    from matplotlib import colormaps
-    from matplotlib.colors import ListedColormap
-
+    figure = Figure((10, 0.5 + 1.45 * rows), layout="constrained")
     grid = figure.subplots(rows * 3, 1, height_ratios=[7, 1, 1] * rows, squeeze=False)
     labels, frame_mask = _array(batch["labels"]), _array(batch["decoder_attention_mask"])
     low, high = np.percentile(labels[frame_mask > 0], [2, 99.9])
@@ -43,9 +40,9 @@ def batch_figure(batch: Batch) -> "Figure":
     return figure
 
 
-def prediction_figure(text: str, target: Tensor, predicted: Tensor, alignment: Tensor) -> "Figure":
+def prediction_figure(text: str, target: Tensor, predicted: Tensor, alignment: Tensor) -> Figure:
     """Two spectrograms [T, bins] side by side, and the attention [steps, tokens]."""
-    figure = _figure(13, 3.4)
+    figure = Figure((13, 3.4), layout="constrained")
     left, middle, right = figure.subplots(1, 3, width_ratios=[3, 3, 2])
     scale = {"cmap": "magma", "vmin": float(target.min()), "vmax": float(target.max())}
     for axes, name, values in ((left, "target", target), (middle, "predicted", predicted)):
@@ -54,12 +51,6 @@ def prediction_figure(text: str, target: Tensor, predicted: Tensor, alignment: T
     _show(right, _array(alignment).T)
     right.set(xlabel="alignment of the sharpest head: steps", ylabel="tokens")
     _title(left, text)
-    return figure
-
-
-def _figure(width: float, height: float) -> "Figure":
-    module = require("matplotlib.figure", extra="train", purpose="Drawing a picture")
-    figure: Figure = module.Figure(figsize=(width, height), layout="constrained")
     return figure
 
 

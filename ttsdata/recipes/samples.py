@@ -1,20 +1,17 @@
 """Put a validation's picture and audio where the user will look for them."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import soundfile
 from lightning.pytorch import Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
+from matplotlib.figure import Figure
 
 from ttsdata.audio.decode import Samples
 from ttsdata.recipes.voice import Voice
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-def log_sample(trainer: Trainer, log_dir: Path, figure: "Figure", audio: Samples | None) -> None:
+def log_sample(trainer: Trainer, log_dir: Path, figure: Figure, audio: Samples | None) -> None:
     """As files under `samples`, whatever the logger, and in TensorBoard too."""
     step = trainer.global_step
     stem = log_dir / "samples" / f"step-{step:07}"

@@ -78,6 +78,8 @@ def build(
                 "mel": job.mel.settings,
                 "cleaning": job.cleaning.settings,
                 "dtype": dtype,
+                "waveforms": any(product.name == "waveform" for product in job.products),
+                "speaker_vectors": speakers is not None,
                 "made_from": None if any(f.may_pass for f in filled.failures) else made_from,
             }
             commit(folder, index, files, facts)

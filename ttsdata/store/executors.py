@@ -21,8 +21,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _WORKER_DIED = (
-    "A worker process died, perhaps out of memory. Run again, with fewer workers if so: "
-    "finished work is kept."
+    "A worker process died, perhaps out of memory. Run again, with fewer workers if so. "
+    "A store keeps its finished shards."
 )
 
 

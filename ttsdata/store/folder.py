@@ -34,6 +34,7 @@ HEADER = "store.json"
 SHARDS = "shards"
 TABLES = "tables"
 ENCODED = "encoded"  # a store of its own, of a speaker encoder's vectors
+_KEYS = {"index", "mel", "cleaning", "dtype", "waveforms", "speaker_vectors", "made_from"}
 _LOCK = "ttsdata.lock"
 _LEFT_BY_THE_SYSTEM = {".DS_Store", "lost+found"}
 
@@ -71,7 +72,7 @@ def _header_if_ours(folder: Path) -> dict[str, Any] | None:
             f"The store at {folder} has format version {header.get('version')}, from a newer "
             f"ttsdata; this one reads version {VERSION}. Upgrade ttsdata, or use another folder."
         )
-    is_whole = {"index", "mel", "cleaning", "dtype"} <= header.keys()
+    is_whole = header.keys() >= _KEYS
     return header if is_whole and FINISHED.fullmatch(str(header["index"])) else None
 
 

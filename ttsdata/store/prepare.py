@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,10 +16,10 @@ from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.decode import Samples
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import as_corpus
-from ttsdata.errors import UsageError, UsageTypeError
+from ttsdata.errors import PathError, StoreError, UsageError, UsageTypeError
 from ttsdata.store.build import build
 from ttsdata.store.fill import Effort
-from ttsdata.store.folder import ENCODED
+from ttsdata.store.folder import ENCODED, read_header
 from ttsdata.store.keys import digest
 from ttsdata.store.shards import Product
 from ttsdata.store.skipped import report
@@ -58,11 +59,23 @@ def prepare(
         waveforms: also store the samples, at the spectrogram's rate.
         speaker_embeddings: a vector, a mapping, a folder of .npy files, or an encoder.
         executor: "ray" spreads the work over a Ray cluster that shares `output`.
-        verify: check every shard's checksum, and compute again what fails.
+        verify: check every shard's checksum, and compute again what fails. Options that are left
+            out are then the store's own.
         progress: show a bar. None shows one on a terminal.
     """
+    folder = Path(output).expanduser().absolute()
+    if verify and (made := _header_of(folder)):  # a repair must not turn it into another store
+        mel = LogMel(**made["mel"]) if mel is None else mel
+        cleaning = cleaning or Cleaning(**made["cleaning"])
+        dtype = made["dtype"] if dtype == "float32" else dtype
+        waveforms = waveforms or made["waveforms"]
+        if made["speaker_vectors"] and speaker_embeddings is None:
+            raise UsageError(
+                f"The store at {folder} has speaker vectors. To keep them through the repair, give "
+                f"speaker_embeddings= (--speaker-embeddings or --xvectors) as when it was made."
+            )
     job = feature_job(mel, cleaning, dtype=dtype, waveforms=waveforms)
-    corpus, folder = as_corpus(source), Path(output).expanduser().absolute()
+    corpus = as_corpus(source)
     effort = Effort(num_workers, executor, verify, shows_progress(progress))
 
     def vectors_for(clips: pa.Table) -> SpeakerVectors:
@@ -74,6 +87,12 @@ def prepare(
     )
     report(store.problems, store.notes, kept=len(store))
     return store
+
+
+def _header_of(folder: Path) -> dict[str, Any] | None:
+    with suppress(StoreError, PathError):
+        return read_header(folder)
+    return None
 
 
 def shows_progress(progress: bool | None) -> bool:

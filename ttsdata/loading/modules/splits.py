@@ -70,7 +70,9 @@ class Splits:
             options.update(mel=dataset.mel, cleaning=dataset.store.cleaning)
             parts[name], unfit = sift(dataset)
             kept, skipped = len(parts[name].dataset), [*dataset.problems, *unfit]
-            enforce_share(skipped, kept=kept, max_skipped=options["max_skipped"])
+            # What a store lacks was accepted when it was prepared.
+            counted = unfit if _is_stored(source) else skipped
+            enforce_share(counted, kept=kept, max_skipped=options["max_skipped"])
             report(unfit, [], kept=kept)
             problems += skipped
         datasets = {name: part.dataset for name, part in parts.items()}

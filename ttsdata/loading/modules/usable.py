@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ttsdata.corpus import Problem
@@ -40,9 +39,7 @@ def read_texts(dataset: TTSDataset, frontend: TextFrontend, language: str | None
         languages = index["language"] if language is None else pa.repeat(language, len(index))
         reading = frontend.read(index["text"], languages, ids=index["id"])
         report = {"report": json.dumps(reading.report.to_dict())}
-        is_blank = reading.tokens <= len(frontend.tokenizer.encode(""))
-        is_blank |= np.asarray(pc.utf8_is_space(reading.texts))
-        columns = {"spoken": reading.texts, "tokens": reading.tokens, "is_blank": is_blank}
+        columns = {"spoken": reading.texts, "tokens": reading.tokens, "is_blank": reading.is_blank}
         return pa.table(columns, metadata=report)
 
     if frontend.fingerprint is None:  # someone's own function, which may have changed
