@@ -105,3 +105,11 @@ def test_help_imports_no_torch():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--asr [MODEL]" in result.stdout
     assert " torch\n" not in result.stderr
+
+
+def test_a_keyword_that_a_message_offers_comes_with_its_flag(tmp_path, capsys):
+    (tmp_path / "metadata.csv").write_text("a|zero|george\nb|one|theo\n")
+    assert main(["check", str(tmp_path)]) == 1
+    assert "columns=audio,text,speaker (--columns audio,text,speaker) if" in capsys.readouterr().err
+    assert main(["check", str(tmp_path), "--columns", "audio,text,speaker"]) == 1
+    assert "pass audio_root= (--audio-root)." in capsys.readouterr().out

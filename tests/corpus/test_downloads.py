@@ -152,3 +152,25 @@ def test_a_dataset_saved_to_disk_says_how_to_load_it(tmp_path):
     writers.as_dataset(synthetic()).save_to_disk(tmp_path)
     with pytest.raises(CorpusError, match="load_from_disk"):
         read_corpus(tmp_path)
+
+
+def test_emilia_is_read_when_its_shards_are_unpacked(tmp_path):
+    for n in range(4):
+        id = f"EN_B00000_S0000{n}_W000000"
+        said = {"id": id, "wav": f"mp3/{id}.mp3", "text": " Hi.", "speaker": f"S{n}", "lang": "en"}
+        put(tmp_path / f"EN/B{n // 3}/{id}.json", "{" if n == 0 else json.dumps(said, indent=1))
+        if n != 1:
+            put(tmp_path / f"EN/B{n // 3}/{id}.mp3", b"")
+    corpus = read_corpus(tmp_path)
+    assert [(u.id, u.text, u.speaker, u.language) for u in corpus] == [
+        (f"EN_B00000_S0000{n}_W000000", "Hi.", f"S{n}", "en") for n in (2, 3)
+    ]
+    assert [problem.kind for problem in corpus.problems] == ["malformed_row", "missing_audio"]
+
+
+def test_a_manifest_that_is_named_after_its_recording_is_still_a_manifest(tmp_path):
+    put(tmp_path / "talk.wav", b"")
+    rows = [{"audio_filepath": "talk.wav", "text": "Hi.", "offset": start} for start in (1, 2)]
+    for count in (1, 2):
+        put(tmp_path / "talk.json", [json.dumps(row) for row in rows[:count]])
+        assert [u.audio.start for u in read_corpus(tmp_path)] == [1, 2][:count]

@@ -109,3 +109,26 @@ def test_audio_root_replaces_a_placeholder(tmp_path):
         assert [(u.id, u.audio.path) for u in read_corpus(filelist, audio_root=root)] == [
             ("a", str(clip))
         ]
+
+
+@pytest.mark.parametrize("row", ["{}|{}|", "{}||{}"])
+def test_where_one_column_is_always_empty_the_other_is_text_only_if_it_looks_so(tmp_path, row):
+    lines = [row.format("a", "ann"), row.format("b", "bob")]
+    with pytest.raises(CorpusError, match="if the text is missing"):
+        read(tmp_path, lines)
+    assert said(read(tmp_path, lines, format="ljspeech")) == [("ann", None), ("bob", None)]
+    assert said(read(tmp_path, [row.format("a", "Fine words.")])) == [("Fine words.", None)]
+
+
+def test_a_name_that_looks_like_a_sentence_is_no_normalised_text(tmp_path):
+    lines = ["a|Hello there.|Dr. Ann Lee Jr.", "b|How are you today?|Dr. Ann Lee Jr."]
+    with pytest.raises(CorpusError, match="more than one way"):
+        read(tmp_path, lines)
+
+
+@pytest.mark.parametrize("header", [[], ["id|text"]])
+def test_rows_that_a_spreadsheet_quoted_whole_are_read(tmp_path, header):
+    lines = [*header, '"a|Well, yes."', '"b|Say ""no"", then."', 'c|"Stop!"']
+    corpus = read(tmp_path, lines)
+    assert ids(corpus) == ["a", "b", "c"]
+    assert [u.text for u in corpus] == ["Well, yes.", 'Say "no", then.', '"Stop!"']

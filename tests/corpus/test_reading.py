@@ -193,3 +193,11 @@ def test_reading_imports_neither_torch_nor_datasets(tmp_path):
         "assert not {'torch', 'datasets'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
+
+
+@pytest.mark.parametrize(
+    ("option", "value"), [("encoding", None), ("encoding", "idna"), ("language", ["de", "fr"])]
+)
+def test_an_option_that_cannot_work_is_a_wrong_call(tmp_path, option, value):
+    with pytest.raises(UsageError, match=option):
+        read_corpus(put(tmp_path / "metadata.csv", ["a|Hello there."]), **{option: value})

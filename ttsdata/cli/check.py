@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from ttsdata.cli.check_options import add_check_options, report_from
-from ttsdata.cli.corpus_options import add_corpus_options, corpus_from
+from ttsdata.cli.corpus_options import add_corpus_options, corpus_from, with_flags
 from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.errors import PathError, UsageError, printable
 
@@ -27,7 +27,7 @@ def main(argv: list[str]) -> int:
     if args.json:
         print_json(report.to_dict())
     else:
-        print(report.to_text(most=None if args.all else 10))
+        print(with_flags(report.to_text(most=None if args.all else 10)))
     if page:
         print(f"Wrote {printable(str(page))}", file=sys.stderr)
     return 1 if report.errors else 0

@@ -1,6 +1,7 @@
 """The arguments that name a corpus and select from it, for every command that reads one."""
 
 import os
+import re
 import warnings
 from typing import TYPE_CHECKING, Any
 from unicodedata import normalize
@@ -11,6 +12,11 @@ if TYPE_CHECKING:
     from jsonargparse import ArgumentParser
 
     from ttsdata.corpus import Corpus
+
+_KEYWORD = re.compile(
+    r"(?<!\S)(format|columns|audio_root|subsets|language|encoding)=((?:\w+,)+\w+)?"
+    r"(?=[.,]?(?:\s|$))(?! or --)"
+)
 
 
 def add_corpus_options(parser: "ArgumentParser", *, default: str | None = None) -> None:
@@ -34,6 +40,16 @@ def add_corpus_options(parser: "ArgumentParser", *, default: str | None = None) 
     add("--speakers", metavar="A,B", help="keep only these speakers")
     add("--languages", metavar="A,B", help="keep only these languages")
     add("--exclude-ids", metavar="FILE", help="leave out the ids in this file, one a line")
+
+
+def with_flags(message: str) -> str:
+    """Follow each keyword of `read_corpus` that a message offers with its flag."""
+
+    def both(keyword: re.Match[str]) -> str:
+        flag = f"--{keyword[1].replace('_', '-')} {keyword[2] or ''}"
+        return f"{keyword[0]} ({flag.strip()})"
+
+    return _KEYWORD.sub(both, message)
 
 
 def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
@@ -86,8 +102,8 @@ def _listed(names: str | None) -> list[str] | None:
 
 
 def _ids_in(path: str) -> list[str]:
-    if not os.path.exists(path):
-        raise PathError(f"--exclude-ids takes a file with one id a line, and there is no {path}.")
+    if not os.path.exists(path) or os.path.isdir(path):
+        raise PathError(f"--exclude-ids takes a file with one id a line, and {path} is no file.")
     try:
         with open(path, encoding="utf-8-sig") as file:
             return [line.strip() for line in file if line.strip()]

@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from ttsdata.cli.check_options import add_check_options, report_from
-from ttsdata.cli.corpus_options import add_corpus_options, corpus_from
+from ttsdata.cli.corpus_options import add_corpus_options, corpus_from, with_flags
 from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.errors import CorpusError, UsageError, printable
 
@@ -90,7 +90,7 @@ def _flagged(args: Any, corpus: "Corpus") -> tuple[list["Finding"], list[str]]:
 
 
 def _print_summary(export: "Export", dropped: list["Finding"], args: Any) -> None:
-    lines = [f"skipped {p.id or 'a row'} ({p.kind}): {p}" for p in export.problems]
+    lines = [f"skipped {p.id or 'a row'} ({p.kind}): {with_flags(str(p))}" for p in export.problems]
     lines += [f"dropped {f.id} ({f.kind}): {f.where}: {f.message}" for f in dropped]
     lines += [f"renamed {old!r} to {new!r}" for old, new in export.renamed.items()]
     lines += export.notes

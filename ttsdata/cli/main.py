@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
+from ttsdata.cli.corpus_options import with_flags
 from ttsdata.errors import TTSDataError, TTSDataWarning, UsageError, printable
 
 COMMANDS = {
@@ -38,25 +39,31 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = parser.parse_args(arguments[:1] or ["--help"]).command
     try:
         with warnings.catch_warnings():
-            _print_our_warnings_plainly()
+            _print_our_warnings_plainly(command)
             return int(importlib.import_module(f"ttsdata.cli.{command}").main(arguments[1:]))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (TTSDataError, OSError) as error:
-        print(f"ttsdata {command}: error: {printable(str(error))}", file=sys.stderr)
+        print(f"ttsdata {command}: error: {_worded(error, command)}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         print(f"ttsdata {command}: interrupted", file=sys.stderr)
         return 130
 
 
-def _print_our_warnings_plainly() -> None:
+def _worded(message: object, command: str) -> str:
+    """`fit` has keys in place of the other commands' flags."""
+    text = printable(str(message))
+    return text if command == "fit" else with_flags(text)
+
+
+def _print_our_warnings_plainly(command: str) -> None:
     show_others = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *rest: Any, **more: Any) -> None:
         if issubclass(category, TTSDataWarning):
-            print(f"warning: {printable(str(message))}", file=sys.stderr)
+            print(f"warning: {_worded(message, command)}", file=sys.stderr)
         else:
             show_others(message, category, *rest, **more)
 

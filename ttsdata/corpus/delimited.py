@@ -16,6 +16,7 @@ from ttsdata.errors import CorpusError
 _HEADER_WITHIN = 10  # lines
 CELL_LINES = 50  # that one quoted cell may span
 _DOUBLED = re.compile(r'^ *"([^"]*(?:""[^"]*)+)" *$')
+_ONE_CELL = re.compile(r'"((?:[^"]|"")*+)" *')
 
 Cells = Iterator[tuple[int, list[str]]]
 
@@ -68,7 +69,9 @@ def unquoted(cells: Cells, separator: str, *, whole_rows: bool) -> Cells:
     quoted = re.compile(f'^"|{mark}"[^"{mark}]*(?:""|{mark})')
     for number, row in cells:
         line = separator.join(row)
-        if whole_rows and quoted.search(line):
+        if whole := _ONE_CELL.fullmatch(line):  # a spreadsheet that did not know the separator
+            row = whole[1].replace('""', '"').split(separator)
+        elif whole_rows and quoted.search(line):
             row = split_quoted(line, separator) or row
         elif '""' in line:
             row = [_DOUBLED.sub(lambda cell: cell[1].replace('""', '"'), cell) for cell in row]

@@ -75,7 +75,7 @@ def _in_tree(root: str, format: str | None, options: Options) -> list[Part]:
     found = list(_walk(root, (), [format] if format else list(LAYOUTS), options, set()))
     if parts := [part for part in found if part.layout != "pairs"]:
         return parts
-    if any(pairs.paired_transcripts(files_in(part.path)) for part in found):
+    if any(pairs.paired_transcripts(part.path, files_in(part.path), options) for part in found):
         return found
     if format == "vctk":
         return [Part(format, root)]
@@ -141,7 +141,7 @@ def _in_folder(
     whole = [Part(name, folder, subset_name(steps, "", name)) for name in fitting[:1]]
     if whole and fitting[0] != "pairs":
         return whole
-    transcripts, manifests = pairs.paired_transcripts(files), []
+    transcripts, manifests = pairs.paired_transcripts(folder, files, options), []
     for file in files:
         if not is_audio(file) and file not in transcripts:
             head = Head(os.path.join(folder, file), options)

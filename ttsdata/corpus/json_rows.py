@@ -11,7 +11,7 @@ import pyarrow.json
 from ttsdata.corpus.columns import Columns
 from ttsdata.corpus.context import Reading
 from ttsdata.corpus.lines import MAX_LINE, MAX_UNBROKEN, Lines
-from ttsdata.corpus.rows import Rows, brief
+from ttsdata.corpus.rows import BadRow, Rows, brief
 from ttsdata.errors import CorpusError
 
 EXTENSIONS = (".jsonl", ".json", ".ndjson")
@@ -53,6 +53,17 @@ def _if_object(where: str, value: Any, rows: Rows) -> Objects:
         yield where, value
     else:
         rows.malformed(where, f"expected a JSON object and found {brief(value)}.")
+
+
+def clip_values(text: str, name: str, columns: Columns) -> dict[str, Any]:
+    """By role, what the JSON file that goes with one clip says of it. Raises BadRow."""
+    try:
+        fields = _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise BadRow(f"{name} is not a JSON object ({error}).") from error
+    if not isinstance(fields, dict):
+        raise BadRow(f"{name} is not a JSON object, but {brief(fields)}.")
+    return {role: fields[key] for role, key in columns.match(fields).items()}
 
 
 def json_columns(lines: pa.Array, columns: Columns) -> dict[str, pa.Array] | None:

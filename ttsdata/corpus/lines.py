@@ -39,7 +39,7 @@ def text_blocks(path: str, encoding: str) -> Iterator[tuple[int, str]]:
             number += error.object.count(b"\n", 0, error.start)
         raise CorpusError(
             f"{path}, line {number}: this is not {encoding.removesuffix('-sig').upper()} text. "
-            "Save the file as UTF-8, or name its encoding with encoding= (--encoding), "
+            "Save the file as UTF-8, or name its encoding with encoding=, "
             "such as cp1252 or utf-16."
         ) from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:

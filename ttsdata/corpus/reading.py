@@ -44,6 +44,8 @@ def read_corpus(
     sources = [source if _is_loaded(source) else _resolved(source) for source in listed]
     if not sources:
         raise UsageError("The list of corpora is empty. Give at least one path.")
+    if not isinstance(language, str | None):
+        raise UsageTypeError(f'language is one tag such as "de", not {brief(language)}.')
     options = Options(Columns.parse(columns), _audio_root(audio_root), _known(encoding))
     names = _subset_names(subsets)
 
@@ -164,8 +166,8 @@ def _audio_root(folder: str | os.PathLike[str] | None) -> str | None:
 
 def _known(encoding: str) -> str:
     try:
-        "a".encode(encoding)
-    except LookupError as error:
+        b"a".decode(encoding, "replace")
+    except (LookupError, TypeError, UnicodeError) as error:
         raise UsageError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from error
     return encoding
 

@@ -48,7 +48,7 @@ def match_subsets(asked: Sequence[str], present: Collection[str], place: str) ->
 def unasked_merge(place: str, subsets: Collection[str]) -> CorpusError:
     return CorpusError(
         f"{place} holds {len(subsets)} subsets: {listed(subsets)}. They are not merged unasked: "
-        "name one or more with subsets= (--subsets), or give the path of one."
+        "name one or more with subsets=, or give the path of one."
     )
 
 

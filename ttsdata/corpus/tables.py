@@ -58,7 +58,7 @@ class Table:
             is_top = False
 
         def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
-            bare = ~as_mask(pc.match_substring_regex(lines, '"' if self.is_quoted else '""'))
+            bare = ~as_mask(pc.match_substring_regex(lines, '"' if self.is_quoted else '^"|""'))
             numbers, lines = numbers[bare], kept(lines, bare)
             rows = pc.split_pattern(lines, self.separator)
             width = self.width or len(self.shape.roles)

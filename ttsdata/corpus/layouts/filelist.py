@@ -20,6 +20,7 @@ from ttsdata.errors import CorpusError
 TWO_TEXTS = ("audio", "text", "normalized_text")
 _SPEAKER_FIRST = ("audio", "speaker", "text")
 _SPEAKER_LAST = ("audio", "text", "speaker")
+_ANY: tuple[tuple[str, ...], ...] = (_SPEAKER_FIRST, _SPEAKER_LAST, TWO_TEXTS)
 
 _SENTENCE_END = re.compile(r"[.!?,;:…。！？，؟।]['\"”’)]*$")
 _SCRIPT_WITHOUT_SPACES = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{5}")
@@ -58,7 +59,14 @@ def readings(head: Head) -> list[tuple[str, ...]]:
     if sum(count for width, count in widths.items() if width > 3) > widths[2] + widths[3]:
         return []
     pairs = [(row[1], row[2]) for row in rows if len(row) == 3 and row[1]]
-    if not pairs or _has_two_columns(head) or _most(_words(b) == _words(c) for b, c in pairs):
+    if _has_two_columns(head):
+        return [TWO_TEXTS]
+    if not pairs:
+        # One column is empty throughout. It may be the text's, if the other could hold speakers.
+        filled = [row[-1] for row in rows if len(row) > 1 and row[-1]]
+        is_doubtful = filled and _most((_is_name(cell, False) for cell in filled), 0.8)
+        return list(_ANY) if is_doubtful else [TWO_TEXTS]
+    if _most(_words(b) == _words(c) for b, c in pairs):
         return [TWO_TEXTS]
     second, third = zip(*pairs, strict=True)
     match _are_names(second, third), _are_names(third, second):
@@ -68,11 +76,13 @@ def readings(head: Head) -> list[tuple[str, ...]]:
             return [_SPEAKER_LAST]
         case False, False if _most(_is_respelling(b, c) for b, c in pairs):
             return [TWO_TEXTS]
-        case False, False if head.name == "metadata.csv" and _most(
-            len(b) < 2 * len(c) < 4 * len(b) for b, c in pairs
+        case False, False if (
+            head.name == "metadata.csv"
+            and not (_repeats(second, third) or _repeats(third, second))
+            and _most(len(b) < 2 * len(c) < 4 * len(b) for b, c in pairs)
         ):
             return [TWO_TEXTS]
-    return [_SPEAKER_FIRST, _SPEAKER_LAST, TWO_TEXTS]
+    return list(_ANY)
 
 
 def _infer_roles(head: Head) -> tuple[str, ...]:
@@ -86,9 +96,11 @@ def _infer_roles(head: Head) -> tuple[str, ...]:
             "their roles with columns=, such as audio,speaker,language,text (_ ignores one)."
         )
     row = next(line for line in head.lines if line.count("|") >= 2)
+    second, third = (cell.strip() for cell in row.split("|")[1:3])
+    texts = dict(zip(_ANY, (third, second, third or second), strict=True))
     options = "".join(
         f"\n  columns={','.join(roles)} if the text is "
-        + brief(row.split("|")[1 if roles == _SPEAKER_LAST else 2].strip())
+        + (brief(texts[roles]) if texts[roles] else "missing")
         for roles in possible
     )
     raise CorpusError(
@@ -113,8 +125,12 @@ def _words(text: str) -> list[str]:
 
 def _are_names(cells: Sequence[str], others: Sequence[str]) -> bool:
     """Whether a column holds speakers: its cells look like names, or are short and repeat."""
-    repeat = 2 * len(set(cells)) <= len(set(others))
+    repeat = _repeats(cells, others)
     return _most((_is_name(cell, repeat) for cell in cells), 0.8)
+
+
+def _repeats(cells: Sequence[str], others: Sequence[str]) -> bool:
+    return 2 * len(set(cells)) <= len(set(others))
 
 
 def _is_name(cell: str, repeats: bool) -> bool:

@@ -1,6 +1,5 @@
 """Tar shards of `{key}.mp3` (or any audio) with `{key}.json` or `.txt`, read in place."""
 
-import json
 import os
 import tarfile
 from collections import defaultdict
@@ -10,6 +9,7 @@ from typing import Any, BinaryIO
 from ttsdata.corpus.columns import add_values, transcript
 from ttsdata.corpus.context import Head, Reading
 from ttsdata.corpus.finder import is_audio
+from ttsdata.corpus.json_rows import clip_values
 from ttsdata.corpus.lines import MAX_LINE
 from ttsdata.corpus.rows import BadRow, label
 from ttsdata.errors import CorpusError
@@ -98,11 +98,8 @@ def _add(path: str, file: BinaryIO, key: str, sample: Sample, where: str, readin
             raise BadRow(f"{member.name} is cut off by the end of the shard.")
     values = {}
     if "json" in sample:
-        try:
-            fields = json.loads(_text(file, sample["json"], reading), strict=False)
-            values = {role: fields[k] for role, k in reading.options.columns.match(fields).items()}
-        except (ValueError, TypeError, RecursionError) as error:
-            raise BadRow(f"{sample['json'].name} is not a JSON object ({error}).") from error
+        text = _text(file, sample["json"], reading)
+        values = clip_values(text, sample["json"].name, reading.options.columns)
     if not transcript(values.get("normalized_text"), values.get("text")) and "txt" in sample:
         text = _text(file, sample["txt"], reading)
         values["text"] = text.replace("\r\n", "\n").replace("\n", " ")
