@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ttsdata.errors import UsageError
+from ttsdata.errors import UsageError, UsageTypeError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,3 +52,9 @@ class BatchSpec:
 
 def _round_up(length: Any, multiple: int, most: int) -> Any:
     return np.maximum(length, np.minimum(length + -length % multiple, most))
+
+
+def as_spec(spec: BatchSpec | None) -> BatchSpec:
+    if spec is not None and not isinstance(spec, BatchSpec):
+        raise UsageTypeError(f"spec must be like BatchSpec(max_tokens=1000), not {spec!r}.")
+    return spec or BatchSpec()

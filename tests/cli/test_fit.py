@@ -35,7 +35,11 @@ def fit(corpus_folder, monkeypatch, capsys):
 def test_the_tiny_config_needs_nothing_else(fit):
     result = fit("speecht5_tiny.yaml", "--trainer.max_steps", "1")
     assert (result["steps"], result["train_loss"] > 1) == (1, True)
-    assert Path(result["model"], "model.safetensors").is_file()
+    again = fit("speecht5_tiny.yaml", "--trainer.max_steps", "1", "--ckpt_path", "last")
+    assert "train_loss" not in again
+    first, second = (Path(r["model"], "model.safetensors") for r in (result, again))
+    assert first != second
+    assert first.read_bytes() == second.read_bytes()
 
 
 def test_the_fine_tune_resumes_and_ends_in_a_wav(fit, monkeypatch):
@@ -127,10 +131,10 @@ def test_each_tokenizer_trains_from_a_config(fit, corpus_folder, name):
 
 
 def test_options_that_are_objects_can_be_written_in_yaml(fit):
-    Path("corpus").rename("2024")
+    Path("corpus").rename("007")
     Path("mine.yaml").write_text("""
 data:
-  data: 2024
+  data: 007
   cleaning: {trim: true, loudness: -23}
   spec: {frame_multiple: 8}
   select: {speakers: [s0, s1]}
@@ -156,6 +160,7 @@ data:
         ("--data.data corpus --ckpt_path nowhere", "no checkpoint at"),
         ("--data.data corpus --trainer.precision 7", "precision"),
         ("--data.data corpus --trainer.accelerator tpu", "xla"),
+        ("--data.data corpus --trainer.val_check_interval 99 --trainer.max_steps 1", "interval"),
         ("--config nowhere.yaml", "nowhere.yaml"),
     ],
 )

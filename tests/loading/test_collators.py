@@ -146,7 +146,9 @@ def test_every_form_of_audio_gives_the_same_features(tmp_path):
         (example(4, "a" * 700, id="x"), "'x' has 702 tokens"),
         (example(4000, id="x"), "'x' has 4000 frames"),
         (Example(id="x", text="a", features=torch.full((4, 80), torch.nan)), "'x'.*NaN"),
-        (Example(id="x", text="a", features=torch.zeros(80, 30)), "'x' has 30 bins"),
+        (Example(id="x", text="a", features=torch.zeros(80, 30)), "'x'.*Transpose"),
+        (Example(id="x", text="a", features=torch.zeros(4, 30)), "'x' has 30 bins"),
+        (Example(id="x", text="a", waveform=voice(1), sample_rate=8000), "'x' is at 8000 Hz"),
         (example(4, id="x", speaker_embedding=torch.ones(512)), "no speaker_embedding"),
         (example(4, "öldü", id="x", language="tr"), "vocab extend"),
     ],
@@ -184,3 +186,10 @@ def test_a_very_short_clip_trains_the_recogniser():
     batch = ASRCollator()([{"text": "no", "audio": (voice(0.1), 16_000)}])
     assert (batch["input_values"].shape, batch["attention_mask"].sum()) == ((1, 3280), 1600)
     assert loss_of(tiny_model("SpeechT5ForSpeechToText"), batch) > 1
+
+
+def test_a_speaker_vector_is_never_left_out_in_silence():
+    item = {"text": "a", "features": torch.ones(4, 80), "speaker_embeddings": [1.0, 2.0]}
+    assert TTSCollator()([item])["speaker_embeddings"].tolist() == [[1, 2]]
+    with pytest.raises(TTSDataError, match="'xvec'"):
+        TTSCollator(columns={"speaker_embedding": "xvec"})([item])

@@ -1,3 +1,4 @@
+import gc
 import shutil
 
 import datasets
@@ -84,6 +85,17 @@ def test_a_selection_reuses_the_stored_features(corpus_folder):
     data = TTSDataModule(corpus_folder, val_size=0, select={"speakers": ["s1"]})
     assert ids_of(data.train_dataloader()) == ["c001", "c004", "c007", "c010"]
     assert data.train_dataset.store.computed == 0
+    for select in ({"exclude_ids": [f"c{n:03}" for n in range(10)]}, None):
+        gc.collect()
+        data = TTSDataModule(corpus_folder, val_size=0, select=select)
+        assert data.train_dataset.store.computed == 0
+
+
+def test_rows_that_a_store_was_allowed_to_skip_are_not_held_against_it(corpus_folder, tmp_path):
+    (corpus_folder / "c000.wav").unlink()
+    with pytest.warns(TTSDataWarning, match="Skipped 1"):
+        store = prepare(corpus_folder, tmp_path / "store", max_skipped=0.1)
+    assert [problem.id for problem in TTSDataModule(store).problems] == ["c000"]
 
 
 def test_a_recording_on_both_sides_is_reported(corpus_folder):
@@ -175,6 +187,9 @@ def test_workers_start_only_where_they_help(corpus_folder):
         ({"val_size": -1}, "val_size"),
         ({"val_size": 12}, "none to train on"),
         ({"max_batch_seconds": 0}, "max_batch_seconds"),
+        ({"max_batch_seconds": "20"}, "max_batch_seconds"),
+        ({"spec": {"max_tokens": 9}}, "BatchSpec"),
+        ({"select": {"max_duration": "x"}}, "seconds"),
         ({"batch_size": 0}, "batch_size"),
         ({"select": {"speaker": "s0"}}, "takes min_duration"),
         ({"data": "nowhere"}, "no corpus at 'nowhere'"),

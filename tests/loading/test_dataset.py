@@ -71,3 +71,8 @@ def test_the_cache_notices_a_changed_clip(corpus_folder):
     soundfile.write(corpus_folder / "c004.wav", voice(2), 16_000)
     dataset = TTSDataset(corpus_folder, precompute=True)
     assert (dataset.frames[4], dataset.store.computed) == (126, 1)
+
+
+def test_a_mask_selects_where_it_is_true(corpus_folder):
+    dataset, mask = TTSDataset(corpus_folder, precompute=True), np.arange(12) >= 10
+    assert [e.id for e in dataset.subset(mask)[:] + dataset[mask]] == ["c010", "c011"] * 2

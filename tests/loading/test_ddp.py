@@ -11,6 +11,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.strategies import DDPStrategy
 
 from tests.clips import write_corpus
+from tests.loading.test_resume import Recorder
 from tests.models import TINY, quiet_trainer
 from ttsdata import ASRDataModule, SpeechT5ASR, SpeechT5TTS, TTSDataModule, TTSDataWarning
 
@@ -28,7 +29,7 @@ class Witness(Callback):
         self.seen["validation"].append(batch.utterance_ids)
 
     def teardown(self, trainer, module, stage):
-        self.seen["loss"] = float(trainer.callback_metrics["val_loss"])
+        self.seen["loss"] = float(trainer.callback_metrics.get("val_loss", 0))
         (self.folder / f"rank-{trainer.global_rank}.json").write_text(json.dumps(self.seen))
 
 
@@ -57,7 +58,7 @@ def test_two_ranks_share_each_epoch_resume_and_validate_like_one(corpus, tmp_pat
     def data():
         return kind(corpus, val_size=5, max_batch_seconds=1.8)
 
-    first, second = run(tmp_path / "a", recipe(config=TINY), data(), max_epochs=2)
+    first, second = run(tmp_path / "a", module := recipe(config=TINY), data(), max_epochs=2)
     steps = len(first["train"]) // 2
     assert len(second["train"]) == 2 * steps >= 6
     assert len(first["validation"]) == len(second["validation"])
@@ -65,9 +66,7 @@ def test_two_ranks_share_each_epoch_resume_and_validate_like_one(corpus, tmp_pat
     for epoch in (slice(steps), slice(steps, None)):
         assert sorted(flat(first["train"][epoch], second["train"][epoch]) + validation) == IDS
 
-    alone = quiet_trainer().validate(
-        recipe(config=TINY), data(), tmp_path / f"a/step={2 * steps}.ckpt", verbose=False
-    )
+    alone = quiet_trainer().validate(module, data(), verbose=False)
     assert first["loss"] == second["loss"] == pytest.approx(alone[0]["val_loss"], rel=1e-5)
 
     checkpoint = tmp_path / "a/step=2.ckpt"
@@ -90,4 +89,12 @@ def test_one_rank_prepares_and_the_groups_timeout_does_not_end_the_wait(corpus, 
     with warnings.catch_warnings(action="ignore"):
         ranks = run(tmp_path / "a", SpeechT5TTS(config=TINY), data, timeout=6, max_epochs=1)
     assert log.read_text() == "x" * len(IDS)
+    assert flat(*(rank[part] for rank in ranks for part in ("train", "validation"))) == IDS
+
+
+def test_a_loader_made_before_the_processes_is_shared_out_too(corpus, tmp_path):
+    data = TTSDataModule(corpus, val_size=2, batch_size=4)
+    module = Recorder()
+    module.val_dataloader = data.val_dataloader
+    ranks = run(tmp_path, module, data.train_dataloader(), max_epochs=1)
     assert flat(*(rank[part] for rank in ranks for part in ("train", "validation"))) == IDS

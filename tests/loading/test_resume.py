@@ -4,10 +4,11 @@ import pytest
 import torch
 from lightning.pytorch import Callback, LightningModule
 from lightning.pytorch.callbacks import ModelCheckpoint, OnExceptionCheckpoint
+from torch.utils.data import DataLoader
 
 from tests.clips import write_corpus
 from tests.models import quiet_trainer
-from ttsdata import TTSDataModule, TTSDataset, TTSDataWarning, prepare
+from ttsdata import BucketSampler, TTSCollator, TTSDataModule, TTSDataset, TTSDataWarning, prepare
 
 BATCHES = 6
 
@@ -199,3 +200,31 @@ def test_overfitting_repeats_the_same_batches(store):
     seen = fit(store, overfit_batches=2).seen
     assert seen == seen[:2] * 3
     assert seen[0] != seen[1]
+
+
+def test_the_loader_resumes_inside_a_collection(store, tmp_path):
+    class Wrapped(TTSDataModule):
+        def train_dataloader(self):
+            return {"speech": super().train_dataloader()}
+
+        def on_before_batch_transfer(self, batch, dataloader_idx):
+            return batch.get("speech", batch)
+
+    def run(steps, checkpoint=None):
+        trainer = quiet_trainer(
+            max_steps=steps, callbacks=[ModelCheckpoint(tmp_path, "a", every_n_train_steps=3)]
+        )
+        trainer.fit(
+            module := Recorder(), Wrapped(store, val_size=2, batch_size=3), ckpt_path=checkpoint
+        )
+        return module.seen
+
+    assert run(3) + run(8, tmp_path / "a.ckpt") == fit(store, max_steps=8).seen
+
+
+def test_a_plain_loader_is_reshuffled_by_lightning(store):
+    dataset, module = TTSDataset(store), Recorder()
+    sampler = BucketSampler(dataset.frames, batch_size=3)
+    loader = DataLoader(dataset, batch_sampler=sampler, collate_fn=TTSCollator())
+    quiet_trainer(max_epochs=2, limit_val_batches=0).fit(module, loader)
+    assert module.epochs[0] != module.epochs[1]

@@ -149,6 +149,7 @@ def test_another_tokenizer_can_get_a_new_embedding(corpus_folder, saved):
         ({}, {"spec": BatchSpec(reduction_factor=1)}, "reduction_factor=2"),
         ({}, {"spec": BatchSpec(speaker_width=3), "speaker_embeddings": [1, 2, 3]}, "3 wide"),
         ({"config": {"hiden_size": 8}}, {}, "'hiden_size'"),
+        ({"config": {"hidden_size": "big"}}, {}, "makes no SpeechT5"),
         ({"pretrained": "./nowhere"}, {}, "no model folder"),
         ({"output_dir": "corpus"}, {}, "not a model from ttsdata"),
     ],
@@ -174,3 +175,16 @@ def test_the_wrong_data_is_refused(corpus_folder, tmp_path):
     ):
         with pytest.raises(TTSDataError, match=message):
             quiet_trainer(max_steps=1).fit(SpeechT5TTS(config=TINY), data)
+
+
+def test_a_model_is_no_vocoder(corpus_folder, saved):
+    module = SpeechT5TTS(config=TINY, vocoder=saved / "model")
+    with pytest.raises(TTSDataError, match="SpeechT5HifiGan"):
+        quiet_trainer(max_steps=1).fit(module, TTSDataModule(corpus_folder))
+
+
+def test_a_run_that_diverged_writes_no_model(corpus_folder, tmp_path):
+    module = SpeechT5TTS(config=TINY, learning_rate=1e20, output_dir=tmp_path / "model")
+    with pytest.raises(TTSDataError, match="diverged"):
+        quiet_trainer(max_steps=3, limit_val_batches=0).fit(module, TTSDataModule(corpus_folder))
+    assert not list((tmp_path / "model").iterdir())

@@ -5,6 +5,7 @@ import torch
 from tests.clips import edit_row, voice
 from tests.models import tiny_model
 from ttsdata import (
+    Corpus,
     LogMel,
     SpeakerEncoder,
     Store,
@@ -91,8 +92,8 @@ def test_an_encoder_runs_once_a_clip_and_no_spectrogram_again(corpus_folder, tmp
 def test_other_weights_give_other_vectors(corpus_folder):
     def encoder(seed):
         torch.manual_seed(seed)
-        layer = torch.nn.Linear(600, 512)
-        return lambda waveform: layer(waveform[:600])
+        models = {"layer": torch.nn.Linear(600, 512)}
+        return lambda waveform: models["layer"](waveform[:600])
 
     first, second = (vectors_of(corpus_folder, speaker_embeddings=encoder(n)) for n in (0, 1))
     assert not np.allclose(first["c000"], second["c000"])
@@ -159,3 +160,28 @@ def test_the_adapter_gives_speechbrains_x_vector_at_unit_length(corpus_folder, t
     assert encoder(voice(0.04)).norm() == pytest.approx(1)
     with pytest.raises(TTSDataError, match="Cannot load the x-vector model"):
         XVectorEncoder(str(corpus_folder))(voice(1))
+
+
+def test_a_name_that_is_a_speaker_and_an_id_means_the_speaker():
+    rows = [
+        {"id": n, "speaker": 1 + n % 2, "text": "a", "audio": (voice(0.1, seed=n), 16_000)}
+        for n in (1, 2, 3)
+    ]
+    found = vectors_of(Corpus.from_records(rows), speaker_embeddings={1: EYE[1], 2: EYE[2]})
+    assert {name: vector.argmax() for name, vector in found.items()} == {"1": 2, "2": 1, "3": 2}
+
+
+def test_a_count_of_calls_is_no_new_encoder_but_a_new_setting_is(corpus_folder):
+    class Encoder:
+        def __init__(self):
+            self.calls, self.scale = 0, 1
+
+        def __call__(self, waveform):
+            self.calls += 1
+            return waveform[:512] * self.scale
+
+    encoder = Encoder()
+    for scale, calls in ((1, 12), (1, 12), (2, 24)):
+        encoder.scale = scale
+        TTSDataset(corpus_folder, speaker_embeddings=encoder)
+        assert encoder.calls == calls

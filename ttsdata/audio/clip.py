@@ -11,7 +11,7 @@ def training_samples(recording: Recording, mel: LogMel, cleaning: Cleaning) -> S
     samples = recording.at(mel.sample_rate)
     mel.check_length(len(samples))
     if not (recording.samples[::1024].any() or recording.samples.any()):
-        raise AudioError("every sample of the clip is zero", "silent")
+        raise AudioError("every sample is zero, once the channels are mixed", "silent")
     samples = cleaning.apply(samples, mel.sample_rate)
     mel.check_length(len(samples))
     return samples

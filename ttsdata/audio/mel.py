@@ -94,7 +94,7 @@ class LogMel(torch.nn.Module):
     ) -> None:
         super().__init__()
         self._settings = _Settings(
-            sample_rate=sample_rate,
+            sample_rate=sample_rate.item() if isinstance(sample_rate, np.integer) else sample_rate,
             n_fft=n_fft,
             win_length=n_fft if win_length is None else win_length,
             hop_length=hop_length,
@@ -118,6 +118,11 @@ class LogMel(torch.nn.Module):
         if name in _Settings.__dataclass_fields__:
             return getattr(self._settings, name)
         return super().__getattr__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _Settings.__dataclass_fields__:
+            raise AttributeError(f"A LogMel does not change. Make a new one with {name}=.")
+        super().__setattr__(name, value)
 
     @property
     def settings(self) -> dict[str, Any]:

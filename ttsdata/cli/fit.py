@@ -4,25 +4,35 @@ import argparse
 import contextlib
 import math
 import os
+import re
 import sys
 import warnings
+import zipfile
 from pathlib import Path
 from typing import Any, Literal
 
 import yaml
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch import Trainer
+from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.parser import print_json
-from ttsdata.errors import PathError, UsageError, printable
+from ttsdata.errors import DataError, PathError, UsageError, printable
 from ttsdata.loading.modules.tasks import ASRDataModule, TTSDataModule
 from ttsdata.recipes.asr import SpeechT5ASR
 from ttsdata.recipes.tts import SpeechT5TTS
 
 _TASKS = {"tts": (SpeechT5TTS, TTSDataModule), "asr": (SpeechT5ASR, ASRDataModule)}
 _SAMPLE_NAME = "ttsdata:sample"
+
+
+class _FinalCheckpoint(Callback):
+    """So that a run which has ended can go on, whatever steps the other checkpoints fell on."""
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if folder := getattr(trainer.checkpoint_callback, "dirpath", None):
+            trainer.save_checkpoint(os.path.join(folder, "final.ckpt"), weights_only=False)
 
 
 class _Fit(LightningCLI):
@@ -41,8 +51,10 @@ class _Fit(LightningCLI):
         for key in ("data", "val_data", "test_data"):
             if data[key] == _SAMPLE_NAME:
                 data[key] = str(SAMPLE)
-            elif isinstance(data[key], int):  # a folder whose name YAML took for a number
-                data[key] = f"./{data[key]}"
+            elif isinstance(data[key], int | float):  # a folder whose name YAML took for a number
+                names = (n for n in os.listdir() if re.fullmatch(r"[0-9.]+[0-9]", n))
+                same = (name for name in sorted(names) if yaml.safe_load(name) == data[key])
+                data[key] = f"./{next(same, data[key])}"
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         try:
@@ -57,6 +69,7 @@ def main(argv: list[str]) -> int:
         *_TASKS.get(_task(argv), _TASKS["tts"]),
         args=argv,
         run=False,
+        trainer_defaults={"callbacks": [_FinalCheckpoint()]},
         seed_everything_default=0,
         auto_configure_optimizers=False,
         load_from_checkpoint_support=False,
@@ -65,8 +78,17 @@ def main(argv: list[str]) -> int:
     )
     trainer, as_json = cli.trainer, cli.config["json"]
     checkpoint = _checkpoint(cli.config["ckpt_path"], Path(trainer.default_root_dir))
-    with contextlib.redirect_stdout(sys.stderr):
-        trainer.fit(cli.model, datamodule=cli.datamodule, ckpt_path=checkpoint, weights_only=True)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            trainer.fit(cli.model, cli.datamodule, ckpt_path=checkpoint, weights_only=True)
+    except (MisconfigurationException, ValueError, RuntimeError) as error:
+        # Lightning finds some of a config's faults only once it has the data and the model.
+        is_known = any(
+            words in str(error) for words in ("val_check_interval", "loading state_dict")
+        )
+        if is_known or isinstance(error, MisconfigurationException):
+            raise UsageError(str(error)) from error
+        raise
     if trainer.is_global_zero:
         folder = cli.model.output_dir and str(cli.model.output_dir)
         metrics = {name: float(value) for name, value in trainer.callback_metrics.items()}
@@ -96,11 +118,16 @@ def _task(argv: list[str]) -> Any:
 
 
 def _checkpoint(given: str | None, root: Path) -> str | None:
-    if given == "last":
-        newest = max(root.rglob("*.ckpt"), key=os.path.getmtime, default=None)
-        if newest is None:
-            print(f"There is no checkpoint under {root} yet. Starting afresh.", file=sys.stderr)
-        return str(newest) if newest else None
-    if given is not None and "://" not in given and not os.path.exists(given):
-        raise PathError(f'There is no checkpoint at {given}. "last" finds the newest under {root}.')
-    return given
+    if given is None or "://" in given:
+        return given
+    path = (
+        max(root.rglob("*.ckpt"), key=os.path.getmtime, default=None) if given == "last" else given
+    )
+    if path is None:
+        print(f"There is no checkpoint under {root} yet. Starting afresh.", file=sys.stderr)
+        return None
+    if not os.path.exists(path):
+        raise PathError(f'There is no checkpoint at {path}. "last" finds the newest under {root}.')
+    if not zipfile.is_zipfile(path):
+        raise DataError(f"{path} is not a whole checkpoint. Give an earlier one as --ckpt_path.")
+    return str(path)

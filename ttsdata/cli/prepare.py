@@ -68,8 +68,8 @@ def main(argv: list[str]) -> int:
         )
     else:
         print(
-            f"{len(store):,} clips ({store.seconds / 3600:.2f} hours, {store.nbytes / 1e6:,.0f} MB) "
-            f"in {printable(str(store.path))}: {store.computed:,} computed, "
+            f"{len(store):,} clips ({store.seconds / 3600:.2f} hours, {store.nbytes / 1e6:,.0f} MB)"
+            f" in {printable(str(store.path))}: {store.computed:,} computed, "
             f"{store.reused:,} reused, {len(store.problems):,} skipped."
         )
     return 0
@@ -82,7 +82,9 @@ def _mel(choice: str | dict[str, Any]) -> Any:
         return LogMel() if choice == "speecht5" else LogMel.hifigan()
     try:
         return LogMel(**choice)  # type: ignore[arg-type]
-    except TypeError:
+    except UsageError:
+        raise
+    except (TypeError, ValueError):
         raise UsageError(
             f"--mel is speecht5, hifigan, or JSON such as '{{\"n_mels\": 100}}' with some of "
             f"{', '.join(LogMel().settings)}; not {choice!r}."

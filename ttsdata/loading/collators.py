@@ -14,7 +14,7 @@ from ttsdata.loading.batch import ASRBatch, TTSBatch
 from ttsdata.loading.example import Example
 from ttsdata.loading.items import KEYS, arrays_of, as_example, name_of
 from ttsdata.loading.padding import mask_of, pad, whole_numbers
-from ttsdata.spec import BatchSpec
+from ttsdata.spec import BatchSpec, as_spec
 
 Normalizer = Literal["auto"] | Callable[[str], str] | None
 
@@ -52,7 +52,7 @@ class Collator:
         self.frontend = as_frontend(tokenizer, normalizer, language, fold_letters)
         self.tokenizer = self.frontend.tokenizer
         self.mel = LogMel() if mel is None else mel
-        self.spec = spec or BatchSpec()
+        self.spec = as_spec(spec)
         self.columns = dict(columns or {})
         self.sample_subwords = sample_subwords
         if unknown := sorted(self.columns.keys() - set(KEYS)):
@@ -65,9 +65,7 @@ class Collator:
         if isinstance(items, Mapping | Example | str):
             raise UsageTypeError("A collator takes a list of items. Put a single one in a list.")
         examples = [
-            item
-            if isinstance(item, Example) and vars(item)[needs] is not None
-            else as_example(item, number, needs=needs, mel=self.mel, columns=self.columns)
+            as_example(item, number, needs=needs, mel=self.mel, columns=self.columns)
             for number, item in enumerate(items)
         ]
         if not examples:

@@ -1,6 +1,7 @@
 """Examples by position, from a store or straight from the audio."""
 
 import copy
+import dataclasses
 import operator
 import os
 from collections.abc import Sequence
@@ -85,11 +86,14 @@ class TTSDataset(Dataset[Example]):
             folder = root / f"{name}-{job.products[0].prefix}"
             if precompute and (waveforms or _has_waveforms(folder)):
                 job = feature_job(mel, cleaning, waveforms=True)
+            # A Corpus may be a selection, and the clips that it leaves out may be wanted again.
+            effort = dataclasses.replace(effort, keep_shards=corpus is source)
             self.store = build(corpus, folder, job, effort, max_skipped=max_skipped)
             report(self.store.problems, self.store.notes, kept=len(self.store))
             if not precompute or callable(speaker_embeddings):
                 self._corpus_audio = _audio_of_kept(corpus, self.store)
         self.mel, self.problems = self.store.mel, self.store.problems
+        self._rate: int = self.mel.sample_rate
         self._features, self._waveforms = features, bool(waveforms)
         self._positions: NDArray[np.int64] = np.arange(len(self.store))
         self._spoken: dict[str, pa.Array] = {}
@@ -120,9 +124,9 @@ class TTSDataset(Dataset[Example]):
         self._speaker_ids = pc.index_in(self.store.index["speaker"], names).to_numpy()
 
     def subset(self, indices: ArrayLike) -> Self:
-        """The clips at these positions."""
+        """The clips at these positions, or where this mask is true."""
         subset = copy.copy(self)
-        subset._positions = self._positions[np.asarray(indices, np.int64)]
+        subset._positions = self._positions[_as_index(indices)]
         return subset
 
     def with_spoken(self, spoken: pa.Array) -> Self:
@@ -155,11 +159,12 @@ class TTSDataset(Dataset[Example]):
         return self.__getitems__([operator.index(index)])[0]
 
     def __getitems__(self, indices: Sequence[int]) -> list[Example]:
-        positions = self._positions[np.asarray(indices, np.int64)]
+        positions = self._positions[_as_index(indices)]
         rows, labels = positions.tolist(), self.store.labels | self._spoken
         columns = {name: _strings(column, rows) for name, column in labels.items()}
         columns["speaker_id"] = self._speaker_ids[positions].tolist()
         columns["speaker"] = [self.speakers[number] for number in columns["speaker_id"]]
+        columns["sample_rate"] = [self._rate] * len(rows)
         if self.vectors is not None:
             columns["speaker_embedding"] = list(self.vectors.matrix[self.vectors.rows[positions]])
         return examples_from(columns | self._audio_columns(positions, columns["id"]))
@@ -185,6 +190,11 @@ class TTSDataset(Dataset[Example]):
         return columns
 
 
+def _as_index(indices: ArrayLike) -> NDArray[Any]:
+    array = np.asarray(indices)
+    return array if array.size else array.astype(np.int64)
+
+
 def sort_speakers(names: Any) -> list[str | None]:
     return sorted(set(names), key=lambda name: (name is not None, name or ""))
 
@@ -193,7 +203,7 @@ def _check_settings(
     store: Store, mel: LogMel | None, cleaning: Cleaning | None, waveforms: bool | None
 ) -> None:
     for name, asked, held in (("mel", mel, store.mel), ("cleaning", cleaning, store.cleaning)):
-        if asked is not None and asked.settings != held.settings:
+        if asked is not None and getattr(asked, "settings", None) != held.settings:
             raise UsageError(
                 f"The store at {store.path} was prepared with {held!r}, not {asked!r}. "
                 f"Leave {name}= out, or prepare the corpus again with it."

@@ -41,8 +41,9 @@ class Example:
         features: float32 [T, n_mels].
         speaker_embedding: float32 [D].
         waveform: float32 [N].
+        sample_rate: of the waveform, and of the audio that the features came from.
         speaker_id: the speaker's position in the dataset's `speakers`.
-        spoken: the text to tokenise, where it has been normalised already.
+        spoken: the text to tokenise, where it has been normalised already. It wins over `text`.
     """
 
     id: str = ""
@@ -51,6 +52,7 @@ class Example:
     speaker: str | None = None
     speaker_embedding: _CopiedOnUse = _CopiedOnUse()
     waveform: _CopiedOnUse = _CopiedOnUse()
+    sample_rate: int | None = None
     language: str | None = None
     speaker_id: int | None = None
     spoken: str | None = None

@@ -42,9 +42,18 @@ def as_example(
             f"Examples, or of mappings with 'text' and either 'audio' or 'features'."
         )
     held = vars(example)
-    if held[needs] is not None:
+    if needs == "features" and held[needs] is not None:
+        if example.sample_rate is None:  # so not from a TTSDataset
+            _check_orientation(example, number, mel.n_mels)
         return example
     name = name_of(example, number)
+    if example.sample_rate not in (None, mel.sample_rate):
+        raise UsageError(
+            f"{name} is at {example.sample_rate} Hz, and the collator takes {mel.sample_rate}. "
+            f"Give it mel=dataset.mel, or prepare the corpus at its rate."
+        )
+    if held[needs] is not None:
+        return example
     if audio is None and held["waveform"] is None:
         raise UsageError(
             f"{name} has no {'features or ' if needs == 'features' else ''}audio. Name yours with "
@@ -61,6 +70,15 @@ def as_example(
     return dataclasses.replace(example, features=features, waveform=waveform)
 
 
+def _check_orientation(example: Example, number: int, bins: int) -> None:
+    shape = list(np.shape(vars(example)["features"])[-2:])
+    if len(shape) == 2 and shape[0] == bins != shape[1]:
+        raise DataError(
+            f"{name_of(example, number)} has features of {shape}, and they must be [frames, bins]. "
+            f"Transpose them, or if they have {shape[1]} bins, pass their LogMel as mel=."
+        )
+
+
 def name_of(example: Example, number: int) -> str:
     return f"Clip {example.id!r}" if example.id else f"Item {number} ({example.text[:30]!r})"
 
@@ -73,6 +91,10 @@ def _from_mapping(item: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[
             f"{list(item)}. Name yours with columns={{'text': ...}}. Under transformers' Trainer, "
             f"set remove_unused_columns=False."
         )
+    if absent := [theirs for theirs in columns.values() if theirs not in item]:
+        raise UsageError(f"columns= names {absent[0]!r}, but an item has only {list(item)}.")
+    if fields["speaker_embedding"] is None:
+        fields["speaker_embedding"] = item.get("speaker_embeddings")  # as in the batch
     audio = fields.pop("audio")
     if hasattr(audio, "shape") and item.get("sampling_rate") is not None:
         audio = (audio, item["sampling_rate"])

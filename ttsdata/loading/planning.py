@@ -58,7 +58,8 @@ class Planner:
         if batches < min(counts):
             raise DataError(
                 f"{len(frames)} clips cannot give each of {world_size} ranks equally many batches "
-                f"without dropping or repeating one. Use fewer ranks, more clips or larger batches."
+                f"without dropping or repeating one. Use fewer ranks or larger batches, or change "
+                f"the number of clips (for validation, val_size=)."
             )
         self._layouts = [
             self._split(bands, batches - count)

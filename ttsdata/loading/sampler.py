@@ -3,7 +3,7 @@
 import operator
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -71,6 +71,19 @@ class BucketSampler(DistributedSampler[list[int]]):
         self._resume_at = self._began_at = self._position = 0
         if rank is not None or world_size is not None:
             self._planner()  # refuse now what cannot work
+
+    @property
+    def sampler(self) -> Self:
+        """Where Lightning looks for a batch sampler's `set_epoch`."""
+        return self
+
+    @property
+    def rank(self) -> int:  # type: ignore[override]
+        return self._place()[0]
+
+    @property
+    def num_replicas(self) -> int:  # type: ignore[override]
+        return self._place()[1]
 
     def _place(self) -> tuple[int, int]:
         """Rank and world size, asked late: the process group may be younger than the sampler."""

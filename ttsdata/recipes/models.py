@@ -3,7 +3,8 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -43,13 +44,20 @@ def load_pretrained(class_name: str, source: str, **options: Any) -> Any:
         raise PathError(f"There is no model folder at {source}.")
     try:
         return getattr(transformers(), class_name).from_pretrained(path, **options)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         if isinstance(error, UsageError):
             raise
         raise UsageError(
             f"Cannot load {source!r} as a {class_name}: {error}\n"
             f"Give a hub id that this machine can reach, or a folder from `save_pretrained`."
         ) from error
+
+
+def load_vocoder(source: str) -> Any:
+    vocoder, loaded = load_pretrained("SpeechT5HifiGan", source, output_loading_info=True)
+    if loaded["missing_keys"]:
+        raise UsageError(f"{source} is no SpeechT5HifiGan, such as microsoft/speecht5_hifigan.")
+    return vocoder
 
 
 def model_from_config(class_name: str, config_json: str) -> Any:
@@ -68,7 +76,8 @@ def new_model(
     config = transformers().SpeechT5Config(**SMALL, **fitted)
     _adjust(config, changes, spec)
     config.vocab_size, config.pad_token_id = len(tokenizer), tokenizer.pad_token_id
-    return getattr(transformers(), class_name)(config)
+    with _blamed_on(changes):
+        return getattr(transformers(), class_name)(config)
 
 
 def pretrained_model(
@@ -107,11 +116,22 @@ def pretrained_model(
 def _adjust(config: Any, changes: Mapping[str, Any], spec: BatchSpec) -> None:
     if unknown := sorted(name for name in changes if not hasattr(config, name)):
         raise UsageError(f"config= has {unknown[0]!r}, which is no setting of SpeechT5Config.")
-    config.update({**_NO_LAYERDROP, **changes})
+    with _blamed_on(changes):
+        config.update({**_NO_LAYERDROP, **changes})
     # Positions are sines and not weights, so there can always be more.
     steps = -(-spec.max_frames // config.reduction_factor)
     config.max_text_positions = max(config.max_text_positions, spec.max_tokens)
     config.max_speech_positions = max(config.max_speech_positions, steps)
+
+
+@contextmanager
+def _blamed_on(changes: Mapping[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # transformers, its hub library and torch each have their own kinds
+        if not changes:
+            raise
+        raise UsageError(f"config={dict(changes)} makes no SpeechT5: {error}") from error
 
 
 def _extends_speecht5(tokenizer: Tokenizer, rows: int) -> bool:

@@ -1,5 +1,6 @@
 """What training SpeechT5 for synthesis and for recognition have in common."""
 
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import xxhash
 from lightning.pytorch import LightningModule
 from torch import Tensor
 
-from ttsdata.errors import UsageError
+from ttsdata.errors import DataError, UsageError
 from ttsdata.frontend import TextFrontend
 from ttsdata.loading.batch import Batch
 from ttsdata.loading.modules.base import DataModule
@@ -49,19 +50,21 @@ class Recipe(LightningModule, ABC):
         output_dir: str | os.PathLike[str] | None = None,
     ) -> None:
         super().__init__()
-        if not (learning_rate > 0 and warmup_steps >= 0):
+        if not (learning_rate > 0 and warmup_steps >= 0 and weight_decay >= 0):
             raise UsageError(
-                f"learning_rate must be positive and warmup_steps at least 0, "
-                f"not {learning_rate} and {warmup_steps}."
+                f"learning_rate must be positive, and warmup_steps and weight_decay at least 0, "
+                f"not {learning_rate}, {warmup_steps} and {weight_decay}."
             )
-        self.hparams.update(
-            pretrained=pretrained and os.fspath(pretrained),
-            config=dict(config or {}),
-            new_embedding=new_embedding,
-            learning_rate=learning_rate,
-            warmup_steps=warmup_steps,
-            weight_decay=weight_decay,
-            output_dir=output_dir and os.fspath(output_dir),
+        self.save_hyperparameters(
+            {
+                "pretrained": pretrained and os.fspath(pretrained),
+                "config": dict(config or {}),
+                "new_embedding": new_embedding,
+                "learning_rate": learning_rate,
+                "warmup_steps": warmup_steps,
+                "weight_decay": weight_decay,
+                "output_dir": output_dir and os.fspath(output_dir),
+            }
         )
         self.model: Any = None
         self.frontend: TextFrontend | None = None
@@ -90,8 +93,8 @@ class Recipe(LightningModule, ABC):
             )
         if len(data.tokenizer) > self.model.config.vocab_size:
             raise UsageError(
-                f"The {type(data.tokenizer).__name__} has {len(data.tokenizer)} ids, but the model's "
-                f"embedding has {self.model.config.vocab_size} rows. Use the one it was trained with."
+                f"The {type(data.tokenizer).__name__} has {len(data.tokenizer)} ids, but the "
+                f"model's embedding has {self.model.config.vocab_size} rows. Use its own tokenizer."
             )
         self._adopt(data)
         self.frontend = main_frontend(data)
@@ -155,14 +158,28 @@ class Recipe(LightningModule, ABC):
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
         return [optimizer], [{"scheduler": schedule, "interval": "step"}]
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["speecht5_config"] = self.model.config.to_json_string(use_diff=False)
+    # The model's configuration travels with its weights: into checkpoints, and back from the
+    # processes of `ddp_spawn`, to a module that has not built its model.
+    def get_extra_state(self) -> str | None:
+        return None if self.model is None else self.model.config.to_json_string(use_diff=False)
 
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        if self.model is None:  # `load_from_checkpoint`
-            self.model = model_from_config(self._model_class, checkpoint["speecht5_config"])
+    def set_extra_state(self, state: str | None) -> None:
+        if state is None:
+            return
+        if self.model is None:
+            self.model = model_from_config(self._model_class, state)
+        elif (rows := json.loads(state)["vocab_size"]) != self.model.config.vocab_size:
+            raise UsageError(
+                f"The checkpoint's embedding has {rows} rows, and this run's has "
+                f"{self.model.config.vocab_size}. Resume with the tokenizer that it started with."
+            )
 
-    def on_train_end(self) -> None:
+    def on_fit_end(self) -> None:
+        if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
+            raise DataError(
+                "Training diverged: the weights hold NaN or infinity, so no model was written. "
+                "Lower learning_rate, or clip the gradients."
+            )
         if self.output_dir is not None and self.trainer.is_global_zero:
             self.save_pretrained(self.output_dir)
 

@@ -16,7 +16,7 @@ from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.modules.base import DataModule
 from ttsdata.loading.modules.tasks import TTSDataModule
 from ttsdata.recipes.export import write_speakers
-from ttsdata.recipes.models import load_pretrained
+from ttsdata.recipes.models import load_vocoder
 from ttsdata.recipes.pictures import prediction_figure
 from ttsdata.recipes.recipe import Recipe
 from ttsdata.recipes.samples import log_sample
@@ -70,7 +70,7 @@ class SpeechT5TTS(Recipe):
             dataset.vectors.check_width(width)
             self.speakers = _mean_vectors(dataset)
         if self.hparams["vocoder"] and not self._vocoders:
-            self._vocoders.append(load_pretrained("SpeechT5HifiGan", self.hparams["vocoder"]))
+            self._vocoders.append(load_vocoder(self.hparams["vocoder"]))
 
     def _inputs(self, batch: Batch) -> dict[str, Tensor]:
         if "speaker_embeddings" in batch:

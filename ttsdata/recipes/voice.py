@@ -11,7 +11,7 @@ from ttsdata.audio.decode import Samples
 from ttsdata.errors import PathError, TextError, UsageError
 from ttsdata.frontend import TextFrontend
 from ttsdata.recipes.export import read_speakers
-from ttsdata.recipes.models import load_pretrained
+from ttsdata.recipes.models import load_pretrained, load_vocoder
 
 _MOST_FRAMES_A_TOKEN = 20
 
@@ -41,7 +41,7 @@ class Voice:
         self.frontend = TextFrontend.load(path)
         device = device or ("cuda" if torch.cuda.is_available() else "cpu")
         self.model = load_pretrained("SpeechT5ForTextToSpeech", str(path)).to(device)
-        self.vocoder = load_pretrained("SpeechT5HifiGan", os.fspath(vocoder))
+        self.vocoder = load_vocoder(os.fspath(vocoder))
 
     def speak(
         self, text: str, *, speaker: str | None = None, language: str | None = None

@@ -85,7 +85,7 @@ def build(
             commit(folder, index, files, facts)
             store = Store(folder)
             store.computed, store.reused = filled.computed, len(store) - filled.computed
-        reclaim(folder)
+        reclaim(folder, shards=not effort.keep_shards)
     return store
 
 

@@ -2,7 +2,8 @@
 
 import functools
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from torch import Tensor
 from ttsdata.errors import UsageError, require
 from ttsdata.store.files import checksum
 from ttsdata.store.keys import digest
+
+_KEYS_BEFORE_USE: dict[str, str] = {}
 
 
 class SpeakerEncoder:
@@ -33,9 +36,18 @@ class SpeakerEncoder:
         self.per_speaker = per_speaker
         self.name = name
 
-    @functools.cached_property
-    def key(self) -> str:
-        return digest(_identity(self._encode, depth=4) if self.name is None else self.name)
+    @contextmanager
+    def in_use(self) -> Iterator[str]:
+        """Yield the key of its vectors. What calls change in it, such as a count, keeps the key."""
+        key = self._key()
+        try:
+            yield key
+        finally:
+            _KEYS_BEFORE_USE[self._key()] = key
+
+    def _key(self) -> str:
+        key = digest(_identity(self._encode, depth=4) if self.name is None else self.name)
+        return _KEYS_BEFORE_USE.get(key, key)
 
     def __call__(self, waveform: Tensor | NDArray[np.float32]) -> Any:
         with torch.no_grad():
@@ -88,7 +100,8 @@ class XVectorEncoder(SpeakerEncoder):
 def _identity(value: Any, *, depth: int) -> Any:
     """What decides a callable's results, as JSON values that are the same in every process.
 
-    Lists, dicts and sets are taken for working state, such as logs and caches, and left out.
+    Lists, dicts and sets are taken for working state, such as logs and caches: only the torch
+    modules in them count.
     """
     if value is None or isinstance(value, str | int | float):
         return value
@@ -101,8 +114,11 @@ def _identity(value: Any, *, depth: int) -> Any:
     if isinstance(value, types.ModuleType | type | types.BuiltinFunctionType):
         return value.__name__
     kind = type(value).__qualname__
-    if not depth or isinstance(value, list | dict | set | frozenset):
+    if not depth or isinstance(value, set | frozenset):
         return kind
+    if isinstance(value, list | dict):
+        held = value.values() if isinstance(value, dict) else value
+        return [_identity(item, depth=depth) for item in held if isinstance(item, torch.nn.Module)]
     parts: list[Any]
     if isinstance(value, tuple):
         return [_identity(item, depth=depth) for item in value]

@@ -32,6 +32,7 @@ class Effort:
     executor: str = "local"
     verify: bool = False
     progress: bool = False
+    keep_shards: bool = False  # even those that no edition needs
 
 
 @dataclass(frozen=True)

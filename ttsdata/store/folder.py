@@ -176,7 +176,7 @@ def commit(folder: Path, index: pa.Table, files: list[Path], facts: dict[str, An
         scratch.replace(folder / HEADER)
 
 
-def reclaim(folder: Path) -> None:
+def reclaim(folder: Path, *, shards: bool) -> None:
     """Delete what neither the current edition nor one that is being read needs."""
     current = read_header(folder)["index"]
     needed: set[Path] = set()
@@ -185,7 +185,7 @@ def reclaim(folder: Path) -> None:
             needed.add(index)
             with suppress(StoreError):
                 needed.update(folder / name for name in files_of(map_table(index)))
-    for path in _entries(folder / SHARDS, folder / TABLES):
+    for path in _entries(folder / TABLES, *([folder / SHARDS] if shards else [])):
         if FINISHED.fullmatch(path.name) and path not in needed:
             path.unlink()
 

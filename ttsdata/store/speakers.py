@@ -43,7 +43,8 @@ def speaker_vectors(
         return _look_up(given, clips, "speaker_embeddings has no key '{name}'")
     if callable(given):
         encoder = given if isinstance(given, SpeakerEncoder) else SpeakerEncoder(given)
-        return _encode(encoder, clips, folder_for(encoder.key), effort)
+        with encoder.in_use() as key:
+            return _encode(encoder, key, clips, folder_for(key), effort)
     name = "all clips"
     return SpeakerVectors(
         _load(given, name)[None], np.zeros(len(clips), np.int32), pa.array([name])
@@ -66,7 +67,10 @@ def _look_up(given: Mapping[Any, Any], clips: pa.Table, lack: str) -> SpeakerVec
     """A vector under the clip's id wins over one under its speaker."""
     values = {unicodedata.normalize("NFC", str(key)): value for key, value in given.items()}
     keys = pa.array(list(values), pa.large_string())
-    found = pc.coalesce(pc.index_in(clips["id"], keys), pc.index_in(clips["speaker"], keys))
+    found = pc.index_in(clips["id"], keys)
+    if found.null_count:  # a key such as "1" that is an id and a speaker too then means the speaker
+        own = pc.if_else(pc.is_in(clips["id"], clips["speaker"].drop_null()), None, found)
+        found = pc.coalesce(own, pc.index_in(clips["speaker"], keys))
     if found.null_count:
         without = clips.select(["id", "speaker"]).filter(found.is_null())
         clip, speaker = without["id"][0].as_py(), without["speaker"][0].as_py()
@@ -85,9 +89,9 @@ def _look_up(given: Mapping[Any, Any], clips: pa.Table, lack: str) -> SpeakerVec
 
 
 def _encode(
-    encoder: SpeakerEncoder, clips: pa.Table, folder: Path, effort: Effort
+    encoder: SpeakerEncoder, key: str, clips: pa.Table, folder: Path, effort: Effort
 ) -> SpeakerVectors:
-    product = Product("vector", encoder.key, functools.partial(_vector_of, encoder))
+    product = Product("vector", key, functools.partial(_vector_of, encoder))
     corpus = Corpus(clips, SKIPPED_SCHEMA.empty_table())
     # In this process: the encoder may be on a GPU, and need not be picklable.
     effort = replace(effort, num_workers=0, executor="local")

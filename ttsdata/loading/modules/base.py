@@ -1,12 +1,14 @@
 """From a corpus to Lightning's three loaders: what synthesis and recognition share."""
 
+import functools
 import math
+import numbers
 import operator
 import os
 from abc import ABC, abstractmethod
 from typing import Any
 
-from lightning.pytorch import LightningDataModule
+from lightning.pytorch import LightningDataModule, Trainer
 from lightning.pytorch.trainer.states import TrainerFn
 from torch.utils.data import DataLoader
 
@@ -24,7 +26,7 @@ from ttsdata.loading.modules.splits import Splits
 from ttsdata.loading.modules.usable import Part, read_texts, within_limits
 from ttsdata.loading.planning import Ints
 from ttsdata.loading.sampler import BucketSampler, positive_or_none, rank_and_size
-from ttsdata.spec import BatchSpec
+from ttsdata.spec import BatchSpec, as_spec
 from ttsdata.store.encoders import SpeakerEncoder
 from ttsdata.store.executors import check_executor
 from ttsdata.store.keys import digest
@@ -101,11 +103,12 @@ class DataModule(LightningDataModule, ABC):
         check_executor("local", num_workers)
         if max_batch_seconds is None and batch_size is None:
             max_batch_seconds = DEFAULT_BATCH_SECONDS
-        if max_batch_seconds is not None and not 0 < max_batch_seconds < math.inf:
+        is_time = isinstance(max_batch_seconds, numbers.Real) and 0 < max_batch_seconds < math.inf
+        if max_batch_seconds is not None and not is_time:
             raise UsageError(f"max_batch_seconds must be positive, not {max_batch_seconds!r}.")
         self.frontend = as_frontend(tokenizer, normalizer, language, fold_letters)
         self.tokenizer, self.language = self.frontend.tokenizer, language
-        self.spec, self.seed = spec or BatchSpec(), operator.index(seed)
+        self.spec, self.seed = as_spec(spec), operator.index(seed)
         self.max_batch_seconds, self.largest_first = max_batch_seconds, largest_first
         self.batch_size = positive_or_none(batch_size, "batch_size")
         self.features_on_device, self.num_workers = features_on_device, num_workers
@@ -181,6 +184,8 @@ class DataModule(LightningDataModule, ABC):
             raise UsageError("There is nothing to test on. Pass test_data= to the data module.")
         return self._loader("test")
 
+    predict_dataloader = test_dataloader
+
     def state_dict(self) -> dict[str, Any]:
         return self._stream.state_dict(self.trainer)
 
@@ -216,8 +221,9 @@ class DataModule(LightningDataModule, ABC):
             batch_size=self.batch_size,
             seed=self.seed,
             shuffle=is_training,
-            rank=rank,
-            world_size=size,
+            # Without a Trainer, the process group may be yet to start: the sampler asks it late.
+            rank=None if trainer is None else rank,
+            world_size=None if trainer is None else size,
             largest_first=self.largest_first and is_training,
         )
         options = loader_options(part.dataset, self.num_workers, trainer)
@@ -226,18 +232,17 @@ class DataModule(LightningDataModule, ABC):
         )
         if overfits:
             return DataLoader(FixedBatches(part.dataset, list(sampler)), **options)
-        if not is_training:
+        if not is_training or trainer is None:
             return DataLoader(part.dataset, sampler=sampler, **options)
+        plan = sampler.state_dict()["plan"]
+        plan["corpus"] = digest(plan["corpus"], part.dataset.column("id"))
+        plan["budget"] = [self.max_batch_seconds and float(self.max_batch_seconds), self.batch_size]
         loader = TrainingLoader(part.dataset, sampler=sampler, **options)
-        if trainer is not None:
-            plan = sampler.state_dict()["plan"]
-            plan["corpus"] = digest(plan["corpus"], part.dataset.column("id"))
-            plan["budget"] = [
-                self.max_batch_seconds and float(self.max_batch_seconds),
-                self.batch_size,
-            ]
-            loader.follow(trainer, lambda: self._stream.position(trainer, plan))
+        loader.follow(trainer, functools.partial(self._position, trainer, plan))
         return loader
+
+    def _position(self, trainer: Trainer, plan: dict[str, Any]) -> tuple[int, int] | None:
+        return self._stream.position(trainer, plan)
 
     def _add_features(self, batch: Any, dataloader_idx: int) -> Any:
         if not isinstance(batch, TTSBatch):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from lightning.pytorch import Trainer
+from lightning.pytorch.utilities import CombinedLoader
 from torch.utils.data import DataLoader
 
 from ttsdata.loading.sampler import BucketSampler, check_version, warn_of_changes
@@ -68,18 +69,26 @@ class TrainingLoader(DataLoader[Any]):
     """
 
     sampler: BucketSampler
-    _trainer: Trainer | None = None
 
     def follow(self, trainer: Trainer, position: Callable[[], tuple[int, int] | None]) -> None:
         self._trainer, self._position = trainer, position
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        trainer = self._trainer
-        if trainer is not None and trainer.training and trainer.train_dataloader is self:
+        if self._sets_the_pace():
             if (position := self._position()) is None:
                 return
             self.sampler.seek(*position)
         yield from super().__iter__()
+
+    def _sets_the_pace(self) -> bool:
+        """Whether each of the Trainer's steps takes a batch from here, epoch by epoch."""
+        trainer = self._trainer
+        if not trainer.training or trainer.train_dataloader is None:
+            return False
+        is_used = any(
+            loader is self for loader in CombinedLoader(trainer.train_dataloader).flattened
+        )
+        return is_used and len(self) >= trainer.num_training_batches
 
     # The data module saves the position. These tell Lightning that the loader resumes.
     def state_dict(self) -> dict[str, Any]:

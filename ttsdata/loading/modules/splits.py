@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from ttsdata.corpus import Corpus, Problem, read_corpus
+from ttsdata.corpus import Corpus, Problem, as_corpus, read_corpus
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.loading.cache import cache_root
 from ttsdata.loading.dataset import TTSDataset, sort_speakers
@@ -46,6 +46,9 @@ class Splits:
         self.problems: list[Problem] = []
         if unknown := sorted(self._select.keys() - set(_CONDITIONS)):
             raise UsageError(f"select= has {unknown[0]!r}, and takes {', '.join(_CONDITIONS)}.")
+        for name in ("min_duration", "max_duration"):
+            if not isinstance(seconds := self._select.get(name) or 0, int | float):
+                raise UsageError(f"select= takes seconds for {name}, not {seconds!r}.")
         given = [*self._read, *(["subsets"] if subsets else [])]
         if given and _is_read(sources["train"]):
             raise UsageError(f"{given[0]}= is for a corpus that is yet to be read: give a path.")
@@ -89,10 +92,21 @@ class Splits:
         return parts
 
     def _corpus(self, name: str, source: Any) -> Any:
-        if not _is_read(source):
-            subsets = self._subsets if name == "train" else None
-            source = read_corpus(source, subsets=subsets, **self._read)
-        return source.select(**self._select) if self._select and name == "train" else source
+        is_train = name == "train"
+        options = (
+            {**self._read, "subsets": self._subsets} if is_train and self._subsets else self._read
+        )
+        vectors = {"speaker_embedding", "speaker_embeddings"} & set(
+            getattr(source, "column_names", ())
+        )
+        if vectors and self._options["speaker_embeddings"] is None:
+            message = (
+                f"The column {vectors.pop()!r} is not read. Pass speaker_embeddings= a mapping."
+            )
+            warnings.warn(message, TTSDataWarning, stacklevel=2)
+        if options and not _is_read(source):
+            source = read_corpus(source, **options)
+        return as_corpus(source).select(**self._select) if is_train and self._select else source
 
     def _split(self, ranks: int) -> dict[str, Part]:
         parts = dict(self._whole)
