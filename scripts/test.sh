@@ -8,5 +8,8 @@ cd "$root"
 ruff check
 ruff format --check --quiet
 lint-imports --no-logo
+# While mypy has one core, another compiles what every test process is about to import.
+pytest --collect-only >/dev/null 2>&1 &
 mypy
-pytest -q -n auto --maxprocesses 4 --dist loadfile "$@"
+wait
+pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder "$@"

@@ -1,9 +1,11 @@
 import json
+import os
 import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sentencepiece
 import soundfile
@@ -13,6 +15,8 @@ import yaml
 
 from tests.clips import WORDS, read_rows, write_rows
 from tests.models import TINY, tiny_model, tiny_vocoder
+from tests.processes import result_of
+from tests.store.test_speakers import save_x_vector_model
 from ttsdata import TextFrontend, TTSDataModule
 from ttsdata.cli.main import main
 
@@ -57,10 +61,29 @@ def test_the_fine_tune_resumes_and_ends_in_a_wav(fit, monkeypatch):
     assert soundfile.info("out.wav").frames >= 512
 
 
-def test_the_fine_tune_asks_for_x_vectors(fit, capsys):
-    flags = ["--data.data", "corpus", "--data.speaker_embeddings.source", "corpus"]
-    assert main(["fit", "--config", str(ROOT / "configs/speecht5_finetune.yaml"), *flags]) == 2
-    assert "Cannot load the x-vector model 'corpus'" in capsys.readouterr().err
+def test_the_fine_tune_saves_each_speakers_x_vector(fit):
+    def run():
+        save_x_vector_model(Path("xvector"))
+        tiny_model().save_pretrained("start")
+        flags = "--data.data corpus --model.pretrained start --model.vocoder null"
+        flags += " --data.speaker_embeddings.source xvector --trainer.max_steps 1"
+        return fit("speecht5_finetune.yaml", *flags.split())["model"]
+
+    folder = result_of(run)  # keeps SpeechBrain out of this process
+    assert "Traceback" not in folder, folder
+    assert list(Path(os.environ["TTSDATA_CACHE"]).glob("*-vector-*/shards/*"))
+    np.testing.assert_allclose(
+        np.linalg.norm(np.load(f"{folder}/speakers.npy"), axis=1), [1] * 3, 1e-5
+    )
+
+
+def test_null_on_the_command_line_means_none(capsys):
+    keys = ["data.tokenizer", "data.normalizer", "data.cache_dir", "data.audio_root"]
+    keys += ["model.pretrained", "model.vocoder", "model.output_dir"]
+    with pytest.raises(SystemExit):
+        main(["fit", "--data.data=corpus", *(f"--{key}=null" for key in keys), "--print_config"])
+    config = yaml.safe_load(capsys.readouterr().out)
+    assert [config[part][name] for part, name in (key.split(".") for key in keys)] == [None] * 7
 
 
 def test_recognition_has_a_config(fit):

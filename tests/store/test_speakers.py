@@ -4,6 +4,7 @@ import torch
 
 from tests.clips import edit_row, voice
 from tests.models import tiny_model
+from tests.processes import result_of
 from ttsdata import (
     Corpus,
     LogMel,
@@ -144,14 +145,26 @@ pretrainer: !new:speechbrain.utils.parameter_transfer.Pretrainer
 """
 
 
-def test_the_adapter_gives_speechbrains_x_vector_at_unit_length(corpus_folder, tmp_path):
-    from speechbrain.lobes.features import Fbank
+def save_x_vector_model(folder):
     from speechbrain.lobes.models.Xvector import Xvector
 
     network = Xvector(in_channels=24, tdnn_channels=[16, 16, 16, 16, 32], lin_neurons=512).eval()
-    (folder := tmp_path / "xvector").mkdir()
+    folder.mkdir()
     (folder / "hyperparams.yaml").write_text(HYPERPARAMS)
     torch.save(network.state_dict(), folder / "embedding_model.ckpt")
+    return network
+
+
+def test_the_adapter_gives_speechbrains_x_vector_at_unit_length(corpus_folder, tmp_path):
+    # In a process of its own: SpeechBrain's lazy modules trip up Hypothesis in later tests.
+    error = result_of(lambda: compare_with_speechbrain(corpus_folder, tmp_path))
+    assert error is None, error
+
+
+def compare_with_speechbrain(corpus_folder, tmp_path):
+    from speechbrain.lobes.features import Fbank
+
+    network = save_x_vector_model(folder := tmp_path / "xvector")
     encoder = XVectorEncoder(str(folder), device="cpu")
     found = vectors_of(corpus_folder, speaker_embeddings=encoder)["c005"]
     features = Fbank(n_mels=24)(torch.from_numpy(load_audio(corpus_folder / "c005.wav"))[None])

@@ -40,14 +40,14 @@ class Recipe(LightningModule, ABC):
 
     def __init__(
         self,
-        pretrained: str | os.PathLike[str] | None = None,
+        pretrained: str | Path | None = None,
         *,
         config: dict[str, Any] | None = None,
         new_embedding: bool = False,
         learning_rate: float = 1e-3,
         warmup_steps: int = 50,
         weight_decay: float = 0.0,
-        output_dir: str | os.PathLike[str] | None = None,
+        output_dir: str | Path | None = None,
     ) -> None:
         super().__init__()
         if not (learning_rate > 0 and warmup_steps >= 0 and weight_decay >= 0):

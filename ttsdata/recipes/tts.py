@@ -41,9 +41,9 @@ class SpeechT5TTS(Recipe):
 
     def __init__(
         self,
-        pretrained: str | os.PathLike[str] | None = None,
+        pretrained: str | Path | None = None,
         *,
-        vocoder: str | os.PathLike[str] | None = None,
+        vocoder: str | Path | None = None,
         **options: Any,
     ) -> None:
         super().__init__(pretrained, **options)

@@ -4,8 +4,8 @@ import functools
 import math
 import numbers
 import operator
-import os
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any
 
 from lightning.pytorch import LightningDataModule, Trainer
@@ -68,6 +68,7 @@ class DataModule(LightningDataModule, ABC):
         select: the arguments of `Corpus.select`, for `data` alone.
     """
 
+    # Paths are not `os.PathLike` here, for which jsonargparse reads the flag `null` as "None".
     def __init__(
         self,
         data: Any,
@@ -75,7 +76,7 @@ class DataModule(LightningDataModule, ABC):
         val_data: Any = None,
         test_data: Any = None,
         val_size: int | float = 0.02,
-        tokenizer: Tokenizer | TextFrontend | str | os.PathLike[str] | None = None,
+        tokenizer: Tokenizer | TextFrontend | str | Path | None = None,
         normalizer: Normalizer = "auto",
         language: str | None = None,
         fold_letters: bool = False,
@@ -86,7 +87,7 @@ class DataModule(LightningDataModule, ABC):
         max_batch_seconds: float | None = None,
         batch_size: int | None = None,
         largest_first: bool = False,
-        cache_dir: str | os.PathLike[str] | None = None,
+        cache_dir: str | Path | None = None,
         precompute: bool = True,
         features_on_device: bool = False,
         num_workers: int | None = None,
@@ -94,7 +95,7 @@ class DataModule(LightningDataModule, ABC):
         max_skipped: float = 0.05,
         format: str | None = None,
         columns: str | list[str] | dict[str, str] | None = None,
-        audio_root: str | os.PathLike[str] | None = None,
+        audio_root: str | Path | None = None,
         encoding: str | None = None,
         subsets: str | list[str] | None = None,
         select: dict[str, Any] | None = None,
