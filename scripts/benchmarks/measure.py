@@ -98,13 +98,19 @@ class Bench:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def race(
-        self, work: str, unit: str, amount: float, contenders: Mapping[str, Callable[[], Any]]
+        self,
+        work: str,
+        unit: str,
+        amount: float,
+        contenders: Mapping[str, Callable[[], Any]],
+        *,
+        times: int = 1,
     ) -> Row:
         """The median rate of each, and the median of the ratios within a round."""
         print(f"Timing: {work}", file=sys.stderr)
         rounds = [
             {name: seconds_of(function, at_least=1.0) for name, function in contenders.items()}
-            for _ in range(self.rounds)
+            for _ in range(times * self.rounds)
         ]
         ours, *others = contenders
         rates = {name: amount / statistics.median(r[name] for r in rounds) for name in contenders}

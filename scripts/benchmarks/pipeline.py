@@ -59,7 +59,7 @@ def run(bench: Bench) -> Iterator[Row]:
     yield bench.race("corpus to store, one core", UNIT, seconds, contenders)
     if len(os.sched_getaffinity(0)) > 1:
         contenders = {"two cores": afresh(lambda output: prepare(folder, output), 2), "one": ours}
-        yield bench.race("corpus to store", UNIT, seconds, contenders)
+        yield bench.race("corpus to store", UNIT, seconds, contenders, times=3)
     contenders = {"check": afresh(lambda _: check_corpus(folder)), "prepare": ours}
     yield bench.race("checking, one core", UNIT, seconds, contenders)
 

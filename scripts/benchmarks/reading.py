@@ -1,6 +1,7 @@
 """A very long manifest, whose audio files are empty: opening one would fail."""
 
 import json
+import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,9 +25,10 @@ def run(bench: Bench) -> Iterator[Row]:
             speaker, name = divmod(number, FILES_IN_A_FOLDER)
             row = {"audio_filepath": f"{speaker}/{name}.wav", "text": texts[number % len(texts)]}
             file.write(json.dumps(row | {"speaker": speaker, "duration": 5.0}) + "\n")
-    rows, seconds, peak = in_new_process(_read, folder / "manifest.jsonl")
+    runs = [in_new_process(_read, folder / "manifest.jsonl") for _ in range(bench.rounds)]
+    rows, seconds, peak = map(statistics.median, zip(*runs, strict=True))
     assert rows == bench.most_clips
-    yield Row(f"reading {rows:,} rows of JSON lines", "seconds", {"ttsdata": seconds})
+    yield Row(f"reading {rows:,.0f} rows of JSON lines", "seconds", {"ttsdata": seconds})
     yield Row("its peak memory", "MB", {"ttsdata": peak})
 
 

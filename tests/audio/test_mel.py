@@ -121,3 +121,11 @@ def test_a_bad_option_is_named(option):
 def test_integer_samples_are_refused():
     with pytest.raises(UsageError, match="float samples"):
         LogMel()(torch.zeros(2000, dtype=torch.int16))
+
+
+@pytest.mark.parametrize(
+    "mel", [LogMel(), LogMel(power=2, n_fft=256, n_mels=128, f_min=0)], ids=str
+)
+def test_the_way_with_gradients_gives_the_same_values(mel):
+    samples = torch.from_numpy(voice(3))
+    torch.testing.assert_close(mel(samples.clone().requires_grad_()), mel(samples))
