@@ -49,7 +49,7 @@ def prediction_figure(text: str, target: Tensor, predicted: Tensor, alignment: T
         _show(axes, _array(values).T, **scale)
         axes.set(xlabel=f"{name}: frames", ylabel="mel bins")
     _show(right, _array(alignment).T)
-    right.set(xlabel="alignment of the sharpest head: steps", ylabel="tokens")
+    right.set(xlabel="alignment of the best head: steps", ylabel="tokens")
     _title(left, text)
     return figure
 

@@ -99,9 +99,10 @@ class SpeechT5TTS(Recipe):
                 ids, vector = inputs["input_ids"][0], inputs["speaker_embeddings"][0]
                 audio = synthesise(self.model, vocoder, ids, vector, max_frames=2 * frames)
         heads = torch.cat(output.cross_attentions, dim=1)[0]
-        sharpest = heads[heads.amax(dim=2).mean(dim=1).argmax()]
+        # The head that comes closest to every token: a sharp one may stare at a single token.
+        alignment = heads[heads.amax(dim=1).mean(dim=1).argmax()]
         figure = prediction_figure(
-            batch.texts[0], inputs["labels"][0], output.spectrogram[0], sharpest
+            batch.texts[0], inputs["labels"][0], output.spectrogram[0], alignment
         )
         log_sample(trainer, self._log_dir, figure, audio)
 
