@@ -5,7 +5,6 @@ import functools
 import string
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +13,7 @@ from anyascii import anyascii
 from numpy.typing import NDArray
 
 from ttsdata.check.findings import Findings
+from ttsdata.corpus.arrays import as_mask
 from ttsdata.frontend import Reading, Report, TextFrontend
 from ttsdata.frontend.reader import normalizer_for
 from ttsdata.frontend.report import is_letter
@@ -48,7 +48,7 @@ def judge_texts(clips: pa.Table, frontend: TextFrontend, spec: BatchSpec, found:
 
     is_blank = reading.is_blank
     found.add("empty_text", "error", is_blank, lambda _: "nothing in the text can be spoken")
-    is_wordless = ~is_blank & ~_mask(pc.match_substring_regex(reading.texts, r"[\pL\pN]"))
+    is_wordless = ~is_blank & ~as_mask(pc.match_substring_regex(reading.texts, r"[\pL\pN]"))
     found.add("empty_text", "warning", is_wordless, lambda _: "the text has no words")
     letters[is_blank | is_wordless] = 0
     found.add(
@@ -70,7 +70,7 @@ def spelled_out(text: str, tag: str) -> str:
 
 def _count_letters(texts: pa.Array, tags: pa.Array) -> Iterator[int]:
     """In Latin letters, so that a second of speech holds about as many in any script."""
-    has_digits = _mask(pc.match_substring_regex(texts, r"\pN"))  # a byte tokenizer keeps them
+    has_digits = as_mask(pc.match_substring_regex(texts, r"\pN"))  # a byte tokenizer keeps them
     for start in range(0, len(texts), _STEP):
         for row, text in enumerate(texts.slice(start, _STEP).to_pylist(), start):
             spoken = spelled_out(text, tags[row].as_py()) if has_digits[row] else text
@@ -105,9 +105,11 @@ def _unknown_characters(reading: Reading, texts: Texts, found: Findings) -> None
         return f"the tokenizer lacks {listed!r}" + f" ({', '.join(codes)})" * bool(codes)
 
     is_error = np.isin(texts.language, [texts.languages.index(name) for name in refusals])
-    is_unknown = _mask(pc.not_equal(reading.unknown, ""))
-    loses_words = _mask(pc.match_substring_regex(reading.unknown, r"[\pL\pM\pN]"))
-    is_error &= loses_words | (_mask(pc.not_equal(reading.folded, "")) & (not report.fold_letters))
+    is_unknown = as_mask(pc.not_equal(reading.unknown, ""))
+    loses_words = as_mask(pc.match_substring_regex(reading.unknown, r"[\pL\pM\pN]"))
+    is_error &= loses_words | (
+        as_mask(pc.not_equal(reading.folded, "")) & (not report.fold_letters)
+    )
     counts = pc.utf8_length(reading.unknown).to_numpy()
     found.add("unknown_characters", "error", is_error, message, counts)
     found.add("unknown_characters", "warning", is_unknown & ~is_error, message, counts)
@@ -116,7 +118,3 @@ def _unknown_characters(reading: Reading, texts: Texts, found: Findings) -> None
 def _refusal(report: Report, language: str) -> str | None:
     changes = [dataclasses.asdict(c) for c in report.changes if c.language == language]
     return Report.from_dict(report.to_dict() | {"changes": changes}).refusal()
-
-
-def _mask(column: Any) -> NDArray[np.bool_]:
-    return np.asarray(column.to_numpy(zero_copy_only=False))

@@ -1,7 +1,7 @@
 """Examples to padded, masked batches."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,13 +10,12 @@ from torch import Tensor
 from ttsdata.audio.mel import LogMel
 from ttsdata.errors import DataError, UsageError, UsageTypeError
 from ttsdata.frontend import TextFrontend
+from ttsdata.frontend.reader import Normalizer
 from ttsdata.loading.batch import ASRBatch, TTSBatch
 from ttsdata.loading.example import Example
 from ttsdata.loading.items import KEYS, arrays_of, as_example, name_of
 from ttsdata.loading.padding import mask_of, pad, whole_numbers
 from ttsdata.spec import BatchSpec, as_spec
-
-Normalizer = Literal["auto"] | Callable[[str], str] | None
 
 IGNORED_LABEL = -100
 # SpecAugment masks ten of the speech encoder's frames, and fails on a narrower batch.

@@ -27,12 +27,11 @@ from ttsdata.loading.cache import cache_root, corpus_name
 from ttsdata.loading.example import Example, examples_from
 from ttsdata.store.build import build
 from ttsdata.store.fill import Effort
-from ttsdata.store.folder import is_store
 from ttsdata.store.keys import digest
 from ttsdata.store.prepare import feature_job, shows_progress
 from ttsdata.store.skipped import report
 from ttsdata.store.speakers import speaker_vectors
-from ttsdata.store.store import Store
+from ttsdata.store.store import Store, is_stored
 from ttsdata.store.vectors import SpeakerVectors
 
 
@@ -74,7 +73,7 @@ class TTSDataset(Dataset[Example]):
     ) -> None:
         root, effort = cache_root(cache_dir), Effort(progress=shows_progress(None))
         self._corpus_audio: pa.ChunkedArray | None = None
-        if isinstance(source, Store) or is_store(source):
+        if is_stored(source):
             self.store = source if isinstance(source, Store) else Store(source)
             _check_settings(self.store, mel, cleaning, waveforms)
             waveforms = self.store.holds("waveform") if waveforms is None else waveforms
@@ -93,7 +92,6 @@ class TTSDataset(Dataset[Example]):
             if not precompute or callable(speaker_embeddings):
                 self._corpus_audio = _audio_of_kept(corpus, self.store)
         self.mel, self.problems = self.store.mel, self.store.problems
-        self._rate: int = self.mel.sample_rate
         self._features, self._waveforms = features, bool(waveforms)
         self._positions: NDArray[np.int64] = np.arange(len(self.store))
         self._spoken: dict[str, pa.Array] = {}
@@ -164,7 +162,7 @@ class TTSDataset(Dataset[Example]):
         columns = {name: _strings(column, rows) for name, column in labels.items()}
         columns["speaker_id"] = self._speaker_ids[positions].tolist()
         columns["speaker"] = [self.speakers[number] for number in columns["speaker_id"]]
-        columns["sample_rate"] = [self._rate] * len(rows)
+        columns["sample_rate"] = [self.mel.sample_rate] * len(rows)
         if self.vectors is not None:
             columns["speaker_embedding"] = list(self.vectors.matrix[self.vectors.rows[positions]])
         return examples_from(columns | self._audio_columns(positions, columns["id"]))

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ttsdata.audio.decode import decode
+from ttsdata.audio.decode import load_audio
 from ttsdata.audio.mel import LogMel
-from ttsdata.audio.source import as_source
 from ttsdata.errors import AudioError, DataError, UsageError, UsageTypeError
 from ttsdata.loading.example import Example
 
@@ -62,7 +61,7 @@ def as_example(
     try:
         waveform = example.waveform
         if waveform is None:
-            waveform = torch.from_numpy(decode(as_source(audio)).at(mel.sample_rate))
+            waveform = torch.from_numpy(load_audio(audio, mel.sample_rate))
         mel.check_length(len(waveform))
     except AudioError as error:
         raise AudioError(f"{name}: {error}", error.kind) from None

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ttsdata.corpus.arrays import as_mask
 from ttsdata.errors import StoreError
 from ttsdata.progress import progress_bar
 from ttsdata.store.executors import Executor, open_executor
@@ -74,7 +75,7 @@ class _Shelf:
         self.rows = pa.concat_tables([_SHELF_SCHEMA.empty_table(), *self._shards.values()])
 
     def lacks(self, fingerprints: pa.Array) -> NDArray[np.bool_]:
-        return ~_mask(pc.is_in(fingerprints, self.rows["fingerprint"]))
+        return ~as_mask(pc.is_in(fingerprints, self.rows["fingerprint"]))
 
     def places(self, fingerprints: pa.Array) -> pa.Table:
         """Each fingerprint's row, with `shard` as the file's name."""
@@ -106,7 +107,7 @@ def fill(
         work = _Work(folder, job, audio, stamps, found, executor, effort.progress)
         lacks = np.zeros((len(audio), len(shelves)), bool)
         if any(len(shelf.rows) for shelf in shelves):  # else there is nothing to recognise
-            work.run("Hashing", np.flatnonzero(_mask(found.is_null())), lacks)
+            work.run("Hashing", np.flatnonzero(as_mask(found.is_null())), lacks)
         for number, shelf in enumerate(shelves):
             lacks[:, number] = shelf.lacks(work.fingerprints()) & work.kept
         work.run("Preparing", np.flatnonzero(lacks.any(axis=1)), lacks)
@@ -182,10 +183,6 @@ class _Work:
             audio = self._audio.slice(part[0], part[-1] + 1 - part[0]).take(part - part[0])
             stamps = self._stamps.take(part).to_pylist()
             yield list(map(Clip, part.tolist(), sources(audio), stamps, lacks[part].tolist()))
-
-
-def _mask(flags: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
-    return np.asarray(flags.to_numpy(zero_copy_only=False), bool)
 
 
 def _bytes(keys: pa.ChunkedArray) -> bytes:

@@ -19,12 +19,12 @@ from ttsdata.corpus import as_corpus
 from ttsdata.errors import PathError, StoreError, UsageError, UsageTypeError
 from ttsdata.store.build import build
 from ttsdata.store.fill import Effort
-from ttsdata.store.folder import ENCODED, is_store, read_header
+from ttsdata.store.folder import ENCODED, read_header
 from ttsdata.store.keys import digest
 from ttsdata.store.shards import Product
 from ttsdata.store.skipped import report
 from ttsdata.store.speakers import speaker_vectors
-from ttsdata.store.store import Store
+from ttsdata.store.store import Store, is_stored
 from ttsdata.store.tasks import Job
 from ttsdata.store.vectors import SpeakerVectors
 
@@ -75,7 +75,7 @@ def prepare(
                 f"speaker_embeddings= (--speaker-embeddings or --xvectors) as when it was made."
             )
     job = feature_job(mel, cleaning, dtype=dtype, waveforms=waveforms)
-    if isinstance(source, Store) or is_store(source):
+    if is_stored(source):
         raise UsageError("The source is a store already. Give the corpus that it was made from.")
     corpus = as_corpus(source)
     effort = Effort(num_workers, executor, verify, shows_progress(progress))

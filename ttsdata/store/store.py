@@ -16,7 +16,7 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import PROBLEM_SCHEMA, Problem
 from ttsdata.errors import UsageError
 from ttsdata.store.files import damaged, map_table
-from ttsdata.store.folder import SHARDS, TABLES, check_files, files_of, hold, read_header
+from ttsdata.store.folder import SHARDS, TABLES, check_files, files_of, hold, is_store, read_header
 from ttsdata.store.shards import ShardReader
 
 # For each product, the index's columns of shard and row.
@@ -115,3 +115,8 @@ class Store:
 
     def __repr__(self) -> str:
         return f"<Store of {len(self)} clips, {self.seconds / 3600:.2f} hours, at {self.path}>"
+
+
+def is_stored(source: Any) -> bool:
+    """Whether this is a Store, or the path of one."""
+    return isinstance(source, Store) or is_store(source)

@@ -17,8 +17,9 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Problem
 from ttsdata.errors import UsageError
 from ttsdata.frontend import TextFrontend
+from ttsdata.frontend.reader import Normalizer
 from ttsdata.loading.batch import TTSBatch
-from ttsdata.loading.collators import Collator, Normalizer, as_frontend
+from ttsdata.loading.collators import Collator, as_frontend
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.modules.loaders import FixedBatches, loader_options
 from ttsdata.loading.modules.resume import Stream, TrainingLoader

@@ -12,9 +12,8 @@ from ttsdata.loading.cache import cache_root
 from ttsdata.loading.dataset import TTSDataset, sort_speakers
 from ttsdata.loading.modules.holdout import check_val_size, held_out, warn_of_leaks
 from ttsdata.loading.modules.usable import Part
-from ttsdata.store.folder import is_store
 from ttsdata.store.skipped import enforce_share, report
-from ttsdata.store.store import Store
+from ttsdata.store.store import is_stored
 
 Sift = Callable[[TTSDataset], tuple[Part, list[Problem]]]
 
@@ -52,7 +51,7 @@ class Splits:
         given = [*self._read, *(["subsets"] if subsets else [])]
         if given and _is_read(sources["train"]):
             raise UsageError(f"{given[0]}= is for a corpus that is yet to be read: give a path.")
-        if select and _is_stored(sources["train"]):
+        if select and is_stored(sources["train"]):
             raise UsageError("select= is for a corpus. Select before you prepare the store.")
 
     def parts(self, sift: Sift, *, ranks: int, quiet: bool) -> dict[str, Part]:
@@ -74,7 +73,7 @@ class Splits:
             parts[name], unfit = sift(dataset)
             kept, skipped = len(parts[name].dataset), [*dataset.problems, *unfit]
             # What a store lacks was accepted when it was prepared.
-            counted = unfit if _is_stored(source) else skipped
+            counted = unfit if is_stored(source) else skipped
             enforce_share(counted, kept=kept, max_skipped=options["max_skipped"])
             report(unfit, [], kept=kept)
             problems += skipped
@@ -120,9 +119,5 @@ class Splits:
         return parts
 
 
-def _is_stored(source: Any) -> bool:
-    return isinstance(source, Store) or is_store(source)
-
-
 def _is_read(source: Any) -> bool:
-    return isinstance(source, Corpus) or _is_stored(source)
+    return isinstance(source, Corpus) or is_stored(source)

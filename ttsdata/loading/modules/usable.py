@@ -27,8 +27,7 @@ class Part:
     tokens: Ints
 
     def where(self, chosen: NDArray[np.bool_]) -> Self:
-        subset = self.dataset.subset(np.flatnonzero(chosen))
-        return type(self)(subset, self.widths[chosen], self.tokens[chosen])
+        return type(self)(self.dataset.subset(chosen), self.widths[chosen], self.tokens[chosen])
 
 
 def read_texts(dataset: TTSDataset, frontend: TextFrontend, language: str | None) -> pa.Table:
@@ -42,11 +41,12 @@ def read_texts(dataset: TTSDataset, frontend: TextFrontend, language: str | None
         columns = {"spoken": reading.texts, "tokens": reading.tokens, "is_blank": reading.is_blank}
         return pa.table(columns, metadata=report)
 
-    if frontend.fingerprint is None:  # someone's own function, which may have changed
+    fingerprint = frontend.fingerprint
+    if fingerprint is None:  # someone's own function, which may have changed
         table = read().combine_chunks()
     else:
         columns = index.select(["id", "text", "language"]).columns
-        key = digest(*columns, language, frontend.fingerprint)
+        key = digest(*columns, language, fingerprint)
         table = cached_table(Path(f"{dataset.cache_stem}-text"), key, read)
     Report.from_dict(json.loads(table.schema.metadata[b"report"])).enforce()
     return table
