@@ -8,6 +8,9 @@ from types import ModuleType
 class TTSDataError(Exception):
     """The base of all our errors. The command line prints these without a traceback."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())  # a message may quote a corpus
+
 
 class UsageError(TTSDataError, ValueError):
     """A wrong call: an option with a bad value, or options that do not go together."""
@@ -51,6 +54,9 @@ class AudioError(DataError):
 
 class TTSDataWarning(UserWarning):
     """Something was skipped or changed, and the work went on."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 def require(module: str, *, extra: str, purpose: str) -> ModuleType:

@@ -7,7 +7,7 @@ import pytest
 from tests.clips import write_corpus
 from tests.processes import result_of
 from ttsdata import Store, TTSDataset, prepare
-from ttsdata.store.executors import _private_ray
+from ttsdata.executors import _private_ray
 
 
 def on_a_new_cluster(corpus, output):

@@ -17,12 +17,12 @@ from ttsdata.check.texts import judge_texts
 from ttsdata.check.transcripts import judge_transcripts
 from ttsdata.corpus import as_corpus
 from ttsdata.errors import UsageError, UsageTypeError
+from ttsdata.executors import check_executor, open_executor
 from ttsdata.frontend import TextFrontend
 from ttsdata.frontend.reader import Normalizer
-from ttsdata.progress import progress_bar
+from ttsdata.progress import progress_bar, shows_progress
 from ttsdata.spec import BatchSpec
-from ttsdata.store.executors import check_executor, open_executor
-from ttsdata.store.prepare import feature_job, shows_progress
+from ttsdata.store.prepare import feature_job
 
 
 def check_corpus(

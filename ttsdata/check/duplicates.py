@@ -13,7 +13,7 @@ from ttsdata.check.findings import Findings, Mask
 from ttsdata.check.likeness import close_pairs, same_excerpts, same_waveform
 from ttsdata.check.measuring import source_at
 from ttsdata.errors import AudioError
-from ttsdata.store.executors import Executor
+from ttsdata.executors import Executor
 
 Rows = NDArray[np.intp]
 

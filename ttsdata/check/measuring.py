@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.clip import training_samples
+from ttsdata.audio.column import sources
 from ttsdata.audio.decode import Recording, decode
 from ttsdata.audio.mel import LogMel
 from ttsdata.audio.source import AudioSource
@@ -20,8 +21,7 @@ from ttsdata.check.bandwidth import bandwidth
 from ttsdata.check.levels import Levels, clipped_share, measure_levels
 from ttsdata.check.likeness import EXCERPT_SIZE, SKETCH_SIZE, excerpt, sketch
 from ttsdata.errors import AudioError
-from ttsdata.store.executors import Executor
-from ttsdata.store.keys import sources
+from ttsdata.executors import Executor
 
 MEASURES = np.dtype(
     [

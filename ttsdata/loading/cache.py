@@ -9,8 +9,8 @@ import platformdirs
 import pyarrow as pa
 
 from ttsdata.corpus import Corpus
+from ttsdata.hashing import digest
 from ttsdata.store.files import FINISHED, is_intact, map_table, write_table
-from ttsdata.store.keys import digest
 
 _TABLES_KEPT = 8
 

@@ -23,12 +23,13 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus import Corpus, as_corpus
 from ttsdata.errors import AudioError, DataError, PathError, StoreError, UsageError
+from ttsdata.hashing import digest
 from ttsdata.loading.cache import cache_root, corpus_name
 from ttsdata.loading.example import Example, examples_from
+from ttsdata.progress import shows_progress
 from ttsdata.store.build import build
 from ttsdata.store.fill import Effort
-from ttsdata.store.keys import digest
-from ttsdata.store.prepare import feature_job, shows_progress
+from ttsdata.store.prepare import feature_job
 from ttsdata.store.skipped import report
 from ttsdata.store.speakers import speaker_vectors
 from ttsdata.store.store import Store, is_stored

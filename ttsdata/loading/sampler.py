@@ -11,8 +11,8 @@ from torch import distributed
 from torch.utils.data import DistributedSampler
 
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.hashing import digest
 from ttsdata.loading.planning import Ints, Planner
-from ttsdata.store.keys import digest
 
 DEFAULT_BATCH_FRAMES = 12_500  # 200 s of SpeechT5's frames
 

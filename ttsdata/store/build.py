@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 
 from ttsdata.corpus import PROBLEM_SCHEMA, Corpus, Problem
 from ttsdata.errors import PathError, StoreError
-from ttsdata.store.executors import check_executor
+from ttsdata.executors import check_executor
+from ttsdata.hashing import digest
 from ttsdata.store.files import write_table
 from ttsdata.store.fill import Effort, Filled, fill
 from ttsdata.store.folder import SHARDS, TABLES, claim, commit, read_header, reclaim
-from ttsdata.store.keys import digest, stamps
+from ttsdata.store.keys import stamps
 from ttsdata.store.skipped import enforce_share
 from ttsdata.store.store import PLACE_COLUMNS, Store
 from ttsdata.store.tasks import Job

@@ -1,7 +1,6 @@
 """Speaker encoders, and how to tell one from another."""
 
 import functools
-import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +11,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ttsdata.code_keys import keeping_key
 from ttsdata.errors import UsageError, require
-from ttsdata.store.files import checksum
-from ttsdata.store.keys import digest
-
-_KEYS_BEFORE_USE: dict[str, str] = {}
+from ttsdata.hashing import checksum, digest
 
 
 class SpeakerEncoder:
@@ -39,15 +36,8 @@ class SpeakerEncoder:
     @contextmanager
     def in_use(self) -> Iterator[str]:
         """Yield the key of its vectors. What calls change in it, such as a count, keeps the key."""
-        key = self._key()
-        try:
+        with keeping_key(self._encode if self.name is None else self.name) as key:
             yield key
-        finally:
-            _KEYS_BEFORE_USE[self._key()] = key
-
-    def _key(self) -> str:
-        key = digest(_identity(self._encode, depth=4) if self.name is None else self.name)
-        return _KEYS_BEFORE_USE.get(key, key)
 
     def __call__(self, waveform: Tensor | NDArray[np.float32]) -> Any:
         with torch.no_grad():
@@ -95,47 +85,3 @@ class XVectorEncoder(SpeakerEncoder):
     def _x_vector(self, waveform: Tensor) -> Tensor:
         vector = self._model.encode_batch(waveform[None]).reshape(-1)
         return torch.nn.functional.normalize(vector, dim=0)
-
-
-def _identity(value: Any, *, depth: int) -> Any:
-    """What decides a callable's results, as JSON values that are the same in every process.
-
-    Lists, dicts and sets are taken for working state, such as logs and caches: only the torch
-    modules in them count.
-    """
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, Path | bytes):
-        return repr(value)
-    if isinstance(value, Tensor):
-        return digest(value.detach().to_dense().cpu().double().numpy())
-    if isinstance(value, np.ndarray | np.generic):
-        return digest(np.asarray(value)) if value.dtype != object else None
-    if isinstance(value, types.ModuleType | type | types.BuiltinFunctionType):
-        return value.__name__
-    kind = type(value).__qualname__
-    if not depth or isinstance(value, set | frozenset):
-        return kind
-    if isinstance(value, list | dict):
-        held = value.values() if isinstance(value, dict) else value
-        return [_identity(item, depth=depth) for item in held if isinstance(item, torch.nn.Module)]
-    parts: list[Any]
-    if isinstance(value, tuple):
-        return [_identity(item, depth=depth) for item in value]
-    if isinstance(value, types.CodeType):
-        return [value.co_code.hex(), value.co_names, _identity(value.co_consts, depth=depth)]
-    if isinstance(value, types.FunctionType):
-        parts = [value.__code__, value.__defaults__, tuple((value.__kwdefaults__ or {}).items())]
-        parts += [cell.cell_contents for cell in value.__closure__ or ()]
-        parts += [value.__globals__.get(name) for name in value.__code__.co_names]
-    elif isinstance(value, types.MethodType):
-        parts = [value.__func__, value.__self__]
-    elif isinstance(value, functools.partial):
-        parts = [value.func, value.args, tuple(value.keywords.items())]
-    else:
-        parts = [tuple(sorted(getattr(value, "__dict__", {}).items()))]
-        if isinstance(value, torch.nn.Module):
-            parts += [type(value).forward, *value.state_dict().values()]
-        elif callable(value):
-            parts.append(type(value).__call__)
-    return [kind, *(_identity(part, depth=depth - 1) for part in parts)]

@@ -13,6 +13,7 @@ import pyarrow as pa
 import xxhash
 
 from ttsdata.errors import StoreError
+from ttsdata.hashing import checksum
 
 # The only names that we ever write into a subfolder, and so the only ones that we delete.
 FINISHED = re.compile(r"[a-z]+(-[0-9a-f]{16})?-[0-9a-f]{32}\.arrow")
@@ -88,14 +89,6 @@ def damaged(path: Path, fault: str) -> StoreError:
         f"{path} {fault}. Copy the store again, or repair it with "
         f"`ttsdata prepare CORPUS {path.parent.parent} --verify`."
     )
-
-
-def checksum(path: str | Path) -> bytes:
-    digest = xxhash.xxh3_128()
-    with open(path, "rb", buffering=0) as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.digest()
 
 
 def is_intact(path: Path) -> bool:

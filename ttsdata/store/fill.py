@@ -11,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ttsdata.audio.column import sources
 from ttsdata.corpus.arrays import as_mask
 from ttsdata.errors import StoreError
+from ttsdata.executors import Executor, open_executor
 from ttsdata.progress import progress_bar
-from ttsdata.store.executors import Executor, open_executor
 from ttsdata.store.files import FINISHED, is_intact, map_table, writing_to
 from ttsdata.store.folder import SHARDS, TABLES, files_of, read_header
-from ttsdata.store.keys import KEY, sources
+from ttsdata.store.keys import KEY
 from ttsdata.store.shards import ROW_SCHEMA, Product
 from ttsdata.store.tasks import Clip, Job, Outcome, run_task
 

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -17,10 +16,11 @@ from ttsdata.audio.decode import Samples
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import as_corpus
 from ttsdata.errors import PathError, StoreError, UsageError, UsageTypeError
+from ttsdata.hashing import digest
+from ttsdata.progress import shows_progress
 from ttsdata.store.build import build
 from ttsdata.store.fill import Effort
 from ttsdata.store.folder import ENCODED, read_header
-from ttsdata.store.keys import digest
 from ttsdata.store.shards import Product
 from ttsdata.store.skipped import report
 from ttsdata.store.speakers import speaker_vectors
@@ -95,10 +95,6 @@ def _header_of(folder: Path) -> dict[str, Any] | None:
     with suppress(StoreError, PathError):
         return read_header(folder)
     return None
-
-
-def shows_progress(progress: bool | None) -> bool:
-    return sys.stderr.isatty() if progress is None else progress
 
 
 def feature_job(

@@ -7,9 +7,9 @@ from functools import cache
 from typing import Any, Protocol
 
 from ttsdata.errors import TextError, UsageError, UsageTypeError
+from ttsdata.languages import Tag, parse_tag
 from ttsdata.text.characters import ascii_digits
 from ttsdata.text.replacements import Replacements, unchained
-from ttsdata.text.tags import Tag, parse_tag
 
 # Caches of spoken text are keyed by this. Raise it whenever a change alters any output.
 RULES_VERSION = 1

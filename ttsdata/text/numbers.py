@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 from unicode_rbnf import RbnfEngine
 from unicode_rbnf.engine import SubRulePart, SubType
 
+from ttsdata.languages import Tag
 from ttsdata.text.characters import is_word_character
 from ttsdata.text.scanner import word_table
-from ttsdata.text.tags import Tag
 
 # A longer number is read digit by digit.
 MAX_DIGITS = 15

@@ -16,8 +16,10 @@ from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Problem
 from ttsdata.errors import UsageError
+from ttsdata.executors import check_executor
 from ttsdata.frontend import TextFrontend
 from ttsdata.frontend.reader import Normalizer
+from ttsdata.hashing import digest
 from ttsdata.loading.batch import TTSBatch
 from ttsdata.loading.collators import Collator, as_frontend
 from ttsdata.loading.dataset import TTSDataset
@@ -29,8 +31,6 @@ from ttsdata.loading.planning import Ints
 from ttsdata.loading.sampler import BucketSampler, positive_or_none, rank_and_size
 from ttsdata.spec import BatchSpec, as_spec
 from ttsdata.store.encoders import SpeakerEncoder
-from ttsdata.store.executors import check_executor
-from ttsdata.store.keys import digest
 from ttsdata.tokenizers import Tokenizer
 
 DEFAULT_BATCH_SECONDS = 200.0

@@ -8,9 +8,9 @@ import torch
 from lightning.pytorch import Trainer
 from torch.utils.data import Dataset
 
+from ttsdata.executors import available_cores
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.example import Example
-from ttsdata.store.executors import available_cores
 
 _MOST_WORKERS = 4
 

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from ttsdata.corpus import Problem
 from ttsdata.frontend import Report, TextFrontend
+from ttsdata.hashing import digest
 from ttsdata.loading.cache import cached_table
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.planning import Ints
 from ttsdata.spec import BatchSpec
-from ttsdata.store.keys import digest
 
 
 @dataclass(frozen=True)

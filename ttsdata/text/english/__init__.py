@@ -1,11 +1,11 @@
 """English: which rule goes before which."""
 
+from ttsdata.languages import Tag
 from ttsdata.text.english import codes, dates, measures, money, numerals, signs, times
 from ttsdata.text.english.abbreviations import expand_abbreviations, expand_addresses, expand_labels
 from ttsdata.text.english.roman import expand_roman_numerals
 from ttsdata.text.english.speaker import Speaker
 from ttsdata.text.scanner import Scanner
-from ttsdata.text.tags import Tag
 
 _SCANNER = Scanner(
     [

@@ -2,10 +2,10 @@
 
 import re
 
+from ttsdata.languages import Tag
 from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE
 from ttsdata.text.numbers import NumberWords
 from ttsdata.text.scanner import Match, after, before, word_set
-from ttsdata.text.tags import Tag
 
 _GROUPED = rf"[1-9]\d{{0,2}}(?:[,{GROUP_SPACE}]\d{{3}}(?!\d))+"
 _LAKHS = r"[1-9]\d?(?:,\d\d){1,5},\d{3}(?!\d)"

@@ -2,6 +2,7 @@
 
 import re
 
+from ttsdata.languages import Tag
 from ttsdata.text.characters import FRACTION_SLASH, is_word_character
 from ttsdata.text.scanner import (
     DIGITS,
@@ -16,7 +17,6 @@ from ttsdata.text.scanner import (
     word_after,
     word_set,
 )
-from ttsdata.text.tags import Tag
 from ttsdata.text.world import calendar, ordinals
 from ttsdata.text.world.gender import gender_after
 from ttsdata.text.world.locale import Locale

@@ -14,9 +14,9 @@ el ell gre greek; en eng english; eo epo esperanto; es spa spanish; et est eston
 eu eus baq basque; fa fas per pes persian farsi; ff ful fulah; fi fin finnish;
 fil tl tgl filipino tagalog; fo fao faroese; fr fra fre french; ga gle irish; gl glg galician;
 gu guj gujarati; he iw heb hebrew; hi hin hindi; hr hrv croatian; hu hun hungarian;
-hy hye arm armenian; id ind indonesian; is isl ice icelandic; it ita italian; ja jpn japanese;
+hy hye arm armenian; id ind indonesian; is isl ice icelandic; it ita italian; ja jp jpn japanese;
 ka kat geo georgian; kk kaz kazakh; kl kal greenlandic; km khm khmer; kn kan kannada;
-ko kor korean; ky kir kyrgyz; lb ltz luxembourgish; lo lao; lt lit lithuanian; lv lav latvian;
+ko kr kor korean; ky kir kyrgyz; lb ltz luxembourgish; lo lao; lt lit lithuanian; lv lav latvian;
 mk mkd mac macedonian; ml mal malayalam; mr mar marathi; ms msa may zsm malay; mt mlt maltese;
 my mya bur burmese; nb nob; ne nep nepali; nl nld dut dutch flemish; nn nno nynorsk;
 no nor norwegian; pl pol polish; pt por portuguese; qu que quechua; ro ron rum romanian;

@@ -1,0 +1,43 @@
+"""Hashes of values, columns and files, which are the same in every process."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+
+def checksum(path: str | Path) -> bytes:
+    digest = xxhash.xxh3_128()
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.digest()
+
+
+def digest(*parts: Any) -> str:
+    """16 hex digits for Arrow columns, NumPy arrays and JSON values, however they are chunked."""
+    result = xxhash.xxh3_64()
+    for part in parts:
+        if isinstance(part, pa.Array | pa.ChunkedArray):
+            result.update(_column_hash(part))
+        elif isinstance(part, np.ndarray):
+            result.update(xxhash.xxh3_128_digest(np.ascontiguousarray(part).reshape(-1).data))
+        else:
+            result.update(json.dumps(part, sort_keys=True).encode())
+    return result.hexdigest()
+
+
+def _column_hash(column: pa.Array | pa.ChunkedArray) -> bytes:
+    sizes, values = xxhash.xxh3_128(), xxhash.xxh3_128()
+    for chunk in getattr(column, "chunks", [column]):
+        if not len(chunk):
+            continue
+        chunk = chunk.cast(pa.large_binary()).fill_null(b"\xff")
+        _, offset_buffer, data = chunk.buffers()
+        offsets = np.frombuffer(offset_buffer, np.int64, len(chunk) + 1, 8 * chunk.offset)
+        sizes.update(np.diff(offsets).data)
+        values.update(data[offsets[0] : offsets[-1]] if data else b"")
+    return sizes.digest() + values.digest()
