@@ -20,7 +20,11 @@ _ORDINAL_ENDINGS = {
     "ʳᵉ": "re",
     "ᵉ": "e",
 }
-_RAISED_ENDING = re.compile(rf"(?<=\d)(?:{'|'.join(_ORDINAL_ENDINGS)})")
+_RAISED_ENDING = re.compile(rf"(?:(?<=\d)|(?<=\d\.))(?:{'|'.join(_ORDINAL_ENDINGS)})")
+_RAISED_OTHERS = "⁻" + "".join(_ORDINAL_ENDINGS)
+_NUMERAL_RUN = re.compile(f"[0-9][0-9./{FRACTION_SLASH}]*")
+# The characters seen so far that are no numerals, so that most texts need only one look.
+_NOT_NUMERALS: set[str] = set()
 
 _SPACES = "\xa0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f"
 _LOOKALIKES = {
@@ -32,13 +36,29 @@ _PLAIN = {ord(c): plain for plain, others in _LOOKALIKES.items() for c in others
 _IN_NUMBERS = {"．": ".", "：": ":", "／": "/", "٫": ".", "٬": GROUP_SPACE}
 _IN_NUMBERS |= dict.fromkeys(_SPACES, GROUP_SPACE)
 _SEPARATOR = re.compile(rf"(?<=\d)(?:[．：／٫٬](?=\d)|[{_SPACES}](?=\d{{3}}(?!\d)))")
+_NOT_PLAIN = re.compile(f"[{''.join(_LOOKALIKES.values())}{''.join(_IN_NUMBERS)}]")
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
 
 
-def ascii_digits(text: str) -> str:
-    """Write every numeral with 0-9: "٣" as "3", "1½" as "1 1⁄2", "m²" as "m^2", "①" as "1"."""
-    if text.isascii():
-        return text
+def numeral_edits(text: str) -> list[tuple[int, int, str]]:
+    """Edits that write every numeral with 0-9: "٣" as "3", "1½" as "1 1⁄2", "m²" as "m^2"."""
+    if text.isascii() or _NOT_NUMERALS.issuperset(text):
+        return []
+    characters = set(text)
+    numerals = {c for c in characters if _is_numeral(c)}
+    _NOT_NUMERALS.update(characters - numerals)
+    runs = _NUMERAL_RUN.finditer(text.translate(dict.fromkeys(map(ord, numerals), "0")))
+    written = ((*run.span(), text[run.start() : run.end()]) for run in runs)
+    return [(start, end, new) for start, end, old in written if (new := _ascii_digits(old)) != old]
+
+
+def _is_numeral(character: str) -> bool:
+    is_digit = unicodedata.category(character) in ("Nd", "No") and not character.isascii()
+    return is_digit or character in _RAISED_OTHERS
+
+
+@lru_cache(maxsize=1024)
+def _ascii_digits(text: str) -> str:
     text = _NUMERATOR.sub(lambda m: "\u2064" + m[0][:-1].translate(_LOWER) + FRACTION_SLASH, text)
     text = _EXPONENT.sub(lambda m: "^" + m[0].translate(_LOWER), text)
     text = _RAISED_ENDING.sub(lambda m: _ORDINAL_ENDINGS[m[0]], text)
@@ -62,7 +82,7 @@ def plain_view(text: str) -> str:
 
     A thin or non-breaking space between groups of digits becomes GROUP_SPACE.
     """
-    if text.isascii():
+    if text.isascii() or not _NOT_PLAIN.search(text):
         return text
     view = list(text.translate(_PLAIN))
     for separator in _SEPARATOR.finditer(text):

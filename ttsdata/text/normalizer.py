@@ -2,20 +2,21 @@
 
 import re
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, Protocol
 
 from ttsdata.errors import TextError, UsageError, UsageTypeError
 from ttsdata.languages import Tag, parse_tag
-from ttsdata.text.characters import ascii_digits
+from ttsdata.text.characters import numeral_edits
+from ttsdata.text.draft import Draft
 from ttsdata.text.replacements import Replacements, unchained
 
 # Caches of spoken text are keyed by this. Raise it whenever a change alters any output.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_MAX_PASSES = 5
+_MAX_PASSES = 6
 
 
 class TextNormalizer:
@@ -47,26 +48,43 @@ class TextNormalizer:
         return dict(self._table)
 
     def __call__(self, text: str) -> str:
-        return self._rewrite(text, _reader(self._tag).read)
+        return self._rewrite(text, spell_out=False).text
 
     def spell_out(self, text: str) -> str:
         """Expand digits, signs and replacements, and leave words such as "Mr." as they are."""
-        return self._rewrite(text, _reader(self._tag).spell_out)
+        return self._rewrite(text, spell_out=True).text
+
+    def doubts(self, text: str) -> list[str]:
+        """The stretches of `text` whose reading is a guess, in order, as they are written.
+
+        These are ambiguous shapes such as the date "3/4/2021", numbers whose case, gender or
+        counter the rules cannot decide, and signs, endings and units that the rules left unread.
+        """
+        return self.read(text)[1]
+
+    def read(self, text: str, *, spell_out: bool = False) -> tuple[str, list[str]]:
+        """The spoken text and its `doubts`, in one pass. With `spell_out`, read as that does."""
+        draft = self._rewrite(text, spell_out=spell_out)
+        return draft.text, draft.doubts()
 
     def _readings(self, text: str) -> tuple[str, str]:
-        reader, text = _reader(self._tag), ascii_digits(text)
-        return reader.spell_out(text).strip(), reader.read(text).strip()
+        plain = TextNormalizer(self._language)
+        return plain.spell_out(text).strip(), plain(text).strip()
 
-    def _rewrite(self, text: str, rules: Callable[[str], str]) -> str:
+    def _rewrite(self, text: str, *, spell_out: bool) -> Draft:
         _check_text(text, "The text")
-        spoken = ascii_digits(self._replacements.apply(text))
+        reader = _reader(self._tag)
+        rules = reader.spell_out if spell_out else reader.read
+        draft = Draft(text)
         # One rewrite can give a neighbour the context it lacked, so go on until nothing changes.
-        for _ in range(_MAX_PASSES):
-            previous, spoken = spoken, rules(spoken)
-            if spoken == previous:
-                return spoken
-            spoken = ascii_digits(self._after_rules.apply(spoken))
-        return rules(spoken)
+        for count in range(_MAX_PASSES):
+            (self._after_rules if count else self._replacements).apply(draft)
+            draft.edit(numeral_edits(draft.text), is_reading=False)
+            previous = draft.text
+            rules(draft)
+            if draft.text == previous:
+                break
+        return draft
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, TextNormalizer):
@@ -88,9 +106,9 @@ class TextNormalizer:
 
 
 class _Reader(Protocol):
-    def spell_out(self, text: str) -> str: ...
+    def spell_out(self, draft: Draft) -> None: ...
 
-    def read(self, text: str) -> str: ...
+    def read(self, draft: Draft) -> None: ...
 
 
 @cache

@@ -8,7 +8,7 @@ from unicode_rbnf.engine import SubRulePart, SubType
 
 from ttsdata.languages import Tag
 from ttsdata.text.characters import is_word_character
-from ttsdata.text.scanner import word_table
+from ttsdata.text.tables import word_table
 
 # A longer number is read digit by digit.
 MAX_DIGITS = 15

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from ttsdata.text.characters import is_word_character
-from ttsdata.text.scanner import join
+from ttsdata.text.draft import Draft, Edit
 
 _TOKEN = re.compile(r"[A-Za-z0-9]+|\S")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
@@ -25,10 +25,11 @@ class Replacements:
         for written in sorted(self._table, key=len, reverse=True):
             self._by_first_token.setdefault(_TOKEN.findall(written)[0], []).append(written)
 
-    def apply(self, text: str) -> str:
+    def apply(self, draft: Draft) -> None:
         if not self._table:
-            return text
-        pieces: list[str] = []
+            return
+        text = draft.text
+        edits: list[Edit] = []
         done = 0
         for token in _TOKEN.finditer(text):
             start = token.start()
@@ -39,10 +40,10 @@ class Replacements:
                     and _is_edge(text, start)
                     and _is_edge(text, end)
                 ):
-                    pieces += text[done:start], self._table[written]
+                    edits.append((start, end, self._table[written]))
                     done = end
                     break
-        return join([*pieces, text[done:]])
+        draft.edit(edits)
 
 
 def unchained(table: Mapping[str, str]) -> dict[str, str]:

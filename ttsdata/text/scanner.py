@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from ttsdata.text.characters import is_word_character, plain_view
+from ttsdata.text.characters import plain_view
+from ttsdata.text.draft import Draft, Edit
 
 Match = re.Match[str]
 Context = TypeVar("Context")
@@ -18,6 +19,8 @@ _REACH = 40
 @dataclass(frozen=True)
 class Rule(Generic[Context]):
     """`say` gives the words for a match, or None to let the next rule try.
+
+    A rule that cannot tell which reading is meant gives the likeliest, marked with `guess`.
 
     Time stays linear as long as a rule that can fail reads a bounded stretch of text, or one
     that a later rule consumes whole.
@@ -50,31 +53,21 @@ class Scanner(Generic[Context]):
                 self._rules.setdefault(character, []).append(each)
         self._start = re.compile(f"[{re.escape(''.join(self._rules))}]")
 
-    def rewrite(self, text: str, context: Context) -> str:
-        view = plain_view(text)
-        pieces: list[str] = []
-        done = position = 0
+    def rewrite(self, draft: Draft, context: Context) -> None:
+        view = plain_view(draft.text)
+        edits: list[Edit] = []
+        position = 0
         while start := self._start.search(view, position):
             position = start.start()
             for each in self._rules[start[0]]:
                 match = each.match(view, position)
                 if match and (spoken := each.say(match, context)) is not None:
-                    pieces += text[done:position], spoken
-                    done = position = match.end()
+                    edits.append((position, match.end(), spoken))
+                    position = match.end()
                     break
             else:
                 position += 1
-        return join([*pieces, text[done:]]) if pieces else text
-
-
-def join(pieces: Iterable[str]) -> str:
-    """Concatenate, with a space wherever two words would otherwise run together."""
-    joined: list[str] = []
-    for piece in filter(None, pieces):
-        if joined and is_word_character(joined[-1][-1]) and is_word_character(piece[0]):
-            joined.append(" ")
-        joined.append(piece)
-    return "".join(joined)
+        draft.edit(edits)
 
 
 def before(match: Match) -> str:
@@ -100,18 +93,3 @@ def word_after(match: Match) -> str:
 
 
 _NEXT_WORD = re.compile(r"\s([^\W\d_]+)")
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-def word_table(entries: str) -> dict[str, str]:
-    """Read "kg kgs=kilogram; lb=pound" as {"kg": "kilogram", "kgs": "kilogram", "lb": "pound"}."""
-    pairs = (entry.split("=") for entry in entries.split(";") if entry.strip())
-    return {key: " ".join(value.split()) for keys, value in pairs for key in keys.split()}
-
-
-def any_of(words: Iterable[str]) -> str:
-    """A pattern for the longest of `words` that fits. With no words, nothing fits."""
-    return "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"

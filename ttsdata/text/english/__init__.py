@@ -1,10 +1,11 @@
 """English: which rule goes before which."""
 
 from ttsdata.languages import Tag
+from ttsdata.text.draft import Draft
 from ttsdata.text.english import codes, dates, measures, money, numerals, signs, times
 from ttsdata.text.english.abbreviations import expand_abbreviations, expand_addresses, expand_labels
+from ttsdata.text.english.number_words import EnglishNumbers
 from ttsdata.text.english.roman import expand_roman_numerals
-from ttsdata.text.english.speaker import Speaker
 from ttsdata.text.scanner import Scanner
 
 _SCANNER = Scanner(
@@ -64,11 +65,14 @@ _SCANNER = Scanner(
 
 class EnglishReader:
     def __init__(self, tag: Tag) -> None:
-        self._speaker = Speaker(tag)
+        self._numbers = EnglishNumbers(tag)
 
-    def spell_out(self, text: str) -> str:
-        return _SCANNER.rewrite(expand_labels(text), self._speaker)
+    def spell_out(self, draft: Draft) -> None:
+        expand_labels(draft)
+        _SCANNER.rewrite(draft, self._numbers)
 
-    def read(self, text: str) -> str:
-        spoken = self.spell_out(expand_addresses(text))
-        return expand_abbreviations(expand_roman_numerals(spoken, self._speaker))
+    def read(self, draft: Draft) -> None:
+        expand_addresses(draft)
+        self.spell_out(draft)
+        expand_roman_numerals(draft, self._numbers)
+        expand_abbreviations(draft)

@@ -2,18 +2,11 @@
 
 import re
 
+from ttsdata.text.draft import Draft
 from ttsdata.text.english.dates import MONTHS
-from ttsdata.text.english.speaker import FUNCTION_WORDS
-from ttsdata.text.scanner import (
-    Match,
-    after,
-    any_of,
-    before,
-    word_after,
-    word_before,
-    word_set,
-    word_table,
-)
+from ttsdata.text.english.number_words import FUNCTION_WORDS
+from ttsdata.text.scanner import Match, after, before, word_after, word_before
+from ttsdata.text.tables import any_of, word_set, word_table
 
 _LABELS = word_table("""
     no=number; nos=numbers; pp=pages; pg=page; vol=volume; vols=volumes; ch chap=chapter;
@@ -28,12 +21,13 @@ _LABEL = re.compile(r"(?<![\w.'’])([A-Za-z]{1,6})(\.?)(\s?)(?=(?:[A-Z]{1,3}-?)
 _DIGIT = re.compile(r"\d")
 
 
-def expand_labels(text: str) -> str:
+def expand_labels(draft: Draft) -> None:
     """Expand what is an abbreviation only before a number: "No. 5", "p. 12", "Jan. 3"."""
-    return _LABEL.sub(_label, text) if _DIGIT.search(text) else text
+    if _DIGIT.search(draft.text):
+        draft.sub(_LABEL, _label)
 
 
-def _label(match: Match) -> str:
+def _label(match: Match) -> str | None:
     word, stop, space = match.groups()
     lead, following = word_before(match), after(match)
     spoken = _LABELS.get(word.lower())
@@ -53,7 +47,7 @@ def _label(match: Match) -> str:
         r"\d+ of (?:us|them)", following
     )
     if not spoken or (word == "no" and is_refusal):
-        return match[0]
+        return None
     return (spoken.capitalize() if word[0].isupper() else spoken) + (space or " ")
 
 
@@ -96,20 +90,20 @@ _OPENERS = FUNCTION_WORDS | word_set(
 )
 
 
-def expand_abbreviations(text: str) -> str:
-    return _ABBREVIATION.sub(_abbreviation, text)
+def expand_abbreviations(draft: Draft) -> None:
+    draft.sub(_ABBREVIATION, _abbreviation)
 
 
-def _abbreviation(match: Match) -> str:
+def _abbreviation(match: Match) -> str | None:
     word, stop = match.groups()
     following = after(match)
     if not stop and word not in _STOP_OPTIONAL:
-        return match[0]
+        return None
     space = " " if following[:1].isalpha() else ""
     if word == "v" and not (word_before(match).istitle() and word_after(match)[:1].isupper()):
-        return match[0]
+        return None
     if word in _WORDS_OR_DATES and not _DATE_FOLLOWS.match(following):
-        return match[0]
+        return None
     if word in _LINKS:
         return _LINKS[word] + space
     name = word_after(match) or (following if space else "")
@@ -117,7 +111,7 @@ def _abbreviation(match: Match) -> str:
     if word in _TITLES and _is_title(match, name, opens_sentence=opens_sentence):
         return _TITLES[word] + space
     if word not in _SUFFIXES or (space and following[0].islower()):
-        return match[0]
+        return None
     ends = opens_sentence or (word.islower() and name[:1].isupper())
     ends |= word == "St" and name.istitle() and name not in _AFTER_STREETS
     ends |= re.match(r"[\"'”’)\]]*[ \t]*(?:$|[\r\n])", following) is not None
@@ -150,8 +144,7 @@ _ADDRESS = re.compile(
 _DOMAIN = re.compile(r"\.(?:com|org|net|edu|gov|io|info|uk)\b")
 
 
-def expand_addresses(text: str) -> str:
+def expand_addresses(draft: Draft) -> None:
     """Say the dots of "www.example.com" and "jo.lee@example.org"."""
-    if not _DOMAIN.search(text):
-        return text
-    return _ADDRESS.sub(lambda m: re.sub(r"^www\b", "w w w", m[0]).replace(".", " dot "), text)
+    if _DOMAIN.search(draft.text):
+        draft.sub(_ADDRESS, lambda m: re.sub(r"^www\b", "w w w", m[0]).replace(".", " dot "))

@@ -2,8 +2,9 @@
 
 import re
 
-from ttsdata.text.english.speaker import NUMBER_END, Speaker
-from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before, word_set
+from ttsdata.text.english.number_words import NUMBER_END, EnglishNumbers
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
+from ttsdata.text.tables import word_set
 
 _READ_IN_PAIRS = word_set("""
     apartment boeing bus channel exhibit exhibits flight form frame frames gate highway interstate
@@ -20,7 +21,7 @@ _STREET = re.compile(
 )
 
 
-def _groups(written: str, say: Speaker) -> str:
+def _groups(written: str, say: EnglishNumbers) -> str:
     return ", ".join(map(say.digits, re.findall(r"\d+", written)))
 
 
@@ -31,7 +32,7 @@ def _groups(written: str, say: Speaker) -> str:
     r"|(?:\(0\d{1,4}\)|0\d{1,4})(?:[ \u202f-]\d{3,6}){1,3}|\d{4}(?: \d{4}){3}"
     r"|(?P<local>\d{3}-\d{4}|\d{5}-\d{4}))(?![-.,]?\d)",
 )
-def phone_number(match: Match, say: Speaker) -> str | None:
+def phone_number(match: Match, say: EnglishNumbers) -> str | None:
     is_round = all(part.endswith("0") for part in match[0].split("-"))
     if match["local"] and (is_round or word_before(match).lower() in _BEFORE_RANGES):
         return None
@@ -40,18 +41,18 @@ def phone_number(match: Match, say: Speaker) -> str | None:
 
 
 @rule(DIGITS, r"(?<![\w-])1-(8\d\d)-(?=[A-Z]{2})")
-def lettered_phone_number(match: Match, say: Speaker) -> str:
+def lettered_phone_number(match: Match, say: EnglishNumbers) -> str:
     return f"one, {'eight hundred' if match[1] == '800' else say.digits(match[1])}, "
 
 
 @rule(DIGITS, r"(?<!\w)(40[13]|457) ?(?:\(([a-z])\)|([kK])\b)")
-def savings_plan(match: Match, say: Speaker) -> str:
+def savings_plan(match: Match, say: EnglishNumbers) -> str:
     """The plans named for a section of the US tax code, such as "401(k)"."""
     return f"{say.in_pairs(match[1])} {match[2] or match[3]}"
 
 
 @rule(DIGITS, r"\d++(?:-\d++){2,}")
-def hyphenated_digits(match: Match, say: Speaker) -> str:
+def hyphenated_digits(match: Match, say: EnglishNumbers) -> str:
     """A formation such as "4-4-2", or an identifier such as "978-0-306-40615-7"."""
     if re.search(r"\d{3}|\b0\d", match[0]):
         return _groups(match[0], say)
@@ -59,7 +60,7 @@ def hyphenated_digits(match: Match, say: Speaker) -> str:
 
 
 @rule(DIGITS, r"\d++(?:\.\d++){2,}")
-def dotted_digits(match: Match, say: Speaker) -> str:
+def dotted_digits(match: Match, say: EnglishNumbers) -> str:
     """A version, a section or an IP address."""
     parts = match[0].split(".")
     if len(parts) == 4 and any(len(part) == 3 for part in parts):
@@ -75,7 +76,7 @@ _GUN = re.compile(
 
 
 @rule(".", r"(?<![\w.])\.(\d{2,3})(?:-(\d\d))?(?!\d)")
-def calibre(match: Match, say: Speaker) -> str | None:
+def calibre(match: Match, say: EnglishNumbers) -> str | None:
     """A ".38" is a "thirty-eight"."""
     digits = match[1]
     is_owned = word_before(match).lower() in ("a", "the", "his", "her", "my")
@@ -87,7 +88,7 @@ def calibre(match: Match, say: Speaker) -> str | None:
 
 
 @rule(DIGITS, r"(?<=[A-Za-z])\d++(?!\.\d|,\d{3})")
-def digits_after_letter(match: Match, say: Speaker) -> str | None:
+def digits_after_letter(match: Match, say: EnglishNumbers) -> str | None:
     """In a code, "B12" is "B twelve" and "C2766" goes digit by digit. "2x400" is no code."""
     digits = match[0]
     if re.search(r"\d[xXh]$|\b(?:AD|FY)$", before(match)):
@@ -96,7 +97,7 @@ def digits_after_letter(match: Match, say: Speaker) -> str | None:
 
 
 @rule(DIGITS, rf"\d{{3,}}+{NUMBER_END}")
-def labelled_number(match: Match, say: Speaker) -> str | None:
+def labelled_number(match: Match, say: EnglishNumbers) -> str | None:
     """A number whose label says how to read it: "Room 214", "Box 2915", "call 911"."""
     digits = match[0]
     label, earlier = (word_before(match, n).lower().rstrip(":") for n in (1, 2))
@@ -120,7 +121,7 @@ def labelled_number(match: Match, say: Speaker) -> str | None:
 
 
 @rule(DIGITS, rf"[1-9]\d{{2,4}}{NUMBER_END}")
-def house_number(match: Match, say: Speaker) -> str | None:
+def house_number(match: Match, say: EnglishNumbers) -> str | None:
     digits = match[0]
     if not _STREET.match(after(match)):
         return None

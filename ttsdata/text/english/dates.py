@@ -2,9 +2,17 @@
 
 import re
 
+from ttsdata.text.draft import guess
 from ttsdata.text.english.measures import UNIT_WORDS
-from ttsdata.text.english.speaker import FUNCTION_WORDS, INNER_STOP, NUMBER_END, Speaker, is_plural
-from ttsdata.text.scanner import DIGITS, Match, after, any_of, before, rule, word_before, word_set
+from ttsdata.text.english.number_words import (
+    FUNCTION_WORDS,
+    INNER_STOP,
+    NUMBER_END,
+    EnglishNumbers,
+    is_plural,
+)
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
+from ttsdata.text.tables import any_of, word_set
 
 _MONTH_NAMES = (
     "January", "February", "March", "April", "May", "June", "July", "August", "September",
@@ -38,7 +46,7 @@ _ERA = re.compile(r"(?:(?:[-–]| to | and )\d+)? ?(?:B\.? ?C|A\.? ?D|CE|BCE)\b"
 
 
 @rule(DIGITS, r"(?<![\d./-])(\d{4}|\d\d?)([-/.])(\d\d?|[A-Z][a-z]{2})\2(\d{4}|\d\d?)(?!\2?\d)")
-def numeric_date(match: Match, say: Speaker) -> str | None:
+def numeric_date(match: Match, say: EnglishNumbers) -> str | None:
     first, separator, second, third = match.groups()
     day_first = say.british
     if len(first) == 4 and len(third) <= 2:
@@ -52,9 +60,12 @@ def numeric_date(match: Match, say: Speaker) -> str | None:
     name = _MONTH_NAMES[int(month) - 1] if _within(month, 12) else MONTHS.get(month)
     if not name or not _within(day, 31):
         return None
+    # Only a region tells whether "3/4/2021" is in March or in April.
+    could_swap = len(first) <= 2 and month.isdigit() and int(month) != int(day) <= 12
+    is_open = could_swap and not (say.british or say.region == "US")
     if day_first:
-        return f"{_the(match)}{say.ordinal(day)} of {name} {say.year(year)}"
-    return f"{name} {say.ordinal(day)}, {say.year(year)}"
+        return guess(f"{_the(match)}{say.ordinal(day)} of {name} {say.year(year)}", is_open)
+    return guess(f"{name} {say.ordinal(day)}, {say.year(year)}", is_open)
 
 
 def _within(digits: str, last: int) -> bool:
@@ -70,7 +81,7 @@ def _the(match: Match) -> str:
     rf"(?<!\w){_DAY}(?:st|nd|rd|th|d)?(?:(?: ?[-–] ?| to ){_DAY}(?:st|nd|rd|th)?)?"
     rf" (?:of )?([A-Z][A-Za-z]{{2,8}})\b({INNER_STOP})",
 )
-def day_before_month(match: Match, say: Speaker) -> str | None:
+def day_before_month(match: Match, say: EnglishNumbers) -> str | None:
     first, last, month, stop = match.groups()
     if month not in MONTHS:
         return None
@@ -79,7 +90,7 @@ def day_before_month(match: Match, say: Speaker) -> str | None:
 
 
 @rule(DIGITS, rf"{_DAY}d?{NUMBER_END}(?!:\d|\w)")
-def day_after_month(match: Match, say: Speaker) -> str | None:
+def day_after_month(match: Match, say: EnglishNumbers) -> str | None:
     """The 22 of "November 22", and both days of "November 20 to 22"."""
     if not _MONTH.search(before(match)):
         return None
@@ -93,7 +104,7 @@ def day_after_month(match: Match, say: Speaker) -> str | None:
 
 
 @rule(DIGITS, r"(?<![\d/])(\d\d?)/(\d\d?)(?![/.,]?\d|[\w\"])")
-def date_without_year(match: Match, say: Speaker) -> str | None:
+def date_without_year(match: Match, say: EnglishNumbers) -> str | None:
     """The date of "due 12/25", which elsewhere is a fraction."""
     day, month = match.groups() if say.british else match.groups()[::-1]
     if int(month) > 12:
@@ -113,7 +124,7 @@ def date_without_year(match: Match, say: Speaker) -> str | None:
 
 
 @rule(DIGITS, r"(1\d{3}|2[01]\d\d)(?![.,]?\d|%)")
-def year(match: Match, say: Speaker) -> str | None:
+def year(match: Match, say: EnglishNumbers) -> str | None:
     """Four digits are a year unless the words around them say that something is counted."""
     lead, noun = word_before(match).lower().rstrip(","), _noun_after(match)
     value = int(match[0])
@@ -138,7 +149,7 @@ def year(match: Match, say: Speaker) -> str | None:
 
 
 @rule(DIGITS, rf"(?<!\w)[1-9]\d\d{NUMBER_END}(?!\w)")
-def early_year(match: Match, say: Speaker) -> str | None:
+def early_year(match: Match, say: EnglishNumbers) -> str | None:
     """A year of three digits: "539 B.C.", "in 476 the empire fell"."""
     lead, noun = word_before(match).lower().replace(".", ""), _noun_after(match)
     is_dated = lead in ("in", "year") and (not noun or noun in FUNCTION_WORDS)
@@ -155,7 +166,7 @@ _BEFORE_DURATIONS = word_set("after every for in lasted takes took under wait wi
 
 
 @rule(DIGITS + "'", r"(?<![^\Wx])('?)(10{0,2},000|\d{1,4})('?)s\b")
-def decade(match: Match, say: Speaker) -> str | None:
+def decade(match: Match, say: EnglishNumbers) -> str | None:
     """Decades, as in "the 1960s" and "her 30s", but not the seconds of "took 30s" or "5s"."""
     digits = "2000" if match[2] == "00" else match[2].replace(",", "")
     if match[3] and digits[-1] != "0":

@@ -2,18 +2,16 @@
 
 import re
 
-from ttsdata.text.english.numerals import is_fraction
-from ttsdata.text.english.speaker import FUNCTION_WORDS, INNER_STOP, QUANTITY, Speaker, is_attribute
-from ttsdata.text.scanner import (
-    DIGITS,
-    Match,
-    after,
-    before,
-    rule,
-    word_after,
-    word_set,
-    word_table,
+from ttsdata.text.english.number_words import (
+    FUNCTION_WORDS,
+    INNER_STOP,
+    QUANTITY,
+    EnglishNumbers,
+    is_attribute,
 )
+from ttsdata.text.english.numerals import is_fraction
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after
+from ttsdata.text.tables import word_set, word_table
 
 # "*" stands where the plural takes an "s", and "/" comes before a plural of another kind.
 _UNITS = word_table("""
@@ -85,7 +83,7 @@ UNIT_WORDS = frozenset(word for unit in _UNITS for word in _forms(unit)) | word_
     rf"(?P<power>\^[23](?!\d)|(?<=m)[23]\b)?(?P<stop>{INNER_STOP})"
     r"(?:(?<=°) ?(?P<direction>[NSEW])\b)?",
 )
-def measure(match: Match, say: Speaker) -> str | None:
+def measure(match: Match, say: EnglishNumbers) -> str | None:
     amount, gap, unit = match["amount"], match["gap"], match["unit"].replace(" ", "")
     if unit in ("C", "F") and (_HEAT.search(before(match)) or "." in amount):
         unit = "°" + unit
@@ -146,7 +144,7 @@ def _is_unit_here(match: Match, unit: str) -> bool:
     rf"(?:[ -]?(?P<rest>{QUANTITY})(?:\"|'')?)?"
     rf"|(?P<inches>{QUANTITY})(?:\"|''))(?: ?(?P<direction>[NSEW])\b)?",
 )
-def feet_and_inches(match: Match, say: Speaker) -> str | None:
+def feet_and_inches(match: Match, say: EnglishNumbers) -> str | None:
     """Marks for feet and inches or, after degrees, minutes and seconds; never a closing quote."""
     lead = match.string[max(0, match.start() - 300) : match.start()]
     if not match["rest"]:
@@ -166,6 +164,6 @@ def feet_and_inches(match: Match, say: Speaker) -> str | None:
 
 
 @rule(DIGITS, r"(\d{2,3})/(\d{2,3})(?= ?mm ?Hg)")
-def blood_pressure(match: Match, say: Speaker) -> str:
+def blood_pressure(match: Match, say: EnglishNumbers) -> str:
     # The second number stays, for the rule that reads it with its unit.
     return f"{say.whole(match[1])} over {match[2]}"

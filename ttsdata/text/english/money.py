@@ -3,27 +3,17 @@
 import re
 from typing import NamedTuple
 
-from ttsdata.text.english.numerals import SCALES, is_fraction
-from ttsdata.text.english.speaker import (
+from ttsdata.text.english.number_words import (
     INNER_STOP,
     INTEGER,
     NUMBER,
     QUANTITY,
-    Speaker,
+    EnglishNumbers,
     is_attribute,
 )
-from ttsdata.text.scanner import (
-    DIGITS,
-    Match,
-    after,
-    any_of,
-    before,
-    rule,
-    word_after,
-    word_before,
-    word_set,
-    word_table,
-)
+from ttsdata.text.english.numerals import SCALES, is_fraction
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before
+from ttsdata.text.tables import any_of, word_set, word_table
 
 
 class Currency(NamedTuple):
@@ -56,7 +46,7 @@ _SCALE = (
 _TOKENS = word_set("note notes bill bills coin coins banknote banknotes")
 
 
-def _amount(say: Speaker, written: str, currency: Currency, *, singular: bool) -> str:
+def _amount(say: EnglishNumbers, written: str, currency: Currency, *, singular: bool) -> str:
     one, many = currency.one, currency.one if singular else currency.many
     whole, _, cents = written.partition(".")
     if not currency.hundredth or len(cents) not in (1, 2):
@@ -69,7 +59,7 @@ def _amount(say: Speaker, written: str, currency: Currency, *, singular: bool) -
     return " and ".join(parts)
 
 
-def _money(match: Match, say: Speaker, sign: str, written: str, scale: str | None) -> str:
+def _money(match: Match, say: EnglishNumbers, sign: str, written: str, scale: str | None) -> str:
     currency = _CURRENCIES[sign]
     singular = is_attribute(match) or word_after(match) in _TOKENS
     singular |= re.match("-(?!to-)[a-z]", after(match)) is not None
@@ -88,7 +78,7 @@ def _scale_words(scale: str) -> str:
     rf"(?:(?<!\w)|(?=\W))({_CURRENCY}) ?(?:({NUMBER}){_SCALE}([-–]\1?| to \1))?({QUANTITY}){_SCALE}"
     r"( (?:dollars?|pounds?|euros?|USD)\b)?",
 )
-def sign_first(match: Match, say: Speaker) -> str | None:
+def sign_first(match: Match, say: EnglishNumbers) -> str | None:
     sign, low, low_scale, link, written, scale, repeated = match.groups()
     if "/" in written and not is_fraction(written):
         return None
@@ -104,24 +94,24 @@ _COMMA_CENTS = r"(\d{1,3}(?:\.\d{3}){0,4}),(\d\d)(?!,?\d)"
 
 
 @rule("€" + DIGITS, rf"€ ?{_COMMA_CENTS}|(?<![\d,]){_COMMA_CENTS} ?€")
-def continental(match: Match, say: Speaker) -> str:
+def continental(match: Match, say: EnglishNumbers) -> str:
     """A price in euros, copied with its decimal comma: "€2,50", "1.234,56 €"."""
     whole, cents = filter(None, match.groups())
     return _money(match, say, "€", f"{whole.replace('.', '')}.{cents}", None)
 
 
 @rule(_SIGNS, rf"(.)[-−]({NUMBER}){_SCALE}")
-def debt(match: Match, say: Speaker) -> str:
+def debt(match: Match, say: EnglishNumbers) -> str:
     return "minus " + _money(match, say, *match.groups())
 
 
 @rule(DIGITS, rf"({NUMBER}){_SCALE} ?({_CURRENCY})(?!\w| ?\d)")
-def sign_last(match: Match, say: Speaker) -> str:
+def sign_last(match: Match, say: EnglishNumbers) -> str:
     return _money(match, say, match[3], match[1], match[2])
 
 
 @rule(_SIGNS, ".")
-def lone_sign(match: Match, say: Speaker) -> str:
+def lone_sign(match: Match, say: EnglishNumbers) -> str:
     currency = _CURRENCIES[match[0]]
     is_named = word_before(match).lower() in ("a", "the") or word_after(match) in ("sign", "symbol")
     return currency.one if is_named else currency.many
@@ -130,7 +120,9 @@ def lone_sign(match: Match, say: Speaker) -> str:
 _PENCE = r"\d{1,2}(?: [13][/⁄][24])?"
 
 
-def _old_money(say: Speaker, pounds: str | None, shillings: str | None, pence: str | None) -> str:
+def _old_money(
+    say: EnglishNumbers, pounds: str | None, shillings: str | None, pence: str | None
+) -> str:
     names = ("pound", "pounds"), ("shilling", "shillings"), ("penny", "pence")
     units = zip((pounds, shillings, pence), names, strict=True)
     parts = [say.counted(amount, *name) for amount, name in units if amount and amount.strip("0")]
@@ -142,7 +134,7 @@ def _old_money(say: Speaker, pounds: str | None, shillings: str | None, pence: s
     rf"£ ?({INTEGER})(?:/(1?\d)/(1?\d|-)(?!\d)"
     rf"|[,.]? (?=\d)(?:(1?\d) ?s\b)?(?:\.?,? ?({_PENCE}) ?d\b)?(?<=[sd]){INNER_STOP})",
 )
-def sterling(match: Match, say: Speaker) -> str:
+def sterling(match: Match, say: EnglishNumbers) -> str:
     """Pounds, shillings and pence: "£2 10s. 6d." and "£2/10/6"."""
     return _old_money(say, match[1], match[2] or match[4], (match[3] or match[5] or "").strip("-"))
 
@@ -160,7 +152,7 @@ _NOT_ABOUT_MONEY = re.compile(
     rf"|(?<!\d{{3}})(?P<alone>s)(?=\.))"
     rf"|(?P<d>{_PENCE})d(?=\.)|(?P<p>\d\d?)p\b){INNER_STOP}",
 )
-def shillings_and_pence(match: Match, say: Speaker) -> str | None:
+def shillings_and_pence(match: Match, say: EnglishNumbers) -> str | None:
     """Small change: "10s. 6d.", "5s.", "10/-", "6d." and "50p"."""
     lead = word_before(match).lower()
     if (match["alone"] or match["d"]) and lead in _NOT_BEFORE_SHILLINGS:

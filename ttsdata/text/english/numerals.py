@@ -3,25 +3,16 @@
 import re
 
 from ttsdata.text.characters import FRACTION_SLASH
-from ttsdata.text.english.speaker import FRACTION, INTEGER, NUMBER, Speaker, is_plural
-from ttsdata.text.scanner import (
-    DIGITS,
-    Match,
-    after,
-    before,
-    rule,
-    word_after,
-    word_before,
-    word_set,
-    word_table,
-)
+from ttsdata.text.english.number_words import FRACTION, INTEGER, NUMBER, EnglishNumbers, is_plural
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before
+from ttsdata.text.tables import word_set, word_table
 
 # Unless it is round, a number this long and without separators identifies and does not count.
 _IDENTIFIER_DIGITS = 10
 
 
 @rule(DIGITS, rf"({INTEGER})(?:st|nd|rd|th|ST|ND|RD|TH)(s|ly)?(?![A-Za-z])")
-def ordinal(match: Match, say: Speaker) -> str | None:
+def ordinal(match: Match, say: EnglishNumbers) -> str | None:
     is_weight = re.fullmatch(r"1\dst|\d?[2-9]st", match[0]) or re.match(r" \d+ ?lb", after(match))
     if is_weight:
         return None
@@ -41,7 +32,7 @@ _RATING = re.compile(r"\b(?:rat(?:ed?|ing)|scor(?:ed?|es|ing)|gave|gives?|marks?
 
 
 @rule(DIGITS, r"(?<![\d/])(\d{1,3}(?:\.\d)?)/(5|10|20|100)(?![/.,]?\d|\w)")
-def rating(match: Match, say: Speaker) -> str | None:
+def rating(match: Match, say: EnglishNumbers) -> str | None:
     """A mark, as in "rated 8/10", or a share, as in "9/10 dentists"."""
     is_rated = "." in match[1] or _RATING.search(before(match)) or is_plural(word_after(match))
     if not is_rated or word_after(match) == "of" or re.search(r"\d $", before(match)):
@@ -54,7 +45,7 @@ _MEASURES = word_set("""
 
 
 @rule(DIGITS, rf"(?<!\d/)({FRACTION})(?:(?:st|nd|rd|th)s?\b|(?!\.\d))")
-def fraction(match: Match, say: Speaker) -> str | None:
+def fraction(match: Match, say: EnglishNumbers) -> str | None:
     if not is_fraction(match[1]):
         return None
     words, noun = say.quantity(match[1]), word_after(match)
@@ -76,7 +67,7 @@ _MASSES = word_set("population workforce audience")
 
 
 @rule(DIGITS, rf"(?<!\w)({NUMBER})(mn|bn|trn|tn|[kKmMB])\b(?![-/^'(]|\.\w)")
-def scaled(match: Match, say: Speaker) -> str | None:
+def scaled(match: Match, say: EnglishNumbers) -> str | None:
     """A letter for a power of ten: "5m people" and "10k", but not "5m tall" or "a 10k race"."""
     written, letter = match.groups()
     noun = word_after(match)
@@ -90,25 +81,25 @@ def scaled(match: Match, say: Speaker) -> str | None:
 
 
 @rule(DIGITS, r"(?<!\w)([1-9]\d)ers?\b")
-def nickname(match: Match, say: Speaker) -> str:
+def nickname(match: Match, say: EnglishNumbers) -> str:
     """The "49ers"."""
     return say.whole(match[1]).removesuffix("e") + match[0][2:]
 
 
 @rule("'", r"(?<!\w)'(\d\d)(?![\w']|[.,:]\d)")
-def short_year(match: Match, say: Speaker) -> str | None:
+def short_year(match: Match, say: EnglishNumbers) -> str | None:
     """The year of "class of '99", unless the mark opens a quotation."""
     is_quoted = re.search(r"'(?![\w])", after(match))
     return None if is_quoted else say.year(match[1])
 
 
 @rule(DIGITS, r"(?<!\w)(\d(?:\.\d{1,20})?)[eE]([-−+]?\d{1,3})\b")
-def scientific(match: Match, say: Speaker) -> str:
+def scientific(match: Match, say: EnglishNumbers) -> str:
     return f"{say.quantity(match[1])} times ten {say.power(match[2])}"
 
 
 @rule(DIGITS + ".", rf"({NUMBER})(,(?=\d))?")
-def number(match: Match, say: Speaker) -> str:
+def number(match: Match, say: EnglishNumbers) -> str:
     """The last resort, which takes any digit. A comma inside "1,2" gains a space."""
     written, comma = match[1], ", " if match[2] else ""
     if written.isdigit() and len(written) > 1:
@@ -121,6 +112,6 @@ def number(match: Match, say: Speaker) -> str:
 
 
 @rule(DIGITS, r"(?<!\w)((?:\d?[02-9])?[23])d(?= (?:[A-Z][a-z]|inst\b|day of\b))")
-def old_ordinal(match: Match, say: Speaker) -> str:
+def old_ordinal(match: Match, say: EnglishNumbers) -> str:
     """Older books write "42d Street" and "the 3d inst."."""
     return say.ordinal(match[1])

@@ -3,8 +3,10 @@
 import re
 import unicodedata
 
-from ttsdata.text.english.speaker import FUNCTION_WORDS, Speaker
-from ttsdata.text.scanner import Match, after, before, word_after, word_before, word_set
+from ttsdata.text.draft import Draft
+from ttsdata.text.english.number_words import FUNCTION_WORDS, EnglishNumbers
+from ttsdata.text.scanner import Match, after, before, word_after, word_before
+from ttsdata.text.tables import word_set
 
 _HEADINGS = word_set("""
     act amendment annex appendix article book bowl canto category chapter class division episode
@@ -39,12 +41,12 @@ _TWO_NUMERALS = re.compile("[IVXLCDM]{2}")
 _WORLD_WAR = re.compile(r"\bWW(II?)\b")
 
 
-def expand_roman_numerals(text: str, say: Speaker) -> str:
-    if "WW" in text:
-        text = _WORLD_WAR.sub(r"World War \1", text)
-    if _TWO_NUMERALS.search(text):
-        text = _ALONE.sub(lambda match: _alone(match, say) or match[0], text)
-    return _NUMERAL.sub(lambda match: _numeral(match, say) or match[0], text)
+def expand_roman_numerals(draft: Draft, say: EnglishNumbers) -> None:
+    if "WW" in draft.text:
+        draft.sub(_WORLD_WAR, lambda match: f"World War {match[1]}")
+    if _TWO_NUMERALS.search(draft.text):
+        draft.sub(_ALONE, lambda match: _alone(match, say))
+    draft.sub(_NUMERAL, lambda match: _numeral(match, say))
 
 
 def _value(letters: str) -> str | None:
@@ -55,7 +57,7 @@ def _value(letters: str) -> str | None:
     return str(sum(-v if v < w else v for v, w in zip(values, [*values[1:], 0], strict=True)))
 
 
-def _alone(match: Match, say: Speaker) -> str | None:
+def _alone(match: Match, say: EnglishNumbers) -> str | None:
     value = _value(match["heading"] or match["year"] or match["ordinal"])
     if not value or match["heading"] in ("XX", "XXX", "XL"):
         return None
@@ -64,7 +66,7 @@ def _alone(match: Match, say: Speaker) -> str | None:
     return say.year(value) if match["year"] else say.whole(value).capitalize()
 
 
-def _numeral(match: Match, say: Speaker) -> str | None:
+def _numeral(match: Match, say: EnglishNumbers) -> str | None:
     letters = unicodedata.normalize("NFKC", match[1])
     if letters in ("L", "C", "CC", "CV", "XL", "XXX") and word_before(match).lower() not in (
         "chapter",

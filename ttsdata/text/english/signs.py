@@ -3,7 +3,7 @@
 import re
 
 from ttsdata.text.english.measures import unit_name
-from ttsdata.text.english.speaker import INNER_STOP, Speaker
+from ttsdata.text.english.number_words import INNER_STOP, EnglishNumbers
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
 
 _AMOUNT = r"[$£€¥₹]?\.?\d"
@@ -22,7 +22,7 @@ def _spaced(match: Match, words: str) -> str:
 
 
 @rule("-–—−~xX×*·:/⁄", rf"(.)(?= ?[-−]?{_AMOUNT})")
-def between_numbers(match: Match, say: Speaker) -> str | None:
+def between_numbers(match: Match, say: EnglishNumbers) -> str | None:
     sign, lead, following = match[0], before(match), after(match)
     if lead.endswith(" ") != following.startswith(" "):
         return None
@@ -55,7 +55,7 @@ def _is_aside(lead: str, following: str) -> bool:
 
 
 @rule(DIGITS, r"(?<![\w.,/-])(\d\d?)[-–](\d\d?)(?![-.,/:]?\d|[\w%])")
-def score(match: Match, say: Speaker) -> str | None:
+def score(match: Match, say: EnglishNumbers) -> str | None:
     """A draw, as in "2-2", and in Britain any score: "two-nil". Others read as ranges do."""
     first, second = map(int, match.groups())
     is_hours = (
@@ -73,7 +73,7 @@ _PREFIXES = {"~": "about", "<": "less than", ">": "more than"}
 
 
 @rule("-–−~<>xX", rf"[-–−](?={_AMOUNT})|[~<>](?= ?-?{_AMOUNT})|(?<=\d)[xX]\b")
-def before_number(match: Match, say: Speaker) -> str | None:
+def before_number(match: Match, say: EnglishNumbers) -> str | None:
     """A minus, "~5" or "<5"; and the "x" of "10x"."""
     sign, lead = match[0], before(match)
     if sign in "xX":
@@ -85,7 +85,7 @@ def before_number(match: Match, say: Speaker) -> str | None:
 
 
 @rule("^", r"\^([-−]?(\d++))")
-def exponent(match: Match, say: Speaker) -> str:
+def exponent(match: Match, say: EnglishNumbers) -> str:
     """A power of a number or a letter. After a word, a raised number marks a footnote."""
     number = say.whole(match[2])
     lead = before(match)
@@ -95,7 +95,7 @@ def exponent(match: Match, say: Speaker) -> str:
 
 
 @rule("/", rf"/([A-Za-z]{{1,6}})\b{INNER_STOP}")
-def rate(match: Match, say: Speaker) -> str | None:
+def rate(match: Match, say: EnglishNumbers) -> str | None:
     """The end of "$5/month" or "50 km/h"."""
     name = unit_name(match[1])
     follows_amount = re.search(r"\d ?(?:%|[A-Za-zµ]{1,8})?(?:/[A-Za-z]{1,2})?$", before(match))
@@ -103,7 +103,7 @@ def rate(match: Match, say: Speaker) -> str | None:
 
 
 @rule("#", r"(?<!#)#(?!#)")
-def hash_sign(match: Match, say: Speaker) -> str | None:
+def hash_sign(match: Match, say: EnglishNumbers) -> str | None:
     if re.search(r"\b[A-G]$", before(match)):
         return "sharp"
     if re.match(r" ?\d", after(match)):
@@ -131,7 +131,7 @@ _SIGNS = {
     r"|(?<![^\W\d])π(?![^\W\d])|(?<=(?i:copyright) )© ?|Nº|[^<>=!πN])"
     rf"(?:(?<=&c){INNER_STOP})?",
 )
-def sign(match: Match, say: Speaker) -> str:
+def sign(match: Match, say: EnglishNumbers) -> str:
     """A sign with one reading. Rules of "=", arrows and the brackets of markup are not read."""
     if match[1].strip() == "©" and before(match).lower().endswith("copyright "):
         return ""

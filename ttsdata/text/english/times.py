@@ -2,8 +2,9 @@
 
 import re
 
-from ttsdata.text.english.speaker import FUNCTION_WORDS, INTEGER, Speaker
-from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before, word_set
+from ttsdata.text.english.number_words import FUNCTION_WORDS, INTEGER, EnglishNumbers
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
+from ttsdata.text.tables import word_set
 
 _MERIDIEM = r"( ?(?:[ap]\. ?m\b|[AP]\. ?M\b|[ap]m\b|[AP]M\b))"
 _NUMBERED_BOOKS = "Samuel Kings Chronicles Corinthians Thessalonians Timothy Peter John"
@@ -17,18 +18,18 @@ _RATIO_AFTER = re.compile(r" (?:ratio|odds|scale|dilution|mix|split|model|map)")
 
 
 @rule(DIGITS, rf"(?<!\w)([123])(?= (?:{'|'.join(_NUMBERED_BOOKS.split())}) \d{{1,3}}:\d)")
-def numbered_book(match: Match, say: Speaker) -> str:
+def numbered_book(match: Match, say: EnglishNumbers) -> str:
     return say.ordinal(match[1]).title()
 
 
 @rule(DIGITS, r"(\d{1,3}):([1-9]\d{0,2})(?!\d| ?[ap]\.?m)")
-def verse(match: Match, say: Speaker) -> str | None:
+def verse(match: Match, say: EnglishNumbers) -> str | None:
     is_verse = word_before(match) in _BOOKS
     return f"{say.whole(match[1])}, {say.whole(match[2])}" if is_verse else None
 
 
 @rule(DIGITS, rf"(?<!\d:)(\d{{1,3}}):({INTEGER})(?![:.]?\d)")
-def ratio(match: Match, say: Speaker) -> str | None:
+def ratio(match: Match, say: EnglishNumbers) -> str | None:
     """A ratio that could be taken for a time, as in "a 1:10 scale"."""
     is_named = _RATIO_BEFORE.search(before(match)) or _RATIO_AFTER.match(after(match))
     if not is_named and match[2].isdigit():
@@ -40,7 +41,7 @@ def ratio(match: Match, say: Speaker) -> str | None:
     DIGITS,
     rf"(?<!\d:)(?<!\w)([01]?\d|2[0-4])(?:([:.])([0-5]\d)(?::([0-5]\d))?)?(?![:.]?\d){_MERIDIEM}?",
 )
-def clock_time(match: Match, say: Speaker) -> str | None:
+def clock_time(match: Match, say: EnglishNumbers) -> str | None:
     hour, separator, minute, second, meridiem = match.groups()
     if not meridiem and separator != ":" and not (separator and _is_appointment(match)):
         return None
@@ -67,19 +68,19 @@ def _is_appointment(match: Match) -> bool:
 
 
 @rule(DIGITS, r"(?<!\d:)(\d\d?)((?::[0-5]\d){1,2})(?:\.(\d{1,3}))?(?![:.]?\d)")
-def race_time(match: Match, say: Speaker) -> str:
+def race_time(match: Match, say: EnglishNumbers) -> str:
     """A time that no clock shows: "45:30", "3:26.00"."""
     words = [say.whole(match[1]), *map(say.year, match[2][1:].split(":"))]
     return " ".join([*words, "point", say.digits(match[3])] if match[3] else words)
 
 
 @rule(DIGITS, r"(?<!\w)0(\d)([0-5]\d)(?= (?:hours|hrs)\b)")
-def military_time(match: Match, say: Speaker) -> str:
+def military_time(match: Match, say: EnglishNumbers) -> str:
     minutes = "hundred" if match[2] == "00" else say.year(match[2])
     return f"oh {say.whole(match[1])} {minutes}"
 
 
 @rule("T", r"(?<=-\d\d)T(\d\d:\d\d(?::\d\d(?:\.\d{1,3})?)?)(Z\b)?")
-def timestamp(match: Match, say: Speaker) -> str:
+def timestamp(match: Match, say: EnglishNumbers) -> str:
     """The end of "2024-01-15T10:30:00Z". Its digits are read as a clock time in the next pass."""
     return f"at {match[1]}{' UTC' if match[2] else ''}"

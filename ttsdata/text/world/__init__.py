@@ -4,19 +4,9 @@ import re
 
 from ttsdata.languages import Tag
 from ttsdata.text.characters import FRACTION_SLASH, is_word_character
-from ttsdata.text.scanner import (
-    DIGITS,
-    Match,
-    Rule,
-    Scanner,
-    after,
-    any_of,
-    before,
-    join,
-    rule,
-    word_after,
-    word_set,
-)
+from ttsdata.text.draft import Draft, guess, join
+from ttsdata.text.scanner import DIGITS, Match, Rule, Scanner, after, before, rule, word_after
+from ttsdata.text.tables import any_of, word_set
 from ttsdata.text.world import calendar, ordinals
 from ttsdata.text.world.gender import gender_after
 from ttsdata.text.world.locale import Locale
@@ -50,19 +40,20 @@ class WorldReader:
             ]
         )
 
-    def spell_out(self, text: str) -> str:
-        return self._scanner.rewrite(_FRACTION.sub(self._as_decimal, text), self._locale)
+    def spell_out(self, draft: Draft) -> None:
+        draft.sub(_FRACTION, self._as_decimal)
+        self._scanner.rewrite(draft, self._locale)
 
     read = spell_out
 
-    def _as_decimal(self, match: Match) -> str:
+    def _as_decimal(self, match: Match) -> str | None:
         """Name a fraction, or else write 1½ as 1.5, which every language can say."""
         whole, numerator, stroke, denominator = match.groups()
         if not whole and (name := self._locale.fractions.get(f"{numerator}/{denominator}")):
             return " " * before(match)[-1:].isalpha() + name + " " * after(match)[:1].isalpha()
         # With a plain stroke, "3/5" is as likely a date or a mark.
         if denominator == "3" or (stroke == "/" and (numerator, denominator) != ("1", "2")):
-            return match[0]
+            return None
         value = int(whole or 0) + int(numerator) / int(denominator)
         return f"{value:.10g}".replace(".", self._locale.decimal_mark)
 
@@ -108,7 +99,7 @@ def _number_rule(locale: Locale) -> Rule[Locale]:
     def number(match: Match, say: Locale) -> str:
         if not match["number"]:
             # A date, a version or a list: its marks stay.
-            return re.sub(r"\d+", lambda part: say.number(part[0]), match[0])
+            return guess(re.sub(r"\d+", lambda part: say.number(part[0]), match[0]))
         if calendar.is_year(match, say):
             return say.whole(match[0], "numbering-year")
         return say.number(match[0], gender_after(match, say.language))

@@ -3,7 +3,9 @@
 import re
 from typing import NamedTuple
 
-from ttsdata.text.scanner import DIGITS, Match, join, rule, word_after, word_before, word_set
+from ttsdata.text.draft import join
+from ttsdata.text.scanner import DIGITS, Match, rule, word_after, word_before
+from ttsdata.text.tables import word_set
 from ttsdata.text.world.locale import Locale
 
 MONTHS = {

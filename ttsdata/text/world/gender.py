@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from ttsdata.text.scanner import Match, word_after, word_before, word_set
+from ttsdata.text.scanner import Match, word_after, word_before
+from ttsdata.text.tables import word_set
 
 
 class _Nouns(NamedTuple):

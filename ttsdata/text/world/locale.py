@@ -11,8 +11,9 @@ from unicode_rbnf.plural_rules import get_plural_category
 
 from ttsdata.languages import Tag
 from ttsdata.text.characters import GROUP_SPACE
+from ttsdata.text.draft import join
 from ttsdata.text.numbers import MAX_DIGITS, NumberWords
-from ttsdata.text.scanner import join, word_table
+from ttsdata.text.tables import word_table
 from ttsdata.text.world.usage import OTHER_SIGNS, PESO_REGIONS, USAGE, Usage
 
 # A name in each of CLDR's plural categories, with "{}" for the number. "other" is always there.

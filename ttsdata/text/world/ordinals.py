@@ -2,16 +2,8 @@
 
 import re
 
-from ttsdata.text.scanner import (
-    DIGITS,
-    Match,
-    Rule,
-    after,
-    rule,
-    word_after,
-    word_before,
-    word_set,
-)
+from ttsdata.text.scanner import DIGITS, Match, Rule, after, rule, word_after, word_before
+from ttsdata.text.tables import word_set
 from ttsdata.text.world import calendar
 from ttsdata.text.world.locale import Locale
 

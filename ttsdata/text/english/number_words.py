@@ -5,7 +5,8 @@ import re
 from ttsdata.languages import Tag
 from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE
 from ttsdata.text.numbers import NumberWords
-from ttsdata.text.scanner import Match, after, before, word_set
+from ttsdata.text.scanner import Match, after, before
+from ttsdata.text.tables import word_set
 
 _GROUPED = rf"[1-9]\d{{0,2}}(?:[,{GROUP_SPACE}]\d{{3}}(?!\d))+"
 _LAKHS = r"[1-9]\d?(?:,\d\d){1,5},\d{3}(?!\d)"
@@ -35,10 +36,11 @@ _BRITISH_REGIONS = word_set("GB UK IE AU NZ ZA IN")
 _DENOMINATORS = {"2": ("half", "halves"), "4": ("quarter", "quarters")}
 
 
-class Speaker(NumberWords):
+class EnglishNumbers(NumberWords):
     """British speakers say "one hundred and five", and write the day before the month."""
 
     def __init__(self, tag: Tag) -> None:
+        self.region = tag.region
         self.british = tag.region in _BRITISH_REGIONS
         super().__init__(tag, style="numbering-verbose" if self.british else "numbering")
 

@@ -1,0 +1,77 @@
+"""What the rules left unread, although a speaker must have said something for it.
+
+These checks know no language, so they also cover the shapes for which a language has no rule.
+"""
+
+import re
+import unicodedata
+
+from ttsdata.text.characters import is_word_character, plain_view
+from ttsdata.text.tables import word_set
+
+# These stand for the characters of a reading: of one that ends in a number, and of any other.
+# They are lone surrogates, which no accepted text can hold.
+READ_NUMBER, READ_WORDS = "\ud801", "\ud802"
+_READ = READ_NUMBER + READ_WORDS
+
+# Currencies, mathematics, Roman numerals of one character, and units of one character such as "㎏".
+_SIGN = re.compile(r"[#$%&/@¢-¥§°±×÷‰⁄₠-⃀℃℉№Ⅰ-ⅿ∀-⋿㌀-㍗㍱-㏟]|[IVX](?<!\w.)[IVX]{1,6}(?:ème|e)?\b")
+_READING = re.compile(f"[{_READ}]++")
+_SIGN_BEFORE = re.compile(r"[*+<=>\\^~〜～] ?$")
+_SIGN_AFTER = re.compile(rf" ?[*+<=>\\^~〜～]|[-–:.,_·](?={READ_NUMBER})")
+# The ending of "5-ти", "5:e" or "5'te". In "5-to-1" and "Apollo 11's" nothing is left to say.
+_ENDING = re.compile(r"(?:[-:]|'(?!s\b))([^\W\d_]{1,2})(?![\w-])|'[^\W\d_]{3,}")
+_SHORT_WORD = re.compile(r" ([^\W\d_]{1,5})(?![\w'-])(\.(?= ?[^\W\d_]))?")
+_ALPHABETIC = re.compile("[A-Za-zµΩÅа-яА-Я]+")
+_VOWEL = re.compile("[aeiouyаеиоуыэюяъ]", re.IGNORECASE)
+# These have no vowel, but are whole words: Slavic prepositions, Welsh words and English titles.
+_WORDS = word_set("b k s v w z в к с з й б ж Dr Mr Mrs Ms St vs pm")
+_UNITS_WITH_VOWELS = word_set("atm cal gal kcal mol oz psi sec Pa Gy Ah eV")
+
+
+def find_leftovers(mask: str) -> list[tuple[int, int]]:
+    """The spans of signs, endings and units that remain in a text whose readings are blanked."""
+    mask = plain_view(mask)
+    spans = [sign.span() for sign in _SIGN.finditer(mask)]
+    for reading in _READING.finditer(mask):
+        start, end = reading.span()
+        if sign := _SIGN_BEFORE.search(mask, max(0, start - 2), start):
+            spans.append((sign.start(), end))
+        if rest := _SIGN_AFTER.match(mask, end):
+            if reading[0][-1] == READ_NUMBER or rest[0] not in ".,":
+                spans.append((start, rest.end()))
+        elif reading[0][-1] == READ_NUMBER and (length := _unread_after_number(mask, end)):
+            spans.append((start, end + length))
+    return spans
+
+
+def _unread_after_number(mask: str, position: int) -> int:
+    """The length of the ending or the unknown unit at `position`, or 0."""
+    if position < len(mask) and is_word_character(mask[position]):
+        return 1
+    if (ending := _ENDING.match(mask, position)) and not ending[0].isupper():
+        return len(ending[0])
+    word = _SHORT_WORD.match(mask, position)
+    if not word or not _ALPHABETIC.fullmatch(word[1]) or word[1] in _WORDS:
+        return 0
+    return len(word[0]) if _is_abbreviation(word) else 0
+
+
+def _is_abbreviation(word: re.Match[str]) -> bool:
+    letters, following = word[1], word.string[word.end() : word.end() + 2].lstrip()
+    if letters.isupper() and len(letters) > 1:
+        return len(letters) < 4 and not _VOWEL.search(letters) and letters != "BC"
+    has_inner_capital = not letters[1:].islower() and len(letters) > 1
+    has_inner_stop = bool(word[2]) and following[:1].islower() and len(letters) > 1
+    lead = word.string[max(0, word.start() - 60) : word.start()].rstrip(_READ + " ")[-1:]
+    is_foreign = letters.isascii() and letters.islower() and _is_other_script(lead)
+    is_unit = letters in _UNITS_WITH_VOWELS or not _VOWEL.search(letters)
+    return is_unit or has_inner_capital or has_inner_stop or is_foreign
+
+
+def _is_other_script(character: str) -> bool:
+    return (
+        character > "\u036f"
+        and not unicodedata.name(character, "").startswith("LATIN")
+        and (unicodedata.category(character)[0] in "LM")
+    )
