@@ -1,4 +1,6 @@
 import os
+import shutil
+import uuid
 from pathlib import Path
 
 import pytest
@@ -45,3 +47,26 @@ def corpus_folder(tmp_path):
     from tests.clips import write_corpus
 
     return write_corpus(tmp_path / "corpus")
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    """SeaweedFS. Tests that ask for it skip unless its program, `weed`, is on the PATH."""
+    from tests.buckets import S3Server
+
+    if not (program := shutil.which("weed")):
+        pytest.skip("SeaweedFS is not installed")
+    server = S3Server(program, tmp_path_factory.mktemp("seaweedfs"))
+    server.start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def bucket(s3_server, private_environment):
+    """An s3:// URL below which nothing is stored yet."""
+    import s3fs
+
+    os.environ.update(s3_server.environment)
+    s3fs.S3FileSystem.clear_instance_cache()
+    return f"s3://test/{uuid.uuid4().hex[:8]}"

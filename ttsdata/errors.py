@@ -44,6 +44,10 @@ class StoreError(DataError):
     """A feature store cannot be opened or written."""
 
 
+class RemoteError(TTSDataError, OSError):
+    """A server refused a request, or did not answer although it was tried again."""
+
+
 class AudioError(DataError):
     """One clip cannot be used. `kind` is the kind of Problem that it becomes."""
 

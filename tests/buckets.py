@@ -1,0 +1,72 @@
+"""A real S3 server on loopback: SeaweedFS."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from contextlib import ExitStack, suppress
+
+KEY, SECRET = "testkey", "testsecret"
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.socket()) for _ in range(count)]
+        for one in sockets:
+            one.bind(("127.0.0.1", 0))
+        return [one.getsockname()[1] for one in sockets]
+
+
+class S3Server:
+    def __init__(self, program, folder):
+        self.program, self.folder = program, folder
+        roles = [f"{r}.port{g}" for r in ("master", "volume", "filer", "s3") for g in ("", ".grpc")]
+        self.ports = dict(zip(roles, free_ports(len(roles)), strict=True))
+        self.port = self.ports["s3.port"]
+        credentials = [{"accessKey": KEY, "secretKey": SECRET}]
+        actions = ["Admin", "Read", "Write", "List"]
+        identity = {"name": "test", "actions": actions, "credentials": credentials}
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+
+    @property
+    def environment(self):
+        """With these, no client looks anywhere but at this server."""
+        return {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ACCESS_KEY_ID": KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def start(self):
+        """Return once it has taken a write to the bucket `test`."""
+        import s3fs
+
+        flags = [f"-{name}={port}" for name, port in self.ports.items()]
+        flags += [f"-dir={self.folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3"]
+        flags += ["-master.telemetry=false", "-master.volumeSizeLimitMB=1024", "-volume.max=60"]
+        flags += [f"-s3.config={self.folder}/s3.json", "-s3.port.iceberg=0"]
+        with open(self.folder / "log", "ab") as log:
+            self.process = subprocess.Popen(
+                [self.program, "server", *flags], stdout=log, stderr=log, cwd=self.folder
+            )
+        url = self.environment["AWS_ENDPOINT_URL"]
+        client = s3fs.S3FileSystem(key=KEY, secret=SECRET, endpoint_url=url, skip_instance_cache=1)
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline and self.process.poll() is None:
+            with suppress(Exception):
+                if not client.exists("test"):
+                    client.mkdir("test")
+                client.pipe_file("test/ready", b"yes")
+                return
+            time.sleep(0.3)
+        self.kill()
+        raise RuntimeError(f"SeaweedFS did not start: {(self.folder / 'log').read_text()[-2000:]}")
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.kill(self.process.pid, signal.SIGKILL)
+        self.process.wait()

@@ -1,0 +1,95 @@
+"""Reach an fsspec URL: with retries, after a fork too, and with errors that hold no credentials."""
+
+import os
+import random
+import re
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ttsdata.errors import MissingExtraError, PathError, RemoteError, UsageError
+
+Result = TypeVar("Result")
+
+# How long a request is tried again: at the first contact, and once the server has answered.
+_FIRST_PATIENCE_SECONDS = 5.0
+_PATIENCE_SECONDS = 180.0
+_URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]+://", re.IGNORECASE)
+_COLLAPSED_URL = re.compile(r"[a-z][\w+.-]+:[/\\][^/\\]", re.IGNORECASE)
+#: The user and password of a URL, and its query, which may hold a signature.
+SECRETS = r"(://)(?:[^/\s]*@)?([^\s?]*)(?:\?\S*)?"
+_answered: set[str] = set()
+
+
+def is_url(path: object) -> bool:
+    """Whether this names something for fsspec. A URL that `Path` has mangled is an error."""
+    if not isinstance(path, str | os.PathLike):
+        return False
+    text = os.fsdecode(path)
+    if not isinstance(path, str) and _COLLAPSED_URL.match(text) and not os.path.exists(text):
+        shown = without_secrets(re.sub(r":[/\\]", "://", text, count=1))
+        raise UsageError(f"Pass {shown} as a string: pathlib takes a URL for a local folder.")
+    return bool(_URL.match(text))
+
+
+def without_secrets(text: str) -> str:
+    """A URL, or a message that quotes one, as it may be shown or stored."""
+    return re.sub(SECRETS, r"\1\2", text)
+
+
+def file_system(url: str) -> tuple[Any, str]:
+    """fsspec's file system for a URL, and the path within it.
+
+    Ask again for every use, which is cheap: a client that is kept does not survive a fork.
+    """
+    import fsspec
+
+    try:
+        system, path = fsspec.core.url_to_fs(url, use_listings_cache=False)
+    except ImportError as error:
+        extra = " Install the extra ttsdata[s3]." if url.startswith("s3") else ""
+        raise MissingExtraError(f"Cannot open {without_secrets(url)}: {error}.{extra}") from None
+    except ValueError as error:
+        raise PathError(without_secrets(f"Cannot open {url}: {error}.")) from None
+    return system, path
+
+
+def request(url: str, action: Callable[[Any, str], Result], *, must_exist: bool = False) -> Result:
+    """Return `action(file system, path)`, and try again with backoff if the server fails.
+
+    FileNotFoundError passes through. With `must_exist` it is tried again first, because a server
+    that is starting may not know its files yet. Every other failure becomes a RemoteError.
+    """
+    server = "/".join(url.split("/")[:3])
+    started, pause = time.monotonic(), 0.1
+    while True:
+        system, path = file_system(url)
+        try:
+            result = action(system, path)
+        except FileNotFoundError:
+            if not must_exist or time.monotonic() - started > _FIRST_PATIENCE_SECONDS * 4:
+                raise FileNotFoundError(f"There is no {without_secrets(url)}") from None
+        except Exception as error:  # each client has its own kinds
+            is_refusal = isinstance(error, PermissionError) or "credential" in repr(error).lower()
+            is_known = server in _answered and not is_refusal
+            patience = _PATIENCE_SECONDS if is_known else _FIRST_PATIENCE_SECONDS
+            is_final = isinstance(error, _FINAL) or (is_refusal and server not in _answered)
+            if is_final or time.monotonic() - started > patience:
+                raise RemoteError(_failure(url, error, is_refusal)) from None
+        else:
+            _answered.add(server)
+            return result
+        time.sleep(pause * random.SystemRandom().uniform(0.5, 1))
+        pause = min(2 * pause, 5.0)
+
+
+_FINAL = (IsADirectoryError, NotADirectoryError, NotImplementedError, TypeError, ValueError)
+
+
+def _failure(url: str, error: Exception, is_refusal: bool) -> str:
+    if is_refusal:  # without the server's words, which may quote the key
+        return (
+            f"Access to {without_secrets(url)} was refused ({type(error).__name__}). Check the "
+            f"credentials that fsspec finds, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+        )
+    return without_secrets(f"Cannot reach {url} ({type(error).__name__}: {error}).")
