@@ -8,7 +8,7 @@ import soxr
 import torch
 
 from tests.clips import voice
-from ttsdata.audio.decode import decode, load_audio, measure
+from ttsdata.audio.decode import decode, load_audio, measure, stream
 from ttsdata.audio.source import AudioSource
 from ttsdata.errors import AudioError, UsageError
 
@@ -189,3 +189,12 @@ def test_an_mp3_with_tags_is_read_whole():
     recording = decode(AudioSource(data=tagged))
     np.testing.assert_array_equal(recording.samples, decode(AudioSource(data=data)).samples)
     assert (len(recording.samples), recording.notes) == (32_000, ())
+
+
+@pytest.mark.parametrize("rate", [16_000, 22_050])
+def test_the_blocks_of_a_stream_join_to_the_resampled_recording(rate):
+    samples = voice(70, rate=rate)
+    blocks = list(stream((samples, rate), 16_000))
+    assert len(blocks) > 1
+    expected = samples if rate == 16_000 else soxr.resample(samples, rate, 16_000)
+    np.testing.assert_array_equal(np.concatenate(blocks), expected)

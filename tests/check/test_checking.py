@@ -13,7 +13,10 @@ from ttsdata.errors import UsageError
 
 def test_one_fault_of_each_kind_is_found_under_its_id_and_nothing_else(ljspeech):
     planted = plant_every_kind(ljspeech)
-    assert {kind for _, kind in planted} == set(ADVICE) - {"transcript_mismatch"}
+    assert {kind for _, kind in planted} == set(ADVICE) - {
+        "transcript_mismatch",
+        "uncertain_reading",
+    }
     assert ljspeech.found() == planted
 
 

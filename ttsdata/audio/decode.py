@@ -77,6 +77,29 @@ def decode(source: AudioSource, encoded: bytes | None = None) -> Recording:
     return Recording(samples, rate, tuple(notes))
 
 
+def stream(source: Any, sample_rate: int = 16_000) -> Iterator[Samples]:
+    """Mono float32 blocks of a recording of any length, in bounded memory.
+
+    Joined, they are what `load_audio` gives. Their lengths vary.
+    """
+    source = as_source(source)
+    with _open(source, None) as (sound, _, _):
+        rate = sound.samplerate
+        resampler = soxr.ResampleStream(rate, sample_rate, 1)
+        if source.start:
+            sound.seek(round(source.start * rate))
+        left = _UNKNOWN_LENGTH if source.duration is None else round(source.duration * rate)
+        is_last = False
+        while not is_last:
+            block = sound.read(min(left, _BLOCK), dtype="float32", always_2d=True)
+            left, is_last = left - len(block), len(block) < _BLOCK
+            samples = _one_channel(block, source.channel)
+            if rate != sample_rate:
+                samples = resampler.resample_chunk(samples, last=is_last)
+            if len(samples):
+                yield samples
+
+
 def measure(source: AudioSource) -> float:
     """The clip's length in seconds, from its header where that can be trusted."""
     with _open(source, None) as (sound, declared, mended):

@@ -20,9 +20,9 @@ from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.executors import check_executor, open_executor
 from ttsdata.frontend import TextFrontend
 from ttsdata.frontend.reader import Normalizer
+from ttsdata.options import check_type
 from ttsdata.progress import progress_bar, shows_progress
 from ttsdata.spec import BatchSpec
-from ttsdata.store.prepare import feature_job
 
 
 def check_corpus(
@@ -60,7 +60,10 @@ def check_corpus(
         progress: show a bar. None shows one on a terminal.
     """
     check_executor("local", num_workers)
-    job, spec, shown = feature_job(mel, cleaning), spec or BatchSpec(), shows_progress(progress)
+    check_type("mel", mel, LogMel | None)
+    check_type("cleaning", cleaning, Cleaning | None)
+    mel, cleaning = LogMel() if mel is None else mel, cleaning or Cleaning()
+    spec, shown = spec or BatchSpec(), shows_progress(progress)
     if not isinstance(spec, BatchSpec):
         raise UsageTypeError(f"spec must be like BatchSpec(max_tokens=400), not {spec!r}.")
     if not isinstance(asr, bool | str | os.PathLike | None) or asr == "":
@@ -76,9 +79,9 @@ def check_corpus(
     texts = judge_texts(table, frontend, spec, found)
     with open_executor("local", num_workers, clips=len(table)) as executor:
         with progress_bar("Measuring", len(table), shown=shown) as advance:
-            measures = measure_all(table["audio"], job.mel, job.cleaning, executor, advance)
+            measures = measure_all(table["audio"], mel, cleaning, executor, advance)
         clips = measures.values
-        has_speech = judge_audio(measures, texts.letters, job.mel, spec, found)
+        has_speech = judge_audio(measures, texts.letters, mel, spec, found)
         copies = group_copies(table["audio"], clips, has_speech, executor)
     is_paired = has_speech & (texts.letters > 0)
     misfit = judge_speaking_rate(table["speaker"], texts, clips["speech"], is_paired, found)
