@@ -1,9 +1,11 @@
 """Speaker encoders, and how to tell one from another."""
 
 import functools
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from torch import Tensor
 from ttsdata.code_keys import keeping_key
 from ttsdata.errors import UsageError, require
 from ttsdata.hashing import checksum, digest
+
+_QUIRKS_OFF = "SB_DISABLE_QUIRKS"
 
 
 class SpeakerEncoder:
@@ -69,12 +73,17 @@ class XVectorEncoder(SpeakerEncoder):
 
     @functools.cached_property
     def _model(self) -> Any:
-        module = "speechbrain.inference.classifiers"
-        classifiers = require(module, extra="speechbrain", purpose="XVectorEncoder")
+        classifiers = _import_speechbrain("speechbrain.inference.classifiers")
+        # The released YAML names the hub as the place of its weights, wherever the YAML lies.
+        is_folder = os.path.isdir(self.source)
+        overrides = {"pretrained_path": os.path.abspath(self.source)} if is_folder else {}
         device = self.device or ("cuda:0" if torch.cuda.is_available() else "cpu")
         try:
             return classifiers.EncoderClassifier.from_hparams(
-                source=self.source, run_opts={"device": device}
+                source=self.source,
+                overrides=overrides,
+                overrides_must_match=False,
+                run_opts={"device": device},
             )
         except Exception as error:  # the hub, HyperPyYAML and torch each have their own kinds
             raise UsageError(
@@ -85,3 +94,16 @@ class XVectorEncoder(SpeakerEncoder):
     def _x_vector(self, waveform: Tensor) -> Tensor:
         vector = self._model.encode_batch(waveform[None]).reshape(-1)
         return torch.nn.functional.normalize(vector, dim=0)
+
+
+def _import_speechbrain(module: str) -> ModuleType:
+    """Left to itself, the import turns TF32 on for the process, and so for the user's training."""
+    before = os.environ.get(_QUIRKS_OFF)
+    os.environ[_QUIRKS_OFF] = f"{before or ''},allow_tf32"
+    try:
+        return require(module, extra="speechbrain", purpose="XVectorEncoder")
+    finally:
+        if before is None:
+            del os.environ[_QUIRKS_OFF]
+        else:
+            os.environ[_QUIRKS_OFF] = before
