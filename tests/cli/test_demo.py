@@ -1,7 +1,10 @@
 import json
 
 import matplotlib.image
+import numpy as np
 
+from ttsdata import LogMel, TextFrontend, load_audio, read_corpus
+from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.main import main
 
 
@@ -13,3 +16,9 @@ def test_the_loss_halves_on_the_shipped_sample(tmp_path, monkeypatch, capsys):
     assert result["last_loss"] < result["first_loss"] / 2
     assert matplotlib.image.imread(result["picture"]).std() > 0.1
     assert [path.name for path in tmp_path.iterdir()] == ["ttsdata-demo"]
+
+    spoken = TextFrontend().spoken
+    (clip,) = (clip for clip in read_corpus(SAMPLE) if spoken(clip.text) == result["audio_text"])
+    played, recorded = (LogMel()(load_audio(audio)) for audio in (result["audio"], clip.audio))
+    assert 0 <= len(recorded) - len(played) <= 1
+    assert np.median(abs(played - recorded[: len(played)])) < 0.1

@@ -1,4 +1,4 @@
-"""Prepare a corpus, train a small SpeechT5 on it for a minute, and draw one batch."""
+"""Prepare a corpus, train a small SpeechT5 on it for a minute, and draw and play one batch."""
 
 import sys
 from pathlib import Path
@@ -15,15 +15,17 @@ def main(argv: list[str]) -> int:
     add_corpus_options(parser, default=str(SAMPLE))
     parser.add_argument("--seconds", type=float, default=60.0, help="to train for")
     parser.add_argument("--steps", type=int, help="train for so many steps instead")
-    parser.add_argument("--output", default="ttsdata-demo", help="for the store and the picture")
+    parser.add_argument(
+        "--output", default="ttsdata-demo", help="for the store, the picture and the clip"
+    )
     args = parser.parse_args(argv)
     if not 0 < args.seconds < 1e6 or (args.steps is not None and args.steps < 1):
         raise UsageError("--seconds and --steps must be positive.")
     corpus, output = corpus_from(args), Path(args.output).expanduser()
     require("transformers", extra="train", purpose="The demo")
 
-    from ttsdata.recipes.demo import demo_data, padding_share, train_briefly
-    from ttsdata.recipes.pictures import batch_figure
+    from ttsdata.loading.plotting import plot_batch
+    from ttsdata.recipes.demo import demo_data, padding_share, play_back, train_briefly
     from ttsdata.store.prepare import prepare
 
     def say(line: str) -> None:
@@ -33,14 +35,17 @@ def main(argv: list[str]) -> int:
         say("Using the sample of synthetic speech. For your own corpus: ttsdata demo CORPUS")
     store = prepare(corpus, output / "store", progress=True)
     data = demo_data(store)
-    padding, picture = padding_share(data), output / "batch.png"
+    padding, picture, audio = padding_share(data), output / "batch.png", output / "clip.wav"
     clips, hours = len(data.train_dataset), store.seconds / 3600
     say(f"clips          {clips:,} by {len(data.speakers)} speaker(s)")
     say(f"hours          {hours:.3f}")
     say(f"skipped rows   {len(data.problems):,}")
     say(f"padding share  {padding:.1%}")
-    batch_figure(next(iter(data.train_dataloader()))).savefig(picture)
+    batch = next(iter(data.train_dataloader()))
+    plot_batch(batch).savefig(picture)
+    play_back(batch, data.mel, audio)
     say(f"one batch      {printable(str(picture))}")
+    say(f"its first clip {printable(str(audio))}, played back from the spectrogram")
     losses = train_briefly(data, seconds=args.seconds, steps=args.steps, say=say)
     last = sum(losses[-5:]) / len(losses[-5:])
     say(f"The loss went from {losses[0]:.2f} to {last:.2f} in {len(losses)} steps.")
@@ -55,6 +60,8 @@ def main(argv: list[str]) -> int:
                 "first_loss": losses[0],
                 "last_loss": last,
                 "picture": str(picture),
+                "audio": str(audio),
+                "audio_text": batch.texts[0],
             }
         )
     return 0

@@ -5,10 +5,15 @@ import time
 import warnings
 from collections.abc import Callable
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
+import soundfile
 from lightning.pytorch import Callback, LightningModule, Trainer, seed_everything
 
+from ttsdata.audio.griffin_lim import GriffinLim
+from ttsdata.audio.mel import LogMel
+from ttsdata.loading.batch import Batch
 from ttsdata.loading.modules.tasks import TTSDataModule
 from ttsdata.recipes.tts import SpeechT5TTS
 from ttsdata.store.store import Store
@@ -27,6 +32,12 @@ def padding_share(data: TTSDataModule) -> float:
     frames = data.spec.kept_frames(data.train_dataset.frames)
     padded = sum(len(rows) * frames[rows].max() for rows in data.train_dataloader().sampler)
     return float(1 - frames.sum() / padded)
+
+
+def play_back(batch: Batch, mel: LogMel, path: Path) -> None:
+    """Write the batch's first clip as the model gets it: from its spectrogram, without padding."""
+    spectrogram = batch["labels"][0, : int(batch["decoder_attention_mask"][0].sum())]
+    soundfile.write(path, GriffinLim(mel)(spectrogram).numpy(), mel.sample_rate)
 
 
 def train_briefly(

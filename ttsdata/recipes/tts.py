@@ -16,10 +16,11 @@ from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.modules.base import DataModule
 from ttsdata.loading.modules.tasks import TTSDataModule
 from ttsdata.recipes.export import write_speakers
-from ttsdata.recipes.models import load_vocoder
 from ttsdata.recipes.pictures import prediction_figure
 from ttsdata.recipes.recipe import Recipe
 from ttsdata.recipes.samples import log_sample
+from ttsdata.recipes.seeding import seeded
+from ttsdata.recipes.vocoders import vocoder_named
 from ttsdata.recipes.voice import synthesise
 
 
@@ -30,7 +31,8 @@ class SpeechT5TTS(Recipe):
     fixed one that follows from the name.
 
     Args:
-        vocoder: the hub id or folder of a `SpeechT5HifiGan`, to log audio at each validation.
+        vocoder: to log audio at each validation: "griffin-lim", or the hub id or folder of a
+            `SpeechT5HifiGan`.
 
     Attributes:
         speakers: a vector for each speaker: the fixed one, or the mean over the speaker's clips.
@@ -70,7 +72,7 @@ class SpeechT5TTS(Recipe):
             dataset.vectors.check_width(width)
             self.speakers = _mean_vectors(dataset)
         if self.hparams["vocoder"] and not self._vocoders:
-            self._vocoders.append(load_vocoder(self.hparams["vocoder"]))
+            self._vocoders.append(vocoder_named(self.hparams["vocoder"]))
 
     def _inputs(self, batch: Batch) -> dict[str, Tensor]:
         if "speaker_embeddings" in batch:
@@ -92,7 +94,7 @@ class SpeechT5TTS(Recipe):
         if batch_idx or not trainer.is_global_zero or trainer.sanity_checking or not self._log_dir:
             return
         inputs, frames = self._alone(batch, 0)
-        with self._seeded(batch.utterance_ids[0]):
+        with seeded(batch.utterance_ids[0], self.device):
             output = self.model(**inputs, output_attentions=True)
             audio = None
             for vocoder in self._vocoders:

@@ -11,7 +11,8 @@ from ttsdata.audio.decode import Samples
 from ttsdata.errors import PathError, TextError, UsageError
 from ttsdata.frontend import TextFrontend
 from ttsdata.recipes.export import read_speakers
-from ttsdata.recipes.models import load_pretrained, load_vocoder
+from ttsdata.recipes.models import load_pretrained
+from ttsdata.recipes.vocoders import vocoder_named
 
 _MOST_FRAMES_A_TOKEN = 20
 
@@ -21,7 +22,7 @@ class Voice:
 
     Args:
         folder: the trained model.
-        vocoder: the hub id or folder of a `SpeechT5HifiGan`.
+        vocoder: the hub id or folder of a `SpeechT5HifiGan`. "griffin-lim" needs no download.
         device: None is the GPU if there is one.
     """
 
@@ -41,7 +42,7 @@ class Voice:
         self.frontend = TextFrontend.load(path)
         device = device or ("cuda" if torch.cuda.is_available() else "cpu")
         self.model = load_pretrained("SpeechT5ForTextToSpeech", str(path)).to(device)
-        self.vocoder = load_vocoder(os.fspath(vocoder))
+        self.vocoder = vocoder_named(vocoder)
 
     def speak(
         self, text: str, *, speaker: str | None = None, language: str | None = None
