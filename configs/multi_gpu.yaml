@@ -1,6 +1,5 @@
 # Give this after another config to train on every GPU. The batch budget is for each of them.
-#   ttsdata fit --config configs/speecht5_finetune.yaml --config configs/multi_gpu.yaml \
-#     --data.data CORPUS
+#   ttsdata fit --config finetune --config multi_gpu --data.data CORPUS
 trainer:
   devices: auto
   strategy: ddp

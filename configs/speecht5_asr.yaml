@@ -1,5 +1,5 @@
 # Fine-tune SpeechT5 for recognition. `--model.pretrained null` starts a small model instead.
-#   ttsdata fit --config configs/speecht5_asr.yaml --data.data CORPUS
+#   ttsdata fit --config asr --data.data CORPUS
 task: asr
 model:
   pretrained: microsoft/speecht5_asr

@@ -1,9 +1,9 @@
 # Fine-tune the released SpeechT5 on your recordings. Needs the extras train and speechbrain.
-#   ttsdata fit --config configs/speecht5_finetune.yaml --data.data CORPUS
+#   ttsdata fit --config finetune --data.data CORPUS
 # Add `--ckpt_path last` to carry on after an interruption.
 model:
   pretrained: microsoft/speecht5_tts # or a folder
-  vocoder: microsoft/speecht5_hifigan # null logs no audio
+  vocoder: microsoft/speecht5_hifigan # griffin-lim needs no download, and null logs no audio
   learning_rate: 3.0e-5
   warmup_steps: 500
 data:

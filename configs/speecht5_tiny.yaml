@@ -1,5 +1,5 @@
 # A small SpeechT5 from random weights: about a minute on a CPU.
-#   ttsdata fit --config configs/speecht5_tiny.yaml [--data.data CORPUS]
+#   ttsdata fit --config tiny [--data.data CORPUS]
 model:
   learning_rate: 2.0e-3
   warmup_steps: 20

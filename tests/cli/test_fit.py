@@ -30,16 +30,16 @@ def fit(corpus_folder, monkeypatch, capsys):
     monkeypatch.chdir(corpus_folder.parent)
 
     def run(config, *flags):
-        assert main(["fit", "--config", str(ROOT / "configs" / config), "--json", *flags]) == 0
+        assert main(["fit", "--config", config, "--json", *flags]) == 0
         return json.loads(capsys.readouterr().out)
 
     return run
 
 
 def test_the_tiny_config_needs_nothing_else(fit):
-    result = fit("speecht5_tiny.yaml", "--trainer.max_steps", "1")
+    result = fit("tiny", "--trainer.max_steps", "1")
     assert (result["steps"], result["train_loss"] > 1) == (1, True)
-    again = fit("speecht5_tiny.yaml", "--trainer.max_steps", "1", "--ckpt_path", "last")
+    again = fit("tiny", "--trainer.max_steps", "1", "--ckpt_path", "last")
     assert "train_loss" not in again
     first, second = (Path(r["model"], "model.safetensors") for r in (result, again))
     assert first != second
@@ -51,8 +51,8 @@ def test_the_fine_tune_resumes_and_ends_in_a_wav(fit, monkeypatch):
     tiny_vocoder().save_pretrained("vocoder")
     flags = "--data.data corpus --model.pretrained start --model.vocoder vocoder --ckpt_path last"
     flags += " --data.speaker_embeddings null --trainer.val_check_interval 2 --trainer.max_steps"
-    fit("speecht5_finetune.yaml", *flags.split(), "2")
-    result = fit("speecht5_finetune.yaml", *flags.split(), "4")
+    fit("finetune", *flags.split(), "2")
+    result = fit("finetune", *flags.split(), "4")
     run = Path(result["model"]).parent
     assert [path.name for path in sorted(run.glob("samples/*.wav"))] == ["step-0000004.wav"]
     arguments = [result["model"], "I have 3 boats.", "out.wav", "--vocoder", "vocoder"]
@@ -67,7 +67,7 @@ def test_the_fine_tune_saves_each_speakers_x_vector(fit):
         tiny_model().save_pretrained("start")
         flags = "--data.data corpus --model.pretrained start --model.vocoder null"
         flags += " --data.speaker_embeddings.source xvector --trainer.max_steps 1"
-        return fit("speecht5_finetune.yaml", *flags.split())["model"]
+        return fit("finetune", *flags.split())["model"]
 
     folder = result_of(run)  # keeps SpeechBrain out of this process
     assert "Traceback" not in folder, folder
@@ -86,14 +86,25 @@ def test_null_on_the_command_line_means_none(capsys):
     assert [config[part][name] for part, name in (key.split(".") for key in keys)] == [None] * 7
 
 
+def test_a_file_goes_before_a_packaged_config_and_a_folder_does_not(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("tiny").mkdir()
+    Path("asr").write_text("trainer: {max_steps: 7}")
+    with pytest.raises(SystemExit):
+        main(["fit", "-c", "tiny", "--config", "asr", "--print_config"])
+    config = yaml.safe_load(capsys.readouterr().out)
+    assert (config["task"], config["data"]["val_size"]) == ("tts", 2)
+    assert config["trainer"]["max_steps"] == 7
+
+
 def test_recognition_has_a_config(fit):
     tiny_model("SpeechT5ForSpeechToText").save_pretrained("start")
     flags = "--data.data corpus --model.pretrained start --trainer.max_steps 1"
-    assert fit("speecht5_asr.yaml", *flags.split())["train_loss"] > 1
+    assert fit("asr", *flags.split())["train_loss"] > 1
 
 
 def test_the_config_for_many_gpus_starts_real_processes(corpus_folder):
-    configs = [f"--config={ROOT}/configs/{name}.yaml" for name in ("speecht5_tiny", "multi_gpu")]
+    configs = [f"--config={ROOT}/configs/speecht5_tiny.yaml", "--config=multi_gpu"]
     flags = [
         "--data.data",
         "corpus",
@@ -142,7 +153,7 @@ def test_each_tokenizer_trains_from_a_config(fit, corpus_folder, name):
         "tokenizer": {"class_path": f"ttsdata.{name}", "init_args": SIX[name]},
     }
     Path("mine.yaml").write_text(yaml.safe_dump({"data": data}))
-    result = fit("speecht5_tiny.yaml", "--config", "mine.yaml", "--trainer.max_steps", "2", *SMALL)
+    result = fit("tiny", "--config", "mine.yaml", "--trainer.max_steps", "2", *SMALL)
     assert 1 < result["train_loss"] < 20
     frontend = TextFrontend.load(result["model"])
     config = transformers.SpeechT5Config.from_pretrained(result["model"])
@@ -165,7 +176,7 @@ data:
     class_path: ttsdata.TextNormalizer
     init_args: {replacements: {river: stream}}
 """)
-    result = fit("speecht5_tiny.yaml", "--config", "mine.yaml", "--trainer.max_steps", "1", *SMALL)
+    result = fit("tiny", "--config", "mine.yaml", "--trainer.max_steps", "1", *SMALL)
     assert TextFrontend.load(result["model"]).spoken("a river") == "a stream"
     assert json.loads(Path(result["model"], "ttsdata_model.json").read_text())["speakers"] == [
         "s0",
@@ -185,6 +196,7 @@ data:
         ("--data.data corpus --trainer.accelerator tpu", "xla"),
         ("--data.data corpus --trainer.val_check_interval 99 --trainer.max_steps 1", "interval"),
         ("--config nowhere.yaml", "nowhere.yaml"),
+        ("--config fine-tune", "asr, finetune, tiny"),
     ],
 )
 def test_a_wrong_call_gets_a_message(fit, capsys, flags, message):

@@ -1,4 +1,7 @@
-"""Train SpeechT5 from a config file. Any key can also be given as a flag: --data.seed 1."""
+"""Train SpeechT5. --config takes a file, or one of the names tiny, finetune, asr and multi_gpu.
+
+Later configs change earlier ones, and any key can also be given as a flag: --data.seed 1.
+"""
 
 import argparse
 import contextlib
@@ -16,6 +19,7 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
+from ttsdata.cli.configs import with_config_paths
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.parser import print_json
 from ttsdata.errors import DataError, PathError, UsageError, printable
@@ -65,6 +69,7 @@ class _Fit(LightningCLI):
 
 def main(argv: list[str]) -> int:
     warnings.filterwarnings("ignore", "LightningCLI's args parameter")
+    argv = list(with_config_paths(argv))
     cli = _Fit(
         *_TASKS.get(_task(argv), _TASKS["tts"]),
         args=argv,
