@@ -1,30 +1,16 @@
-import functools
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from torchaudio.functional import edit_distance as expected
 
 from tests.check.planting import Copy
+from tests.recognition.hub import downloaded
 from ttsdata.check import check_corpus
-from ttsdata.check.transcripts import edit_distance, spoken_form
 from ttsdata.errors import UsageError
-
-
-@functools.cache
-def downloaded(model):
-    from huggingface_hub import snapshot_download
-
-    try:
-        return snapshot_download(model, allow_patterns=["*.json", "*.safetensors", "*.txt"])
-    except OSError as error:
-        pytest.skip(f"{model} cannot be downloaded: {error}")
 
 
 def mismatches(report):
     return {f.id: f.message for f in report.findings if f.kind == "transcript_mismatch"}
 
 
+@pytest.mark.slow
 def test_the_default_recogniser_finds_swapped_and_cut_texts(reference, tmp_path):
     downloaded("facebook/wav2vec2-base-960h")
     copy = Copy(reference / "arctic", tmp_path / "arctic", slice(2, None))
@@ -43,6 +29,7 @@ def test_the_default_recogniser_finds_swapped_and_cut_texts(reference, tmp_path)
     assert "1 in de, 1 in another script" in report.notes[1]
 
 
+@pytest.mark.slow
 def test_whisper_judges_the_languages_that_it_lists(reference, tmp_path):
     copy = Copy(reference / "arctic", tmp_path / "arctic", slice(2, 6))
     copy.rows[0]["language"] = "en-US"
@@ -54,6 +41,7 @@ def test_whisper_judges_the_languages_that_it_lists(reference, tmp_path):
     assert "1 in tlh." in report.notes[1]
 
 
+@pytest.mark.slow
 def test_a_model_of_one_language_judges_no_other(sample):
     model = downloaded("facebook/wav2vec2-base-960h")
     report = sample.check(asr=model, asr_language="nl")
@@ -64,21 +52,3 @@ def test_a_model_of_one_language_judges_no_other(sample):
 def test_a_folder_without_a_recogniser_is_refused(corpus_folder):
     with pytest.raises(UsageError, match=r"(?s)Cannot load the recogniser.*Whisper"):
         check_corpus(corpus_folder, asr=corpus_folder)
-
-
-@pytest.mark.parametrize(
-    ("written", "heard", "language"),
-    [
-        ("Dr. Müller paid $5 in 1850.", "DOCTOR MULLER PAID FIVE DOLLARS IN EIGHTEEN FIFTY", "en"),
-        ("forty-two “lines” — for ever", " 42 lines, forever.", "en"),
-        ("Es sind 21 Straßen.", "es sind einundzwanzig strassen", "de"),
-        ("Добар дан!", "dobar dan", "sr"),
-    ],
-)
-def test_spelling_that_is_not_heard_makes_no_difference(written, heard, language):
-    assert spoken_form(written, language) == spoken_form(heard, language) != ""
-
-
-@given(st.text("abcé", max_size=12), st.text("abcé", max_size=12))
-def test_edit_distance_agrees_with_torchaudio(first, second):
-    assert edit_distance(first, second) == expected(first, second)

@@ -10,7 +10,6 @@ from ttsdata.check.duplicates import group_copies, judge_duplicates
 from ttsdata.check.findings import Findings
 from ttsdata.check.kinds import DEFAULT_RECOGNIZER
 from ttsdata.check.measuring import measure_all
-from ttsdata.check.recognizer import Recognizer
 from ttsdata.check.report import Report
 from ttsdata.check.speaking_rate import judge_speaking_rate
 from ttsdata.check.texts import judge_texts
@@ -22,6 +21,7 @@ from ttsdata.frontend import TextFrontend
 from ttsdata.frontend.reader import Normalizer
 from ttsdata.options import check_type
 from ttsdata.progress import progress_bar, shows_progress
+from ttsdata.recognition.loading import load_recognizer
 from ttsdata.spec import BatchSpec
 
 
@@ -71,9 +71,7 @@ def check_corpus(
     frontend = _frontend(tokenizer, normalizer, language)
     corpus = as_corpus(source)
     # Loaded first, so that a wrong name does not cost a pass over the audio.
-    recognizer = (
-        Recognizer(DEFAULT_RECOGNIZER if asr is True else asr, asr_language) if asr else None
-    )
+    recognizer = load_recognizer(DEFAULT_RECOGNIZER if asr is True else asr) if asr else None
 
     table, found = corpus.table, Findings(corpus)
     texts = judge_texts(table, frontend, spec, found)
@@ -87,7 +85,7 @@ def check_corpus(
     misfit = judge_speaking_rate(table["speaker"], texts, clips["speech"], is_paired, found)
     if recognizer:
         fits = is_paired & (spec.kept_frames(clips["frames"]) <= spec.max_frames)
-        judge_transcripts(table, texts, fits, recognizer, found, progress=shown)
+        judge_transcripts(table, texts, fits, recognizer, asr_language, found, progress=shown)
     judge_duplicates(table, clips["hash"], copies, misfit, found)
     return Report(corpus, clips, texts.letters, found)
 

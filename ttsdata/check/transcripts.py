@@ -5,14 +5,16 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-from anyascii import anyascii
+from rapidfuzz.distance import Levenshtein
 
 from ttsdata.audio.decode import decode
 from ttsdata.check.findings import Findings, Mask
 from ttsdata.check.measuring import source_at
-from ttsdata.check.recognizer import Recognizer
-from ttsdata.check.texts import Texts, spelled_out
+from ttsdata.check.texts import Texts
+from ttsdata.languages import base_language
 from ttsdata.progress import progress_bar
+from ttsdata.recognition.base import Recognizer
+from ttsdata.recognition.comparison import spoken_form
 
 # A recogniser may get this share of the letters wrong and two more, or else one short word.
 _ERROR_RATE, _SPARE_EDITS, _WORD_EDITS = 0.16, 2, 5
@@ -25,10 +27,13 @@ def judge_transcripts(
     texts: Texts,
     judged: Mask,
     recognizer: Recognizer,
+    own_language: str,
     found: Findings,
     *,
     progress: bool,
 ) -> None:
+    """A recogniser that lists no languages is taken to know `own_language`."""
+    known = recognizer.languages or {base_language(own_language)}
     edits, lengths = np.zeros(len(clips)), np.zeros(len(clips))
     heard: dict[int, str] = {}
     passed_over: Counter[str] = Counter()
@@ -37,10 +42,10 @@ def judge_transcripts(
             text, language = clips["text"][row].as_py(), texts.language_of(row)
             if language == "en" and not _is_latin(text):
                 language = "another script"
-            if language in recognizer.languages:
+            if language in known:
                 guess = recognizer.transcribe(decode(source_at(clips["audio"], row)), language)
                 said, written = spoken_form(guess, language), spoken_form(text, language)
-                edits[row] = edit_distance(written, said)
+                edits[row] = Levenshtein.distance(written, said)
                 lengths[row] = max(len(written), len(said), 1)
                 if edits[row] > _ERROR_RATE * lengths[row]:
                     heard[row] = guess
@@ -75,26 +80,6 @@ def judge_transcripts(
             "Most transcripts differ from what was heard. The manifest's rows may be shifted, "
             "or the speech be in another language than it was taken for: pass --language."
         )
-
-
-def spoken_form(text: str, language: str) -> str:
-    """The letters that are said: no digits, case, accents, punctuation or spaces.
-
-    In Latin letters, so that two scripts of one language compare as equal.
-    """
-    words = unicodedata.normalize("NFKC", spelled_out(text, language))
-    said = "".join(c for c in words if unicodedata.category(c)[0] in "LMN")
-    return "".join(filter(str.isalnum, anyascii(said))).lower()
-
-
-def edit_distance(first: str, second: str) -> int:
-    """Levenshtein's, a row of the table at a time."""
-    letters, steps = np.array(list(map(ord, second))), np.arange(len(second) + 1)
-    row = steps
-    for number, letter in enumerate(map(ord, first), 1):
-        row = np.append(number, np.minimum(row[1:] + 1, row[:-1] + (letters != letter)))
-        row = np.minimum.accumulate(row - steps) + steps
-    return int(row[-1])
 
 
 def _is_latin(text: str) -> bool:
