@@ -3,14 +3,14 @@
 import re
 from typing import NamedTuple
 
-from ttsdata.errors import UsageTypeError
+from ttsdata.errors import UsageError, UsageTypeError
 
 # A code, then its three-letter codes and English names.
 _NAMES = """
 af afr afrikaans; ak aka akan; am amh amharic; ar ara arb arabic; az aze azerbaijani;
 be bel belarusian; bg bul bulgarian; bn ben bengali; bs bos bosnian; ca cat catalan; ccp chakma;
 chr cherokee; cs ces cze czech; cy cym wel welsh; da dan danish; de deu ger german; ee ewe;
-el ell gre greek; en eng english; eo epo esperanto; es spa spanish; et est estonian;
+el ell gre greek; en eng english; eo epo esperanto; es sp spa spanish; et est estonian;
 eu eus baq basque; fa fas per pes persian farsi; ff ful fulah; fi fin finnish;
 fil tl tgl filipino tagalog; fo fao faroese; fr fra fre french; ga gle irish; gl glg galician;
 gu guj gujarati; he iw heb hebrew; hi hin hindi; hr hrv croatian; hu hun hungarian;
@@ -23,7 +23,7 @@ no nor norwegian; pl pol polish; pt por portuguese; qu que quechua; ro ron rum r
 ru rus russian; se sme; sk slk slo slovak; sl slv slovenian slovene; sq sqi alb albanian;
 sr srp serbian; su sun sundanese; sv swe swedish; sw swa swh swahili; ta tam tamil; te tel telugu;
 th tha thai; tr tur turkish; uk ukr ukrainian; ur urd urdu; vec venetian; vi vie vietnamese;
-yue cantonese; zh zho chi cmn chinese mandarin; zu zul zulu
+yue cantonese; zh cn zho chi cmn chinese mandarin; zu zul zulu
 """
 _CODES = {name: row[0] for row in map(str.split, _NAMES.split(";")) for name in row[1:]}
 
@@ -51,3 +51,14 @@ def parse_tag(tag: str) -> Tag:
 def base_language(tag: str) -> str:
     """The language alone: "en" for "en-US", "eng" and "English". Unknown ones are lower-cased."""
     return parse_tag(tag).language
+
+
+def check_language(tag: str) -> None:
+    """Refuse what cannot name a language, such as a sentence. An unknown name passes."""
+    if not base_language(tag) or is_sentence(tag):
+        raise UsageError(f'The language must be a tag such as "en" or "pt-BR", not {tag!r:.60}.')
+
+
+def is_sentence(value: str) -> bool:
+    """Whether a language's cell holds a transcript, and not a name such as "Swiss German"."""
+    return len(value.split()) > 3 or re.search(r"[.!?。！？।]\s*$", value) is not None

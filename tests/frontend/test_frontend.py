@@ -29,7 +29,7 @@ from ttsdata import (
     WordPieceTokenizer,
 )
 from ttsdata.errors import TextError, UsageError
-from ttsdata.frontend import Report
+from ttsdata.frontend import TextReport
 
 pytestmark = pytest.mark.filterwarnings("error::ttsdata.TTSDataWarning")
 
@@ -71,7 +71,7 @@ def test_no_raw_transcript_of_ljspeech_yields_an_unknown(reference):
     rows = released(reference).sp_model.encode(reading.texts.to_pylist())
     assert not any(3 in row for row in rows)
     assert reading.tokens.tolist() == [len(row) + 1 for row in rows]
-    reading.report.enforce()
+    assert {change.fate for change in reading.report.changes} <= {"spelled out", "replaced"}
 
 
 @pytest.mark.parametrize("tokenizer", [SPEECHT5, SPieceTokenizer(trained()), wordpiece()])
@@ -118,7 +118,7 @@ def test_turkish_is_refused_with_the_ways_out(language):
     frontend = TextFrontend()
     report = frontend.read([TURKISH], [language], ids=["clip7"]).report
     for attempt in (
-        Report.from_dict(json.loads(json.dumps(report.to_dict()))).enforce,
+        TextReport.from_dict(json.loads(json.dumps(report.to_dict()))).enforce,
         lambda: frontend.read_batch([TURKISH], [language], ids=["clip7"]),
     ):
         with pytest.raises(TextError, match=r"'ı'.*clip7.*language=.*vocab extend.*fold_letters"):
@@ -245,7 +245,6 @@ def test_wrong_options_are_refused():
         ({"normalizer": TextNormalizer}, "normalizer must be"),
         ({"normalizer": None, "fold_letters": True}, "cannot fold"),
         ({"language": ""}, "language"),
-        ({"language": None}, "None"),
         ({"tokenizer": 5}, "Tokenizer"),
     ]:
         with pytest.raises(UsageError, match=cause):

@@ -80,15 +80,26 @@ def test_the_fingerprint_changes_with_whatever_changes_the_reading():
     assert len({frontend.fingerprint for frontend in frontends}) == len(frontends)
 
 
-def test_code_has_no_fingerprint_and_is_not_saved(tmp_path):
+def test_a_tokenizer_class_of_ones_own_is_not_saved(tmp_path):
     class Mine(ByteTokenizer):
         pass
 
-    for frontend in (TextFrontend(normalizer=str.lower), TextFrontend(Mine())):
-        assert frontend.fingerprint is None
-        with pytest.raises(UsageError, match="is code"):
-            frontend.save(tmp_path)
+    frontend = TextFrontend(Mine())
+    assert frontend.has_user_code
+    assert frontend.fingerprint != TextFrontend("byte").fingerprint
+    with pytest.raises(UsageError, match="is code"):
+        frontend.save(tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_saved_function_is_asked_for(tmp_path):
+    TextFrontend(normalizer=str.swapcase, language="de").save(tmp_path)
+    for opening in (TextFrontend.load, TextFrontend):
+        with pytest.raises(UsageError, match=r"str\.swapcase.*normalizer="):
+            opening(tmp_path)
+        loaded = opening(tmp_path, normalizer=str.swapcase)
+        assert (loaded.spoken("Ab"), loaded.language) == ("aB", "de")
+    assert len(load_tokenizer(tmp_path)) == 81
 
 
 def test_a_missing_newer_or_damaged_folder_is_explained(tmp_path):
@@ -98,7 +109,7 @@ def test_a_missing_newer_or_damaged_folder_is_explained(tmp_path):
     file = tmp_path / "text_frontend.json"
     saved = json.loads(file.read_text())
     for change, cause in [
-        ({"format_version": 2}, "upgrade ttsdata"),
+        ({"format_version": 3}, "upgrade ttsdata"),
         ({"tokenizer": {"class": "Other", "options": {}}}, "damaged"),
         ({"tokenizer": None}, "damaged"),
     ]:

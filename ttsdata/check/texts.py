@@ -1,6 +1,5 @@
 """Read the transcripts as training would, and find those that the model cannot take."""
 
-import dataclasses
 import functools
 import string
 from collections.abc import Iterator
@@ -14,9 +13,9 @@ from numpy.typing import NDArray
 
 from ttsdata.check.findings import Findings
 from ttsdata.corpus.arrays import as_mask
-from ttsdata.frontend import Reading, Report, TextFrontend
-from ttsdata.frontend.reader import normalizer_for
-from ttsdata.frontend.report import is_letter
+from ttsdata.frontend import SpokenTexts, TextFrontend
+from ttsdata.frontend.scripts import is_letter
+from ttsdata.frontend.spelling import normalizer_for
 from ttsdata.spec import BatchSpec
 from ttsdata.text import base_language
 
@@ -37,8 +36,17 @@ class Texts:
         return self.languages[int(self.language[row])]
 
 
-def judge_texts(clips: pa.Table, frontend: TextFrontend, spec: BatchSpec, found: Findings) -> Texts:
-    reading = frontend.read(clips["text"], clips["language"], ids=clips["id"])
+def judge_texts(
+    clips: pa.Table,
+    frontend: TextFrontend,
+    spec: BatchSpec,
+    found: Findings,
+    *,
+    num_workers: int | None = 0,
+) -> Texts:
+    reading = frontend.read(
+        clips["text"], clips["language"], ids=clips["id"], num_workers=num_workers
+    )
     tags = clips["language"].fill_null(frontend.language).combine_chunks().dictionary_encode()
     bases = [base_language(tag) for tag in tags.dictionary.to_pylist()]
     languages = sorted(set(bases))
@@ -83,10 +91,12 @@ def _in_latin(character: str) -> str:
     return anyascii(character) if is_letter(character) or character.isdigit() else ""
 
 
-def _unknown_characters(reading: Reading, texts: Texts, found: Findings) -> None:
+def _unknown_characters(reading: SpokenTexts, texts: Texts, found: Findings) -> None:
     """A loss is an error where training would refuse the corpus for it."""
     report = reading.report
-    refusals = {name: why for name in texts.languages if (why := _refusal(report, name))}
+    refusals = {
+        name: why for name in texts.languages if (why := report.in_language(name).refusal())
+    }
     found.notes += refusals.values()
     folded = [c for c in report.changes if c.fate == "folded" and c.language not in refusals]
     if folded:
@@ -113,8 +123,3 @@ def _unknown_characters(reading: Reading, texts: Texts, found: Findings) -> None
     counts = pc.utf8_length(reading.unknown).to_numpy()
     found.add("unknown_characters", "error", is_error, message, counts)
     found.add("unknown_characters", "warning", is_unknown & ~is_error, message, counts)
-
-
-def _refusal(report: Report, language: str) -> str | None:
-    changes = [dataclasses.asdict(c) for c in report.changes if c.language == language]
-    return Report.from_dict(report.to_dict() | {"changes": changes}).refusal()

@@ -1,6 +1,5 @@
 """The arguments that choose a tokenizer and how text is read, for every command that needs one."""
 
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,13 +10,14 @@ if TYPE_CHECKING:
 
 
 def add_text_options(parser: "ArgumentParser") -> None:
-    """Add --tokenizer, --normalizer and --fold-letters. The command brings its own --language."""
+    """Add --tokenizer and how it reads. The command brings its own --language."""
     add = parser.add_argument_group("reading the text").add_argument
     add(
         "--tokenizer",
         metavar="NAME",
         default="speecht5",
-        help="speecht5, byte, null:SIZE, a saved folder, a .model, a vocab.txt or a hub id",
+        help="speecht5, phonemes, ipa, byte, null:SIZE, a saved folder, a .model, a vocab.txt or "
+        "a hub id",
     )
     add_normalizer_option(add)
     add(
@@ -25,6 +25,7 @@ def add_text_options(parser: "ArgumentParser") -> None:
         action="store_true",
         help="fold letters that the tokenizer lacks to ASCII, in any language",
     )
+    add("--lowercase", action="store_true", help="write the text in lower case")
 
 
 def add_normalizer_option(add: Callable[..., Any]) -> None:
@@ -39,19 +40,25 @@ def add_normalizer_option(add: Callable[..., Any]) -> None:
 def frontend_from(args: Any) -> "TextFrontend":
     """The frontend that the parsed arguments describe. A saved one's settings are the defaults."""
     from ttsdata.frontend import TextFrontend
-    from ttsdata.frontend.saving import SETTINGS_FILE
     from ttsdata.text import TextNormalizer
 
-    name = args.tokenizer
-    saved = name not in ("speecht5", "byte") and os.path.isfile(os.path.join(name, SETTINGS_FILE))
-    base = TextFrontend.load(name) if saved else TextFrontend(name)
-    language = getattr(args, "language", None) or base.language
-    normalizers: dict[str | None, Any] = {None: base.normalizer, "auto": "auto", "none": None}
-    return TextFrontend(
-        base.tokenizer,
-        normalizer=TextNormalizer(language)
-        if args.normalizer == "full"
-        else normalizers[args.normalizer],
-        language=language,
-        fold_letters=args.fold_letters or (base.fold_letters and args.normalizer != "none"),
+    # A choice here also takes the place of a function that a saved folder would ask for.
+    frontend = TextFrontend(
+        args.tokenizer,
+        normalizer="auto"
+        if args.normalizer is None
+        else None
+        if args.normalizer == "none"
+        else _unchanged,
+        language=getattr(args, "language", None),
+        fold_letters=args.fold_letters,
+        lowercase=args.lowercase or None,
     )
+    if args.normalizer in ("auto", "full"):
+        is_full = args.normalizer == "full"
+        frontend.normalizer = TextNormalizer(frontend.language) if is_full else "auto"
+    return frontend
+
+
+def _unchanged(text: str) -> str:
+    return text

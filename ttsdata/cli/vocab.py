@@ -14,7 +14,7 @@ from ttsdata.errors import TTSDataWarning, UsageError, printable
 
 if TYPE_CHECKING:
     from ttsdata.corpus import Corpus
-    from ttsdata.frontend import Change, Reading, TextFrontend
+    from ttsdata.frontend import Change, SpokenTexts, TextFrontend
 
 _ACTIONS = {
     "report": "list the characters that the tokenizer lacks, with counts and examples",
@@ -126,6 +126,7 @@ def _train(args: Any) -> Outcome:
 
     # Any tokenizer will do to hold the settings until the new one takes its place.
     args.tokenizer, args.fold_letters = "byte", False
+    args.lowercase = False
     frontend, corpus = frontend_from(args), _corpus(args)
     rows = (
         (text, language or frontend.language)
@@ -156,7 +157,7 @@ def _corpus(args: Any) -> "Corpus":
     return corpus
 
 
-def _read(frontend: "TextFrontend", corpus: "Corpus") -> "Reading":
+def _read(frontend: "TextFrontend", corpus: "Corpus") -> "SpokenTexts":
     return frontend.read(corpus.table["text"], corpus.table["language"], ids=corpus.table["id"])
 
 

@@ -1,8 +1,25 @@
-"""A tokenizer with its normaliser: what it would lose, token lengths, saving and loading."""
+"""From written text to ids: a tokenizer with its normaliser, its phonemiser and their settings."""
 
-from ttsdata.frontend.frontend import TextFrontend
-from ttsdata.frontend.loading import load_tokenizer
-from ttsdata.frontend.reading import Reading
-from ttsdata.frontend.report import Change, Report
+from ttsdata.frontend.frontend import TextFrontend, as_frontend
+from ttsdata.frontend.report import Change, TextReport
+from ttsdata.frontend.saving import saved_folder
+from ttsdata.frontend.settings import ASSUMED_ENGLISH, Normalizer
+from ttsdata.frontend.spoken_texts import SpokenTexts
+from ttsdata.frontend.tokenizer_lookup import load_tokenizer
 
-__all__ = ["Change", "Reading", "Report", "TextFrontend", "load_tokenizer"]
+# Their names in the first release.
+Reading, Report = SpokenTexts, TextReport
+
+__all__ = [
+    "ASSUMED_ENGLISH",
+    "Change",
+    "Normalizer",
+    "Reading",
+    "Report",
+    "SpokenTexts",
+    "TextFrontend",
+    "TextReport",
+    "as_frontend",
+    "load_tokenizer",
+    "saved_folder",
+]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from anyascii import anyascii
 
-from ttsdata.frontend.report import ENGLISH, Fate, is_letter
+from ttsdata.frontend.report import ENGLISH, Fate
+from ttsdata.frontend.scripts import is_letter
 from ttsdata.tokenizers import Tokenizer
 
 # Unicode files these under punctuation, but they are words, and must not just be dropped.
@@ -43,8 +44,8 @@ def fold(character: str, language: str, tokenizer: Tokenizer, *, any_letter: boo
     if not is_letter(character):
         return None
     uncased = tokenizer.knows("e") and not any(map(tokenizer.knows, "AEIST"))
-    if uncased and (lower := _first_known(tokenizer, _lower(character, language))):
-        return Fold("lower-cased", lower)
+    if uncased and (small := _first_known(tokenizer, lower(character, language))):
+        return Fold("lower-cased", small)
     if any_letter or (language == ENGLISH and _is_latin(character)):
         plain = anyascii(character)
         if plain or category[0] == "M" or any_letter:
@@ -68,9 +69,10 @@ def _first_known(tokenizer: Tokenizer, *choices: str) -> str | None:
     return next((text for text in choices if all(map(tokenizer.knows, text))), None)
 
 
-def _lower(letter: str, language: str) -> str:
-    dotted = {"I": "ı", "İ": "i"} if language in ("tr", "az") else {}
-    return dotted.get(letter, letter.lower())
+def lower(text: str, language: str) -> str:
+    if language in ("tr", "az"):
+        text = text.replace("I", "ı").replace("İ", "i")
+    return text.lower()
 
 
 def _is_latin(letter: str) -> bool:

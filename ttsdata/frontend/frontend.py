@@ -1,26 +1,35 @@
 """TextFrontend: the one way from written text to ids, in training and in inference."""
 
-import warnings
-from collections.abc import Iterable, Sequence
+import contextlib
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from torch import Tensor
 
-from ttsdata.errors import TTSDataWarning, UsageError
-from ttsdata.frontend import saving
-from ttsdata.frontend.loading import as_tokenizer
-from ttsdata.frontend.reader import Normalizer, Reader, checked_rows, count_letters
-from ttsdata.frontend.reading import Reading, check_columns, read_all, with_default
-from ttsdata.frontend.report import ENGLISH, Tally
-from ttsdata.text import TextNormalizer, base_language
+from ttsdata.code_keys import keeping_key
+from ttsdata.errors import UsageError
+from ttsdata.frontend import keys, saving
+from ttsdata.frontend.converter import TextConverter
+from ttsdata.frontend.report import RunningLosses
+from ttsdata.frontend.scripts import count_letters
+from ttsdata.frontend.settings import ASSUMED_ENGLISH, AssumedLanguage, Normalizer, TextSettings
+from ttsdata.frontend.spoken_texts import SpokenTexts, TextColumns, read_all
+from ttsdata.frontend.tokenizer_lookup import settings_of
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.tokenizers.base import as_tensor, checked_text, checked_texts
 from ttsdata.tokenizers.files import PathLike
 
+TableCache = Callable[[str, Callable[[], pa.Table]], pa.Table]
+
 
 class TextFrontend:
     """A tokenizer with its normaliser. No character becomes the unknown token in silence.
+
+    A saved folder as the tokenizer brings its own settings, for the options that are left out.
 
     Args:
         tokenizer: a Tokenizer, or what `load_tokenizer` takes. None is SpeechT5's.
@@ -29,6 +38,9 @@ class TextFrontend:
             punctuation is folded, and so are Latin letters in English. None changes nothing.
         language: of texts that name none. A TextNormalizer's own takes the place of "en".
         fold_letters: fold every lacking letter to ASCII, in any language and however many.
+        lowercase: True writes every text in lower case. None warns of a corpus in capitals,
+            and False takes it as it is.
+        g2p: "espeak" turns the spelled-out text into phonemes, with eSpeak NG.
     """
 
     def __init__(
@@ -36,33 +48,22 @@ class TextFrontend:
         tokenizer: Tokenizer | PathLike | None = None,
         *,
         normalizer: Normalizer = "auto",
-        language: str = "en",
+        language: str | None = ASSUMED_ENGLISH,
         fold_letters: bool = False,
+        lowercase: bool | None = None,
+        g2p: str | None = None,
     ) -> None:
-        function = callable(normalizer) and not isinstance(normalizer, type)
-        if not function and normalizer not in ("auto", None):
-            raise UsageError(
-                'normalizer must be "auto", None, a TextNormalizer or a function from text to '
-                f"text, not {normalizer!r:.60}."
-            )
-        if fold_letters and normalizer is None:
-            raise UsageError("normalizer=None changes no text, so it cannot fold letters.")
-        if not base_language(language):
-            raise UsageError(
-                f'The language must be a tag such as "en" or "pt-BR", not {language!r}.'
-            )
-        if isinstance(normalizer, TextNormalizer) and language == ENGLISH:
-            language = normalizer.language
-        self.tokenizer = as_tokenizer(tokenizer)
-        self.normalizer = normalizer
-        self.language = language
-        self.fold_letters = bool(fold_letters)
-        self._tally = Tally()
-        self._cached: tuple[tuple[Any, ...], Reader] | None = None
+        brought = settings_of(tokenizer, normalizer)
+        settings = brought.overridden(normalizer, language, fold_letters, lowercase, g2p)
+        self.tokenizer, self.normalizer, self.language = settings[:3]
+        self.fold_letters, self.lowercase, self.g2p = settings[3:]
+        self._losses = RunningLosses()
+        self._cached: tuple[tuple[Any, ...], TextConverter] | None = None
 
     def spoken(self, text: str, language: str | None = None) -> str:
-        """The text as the tokenizer gets it. Warns of a loss, and refuses a grave one."""
-        return self._judged([checked_text(text)], [language], [None], Tally())[0]
+        """The text as the ids hold it. Warns of a loss, and refuses a grave one."""
+        losses = RunningLosses(told={("", "doubt")})
+        return self._judged([checked_text(text)], [language or self.language], [None], losses)[0]
 
     def encode(self, text: str, language: str | None = None) -> Tensor:
         """int64 [L] for inference: the ids of `spoken`, without subword sampling."""
@@ -70,9 +71,29 @@ class TextFrontend:
             self.tokenizer.encode_rows([self.spoken(text, language)], sample=False).ids
         )
 
-    def read(self, texts: Any, languages: Any = None, *, ids: Any = None) -> Reading:
-        """Read a corpus, given as lists or Arrow arrays. Losses wait for `.report.enforce()`."""
-        return read_all(self._reader(), texts, languages, ids, self.language)
+    def read(
+        self,
+        texts: Any,
+        languages: Any = None,
+        *,
+        ids: Any = None,
+        num_workers: int | None = 0,
+        cache: TableCache | None = None,
+    ) -> SpokenTexts:
+        """Read a corpus, given as lists or Arrow arrays. Losses wait for `.report.enforce()`.
+
+        Args:
+            num_workers: processes to read in. None is one for each core, where that pays.
+            cache: `cache(key, make)` returns the table that it keeps under `key`, or `make()`.
+        """
+        converter, columns = self._converter(), TextColumns(texts, languages, ids)
+        function = converter.settings.function
+        with contextlib.nullcontext() if function is None else keeping_key(function):
+            if cache is None:
+                return read_all(converter, columns, num_workers)
+            key = keys.corpus_key(converter, columns, has_user_code=self.has_user_code)
+            table = cache(key, lambda: read_all(converter, columns, num_workers).to_table())
+        return SpokenTexts.from_table(table)
 
     def read_batch(
         self,
@@ -82,9 +103,8 @@ class TextFrontend:
         ids: Sequence[str] | None = None,
     ) -> list[str]:
         """`spoken` for one batch of many. The share of lost letters is taken over all so far."""
-        check_columns(texts, languages, ids)
-        names = [f"row {row}" for row in range(len(texts))] if ids is None else ids
-        return self._judged(checked_rows(texts, names), languages, names, self._tally)
+        columns = TextColumns(texts, languages, ids)
+        return self._judged(*columns.take(range(len(texts)), self.language), self._losses)
 
     def batch_encode(
         self, spoken: Iterable[str], *, max_tokens: int | None = None, sample: bool = True
@@ -101,58 +121,95 @@ class TextFrontend:
         return rows.padded(tokenizer.pad_token_id, tokenizer._min_width)
 
     @property
-    def fingerprint(self) -> str | None:
-        """Changes with whatever alters `read`. None with a normaliser or tokenizer of your own."""
-        return saving.fingerprint(self._parts())
+    def fingerprint(self) -> str:
+        """Changes with the vocabulary, the settings, the rules, and most edits to your code."""
+        return keys.fingerprint(self._settings())
+
+    @property
+    def has_user_code(self) -> bool:
+        """Whether the normaliser is a function, or the tokenizer a class, of your own."""
+        return self._settings().function is not None or not saving.is_ours(self.tokenizer)
+
+    @property
+    def samples_subwords(self) -> bool:
+        """Whether the tokenizer splits a text differently each time."""
+        return self.tokenizer.samples_subwords
 
     def save(self, folder: PathLike) -> None:
-        """Write the tokenizer and the settings, beside whatever else the folder holds."""
-        saving.save(self._parts(), folder)
+        """Write the tokenizer and the settings, beside whatever else the folder holds.
+
+        Of a function as the normaliser only the name is kept, and `load` asks for it.
+        """
+        saving.save(self._settings(), folder)
 
     @classmethod
-    def load(cls, folder: PathLike) -> Self:
-        """Open what `save` wrote."""
-        (tokenizer, normalizer, language, fold_letters), same_rules = saving.load(folder)
-        if not same_rules:
-            warnings.warn(
-                f"{folder} was saved by a ttsdata with other rules for spelling text out. The ids "
-                "are the same, but a few numbers or signs may now be read differently.",
-                TTSDataWarning,
-                stacklevel=2,
-            )
-        return cls(tokenizer, normalizer=normalizer, language=language, fold_letters=fold_letters)
+    def load(cls, folder: PathLike, **options: Any) -> Self:
+        """Open what `save` wrote. The options are the constructor's, and win over saved ones."""
+        saving.check_saved(folder)
+        return cls(Path(folder), **options)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cached": None}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of the first release lack these.
+        vars(self).update({"lowercase": None, "g2p": None, "_losses": RunningLosses()} | state)
+
     def __repr__(self) -> str:
+        more = [f", {name}={v!r}" for name in ("lowercase", "g2p") if (v := getattr(self, name))]
         return (
             f"TextFrontend({type(self.tokenizer).__name__}, normalizer={self.normalizer!r}, "
-            f"language={self.language!r}, fold_letters={self.fold_letters})"
+            f"language={self.language!r}, fold_letters={self.fold_letters}{''.join(more)})"
         )
 
-    def _parts(self) -> saving.Parts:
-        return saving.Parts(self.tokenizer, self.normalizer, self.language, self.fold_letters)
+    def _settings(self) -> TextSettings:
+        return TextSettings(*(getattr(self, name) for name in TextSettings._fields))
 
-    def _reader(self) -> Reader:
+    def _converter(self) -> TextConverter:
         # Tokens can be added, and attributes set, after the first text was read.
-        state = (*self._parts(), len(self.tokenizer))
+        settings = self._settings()
+        state = (*settings, type(self.language), len(self.tokenizer))
         if self._cached is None or self._cached[0] != state:
-            self._cached = state, Reader(self.tokenizer, self.normalizer, self.fold_letters)
+            self._cached = state, TextConverter(settings)
         return self._cached[1]
 
     def _judged(
-        self,
-        texts: list[str],
-        languages: Sequence[str | None] | None,
-        ids: Sequence[str | None],
-        tally: Tally,
+        self, texts: list[str], tags: list[str], ids: Sequence[str | None], losses: RunningLosses
     ) -> list[str]:
-        reader, joined = self._reader(), "".join(texts)
-        if reader.is_plain(texts, joined):
-            tally.letters += count_letters(joined)
+        converter = self._converter()
+        if converter.needs_nothing(texts):
+            losses.letters += count_letters("".join(texts))
             return texts
-        report = reader.new_report()
-        lines = reader.read(texts, with_default(languages, self.language, len(texts)), ids, report)
-        tally.enforce(report)
-        return lines.texts
+        report = converter.new_report()
+        report.count_rows(texts)
+        spoken = converter.convert(texts, tags, ids, report).texts
+        losses.enforce(report)
+        return spoken
+
+
+def as_frontend(
+    tokenizer: Any = None,
+    normalizer: Normalizer = "auto",
+    language: str | None = None,
+    fold_letters: bool = False,
+    lowercase: bool | None = None,
+) -> TextFrontend:
+    """The frontend for whatever was passed as `tokenizer=`, with the options beside it."""
+    if not isinstance(tokenizer, TextFrontend):
+        return TextFrontend(
+            tokenizer,
+            normalizer=normalizer,
+            language=language or None,
+            fold_letters=fold_letters,
+            lowercase=lowercase,
+        )
+    has_language = isinstance(language, AssumedLanguage | None) or language == tokenizer.language
+    if normalizer != "auto" or fold_letters or not (has_language or language == "en"):
+        raise UsageError(
+            "A TextFrontend has its own normalizer=, language= and fold_letters=. Give them to it."
+        )
+    if lowercase in (None, tokenizer.lowercase):
+        return tokenizer
+    changed = copy.copy(tokenizer)
+    changed.lowercase = lowercase
+    return changed

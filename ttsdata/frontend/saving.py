@@ -1,105 +1,133 @@
 """A frontend as a folder: its tokenizer's files, and one JSON file of settings."""
 
-import hashlib
-import json
-import unicodedata
-from functools import cache
-from importlib import metadata
+import os
+import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ttsdata import tokenizers
-from ttsdata.errors import PathError, TextError, UsageError
-from ttsdata.frontend.reader import READER_VERSION, Normalizer
+from ttsdata.errors import PathError, TextError, TTSDataWarning, UsageError
+from ttsdata.frontend.converter import CONVERTER_VERSION
+from ttsdata.frontend.settings import AssumedLanguage, Normalizer, TextSettings
 from ttsdata.text import RULES_VERSION, TextNormalizer
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.tokenizers.files import PathLike, json_bytes, read_json, write_files
+from ttsdata.tokenizers.speecht5_folder import MODEL_FILE
 
 SETTINGS_FILE = "text_frontend.json"
-FORMAT_VERSION = 1
+# Version 2 added lowercase, g2p, and the note that a function is needed.
+FORMAT_VERSION = 2
+SHORT_NAMES = ("speecht5", "byte", "phonemes", "ipa")
 
 _CLASSES: dict[str, type[Tokenizer]] = {
     name: getattr(tokenizers, name) for name in tokenizers.__all__ if name != "Tokenizer"
 }
 
 
-class Parts(NamedTuple):
-    tokenizer: Tokenizer
-    normalizer: Normalizer
-    language: str
-    fold_letters: bool
+def saved_folder(name: object) -> Path | None:
+    """The folder of saved text settings that `name` stands for as a tokenizer, if any."""
+    if not isinstance(name, str | os.PathLike) or not os.fspath(name):
+        return None
+    if isinstance(name, str) and name.lower() in SHORT_NAMES:
+        return None
+    path = Path(os.path.expanduser(name))
+    if path.name in (SETTINGS_FILE, MODEL_FILE, "tokenizer_config.json"):
+        path = path.parent
+    return path if os.path.isfile(path / SETTINGS_FILE) else None
 
 
-def save(parts: Parts, folder: PathLike) -> None:
-    if (foreign := _foreign(parts)) is not None:
+def is_ours(tokenizer: Tokenizer) -> bool:
+    """Whether its saved files describe all that it does."""
+    return type(tokenizer) in _CLASSES.values()
+
+
+def save(settings: TextSettings, folder: PathLike) -> None:
+    if not is_ours(settings.tokenizer):
         raise UsageError(
-            f"{foreign!r:.80} is code, which a folder cannot hold. A frontend is saved with one of "
-            'the six tokenizers, and "auto", None or a TextNormalizer as its normaliser.'
+            f"{type(settings.tokenizer)!r:.80} is code, which a folder cannot hold. A frontend is "
+            "saved with one of ttsdata's own tokenizers."
         )
-    options, files = parts.tokenizer._saved()
-    write_files(folder, {**files, SETTINGS_FILE: json_bytes(_settings(parts, options))})
+    options, files = settings.tokenizer._saved()
+    write_files(folder, {**files, SETTINGS_FILE: json_bytes(as_json(settings, options))})
 
 
-def load(folder: PathLike) -> tuple[Parts, bool]:
-    """The parts, and whether the rules that read text are still those that they were saved with."""
-    file = Path(folder).expanduser() / SETTINGS_FILE
-    if not file.is_file():
+def as_json(settings: TextSettings, tokenizer_options: dict[str, Any]) -> dict[str, Any]:
+    normalizer: Any = settings.normalizer
+    if (function := settings.function) is not None:
+        normalizer = {"function": getattr(function, "__qualname__", type(function).__qualname__)}
+    elif isinstance(normalizer, TextNormalizer):
+        normalizer = {"language": normalizer.language, "replacements": normalizer.replacements}
+    return settings._asdict() | {
+        "format_version": FORMAT_VERSION,
+        "tokenizer": {"class": type(settings.tokenizer).__name__, "options": tokenizer_options},
+        "normalizer": normalizer,
+        "rules": [RULES_VERSION, CONVERTER_VERSION],
+    }
+
+
+def load_saved_tokenizer(folder: Path) -> Tokenizer:
+    file = folder / SETTINGS_FILE
+    content = _read(file)
+    try:
+        saved = content["tokenizer"]
+        return _CLASSES[saved["class"]]._load(folder, saved["options"])
+    except (KeyError, TypeError) as error:
+        raise _damaged(file, error) from None
+
+
+def load(folder: Path, given: Normalizer) -> TextSettings:
+    """The saved settings. `given` is the caller's normaliser, which a saved function needs."""
+    tokenizer, content = load_saved_tokenizer(folder), _read(folder / SETTINGS_FILE)
+    try:
+        normalizer, rules = content["normalizer"], content["rules"]
+        if isinstance(normalizer, dict) and "function" in normalizer:
+            if given == "auto":
+                raise UsageError(
+                    f"{folder} was saved with the function {normalizer['function']!r:.80} as its "
+                    "normaliser, and a folder holds no code. Pass the same function as "
+                    "normalizer=, or normalizer=None if the text is spelled out already."
+                )
+            normalizer = None
+        elif isinstance(normalizer, dict):
+            language = AssumedLanguage(normalizer["language"])
+            normalizer = TextNormalizer(language, replacements=normalizer["replacements"])
+        settings = TextSettings(
+            tokenizer,
+            normalizer,
+            AssumedLanguage(content["language"]),
+            content["fold_letters"],
+            content.get("lowercase"),
+            content.get("g2p"),
+        )
+    except (KeyError, TypeError) as error:
+        raise _damaged(folder / SETTINGS_FILE, error) from None
+    if normalizer is not None and rules != [RULES_VERSION, CONVERTER_VERSION]:
+        warnings.warn(
+            f"{folder} was saved by a ttsdata with other rules for spelling text out. The ids "
+            "are the same, but a few numbers or signs may now be read differently.",
+            TTSDataWarning,
+            stacklevel=4,
+        )
+    return settings
+
+
+def check_saved(folder: PathLike) -> None:
+    if not (file := Path(folder).expanduser() / SETTINGS_FILE).is_file():
         raise PathError(
             f"There is no {file}. Give a folder that TextFrontend.save wrote, or for a tokenizer "
             "alone call TextFrontend(path)."
         )
-    settings = read_json(file)
-    if (version := settings.get("format_version")) != FORMAT_VERSION:
+
+
+def _read(file: Path) -> dict[str, Any]:
+    content = read_json(file)
+    if (version := content.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         raise TextError(
-            f"{file} has format version {version!r}, and this ttsdata reads {FORMAT_VERSION}. "
-            "If it is newer, upgrade ttsdata."
+            f"{file} has format version {version!r}, and this ttsdata reads 1 to "
+            f"{FORMAT_VERSION}. If it is newer, upgrade ttsdata."
         )
-    try:
-        saved, normalizer = settings["tokenizer"], settings["normalizer"]
-        parts = Parts(
-            _CLASSES[saved["class"]]._load(file.parent, saved["options"]),
-            TextNormalizer(**normalizer) if isinstance(normalizer, dict) else normalizer,
-            settings["language"],
-            settings["fold_letters"],
-        )
-        return parts, normalizer is None or settings["rules"] == [RULES_VERSION, READER_VERSION]
-    except (KeyError, TypeError) as error:
-        raise TextError(f"{file} is damaged ({error!r}). Save the frontend again.") from None
+    return content
 
 
-def fingerprint(parts: Parts) -> str | None:
-    if _foreign(parts) is not None:
-        return None
-    options, files = parts.tokenizer._identity()
-    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    described = json.dumps([_settings(parts, options), digests, _libraries()], sort_keys=True)
-    return hashlib.sha256(described.encode()).hexdigest()[:32]
-
-
-@cache
-def _libraries() -> list[str]:
-    """The versions of the libraries whose tables decide what a text becomes."""
-    names = ("anyascii", "sentencepiece", "unicode-rbnf")
-    return [unicodedata.unidata_version, *map(metadata.version, names)]
-
-
-def _foreign(parts: Parts) -> object:
-    """The part, if any, whose behaviour its settings do not describe."""
-    if type(parts.tokenizer) not in _CLASSES.values():
-        return type(parts.tokenizer)
-    custom = callable(parts.normalizer) and type(parts.normalizer) is not TextNormalizer
-    return parts.normalizer if custom else None
-
-
-def _settings(parts: Parts, options: dict[str, Any]) -> dict[str, Any]:
-    normalizer: Any = parts.normalizer
-    if isinstance(normalizer, TextNormalizer):
-        normalizer = {"language": normalizer.language, "replacements": normalizer.replacements}
-    return {
-        "format_version": FORMAT_VERSION,
-        "tokenizer": {"class": type(parts.tokenizer).__name__, "options": options},
-        "normalizer": normalizer,
-        "language": parts.language,
-        "fold_letters": parts.fold_letters,
-        "rules": [RULES_VERSION, READER_VERSION],
-    }
+def _damaged(file: Path, error: Exception) -> TextError:
+    return TextError(f"{file} is damaged ({error!r}). Save the frontend again.")

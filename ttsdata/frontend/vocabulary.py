@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 import sentencepiece
 
 from ttsdata.errors import TextError, UsageError
-from ttsdata.frontend.reader import Normalizer, normalizer_for
-from ttsdata.frontend.report import Report
+from ttsdata.frontend.report import TextReport
+from ttsdata.frontend.settings import Normalizer
+from ttsdata.frontend.spelling import normalizer_for
 from ttsdata.tokenizers import SpeechT5Tokenizer
 from ttsdata.tokenizers.files import first_line
 
@@ -17,7 +18,7 @@ DEFAULT_SIZE = 1000
 _ANY_ALPHABET = 200_000
 
 
-def missing_characters(report: Report) -> list[str]:
+def missing_characters(report: TextReport) -> list[str]:
     """What a vocabulary must gain for nothing to be lost, the most frequent first."""
     return list(
         dict.fromkeys(

@@ -1,5 +1,6 @@
 """The folder that a run leaves: the model, its text settings and its speakers."""
 
+import copy
 import json
 import os
 import tempfile
@@ -28,12 +29,10 @@ def main_frontend(data: DataModule) -> TextFrontend:
     frontend = data.frontend
     languages = data.train_dataset.column("language").fill_null(frontend.language)
     commonest = max(pc.value_counts(languages).to_pylist(), key=lambda row: row["counts"])
-    return TextFrontend(
-        frontend.tokenizer,
-        normalizer=frontend.normalizer,
-        language=data.language or commonest["values"],
-        fold_letters=frontend.fold_letters,
-    )
+    if data.language or commonest["values"] != frontend.language:
+        frontend = copy.copy(frontend)
+        frontend.language = data.language or commonest["values"]
+    return frontend
 
 
 def check_free(folder: Path, frontend: TextFrontend) -> None:

@@ -3,13 +3,10 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
-import xxhash
 from lightning.pytorch import LightningModule
 from torch import Tensor
 
@@ -19,6 +16,7 @@ from ttsdata.loading.batch import Batch
 from ttsdata.loading.modules.base import DataModule
 from ttsdata.recipes.export import check_free, main_frontend, write_model
 from ttsdata.recipes.models import model_from_config, new_model, pretrained_model
+from ttsdata.recipes.seeding import seeded
 
 
 class Recipe(LightningModule, ABC):
@@ -118,7 +116,7 @@ class Recipe(LightningModule, ABC):
         """
         for row, clip_id in enumerate(batch.utterance_ids):
             inputs, weight = self._alone(batch, row)
-            with self._seeded(clip_id):
+            with seeded(clip_id, self.device):
                 self._loss_sum += weight * float(self.model(**inputs).loss)
             self._weight_sum += weight
 
@@ -134,12 +132,6 @@ class Recipe(LightningModule, ABC):
     test_step = validation_step
     on_test_epoch_start = on_validation_epoch_start
     on_test_epoch_end = on_validation_epoch_end
-
-    @contextmanager
-    def _seeded(self, name: str) -> Iterator[None]:
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-            torch.manual_seed(xxhash.xxh32_intdigest(name.encode()))
-            yield
 
     def configure_optimizers(self) -> Any:
         parameters = [p for p in self.model.parameters() if p.requires_grad]

@@ -1,4 +1,4 @@
-"""What the six tokenizers share: checking text, padding and cutting."""
+"""What the tokenizers share: checking text, padding and cutting."""
 
 import operator
 import re
@@ -18,7 +18,7 @@ from ttsdata.errors import TextError, UsageError, UsageTypeError
 Ids = Sequence[int] | Tensor | NDArray[np.integer[Any]]
 
 
-class Rows(NamedTuple):
+class IdRows(NamedTuple):
     """Unpadded rows of ids, end to end: int64 [sum(lengths)] and int64 [B]."""
 
     ids: NDArray[np.int64]
@@ -29,7 +29,7 @@ class Rows(NamedTuple):
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
         return cls(np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum()), lengths)
 
-    def replaced(self, indices: Sequence[int], others: "Rows") -> "Rows":
+    def replaced(self, indices: Sequence[int], others: "IdRows") -> "IdRows":
         """These rows, with those at the ascending `indices` exchanged for `others`."""
         replace = np.zeros(len(self.lengths), bool)
         replace[indices] = True
@@ -39,7 +39,7 @@ class Rows(NamedTuple):
         new = replace.repeat(lengths)
         ids[new] = others.ids
         ids[~new] = self.ids[~replace.repeat(self.lengths)]
-        return Rows(ids, lengths)
+        return IdRows(ids, lengths)
 
     def holding(self, index: int | None) -> list[int]:
         """The numbers of the rows in which the id occurs."""
@@ -48,15 +48,15 @@ class Rows(NamedTuple):
         rows = self.lengths.cumsum().searchsorted(np.flatnonzero(self.ids == index), "right")
         return sorted(set(rows.tolist()))
 
-    def without_last(self) -> "Rows":
+    def without_last(self) -> "IdRows":
         """Rows, none of them empty, less their last ids."""
-        return Rows(np.delete(self.ids, self.lengths.cumsum() - 1), self.lengths - 1)
+        return IdRows(np.delete(self.ids, self.lengths.cumsum() - 1), self.lengths - 1)
 
-    def cut(self, width: int, end_id: int | None) -> "Rows":
+    def cut(self, width: int, end_id: int | None) -> "IdRows":
         """At most `width` ids a row. A row that ended with `end_id` still does."""
         ends = self.lengths.cumsum()
         columns = np.arange(len(self.ids)) - (ends - self.lengths).repeat(self.lengths)
-        cut = Rows(self.ids[columns < width], np.minimum(self.lengths, width))
+        cut = IdRows(self.ids[columns < width], np.minimum(self.lengths, width))
         if end_id is not None:
             long = self.lengths > width
             cut.ids[cut.lengths.cumsum()[long][self.ids[ends[long] - 1] == end_id] - 1] = end_id
@@ -114,7 +114,7 @@ class Tokenizer(ABC):
         width = whole_number(max_length, "max_length", minimum=1)
         return self.encode_rows(texts).cut(width, self._end_id).padded(self.pad_token_id, width)
 
-    def encode_rows(self, texts: Iterable[str], *, sample: bool = True) -> Rows:
+    def encode_rows(self, texts: Iterable[str], *, sample: bool = True) -> IdRows:
         """The ids of many texts, unpadded. `sample=False` turns subword sampling off."""
         return self._encode_rows(checked_texts(texts), sample)
 
@@ -132,6 +132,15 @@ class Tokenizer(ABC):
         """Whether `character` has an id both at the start of a word and inside one."""
         return not self.loses(character) and not self.loses(character * 2)
 
+    def normalized(self, text: str) -> str:
+        """The text after the tokenizer's own rules, if it has any: what its ids hold."""
+        return text
+
+    @property
+    def samples_subwords(self) -> bool:
+        """Whether a text is split differently each time."""
+        return False
+
     def whole_tokens(self) -> list[str]:
         """Tokens such as "<mask>", which have an id even where their characters have none."""
         return []
@@ -140,8 +149,8 @@ class Tokenizer(ABC):
         """The rows that an embedding needs."""
         return self.vocab_size
 
-    def _encode_rows(self, texts: list[str], sample: bool) -> Rows:
-        return Rows.from_lists([self.encode(text).tolist() for text in texts])
+    def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
+        return IdRows.from_lists([self.encode(text).tolist() for text in texts])
 
     def _saved(self) -> Saved:
         """What `_load` needs."""

@@ -7,8 +7,8 @@ import numpy as np
 from torch import Tensor
 
 from ttsdata.tokenizers.base import (
+    IdRows,
     Ids,
-    Rows,
     Saved,
     Tokenizer,
     as_tensor,
@@ -57,12 +57,12 @@ class ByteTokenizer(Tokenizer):
         pieces = [chr(index) if 32 <= index < 127 else f"<0x{index:02X}>" for index in row]
         return [_BOS, *pieces[1:]] if row[:1] == [self.bos_token] else pieces
 
-    def _encode_rows(self, texts: list[str], sample: bool) -> Rows:
+    def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
         encoded = [b"\0" + text.encode() for text in texts]
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
         ids = np.frombuffer(b"".join(encoded), np.uint8).astype(np.int64)
         ids[lengths.cumsum() - lengths] = self.bos_token
-        return Rows(ids, lengths)
+        return IdRows(ids, lengths)
 
     def _saved(self) -> Saved:
         return Saved({"bos_token": self.bos_token}, {})

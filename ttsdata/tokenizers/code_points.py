@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ttsdata.tokenizers.base import Rows
+from ttsdata.tokenizers.base import IdRows
 from ttsdata.tokenizers.sentencepiece_model import SPACE, SentencePieceModel
 
 _END, _NEEDS_MODEL, _NOT_ASKED = -1, -2, -3
@@ -27,7 +27,7 @@ class CodePointTable:
         reserved = [0, 0xFFFF, *(min(ord(token[0]), 0xFFFF) for token in added_tokens)]
         self._table[reserved] = _NEEDS_MODEL
 
-    def encode(self, texts: list[str]) -> tuple[Rows, list[int]]:
+    def encode(self, texts: list[str]) -> tuple[IdRows, list[int]]:
         """The rows of one or more texts, and the numbers of those that only the model can read."""
         # Each text gets the dummy prefix before it, and a place for the end token after it.
         joined = " " + "  ".join(texts) + " "
@@ -51,7 +51,7 @@ class CodePointTable:
         ids[ends] = self._end_id
         lengths = ends + 1
         lengths[1:] -= ends[:-1] + 1
-        return Rows(ids.astype(np.int64), lengths), others
+        return IdRows(ids.astype(np.int64), lengths), others
 
     def _ask(self, character: str) -> int:
         # Marks and Hangul's jamo compose with what stands before them.

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from ttsdata.errors import UsageError
-from ttsdata.tokenizers.base import Rows, whole_number
+from ttsdata.tokenizers.base import IdRows, whole_number
 
 #: transformers' `model_max_length` for a model with no limit.
 NO_LIMIT = int(1e30)
@@ -40,7 +40,13 @@ def widths(padding: Any, truncation: Any, max_length: int | None, limit: int) ->
 
 
 def lay_out(
-    rows: Rows, pad_id: int, *, padding: Any, width: int, multiple: int | None, tensors: str | None
+    rows: IdRows,
+    pad_id: int,
+    *,
+    padding: Any,
+    width: int,
+    multiple: int | None,
+    tensors: str | None,
 ) -> Encoding:
     """Pad the rows to `width`, or to the longest, and give them as lists, tensors or arrays."""
     _check("return_tensors", tensors, (None, "pt", "np"))

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from ttsdata.errors import TextError
 from ttsdata.tokenizers.base import (
+    IdRows,
     Ids,
-    Rows,
     Saved,
     Tokenizer,
     as_tensor,
@@ -83,8 +83,8 @@ class NullTokenizer(Tokenizer):
 
     inv_vocab = vocab
 
-    def _encode_rows(self, texts: list[str], sample: bool) -> Rows:
-        return Rows.from_lists([self.tokenize(text) for text in texts])
+    def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
+        return IdRows.from_lists([self.tokenize(text) for text in texts])
 
     def _saved(self) -> Saved:
         return Saved({"vocab_size": self.eod}, {})

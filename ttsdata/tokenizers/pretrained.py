@@ -9,7 +9,7 @@ from typing import Any, Self
 from torch import Tensor
 
 from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError, require
-from ttsdata.tokenizers.base import Ids, Rows, Saved, Tokenizer, as_tensor, checked_text, id_list
+from ttsdata.tokenizers.base import IdRows, Ids, Saved, Tokenizer, as_tensor, checked_text, id_list
 from ttsdata.tokenizers.files import PathLike, first_line, json_bytes, write_files
 
 # A folder of its own: beside a model's config.json, transformers may take the model's tokenizer.
@@ -72,6 +72,13 @@ class PretrainedTextTokenizer(Tokenizer):
     def pieces(self, ids: Ids) -> list[str]:
         return list(self.tokenizer.convert_ids_to_tokens(id_list(ids, len(self))))
 
+    def normalized(self, text: str) -> str:
+        rules = getattr(getattr(self.tokenizer, "backend_tokenizer", None), "normalizer", None)
+        if rules is None:
+            return text
+        held: str = rules.normalize_str(text).replace("▁", " ")
+        return held if text.startswith(" ") else held.removeprefix(" ")
+
     def whole_tokens(self) -> list[str]:
         return list(self.tokenizer.get_added_vocab())
 
@@ -92,9 +99,9 @@ class PretrainedTextTokenizer(Tokenizer):
         options = {"add_special_tokens": False, "return_attention_mask": False, "verbose": False}
         return list(self.tokenizer(texts, **options)["input_ids"]) if texts else []
 
-    def _encode_rows(self, texts: list[str], sample: bool) -> Rows:
+    def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
         start = self._start(self.add_bos)
-        return Rows.from_lists([start + row for row in self._lists(texts)])
+        return IdRows.from_lists([start + row for row in self._lists(texts)])
 
     def _saved(self) -> Saved:
         with tempfile.TemporaryDirectory() as scratch:

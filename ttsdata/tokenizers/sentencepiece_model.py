@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
@@ -19,6 +20,15 @@ SPACE = "▁"
 
 _FIRST_PROCESS = os.getpid()
 _TEXTS_WORTH_THREADS = 512
+
+
+def changes_sound(character: str) -> bool:
+    """Whether SentencePiece's stock rules lose something that is heard, as they do of "ʰ".
+
+    They also turn the two joiners of Persian and the Indian scripts into spaces.
+    """
+    is_raised = unicodedata.decomposition(character).startswith(("<super>", "<sub>"))
+    return (is_raised and character.isalpha()) or character in "\u200c\u200d"
 
 
 class SentencePieceModel:
@@ -78,6 +88,11 @@ class SentencePieceModel:
             and SPACE in self.vocab
             and all(len(piece) == 1 for piece in self._text_pieces())
         )
+
+    def normalized(self, text: str) -> str:
+        """The text after the model's own rules."""
+        held: str = self.processor.normalize(text).replace(SPACE, " ")
+        return held.removeprefix(" ") if self._normalizer.get(proto.DUMMY_PREFIX, True) else held
 
     def tags(self) -> list[str]:
         """Pieces such as "<laugh>" and "[noise]"."""

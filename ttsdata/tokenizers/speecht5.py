@@ -11,8 +11,8 @@ from torch import Tensor
 from ttsdata.errors import TextError, UsageError
 from ttsdata.tokenizers import proto
 from ttsdata.tokenizers.base import (
+    IdRows,
     Ids,
-    Rows,
     Saved,
     Tokenizer,
     any_of,
@@ -24,7 +24,7 @@ from ttsdata.tokenizers.base import (
 from ttsdata.tokenizers.code_points import CodePointTable
 from ttsdata.tokenizers.encoding import NO_LIMIT, Encoding, lay_out, widths
 from ttsdata.tokenizers.files import PathLike, read_bytes, write_files
-from ttsdata.tokenizers.sentencepiece_model import SPACE, SentencePieceModel
+from ttsdata.tokenizers.sentencepiece_model import SPACE, SentencePieceModel, changes_sound
 from ttsdata.tokenizers.speecht5_folder import MODEL_FILE, ROLES, Added, folder_files, read_folder
 from ttsdata.tokenizers.speecht5_model import (
     BLANK,
@@ -90,15 +90,20 @@ class SpeechT5Tokenizer(Tokenizer):
         """A copy that also knows these characters. Every old id stays, and new ones follow."""
         model = self._model
         text = characters if isinstance(characters, str) else " ".join(checked_texts(characters))
-        pieces = model.encode([checked_text(text)], False, str)[0]
+        apart = [c for c in checked_text(text) if changes_sound(c) and model.normalized(c) != c]
+        pieces = model.encode([text.translate(dict.fromkeys(map(ord, apart), " "))], False, str)[0]
         lost = "".join(piece for piece in pieces if piece not in model.vocab)
-        new = [c for c in dict.fromkeys(lost) if c not in self._vocab]
+        new = [c for c in dict.fromkeys([*lost, *apart]) if c not in self._vocab]
         tokenizer = copy.copy(self)
         if new:
             score = min(map(model.processor.get_score, range(model.size))) - 1.0
             # Added tokens move into the model first, so that they keep their ids.
             more = [proto.piece(token, 0.0, proto.CONTROL) for token in self._tokens[model.size :]]
-            more += [proto.piece(character, score) for character in new]
+            # SentencePiece's rules, which turn "ʰ" into "h", spare a user-defined piece.
+            more += [
+                proto.piece(c, score, proto.USER_DEFINED if c in apart else proto.NORMAL)
+                for c in new
+            ]
             tokenizer._model = SentencePieceModel(model.content + b"".join(more), model.options)
         tokenizer._set_added(self._added)
         return tokenizer
@@ -211,6 +216,13 @@ class SpeechT5Tokenizer(Tokenizer):
     def get_vocab(self) -> dict[str, int]:
         return dict(self._vocab)
 
+    def normalized(self, text: str) -> str:
+        return self._model.normalized(text)
+
+    @property
+    def samples_subwords(self) -> bool:
+        return self._model.samples
+
     def whole_tokens(self) -> list[str]:
         return [*self._added, *self._model.tags()]
 
@@ -282,14 +294,14 @@ class SpeechT5Tokenizer(Tokenizer):
         if self._model.reads_characters_alone:
             self._table = CodePointTable(self._model, added, self.eos_token_id)
 
-    def _encode_rows(self, texts: list[str], sample: bool) -> Rows:
+    def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
         if self._table is None or not texts:
-            return Rows.from_lists(self._through_model(texts, sample))
+            return IdRows.from_lists(self._through_model(texts, sample))
         rows, others = self._table.encode(texts)
         if not others:
             return rows
         exact = self._through_model([texts[row] for row in others], sample)
-        return rows.replaced(others, Rows.from_lists(exact))
+        return rows.replaced(others, IdRows.from_lists(exact))
 
     def _through_model(self, texts: list[str], sample: bool) -> list[list[int]]:
         split = [self._pattern.split(text) for text in texts]

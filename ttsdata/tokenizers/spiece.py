@@ -9,8 +9,8 @@ from torch import Tensor
 
 from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.tokenizers.base import (
+    IdRows,
     Ids,
-    Rows,
     Saved,
     Tokenizer,
     any_of,
@@ -96,6 +96,13 @@ class SPieceTokenizer(Tokenizer):
         """The model's pieces and their ids."""
         return dict(self._model.vocab)
 
+    def normalized(self, text: str) -> str:
+        return self._model.normalized(text)
+
+    @property
+    def samples_subwords(self) -> bool:
+        return self._model.samples
+
     def whole_tokens(self) -> list[str]:
         return [*self.special_tokens, *self._model.tags()]
 
@@ -119,8 +126,8 @@ class SPieceTokenizer(Tokenizer):
             for parts, row in zip(split, rows, strict=True)
         ]
 
-    def _encode_rows(self, texts: list[str], sample: bool) -> Rows:
-        return Rows.from_lists(self._lists(texts, sample))
+    def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
+        return IdRows.from_lists(self._lists(texts, sample))
 
     def _saved(self) -> Saved:
         options = {name: getattr(self, name) for name in ("add_bos", "add_eos", "special_tokens")}

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from ttsdata.errors import TextError, UsageError
 from ttsdata.tokenizers.base import (
+    IdRows,
     Ids,
-    Rows,
     Saved,
     Tokenizer,
     as_tensor,
@@ -143,8 +143,8 @@ class WordPieceTokenizer(Tokenizer):
             start, prefix = end, self.suffix_indicator
         return indices
 
-    def _encode_rows(self, texts: list[str], sample: bool) -> Rows:
-        rows = Rows.from_lists([self._indices(text) for text in texts])
+    def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
+        rows = IdRows.from_lists([self._indices(text) for text in texts])
         if self.unknown_id is not None:
             rows.ids[rows.ids == _UNKNOWN] = self.unknown_id
         elif lossy := rows.holding(_UNKNOWN):

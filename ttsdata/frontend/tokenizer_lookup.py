@@ -7,6 +7,7 @@ from typing import Any
 
 from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError
 from ttsdata.frontend import saving
+from ttsdata.frontend.settings import Normalizer, TextSettings
 from ttsdata.tokenizers import (
     ByteTokenizer,
     NullTokenizer,
@@ -48,7 +49,14 @@ def load_tokenizer(name_or_path: PathLike) -> Tokenizer:
     return _wrapped(load_transformers_tokenizer(name_or_path))
 
 
-def as_tokenizer(tokenizer: Any) -> Tokenizer:
+def settings_of(tokenizer: Any, normalizer: Normalizer) -> TextSettings:
+    """The tokenizer, with the settings that it brings. `normalizer` is the caller's."""
+    if (folder := saving.saved_folder(tokenizer)) is not None:
+        return saving.load(folder, normalizer)
+    return TextSettings(_as_tokenizer(tokenizer))
+
+
+def _as_tokenizer(tokenizer: Any) -> Tokenizer:
     """One of ours from None, a name, a path, or a tokenizer of transformers'."""
     if tokenizer is None:
         return SpeechT5Tokenizer()
@@ -58,7 +66,7 @@ def as_tokenizer(tokenizer: Any) -> Tokenizer:
         return load_tokenizer(tokenizer)
     ancestors = {kind.__name__ for kind in type(tokenizer).__mro__}
     if "SpeechT5Processor" in ancestors:
-        return as_tokenizer(tokenizer.tokenizer)
+        return _as_tokenizer(tokenizer.tokenizer)
     if "SpeechT5Tokenizer" in ancestors:
         with tempfile.TemporaryDirectory() as folder:
             tokenizer.save_pretrained(folder)
@@ -97,7 +105,7 @@ def _from_file(file: Path) -> Tokenizer:
 
 def _from_folder(folder: Path) -> Tokenizer:
     if (folder / saving.SETTINGS_FILE).is_file():
-        return saving.load(folder)[0].tokenizer
+        return saving.load_saved_tokenizer(folder)
     if (folder / MODEL_FILE).is_file():
         return SpeechT5Tokenizer.from_pretrained(folder)
     if (folder / "tokenizer_config.json").is_file() or (folder / "tokenizer.json").is_file():

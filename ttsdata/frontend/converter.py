@@ -1,0 +1,222 @@
+"""Written text to what a tokenizer is given: spell out, then fold, then report the rest."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ttsdata.errors import TextError
+from ttsdata.frontend.characters import CharacterTable
+from ttsdata.frontend.folding import Fold, fold, lower, may_be_spoken
+from ttsdata.frontend.report import ENGLISH, Fate, TextReport
+from ttsdata.frontend.scripts import MARK, MARKED_WORD, count_letters, other_script
+from ttsdata.frontend.settings import AssumedLanguage, TextSettings
+from ttsdata.frontend.spelling import normalizer_for, spell_out
+from ttsdata.text import TextNormalizer, base_language
+from ttsdata.tokenizers.base import IdRows, checked_text
+from ttsdata.tokenizers.sentencepiece_model import changes_sound
+
+# Caches of spoken text are keyed by this. Raise it whenever folding or the report changes.
+CONVERTER_VERSION = 2
+
+_SPACES = re.compile("  +")
+_base = cache(base_language)
+
+
+@dataclass
+class RowNotes:
+    """What is worth knowing of a row, beside its text."""
+
+    unknown: str = ""
+    folded: str = ""
+    doubts: list[str] = field(default_factory=list)
+    #: Why the row cannot be read at all.
+    fault: str = ""
+
+
+class ConvertedRows(NamedTuple):
+    """Spoken texts, their lengths in tokens, and notes for the rows that needed work."""
+
+    texts: list[str]
+    tokens: NDArray[np.int64]
+    notes: dict[int, RowNotes]
+
+
+@dataclass
+class _TextInHand:
+    tag: str
+    id: str | None
+    report: TextReport
+    #: The text whose script tells whether English can be assumed.
+    context: str
+    notes: RowNotes = field(default_factory=RowNotes)
+
+    def note(self, character: str, fate: Fate, becomes: str, count: int) -> None:
+        self.report.note(character, fate, becomes, _base(self.tag), count, self.id)
+
+
+class TextConverter:
+    """Serves one state of one tokenizer, with one set of settings."""
+
+    def __init__(self, settings: TextSettings) -> None:
+        self.settings, self._tokenizer = settings, settings.tokenizer
+        self._characters = CharacterTable(settings.tokenizer)
+        self._changes_all = bool(callable(settings.normalizer) or settings.lowercase)
+        self._folds: dict[tuple[str, str], Fold | None] = {}
+
+    def new_report(self) -> TextReport:
+        return TextReport(self.settings.normalizer is not None, self.settings.fold_letters)
+
+    def needs_nothing(self, texts: list[str]) -> bool:
+        return not self._changes_all and self._characters.holds(texts)
+
+    def convert(
+        self, texts: list[str], tags: Sequence[str], ids: Sequence[str | None], report: TextReport
+    ) -> ConvertedRows:
+        """Convert rows, and add what happened to `report`."""
+        spoken, in_hand = list(texts), {}
+        tokens = np.zeros(len(texts), np.int64)
+        chosen: Sequence[int] = range(len(texts))
+        if not self._changes_all:
+            rows = self._encode(texts, ids)
+            tokens = rows.lengths
+            chosen = sorted({*rows.holding(self._tokenizer.unknown_id), *self._rewritten(texts)})
+        for row in chosen:
+            # A bare number is in the script of its neighbours.
+            near = texts[max(row - 2, 0) : row + 3], tags[max(row - 2, 0) : row + 3]
+            context = texts[row]
+            if not any(map(str.isalpha, context)):
+                context = " ".join(t for t, tag in zip(*near, strict=True) if tag == tags[row])
+            in_hand[row] = _TextInHand(tags[row], ids[row], report, context)
+            spoken[row] = self._convert(texts[row], in_hand[row])
+        if chosen:
+            rows = self._encode([spoken[row] for row in chosen], [ids[row] for row in chosen])
+            tokens[chosen] = rows.lengths
+            for row in (chosen[n] for n in rows.holding(self._tokenizer.unknown_id)):
+                lost = self._characters.lost(spoken[row])
+                in_hand[row].notes.unknown = "".join(lost)
+                for character, count in lost.items():
+                    in_hand[row].note(character, "unknown", "", count)
+        report.letters += count_letters("".join(spoken))
+        return ConvertedRows(spoken, tokens, {row: held.notes for row, held in in_hand.items()})
+
+    def _rewritten(self, texts: list[str]) -> list[int]:
+        if not self._characters.may_rewrite(" ".join(texts)):
+            return []
+        return [row for row, text in enumerate(texts) if self._characters.may_rewrite(text)]
+
+    def _encode(self, texts: list[str], ids: Sequence[str | None]) -> IdRows:
+        try:
+            return self._tokenizer.encode_rows(texts, sample=False)
+        except TextError:
+            for text, id in zip(texts, ids, strict=True):
+                try:
+                    self._tokenizer.encode(text)
+                except TextError as error:
+                    raise TextError(f"{id}: {error}" if id else str(error)) from None
+            raise
+
+    def _convert(self, text: str, row: _TextInHand) -> str:
+        settings = self.settings
+        text = self._normalize(text, row)
+        mends = settings.normalizer is not None and not self._characters.holds([text])
+        mends = mends and self._tokenizer.loses(text)
+        if mends and settings.normalizer == "auto":
+            text = self._between_tokens(text, lambda part: self._spell_out(part, row))
+        if settings.lowercase:
+            text = self._between_tokens(text, lambda part: lower(part, _base(row.tag)))
+        if mends or (settings.lowercase and settings.normalizer is not None):
+            text = self._between_tokens(text, lambda part: self._fold(part, row))
+        if mends:
+            text = _SPACES.sub(" ", text).strip(" ")
+        if row.notes.doubts:
+            row.report.remark("doubt", _base(row.tag), row.id, row.notes.doubts[0])
+        return self._as_held(text, row) if self._characters.may_rewrite(text) else text
+
+    def _between_tokens(self, text: str, change: Callable[[str], str]) -> str:
+        parts = self._characters.whole_tokens.split(text)
+        parts[::2] = map(change, parts[::2])
+        return "".join(parts)
+
+    def _normalize(self, text: str, row: _TextInHand) -> str:
+        """Apply a normaliser that was given."""
+        rules = self.settings.normalizer
+        if (function := self.settings.function) is not None:
+            return checked_text(function(text), f"What the normaliser returns for {text!r:.40}")
+        if not isinstance(rules, TextNormalizer):
+            return text
+        if isinstance(rules.language, AssumedLanguage) and row.tag != rules.language:
+            rules = _in_language(rules, row.tag)
+        if self._assumes_english(text, rules, row):
+            return text
+        text, row.notes.doubts = rules.read(text)
+        return text
+
+    def _spell_out(self, text: str, row: _TextInHand) -> str:
+        text = unicodedata.normalize("NFC", text)
+        lacking = self._characters.lacking(text)
+        if not any(map(may_be_spoken, lacking)):
+            return text
+        language, report = _base(row.tag), row.report
+        for word in MARKED_WORD.findall(text):
+            if marks := "".join(mark for mark in MARK.findall(word) if mark in lacking):
+                report.remark("marked word", language, row.id, word, marks)
+        if (rules := normalizer_for(row.tag)) is None:
+            report.unsupported += [language] * (language not in report.unsupported)
+            return text
+        if self._assumes_english(text, rules, row):
+            return text
+        spoken, doubts = spell_out(text, rules, self._characters.lacking)
+        row.notes.doubts += doubts
+        for character in lacking:
+            if (gone := text.count(character) - spoken.count(character)) > 0:
+                row.note(character, "spelled out", "", gone)
+        return spoken
+
+    def _assumes_english(self, text: str, rules: TextNormalizer, row: _TextInHand) -> bool:
+        """Whether English words would go into another script unasked. If so, that is reported."""
+        is_asked = _base(row.tag) == ENGLISH and not isinstance(row.tag, AssumedLanguage)
+        if is_asked or _base(rules.language) != ENGLISH:
+            return False
+        script = other_script(row.context)
+        if script is None or rules.spell_out(text) == text or not any(map(may_be_spoken, text)):
+            return False
+        row.notes.fault = f"a number or sign in {script} text would be read in English"
+        row.report.remark("other script", _base(row.tag), row.id, text)
+        return True
+
+    def _fold(self, text: str, row: _TextInHand) -> str:
+        written = text = unicodedata.normalize("NFC", text)
+        for character in self._characters.lacking(written):
+            if (key := (character, _base(row.tag))) not in self._folds:
+                any_letter = self.settings.fold_letters
+                self._folds[key] = fold(*key, self._tokenizer, any_letter=any_letter)
+            if (found := self._folds[key]) is not None:
+                row.note(character, *found, written.count(character))
+                text = text.replace(character, found.becomes)
+                if found.fate == "folded" and character not in row.notes.folded:
+                    row.notes.folded += character
+        return text
+
+    def _as_held(self, text: str, row: _TextInHand) -> str:
+        """The text after the tokenizer's own rules, which turn "ﬁ" into "fi" and "ʰ" into "h"."""
+        held = self._tokenizer.normalized(text)
+        before, after = self._tokenizer.encode_rows([text], sample=False).ids, None
+        if held != text:
+            after = self._tokenizer.encode_rows([held], sample=False).ids
+        if after is None or not np.array_equal(before, after):
+            return text
+        for character, becomes in self._characters.rewritten(text).items():
+            fate: Fate = "merged" if changes_sound(character) else "replaced"
+            row.note(character, fate, becomes, text.count(character))
+        return held
+
+
+@cache
+def _in_language(rules: TextNormalizer, tag: str) -> TextNormalizer:
+    return TextNormalizer(str(tag), replacements=rules.replacements)

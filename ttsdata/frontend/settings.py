@@ -1,0 +1,75 @@
+"""The choices that decide what a text becomes."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from ttsdata.errors import UsageError, UsageTypeError
+from ttsdata.languages import check_language
+from ttsdata.text import TextNormalizer
+from ttsdata.tokenizers import Tokenizer
+
+Normalizer = Literal["auto"] | TextNormalizer | Callable[[str], str] | None
+
+
+class AssumedLanguage(str):
+    """A language that neither the caller nor a clip stated: the default, or a saved one."""
+
+
+ASSUMED_ENGLISH = AssumedLanguage("en")
+
+
+class TextSettings(NamedTuple):
+    """A TextFrontend's attributes."""
+
+    tokenizer: Tokenizer
+    normalizer: Normalizer = "auto"
+    language: str = ASSUMED_ENGLISH
+    fold_letters: bool = False
+    lowercase: bool | None = None
+    g2p: str | None = None
+
+    @property
+    def function(self) -> Callable[[str], str] | None:
+        """The normaliser, if it is a user's code."""
+        is_ours = type(self.normalizer) is TextNormalizer
+        return self.normalizer if callable(self.normalizer) and not is_ours else None
+
+    def overridden(
+        self,
+        normalizer: Normalizer,
+        language: str | None,
+        fold_letters: bool,
+        lowercase: bool | None,
+        g2p: str | None,
+    ) -> "TextSettings":
+        """These settings, with each option that is not at its default in their place."""
+        if language is None or language is ASSUMED_ENGLISH:
+            language = self.language
+        if isinstance(normalizer, TextNormalizer) and normalizer.language != "en":
+            is_open = language == "en" or isinstance(language, AssumedLanguage)
+            language = normalizer.language if is_open else language
+        changed = TextSettings(
+            self.tokenizer,
+            self.normalizer if normalizer == "auto" else normalizer,
+            language,
+            bool(fold_letters) or (self.fold_letters and normalizer is not None),
+            self.lowercase if lowercase is None else lowercase,
+            g2p or self.g2p,
+        )
+        changed._check()
+        return changed
+
+    def _check(self) -> None:
+        is_function = callable(self.normalizer) and not isinstance(self.normalizer, type)
+        if not is_function and self.normalizer not in ("auto", None):
+            raise UsageError(
+                'normalizer must be "auto", None, a TextNormalizer or a function from text to '
+                f"text, not {self.normalizer!r:.60}."
+            )
+        if self.fold_letters and self.normalizer is None:
+            raise UsageError("normalizer=None changes no text, so it cannot fold letters.")
+        if not isinstance(self.lowercase, bool | None):
+            raise UsageTypeError(f"lowercase is True, False or None, not {self.lowercase!r:.60}.")
+        if self.g2p not in (None, "espeak"):
+            raise UsageError(f'g2p is "espeak" or None, not {self.g2p!r:.60}.')
+        check_language(self.language)
