@@ -4,6 +4,7 @@ from ttsdata.frontend.frontend import TextFrontend, as_frontend
 from ttsdata.frontend.report import Change, TextReport
 from ttsdata.frontend.saving import saved_folder
 from ttsdata.frontend.settings import ASSUMED_ENGLISH, Normalizer
+from ttsdata.frontend.spelling import normalizer_for
 from ttsdata.frontend.spoken_texts import SpokenTexts
 from ttsdata.frontend.tokenizer_lookup import load_tokenizer
 
@@ -21,5 +22,6 @@ __all__ = [
     "TextReport",
     "as_frontend",
     "load_tokenizer",
+    "normalizer_for",
     "saved_folder",
 ]
