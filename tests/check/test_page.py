@@ -12,8 +12,9 @@ from tests.check.conftest import SAMPLE
 from tests.check.planting import Copy, clipped, narrowed
 from tests.clips import voice
 from ttsdata import Corpus
+from ttsdata.audio import preview
 from ttsdata.check import check_corpus
-from ttsdata.check.page import cards, media
+from ttsdata.check.page import cards
 
 MARKUP = "</blockquote></script><img src=x onerror=\"document.title='run'\"> &amp; <b>☃</b>"
 
@@ -103,7 +104,7 @@ def test_the_charts_and_the_table_account_for_every_clip(page):
 def test_the_spectrogram_has_low_pitches_at_the_bottom_and_time_to_the_right():
     image = pytest.importorskip("PIL.Image")
     tone = np.sin(2 * np.pi * 2060 * np.arange(8000) / 16_000).astype(np.float32)
-    url = media.spectrogram_url(np.pad(tone, (0, 8000)))
+    url = preview.spectrogram_url(np.pad(tone, (0, 8000)))
     pixels = np.array(image.open(io.BytesIO(base64.b64decode(url.split(",")[1]))).convert("L"))
     assert pixels[:, 100].argmax() == 63 - 2060 * 64 // 8000
     assert pixels[:, 300].max() == pixels.min()

@@ -15,7 +15,7 @@ ADVICE = {
     "duplicate_id": "The first row with an id is used. Rename or remove the others.",
     "silent": "Record these again, or leave them out.",
     "too_short": "Look at how these were cut, or leave them out.",
-    "too_long": "Cut these at their pauses, with their transcripts.",
+    "too_long": "Cut these into clips with `ttsdata segment`.",
     "too_many_tokens": "Cut these into sentences, with their audio.",
     "transcript_mismatch": "Listen, and correct the text. The recogniser can be wrong too.",
     "speaking_rate": "The text may be another clip's, or a part may be missing. Listen to these.",

@@ -8,14 +8,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.audio import preview
 from ttsdata.audio.decode import decode
 from ttsdata.check.kinds import ADVICE
-from ttsdata.check.page import media
-from ttsdata.check.page.markup import Markup, tag
 from ttsdata.check.summary import Group, counted
 from ttsdata.check.terminal import shortened
 from ttsdata.corpus import Corpus, Utterance
 from ttsdata.errors import AudioError
+from ttsdata.markup import Markup, tag
 
 MOST_FINDINGS = 400
 MOST_PLAYABLE, MEDIA_BYTES = 60, 3_000_000
@@ -80,17 +80,17 @@ def _players(rows: Sequence[int], corpus: Corpus) -> dict[object, list[Markup]]:
             players[row] = [tag("p", "Not embedded, to keep the page small.", class_="aside")]
             continue
         try:
-            samples = decode(corpus[row].audio).at(media.RATE)
+            samples = decode(corpus[row].audio).at(preview.RATE)
         except AudioError:  # its card says why
             continue
         if len(samples):
-            seconds = len(samples) / media.RATE
+            seconds = len(samples) / preview.RATE
             scale = f"{seconds:.2f} s, 0 to 8 kHz"
-            if seconds > media.PLAYED_SECONDS:
-                scale += f"; the first {counted(media.PLAYED_SECONDS, 'second')} play"
+            if seconds > preview.PLAYED_SECONDS:
+                scale += f"; the first {counted(preview.PLAYED_SECONDS, 'second')} play"
             players[row] = [
-                tag("img", src=media.spectrogram_url(samples), alt="Spectrogram"),
-                tag("audio", src=media.sound_url(samples), controls="", preload="metadata"),
+                tag("img", src=preview.spectrogram_url(samples), alt="Spectrogram"),
+                tag("audio", src=preview.sound_url(samples), controls="", preload="metadata"),
                 tag("p", scale, class_="aside"),
             ]
             playable, size = playable + 1, size + sum(map(len, players[row]))

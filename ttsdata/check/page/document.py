@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from ttsdata.check.page.cards import flagged_clips
 from ttsdata.check.page.charts import histogram, scatter
-from ttsdata.check.page.markup import Markup, tag
 from ttsdata.check.summary import Group, time_span
 from ttsdata.check.terminal import facts, shortened, verdict
 from ttsdata.corpus import Corpus
+from ttsdata.markup import Markup, tag
 
 MOST_SPEAKERS = 200
 
