@@ -8,7 +8,9 @@ import random
 import pytest
 
 from tests.corpus.writers import put
-from ttsdata.corpus import bulk, lines, read_corpus, tables
+from ttsdata.corpus import read_corpus
+from ttsdata.corpus.parsing import lines, tables
+from ttsdata.corpus.rows import bulk
 
 # A row is usual but for one of these, which takes the place of a cell or of the whole line.
 NAMES = ["", " ", "wavs\\{}.wav", "WAVS/{}.WAV", "{}", "{}.flac", "wavs/{}", "gone/{}.wav", "n1"]

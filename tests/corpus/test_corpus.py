@@ -6,7 +6,7 @@ import pytest
 from tests.corpus import writers
 from tests.corpus.writers import ids, kinds, put, samples_of, synthetic
 from ttsdata.corpus import PROBLEM_SCHEMA, Corpus, read_corpus
-from ttsdata.errors import CorpusError, UsageError
+from ttsdata.errors import CorpusError, TTSDataWarning, UsageError
 
 
 @pytest.fixture
@@ -45,7 +45,8 @@ def test_problems_of_rows_left_out_do_not_count(corpus):
         [],
     )
     assert kinds(corpus.select(speakers=["12"])) == [("c5", "missing_audio")]
-    without = corpus.select(exclude_ids={"c5", "c1", "unheard of"})
+    with pytest.warns(TTSDataWarning, match="lacks 1, such as 'unheard of'"):
+        without = corpus.select(exclude_ids={"c5", "c1", "unheard of"})
     assert (ids(without), without.problems) == (["c0", "c2", "c3", "c4"], [])
 
 

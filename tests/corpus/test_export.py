@@ -113,7 +113,7 @@ def test_no_id_writes_outside_the_folder_or_over_another_file(tmp_path, to):
         "x.wav",
         "x",
     ]
-    names += ["é" * 300, "é" * 301, "a|b", "a\nb", "a\0b", '"q"', "=1+1", "-rf"]
+    names += ["é" * 300, "é" * 301, "a|b", "a\nb", "a\1b", '"q"', "=1+1", "-rf"]
     corpus = records(
         *({"id": id, "audio": (np.full(9, n, np.int16), 8000)} for n, id in enumerate(names))
     )

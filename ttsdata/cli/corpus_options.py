@@ -2,11 +2,9 @@
 
 import os
 import re
-import warnings
 from typing import TYPE_CHECKING, Any
-from unicodedata import normalize
 
-from ttsdata.errors import PathError, TTSDataWarning, UsageError
+from ttsdata.errors import PathError, UsageError
 
 if TYPE_CHECKING:
     from jsonargparse import ArgumentParser
@@ -14,7 +12,7 @@ if TYPE_CHECKING:
     from ttsdata.corpus import Corpus
 
 _KEYWORD = re.compile(
-    r"(?<!\S)(format|columns|audio_root|subsets|language|encoding)=((?:\w+,)+\w+)?"
+    r"(?<!\S)(format|columns|audio_root|subsets|language|encoding|keep)=((?:\w+,)+\w+)?"
     r"(?=[.,]?(?:\s|$))(?! or --)"
 )
 
@@ -34,6 +32,7 @@ def add_corpus_options(parser: "ArgumentParser", *, default: str | None = None) 
     add("--subsets", metavar="A,B", help="the parts to read, such as train,dev")
     add("--language", metavar="CODE", help="the language of clips that name none")
     add("--encoding", metavar="NAME", default="utf-8-sig", help="of the corpus's text files")
+    add("--keep", metavar="A,B", help="other columns to carry along, or all")
     add = parser.add_argument_group("selecting clips").add_argument
     add("--min-duration", type=float, metavar="SECONDS", help="leave out shorter clips")
     add("--max-duration", type=float, metavar="SECONDS", help="leave out longer clips")
@@ -66,9 +65,8 @@ def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
         language=args.language,
         encoding=args.encoding,
         require_audio=require_audio,
+        keep=args.keep,
     )
-    if excluded:
-        _warn_of_strangers(excluded, corpus, args.exclude_ids)
     selected = corpus.select(
         min_duration=args.min_duration,
         max_duration=args.max_duration,
@@ -84,24 +82,12 @@ def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
     return selected
 
 
-def _warn_of_strangers(ids: list[str], corpus: "Corpus", path: str) -> None:
-    """A list of file names, say, would leave out nothing without a word."""
-    known = {id for t in (corpus.table, corpus.problem_table) for id in t["id"].to_pylist()}
-    if strangers := [id for id in ids if normalize("NFC", id) not in known]:
-        example = f" Its own look like {corpus[0].id!r}." if len(corpus) else ""
-        warnings.warn(
-            f"{path}: the corpus lacks {len(strangers):,} of these ids, "
-            f"such as {strangers[0][:80]!r}.{example}",
-            TTSDataWarning,
-            stacklevel=2,
-        )
-
-
 def _listed(names: str | None) -> list[str] | None:
     return None if names is None else [name.strip() for name in names.split(",") if name.strip()]
 
 
 def _ids_in(path: str) -> list[str]:
+    path = os.path.expanduser(path)
     if not os.path.exists(path) or os.path.isdir(path):
         raise PathError(f"--exclude-ids takes a file with one id a line, and {path} is no file.")
     try:

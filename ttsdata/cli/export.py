@@ -33,7 +33,7 @@ def main(argv: list[str]) -> int:
     if not args.drop_flagged:
         _refuse_check_options(args)
 
-    from ttsdata.corpus.export import export_corpus, unused_folder
+    from ttsdata.corpus.export.exporting import export_corpus, unused_folder
 
     unused_folder(args.output)  # before the check, which takes a while
     corpus = corpus_from(args)
@@ -93,7 +93,7 @@ def _print_summary(export: "Export", dropped: list["Finding"], args: Any) -> Non
     lines = [f"skipped {p.id or 'a row'} ({p.kind}): {with_flags(str(p))}" for p in export.problems]
     lines += [f"dropped {f.id} ({f.kind}): {f.where}: {f.message}" for f in dropped]
     lines += [f"renamed {old!r} to {new!r}" for old, new in export.renamed.items()]
-    lines += export.notes
+    lines += map(with_flags, export.notes)
     lines.append(
         f"Wrote {export.utterances:,} clips ({export.seconds / 3600:.2f} hours) to {export.path} "
         f"as {args.to}. Rows skipped: {len(export.problems):,}."

@@ -1,9 +1,10 @@
 """Layouts on disk to one table, and back. Nothing here imports torch."""
 
 from ttsdata.corpus.corpus import Corpus, Utterance
-from ttsdata.corpus.export import Export, export_corpus
+from ttsdata.corpus.export.exporting import Export, export_corpus
 from ttsdata.corpus.reading import as_corpus, read_corpus
-from ttsdata.corpus.rows import PROBLEM_SCHEMA, SKIPPED_SCHEMA, Problem
+from ttsdata.corpus.rows.row import Problem
+from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, SKIPPED_SCHEMA
 
 __all__ = [
     "PROBLEM_SCHEMA",

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+import pyarrow.compute as pc
 
+STRING = pa.large_string()
 Numbers = npt.NDArray[np.int64]
 
 
@@ -17,6 +19,12 @@ def split_lines(block: str) -> pa.Array:
     return pa.LargeStringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
 
 
+def joined(*parts: str | pa.Array) -> pa.Array:
+    """Texts and columns, end to end."""
+    cast = (pa.scalar(p, STRING) if isinstance(p, str) else p.cast(STRING) for p in (*parts, ""))
+    return pc.binary_join_element_wise(*cast)
+
+
 def as_list(column: pa.Array) -> list[Any]:
     """Several times as fast as `to_pylist`."""
     return list(column.to_numpy(zero_copy_only=False).tolist())
@@ -26,7 +34,7 @@ def as_mask(column: pa.Array) -> npt.NDArray[np.bool_]:
     return np.array(column.to_numpy(zero_copy_only=False))
 
 
-def kept(column: pa.Array, mask: npt.NDArray[np.bool_]) -> pa.Array:
+def masked(column: pa.Array, mask: npt.NDArray[np.bool_]) -> pa.Array:
     return column if mask.all() else column.filter(mask)
 
 

@@ -4,8 +4,8 @@ import functools
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, SupportsIndex
+from dataclasses import dataclass, field
+from typing import Any, SupportsIndex, overload
 from unicodedata import normalize
 
 import numpy as np
@@ -13,20 +13,25 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
-from ttsdata.corpus.columns import Columns
-from ttsdata.corpus.finder import AudioFinder
-from ttsdata.corpus.records import read_records
-from ttsdata.corpus.rows import PROBLEM_SCHEMA, SKIPPED_SCHEMA, Problem, Rows
-from ttsdata.errors import AudioError, CorpusError, UsageError
-
-Names = str | int | Iterable[str | int]
+from ttsdata.corpus import selection
+from ttsdata.corpus.parsing.records import read_records
+from ttsdata.corpus.rows.collector import RowCollector
+from ttsdata.corpus.rows.kept import ColumnKeeper, Keep, absent_column, kept_names, only_kept
+from ttsdata.corpus.rows.roles import ColumnRoles
+from ttsdata.corpus.rows.row import Problem
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA
+from ttsdata.corpus.scan import ReadOptions, Scan
+from ttsdata.corpus.selection import CorpusTables, Names
+from ttsdata.errors import CorpusError, UsageError
 
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
-    """One clip. `duration` is in seconds, as the manifest declares it, and often None."""
+    """One clip. `duration` is in seconds, as the manifest declares it, and often None.
+
+    `extras` holds its cells of the columns that `keep=` asked for.
+    """
 
     id: str
     audio: AudioSource
@@ -34,33 +39,49 @@ class Utterance:
     speaker: str | None = None
     language: str | None = None
     duration: float | None = None
+    extras: dict[str, Any] = field(default_factory=dict, hash=False)
 
 
 class Corpus:
     """Clips with their transcripts. Get one from `read_corpus` or `Corpus.from_records`.
 
     `origin` names the paths and options that it was read with, whatever the files hold today
-    and whatever was selected since. It is None for records.
+    and whatever was selected since. It is None for records. `unkept_columns` are the columns
+    of the source that `keep=` could have asked for, and did not.
     """
 
-    def __init__(self, table: pa.Table, skipped: pa.Table, origin: str | None = None) -> None:
+    def __init__(
+        self,
+        table: pa.Table,
+        skipped: pa.Table,
+        origin: str | None = None,
+        unkept_columns: tuple[str, ...] = (),
+    ) -> None:
         self.table = table
         self.origin = origin
+        self.unkept_columns = unkept_columns
         self._skipped = skipped
 
     @classmethod
-    def from_records(cls, rows: Iterable[Mapping[str, Any]]) -> "Corpus":
-        """Take mappings with `audio`, `text` and, if known, id, speaker, language and duration.
+    def from_records(cls, rows: Iterable[Mapping[str, Any]], *, keep: Keep = None) -> "Corpus":
+        """Take mappings with `audio`, `text` and any other column that a manifest may have.
 
         Audio is a path, bytes, `(waveform, rate)` or Hugging Face's dict. A row without an id
         gets one from its file's name, or from a hash of its audio.
         """
-        collected = Rows()
-        read_records(rows, collected, AudioFinder(os.getcwd()), Columns())
-        corpus = cls(*collected.tables())
-        if not len(corpus) and not len(corpus.problem_table):
+        options, keeper = ReadOptions(ColumnRoles(), None, "utf-8"), ColumnKeeper(keep)
+        scan = Scan(os.getcwd(), "", options, RowCollector(), keeper)
+        read_records(rows, scan)
+        clips, skipped = keeper.finish(*scan.rows.tables())
+        if not len(clips) and not len(skipped):
             raise CorpusError("There are no records. Pass mappings with 'audio' and 'text'.")
-        return corpus
+        scan.rows.issue_warnings()
+        return cls(clips, skipped, None, keeper.unkept(clips))
+
+    @property
+    def kept_columns(self) -> tuple[str, ...]:
+        """The names of the columns of `table` that `keep=` asked for."""
+        return tuple(name for name in self.table.column_names if name not in CORPUS_SCHEMA.names)
 
     @property
     def problem_table(self) -> pa.Table:
@@ -74,18 +95,30 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.table)
 
-    def __getitem__(self, index: SupportsIndex) -> Utterance:
-        row = operator.index(index)
+    @overload
+    def __getitem__(self, key: SupportsIndex | str) -> Utterance: ...
+    @overload
+    def __getitem__(self, key: slice) -> "Corpus": ...
+    def __getitem__(self, key: SupportsIndex | str | slice) -> "Utterance | Corpus":
+        """A clip by its position or its id, or a slice as a Corpus."""
+        if isinstance(key, slice):
+            return self.take(range(len(self))[key])
+        row = self._position(key) if isinstance(key, str) else operator.index(key)
         if not -len(self) <= row < len(self):
             raise IndexError(f"There is no clip {row} in a corpus of {len(self)}.")
         return _utterance(self.table.slice(row % len(self), 1).to_pylist()[0])
+
+    def __contains__(self, clip: object) -> bool:
+        if isinstance(clip, Utterance):
+            return clip.id in self and self[clip.id] == clip
+        return isinstance(clip, str) and _row_with_id(self.table, clip) >= 0
 
     def __iter__(self) -> Iterator[Utterance]:
         for batch in self.table.to_batches(max_chunksize=1024):
             yield from map(_utterance, batch.to_pylist())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.table, self._skipped, self.origin)
+        return type(self), (self.table, self._skipped, self.origin, self.unkept_columns)
 
     def __repr__(self) -> str:
         return f"<Corpus of {len(self)} clips, {len(self._skipped)} rows skipped>"
@@ -94,7 +127,7 @@ class Corpus:
         """The clips at these positions, in this order, and no problems."""
         rows = np.asarray(indices)
         rows = np.arange(len(self))[rows if rows.size else slice(0)]
-        return Corpus(self.table.take(rows), SKIPPED_SCHEMA.empty_table(), self.origin)
+        return self._with(self.table.take(rows), SKIPPED_SCHEMA.empty_table())
 
     def select(
         self,
@@ -104,75 +137,58 @@ class Corpus:
         speakers: Names | None = None,
         languages: Names | None = None,
         exclude_ids: Names | None = None,
+        where: pc.Expression | None = None,
     ) -> "Corpus":
         """The clips that meet every condition, and the problems of rows that might have.
 
         Durations are in seconds, ends included. A clip that declares none is measured, which
-        opens its audio.
+        opens its audio. `where` is an Arrow expression over the columns of `table`, such as
+        `pyarrow.compute.field("snr") > 20`.
         """
-        if min_duration is not None and max_duration is not None and min_duration > max_duration:
-            raise UsageError(f"min_duration {min_duration} is above max_duration {max_duration}.")
-        conditions: list[pc.Expression] = []
-        for column, names in (("speaker", speakers), ("language", languages)):
-            if names is not None:
-                wanted = self._present(column, _names(names))
-                conditions.append(pc.field(column).isin(pa.array(wanted, pa.large_string())))
-        table, skipped = self.table, self._skipped
-        # A malformed row has no labels to go by, so it might have been selected.
-        unknown = pc.field("kind") == "malformed_row"
-        for condition in conditions:
-            table, skipped = table.filter(condition), skipped.filter(condition | unknown)
+        tables = whole = CorpusTables(self.table, self._skipped)
+        if speakers is not None:
+            tables = selection.by_speaker(tables, speakers, whole)
+        if languages is not None:
+            tables = selection.by_language(tables, languages, whole)
         if exclude_ids is not None:
-            ids = _names(exclude_ids)
-            kept = ~pc.field("id").isin(pa.array(ids, pa.large_string()))
-            table, skipped = table.filter(kept), skipped.filter(kept)
+            tables = selection.without_ids(tables, exclude_ids, whole)
+        if where is not None:
+            tables = selection.by_expression(tables, where)
         if min_duration is not None or max_duration is not None:
-            low = float(min_duration or 0)
-            high = np.inf if max_duration is None else float(max_duration)
-            if not 0 <= low <= high:
-                raise UsageError(f"Durations are seconds from 0 up, not {low} to {high}.")
-            table, skipped = _within(table, skipped, low, high)
-        return Corpus(table, skipped, self.origin)
+            tables = selection.by_duration(tables, min_duration, max_duration)
+        return self._with(*tables)
 
-    def _present(self, column: str, wanted: list[str]) -> list[str]:
-        tables = (self.table, self._skipped)
-        present = {name for t in tables for name in t[column].drop_null().unique().to_pylist()}
-        if absent := [name for name in wanted if name not in present]:
-            shown = ", ".join(sorted(present)[:30]) + (", ..." if len(present) > 30 else "")
-            raise UsageError(
-                f"No clip has the {column} {absent[0]!r}. "
-                + (f"The corpus has: {shown}." if present else f"The corpus names no {column}s.")
-            )
-        return wanted
+    def _keeping(self, keep: Keep) -> "Corpus":
+        """What reading with this `keep=` would have given, if the columns are at hand."""
+        if (names := kept_names(keep)) is None:
+            return self
+        for name in names:
+            if name in self.unkept_columns:
+                raise UsageError(
+                    f"keep: this Corpus was read without its column {name!r}. "
+                    f"Pass keep={list(names)} to read_corpus too."
+                )
+            if name not in self.kept_columns:
+                raise absent_column(name, [*self.kept_columns, *self.unkept_columns])
+        unkept = [*self.unkept_columns, *(n for n in self.kept_columns if n not in names)]
+        return Corpus(*only_kept(self.table, self._skipped, names), self.origin, tuple(unkept))
+
+    def _with(self, table: pa.Table, skipped: pa.Table) -> "Corpus":
+        return Corpus(table, skipped, self.origin, self.unkept_columns)
+
+    def _position(self, id: str) -> int:
+        if (row := _row_with_id(self.table, id)) >= 0:
+            return row
+        if (row := _row_with_id(self._skipped, id)) >= 0:
+            raise KeyError(f"The row {id!r} was skipped. {self.problems[row]}")
+        example = f" The ids look like {self[0].id!r}." if len(self) else ""
+        raise KeyError(f"There is no clip {id!r}.{example}")
+
+
+def _row_with_id(table: pa.Table, id: str) -> int:
+    return int(pc.index(table["id"], normalize("NFC", id)).as_py())
 
 
 def _utterance(row: dict[str, Any]) -> Utterance:
-    audio = AudioSource(**row["audio"])
-    return Utterance(
-        row["id"], audio, row["text"], row["speaker"], row["language"], row["duration"]
-    )
-
-
-def _names(names: Names) -> list[str]:
-    listed = [names] if isinstance(names, str | int) else names
-    return sorted({normalize("NFC", str(name)) for name in listed})
-
-
-def _within(
-    table: pa.Table, skipped: pa.Table, low: float, high: float
-) -> tuple[pa.Table, pa.Table]:
-    """Filter by duration. A clip that cannot be measured becomes a skipped row."""
-    durations = np.array(table["duration"].to_numpy())
-    failures = []
-    for index in np.flatnonzero(np.isnan(durations)):
-        row = table.slice(index, 1).to_pylist()[0]
-        try:
-            durations[index] = measure(AudioSource(**row["audio"]))
-        except AudioError as error:
-            failures.append({**row, "kind": error.kind, "message": str(error)})
-    declared = pc.field("duration")
-    skipped = skipped.filter(declared.is_null() | ((declared >= low) & (declared <= high)))
-    return (
-        table.filter((durations >= low) & (durations <= high)),
-        pa.concat_tables([skipped, pa.Table.from_pylist(failures, SKIPPED_SCHEMA)]),
-    )
+    id, text, speaker, language, duration, _, audio = map(row.pop, CORPUS_SCHEMA.names)
+    return Utterance(id, AudioSource(**audio), text, speaker, language, duration, row)

@@ -2,25 +2,37 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.corpus.columns import Columns
-from ttsdata.corpus.context import Options, Reading
 from ttsdata.corpus.corpus import Corpus
-from ttsdata.corpus.discovery import find_parts
-from ttsdata.corpus.finder import AudioFinder
+from ttsdata.corpus.finding.files import (
+    can_list,
+    folder_of,
+    forget_listings,
+    is_dir,
+    is_file,
+    is_remote,
+    normalized,
+)
+from ttsdata.corpus.finding.manifests import find_manifests
+from ttsdata.corpus.finding.subsets import match_subsets, unasked_merge
 from ttsdata.corpus.layouts import LAYOUTS
-from ttsdata.corpus.records import is_dataset, read_dataset
-from ttsdata.corpus.rows import Rows, brief, split_duplicates
-from ttsdata.corpus.subsets import match_subsets, unasked_merge
+from ttsdata.corpus.parsing.arrow_rows import is_dataset, read_dataset
+from ttsdata.corpus.rows.collector import RowCollector
+from ttsdata.corpus.rows.kept import ColumnKeeper, Keep
+from ttsdata.corpus.rows.roles import ColumnRoles
+from ttsdata.corpus.rows.row import BadRow
+from ttsdata.corpus.rows.schema import split_duplicates, stacked
+from ttsdata.corpus.rows.values import brief, language_tag
+from ttsdata.corpus.scan import ReadOptions, Scan
 from ttsdata.errors import CorpusError, PathError, UsageError, UsageTypeError
-
-# The rows of one subset of one path, and the name that sets its ids apart from the others'.
-Piece = tuple[str, Rows]
+from ttsdata.options import check_type
+from ttsdata.urls import is_url, without_secrets
 
 
 def read_corpus(
@@ -33,92 +45,100 @@ def read_corpus(
     language: str | None = None,
     encoding: str = "utf-8-sig",
     require_audio: bool = True,
+    keep: str | Sequence[str] | None = None,
 ) -> Corpus:
-    """Read a corpus's folder or manifest, a `datasets.Dataset`, or a list of them as one.
+    """Read a corpus's folder, manifest or URL, a `datasets.Dataset`, or a list of them as one.
 
-    No audio is opened, and nothing is printed. A bad row is left out and listed in
-    `problems`, so the corpus is empty if every row is bad. With `require_audio=False`, rows
-    whose audio is absent are kept. `language` is for the rows that name none.
+    No audio is decoded. A bad row is left out and listed in `problems`, so the corpus is empty
+    if every row is bad. With `require_audio=False`, rows whose audio is absent are kept.
+    `language` is for the rows that name none. `keep` names other columns of the source to
+    carry along, or is "all".
     """
+    forget_listings()
     listed = path if isinstance(path, list | tuple) else [path]
     sources = [source if _is_loaded(source) else _resolved(source) for source in listed]
     if not sources:
         raise UsageError("The list of corpora is empty. Give at least one path.")
-    if not isinstance(language, str | None):
-        raise UsageTypeError(f'language is one tag such as "de", not {brief(language)}.')
-    options = Options(Columns.parse(columns), _audio_root(audio_root), _known(encoding))
-    names = _subset_names(subsets)
-
-    def new_rows() -> Rows:
-        return Rows(language=language, require_audio=require_audio)
-
+    options = ReadOptions(ColumnRoles.parse(columns), _audio_root(audio_root), _known(encoding))
+    settings = (format, options, _subset_names(subsets), _language(language), require_audio)
+    request = _ReadRequest(*settings, ColumnKeeper(keep))
     tables: list[pa.Table] = []
     skipped: list[pa.Table] = []
     for source in sources:
-        if isinstance(source, str):
-            pieces = _read_path(source, format, names, options, new_rows, alone=len(sources) == 1)
-        else:
-            pieces = _read_loaded(source, names, options, new_rows)
         count = 0
-        for name, rows in pieces:
-            kept, bad = rows.tables()
-            tables.append(_set_apart(kept, name, tables))
+        for name, rows in request.subsets_of(source, alone=len(sources) == 1):
+            clips, bad = rows.tables()
+            tables.append(_set_apart(clips, name, tables))
             skipped.append(bad)
-            count += len(kept) + len(bad)
+            count += len(clips) + len(bad)
+            rows.issue_warnings()
         if not count:
             place = source if isinstance(source, str) else "The dataset"
             raise CorpusError(f"{place} is empty: it has no rows. Add a row for each clip.")
-    table = pa.concat_tables(tables)
+    table = stacked(tables)
     if len(tables) > 1:
         table, duplicates = split_duplicates(table)
         skipped.append(duplicates)
+    table, bad = request.keeper.finish(table, stacked(skipped))
     places = [s if isinstance(s, str) else getattr(s, "_fingerprint", None) for s in sources]
-    settings = (format, options, names, language, require_audio)
-    origin = f"{places} read with {settings}" if all(places) else None
-    return Corpus(table, pa.concat_tables(skipped), origin)
+    origin = without_secrets(f"{places} read with {settings}") if all(places) else None
+    return Corpus(table, bad, origin, request.keeper.unkept(table))
 
 
-def as_corpus(data: Any) -> Corpus:
-    """A Corpus as it is, and anything else through `read_corpus`."""
-    return data if isinstance(data, Corpus) else read_corpus(data)
+def as_corpus(data: Any, *, keep: Keep = None, **options: Any) -> Corpus:
+    """A Corpus as it is, and anything else through `read_corpus` with these options.
+
+    With names in `keep`, a Corpus must have those columns, and comes back with no others.
+    """
+    if not isinstance(data, Corpus):
+        return read_corpus(data, keep=keep, **options)
+    return data._keeping(keep) if keep else data
 
 
-def _read_path(
-    path: str,
-    format: str | None,
-    subsets: list[str] | None,
-    options: Options,
-    new_rows: Callable[[], Rows],
-    *,
-    alone: bool,
-) -> Iterator[Piece]:
-    root = path if os.path.isdir(path) else os.path.dirname(path)
-    parts = sorted(find_parts(path, format, subsets, options), key=lambda part: part.subset)
-    for subset, group in itertools.groupby(parts, lambda part: part.subset):
-        reading = Reading(root, root if alone else os.path.dirname(root), options, new_rows())
-        for part in group:
-            LAYOUTS[part.layout].read(part.path, reading)
-        yield (subset if alone else os.path.basename(root)), reading.rows
+@dataclass(frozen=True)
+class _ReadRequest:
+    """The checked arguments of one call of `read_corpus`."""
 
+    format: str | None
+    options: ReadOptions
+    subsets: list[str] | None
+    language: str | None
+    require_audio: bool
+    keeper: ColumnKeeper
 
-def _read_loaded(
-    data: Any, subsets: list[str] | None, options: Options, new_rows: Callable[[], Rows]
-) -> Iterator[Piece]:
-    splits = {"": data} if is_dataset(data) else {str(name): data[name] for name in data}
-    if subsets is None and len(splits) > 1:
-        raise unasked_merge("The DatasetDict", splits)
-    for name in splits if subsets is None else match_subsets(subsets, splits, "The dataset"):
-        rows = new_rows()
-        finder = AudioFinder(os.getcwd(), options.audio_root)
-        read_dataset(splits[name], rows, finder, options.columns)
-        yield name, rows
+    def subsets_of(self, source: Any, *, alone: bool) -> Iterator[tuple[str, RowCollector]]:
+        """Each subset's rows, after the name that sets its ids apart from the others'."""
+        return self._read_path(source, alone) if isinstance(source, str) else self._loaded(source)
+
+    def _read_path(self, path: str, alone: bool) -> Iterator[tuple[str, RowCollector]]:
+        root = path if is_dir(path) else folder_of(path)
+        manifests = find_manifests(path, self.format, self.subsets, self.options)
+        manifests.sort(key=lambda manifest: manifest.subset)
+        for subset, group in itertools.groupby(manifests, lambda manifest: manifest.subset):
+            scan = self._scan(root, root if alone else os.path.dirname(root))
+            for manifest in group:
+                LAYOUTS[manifest.layout].read(manifest.path, scan)
+            yield (subset if alone else os.path.basename(root)), scan.rows
+
+    def _loaded(self, data: Any) -> Iterator[tuple[str, RowCollector]]:
+        splits = {"": data} if is_dataset(data) else {str(name): data[name] for name in data}
+        if self.subsets is None and len(splits) > 1:
+            raise unasked_merge("The DatasetDict", splits)
+        for name in match_subsets(self.subsets, splits, "The dataset") if self.subsets else splits:
+            scan = self._scan(os.getcwd(), "")
+            read_dataset(splits[name], scan)
+            yield name, scan.rows
+
+    def _scan(self, root: str, shown_from: str) -> Scan:
+        rows = RowCollector(language=self.language, require_audio=self.require_audio)
+        return Scan(root, shown_from, self.options, rows, self.keeper)
 
 
 def _set_apart(table: pa.Table, name: str, earlier: list[pa.Table]) -> pa.Table:
     """Put `name/` before each id that an earlier table gives to other audio."""
     if not earlier:
         return table
-    before = pa.concat_tables(earlier)
+    before = pa.concat_tables(table.select(["id", "audio"]) for table in earlier)
     twins = pc.index_in(table["id"], before["id"])
     if twins.null_count == len(table):
         return table
@@ -146,22 +166,37 @@ def _resolved(path: object) -> str:
             f"A corpus is a path, a list of paths or a datasets.Dataset that is not streamed, "
             f"not {brief(path)}. For mappings, use Corpus.from_records."
         )
+    if is_url(path):
+        url = normalized(os.fsdecode(path))
+        if is_dir(url) or is_file(url):
+            return url
+        raise PathError(f"There is no corpus at {url}. Give the URL of its folder or manifest.")
     name = os.path.expanduser(os.fsdecode(path))
     if os.path.isdir(name):
         return os.path.realpath(name)
     if os.path.isfile(name):
         # A manifest that is a link, as in Hugging Face's cache, has its clips beside the link.
         return os.path.join(os.path.realpath(os.path.dirname(name)), os.path.basename(name))
-    advice = "Download it first." if "://" in name else "Give its folder or its manifest."
-    raise PathError(f"There is no corpus at {name!r}. {advice}")
+    raise PathError(f"There is no corpus at {name!r}. Give its folder or its manifest.")
 
 
 def _audio_root(folder: str | os.PathLike[str] | None) -> str | None:
     if folder is None:
         return None
-    if not os.path.isdir(path := os.path.expanduser(folder)):
+    check_type("audio_root", folder, str | os.PathLike)
+    path = normalized(str(folder)) if is_url(folder) else os.path.expanduser(folder)
+    if can_list(path) and not is_dir(path):
         raise PathError(f"audio_root: there is no folder {path}. Give the one with the clips.")
-    return os.path.realpath(path)
+    return path if is_remote(path) else os.path.realpath(path)
+
+
+def _language(language: str | None) -> str | None:
+    if not isinstance(language, str | None):
+        raise UsageTypeError(f'language is one tag such as "de", not {brief(language)}.')
+    try:
+        return language and language_tag(language)
+    except BadRow:
+        raise UsageError(f'language is a tag such as "de", not {brief(language)}.') from None
 
 
 def _known(encoding: str) -> str:

@@ -1,8 +1,8 @@
 """One module a layout.
 
-Each has `read(path, reading)`, which adds the rows of one manifest, shard or folder. It also
+Each has `read(path, scan)`, which adds the rows of one manifest, shard or folder. It also
 has `fits_file(head)` or `fits_folder(folder, files)`, or both, to recognise one. Those that
-can be exported have `write(clips, folder)`.
+can be exported have `write(clips, folder, kept)`; `kept` is the schema of the clips' extras.
 """
 
 from types import ModuleType
@@ -20,6 +20,7 @@ from ttsdata.corpus.layouts import (
     ljspeech,
     pairs,
     parquet,
+    subtitles,
     vctk,
     webdataset,
 )
@@ -29,6 +30,6 @@ LAYOUTS: dict[str, ModuleType] = {
     module.__name__.rpartition(".")[2]: module
     for module in (
         *(libritts, librispeech, arctic, kaldi, vctk, parquet, webdataset, lhotse, commonvoice),
-        *(ljspeech, filelist, audiofolder, jsonl, pairs),
+        *(ljspeech, filelist, audiofolder, jsonl, pairs, subtitles),
     )
 }

@@ -6,32 +6,34 @@ Every speaker reads the same prompts, so our ids start with the speaker.
 import os
 import re
 
-from ttsdata.corpus.context import Head, Reading
+from ttsdata.corpus.finding.files import folder_of
+from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.rows.row import Row
+from ttsdata.corpus.scan import FileHead, Scan
 
 _PROMPT = re.compile(r'\(\s*([^\s"]+)\s*"(.*)"\s*\)')
 
 
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     return head.name == "txt.done.data"
 
 
-def read(path: str, reading: Reading) -> None:
-    voice = os.path.dirname(path)
+def read(path: str, scan: Scan) -> None:
+    voice = folder_of(path)
     if os.path.basename(voice).lower() == "etc":
         voice = os.path.dirname(voice)
     # The root may be renamed, so unless it has the usual name, it is no part of an id.
     named = re.match(r"cmu_[a-z]+_(.+?)_arctic", os.path.basename(voice))
     speaker = (
-        named[1] if named else os.path.basename(voice) if len(voice) > len(reading.root) else None
+        named[1] if named else os.path.basename(voice) if len(voice) > len(scan.root) else None
     )
-    finder, place = reading.finder(voice), reading.place(path)
-    reading.report_if_empty(path)
-    for number, line in reading.lines(path):
+    finder, place = scan.finder(voice), scan.place(path)
+    scan.report_if_empty(path)
+    for number, line in scan.lines(path):
         where = f"{place}, line {number}"
         if prompt := _PROMPT.fullmatch(line.strip()):
-            audio, id, missing = finder.find(prompt[1])
-            text = prompt[2].replace('\\"', '"')
-            id = f"{speaker}_{id}" if speaker else id
-            reading.rows.add(id, text, audio, where, speaker, missing=missing)
+            audio, text = finder.find(prompt[1]), prompt[2].replace('\\"', '"')
+            id = f"{speaker}_{audio.id}" if speaker else audio.id
+            add_row(scan.rows, Row(where, id, audio, text=text, speaker=speaker))
         else:
-            reading.rows.malformed(where, 'expected a prompt like ( arctic_a0001 "The text." )')
+            scan.rows.malformed(where, 'expected a prompt like ( arctic_a0001 "The text." )')

@@ -1,18 +1,20 @@
 """Hugging Face's audio folder, and any CSV whose header names an audio and a text column."""
 
-import os
+import re
 from dataclasses import replace
 
-from ttsdata.corpus import json_rows
-from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.delimited import Cells, Shape, find_header, refuse_header
+from ttsdata.corpus.finding.files import folder_of
 from ttsdata.corpus.layouts import jsonl
-from ttsdata.corpus.tables import Table
+from ttsdata.corpus.parsing import json_rows
+from ttsdata.corpus.parsing.delimited import Cells, TableShape, find_header, refuse_header
+from ttsdata.corpus.parsing.tables import DelimitedFile
+from ttsdata.corpus.rows.roles import IGNORED
+from ttsdata.corpus.scan import FileHead, Scan
 
 _SEPARATORS = ("\t", ";", ",")
 
 
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     if head.name == "metadata.jsonl":
         return '"file_name"' in head.text
     return head.name.endswith((".csv", ".tsv", ".txt")) and any(
@@ -20,33 +22,35 @@ def fits_file(head: Head) -> bool:
     )
 
 
-def read(path: str, reading: Reading) -> None:
-    head = reading.head(path)
+def read(path: str, scan: Scan) -> None:
+    head = scan.head(path)
     if head.name.endswith(json_rows.EXTENSIONS):
-        jsonl.read(path, reading)
-    elif reading.has_text(path):
+        jsonl.read(path, scan)
+    elif scan.has_text(path):
         separator, shape = _shape(head)
-        table = Table(path, reading, reading.finder(os.path.dirname(path)), shape, separator)
+        table = DelimitedFile(path, scan, scan.finder(folder_of(path)), shape, separator)
         if separator == ";":
             table = replace(table, mend=lambda cells: _with_decimal_points(cells, shape))
         table.read_csv()
 
 
-def _shape(head: Head) -> tuple[str, Shape]:
+def _shape(head: FileHead) -> tuple[str, TableShape]:
     for separator in _SEPARATORS:
         if shape := find_header(head, separator):
             return separator, shape
     separator = max(_SEPARATORS, key=lambda mark: sum(mark in line for line in head.lines))
     if not head.columns.order:
         raise refuse_header(head, separator)
-    return separator, Shape(head.columns.order)
+    return separator, TableShape(head.columns.order)
 
 
-def _with_decimal_points(cells: Cells, shape: Shape) -> Cells:
+def _with_decimal_points(cells: Cells, shape: TableShape) -> Cells:
     """Spreadsheets separate with semicolons where they write 2,5 for two and a half."""
-    times = [index for index, role in enumerate(shape.roles) if role in ("duration", "offset")]
+    times = [
+        index for index, role in enumerate(shape.roles) if role in ("duration", "offset", IGNORED)
+    ]
     for number, row in cells:
         for index in times:
-            if index < len(row):
+            if index < len(row) and re.fullmatch(r" *-?\d+,\d+ *", row[index]):
                 row[index] = row[index].replace(",", ".")
         yield number, row

@@ -2,31 +2,34 @@
 
 import os
 
-from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.delimited import find_header, is_all_quoted, refuse_header
-from ttsdata.corpus.tables import Table
+from ttsdata.corpus.finding.files import folder_of, is_file
+from ttsdata.corpus.parsing.delimited import find_header, is_all_quoted, refuse_header
+from ttsdata.corpus.parsing.tables import DelimitedFile
+from ttsdata.corpus.scan import FileHead, Scan
 
 
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     shape = find_header(head, "\t") if head.name.endswith(".tsv") else None
     return shape is not None and {"client_id", "path", "sentence"} <= set(shape.header)
 
 
-def read(path: str, reading: Reading) -> None:
-    if not reading.has_text(path):
+def read(path: str, scan: Scan) -> None:
+    if not scan.has_text(path):
         return
-    head, folder = reading.head(path), os.path.dirname(path)
+    head, folder = scan.head(path), folder_of(path)
     shape = find_header(head, "\t")
     if shape is None:
         raise refuse_header(head, "\t")
-    durations = _durations(os.path.join(folder, "clip_durations.tsv"), reading)
-    finder, quoted = reading.finder(folder), is_all_quoted(head, "\t")
-    Table(path, reading, finder, shape, "\t", is_quoted=quoted, durations=durations).read_lines()
+    durations = _durations(os.path.join(folder, "clip_durations.tsv"), scan)
+    finder, quoted = scan.finder(folder), is_all_quoted(head, "\t")
+    DelimitedFile(
+        path, scan, finder, shape, "\t", is_quoted=quoted, durations=durations
+    ).read_lines()
 
 
-def _durations(path: str, reading: Reading) -> dict[str, float]:
+def _durations(path: str, scan: Scan) -> dict[str, float]:
     """Seconds by file name. The file holds milliseconds."""
-    if not os.path.isfile(path):
+    if not is_file(path):
         return {}
-    rows = (line.partition("\t") for _, line in reading.lines(path))
+    rows = (line.partition("\t") for _, line in scan.lines(path))
     return {name.strip(): float(ms) / 1000 for name, _, ms in rows if ms.strip().isdecimal()}

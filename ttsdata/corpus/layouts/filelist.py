@@ -4,17 +4,23 @@ Without a header, three columns are audio|text|normalised, audio|speaker|text or
 audio|text|speaker. The cells decide which, or the user does.
 """
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ttsdata.corpus.columns import role_of
-from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.delimited import Cells, Shape, find_header, is_all_quoted, refuse_header
-from ttsdata.corpus.rows import brief
-from ttsdata.corpus.tables import Table
+from ttsdata.corpus.finding.files import folder_of
+from ttsdata.corpus.parsing.delimited import (
+    Cells,
+    TableShape,
+    find_header,
+    is_all_quoted,
+    refuse_header,
+)
+from ttsdata.corpus.parsing.tables import DelimitedFile
+from ttsdata.corpus.rows.roles import role_of
+from ttsdata.corpus.rows.values import brief
+from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
 
 TWO_TEXTS = ("audio", "text", "normalized_text")
@@ -27,7 +33,7 @@ _SCRIPT_WITHOUT_SPACES = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{5
 _NOTES = re.compile(r"readme|^(speakers|chapters|books|licen[cs]e|notes?)\.txt$")
 
 
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     if not head.name.endswith((".csv", ".txt", ".list", ".lst", ".psv")):
         return False
     # LibriSpeech's SPEAKERS.TXT and Markdown tables have bars too, but no clips.
@@ -37,22 +43,22 @@ def fits_file(head: Head) -> bool:
     return rows > 0 and (2 * rows >= len(head.lines) or find_header(head, "|") is not None)
 
 
-def read(path: str, reading: Reading, roles: tuple[str, ...] | None = None) -> None:
+def read(path: str, scan: Scan, roles: tuple[str, ...] | None = None) -> None:
     """`roles` are those of a file with no header, where `columns=` gives none."""
-    head = reading.head(path)
+    head = scan.head(path)
     shape = find_header(head, "|")
     if shape is None and head.lines and (head.columns.names or _starts_with_roles(head)):
         raise refuse_header(head, "|")
-    shape = shape or Shape(head.columns.order or roles or _infer_roles(head))
-    table = Table(path, reading, reading.finder(os.path.dirname(path)), shape, "|")
+    shape = shape or TableShape(head.columns.order or roles or _infer_roles(head))
+    table = DelimitedFile(path, scan, scan.finder(folder_of(path)), shape, "|")
     if shape.header or is_all_quoted(head, "|"):
         table = replace(table, is_quoted=True)
     elif shape.roles == TWO_TEXTS and _has_two_columns(head):
-        table = replace(table, mend=lambda rows: _without_stray_bars(rows, path, reading), width=2)
+        table = replace(table, mend=lambda rows: _without_stray_bars(rows, path, scan), width=2)
     table.read_lines()
 
 
-def readings(head: Head) -> list[tuple[str, ...]]:
+def readings(head: FileHead) -> list[tuple[str, ...]]:
     """What the columns of a file with no header can mean. Four or more can mean anything."""
     rows = [[cell.strip(' \t"') for cell in line.rstrip("| ").split("|")] for line in head.lines]
     widths = Counter(len(row) for row in rows)
@@ -85,7 +91,7 @@ def readings(head: Head) -> list[tuple[str, ...]]:
     return list(_ANY)
 
 
-def _infer_roles(head: Head) -> tuple[str, ...]:
+def _infer_roles(head: FileHead) -> tuple[str, ...]:
     possible = readings(head)
     if len(possible) == 1:
         return possible[0]
@@ -109,7 +115,7 @@ def _infer_roles(head: Head) -> tuple[str, ...]:
     )
 
 
-def _starts_with_roles(head: Head) -> bool:
+def _starts_with_roles(head: FileHead) -> bool:
     """Whether the first line is a header, though it lacks the audio or the text."""
     return "|" in head.lines[0] and all(map(role_of, head.lines[0].split("|")))
 
@@ -146,16 +152,16 @@ def _is_respelling(raw: str, spoken: str) -> bool:
     return _most(word in kept for word in _words(raw) if word.isalpha())
 
 
-def _has_two_columns(head: Head) -> bool:
+def _has_two_columns(head: FileHead) -> bool:
     bars = [line.count("|") for line in head.lines if "|" in line.strip("| ")]
     return _most((count == 1 for count in bars), 0.66)
 
 
-def _without_stray_bars(cells: Cells, path: str, reading: Reading) -> Cells:
+def _without_stray_bars(cells: Cells, path: str, scan: Scan) -> Cells:
     """In a file of two columns, a third is most likely the rest of a text with a bar in it."""
     for number, row in cells:
         if len(row) == 3 and row[2].strip() and not _is_respelling(row[1], row[2]):
             cause = "this row has three columns where most have two. Is there a '|' in the text?"
-            reading.rows.malformed(f"{reading.place(path)}, line {number}", cause, row[0].strip())
+            scan.rows.malformed(f"{scan.place(path)}, line {number}", cause, row[0].strip())
         else:
             yield number, row

@@ -1,21 +1,16 @@
 """NeMo's manifest: one JSON object a line, with `audio_filepath` and `text`."""
 
-import functools
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.corpus.arrays import Numbers, as_mask, kept
-from ttsdata.corpus.bulk import add_plain_rows, read_lines
-from ttsdata.corpus.clips import Clip
-from ttsdata.corpus.columns import ROLES, add_file_row, has_clip_and_text
-from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.json_rows import (
+from ttsdata.corpus.arrays import Numbers, as_mask, masked
+from ttsdata.corpus.export.clips import ExportedClip
+from ttsdata.corpus.finding.files import folder_of
+from ttsdata.corpus.parsing.json_rows import (
     EXTENSIONS,
     Objects,
     is_list,
@@ -24,54 +19,54 @@ from ttsdata.corpus.json_rows import (
     json_rows,
     line_objects,
 )
-from ttsdata.corpus.lines import Lines
+from ttsdata.corpus.parsing.lines import NumberedLines
+from ttsdata.corpus.rows.bulk import add_plain_rows, read_lines
+from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.rows.roles import has_clip_and_text
+from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import UsageError
 
 
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     if not head.name.endswith(EXTENSIONS):
         return False
     roles = head.columns.match(set(re.findall(r'"([^"\n]{1,60})"\s*:\s*"', head.text)))
     return "audio" in roles and has_clip_and_text(roles)
 
 
-def read(path: str, reading: Reading) -> None:
-    columns, rows = reading.options.columns, reading.rows
-    finder, place = reading.finder(os.path.dirname(path)), reading.place(path)
+def read(path: str, scan: Scan) -> None:
+    columns, rows = scan.options.columns, scan.rows
+    finder, place = scan.finder(folder_of(path)), scan.place(path)
     if columns.order:
         raise UsageError(f"{path} is JSON, so columns= goes by name, as in text=sentence.")
 
-    @functools.lru_cache(maxsize=256)
-    def keys_by_role(keys: tuple[str, ...]) -> tuple[list[Any], str | None]:
-        return list(map(columns.match(keys).get, ROLES)), columns.lacking(keys)
-
     def add_each(objects: Objects) -> None:
-        for where, row in objects:
-            keys, lacking = keys_by_role(tuple(row))
-            if lacking is None:
-                add_file_row(rows, finder, where, map(row.get, keys))
+        for where, record in objects:
+            keys = scan.keys_of(record)
+            row = keys.row(where, record)
+            if keys.lacking is None:
+                add_row(rows, row, finder.locate)
             else:
-                id, audio = row.get(keys[0]), row.get(keys[1])
-                id = id or (finder.find(audio)[1] if isinstance(audio, str) else "")
-                rows.malformed(where, lacking, str(id))
+                id = row.id or (finder.find(row.audio).id if isinstance(row.audio, str) else "")
+                rows.malformed(where, keys.lacking, str(id), row.kept)
 
-    def add_lines(lines: Lines) -> None:
+    def add_lines(lines: NumberedLines) -> None:
         add_each(line_objects(lines, place, rows))
 
     def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
         whole = as_mask(pc.and_(pc.starts_with(lines, "{"), pc.ends_with(lines, "}\n")))
-        cells = json_columns(kept(lines, whole), columns) if whole.any() else None
+        cells = json_columns(masked(lines, whole), scan) if whole.any() else None
         return add_plain_rows(rows, finder, place, numbers[whole], cells) if cells else numbers[:0]
 
-    if is_list(path, reading):
-        add_each(json_rows(path, reading))
+    if is_list(path, scan):
+        add_each(json_rows(path, scan))
     else:
-        read_lines(path, reading, add_lines, add_many)
+        read_lines(path, scan, add_lines, add_many)
 
 
-def write(clips: Iterable[Clip], folder: Path) -> None:
+def write(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
     with open(folder / "manifest.jsonl", "x", encoding="utf-8", newline="\n") as file:
         for clip in clips:
             row = {"id": clip.id, "audio_filepath": clip.save(folder, "audio"), "text": clip.text}
             labels = {"duration": clip.seconds, "speaker": clip.speaker, "language": clip.language}
-            file.write(json_line(row | labels))
+            file.write(json_line(row | labels | clip.extras))

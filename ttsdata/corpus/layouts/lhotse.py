@@ -1,18 +1,21 @@
 """Lhotse's cuts. Each supervision is a clip, under the cut's id if the cut has only one."""
 
 import gzip
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 from typing import Any
 
-from ttsdata.corpus.clips import Clip
-from ttsdata.corpus.columns import transcript
-from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.finder import AudioFinder
-from ttsdata.corpus.json_rows import EXTENSIONS, json_line, json_rows
-from ttsdata.corpus.rows import BadRow, Rows, brief, label, seconds
+import pyarrow as pa
+
+from ttsdata.corpus.export.clips import ExportedClip
+from ttsdata.corpus.finding.audio import AudioFinder
+from ttsdata.corpus.finding.files import folder_of
+from ttsdata.corpus.parsing.json_rows import EXTENSIONS, json_line, json_rows
+from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
+from ttsdata.corpus.rows.values import brief, label, seconds
+from ttsdata.corpus.scan import FileHead, Scan
 
 MAX_CUT = 16_000_000  # characters; a cut of a long recording holds all its supervisions
 _AUDIO = "audio"  # an export's folder of clips, which moves with its cuts
@@ -21,13 +24,14 @@ _ROUNDING = 1e-4  # seconds
 Json = dict[str, Any]
 
 
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     return head.name.endswith(EXTENSIONS) and bool(re.search(r'"supervisions"\s*:', head.text))
 
 
-def read(path: str, reading: Reading) -> None:
-    finder, rows = reading.finder(os.path.dirname(path)), reading.rows
-    for where, cut in json_rows(path, reading, MAX_CUT):
+def read(path: str, scan: Scan) -> None:
+    finder, rows = scan.finder(folder_of(path)), scan.rows
+    finder.tries_working_folder = True
+    for where, cut in json_rows(path, scan, MAX_CUT):
         cut_id, supervisions = str(cut.get("id", "")), cut.get("supervisions")
         if "tracks" in cut:
             rows.malformed(where, "a mixed cut has no file. Save its audio with Lhotse.", cut_id)
@@ -38,7 +42,7 @@ def read(path: str, reading: Reading) -> None:
                 id = cut_id
                 try:
                     id = label((cut if len(supervisions) == 1 else supervision)["id"], "id") or ""
-                    _add(rows, finder, where, id, cut, supervision)
+                    _add(scan, finder, where, id, cut, supervision)
                 except BadRow as cause:
                     rows.malformed(where, cause, id)
                 except KeyError as key:
@@ -48,7 +52,7 @@ def read(path: str, reading: Reading) -> None:
 
 
 def _add(
-    rows: Rows, finder: AudioFinder, where: str, id: str, cut: Json, supervision: Json
+    scan: Scan, finder: AudioFinder, where: str, id: str, cut: Json, supervision: Json
 ) -> None:
     recording = cut["recording"]
     for transform in recording.get("transforms") or ():
@@ -58,34 +62,34 @@ def _add(
     source, channel = _source(recording["sources"], cut.get("channel", 0), supervision)
     if not id:
         raise BadRow("the id is empty.")
-    if source["type"] == "file":
-        path, _, missing = finder.find(source["source"])
-        if missing and (file := PurePath(source["source"])).parent.name == _AUDIO:
-            moved, _, still_missing = finder.find(f"{_AUDIO}/{file.name}")
-            path, missing = (path, missing) if still_missing else (moved, None)
-    else:
-        path = None
+    row = Row(where, id, _find(source, finder), channel=channel)
+    start = round(cut["start"] + supervision.get("start", 0), 6)
+    row.duration = seconds(supervision.get("duration", cut["duration"]), "duration")
+    if not row.duration:
+        raise BadRow("the supervision lasts no time.")
+    if start or row.duration < recording.get("duration", float("inf")) - _ROUNDING:
+        row.offset = start
+    custom = (cut.get("custom") or {}) | (supervision.get("custom") or {})
+    custom |= {name: supervision[name] for name in ("gender", "alignment") if name in supervision}
+    row.text, row.speaker, row.language = map(supervision.get, ("text", "speaker", "language"))
+    row.normalized_text = (supervision.get("custom") or {}).get("normalized_text")
+    kept = scan.keeper.choose(custom, ["normalized_text"]) if custom else {}
+    row.kept = {name: custom[key] for name, key in kept.items()}
+    add_row(scan.rows, row)
+
+
+def _find(source: Json, finder: AudioFinder) -> FoundAudio:
+    if source["type"] not in ("file", "url"):
         missing = (
-            f"(its source is of type {brief(source['type'])}, and nothing is run or fetched). "
+            f"(its source is of type {brief(source['type'])}, and nothing is run). "
             "Save its audio to a file with Lhotse."
         )
-    start = seconds(round(cut["start"] + supervision.get("start", 0), 6), "start")
-    duration = seconds(supervision.get("duration", cut["duration"]), "duration")
-    part: Json = {"channel": channel}
-    if start or (duration or 0) < recording.get("duration", float("inf")) - _ROUNDING:
-        part |= {"start": start, "duration": duration}
-    normalized = (supervision.get("custom") or {}).get("normalized_text")
-    rows.add(
-        id,
-        transcript(normalized, supervision.get("text")),
-        path,
-        where,
-        label(supervision.get("speaker"), "speaker"),
-        label(supervision.get("language"), "language"),
-        duration,
-        part,
-        missing,
-    )
+        return FoundAudio(None, "", missing)
+    found = finder.find(source["source"])
+    if found.missing and found.path and (file := PurePath(source["source"])).parent.name == _AUDIO:
+        moved = finder.find(f"{_AUDIO}/{file.name}")
+        return found if moved.missing else moved
+    return found
 
 
 def _source(sources: list[Json], of_cut: Any, supervision: Json) -> tuple[Json, int | None]:
@@ -101,13 +105,14 @@ def _source(sources: list[Json], of_cut: Any, supervision: Json) -> tuple[Json, 
     raise BadRow(f"channel {brief(channels)} is neither one channel nor the whole of one file.")
 
 
-def write(clips: Iterable[Clip], folder: Path) -> None:
+def write(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
     with gzip.open(folder / "cuts.jsonl.gz", "xt", encoding="utf-8", newline="\n") as file:
         for clip in clips:
             channels = list(range(clip.channels))
             channel = channels if clip.channels > 1 else 0
             span = {"id": clip.id, "start": 0.0, "duration": clip.seconds, "channel": channel}
-            said = {"text": clip.text, "speaker": clip.speaker, "language": clip.language}
+            said: Json = {"text": clip.text, "speaker": clip.speaker, "language": clip.language}
+            said |= {"custom": clip.extras} if clip.extras else {}
             # Lhotse would take a relative path from the working directory.
             path = str(clip.home / clip.save(folder, _AUDIO))
             source = {"type": "file", "channels": channels, "source": path}

@@ -3,20 +3,21 @@
 The text is in capitals, and is handed on as it is.
 """
 
-import os
+from ttsdata.corpus.finding.files import folder_of
+from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.rows.row import Row
+from ttsdata.corpus.scan import FileHead, Scan
 
-from ttsdata.corpus.context import Head, Reading
 
-
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     return head.name.endswith(".trans.txt")
 
 
-def read(path: str, reading: Reading) -> None:
-    finder, place = reading.finder(os.path.dirname(path)), reading.place(path)
-    reading.report_if_empty(path)
-    for number, line in reading.lines(path):
+def read(path: str, scan: Scan) -> None:
+    finder, place = scan.finder(folder_of(path)), scan.place(path)
+    scan.report_if_empty(path)
+    for number, line in scan.lines(path):
         name, *text = line.split(maxsplit=1)
-        audio, id, missing = finder.find(name)
-        where = f"{place}, line {number}"
-        reading.rows.add(id, "".join(text), audio, where, id.partition("-")[0], missing=missing)
+        audio, where = finder.find(name), f"{place}, line {number}"
+        speaker = audio.id.partition("-")[0]
+        add_row(scan.rows, Row(where, audio=audio, text="".join(text), speaker=speaker))

@@ -2,22 +2,23 @@
 
 import os
 
-from ttsdata.corpus.columns import transcript
-from ttsdata.corpus.context import Head, Reading, files_in
-from ttsdata.corpus.delimited import (
-    Shape,
+from ttsdata.corpus.finding.files import files_in, is_dir
+from ttsdata.corpus.parsing.delimited import (
+    TableShape,
     below_header,
     find_header,
     is_all_quoted,
     rows_by_role,
     unquoted,
 )
-from ttsdata.corpus.rows import BadRow
+from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.rows.row import BadRow, Row
+from ttsdata.corpus.scan import FileHead, Scan
 
 _TABLE, _SIDECAR = ".trans.tsv", ".normalized.txt"
 
 
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     return head.name.endswith(_TABLE)
 
 
@@ -25,32 +26,31 @@ def fits_folder(folder: str, files: list[str]) -> bool:
     return any(name.lower().endswith((_TABLE, _SIDECAR)) for name in files)
 
 
-def read(path: str, reading: Reading) -> None:
-    folder, name = (path, "") if os.path.isdir(path) else os.path.split(path)
+def read(path: str, scan: Scan) -> None:
+    folder, name = (path, "") if is_dir(path) else os.path.split(path)
     files = [name] if name else files_in(folder)
-    finder = reading.finder(folder)
+    finder = scan.finder(folder)
     listed = set()
 
-    def add(id: str, text: str, where: str) -> None:
-        audio, id, missing = finder.find(id)
-        listed.add(id)
-        reading.rows.add(id, text, audio, where, id.partition("_")[0], missing=missing)
+    def add(row: Row) -> None:
+        audio = finder.find((row.id or row.audio or "").strip())
+        listed.add(audio.id)
+        row.id, row.audio, row.speaker = None, audio, audio.id.partition("_")[0]
+        add_row(scan.rows, row)
 
     for table in (
         os.path.join(folder, f) for f in files if f == name or f.lower().endswith(_TABLE)
     ):
-        head = reading.head(table)
-        shape = find_header(head, "\t") or Shape(("id", "text", "normalized_text"))
-        split = ((number, line.split("\t")) for number, line in reading.lines(table))
+        head = scan.head(table)
+        shape = find_header(head, "\t") or TableShape(("id", "text", "normalized_text"))
+        split = ((number, line.split("\t")) for number, line in scan.lines(table))
         cells = below_header(unquoted(split, "\t", whole_rows=is_all_quoted(head, "\t")), shape)
-        for where, (id, audio, spoken, text, *_) in rows_by_role(
-            table, reading, cells, shape, "\t"
-        ):
-            add((id or audio or "").strip(), transcript(spoken, text), where)
+        for row in rows_by_role(table, scan, cells, shape, "\t"):
+            add(row)
     for file in files:
         if file.endswith(_SIDECAR) and (id := file.removesuffix(_SIDECAR)) not in listed:
             sidecar = os.path.join(folder, file)
             try:
-                add(id, reading.transcript_in(sidecar), reading.place(sidecar))
+                add(Row(scan.place(sidecar), id, text=scan.transcript_in(sidecar)))
             except BadRow as cause:
-                reading.rows.malformed(reading.place(sidecar), cause, id)
+                scan.rows.malformed(scan.place(sidecar), cause, id)

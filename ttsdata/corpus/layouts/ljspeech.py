@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ttsdata.corpus.clips import Clip
-from ttsdata.corpus.context import Head, Reading
+import pyarrow as pa
+
+from ttsdata.corpus.export.clips import ExportedClip
 from ttsdata.corpus.layouts import filelist
+from ttsdata.corpus.scan import FileHead, Scan
 
 
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     """Piper uses the same file name for id|speaker|text, which is a filelist."""
     return (
         head.name == "metadata.csv"
@@ -17,11 +19,11 @@ def fits_file(head: Head) -> bool:
     )
 
 
-def read(path: str, reading: Reading) -> None:
-    filelist.read(path, reading, filelist.TWO_TEXTS)
+def read(path: str, scan: Scan) -> None:
+    filelist.read(path, scan, filelist.TWO_TEXTS)
 
 
-def write(clips: Iterable[Clip], folder: Path) -> None:
+def write(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
     with open(folder / "metadata.csv", "x", encoding="utf-8", newline="\n") as file:
         for clip in clips:
             clip.save(folder, "wavs")

@@ -5,13 +5,14 @@ Shards that were unpacked, as Emilia's, have `{name}.json`, which may name the s
 
 import os
 from collections.abc import Iterable
-from typing import Any
 
-from ttsdata.corpus.columns import add_values
-from ttsdata.corpus.context import Head, Options, Reading, files_in
-from ttsdata.corpus.finder import AUDIO_FOLDERS, id_prefix, is_audio, name_key
-from ttsdata.corpus.json_rows import clip_values
-from ttsdata.corpus.rows import BadRow, label
+from ttsdata.corpus.finding.audio import AUDIO_FOLDERS, id_prefix, is_audio, name_key
+from ttsdata.corpus.finding.files import files_in
+from ttsdata.corpus.parsing.json_rows import json_object
+from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
+from ttsdata.corpus.scan import FileHead, ReadOptions, Scan
+from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS
 
 # Names that lie among the clips and are not the transcript of a lost one.
 _NOTES = ("readme", "license", "licence", "copying", "notes", "info")
@@ -23,7 +24,7 @@ def fits_folder(folder: str, files: list[str]) -> bool:
     return any(map(is_audio, files))
 
 
-def paired_transcripts(folder: str, files: list[str], options: Options) -> set[str]:
+def paired_transcripts(folder: str, files: list[str], options: ReadOptions) -> set[str]:
     """The files that are one clip's transcript, and so no manifest."""
     clips, texts = _clips(files), _by_key(files, ".txt", ".lab")
     paired = {name for key, name in texts.items() if key in clips}
@@ -39,16 +40,15 @@ def _by_key(files: Iterable[str], *extensions: str) -> dict[str, str]:
     return {name_key(name): name for name in files if name.lower().endswith(extensions)}
 
 
-def _described(folder: str, files: list[str], options: Options) -> dict[str, str]:
+def _described(folder: str, files: list[str], options: ReadOptions) -> dict[str, str]:
     """The JSON files that each describe one whole clip, lost or not."""
 
     def describes_clip(name: str) -> bool:
         try:
-            values = clip_values(
-                Head(os.path.join(folder, name), options).text, name, options.columns
-            )
+            record = json_object(FileHead(os.path.join(folder, name), options).text, name)
         except BadRow:
             return False
+        values = options.columns.match(record)
         return "offset" not in values and bool(values.keys() & {"text", "normalized_text"})
 
     clips, found = _clips(files), _by_key(files, ".json")
@@ -58,30 +58,37 @@ def _described(folder: str, files: list[str], options: Options) -> dict[str, str
     return {key: name for key, name in found.items() if key in clips or describes_clip(name)}
 
 
-def read(path: str, reading: Reading) -> None:
+def read(path: str, scan: Scan) -> None:
     files = files_in(path)
-    texts = _described(path, files, reading.options) | _by_key(files, ".txt", ".lab")
-    prefix = id_prefix(path, reading.root)
+    texts = _described(path, files, scan.options) | _by_key(files, ".txt", ".lab")
+    for name in filter(lambda name: name.lower().endswith(SUBTITLE_EXTENSIONS), files):
+        message = (
+            "Subtitles are not read beside transcripts. To cut by them, pass format=subtitles."
+        )
+        scan.rows.warn(message, scan.place(os.path.join(path, name)))
+    prefix = id_prefix(path, scan.root)
     steps = reversed(path.split(os.sep))
     speaker = next((step for step in steps if step.lower() not in AUDIO_FOLDERS), None)
     lost = [texts[key] for key in texts.keys() - _clips(files) if key.lower() not in _NOTES]
     for name in sorted([*filter(is_audio, files), *lost]):
         key, audio, missing = name_key(name), os.path.join(path, name), None
         file = os.path.join(path, texts.get(key, name))
-        where = reading.place(file)
+        where = scan.place(file)
         if not is_audio(name):
             audio = os.path.join(path, f"{key}.wav")
             missing = f"(looked for {audio})."
         try:
-            values = {"speaker": speaker} | (_values(file, reading) if key in texts else {})
-            id = label(values.get("id"), "id") or prefix + key
-            add_values(reading.rows, id, values, audio, where, None, missing)
+            row = _row(file, where, scan) if key in texts else Row(where)
         except BadRow as cause:
-            reading.rows.malformed(where, cause, prefix + key)
+            scan.rows.malformed(where, cause, prefix + key)
+        else:
+            row.audio = FoundAudio(audio, prefix + key, missing)
+            row.speaker = speaker if row.speaker is None else row.speaker
+            add_row(scan.rows, row)
 
 
-def _values(file: str, reading: Reading) -> dict[str, Any]:
-    text = reading.transcript_in(file)
+def _row(file: str, where: str, scan: Scan) -> Row:
+    text = scan.transcript_in(file)
     if file.lower().endswith(".json"):
-        return clip_values(text, os.path.basename(file), reading.options.columns)
-    return {"text": text}
+        return scan.row_of(where, json_object(text, os.path.basename(file)))
+    return Row(where, text=text)

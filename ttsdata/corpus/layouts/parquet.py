@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,41 +10,36 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ttsdata.corpus.clips import Clip
-from ttsdata.corpus.columns import ROLES, add_file_row, add_values
-from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.finder import audio_stem
-from ttsdata.corpus.records import arrow_roles, has_field
-from ttsdata.corpus.rows import BadRow, label
-from ttsdata.errors import CorpusError
+from ttsdata.corpus.export.clips import ExportedClip
+from ttsdata.corpus.finding.audio import audio_stem
+from ttsdata.corpus.finding.files import file_name, folder_of, open_file
+from ttsdata.corpus.parsing.arrow_rows import ArrowColumns, has_field, holds_bytes
+from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.rows.row import FoundAudio
+from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.errors import CorpusError, RemoteError
 
 # Reading one clip reads its whole row group, so ours are small.
 _GROUP_BYTES = 16 << 20
 _GROUPS_A_FILE = 32
-_STRING = {"dtype": "string", "_type": "Value"}
-_FEATURES = {
-    "id": _STRING,
-    "audio": {"_type": "Audio"},
-    "text": _STRING,
-    "speaker": _STRING,
-    "language": _STRING,
-    "duration": {"dtype": "float64", "_type": "Value"},
-}
-_SCHEMA = pa.schema(
-    {name: pa.string() for name in _FEATURES}
-    | {"audio": pa.struct({"bytes": pa.binary(), "path": pa.string()}), "duration": pa.float64()},
-    metadata={"huggingface": json.dumps({"info": {"features": _FEATURES}})},
-)
+_LEAST_REQUEST = 1 << 14  # bytes; small, so that reading the texts fetches no audio
+_AUDIO = pa.struct({"bytes": pa.binary(), "path": pa.string()})
+_COLUMNS = {"id": pa.string(), "audio": _AUDIO, "text": pa.string(), "speaker": pa.string()}
+_COLUMNS |= {"language": pa.string(), "duration": pa.float64()}
+# `datasets` tells the other columns' features from their types.
+_METADATA = {"huggingface": json.dumps({"info": {"features": {"audio": {"_type": "Audio"}}}})}
 
 
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     return head.name.endswith(".parquet")
 
 
-def read(path: str, reading: Reading) -> None:
+def read(path: str, scan: Scan) -> None:
     try:
-        with pq.ParquetFile(path) as file:
-            _read_file(file, path, reading)
+        with open_file(path, _LEAST_REQUEST) as raw, pq.ParquetFile(raw) as file:
+            _read_file(file, path, scan)
+    except RemoteError:
+        raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
         # Not a skipped row: it would count as one, and stand for thousands.
         raise CorpusError(
@@ -53,58 +47,50 @@ def read(path: str, reading: Reading) -> None:
         ) from error
 
 
-def _read_file(file: pq.ParquetFile, path: str, reading: Reading) -> None:
-    names = arrow_roles(file.schema_arrow, reading.options.columns, path)
-    finder, place = reading.finder(os.path.dirname(path)), reading.place(path)
-    shard = re.sub(r"-of-\d+.*", "", os.path.basename(path).rpartition(".")[0])
-    numbers = itertools.count()
+def _read_file(file: pq.ParquetFile, path: str, scan: Scan) -> None:
+    columns = ArrowColumns(file.schema_arrow, scan, path)
+    finder, place, first = scan.finder(folder_of(path)), f"{scan.place(path)}, row ", 0
+    shard = re.sub(r"-of-\d+.*", "", file_name(path).rpartition(".")[0])
     for group in range(file.num_row_groups):
-        for row, (embedded, values) in enumerate(_group_rows(file, group, names)):
-            number = next(numbers)
-            where, id = f"{place}, row {number}", ""
-            if not embedded:
-                add_file_row(reading.rows, finder, where, map(values.get, ROLES))
-                continue
-            try:
-                name = audio_stem(os.path.basename(values["audio"] or ""))
-                id = label(values.get("id"), "id") or ""
-                id = id or reading.rows.unused_id(name or f"{shard}-{number}")
-                cell = {"column": names["audio"], "row_group": group, "row": row}
-                add_values(reading.rows, id, values, path, where, cell)
-            except BadRow as cause:
-                reading.rows.malformed(where, cause, id)
+        table = file.read_row_group(group, columns=columns.besides_audio, use_threads=False)
+        names, embedded = _audio_cells(file, group, columns.audio)
+        for at, row in enumerate(columns.rows(table, names, place, first)):
+            if embedded[at]:
+                id = audio_stem((row.audio or "").rpartition("/")[2]) or f"{shard}-{first + at}"
+                cell = {"column": columns.audio, "row_group": group, "row": at}
+                row.audio = FoundAudio(path, id, None, cell, True)
+            add_row(scan.rows, row, None if embedded[at] else finder.locate)
+        first += len(table)
 
 
-def _group_rows(
-    file: pq.ParquetFile, group: int, names: dict[str, str]
-) -> Iterator[tuple[bool, dict[str, Any]]]:
-    """For each row, whether it embeds its audio, and its values by role, audio as a path."""
+def _audio_cells(
+    file: pq.ParquetFile, group: int, audio: str | None
+) -> tuple[list[Any], list[bool]]:
+    """For each row, the path in its audio cell, and whether the cell holds the audio itself."""
 
     def cells(column: str) -> pa.ChunkedArray:
         table = file.read_row_group(group, columns=[column], use_threads=False)
         return table.flatten().column(0) if column not in table.schema.names else table[column]
 
     count = file.metadata.row_group(group).num_rows
-    values = {role: cells(name).to_pylist() for role, name in names.items() if role != "audio"}
-    values["audio"], embedded = [None] * count, [False] * count
-    if audio := names.get("audio"):
-        kind = file.schema_arrow.field(audio).type
-        is_binary = pa.types.is_binary(kind) or pa.types.is_large_binary(kind)
-        if is_binary or has_field(kind, "bytes"):
-            column = audio if is_binary else f"{audio}.bytes"
-            full = _has_no_nulls(file.metadata.row_group(group), column)
-            embedded = [True] * count if full else cells(column).is_valid().to_pylist()
-        if has_field(kind, "path"):
-            values["audio"] = cells(f"{audio}.path").to_pylist()
-        elif pa.types.is_struct(kind) and not has_field(kind, "bytes"):
-            raise CorpusError(
-                f"The column {audio!r} holds {kind}, not bytes or paths. Load the files with "
-                "datasets, and pass the Dataset."
-            )
-        elif not is_binary and not pa.types.is_struct(kind):
-            values["audio"] = cells(audio).to_pylist()
-    rows = (dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True))
-    return zip(embedded, rows, strict=True)
+    paths, embedded = [None] * count, [False] * count
+    if audio is None:
+        return paths, embedded
+    kind = file.schema_arrow.field(audio).type
+    if holds_bytes(kind):
+        column = f"{audio}.bytes" if pa.types.is_struct(kind) else audio
+        full = _has_no_nulls(file.metadata.row_group(group), column)
+        embedded = [True] * count if full else cells(column).is_valid().to_pylist()
+    if has_field(kind, "path"):
+        paths = cells(f"{audio}.path").to_pylist()
+    elif pa.types.is_struct(kind) and not holds_bytes(kind):
+        raise CorpusError(
+            f"The column {audio!r} holds {kind}, not bytes or paths. Load the files with "
+            "datasets, and pass the Dataset."
+        )
+    elif not holds_bytes(kind):
+        paths = cells(audio).to_pylist()
+    return paths, embedded
 
 
 def _has_no_nulls(group: pq.RowGroupMetaData, column: str) -> bool:
@@ -114,20 +100,24 @@ def _has_no_nulls(group: pq.RowGroupMetaData, column: str) -> bool:
     return statistics is not None and statistics.has_null_count and statistics.null_count == 0
 
 
-def write(clips: Iterable[Clip], folder: Path) -> None:
+def write(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
+    schema = pa.schema([*_COLUMNS.items(), *kept], _METADATA)
+    # Audio that is not compressed a second time can be read in place.
+    compression = dict.fromkeys(schema.names, "snappy") | {"audio.bytes": "none"}
     shards = itertools.groupby(enumerate(_groups(clips)), lambda item: item[0] // _GROUPS_A_FILE)
     for shard, groups in shards:
-        with pq.ParquetWriter(folder / f"clips-{shard:05d}.parquet", _SCHEMA) as writer:
+        path = folder / f"clips-{shard:05d}.parquet"
+        with pq.ParquetWriter(path, schema, compression=compression) as writer:
             for _, rows in groups:
-                writer.write_table(pa.Table.from_pylist(rows, _SCHEMA))
+                writer.write_table(pa.Table.from_pylist(rows, schema))
 
 
-def _groups(clips: Iterable[Clip]) -> Iterator[list[dict[str, Any]]]:
+def _groups(clips: Iterable[ExportedClip]) -> Iterator[list[dict[str, Any]]]:
     rows, size = [], 0
     for clip in clips:
         audio = {"bytes": clip.data, "path": f"{clip.stem}.{clip.extension}"}
         cells = (clip.id, audio, clip.text, clip.speaker, clip.language, clip.seconds)
-        rows.append(dict(zip(_FEATURES, cells, strict=True)))
+        rows.append(dict(zip(_COLUMNS, cells, strict=True)) | clip.extras)
         if (size := size + len(clip.data)) >= _GROUP_BYTES:
             yield rows
             rows, size = [], 0

@@ -7,25 +7,27 @@ clip that lacks the first.
 import os
 import re
 
-from ttsdata.corpus.context import Reading, files_in, folders_in
-from ttsdata.corpus.finder import is_audio, name_key
-from ttsdata.corpus.rows import BadRow
+from ttsdata.corpus.finding.audio import is_audio, name_key
+from ttsdata.corpus.finding.files import files_in, folders_in, is_dir
+from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
+from ttsdata.corpus.scan import Scan
 
 _AUDIO_FOLDERS = ("wav48_silence_trimmed", "wav48")
 
 
 def fits_folder(folder: str, files: list[str]) -> bool:
-    return os.path.isdir(os.path.join(folder, "txt")) and os.path.isdir(_audio_folder(folder))
+    return is_dir(os.path.join(folder, "txt")) and is_dir(_audio_folder(folder))
 
 
 def _audio_folder(root: str) -> str:
     paths = [os.path.join(root, name) for name in _AUDIO_FOLDERS]
-    return next(filter(os.path.isdir, paths), paths[0])
+    return next(filter(is_dir, paths), paths[0])
 
 
-def read(path: str, reading: Reading) -> None:
-    roots = os.path.join(path, "txt"), reading.options.audio_root or _audio_folder(path)
-    speakers = {name for root in roots if os.path.isdir(root) for name in folders_in(root)}
+def read(path: str, scan: Scan) -> None:
+    roots = os.path.join(path, "txt"), scan.options.audio_root or _audio_folder(path)
+    speakers = {name for root in roots if is_dir(root) for name in folders_in(root)}
     for speaker in sorted(speakers):
         text_folder, audio_folder = (os.path.join(root, speaker) for root in roots)
         texts = {
@@ -38,12 +40,13 @@ def read(path: str, reading: Reading) -> None:
             file = os.path.join(text_folder, texts[id]) if id in texts else audio
             missing = None if id in clips else f"(looked in {audio_folder})."
             try:
-                text = reading.transcript_in(file) if id in texts else ""
+                text = scan.transcript_in(file) if id in texts else ""
             except BadRow as cause:
-                reading.rows.malformed(reading.place(file), cause, id)
+                scan.rows.malformed(scan.place(file), cause, id)
             else:
-                reading.rows.add(id, text, audio, reading.place(file), speaker, missing=missing)
+                found = FoundAudio(audio, id, missing)
+                add_row(scan.rows, Row(scan.place(file), id, found, text=text, speaker=speaker))
 
 
 def _files(folder: str) -> list[str]:
-    return files_in(folder) if os.path.isdir(folder) else []
+    return files_in(folder) if is_dir(folder) else []

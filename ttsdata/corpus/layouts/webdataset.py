@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from ttsdata.corpus.columns import add_values, transcript
-from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.finder import is_audio
-from ttsdata.corpus.json_rows import clip_values
-from ttsdata.corpus.lines import MAX_LINE
-from ttsdata.corpus.rows import BadRow, label
+from ttsdata.corpus.finding.audio import is_audio
+from ttsdata.corpus.parsing.json_rows import json_object
+from ttsdata.corpus.parsing.lines import MAX_LINE
+from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
+from ttsdata.corpus.rows.values import transcript
+from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
 
 MAX_MEMBER = 256 << 20  # bytes of audio; a transcript or a tar header may have MAX_LINE
@@ -29,7 +30,7 @@ class _Member(tarfile.TarInfo):
         return member
 
 
-def fits_file(head: Head) -> bool:
+def fits_file(head: FileHead) -> bool:
     """A tar file, unless it is plainly an archive of something else, such as `wavs.tar`."""
     if not head.path.lower().endswith(".tar"):
         return False
@@ -45,15 +46,15 @@ def fits_file(head: Head) -> bool:
     return False
 
 
-def read(path: str, reading: Reading) -> None:
-    place = reading.place(path)
+def read(path: str, scan: Scan) -> None:
+    place = scan.place(path)
     samples: dict[str, Sample] = defaultdict(dict)
     with open(path, "rb") as file:
         try:
             for key, kind, member in _members(file):
                 if samples[key].setdefault(kind, member) is not member:
                     message = f"{key!r} has a second {kind} member."
-                    reading.rows.skip(key, "duplicate_id", f"{place}, {member.name}", message)
+                    scan.rows.skip(key, "duplicate_id", f"{place}, {member.name}", message)
         except tarfile.TarError as error:
             if not samples:
                 raise CorpusError(
@@ -63,13 +64,13 @@ def read(path: str, reading: Reading) -> None:
             cause = (
                 f"the shard is damaged after {len(samples):,} clips ({error}). Any more are lost."
             )
-            reading.rows.malformed(place, cause)
+            scan.rows.malformed(place, cause)
         for key, sample in samples.items():
             where = f"{place}, {next(iter(sample.values())).name}"
             try:
-                _add(path, file, key, sample, where, reading)
+                _add(path, file, key, sample, where, scan)
             except BadRow as cause:
-                reading.rows.malformed(where, cause, key)
+                scan.rows.malformed(where, cause, key)
 
 
 def _members(file: BinaryIO) -> Iterator[tuple[str, str, tarfile.TarInfo]]:
@@ -88,7 +89,7 @@ def _members(file: BinaryIO) -> Iterator[tuple[str, str, tarfile.TarInfo]]:
             raise tarfile.ReadError("no end mark")
 
 
-def _add(path: str, file: BinaryIO, key: str, sample: Sample, where: str, reading: Reading) -> None:
+def _add(path: str, file: BinaryIO, key: str, sample: Sample, where: str, scan: Scan) -> None:
     size = os.fstat(file.fileno()).st_size
     for kind, member in sample.items():
         limit = MAX_MEMBER if kind == "audio" else MAX_LINE
@@ -96,26 +97,26 @@ def _add(path: str, file: BinaryIO, key: str, sample: Sample, where: str, readin
             raise BadRow(f"{member.name} is larger than the limit of {limit:,} bytes.")
         if member.offset_data + member.size > size:
             raise BadRow(f"{member.name} is cut off by the end of the shard.")
-    values = {}
+    row = Row(where)
     if "json" in sample:
-        text = _text(file, sample["json"], reading)
-        values = clip_values(text, sample["json"].name, reading.options.columns)
-    if not transcript(values.get("normalized_text"), values.get("text")) and "txt" in sample:
-        text = _text(file, sample["txt"], reading)
-        values["text"] = text.replace("\r\n", "\n").replace("\n", " ")
-    id = label(values.get("id"), "id") or reading.rows.unused_id(key)
+        text = _text(file, sample["json"], scan)
+        row = scan.row_of(where, json_object(text, sample["json"].name))
+    if not transcript(row.normalized_text, row.text) and "txt" in sample:
+        row.text = _text(file, sample["txt"], scan).replace("\r\n", "\n").replace("\n", " ")
     if audio := sample.get("audio"):
         span = {"byte_offset": audio.offset_data, "byte_size": audio.size}
-        add_values(reading.rows, id, values, path, where, span)
+        row.audio = FoundAudio(path, key, None, span, True)
     else:
-        missing = "(the shard has no audio member of that name)."
-        add_values(reading.rows, id, values, None, where, None, missing)
+        row.audio = FoundAudio(
+            None, key, "(the shard has no audio member of that name).", None, True
+        )
+    add_row(scan.rows, row)
 
 
-def _text(file: BinaryIO, member: tarfile.TarInfo, reading: Reading) -> str:
+def _text(file: BinaryIO, member: tarfile.TarInfo, scan: Scan) -> str:
     file.seek(member.offset_data)
     try:
-        return file.read(member.size).decode(reading.options.encoding)
+        return file.read(member.size).decode(scan.options.encoding)
     except UnicodeError as error:
         raise BadRow(
             f"{member.name} cannot be decoded. Name its encoding with encoding=."

@@ -7,28 +7,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ttsdata.corpus.arrays import Numbers, as_list, as_mask, kept, unzip
-from ttsdata.corpus.bulk import add_plain_rows, left_by, read_lines
-from ttsdata.corpus.columns import IGNORED, ROLES, add_file_row
-from ttsdata.corpus.context import Reading
-from ttsdata.corpus.delimited import (
+from ttsdata.corpus.arrays import STRING, Numbers, as_list, as_mask, masked, unzip
+from ttsdata.corpus.finding.audio import AudioFinder
+from ttsdata.corpus.parsing.delimited import (
     CELL_LINES,
     Cells,
-    Shape,
+    TableShape,
     below_header,
+    kept_cells,
     quoted_cells,
     rows_by_role,
     unquoted,
 )
-from ttsdata.corpus.finder import AudioFinder
-from ttsdata.corpus.lines import Lines, numbered
-from ttsdata.corpus.rows import STRING
-
-_AUDIO, _DURATION = map(list(ROLES).index, ("audio", "duration"))
+from ttsdata.corpus.parsing.lines import NumberedLines, numbered
+from ttsdata.corpus.rows.bulk import add_plain_rows, left_by, read_lines
+from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.rows.roles import IGNORED
+from ttsdata.corpus.scan import Scan
 
 
 @dataclass(frozen=True)
-class Table:
+class DelimitedFile:
     """A manifest of cells between separators.
 
     `mend` is shown the rows before they are read, and may change or report them. It must
@@ -37,9 +36,9 @@ class Table:
     """
 
     path: str
-    reading: Reading
+    scan: Scan
     finder: AudioFinder
-    shape: Shape
+    shape: TableShape
     separator: str
     mend: Callable[[Cells], Cells] = iter
     width: int | None = None
@@ -50,7 +49,7 @@ class Table:
         """Read a file in which each line is a row."""
         is_top = True
 
-        def add_each(lines: Lines) -> None:
+        def add_each(lines: NumberedLines) -> None:
             nonlocal is_top
             split = ((number, line.split(self.separator)) for number, line in lines)
             cells = self.mend(unquoted(split, self.separator, whole_rows=self.is_quoted))
@@ -59,20 +58,20 @@ class Table:
 
         def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
             bare = ~as_mask(pc.match_substring_regex(lines, '"' if self.is_quoted else '^"|""'))
-            numbers, lines = numbers[bare], kept(lines, bare)
+            numbers, lines = numbers[bare], masked(lines, bare)
             rows = pc.split_pattern(lines, self.separator)
             width = self.width or len(self.shape.roles)
             whole = as_mask(pc.equal(pc.list_value_length(rows), width))
-            return self._add_columns(numbers[whole], unzip(kept(rows, whole), width))
+            return self._add_columns(numbers[whole], unzip(masked(rows, whole), width))
 
-        read_lines(self.path, self.reading, add_each, add_many)
+        read_lines(self.path, self.scan, add_each, add_many)
 
     def read_csv(self) -> None:
         """Read a file with quoting, in which a row may span lines."""
-        cells = quoted_cells(self._csv_lines(), self.path, self.reading, self.separator)
+        cells = quoted_cells(self._csv_lines(), self.path, self.scan, self.separator)
         self._add_each(below_header(self.mend(cells), self.shape))
 
-    def _csv_lines(self) -> Lines:
+    def _csv_lines(self) -> NumberedLines:
         """The lines left after adding in bulk from blocks in which no cell spans lines."""
         cell = rf'(?:"(?:[^"\n]|"")*"| *(?:[^" \n{self.separator}][^\n{self.separator}]*)?)'
         width = len(self.shape.roles)
@@ -85,7 +84,7 @@ class Table:
             if not whole.any():
                 return numbers[:0]
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(kept(lines, whole).buffers()[2]),
+                pa.BufferReader(masked(lines, whole).buffers()[2]),
                 pyarrow.csv.ReadOptions(use_threads=False, column_names=names),
                 pyarrow.csv.ParseOptions(delimiter=self.separator),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, STRING)),
@@ -93,35 +92,35 @@ class Table:
             return self._add_columns(numbers[whole], [c.combine_chunks() for c in table.columns])
 
         was_closed = False
-        for first, block in self.reading.blocks(self.path):
+        for first, block in self.scan.blocks(self.path):
             closed = pc.match_substring_regex(pa.scalar(block, STRING), closed_rows).as_py()
-            with self.reading.rows.in_line_order():
+            with self.scan.rows.in_line_order():
                 rest = (
                     left_by(add_many, first, block)
                     if was_closed and closed
                     else numbered(first, block)
                 )
-                yield from self.reading.usable(self.path, rest)
+                yield from self.scan.usable(self.path, rest)
             # A cell that was open before this block has been closed or given up by now.
             was_closed = closed and len(block.split("\n", 2 * CELL_LINES)) > 2 * CELL_LINES
 
     def _add_each(self, cells: Cells) -> None:
-        for where, row in rows_by_role(self.path, self.reading, cells, self.shape, self.separator):
-            values = list(row)
+        for row in rows_by_role(self.path, self.scan, cells, self.shape, self.separator):
             if self.durations:
-                name = (values[_AUDIO] or "").strip()
-                values[_DURATION] = self.durations.get(name, values[_DURATION])
-            add_file_row(self.reading.rows, self.finder, where, values)
+                row.duration = self.durations.get((row.audio or "").strip(), row.duration)
+            add_row(self.scan.rows, row, self.finder.locate)
 
     def _add_columns(self, numbers: Numbers, columns: list[pa.Array]) -> Numbers:
+        if kept_cells(self.scan, self.shape):
+            return numbers[:0]
         if self.shape.header:  # files that were joined end to end repeat it
             first = pc.utf8_lower(pc.utf8_trim_whitespace(columns[0]))
             is_row = as_mask(pc.not_equal(first, self.shape.header[0]))
-            numbers, columns = numbers[is_row], [kept(column, is_row) for column in columns]
+            numbers, columns = numbers[is_row], [masked(column, is_row) for column in columns]
         cells = dict(zip(self.shape.roles, columns, strict=False))
         cells.pop(IGNORED, None)
         if self.durations and "audio" in cells:
             names = as_list(pc.utf8_trim_whitespace(cells["audio"]))
             cells["duration"] = pa.array(list(map(self.durations.get, names)), pa.float64())
-        place = self.reading.place(self.path)
-        return add_plain_rows(self.reading.rows, self.finder, place, numbers, cells)
+        place = self.scan.place(self.path)
+        return add_plain_rows(self.scan.rows, self.finder, place, numbers, cells)

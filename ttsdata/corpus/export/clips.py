@@ -4,15 +4,17 @@ import hashlib
 import io
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
 
 from ttsdata.audio.decode import Recording, decode
 from ttsdata.corpus.corpus import Utterance
-from ttsdata.corpus.finder import is_audio
+from ttsdata.corpus.finding.audio import is_audio
 from ttsdata.errors import AudioError
 
 _EXTENSIONS = {"WAV": "wav", "WAVEX": "wav", "FLAC": "flac", "MP3": "mp3", "OGG": "ogg"}
@@ -22,7 +24,7 @@ _MISREAD = re.compile(r"[-=+@]|(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECA
 
 
 @dataclass(frozen=True)
-class Clip:
+class ExportedClip:
     """`data` is an audio file that holds the clip and nothing else.
 
     `home` is where the export will be once it is whole.
@@ -32,6 +34,7 @@ class Clip:
     text: str
     speaker: str | None
     language: str | None
+    extras: Mapping[str, Any]
     stem: str
     extension: str
     home: Path
@@ -54,7 +57,7 @@ class Clip:
         return path
 
 
-def make_clip(utterance: Utterance, stem: str, home: Path, *, wav_only: bool) -> Clip:
+def make_clip(utterance: Utterance, stem: str, home: Path, *, wav_only: bool) -> ExportedClip:
     """Keep the recording's own bytes if they will do, and else write its samples as WAV."""
     source = utterance.audio
     whole = not source.is_slice and source.channel is None
@@ -68,8 +71,10 @@ def make_clip(utterance: Utterance, stem: str, home: Path, *, wav_only: bool) ->
     intact = not recording.notes and info.frames == len(recording.samples)
     if not (data and whole and intact and extension and (extension == "wav" or not wav_only)):
         data, extension, channels = _as_wav(recording), "wav", 1
-    return Clip(
-        *(utterance.id, utterance.text, utterance.speaker, utterance.language, stem, extension),
+    return ExportedClip(
+        *(utterance.id, utterance.text, utterance.speaker, utterance.language, utterance.extras),
+        stem=stem,
+        extension=extension,
         home=home,
         data=data,
         rate=recording.rate,

@@ -6,14 +6,16 @@ import io
 import zlib
 from collections.abc import Iterable, Iterator
 
+from ttsdata.corpus.finding.files import file_name, open_file
 from ttsdata.errors import CorpusError
 
 MAX_LINE = 1_000_000  # characters; a longer line is a skipped row
 MAX_UNBROKEN = 64_000_000  # characters; a file with a longer line is refused
 MAX_EXPANSION = 200  # times its own size that a gzip file may unpack to
 _BLOCK = 1 << 20
+_SHORT = 1 << 13
 
-Lines = Iterable[tuple[int, str]]
+NumberedLines = Iterable[tuple[int, str]]
 
 
 def text_blocks(path: str, encoding: str) -> Iterator[tuple[int, str]]:
@@ -35,27 +37,53 @@ def text_blocks(path: str, encoding: str) -> Iterator[tuple[int, str]]:
                     "A manifest has one clip a line."
                 )
     except UnicodeError as error:
-        if isinstance(error, UnicodeDecodeError):
-            number += error.object.count(b"\n", 0, error.start)
-        raise CorpusError(
-            f"{path}, line {number}: this is not {encoding.removesuffix('-sig').upper()} text. "
-            "Save the file as UTF-8, or name its encoding with encoding=, "
-            "such as cp1252 or utf-16."
-        ) from error
+        raise _not_text(path, number, encoding, error) from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise CorpusError(f"{path} cannot be unpacked ({error}). Copy it again.") from error
     yield number, "".join(pending)
 
 
-def numbered(first: int, block: str) -> Lines:
+def short_text(path: str, encoding: str) -> str:
+    """All of a file that goes with one clip, with "\\n" for every line end."""
+    with open_file(path) as file:
+        data = file.read(_SHORT)
+        if len(data) == _SHORT and len(data := data + file.read(MAX_LINE)) > MAX_LINE:
+            raise CorpusError(f"the file is larger than the limit of {MAX_LINE:,} bytes.")
+    try:
+        text = _checked(data.decode(encoding))
+    except UnicodeError as error:
+        raise _not_text(path, 1, encoding, error) from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_gzip(path: str) -> bool:
+    return file_name(path).lower().endswith(".gz")
+
+
+def numbered(first: int, block: str) -> NumberedLines:
     return enumerate(block.split("\n"), first)
+
+
+def _checked(start: str) -> str:
+    if "\0" in start[:2]:
+        raise UnicodeError("no text starts with a zero byte")
+    return start
+
+
+def _not_text(path: str, line: int, encoding: str, error: UnicodeError) -> CorpusError:
+    if isinstance(error, UnicodeDecodeError):
+        line += error.object.count(b"\n", 0, error.start)
+    return CorpusError(
+        f"{path}, line {line}: this is not {encoding.removesuffix('-sig').upper()} text. "
+        "Save the file as UTF-8, or name its encoding with encoding=, such as cp1252 or utf-16."
+    )
 
 
 def _decoded(path: str, encoding: str) -> Iterator[str]:
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     unpacked = 0
-    with open(path, "rb") as raw:
-        file = gzip.GzipFile(fileobj=raw) if path.lower().endswith(".gz") else raw
+    with open_file(path) as raw:
+        file = gzip.GzipFile(fileobj=raw) if is_gzip(path) else raw
         while data := file.read(_BLOCK):
             unpacked += len(data)
             if unpacked > MAX_EXPANSION * raw.tell() + 4 * _BLOCK:
@@ -64,7 +92,5 @@ def _decoded(path: str, encoding: str) -> Iterator[str]:
                     "limit. If it is a real manifest, unpack it first."
                 )
             piece = decoder.decode(data)
-            if unpacked <= _BLOCK and "\0" in piece[:2]:
-                raise UnicodeError("no text starts with a zero byte")
-            yield piece
+            yield _checked(piece) if unpacked <= _BLOCK else piece
         yield decoder.decode(b"", final=True)

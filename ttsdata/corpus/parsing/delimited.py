@@ -3,14 +3,15 @@
 import csv
 import operator
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from ttsdata.corpus.columns import IGNORED, ROLES, Columns, has_clip_and_text
-from ttsdata.corpus.context import Head, Reading
-from ttsdata.corpus.finder import audio_stem, is_audio
-from ttsdata.corpus.lines import Lines
+from ttsdata.corpus.finding.audio import audio_stem, is_audio
+from ttsdata.corpus.parsing.lines import NumberedLines
+from ttsdata.corpus.rows.kept_types import TextCell
+from ttsdata.corpus.rows.roles import IGNORED, ROLES, ColumnRoles, has_clip_and_text
+from ttsdata.corpus.rows.row import Row
+from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
 
 _HEADER_WITHIN = 10  # lines
@@ -22,14 +23,15 @@ Cells = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
-class Shape:
+class TableShape:
     """Each column's role, and the header, if there is one. Lines above that are titles."""
 
     roles: tuple[str, ...]
     header: tuple[str, ...] = ()
+    as_written: tuple[str, ...] = ()  # the names by which columns are kept
 
 
-def find_header(head: Head, separator: str) -> Shape | None:
+def find_header(head: FileHead, separator: str) -> TableShape | None:
     for line in head.lines[:_HEADER_WITHIN]:
         names = _names(line.split(separator))
         found = head.columns.match(names)
@@ -38,16 +40,16 @@ def find_header(head: Head, separator: str) -> Shape | None:
                 raise CorpusError(f"{head.path}: {cause}")
             role_at = {names.index(name): role for role, name in found.items()}
             roles = tuple(role_at.get(index, IGNORED) for index in range(len(names)))
-            return Shape(head.columns.order or roles, names)
+            return TableShape(head.columns.order or roles, names, tuple(line.split(separator)))
     return None
 
 
-def refuse_header(head: Head, separator: str) -> CorpusError:
+def refuse_header(head: FileHead, separator: str) -> CorpusError:
     """The error for a table whose columns have no known roles."""
     first = max(head.lines[:_HEADER_WITHIN], key=lambda line: separator in line)
+    cause = ColumnRoles(names=head.columns.names).lacking(_names(first.split(separator)))
     return CorpusError(
-        f"{head.path}: {Columns(names=head.columns.names).lacking(_names(first.split(separator)))} "
-        "If the file has no header, give them in order, as in audio,text."
+        f"{head.path}: {cause} If the file has no header, give them in order, as in audio,text."
     )
 
 
@@ -55,7 +57,7 @@ def _names(cells: Iterable[str]) -> tuple[str, ...]:
     return tuple(cell.strip().strip('"').lower() for cell in cells)
 
 
-def is_all_quoted(head: Head, separator: str) -> bool:
+def is_all_quoted(head: FileHead, separator: str) -> bool:
     mark = re.escape(separator)
     return any(re.match(f'"[^"{mark}]+"{mark}', line) for line in head.lines[:_HEADER_WITHIN])
 
@@ -78,13 +80,13 @@ def unquoted(cells: Cells, separator: str, *, whole_rows: bool) -> Cells:
         yield number, row
 
 
-def quoted_cells(lines: Lines, path: str, reading: Reading, separator: str) -> Cells:
+def quoted_cells(lines: NumberedLines, path: str, scan: Scan, separator: str) -> Cells:
     """Rows of CSV. A quotation mark left open spoils its own row and not those that follow."""
     held: list[tuple[int, str]] = []
 
     def give_up() -> Cells:
         cause = 'a quotation mark is not closed, or one inside a cell is not doubled ("").'
-        reading.rows.malformed(f"{reading.place(path)}, line {held[0][0]}", cause)
+        scan.rows.malformed(f"{scan.place(path)}, line {held[0][0]}", cause)
         yield from ((number, line.split(separator)) for number, line in held[1:])
         held.clear()
 
@@ -123,19 +125,28 @@ def split_quoted(text: str, separator: str) -> list[str] | None:
         return None if tight == text else split_quoted(tight, separator)
 
 
-def below_header(cells: Cells, shape: Shape) -> Cells:
+def below_header(cells: Cells, shape: TableShape) -> Cells:
     if shape.header:
         next((row for _, row in cells if _names(row) == shape.header), None)
     return cells
 
 
+def kept_cells(scan: Scan, shape: TableShape) -> dict[str, int]:
+    """For each column to keep, where it is in a row."""
+    names = shape.as_written
+    used = [name for name, role in zip(names, shape.roles, strict=False) if role != IGNORED]
+    chosen = scan.keeper.choose(names[: len(shape.roles)], used)
+    return {name: names.index(key) for name, key in chosen.items()}
+
+
 def rows_by_role(
-    path: str, reading: Reading, cells: Cells, shape: Shape, separator: str
-) -> Iterator[tuple[str, Sequence[Any]]]:
-    """Each row's place, and its values as `add_file_row` takes them. Others are reported."""
-    roles, width, place = shape.roles, len(shape.roles), reading.place(path)
+    path: str, scan: Scan, cells: Cells, shape: TableShape, separator: str
+) -> Iterator[Row]:
+    """The rows that have the right number of cells. The others are reported."""
+    roles, width, place = shape.roles, len(shape.roles), scan.place(path)
     pick = operator.itemgetter(*(roles.index(role) if role in roles else -1 for role in ROLES))
     needed = 1 + max(i for i, role in enumerate(roles) if role not in (IGNORED, "normalized_text"))
+    kept = kept_cells(scan, shape)
     first_name = shape.header[0] if shape.header else None
     for number, row in cells:
         first = row[0].strip()
@@ -150,10 +161,11 @@ def rows_by_role(
                     f"expected {width} columns ({separator.join(roles)!r}) and found {len(row)}. "
                     + (f"Is there a {separator!r} in the text?" if len(row) > width else "")
                 )
-                reading.rows.malformed(where, cause.strip(), _id_in(row, roles))
+                scan.rows.malformed(where, cause.strip(), _id_in(row, roles))
                 continue
             row = (row + [""] * width)[:width]
-        yield where, pick([*row, None])
+        others = {name: TextCell(row[at]) for name, at in kept.items()} if kept else None
+        yield Row(where, *pick([*row, None]), others)  # type: ignore[call-arg]
 
 
 def _id_in(row: list[str], roles: tuple[str, ...]) -> str:

@@ -1,22 +1,30 @@
 """Write a corpus in another layout, as a folder that stands alone."""
 
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ttsdata.corpus.clips import Clip, file_stems, make_clip
 from ttsdata.corpus.corpus import Corpus
+from ttsdata.corpus.export.clips import ExportedClip, file_stems, make_clip
+from ttsdata.corpus.finding.subsets import listed
 from ttsdata.corpus.layouts import LAYOUTS
 from ttsdata.corpus.reading import as_corpus
-from ttsdata.corpus.rows import Problem
+from ttsdata.corpus.rows.kept import SOURCE_PREFIX
+from ttsdata.corpus.rows.roles import role_of
+from ttsdata.corpus.rows.row import Problem
+from ttsdata.corpus.rows.schema import SKIPPED_SCHEMA
 from ttsdata.errors import AudioError, CorpusError, UsageError
 from ttsdata.progress import progress_bar
+from ttsdata.urls import is_url, without_secrets
 
+# At the start of a cell, wherever a spreadsheet splits the line.
+_FORMULA = re.compile(r"""^["\s]*[-=+@]|[,;\t]"?[-=+@](?![-\s])""")
 _TARGETS = sorted(name for name, layout in LAYOUTS.items() if hasattr(layout, "write"))
 
 
@@ -47,24 +55,50 @@ def export_corpus(
         raise UsageError(f"Cannot export to {to!r}. Choose one of {', '.join(_TARGETS)}.")
     folder, source = unused_folder(output), as_corpus(corpus)
     export = Export(folder, problems=list(source.problems))
+    names = {name: _name_in_export(name, source.kept_columns) for name in source.kept_columns}
+    table = source.table.rename_columns(names)
     with (
         _whole_or_absent(folder) as draft,
         progress_bar("Exporting", len(source), shown=progress) as advance,
     ):
-        LAYOUTS[to].write(_clips(source, export, advance, ljspeech=to == "ljspeech"), draft)
+        clips = _clips(Corpus(table, SKIPPED_SCHEMA.empty_table()), export, advance, to)
+        LAYOUTS[to].write(clips, draft, table.select(list(names.values())).schema)
         if not export.utterances:
             first = f" The first problem: {export.problems[0]}" if export.problems else ""
             raise CorpusError(f"There is no clip to export.{first}")
-    if to == "ljspeech":
-        export.notes += [
-            f"ljspeech has no column for the {column}, so it is dropped. jsonl keeps it."
-            for column in ("speaker", "language")
-            if source.table[column].null_count < len(source)
-        ]
+    export.notes += _notes_on_columns(source, names, to)
     return export
 
 
+def _name_in_export(name: str, taken: Collection[str]) -> str:
+    """A column called `offset`, say, would get that role when the export is read."""
+    if role_of(name) is None:
+        return name
+    while name in taken:
+        name = SOURCE_PREFIX + name
+    return name
+
+
+def _notes_on_columns(corpus: Corpus, names: Mapping[str, str], to: str) -> Iterator[str]:
+    if to == "ljspeech":
+        for column in ("speaker", "language", *names):
+            if corpus.table[column].null_count < len(corpus):
+                yield f"ljspeech has no column for the {column}, so it is dropped. jsonl keeps it."
+    else:
+        yield from (f"The column {a} is written as {b}." for a, b in names.items() if a != b)
+    if corpus.unkept_columns:
+        yield (
+            f"These columns of the source are not exported: {listed(corpus.unkept_columns)}. "
+            "To carry them along, read the corpus with keep=."
+        )
+
+
 def unused_folder(output: str | os.PathLike[str]) -> Path:
+    if is_url(output):
+        raise UsageError(
+            f"Cannot export to {without_secrets(str(output))}, which is a URL. "
+            "Export to a local folder, and upload that."
+        )
     folder = Path(os.path.realpath(os.path.expanduser(output)))
     if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{output} already exists, and is left as it is. Name a new folder.")
@@ -72,11 +106,11 @@ def unused_folder(output: str | os.PathLike[str]) -> Path:
 
 
 def _clips(
-    corpus: Corpus, export: Export, advance: Callable[[int], None], *, ljspeech: bool
-) -> Iterator[Clip]:
+    corpus: Corpus, export: Export, advance: Callable[[int], None], to: str
+) -> Iterator[ExportedClip]:
     """The clips that can be written. Each one, written or not, is entered in `export`."""
     stems, mixed = file_stems(corpus.table["id"].to_pylist()), 0
-    step = len(corpus) // 100 + 1
+    step, ljspeech, formulas = len(corpus) // 100 + 1, to == "ljspeech", []
     for index, (utterance, stem) in enumerate(zip(corpus, stems, strict=True)):
         if index % step == 0:
             advance(min(step, len(corpus) - index))
@@ -95,10 +129,17 @@ def _clips(
             continue
         if ljspeech and stem != clip.id:
             export.renamed[clip.id] = stem
+        if ljspeech and _FORMULA.search(clip.text):
+            formulas.append(stem)
         export.utterances += 1
         export.seconds += clip.seconds
         mixed += clip.was_mixed
         yield clip
+    export.notes += [
+        f"A spreadsheet would take the text of {stem!r} for a formula. It is written as it is, "
+        "so import metadata.csv as text, or edit it in a text editor."
+        for stem in formulas
+    ]
     if mixed:
         export.notes.append(f"Clips that were cut or converted are mixed to mono: {mixed:,}.")
 

@@ -9,7 +9,7 @@ from ttsdata.errors import CorpusError, UsageError
 _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid|validation|eval|test(ing)?)(?![a-z])")
 _SHARD_NUMBER = re.compile(r"[-_.]?(\d+-of-\d+.*|(?<!\d)(0\d+|\d{5,})$)")
 # One corpus of these layouts spreads over many folders, and of these over many files.
-TREES = ("libritts", "librispeech", "arctic", "pairs")
+TREES = ("libritts", "librispeech", "arctic", "pairs", "subtitles")
 SHARDS = ("parquet", "webdataset")
 
 

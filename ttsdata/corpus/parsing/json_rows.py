@@ -8,10 +8,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.json
 
-from ttsdata.corpus.columns import Columns
-from ttsdata.corpus.context import Reading
-from ttsdata.corpus.lines import MAX_LINE, MAX_UNBROKEN, Lines
-from ttsdata.corpus.rows import BadRow, Rows, brief
+from ttsdata.corpus.parsing.lines import MAX_LINE, MAX_UNBROKEN, NumberedLines
+from ttsdata.corpus.rows.collector import RowCollector
+from ttsdata.corpus.rows.row import BadRow
+from ttsdata.corpus.rows.values import brief
+from ttsdata.corpus.scan import Scan
 from ttsdata.errors import CorpusError
 
 EXTENSIONS = (".jsonl", ".json", ".ndjson")
@@ -23,17 +24,17 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 Objects = Iterator[tuple[str, dict[str, Any]]]
 
 
-def json_rows(path: str, reading: Reading, limit: int = MAX_LINE) -> Objects:
+def json_rows(path: str, scan: Scan, limit: int = MAX_LINE) -> Objects:
     """Each object and its place. Whatever is not an object is reported."""
-    items, place = _as_list(path, reading) if is_list(path, reading) else None, reading.place(path)
+    items, place = _as_list(path, scan) if is_list(path, scan) else None, scan.place(path)
     if items is None:
-        yield from line_objects(reading.lines(path, limit), place, reading.rows)
+        yield from line_objects(scan.lines(path, limit), place, scan.rows)
     else:
         for number, item in enumerate(items, 1):
-            yield from _if_object(f"{place}, item {number}", item, reading.rows)
+            yield from _if_object(f"{place}, item {number}", item, scan.rows)
 
 
-def line_objects(lines: Lines, place: str, rows: Rows) -> Objects:
+def line_objects(lines: NumberedLines, place: str, rows: RowCollector) -> Objects:
     for number, line in lines:
         where, line = f"{place}, line {number}", line.strip()
         try:
@@ -48,32 +49,37 @@ def line_objects(lines: Lines, place: str, rows: Rows) -> Objects:
             yield from _if_object(where, value, rows)
 
 
-def _if_object(where: str, value: Any, rows: Rows) -> Objects:
+def _if_object(where: str, value: Any, rows: RowCollector) -> Objects:
     if isinstance(value, dict):
         yield where, value
     else:
         rows.malformed(where, f"expected a JSON object and found {brief(value)}.")
 
 
-def clip_values(text: str, name: str, columns: Columns) -> dict[str, Any]:
-    """By role, what the JSON file that goes with one clip says of it. Raises BadRow."""
+def json_object(text: str, name: str) -> dict[str, Any]:
+    """What the JSON file that goes with one clip says of it. Raises BadRow."""
     try:
         fields = _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
         raise BadRow(f"{name} is not a JSON object ({error}).") from error
     if not isinstance(fields, dict):
         raise BadRow(f"{name} is not a JSON object, but {brief(fields)}.")
-    return {role: fields[key] for role, key in columns.match(fields).items()}
+    return fields
 
 
-def json_columns(lines: pa.Array, columns: Columns) -> dict[str, pa.Array] | None:
+def json_columns(lines: pa.Array, scan: Scan) -> dict[str, pa.Array] | None:
     """A column for each role, if Arrow can read every line as an object like the first.
 
     The lines have their line ends, and fill their buffer.
     """
     try:
         first = _DECODER.decode(lines[0].as_py())
-        roles = columns.match(first)
+    except (ValueError, RecursionError):
+        return None
+    keys, roles = scan.keys_of(first), scan.options.columns.match(first)
+    if keys.kept or keys.lacking:
+        return None
+    try:
         schema = pa.schema((key, _arrow_type(key, value, roles)) for key, value in first.items())
         table = pyarrow.json.read_json(
             pa.BufferReader(lines.buffers()[2]),
@@ -83,7 +89,7 @@ def json_columns(lines: pa.Array, columns: Columns) -> dict[str, pa.Array] | Non
         table.validate(full=True)
     except (pa.ArrowException, ValueError, TypeError, OverflowError, RecursionError):
         return None
-    if len(table) != len(lines) or columns.lacking(first):
+    if len(table) != len(lines):
         return None
     return {role: table[key].combine_chunks() for role, key in roles.items()}
 
@@ -98,13 +104,13 @@ def _arrow_type(key: str, value: Any, roles: dict[str, Any]) -> pa.DataType:
     return pa.float64() if type(value) is int else pa.infer_type([value])
 
 
-def is_list(path: str, reading: Reading) -> bool:
-    return bool(re.match(r"\s*\[\s*[{\]]", reading.head(path).text))
+def is_list(path: str, scan: Scan) -> bool:
+    return bool(re.match(r"\s*\[\s*[{\]]", scan.head(path).text))
 
 
-def _as_list(path: str, reading: Reading) -> list[Any] | None:
+def _as_list(path: str, scan: Scan) -> list[Any] | None:
     blocks, size = [], 0
-    for _, block in reading.blocks(path):
+    for _, block in scan.blocks(path):
         blocks.append(block)
         if (size := size + len(block)) > MAX_UNBROKEN:
             raise CorpusError(

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ttsdata.corpus.finder import AudioFinder
-from ttsdata.corpus.rows import BadRow, Rows, brief, label, seconds
+from ttsdata.corpus.rows.values import brief
 from ttsdata.errors import UsageError, UsageTypeError
 
 # Each role's usual names, the most trusted first. A row's values come in this order of roles.
@@ -29,24 +28,24 @@ ROLES = {
 IGNORED = "_"
 
 
-def _plain(name: object) -> str:
+def plain_name(name: object) -> str:
     return str(name).strip().strip('"').lower().replace(" ", "_").replace("-", "_")
 
 
 def role_of(name: str) -> str | None:
-    plain = _plain(name)
+    plain = plain_name(name)
     return next((role for role, usual in ROLES.items() if plain in usual), None)
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnRoles:
     """The user's `columns=`: each column's role in order, or some roles' column names."""
 
     order: tuple[str, ...] = ()
     names: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, columns: str | Sequence[str] | Mapping[str, str] | None) -> "Columns":
+    def parse(cls, columns: str | Sequence[str] | Mapping[str, str] | None) -> "ColumnRoles":
         if columns is None:
             return cls()
         if isinstance(columns, str):
@@ -54,7 +53,7 @@ class Columns:
             if all("=" in item for item in columns):
                 columns = dict(item.split("=", 1) for item in columns)
         if isinstance(columns, Mapping):
-            return cls(names={_role(role): _plain(name) for role, name in columns.items()})
+            return cls(names={_role(role): plain_name(name) for role, name in columns.items()})
         if not isinstance(columns, Sequence):
             raise UsageTypeError(f"columns is a list or a mapping, not {brief(columns)}.")
         order = tuple(IGNORED if name in (IGNORED, "", None) else _role(name) for name in columns)
@@ -68,7 +67,7 @@ class Columns:
 
     def match(self, header: Iterable[Any]) -> dict[str, Any]:
         """For each role that the header has, the column's name as the header spells it."""
-        spelled = {_plain(name): name for name in reversed(list(header))}
+        spelled = {plain_name(name): name for name in reversed(list(header))}
         unclaimed = spelled.keys() - self.names.values()
         found = {}
         for role, usual in ROLES.items():
@@ -78,6 +77,8 @@ class Columns:
             # A text column that the user names is the one to train on.
             elif role != "normalized_text" or "text" not in self.names:
                 name = next((name for name in usual if name in unclaimed), None)
+                if name is None and role == "audio":
+                    name = _named_file_column(unclaimed)
                 if name is not None:
                     found[role] = spelled[name]
         return found
@@ -100,6 +101,14 @@ class Columns:
         return f"{cause} (found {shown}). Name them with columns=, as in audio=file,text=words."
 
 
+def _named_file_column(names: Iterable[str]) -> str | None:
+    """Hugging Face's `audio_file_name`, or any one `*_file_name`."""
+    found = [name for name in names if name.endswith("_file_name")]
+    return (
+        "audio_file_name" if "audio_file_name" in found else found[0] if len(found) == 1 else None
+    )
+
+
 def _role(name: str) -> str:
     if role := role_of(name):
         return role
@@ -109,69 +118,3 @@ def _role(name: str) -> str:
 def has_clip_and_text(roles: Iterable[str]) -> bool:
     present = set(roles)
     return bool(present & {"audio", "id"}) and bool(present & {"text", "normalized_text"})
-
-
-def transcript(normalized: Any, text: Any) -> str:
-    """The normalised text where there is one, and else the written one."""
-    chosen = normalized if isinstance(normalized, str) and normalized.strip() else text
-    return chosen if isinstance(chosen, str) else label(chosen, "text") or ""
-
-
-def add_values(
-    rows: Rows,
-    id: str,
-    values: Mapping[str, Any],
-    path: str | None,
-    where: str,
-    part: dict[str, Any] | None,
-    missing: str | None = None,
-) -> None:
-    """Add a row whose audio is already found, given its other values by role. Raises BadRow."""
-    text = transcript(values.get("normalized_text"), values.get("text"))
-    speaker, language = (label(values.get(role), role) for role in ("speaker", "language"))
-    duration = seconds(values.get("duration"), "duration")
-    rows.add(id, text, path, where, speaker, language, duration, part, missing)
-
-
-def _channel(value: Any) -> int | None:
-    """A channel's number. A column of that name may as well hold a broadcaster's."""
-    return int(value) if str(value).strip().isdecimal() and len(str(value)) < 4 else None
-
-
-def offset_suffix(start: float | None) -> str:
-    """What sets apart the ids of one recording's slices."""
-    return f"-{start * 1000:08.0f}" if start else ""
-
-
-def add_file_row(rows: Rows, finder: AudioFinder, where: str, values: Iterable[Any]) -> None:
-    """Add a row whose audio is a path. `values` has one entry, or None, for each of ROLES."""
-    id, audio, normalized, text, speaker, language, duration, offset, channel = values
-    name = ""
-    try:
-        name = "" if id is None else label(id, "id") or ""
-        if isinstance(audio, dict):
-            audio = audio.get("path") or ""
-        written = name if audio is None else audio
-        if not isinstance(written, str) or not (written := written.strip()):
-            raise BadRow(f"the audio path is {brief(audio)}, not the name of a file.")
-        path, path_id, missing = finder.find(written)
-        name = path_id if audio is None or not name else name
-        part = None
-        if duration is not None:
-            duration = seconds(duration, "duration")
-        if offset is not None or channel is not None:
-            start, channel = seconds(offset, "offset"), _channel(channel)
-            length = None if start is None else duration or None
-            part = {"start": start, "duration": length, "channel": channel}
-            if not id:
-                name += offset_suffix(start)
-                name += f"-ch{channel}" if channel else ""
-        if speaker is not None:
-            speaker = label(speaker, "speaker")
-        if language is not None:
-            language = label(language, "language")
-        text = transcript(normalized, text)
-    except BadRow as cause:
-        rows.malformed(where, cause, name)
-    else:
-        rows.add(name, text, path, where, speaker, language, duration, part, missing)

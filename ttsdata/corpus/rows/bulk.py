@@ -1,10 +1,9 @@
 """The plain rows of a large manifest, thousands at a time.
 
-`add_file_row` says what a row means. This gives the same result with Arrow's kernels, and
+`add_row` says what a row means. This gives the same result with Arrow's kernels, and
 leaves to it every row that is in any way unusual.
 """
 
-import itertools
 import operator
 from collections.abc import Callable, Mapping
 from unicodedata import normalize
@@ -13,45 +12,63 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.corpus.arrays import Numbers, as_list, as_mask, cut, kept, last_mark, split_lines
-from ttsdata.corpus.columns import offset_suffix
-from ttsdata.corpus.context import Reading
-from ttsdata.corpus.finder import AUDIO_EXTENSIONS, ELSEWHERE, AudioFinder
-from ttsdata.corpus.lines import Lines, numbered
-from ttsdata.corpus.rows import STRING, Rows, audio_column, joined
+from ttsdata.corpus.arrays import (
+    STRING,
+    Numbers,
+    as_list,
+    as_mask,
+    cut,
+    joined,
+    last_mark,
+    masked,
+    split_lines,
+)
+from ttsdata.corpus.finding.audio import AUDIO_EXTENSIONS, ELSEWHERE, AudioFinder
+from ttsdata.corpus.parsing.lines import NumberedLines, numbered
+from ttsdata.corpus.rows.collector import RowCollector
+from ttsdata.corpus.rows.interpreter import offset_suffix
+from ttsdata.corpus.rows.row import BadRow
+from ttsdata.corpus.rows.schema import audio_column
+from ttsdata.corpus.rows.values import MAX_LABEL, MAX_SECONDS, language_tag
+from ttsdata.corpus.scan import Scan
 
 # Takes numbered lines with their line ends, and returns the numbers of those that it added.
 AddMany = Callable[[Numbers, pa.Array], Numbers]
 _LONGEST_PLAIN = 100_000  # bytes
+_UNUSUAL = {"id": r"\x00|://", "audio": r"\x00|://", "speaker": r"\x00", "text": r"^\[|\x00"}
 _TIMES = ("duration", "offset")
 
 
 def read_lines(
-    path: str, reading: Reading, add_each: Callable[[Lines], None], add_many: AddMany
+    path: str, scan: Scan, add_each: Callable[[NumberedLines], None], add_many: AddMany
 ) -> None:
     """Read a file of one row a line. Its first block, most often its only one, goes row by row."""
-    for first, block in reading.blocks(path):
-        with reading.rows.in_line_order():
+    for first, block in scan.blocks(path):
+        with scan.rows.in_line_order():
             rest = numbered(first, block) if first == 1 else left_by(add_many, first, block)
-            add_each(reading.usable(path, rest))
+            add_each(scan.usable(path, rest))
 
 
-def left_by(add_many: AddMany, first: int, block: str) -> Lines:
+def left_by(add_many: AddMany, first: int, block: str) -> NumberedLines:
     """Offer a block's lines to `add_many`, and return those that it did not take."""
     lines = split_lines(block)
     usual = as_mask(pc.less_equal(pc.binary_length(lines), _LONGEST_PLAIN))
     usual &= ~as_mask(pc.starts_with(lines, "\ufeff"))
     numbers = np.arange(first, first + len(lines))
-    left = ~np.isin(numbers, add_many(numbers[usual], kept(lines, usual)))
+    left = ~np.isin(numbers, add_many(numbers[usual], masked(lines, usual)))
     texts = (line[:-1] for line in as_list(lines.filter(left)))
     return zip(numbers[left].tolist(), texts, strict=True)
 
 
 def add_plain_rows(
-    rows: Rows, finder: AudioFinder, place: str, numbers: Numbers, cells: Mapping[str, pa.Array]
+    rows: RowCollector,
+    finder: AudioFinder,
+    place: str,
+    numbers: Numbers,
+    cells: Mapping[str, pa.Array],
 ) -> Numbers:
     """Add the rows that are plain, given a column for each role. Return their line numbers."""
-    if "channel" in cells:
+    if "channel" in cells or not len(numbers) or finder.is_remote:
         return numbers[:0]
     table = pa.table({"line": numbers} | _cleaned(cells)).drop_null()
     if not len(table):
@@ -74,7 +91,23 @@ def _cleaned(cells: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
         clean["text"] = pc.if_else(pc.equal(spoken, ""), clean.get("text", spoken), spoken)
     for role in clean.keys() & {"id", "audio", "text"}:
         clean[role] = _null_if_empty(clean[role])
+    for role in clean.keys() & _UNUSUAL:
+        usual = pc.invert(pc.match_substring_regex(clean[role], _UNUSUAL[role]))
+        if role != "text":
+            usual = pc.and_(usual, pc.less(pc.binary_length(clean[role]), MAX_LABEL // 4))
+        clean[role] = _only(clean[role], usual)
+    if "language" in clean:
+        written = clean["language"].dictionary_encode()
+        tags = pa.array(map(_language_or_none, as_list(written.dictionary)), STRING)
+        clean["language"] = tags.take(written.indices)
     return clean
+
+
+def _language_or_none(written: str) -> str | None:
+    try:
+        return language_tag(written)
+    except BadRow:
+        return None
 
 
 def _corpus_columns(
@@ -120,19 +153,17 @@ def _find(written: pa.Array, finder: AudioFinder) -> list[pa.Array]:
     paths = joined(pa.array([first.prefix for first, *_ in places], STRING).take(codes), files)
     ids = joined(pa.array(prefixes, STRING).take(codes), stems) if any(prefixes) else stems
     found = [paths, ids]
-    if not any(listing.names for place in places for listing in place) and not any(
-        "://" in folder for folder in distinct
-    ):
+    if not any(listing.names for place in places for listing in place):
         return [*found, joined("(looked for ", paths, f"). {ELSEWHERE}")]
     found.append(pa.nulls(len(written), STRING))
     listed = np.array([first.names for first, *_ in places], object)[codes].tolist()
     lost = ~np.fromiter(map(operator.contains, listed, as_list(files)), bool)
     if not lost.any():
         return found
-    answers = list(itertools.chain.from_iterable(map(finder.find, as_list(written.filter(lost)))))
+    answers = zip(*map(finder.find, as_list(written.filter(lost))), strict=True)
     return [
-        pc.replace_with_mask(column, lost, pa.array(answers[at::3], STRING))
-        for at, column in enumerate(found)
+        pc.replace_with_mask(column, lost, pa.array(answer, STRING))
+        for column, answer in zip(found, answers, strict=False)
     ]
 
 
@@ -140,7 +171,7 @@ def _seconds(column: pa.Array) -> pa.Array:
     if column.type != pa.float64():
         is_number = pc.match_substring_regex(column, r"^[0-9]+(\.[0-9]+)?$")
         column = _only(column, is_number).cast(pa.float64())
-    return _only(column, pc.and_(pc.is_finite(column), pc.greater_equal(column, 0)))
+    return _only(column, pc.and_(pc.less_equal(column, MAX_SECONDS), pc.greater_equal(column, 0)))
 
 
 def _composed(column: pa.Array) -> pa.Array:

@@ -1,0 +1,1 @@
+"""Write a corpus in another layout."""

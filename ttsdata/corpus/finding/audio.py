@@ -1,0 +1,228 @@
+"""From a path as a manifest writes it to the file on disk, by directory listings alone."""
+
+import functools
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+from unicodedata import normalize
+from urllib.parse import unquote
+
+from ttsdata.corpus.finding.files import can_list, is_dir, is_file, is_remote, names_in, normalized
+from ttsdata.corpus.rows.row import BadRow, FoundAudio
+from ttsdata.corpus.rows.values import brief
+
+VIDEO_EXTENSIONS = {"mp4", "mkv", "mov", "avi", "3gp"}
+AUDIO_EXTENSIONS = {
+    *("wav", "flac", "mp3", "ogg", "opus", "oga", "sph", "aiff", "aif", "au", "caf", "w64"),
+    *("m4a", "m4b", "aac", "webm", "wma", "mka", "amr", *VIDEO_EXTENSIONS),
+}
+# Folders that say only "the audio is here". They are searched, and are no part of an id.
+AUDIO_FOLDERS = ("wavs", "wav", "clips", "audio", "audios")
+ELSEWHERE = "If the clips are elsewhere, pass audio_root=."
+_MAX_DEPTH = 50
+_WAY_OUT = r"::|(^|[/\\])\.\.([/\\]|$)"
+
+
+def is_audio(name: str) -> bool:
+    _, dot, extension = name.rpartition(".")
+    return bool(dot) and extension.lower() in AUDIO_EXTENSIONS
+
+
+def is_video(name: str) -> bool:
+    """Its sound is used only where no audio file has the same name."""
+    return name.rpartition(".")[2].lower() in VIDEO_EXTENSIONS
+
+
+def audio_stem(name: str) -> str:
+    """The name without its extension, if that is one of audio."""
+    stem, _, extension = name.rpartition(".")
+    return stem if stem and extension.lower() in AUDIO_EXTENSIONS else name
+
+
+def name_key(name: str) -> str:
+    """What a transcript's file and its clip's have in common: the name without extension."""
+    return normalize("NFC", name.rpartition(".")[0])
+
+
+def recordings_by_key(files: Iterable[str]) -> dict[str, str]:
+    """One audio file for each name without extension: a WAV, or else the first that is no video."""
+    found: dict[str, str] = {}
+    for name in filter(is_audio, files):
+        first = found.setdefault(key := name_key(name), name)
+        if first is not name and _rank(name) < _rank(first):
+            found[key] = name
+    return found
+
+
+def _rank(name: str) -> tuple[bool, bool, bool]:
+    return is_video(name), not name.lower().endswith(".wav"), not name.lower().endswith(".flac")
+
+
+def id_prefix(folder: str, home: str) -> str:
+    """The way from `home` to a clip's folder, which stays as it is when both move."""
+    steps = os.path.relpath(folder, home).split(os.sep)
+    return "".join(f"{step}/" for step in steps if step.lower() not in (".", "..", *AUDIO_FOLDERS))
+
+
+def _fold(name: str) -> str:
+    return normalize("NFC", name).casefold()
+
+
+class FolderListing:
+    """The names in one folder. A folder that does not exist has none."""
+
+    def __init__(self, folder: str) -> None:
+        self.prefix = os.path.join(folder, "")
+        self.names = set(names_in(folder))
+        self.is_trusted = not can_list(folder)  # so every name is taken to be there
+
+    @functools.cached_property
+    def _folded(self) -> dict[str, str]:
+        return {key: name for name in sorted(self.names) if (key := _fold(name)) != name}
+
+    def match(self, name: str) -> str | None:
+        """The name on disk that differs at most in case, or in how accents are composed."""
+        if name in self.names:
+            return name
+        key = _fold(name)
+        return key if key in self.names else self._folded.get(key)
+
+    def match_audio(self, name: str) -> str | None:
+        """As `match`, for a name that may lack its extension."""
+        if self.is_trusted:
+            return name if is_audio(name) else f"{name}.wav"
+        if is_audio(name):
+            return self.match(name)
+        if (file := f"{name}.wav") in self.names:
+            return file
+        return self._stems.get(name) or self._stems.get(_fold(name)) or self.match(name)
+
+    @functools.cached_property
+    def _stems(self) -> dict[str, str]:
+        names = sorted(filter(is_audio, self.names), reverse=True)  # so FLAC wins over MP3
+        names.sort(key=is_video, reverse=True)
+        exact = {audio_stem(name): name for name in names}
+        return {_fold(stem): name for stem, name in exact.items()} | exact
+
+
+class AudioFinder:
+    """Finds the clips of a manifest that lies in the folder `base`.
+
+    A relative path starts at `base`, at an audio folder in it, or at one of its two parents.
+    With `audio_root`, it starts there, after losing the leading folders that are not there.
+    No URL is listed or returned unless it lies below `audio_root` or `corpus_root`, which the
+    user gave: a row never chooses where we connect.
+    """
+
+    def __init__(self, base: str, audio_root: str | None, corpus_root: str) -> None:
+        self._base = base
+        self._root = audio_root
+        # As a last resort, for the layouts of tools that start their paths there.
+        self.tries_working_folder = False
+        self._allowed = tuple(f"{r}/" for r in (audio_root, corpus_root) if r and is_remote(r))
+        self.is_remote = bool(self._allowed)
+        self._listing = functools.cache(FolderListing)
+        self._folders: dict[str, tuple[list[FolderListing], str]] = {}
+
+    def locate(self, cell: Any, id: str) -> FoundAudio:
+        """Find the file that a row's audio cell names or, where it has none, its id."""
+        if isinstance(cell, dict):
+            cell = cell.get("path") or ""
+        written = id if cell is None else cell
+        if not isinstance(written, str) or not (written := written.strip()):
+            raise BadRow(f"the audio path is {brief(cell)}, not the name of a file.")
+        if "\0" in written:
+            raise BadRow("the row has zero bytes in it. If the file is damaged, copy it again.")
+        return self.find(written)
+
+    def find(self, written: str) -> FoundAudio:
+        """The clip's absolute path, an id made from the path, and why it is missing if it is."""
+        folder, slash, name = written.replace("\\", "/").rpartition("/")
+        listings, prefix = self.places(folder + slash)
+        stem = audio_stem(name)
+        if not listings or (self.is_remote and not self._may_reach(listings[0].prefix + name)):
+            what = "a URL, and not" if "://" in written else "not"
+            missing = (
+                f"({written} is {what} below the corpus's URL or audio_root, so it is not "
+                "followed). Pass its folder as audio_root=, or download the clips."
+            )
+            return FoundAudio(None, prefix + stem, missing)
+        for listing in listings:
+            if stem is not name and name in listing.names:
+                return FoundAudio(listing.prefix + name, prefix + stem)
+            if (listing.names or listing.is_trusted) and (found := listing.match_audio(name)):
+                return FoundAudio(listing.prefix + found, prefix + stem)
+        path = listings[0].prefix + (name if stem is not name else f"{name}.wav")
+        return FoundAudio(path, prefix + stem, f"(looked for {path}). {ELSEWHERE}")
+
+    def find_file(self, written: str) -> FoundAudio:
+        """As `find`, for a file whose name is not one of audio, such as an archive."""
+        path = normalized(os.path.join(self._root or self._base, written))
+        is_there = self._may_reach(path) and is_file(path)
+        return FoundAudio(path, written) if is_there else self.find(written)
+
+    def places(self, folder: str) -> tuple[list[FolderListing], str]:
+        """Where `find` looks for the files of a written folder, and how their ids start."""
+        return self._folders.get(folder) or self._add_folder(folder)
+
+    def _add_folder(self, written: str) -> tuple[list[FolderListing], str]:
+        home = self._root or self._base
+        if is_remote(written) and (self._may_reach(normalized(written)) or not self._root):
+            folder = normalized(written)
+        else:
+            folder = self._under_root(written, home) if self._root else self._near_base(written)
+        if not self._may_reach(folder):
+            self._folders[written] = [], ""
+        else:
+            listings = self._around(home) if folder == home else [self._listing(folder)]
+            self._folders[written] = listings, id_prefix(folder, home)
+        return self._folders[written]
+
+    def _may_reach(self, path: str) -> bool:
+        if not is_remote(path):
+            return True
+        root = next((root for root in self._allowed if f"{path}/".startswith(root)), None)
+        # A server undoes %2e%2e, and fsspec takes "::" for a chain of URLs.
+        return root is not None and not re.search(_WAY_OUT, unquote(path[len(root) :]))
+
+    def _around(self, home: str) -> list[FolderListing]:
+        """Where a bare file name may be. Further out counts only if nothing nearer has audio."""
+        starts = [home] if self._root else [os.path.join(home, up) for up in (".", "..", "../..")]
+        for start in filter(self._may_reach, map(normalized, starts)):
+            inner = filter(None, (self._on_disk(os.path.join(start, f)) for f in AUDIO_FOLDERS))
+            listings = [self._listing(folder) for folder in inner]
+            if any(map(is_audio, self._listing(start).names)):
+                listings.insert(0, self._listing(start))
+            if listings:
+                return listings
+        nothing = FolderListing(home)
+        nothing.names.clear()  # none of them is audio
+        return [nothing]
+
+    def _near_base(self, written: str) -> str:
+        written = os.path.expanduser(written) if written.startswith("~/") else written
+        starts = (".", *AUDIO_FOLDERS, "..", "../..")
+        paths = [normalized(os.path.join(self._base, start, written)) for start in starts]
+        if self.tries_working_folder and written and not is_remote(self._base):
+            paths.append(os.path.abspath(written))
+        return next(filter(None, map(self._on_disk, paths)), paths[0])
+
+    def _under_root(self, written: str, root: str) -> str:
+        steps = [step for step in written.split("/")[-_MAX_DEPTH:] if step not in ("", ".", "..")]
+        tails = [os.path.join(root, *steps[start:]) for start in range(len(steps))]
+        if tails and not can_list(root):
+            return tails[0]
+        return next(filter(None, map(self._on_disk, tails)), root)
+
+    def _on_disk(self, folder: str) -> str | None:
+        """The folder as the disk spells it, or None."""
+        if not self._may_reach(folder):
+            return None
+        if is_dir(folder):
+            return folder
+        parent, name = os.path.split(folder)
+        if not name or folder.count(os.sep) > _MAX_DEPTH or not (found := self._on_disk(parent)):
+            return None
+        match = self._listing(found).match(name)
+        return os.path.join(found, match) if match else None

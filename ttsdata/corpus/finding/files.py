@@ -1,0 +1,147 @@
+"""The few things that reading asks of a file system, for a local path and for a URL alike."""
+
+import functools
+import io
+import os
+import posixpath
+from typing import Any, BinaryIO
+
+from ttsdata.urls import is_url, request
+
+_REMOTE_BUFFER = 4 << 20
+
+
+def is_remote(path: str) -> bool:
+    return "://" in path and is_url(path)
+
+
+def can_list(folder: str) -> bool:
+    """A web server hands over files, but does not say which it has."""
+    return not folder.lower().startswith(("http://", "https://"))
+
+
+def is_dir(path: str) -> bool:
+    if not is_remote(path):
+        return os.path.isdir(path)
+    return can_list(path) and _info(path).get("type") == "directory"
+
+
+def is_file(path: str) -> bool:
+    return _info(path).get("type") == "file" if is_remote(path) else os.path.isfile(path)
+
+
+def size_of(path: str) -> int:
+    return int(_info(path).get("size") or 0) if is_remote(path) else os.path.getsize(path)
+
+
+def names_in(folder: str) -> list[str]:
+    """Everything in a folder. One that is not there is empty."""
+    if is_remote(folder):
+        return list(_remote_listing(folder))
+    try:
+        return os.listdir(folder)
+    except (OSError, ValueError):
+        return []
+
+
+def files_in(folder: str) -> list[str]:
+    """The sorted names of a folder's files, without hidden ones such as macOS's `._*`."""
+    return sorted(name for name in _names_of_type(folder, "file") if name[0] != ".")
+
+
+def folders_in(folder: str) -> list[str]:
+    names = _names_of_type(folder, "directory")
+    return sorted(name for name in names if not name.startswith((".", "__")))
+
+
+def open_file(path: str, buffer: int = _REMOTE_BUFFER) -> BinaryIO:
+    """`buffer` is the least that one request to a server fetches."""
+    if not is_remote(path):
+        return open(path, "rb")
+    if not can_list(path) and not size_of(path):  # a web server need not tell the size
+        return io.BytesIO(request(path, lambda system, name: system.cat_file(name)))
+    return io.BufferedReader(_RemoteFile(path), buffer)
+
+
+def file_name(path: str) -> str:
+    """The last step of a path, without a URL's query."""
+    return os.path.basename(path.partition("?")[0] if is_remote(path) else path)
+
+
+def folder_of(path: str) -> str:
+    return os.path.dirname(path.partition("?")[0] if is_remote(path) else path)
+
+
+def normalized(path: str) -> str:
+    """Without `.` and `..`. A URL keeps its server, however many steps lead up."""
+    if not is_remote(path):
+        return os.path.normpath(path)
+    scheme, _, rest = path.partition("://")
+    rest, mark, query = rest.partition("?")
+    server, _, inner = rest.partition("/")
+    inner = posixpath.normpath("/" + inner.lstrip("/")).removesuffix("/")
+    return f"{scheme}://{server}{inner}{mark}{query}"
+
+
+def forget_listings() -> None:
+    """What a server has said holds for one reading of a corpus."""
+    _info.cache_clear()
+    _remote_listing.cache_clear()
+
+
+def _names_of_type(folder: str, kind: str) -> list[str]:
+    if is_remote(folder):
+        return [name for name, info in _remote_listing(folder).items() if info["type"] == kind]
+    with os.scandir(folder) as entries:
+        if kind == "file":
+            return [entry.name for entry in entries if entry.is_file()]
+        return [entry.name for entry in entries if entry.is_dir()]
+
+
+@functools.lru_cache(maxsize=4096)
+def _info(url: str) -> dict[str, Any]:
+    try:
+        return dict(request(url, lambda system, path: system.info(path)))
+    except FileNotFoundError:
+        return {}
+
+
+@functools.lru_cache(maxsize=16)
+def _remote_listing(folder: str) -> dict[str, dict[str, Any]]:
+    def entries(system: Any, path: str) -> dict[str, dict[str, Any]]:
+        found = {info["name"].rstrip("/"): info for info in system.ls(path, detail=True)}
+        found.pop(path.rstrip("/"), None)  # a folder's own marker
+        return {posixpath.basename(name): {"type": info["type"]} for name, info in found.items()}
+
+    try:
+        return request(folder, entries) if can_list(folder) else {}
+    except FileNotFoundError:
+        return {}
+
+
+class _RemoteFile(io.RawIOBase):
+    """Every read is a request of its own, so one that fails is tried again."""
+
+    def __init__(self, url: str) -> None:
+        self._url, self._size, self._position = url, size_of(url), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        start, end = self._position, min(self._position + len(buffer), self._size)
+        if start >= end:
+            return 0
+        data = request(self._url, lambda system, path: system.cat_file(path, start=start, end=end))
+        if len(data) == self._size:  # a server that knows no ranges sends the whole file
+            data = data[start:end]
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)

@@ -1,0 +1,141 @@
+"""Recordings with `{name}.srt` or `{name}.vtt` beside them. Each cue is a clip."""
+
+import math
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ttsdata.audio.decode import measure
+from ttsdata.audio.source import AudioSource
+from ttsdata.corpus.finding.audio import id_prefix, is_audio, name_key, recordings_by_key
+from ttsdata.corpus.finding.files import file_name, files_in, folder_of, is_dir
+from ttsdata.corpus.finding.subsets import listed
+from ttsdata.corpus.rows.interpreter import add_row, offset_suffix
+from ttsdata.corpus.rows.row import FoundAudio, Row
+from ttsdata.corpus.scan import Scan
+from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS, Cue, read_cues
+from ttsdata.errors import AudioError, CorpusError
+from ttsdata.languages import base_language
+
+_OVERLAP_SECONDS = 0.05  # as much as rounding and frame rates explain
+_OVERRUN_SECONDS = 0.5  # for which a last cue may linger
+_LANGUAGE = re.compile(r"[a-z]{2,3}([-_][A-Za-z0-9]+)*")  # as in talk.en-US.vtt
+_UNSPOKEN = re.compile(r"\[[^\[\]]*\]|^\([^()]*\)$|[♪♫].*[♪♫]|^[♪♫].*|>>")
+
+
+def fits_folder(folder: str, files: list[str]) -> bool:
+    """Any folder of audio: recordings that have no subtitles are to be reported."""
+    return any(map(is_audio, files))
+
+
+def subtitles_by_recording(files: list[str]) -> dict[str, dict[str | None, str]]:
+    """For each recording that has subtitles, their file in each language. SRT comes first."""
+    recordings = recordings_by_key(files)
+    found: dict[str, dict[str | None, str]] = defaultdict(dict)
+    for name in files:
+        if name.lower().endswith(SUBTITLE_EXTENSIONS):
+            key = name_key(name)
+            stem, _, suffix = key.rpartition(".")
+            if key in recordings or (is_audio(key) and stem in recordings):
+                found[recordings.get(key) or recordings[stem]].setdefault(None, name)
+            elif stem in recordings and _LANGUAGE.fullmatch(suffix):
+                found[recordings[stem]].setdefault(suffix, name)
+    return dict(found)
+
+
+def read(path: str, scan: Scan) -> None:
+    """Take a folder, one recording, or one subtitle file."""
+    folder, only = (path, None) if is_dir(path) else (folder_of(path), file_name(path))
+    files = files_in(folder)
+    if only:
+        is_rival = is_audio if is_audio(only) else lambda name: not is_audio(name)
+        files = [name for name in files if name == only or not is_rival(name)]
+    subtitles = subtitles_by_recording(files)
+    if only and not subtitles:
+        raise CorpusError(f"{path} needs a recording and subtitles of one name in its folder.")
+    for name in subtitles if only else recordings_by_key(files).values():
+        audio = FoundAudio(
+            os.path.join(folder, name), id_prefix(folder, scan.root) + name_key(name)
+        )
+        if name in subtitles:
+            language = _spoken_language(subtitles[name], scan)
+            _add_cues(os.path.join(folder, subtitles[name][language]), audio, language, scan)
+        else:
+            add_row(scan.rows, Row(scan.place(str(audio.path)), audio=audio))
+
+
+def _spoken_language(files: dict[str | None, str], scan: Scan) -> str | None:
+    """Subtitles in the other languages are translations, and not what is said."""
+    asked = scan.rows.language
+    fitting = [
+        tag for tag in files if not (tag and asked) or base_language(tag) == base_language(asked)
+    ]
+    if len(fitting) != 1:
+        raise CorpusError(
+            f"Which of {listed(files.values())} is in the language that is spoken? "
+            "Name the language with language=, or give the path of that file."
+        )
+    return fitting[0]
+
+
+def _add_cues(path: str, audio: FoundAudio, language: str | None, scan: Scan) -> None:
+    cues, place = read_cues(path, scan.options.encoding), scan.place(path)
+    if not cues:
+        scan.rows.skip(audio.id, "empty_text", place, "the file has no cue with a text.")
+    length, failure = math.inf, None
+    try:
+        length = measure(AudioSource(audio.path))
+    except AudioError as error:
+        failure = error
+    spoken = {cue: text for cue in cues if (text := _spoken(cue.text))}
+    overlaps = _overlaps(spoken)
+    for cue in cues:
+        where, id = f"{place}, line {cue.line}", audio.id + offset_suffix(cue.start)
+        if failure:
+            scan.rows.skip(id, failure.kind, where, str(failure))
+        elif cue not in spoken:
+            scan.rows.warn("A cue that is no speech, such as [Music], is left out.", where)
+        elif cause := _fault(cue, length, overlaps.get(cue)):
+            scan.rows.malformed(where, f"the cue from {cue.start:g} s {cause}", id)
+        else:
+            if spoken[cue] != cue.text:
+                scan.rows.warn("What is not spoken, such as [laughs], is taken out.", where)
+            row = Row(where, id, audio, text=spoken[cue], language=language, offset=cue.start)
+            row.duration = round(min(cue.end, length) - cue.start, 6)
+            row.speaker = next(iter(cue.speakers), audio.id.rpartition("/")[0])
+            add_row(scan.rows, row)
+
+
+def _spoken(text: str) -> str:
+    rest = " ".join(_UNSPOKEN.sub(" ", text).split())
+    return rest if any(map(str.isalnum, rest)) else ""
+
+
+def _overlaps(cues: Iterable[Cue]) -> dict[Cue, Cue]:
+    """For each cue that shares its time with others, one of those."""
+    found: dict[Cue, Cue] = {}
+    longest = None
+    for cue in sorted(cues, key=lambda cue: cue.start):
+        if longest and min(cue.end, longest.end) - cue.start > _OVERLAP_SECONDS:
+            found[cue], found[longest] = longest, cue
+        if not longest or cue.end > longest.end:
+            longest = cue
+    return found
+
+
+def _fault(cue: Cue, length: float, other: Cue | None) -> str | None:
+    if cue.end <= cue.start:
+        return f"ends at {cue.end:g} s, which is not after its start. Correct its times."
+    if cue.start >= length - 0.001 or cue.end > length + _OVERRUN_SECONDS:
+        return (
+            f"runs past the end of the recording, which has {length:.2f} s. "
+            "Are these the subtitles of another version of it?"
+        )
+    if other:
+        return (
+            f"overlaps the one at line {other.line}, so it holds its words too. Correct the times."
+        )
+    if len(cue.speakers) > 1:
+        return f"has several voices: {listed(cue.speakers)}. Give each a cue of its own."
+    return None

@@ -1,0 +1,1 @@
+"""From the bytes of a manifest, or the records of a program, to rows."""

@@ -1,0 +1,172 @@
+"""Collect the clips that rows describe, and the rows that are skipped, into Arrow tables."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.audio.source import AUDIO_TYPE
+from ttsdata.corpus.arrays import STRING, joined
+from ttsdata.corpus.rows.kept_types import with_untyped_columns
+from ttsdata.corpus.rows.schema import (
+    CORPUS_SCHEMA,
+    SKIPPED_SCHEMA,
+    as_skipped,
+    audio_column,
+    split_duplicates,
+    stacked,
+)
+from ttsdata.errors import TTSDataWarning
+from ttsdata.urls import without_secrets
+
+Labels = tuple[str | None, str | None, float | None]  # speaker, language, duration
+Kept = Mapping[str, Any] | None
+
+_CHUNK_ROWS = 4000
+
+
+class RowCollector:
+    """The rows of one corpus as they are read. Only the last few thousand are Python objects.
+
+    `language` is for the rows that name none.
+    """
+
+    def __init__(self, *, language: str | None = None, require_audio: bool = True) -> None:
+        self.language = language
+        self.require_audio = require_audio
+        self._warnings: dict[str, tuple[str, int]] = {}
+        self._made_up: Counter[str] = Counter()
+        self._clips: list[tuple[Any, ...]] = []
+        self._skips: list[tuple[Any, ...]] = []
+        self._clip_chunks = [CORPUS_SCHEMA.empty_table()]
+        self._skip_chunks = [SKIPPED_SCHEMA.empty_table()]
+
+    def add(self, clip: tuple[Any, ...]) -> None:
+        """Take id, text, labels, place, the audio's path, its other fields, and kept cells."""
+        self._clips.append(clip)
+        if len(self._clips) >= _CHUNK_ROWS:
+            self._flush_clips()
+
+    def add_columns(self, columns: Mapping[str, pa.Array], missing: pa.Array) -> None:
+        """Take many clips at once. `missing` says of each why its audio was not found."""
+        language = columns["language"].fill_null(pa.scalar(self.language, STRING))
+        table = pa.table({**columns, "language": language}, CORPUS_SCHEMA)
+        if self.require_audio and missing.null_count < len(missing):
+            lost = table.filter(missing.is_valid())
+            names = pa.array(map(repr, lost["id"].to_numpy()), STRING, size=len(lost))
+            message = joined("no audio for ", names, " ", missing.drop_null())
+            self._skip_chunks.append(as_skipped(lost, "missing_audio", message))
+            table = table.filter(missing.is_null())
+        self._clip_chunks.append(table)
+
+    @contextmanager
+    def in_line_order(self) -> Iterator[None]:
+        """Sort what is added and skipped meanwhile by the line numbers that end its places."""
+        self._flush()
+        clips, skips = len(self._clip_chunks), len(self._skip_chunks)
+        yield
+        self._flush()
+        if len(self._clip_chunks) > clips + 1:
+            self._clip_chunks[clips:] = [_by_line(self._clip_chunks[clips:])]
+        if len(self._skip_chunks) > skips:
+            self._skip_chunks[skips:] = [_by_line(self._skip_chunks[skips:])]
+
+    def skip(
+        self,
+        id: str,
+        kind: str,
+        where: str,
+        message: str,
+        labels: Labels = (None, None, None),
+        kept: Kept = None,
+    ) -> None:
+        if "://" in id or "://" in message:
+            id, message = without_secrets(id), without_secrets(message)
+        self._skips.append((id, kind, where, message, *labels, kept))
+        if len(self._skips) >= _CHUNK_ROWS:
+            self._flush_skips()
+
+    def malformed(self, where: str, cause: object, id: str = "", kept: Kept = None) -> None:
+        self.skip(id, "malformed_row", where, str(cause), kept=kept)
+
+    def warn(self, message: str, where: str) -> None:
+        """Note a guess or a change. The user hears each once, with a count and its first place."""
+        first, count = self._warnings.get(message, (where, 0))
+        self._warnings[message] = first, count + 1
+
+    def issue_warnings(self) -> None:
+        for message, (first, count) in self._warnings.items():
+            others = f" and {count - 1:,} more" if count > 1 else ""
+            warnings.warn(f"{first}{others}: {message}", TTSDataWarning, stacklevel=3)
+
+    def unused_id(self, id: str) -> str:
+        """Number the repeats of an id that we made up, since they are different clips."""
+        self._made_up[id] += 1
+        return id if self._made_up[id] == 1 else f"{id}~{self._made_up[id]}"
+
+    def tables(self) -> tuple[pa.Table, pa.Table]:
+        """The clips and the skipped rows. Of rows that share an id, the first is the clip."""
+        self._flush()
+        clips, duplicates = split_duplicates(stacked(self._clip_chunks))
+        return clips, stacked([*self._skip_chunks, duplicates])
+
+    def _flush(self) -> None:
+        self._flush_clips()
+        self._flush_skips()
+
+    def _flush_clips(self) -> None:
+        clips, self._clips = self._clips, []
+        if not clips:
+            return
+        try:
+            self._clip_chunks.append(_clip_chunk(clips))
+        except UnicodeEncodeError:  # half a surrogate pair, from a JSON escape or a file name
+            for clip in clips:
+                if _escaped(clip[:-2]) == clip[:-2]:
+                    self._clips.append(clip)
+                else:
+                    self.malformed(clip[5], "a name or the text is not valid Unicode.", clip[0])
+            self._flush_clips()
+
+    def _flush_skips(self) -> None:
+        skips, self._skips = self._skips, []
+        if not skips:
+            return
+        try:
+            self._skip_chunks.append(_skipped_chunk(skips))
+        except UnicodeEncodeError:
+            self._skip_chunks.append(_skipped_chunk([_escaped(skip) for skip in skips]))
+
+
+def _escaped(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(
+        cell.encode(errors="backslashreplace").decode() if isinstance(cell, str) else cell
+        for cell in row
+    )
+
+
+def _skipped_chunk(skips: Sequence[tuple[Any, ...]]) -> pa.Table:
+    *columns, kept = zip(*skips, strict=True)
+    return with_untyped_columns(pa.table(columns, schema=SKIPPED_SCHEMA), kept)
+
+
+def _clip_chunk(clips: Sequence[tuple[Any, ...]]) -> pa.Table:
+    *columns, paths, parts, kept = zip(*clips, strict=True)
+    fields = {"path": pa.array(paths, STRING)}
+    for name in set().union(*filter(None, parts)):
+        values = [part.get(name) if part else None for part in parts]
+        fields[name] = pa.array(values, AUDIO_TYPE.field(name).type)
+    table = pa.table([*columns, audio_column(fields)], schema=CORPUS_SCHEMA)
+    return with_untyped_columns(table, kept)
+
+
+def _by_line(chunks: list[pa.Table]) -> pa.Table:
+    table = stacked(chunks)
+    words = pc.split_pattern(table["where"], " ", max_splits=1, reverse=True)
+    lines = pc.list_element(words, 1).cast(pa.int64()).to_numpy()
+    return table.take(np.argsort(lines, kind="stable")) if (np.diff(lines) < 0).any() else table

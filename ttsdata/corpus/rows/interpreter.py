@@ -1,0 +1,104 @@
+"""The one place that says what a Row means, whichever source it came from."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+from unicodedata import normalize
+
+from ttsdata.corpus.rows.collector import Labels, RowCollector
+from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
+from ttsdata.corpus.rows.values import (
+    MAX_LABEL,
+    brief,
+    channel_number,
+    label,
+    language_tag,
+    seconds,
+    transcript,
+    untagged,
+)
+from ttsdata.errors import AudioError
+
+# Finds a row's recording from its audio cell or, where it has none, from its id.
+Locate = Callable[[Any, str], FoundAudio]
+
+
+def add_row(rows: RowCollector, row: Row, locate: Locate | None = None) -> None:
+    """Add the clip that a row describes, or the problem with it.
+
+    Without `locate`, the row's audio is a FoundAudio already.
+    """
+    id = ""
+    try:
+        id = own_id = label(row.id, "id") or ""
+        audio: FoundAudio = row.audio if locate is None else locate(row.audio, id)
+        if not id or row.audio is None:
+            id = audio.id
+        duration, part = seconds(row.duration, "duration"), audio.part
+        if row.offset is not None or row.channel is not None:
+            start, channel = seconds(row.offset, "offset"), channel_number(row.channel)
+            part = _sliced(part, start, duration, channel)
+            if not own_id:
+                id += offset_suffix(start) + (f"-ch{channel}" if channel else "")
+        if audio.may_repeat and not own_id:
+            id = rows.unused_id(id)
+        text, language = _text_and_language(rows, row)
+        speaker = label(row.speaker, "speaker")
+        _refuse_damage(id, text, speaker or "")
+    except BadRow as cause:
+        rows.malformed(row.where, cause, id[:MAX_LABEL], row.kept)
+        return
+    except AudioError as error:
+        rows.skip(id, error.kind, row.where, str(error), kept=row.kept)
+        return
+    id = normalize("NFC", id)
+    labels: Labels = (speaker and normalize("NFC", speaker), language or rows.language, duration)
+    if audio.missing and rows.require_audio:
+        message = f"no audio for {id!r} {audio.missing}"
+        rows.skip(id, "missing_audio", row.where, message, labels, row.kept)
+    elif not text:
+        rows.skip(id, "empty_text", row.where, f"no text for {id!r}.", labels, row.kept)
+    else:
+        rows.add((id, normalize("NFC", text), *labels, row.where, audio.path, part, row.kept))
+
+
+def offset_suffix(start: float | None) -> str:
+    """What sets apart the ids of one recording's slices."""
+    return f"-{start * 1000:08.0f}" if start else ""
+
+
+def _sliced(
+    part: Mapping[str, Any] | None, start: float | None, duration: float | None, channel: int | None
+) -> dict[str, Any]:
+    """An offset makes the clip a slice. A duration alone only says how long the recording is."""
+    sliced = dict(part or {})
+    if start is not None:
+        rest = sliced.get("duration")  # the audio is a slice itself, and the offset is within it
+        if rest is not None and start >= rest:
+            raise BadRow(f"the offset is {start:g} s, and the audio has only {rest:g} s.")
+        sliced["start"] = start + (sliced.get("start") or 0)
+        sliced["duration"] = duration or (None if rest is None else rest - start)
+    if channel is not None:
+        sliced["channel"] = channel
+    return sliced
+
+
+def _text_and_language(rows: RowCollector, row: Row) -> tuple[str, str | None]:
+    text, language = transcript(row.normalized_text, row.text), label(row.language, "language")
+    if text.startswith("["):
+        text, tags = untagged(text)
+        language = tags[0] if tags else language
+        if len(tags) > 1:
+            rows.warn(
+                "Some texts are tagged with several languages. Each clip has the language of "
+                "most of its text, and all of its numbers are read in that one.",
+                row.where,
+            )
+    return text, language and language_tag(language)
+
+
+def _refuse_damage(id: str, text: str, speaker: str) -> None:
+    if "\0" in id or "\0" in text or "\0" in speaker:
+        raise BadRow("the row has zero bytes in it. If the file is damaged, copy it again.")
+    if len(id) > MAX_LABEL or len(speaker) > MAX_LABEL:
+        role, value = ("id", id) if len(id) > MAX_LABEL else ("speaker", speaker)
+        raise BadRow(f"the {role} {brief(value)} is over the limit of {MAX_LABEL:,} characters.")

@@ -1,0 +1,154 @@
+"""Give each kept column one type: that of most of its cells, in the whole corpus.
+
+Until all rows are read, a kept column is held as one Arrow column for each type in it.
+"""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.corpus.arrays import STRING, as_mask
+from ttsdata.corpus.rows.schema import KEPT_PREFIX
+
+_SCALARS = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+_WORDS = {"bool": "true or false", "double": "a number", "string": "text"}
+# Beside Arrow's types: a cell of a text file, and the description of a value that has no type.
+_UNREAD, _UNFIT = "unread", "unfit"
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+_CODE = r"^(0\d+|\d{19,})$"  # digits that would not survive as a number
+
+ByType = dict[str, pa.Array]
+
+
+class TextCell(str):
+    """A cell of a text file, which may spell a number."""
+
+    __slots__ = ()
+
+
+def with_untyped_columns(table: pa.Table, kept: Sequence[Mapping[str, Any] | None]) -> pa.Table:
+    for name in dict.fromkeys(name for cells in kept if cells for name in cells):
+        values = [cells.get(name) if cells else None for cells in kept]
+        for kind, column in _by_type(values).items():
+            table = table.append_column(f"{KEPT_PREFIX}{name}\0{kind}", column)
+    return table
+
+
+class KeptColumn:
+    """One kept column of a table whose rows have all been read."""
+
+    def __init__(self, table: pa.Table, name: str) -> None:
+        start = f"{KEPT_PREFIX}{name}\0"
+        kinds = [key.removeprefix(start) for key in table.column_names if key.startswith(start)]
+        self._length = len(table)
+        self._parts = [(kind, table[start + kind].combine_chunks()) for kind in kinds]
+        for _, cells in [part for part in self._parts if part[0] == _UNREAD]:
+            self._parts += _read_cells(cells).items()
+        self._parts = [(k, c) for k, c in self._parts if k != _UNREAD and c.null_count < len(c)]
+
+    def commonest_type(self) -> pa.DataType | None:
+        """Whole numbers among fractions are fractions. None if no cell can be kept."""
+        counts: Counter[str] = Counter()
+        for kind, cells in self._parts:
+            if kind != _UNFIT:
+                # A list with nothing in it has no say, unless all are so.
+                counts[_family(kind)] += 0 if "null" in kind else len(cells) - cells.null_count
+        if not counts:
+            return None
+        family = max(counts, key=lambda name: (counts[name], name))
+        types = {kind: cells.type for kind, cells in self._parts if _family(kind) == family}
+        return types.get(family) or next(iter(types.values()))
+
+    def as_type(self, wanted: pa.DataType) -> tuple[pa.Array, dict[int, str]]:
+        """The column, and for each row whose cell is of another type, what it holds."""
+        column, misfits = pa.nulls(self._length, wanted), {}
+        for kind, cells in self._parts:
+            is_empty_list = "null" in kind and str(wanted).startswith(kind.partition("null")[0])
+            if kind == str(wanted) or _family(kind) == str(wanted) or is_empty_list:
+                column = pc.coalesce(column, cells.cast(wanted, safe=False))
+            else:
+                for row in np.flatnonzero(as_mask(cells.is_valid())).tolist():
+                    value = cells[row].as_py()
+                    misfits[row] = value if kind == _UNFIT else f"{value!r:.60}"
+        return column, misfits
+
+
+def in_words(kind: pa.DataType) -> str:
+    return _WORDS.get(_family(str(kind)), "a list of that kind")
+
+
+def _family(kind: str) -> str:
+    return kind.replace("int64", "double")
+
+
+def _by_type(values: Sequence[Any]) -> ByType:
+    cells: dict[str, list[Any]] = defaultdict(lambda: [None] * len(values))
+    for row, value in enumerate(values):
+        kind, plain = _typed(value)
+        if plain is not None:
+            cells[kind][row] = plain
+    return {k: pa.array(c, STRING if k == _UNREAD else None) for k, c in cells.items()}
+
+
+def _typed(value: Any) -> tuple[str, Any]:
+    """The name of a value's type, and the value as Arrow takes it. An empty cell is None."""
+    if isinstance(value, TextCell):
+        return _UNREAD, value.strip() or None
+    try:
+        plain = _plain(value)
+        if plain is None or plain != plain or plain == "":
+            return "", None
+        is_usual = type(plain) in (bool, float) or (type(plain) is str and plain.isascii())
+        return str(_SCALARS[type(plain)] if is_usual else pa.array([plain]).type), plain
+    except (pa.ArrowException, TypeError, ValueError, OverflowError, RecursionError):
+        is_nested = isinstance(value, list | Mapping)
+        return (
+            _UNFIT,
+            f"a {type(value).__name__} of mixed values" if is_nested else f"{value!a:.60}",
+        )
+
+
+def _plain(value: Any) -> Any:
+    """Numbers, texts and lists stay. A date becomes its ISO text, and a mapping its JSON."""
+    if value is None or type(value) in _SCALARS:
+        return value
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, Mapping):
+        return json.dumps(dict(value), ensure_ascii=False, default=_plain)
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if isinstance(value, Decimal):
+        return float(value)
+    raise TypeError(type(value).__name__)
+
+
+def _read_cells(cells: pa.Array) -> ByType:
+    """Numbers, truth values or lists where most cells spell them, and else every cell as text."""
+    encoded = cells.dictionary_encode()
+    values = [_spelled(cell) for cell in encoded.dictionary.to_pylist()]
+    parts = {kind: part.take(encoded.indices) for kind, part in _by_type(values).items()}
+    counts = {kind: len(part) - part.null_count for kind, part in parts.items()}
+    has_codes = pc.match_substring_regex(encoded.dictionary, _CODE).true_count
+    is_text = has_codes or 2 * counts.get("string", 0) > sum(counts.values())
+    return {"string": cells.cast(pa.string())} if is_text else parts
+
+
+def _spelled(cell: str) -> Any:
+    if len(cell) < 40 and _NUMBER.fullmatch(cell):
+        return int(cell) if cell.lstrip("+-").isdigit() else float(cell)
+    if cell.startswith("["):
+        try:
+            return json.loads(cell)
+        except (ValueError, RecursionError):
+            return cell
+    return {"true": True, "false": False, "nan": None}.get(cell.lower(), cell)

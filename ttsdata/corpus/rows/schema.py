@@ -1,0 +1,54 @@
+"""The Arrow tables of a corpus: one of its clips, and one of the rows that were skipped."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from ttsdata.audio.source import AUDIO_TYPE
+from ttsdata.corpus.arrays import STRING, joined
+
+_LABELS = [("speaker", STRING), ("language", STRING), ("duration", pa.float64())]
+CORPUS_SCHEMA = pa.schema(
+    [("id", STRING), ("text", STRING), *_LABELS, ("where", STRING), ("audio", AUDIO_TYPE)]
+)
+PROBLEM_SCHEMA = pa.schema([(name, STRING) for name in ("id", "kind", "where", "message")])
+# A problem keeps its row's labels, so that a selection can leave it out with the row.
+SKIPPED_SCHEMA = pa.schema([*PROBLEM_SCHEMA, *_LABELS])
+# It keeps the row's kept columns too, behind this, since one may be called "kind".
+KEPT_PREFIX = "kept:"
+
+
+def audio_column(fields: Mapping[str, pa.Array]) -> pa.StructArray:
+    """AudioSources from their paths, and from whichever other fields they have."""
+    count = len(fields["path"])
+    arrays = [fields[f.name] if f.name in fields else pa.nulls(count, f.type) for f in AUDIO_TYPE]
+    return pa.StructArray.from_arrays(arrays, fields=list(AUDIO_TYPE))
+
+
+def stacked(tables: list[pa.Table]) -> pa.Table:
+    """The tables one below another. A column that one lacks is null there."""
+    return pa.concat_tables(tables, promote_options="default")
+
+
+def as_skipped(clips: pa.Table, kind: str | pa.Array, message: pa.Array) -> pa.Table:
+    """Rows of a table of clips, as rows of a table of skipped ones."""
+    kinds = pa.repeat(pa.scalar(kind, STRING), len(clips)) if isinstance(kind, str) else kind
+    columns = {"kind": kinds, "message": message}
+    skipped = {n: columns[n] if n in columns else clips[n] for n in SKIPPED_SCHEMA.names}
+    for name in clips.column_names[len(CORPUS_SCHEMA) :]:
+        skipped[KEPT_PREFIX + name.removeprefix(KEPT_PREFIX)] = clips[name]
+    return pa.table(skipped)
+
+
+def split_duplicates(table: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The first row of each id, and the later ones as skipped rows."""
+    encoded = table["id"].combine_chunks().dictionary_encode()
+    if len(encoded.dictionary) == len(table):
+        return table, SKIPPED_SCHEMA.empty_table()
+    codes = encoded.indices.to_numpy()
+    first_rows = np.unique(codes, return_index=True)[1][codes]
+    repeated = first_rows != np.arange(len(table))
+    later, first = table.filter(repeated), table["where"].take(first_rows[repeated])
+    message = joined("the id '", later["id"], "' is already used at ", first, ".")
+    return table.filter(~repeated), as_skipped(later, "duplicate_id", message)

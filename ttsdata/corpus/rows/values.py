@@ -1,0 +1,95 @@
+"""What one cell means as an id, a text, a language or a time. Each raises BadRow."""
+
+import functools
+import math
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from ttsdata.corpus.rows.row import BadRow
+from ttsdata.languages import base_language
+
+MAX_SECONDS = 1e9
+MAX_LABEL = 2000  # characters in an id or a speaker's name
+_TAGGED = re.compile(r"\[([A-Z]{2})\](.*?)\[\1\]\s*", re.DOTALL)
+
+
+def label(value: Any, role: str) -> str | None:
+    """An id, a speaker or a language, which a file may hold as a number."""
+    if isinstance(value, str):
+        return value.strip() or None
+    if value is None:
+        return None
+    if isinstance(value, int | float | np.number) and not isinstance(value, bool):
+        # NaN is how pandas writes an empty cell.
+        return None if value != value else str(value).removesuffix(".0")
+    raise BadRow(f"the {role} is {brief(value)}, not text or a number.")
+
+
+def seconds(value: Any, role: str) -> float | None:
+    """A time that is not negative, or None for an empty cell."""
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return None
+    if isinstance(value, float | np.floating) and value != value:
+        return None
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not 0 <= number <= MAX_SECONDS or value is True:
+        raise BadRow(f"the {role} is {brief(value)}, not a number of seconds such as 2.5.")
+    return number
+
+
+def channel_number(value: Any) -> int | None:
+    """A channel's number. A column of that name may as well hold a broadcaster's."""
+    digits = str(value).strip().removesuffix(".0")
+    return int(digits) if digits.isdecimal() and len(digits) < 4 else None
+
+
+def transcript(normalized: Any, text: Any) -> str:
+    """The normalised text where there is one, and else the written one."""
+    chosen = normalized if isinstance(normalized, str) and normalized.strip() else text
+    return chosen.strip() if isinstance(chosen, str) else label(chosen, "text") or ""
+
+
+def untagged(text: str) -> tuple[str, list[str]]:
+    """The text of `[ZH]...[ZH][EN]...[EN]`, and its languages, the one with most of it first."""
+    stretches, end = [], 0
+    while match := _TAGGED.match(text, end):
+        stretches.append(match)
+        end = match.end()
+    if end < len(text):
+        return text, []
+    sizes: Counter[str] = Counter()
+    for match in stretches:
+        sizes[match[1]] += len(match[2].encode(errors="replace"))
+    plain = " ".join(filter(None, (match[2].strip() for match in stretches)))
+    return plain, [code for code, _ in sizes.most_common()]
+
+
+@functools.lru_cache(maxsize=1024)
+def language_tag(written: str) -> str:
+    """The standard code for one that tools write, such as KR or cmn. Others stay as they are."""
+    words = written.split()
+    is_sentence = (
+        len(written) > 50
+        or (len(words) > 3 and "(" not in written)
+        or written.endswith(tuple("。！？।؟"))
+        or (len(words) > 1 and written.endswith(tuple(".!?")))
+    )
+    if is_sentence:
+        raise BadRow(
+            f"the language is {brief(written)}, which is a sentence and no code such as 'en'. "
+            "Is it in the wrong column? Give the roles with columns=."
+        )
+    is_tools_code = re.fullmatch(r"[A-Z]{2,3}|jp|kr|cmn", written)
+    return base_language(written) if is_tools_code else written
+
+
+def brief(value: object) -> str:
+    """A value's repr, cut to fit in a message."""
+    shown = repr(value[:80] if isinstance(value, str | bytes) else value)
+    return shown if len(shown) <= 70 else shown[:67] + "..."

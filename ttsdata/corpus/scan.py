@@ -1,0 +1,149 @@
+"""What a layout is given: a file's head to recognise, and a Scan to add its rows to."""
+
+import functools
+import gzip
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ttsdata.corpus.finding.audio import AudioFinder
+from ttsdata.corpus.finding.files import file_name, is_remote, open_file
+from ttsdata.corpus.parsing.lines import (
+    MAX_LINE,
+    NumberedLines,
+    is_gzip,
+    numbered,
+    short_text,
+    text_blocks,
+)
+from ttsdata.corpus.rows.collector import RowCollector
+from ttsdata.corpus.rows.kept import ColumnKeeper
+from ttsdata.corpus.rows.roles import ROLES, ColumnRoles
+from ttsdata.corpus.rows.row import BadRow, Row
+from ttsdata.errors import CorpusError, RemoteError
+
+_HEAD_BYTES = 1 << 18
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The arguments of `read_corpus` that layouts need."""
+
+    columns: ColumnRoles
+    audio_root: str | None
+    encoding: str
+
+
+class FileHead:
+    """A file's name, in lower case and without `.gz`, and the start of its text."""
+
+    def __init__(self, path: str, options: ReadOptions) -> None:
+        self.path = path
+        self.options = options
+        self.columns = options.columns
+        self.name = file_name(path).lower().removesuffix(".gz")
+
+    @functools.cached_property
+    def text(self) -> str:
+        """Decoded leniently, so that a manifest in the wrong encoding is still seen as one."""
+        try:
+            with open_file(self.path) as raw:
+                file = gzip.GzipFile(fileobj=raw) if is_gzip(self.path) else raw
+                text = file.read(_HEAD_BYTES).decode(self.options.encoding, "replace")
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            return ""
+        return text.replace("\0", "").lstrip("\ufeff\ufffd")
+
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        return [line for line in self.text.replace("\r", "\n").split("\n") if line.strip()][:2000]
+
+
+class RecordKeys(NamedTuple):
+    """In records of one kind: the key for each of ROLES, those to keep, and what they lack."""
+
+    roles: list[Any]
+    kept: dict[str, Any]
+    lacking: str | None
+
+    def row(self, where: str, record: Mapping[Any, Any]) -> Row:
+        kept = {name: record[key] for name, key in self.kept.items()} if self.kept else None
+        return Row(where, *map(record.get, self.roles), kept)  # type: ignore[call-arg]
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One pass over the corpus in the folder `root`. Places are named from `shown_from`."""
+
+    root: str
+    shown_from: str
+    options: ReadOptions
+    rows: RowCollector
+    keeper: ColumnKeeper
+    _keys: dict[tuple[Any, ...], RecordKeys] = field(default_factory=dict)
+
+    def place(self, path: str) -> str:
+        place = path.removeprefix(self.shown_from).lstrip("/\\")
+        return place.partition("?")[0] if is_remote(path) else place
+
+    def head(self, path: str) -> FileHead:
+        return FileHead(path, self.options)
+
+    def finder(self, base: str) -> AudioFinder:
+        return AudioFinder(base, self.options.audio_root, self.root)
+
+    def keys_of(self, record: Mapping[Any, Any]) -> RecordKeys:
+        names = tuple(record)
+        if names not in self._keys:
+            if len(self._keys) > 1000:
+                self._keys.clear()
+            self._keys[names] = self.keys_by(self.options.columns, names)
+        return self._keys[names]
+
+    def keys_by(self, columns: ColumnRoles, names: Sequence[Any]) -> RecordKeys:
+        roles = columns.match(names)
+        kept = self.keeper.choose(names, list(roles.values()))
+        return RecordKeys([roles.get(role, ...) for role in ROLES], kept, columns.lacking(names))
+
+    def row_of(self, where: str, record: Mapping[Any, Any]) -> Row:
+        """A record's cells in the roles that their keys name."""
+        return self.keys_of(record).row(where, record)
+
+    def blocks(self, path: str) -> Iterator[tuple[int, str]]:
+        return text_blocks(path, self.options.encoding)
+
+    def lines(self, path: str, limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
+        for first, block in self.blocks(path):
+            yield from self.usable(path, numbered(first, block), limit)
+
+    def usable(
+        self, path: str, lines: NumberedLines, limit: int = MAX_LINE
+    ) -> Iterator[tuple[int, str]]:
+        """The numbered lines that are not blank. One that is too long is reported."""
+        for number, line in lines:
+            if len(line) > limit:
+                cause = f"the line is longer than the limit of {limit:,} characters."
+                self.rows.malformed(f"{self.place(path)}, line {number}", cause)
+            # Files that were joined end to end have a byte-order mark at each seam.
+            elif (line := line.lstrip("\ufeff")) and not line.isspace():
+                yield number, line
+
+    def has_text(self, path: str) -> bool:
+        """Whether any line is not blank. Asking refuses a file in the wrong encoding."""
+        return any(block.strip() for _, block in self.blocks(path))
+
+    def report_if_empty(self, path: str) -> None:
+        """For one manifest of many in a tree, whose clips would be lost without a word."""
+        if not self.has_text(path):
+            self.rows.malformed(self.place(path), "the file is empty, so its clips have no text.")
+
+    def transcript_in(self, path: str) -> str:
+        """The text of a file that holds one clip's transcript, on one line. Raises BadRow."""
+        try:
+            text = short_text(path, self.options.encoding)
+        except RemoteError:
+            raise
+        except (CorpusError, OSError) as error:
+            raise BadRow(str(error)) from error
+        return " ".join(filter(None, (line.lstrip("\ufeff").strip() for line in text.split("\n"))))
