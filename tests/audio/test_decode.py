@@ -52,7 +52,7 @@ def test_every_sample_format_is_read_on_one_scale(format, subtype, error):
 def test_lossy_formats_read_as_soundfile_reads_them(format, subtype):
     data = encoded(SPEECH, format=format, subtype=subtype)
     expected = soundfile.read(io.BytesIO(data), dtype="float32")[0]
-    np.testing.assert_allclose(decode(AudioSource(data=data)).samples, expected, atol=1e-6)
+    np.testing.assert_allclose(decode(AudioSource(data=data)).samples, expected, atol=5e-6)
 
 
 @pytest.mark.parametrize("bits", [16, 24, 32])

@@ -1,39 +1,47 @@
 """An AudioSource to mono float32 samples."""
 
-import io
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
-import soundfile
 import soxr
 from numpy.typing import NDArray
 
-from ttsdata.audio.headers import Mended, mend
+from ttsdata.audio.files import MemoryBytes
+from ttsdata.audio.mixing import Mixer
+from ttsdata.audio.readers import SoundReader, open_reader
 from ttsdata.audio.source import AudioSource, as_source
-from ttsdata.errors import AudioError
+from ttsdata.errors import AudioError, TTSDataWarning, UsageError
+from ttsdata.options import check_type
+from ttsdata.urls import is_url
 
 MAX_CLIP_SECONDS = 3600
-# Segment lists round their times, so a slice may end this many seconds after its recording.
-_OVERRUN_SECONDS = 0.1
+_HIGHEST_RATE = 1_000_000
+# Segment lists round their times. A slice may end this long after its recording without a word,
+# and as long after it as Kaldi allows with a note.
+_ROUNDING_SECONDS, _OVERRUN_SECONDS = 0.1, 0.5
 # Float files overshoot 1 a little. A peak above this is a file on the 16, 24 or 32-bit scale.
 _LOUDEST_FLOAT = 16.0
-_UNKNOWN_LENGTH = 2**62
-_BLOCK = 1 << 20
 
 Samples = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Recording:
-    """Finite mono samples [N] on the scale of -1 to 1. `notes` say what had to be mended."""
+    """Finite mono samples [N] on the scale of -1 to 1. `notes` say what had to be mended.
+
+    `format`, such as "WAV", "FLAC", "MP3" or "OGG", and `channels` are those of the file.
+    """
 
     samples: Samples
     rate: int
     notes: tuple[str, ...] = ()
+    format: str = ""
+    channels: int = 1
 
     def at(self, rate: int) -> Samples:
         """The samples at another rate."""
@@ -42,137 +50,153 @@ class Recording:
         return np.asarray(soxr.resample(self.samples, self.rate, rate))
 
 
-class _Sound(soundfile.SoundFile):  # type: ignore[misc]
-    def seekable(self) -> bool:
-        # Otherwise soundfile seeks after every read, which fails at the end of a stream of
-        # unknown length, and makes MP3 lose its bit reservoir.
-        return False
-
-
 def load_audio(audio: Any, sample_rate: int = 16_000) -> Samples:
-    """Mono float32 samples [N] of a path, bytes, `(waveform, rate)` or an Utterance's audio."""
+    """Mono float32 samples [N] of a path, URL, bytes, `(waveform, rate)` or Utterance's audio."""
+    _check_rate(sample_rate)
     return decode(as_source(audio)).at(sample_rate)
 
 
 def decode(source: AudioSource, encoded: bytes | None = None) -> Recording:
     """Decode the clip, and no more of its recording. `encoded` spares reading it again."""
-    with _open(source, encoded) as (sound, declared, mended):
-        rate, subtype = sound.samplerate, sound.subtype
-        samples = _read(sound, source, is_exact=mended is None and declared < _UNKNOWN_LENGTH)
-        notes = []
-        was_short = abs(len(samples) - declared) > _OVERRUN_SECONDS * rate
-        if mended and not source.is_slice and (was_short or mended.is_wrong):
-            notes.append(f"{mended.fault}; all {len(samples) / rate:.2f} s were read")
-        samples = _one_channel(samples, source.channel)
-        if subtype == "PCM_16":
-            samples *= np.float32(2**-15)
-        elif len(samples):
-            peak = float(np.abs(samples).max())
-            if not np.isfinite(peak):
-                raise AudioError("it holds NaN or infinite samples")
-            if peak > _LOUDEST_FLOAT:
-                bits = 16 if peak <= 2**16 else 24 if peak <= 2**24 else 32
-                samples *= np.float32(2.0 ** (1 - bits))
-                notes.append(f"its float samples reach {peak:.0f}; read as {bits}-bit integers")
-    return Recording(samples, rate, tuple(notes))
+    if encoded is None and not source.is_slice and (not source.is_file or is_url(source.path)):
+        encoded = source.read_bytes()  # in one read or request
+    with _open(source, encoded) as reader:
+        notes: list[str] = []
+
+        def read(mixer: Mixer) -> Samples:
+            notes.clear()
+            return _joined(map(mixer.mono, _clip_blocks(reader, source, notes, MAX_CLIP_SECONDS)))
+
+        samples = read(mixer := Mixer(source.channel))
+        if reader.channels > 1 and (channel := mixer.better_channel()) is not None:
+            del samples
+            samples = read(Mixer(channel))
+            notes.append(_cancelling(channel))
+        if not reader.is_integer and (bits := _integer_bits(samples)):
+            samples *= np.float32(2.0 ** (1 - bits))
+            notes.append(_rescaling(bits))
+    return Recording(samples, reader.rate, tuple(notes), reader.format, reader.channels)
 
 
 def stream(source: Any, sample_rate: int = 16_000) -> Iterator[Samples]:
     """Mono float32 blocks of a recording of any length, in bounded memory.
 
-    Joined, they are what `load_audio` gives. Their lengths vary.
+    Their lengths vary, and joined they are what `load_audio` gives. What has to be mended is
+    decided block by block, and is a warning.
     """
-    source = as_source(source)
-    with _open(source, None) as (sound, _, _):
-        rate = sound.samplerate
-        resampler = soxr.ResampleStream(rate, sample_rate, 1)
-        if source.start:
-            sound.seek(round(source.start * rate))
-        left = _UNKNOWN_LENGTH if source.duration is None else round(source.duration * rate)
-        is_last = False
-        while not is_last:
-            block = sound.read(min(left, _BLOCK), dtype="float32", always_2d=True)
-            left, is_last = left - len(block), len(block) < _BLOCK
-            samples = _one_channel(block, source.channel)
-            if rate != sample_rate:
-                samples = resampler.resample_chunk(samples, last=is_last)
+    _check_rate(sample_rate)
+    source, bits = as_source(source), 0
+    notes: list[str] = []
+    with _open(source, None) as reader:
+        resampler = soxr.ResampleStream(reader.rate, sample_rate, 1)
+        for block in _clip_blocks(reader, source, notes, math.inf):
+            samples = (mixer := Mixer(source.channel)).mono(block)
+            if (channel := mixer.better_channel()) is not None:
+                samples = Mixer(channel).mono(block)
+                notes.append(_cancelling(channel))
+            if bits := max(bits, _integer_bits(samples)):
+                samples *= np.float32(2.0 ** (1 - bits))
+                notes.append(_rescaling(bits))
+            if reader.rate != sample_rate:
+                samples = resampler.resample_chunk(samples)
             if len(samples):
                 yield samples
+        if len(rest := resampler.resample_chunk(np.empty(0, np.float32), last=True)):
+            yield rest
+    for note in dict.fromkeys(notes):
+        warnings.warn(f"{source}: {note}.", TTSDataWarning, stacklevel=2)
 
 
 def measure(source: AudioSource) -> float:
     """The clip's length in seconds, from its header where that can be trusted."""
-    with _open(source, None) as (sound, declared, mended):
-        if mended is None and declared < _UNKNOWN_LENGTH:
-            rest = max(declared / int(sound.samplerate) - (source.start or 0.0), 0.0)
-            return rest if source.duration is None else min(source.duration, rest)
-        return len(_read(sound, source, is_exact=False)) / int(sound.samplerate)
+    with _open(source, None) as reader:
+        if reader.loss and source.duration is None:
+            raise AudioError(reader.loss)
+        rest = max(reader.count_frames() / reader.rate - (source.start or 0.0), 0.0)
+        return rest if source.duration is None else min(source.duration, rest)
 
 
 @contextmanager
-def _open(
-    source: AudioSource, encoded: bytes | None
-) -> Iterator[tuple[_Sound, int, Mended | None]]:
-    """Yield the sound, the frames that its own header declares, and its mending, if any."""
-    if encoded is None and not source.is_file:
-        encoded = source.read_bytes()
-    try:
-        file: BinaryIO
-        with open(str(source.path), "rb", 0) if encoded is None else io.BytesIO(encoded) as file:
-            mended = mend(file)
-            file.seek(0)
-            # By its descriptor, libsndfile reads a file without calling back into Python. It
-            # gets a copy, since it closes the descriptor of a file that it cannot read.
-            with _Sound(os.dup(file.fileno()) if encoded is None else file) as sound:
-                declared = sound.frames
-                if mended is None:
-                    yield sound, declared, None
-                    return
-            with _Sound(io.BytesIO(mended.data)) as sound:
-                yield sound, declared, mended
-    except AudioError as error:
-        raise AudioError(f"{source}: {error}", error.kind) from None
-    except soundfile.LibsndfileError as error:
-        raise AudioError(
-            f"{source}: not readable as WAV, FLAC, MP3, Ogg, Opus or SPHERE ({error.error_string})"
-        ) from None
-    except OSError as error:
-        raise source.failure(error) from error
+def _open(source: AudioSource, encoded: bytes | None) -> Iterator[SoundReader]:
+    with source.reporting():
+        for name, seconds in [("start", source.start or 0), ("duration", source.duration or 0)]:
+            if not 0 <= seconds < 1e9:
+                raise AudioError(f"a slice cannot have a {name} of {seconds:g} s")
+        opened = source.open() if encoded is None else nullcontext(MemoryBytes(encoded))
+        with opened as file, closing(open_reader(file, is_sliced=source.is_slice)) as reader:
+            if not 0 < reader.rate <= _HIGHEST_RATE:
+                raise AudioError(f"its header declares a sample rate of {reader.rate} Hz")
+            if not 0 <= (source.channel or 0) < reader.channels:
+                raise AudioError(f"it has {reader.channels} channel(s), counted from 0")
+            yield reader
 
 
-def _read(sound: _Sound, source: AudioSource, *, is_exact: bool) -> NDArray[Any]:
-    """[N, channels], as int16 where that is what the file holds: it reads three times as fast."""
-    rate, start = sound.samplerate, round((source.start or 0) * sound.samplerate)
-    if start < 0 or (source.duration or 0) < 0:
-        raise AudioError("a slice cannot have a negative start or duration")
-    if start and start >= sound.frames:
-        raise AudioError(f"the slice starts after the recording's {sound.frames / rate:.2f} s")
-    limit = MAX_CLIP_SECONDS * rate
-    wanted = sound.frames - start if source.duration is None else round(source.duration * rate)
-    is_promised = is_exact or source.duration is not None
-    too_long = AudioError(f"it is longer than {MAX_CLIP_SECONDS} s; cut it into clips", "too_long")
-    if is_promised and wanted > limit:
+def _clip_blocks(
+    reader: SoundReader, source: AudioSource, notes: list[str], most_seconds: float
+) -> Iterator[NDArray[Any]]:
+    """The clip as blocks [N, channels]. If a part of it is lost, an AudioError follows them."""
+    rate, frames = reader.rate, reader.frames
+    start = round((source.start or 0) * rate)
+    stop = frames if source.duration is None else start + round(source.duration * rate)
+    if reader.loss and (source.duration is None or (frames is not None and (stop or 0) > frames)):
+        raise AudioError(reader.loss)
+    if start and frames is not None and start >= frames:
+        raise AudioError(f"the slice starts after the recording's {frames / rate:.2f} s")
+    too_long = AudioError(f"it is longer than {most_seconds} s; cut it into clips", "too_long")
+    if stop is not None and stop - start > most_seconds * rate:
         raise too_long
-    if start:
-        sound.seek(start)
-    dtype = "int16" if sound.subtype == "PCM_16" else "float32"
-    blocks, found = [], 0
-    while True:
-        blocks.append(sound.read(min(wanted - found, _BLOCK), dtype=dtype, always_2d=True))
-        found += len(blocks[-1])
-        if found > limit:
+    found = 0
+    for block in reader.blocks(start, stop):
+        if (found := found + len(block)) > most_seconds * rate:
             raise too_long
-        if len(blocks[-1]) < _BLOCK:
-            break
-    if is_promised and wanted - found > _OVERRUN_SECONDS * rate:
-        raise AudioError(f"it ends after {found / rate:.2f} s of {wanted / rate:.2f} s")
-    return np.concatenate(blocks) if len(blocks) > 1 else np.asarray(blocks[0])
+        yield block
+    missing = 0 if stop is None else (stop - start - found) / rate
+    if missing and reader.loss:
+        raise AudioError(reader.loss)
+    if start and not found and stop != start:
+        raise AudioError("the slice starts after the end of the recording")
+    if missing > _ROUNDING_SECONDS:
+        ending = f"it ends after {found / rate:.2f} s of {found / rate + missing:.2f} s"
+        is_overrun = source.duration is not None and frames in (None, start + found)
+        if not is_overrun or missing > _OVERRUN_SECONDS:
+            raise AudioError(ending)
+        notes.append(ending)
+    if reader.loss:
+        notes.append(f"the slice is whole, but not its recording: {reader.loss}")
+    elif reader.mending and not source.is_slice:
+        notes.append(f"{reader.mending}; all {found / rate:.2f} s were read")
 
 
-def _one_channel(samples: NDArray[Any], channel: int | None) -> Samples:
-    channels = samples.shape[1]
-    if channel is None and channels > 1:
-        return np.asarray(samples.mean(axis=1, dtype=np.float32))
-    if not 0 <= (channel or 0) < channels:
-        raise AudioError(f"it has {channels} channel(s), counted from 0")
-    return np.ascontiguousarray(samples[:, channel or 0], dtype=np.float32)
+def _joined(blocks: Iterable[Samples]) -> Samples:
+    """Unlike np.concatenate, it never holds the samples twice."""
+    blocks = iter(blocks)
+    first, joined = next(blocks, np.empty(0, np.float32)), bytearray()
+    for block in blocks:
+        if not joined:
+            joined += first.data
+        joined += block.data
+    return np.frombuffer(joined, np.float32) if joined else first
+
+
+def _integer_bits(samples: Samples) -> int:
+    """The width of the integers on whose scale the samples are, or 0 for the scale of -1 to 1."""
+    peak = max(float(samples.max(initial=0)), -float(samples.min(initial=0)))
+    if not math.isfinite(peak):
+        raise AudioError("it holds NaN or infinite samples")
+    if peak > 2**32:
+        raise AudioError(f"its samples reach {peak:.3g}, which no sound does")
+    return 0 if peak <= _LOUDEST_FLOAT else 16 if peak <= 2**16 else 24 if peak <= 2**24 else 32
+
+
+def _rescaling(bits: int) -> str:
+    return f"its float samples are far above 1, and were read as {bits}-bit integers"
+
+
+def _cancelling(channel: int) -> str:
+    return f"its channels cancel each other when mixed, so only channel {channel} was read"
+
+
+def _check_rate(sample_rate: int) -> None:
+    check_type("sample_rate", sample_rate, float)
+    if not 0 < sample_rate <= _HIGHEST_RATE:
+        raise UsageError(f"sample_rate is in Hz, such as 16000, not {sample_rate!r}.")

@@ -1,9 +1,9 @@
 """Where a clip's audio is, and how to get its encoded bytes."""
 
-import functools
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,12 @@ import numpy as np
 import pyarrow as pa
 import soundfile
 
-from ttsdata.errors import AudioError, UsageError, UsageTypeError
+from ttsdata.audio.files import ByteRange, ByteView, MemoryBytes, open_file, read_range
+from ttsdata.audio.files import file_hash as file_hash
+from ttsdata.audio.files import file_state as file_state
+from ttsdata.audio.parquet_cells import read_cell
+from ttsdata.errors import AudioError, MissingExtraError, RemoteError, UsageError, UsageTypeError
+from ttsdata.urls import is_url, without_secrets
 
 # AudioSource as a column of a table.
 AUDIO_TYPE = pa.struct(
@@ -36,7 +41,7 @@ class AudioSource:
 
     The recording is `data`, or the file at `path`, or a range of that file's bytes (a tar
     member), or a cell of it (Parquet). `start` and `duration`, in seconds, cut a slice, and
-    `channel` picks one channel where otherwise all are mixed.
+    `channel` picks one channel where otherwise all are mixed. `path` may be an fsspec URL.
     """
 
     path: str | None = None
@@ -63,38 +68,76 @@ class AudioSource:
         """The whole encoded recording, whatever slice or channel the clip is."""
         if self.data is not None:
             return self.data
-        try:
+        with self.reporting():
             if self.column is not None:
                 return self._read_cell()
-            with open(str(self.path), "rb", buffering=0) as file:
-                if self.byte_offset is None or self.byte_size is None:
-                    return file.readall()
-                file.seek(self.byte_offset)
-                return file.read(self.byte_size)
-        except (OSError, pa.ArrowException) as error:
+            if self.byte_offset is None or self.byte_size is None:
+                return read_range(str(self.path))
+            data = read_range(str(self.path), self.byte_offset, self.byte_size)
+            self._check_member(len(data))
+            return data
+
+    @contextmanager
+    def open(self) -> Iterator[ByteRange]:
+        """The encoded recording, to read parts of. Use it inside `reporting`."""
+        if self.data is not None or self.column is not None:
+            yield MemoryBytes(self._read_cell() if self.data is None else self.data)
+            return
+        with open_file(str(self.path)) as file:
+            if self.byte_offset is not None and self.byte_size is not None:
+                file = ByteView(file, self.byte_offset, self.byte_size)
+                self._check_member(file.size)
+            yield file
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Turn whatever goes wrong with this clip into an AudioError that names it.
+
+        It has a `__cause__` only if another attempt may succeed. A server that fails and a
+        package that is missing are no fault of the clip, so their errors pass through.
+        """
+        try:
+            yield
+        except (RemoteError, MissingExtraError):
+            raise
+        except AudioError as error:
+            raise AudioError(f"{self}: {error}", error.kind) from error.__cause__
+        except (OSError, MemoryError) as error:
             raise self.failure(error) from error
+        except Exception as error:  # from absurd numbers in a header or a manifest
+            raise AudioError(f"{self}: it cannot be decoded ({error!r:.200})") from None
 
     def failure(self, error: Exception) -> AudioError:
         """What to raise when the operating system would not hand over the recording."""
         if isinstance(error, FileNotFoundError):
-            return AudioError(f"no audio at {self.path}", "missing_audio")
-        return AudioError(f"cannot read {self}: {getattr(error, 'strerror', None) or error}")
+            return AudioError(f"no audio at {self._shown_path}", "missing_audio")
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        return AudioError(f"cannot read {self}: {reason}")
 
     def _read_cell(self) -> bytes:
-        modified = os.stat(str(self.path)).st_mtime_ns
-        cell = _row_group(self.path, modified, self.column, self.row_group)[self.row].as_py()
-        data = cell.get("bytes") if isinstance(cell, dict) else cell
-        if not isinstance(data, bytes):
-            raise AudioError(f"no audio bytes in {self}", "missing_audio")
+        data = read_cell(str(self.path), str(self.column), self.row_group or 0, self.row or 0)
+        if data is None:
+            raise AudioError("the cell has no audio bytes", "missing_audio")
         return data
 
+    def _check_member(self, size: int) -> None:
+        if size != self.byte_size:
+            raise AudioError(f"the file ends after {size} of the clip's {self.byte_size} bytes")
+
+    @property
+    def _shown_path(self) -> str | None:
+        return without_secrets(str(self.path)) if is_url(self.path) else self.path
+
     def __fspath__(self) -> str:
-        if self.path is None or not self.is_file or self.is_slice or self.channel is not None:
-            raise UsageTypeError(f"{self} is not a whole file. Read it with ttsdata.load_audio.")
+        is_part = not self.is_file or self.is_slice or self.channel is not None
+        if self.path is None or is_part or is_url(self.path):
+            raise UsageTypeError(
+                f"{self} is not a whole local file. Read it with ttsdata.load_audio."
+            )
         return self.path
 
     def __str__(self) -> str:
-        parts = [self.path or f"{len(self.data or b'')} bytes of audio"]
+        parts = [self._shown_path or f"{len(self.data or b'')} bytes of audio"]
         if self.byte_offset is not None:
             parts.append(f"byte {self.byte_offset}")
         if self.column is not None:
@@ -109,20 +152,12 @@ class AudioSource:
         return f"AudioSource({str(self)!r})"
 
 
-@functools.lru_cache(maxsize=2)
-def _row_group(path: str, modified: int, column: str, row_group: int) -> pa.ChunkedArray:
-    import pyarrow.parquet
-
-    with pyarrow.parquet.ParquetFile(path) as file:
-        return file.read_row_group(row_group, columns=[column], use_threads=False).column(0)
-
-
 def as_source(audio: Any) -> AudioSource:
-    """Take a path, bytes, `(waveform, rate)`, or Hugging Face's dict or decoder."""
+    """Take a path, a URL, bytes, `(waveform, rate)`, or Hugging Face's dict or decoder."""
     if isinstance(audio, AudioSource):
         return audio
     if isinstance(audio, str | os.PathLike):
-        return AudioSource(path=os.path.abspath(audio))
+        return AudioSource(path=os.fspath(audio) if is_url(audio) else os.path.abspath(audio))
     if isinstance(audio, bytes | bytearray | memoryview):
         return AudioSource(data=bytes(audio))
     if isinstance(audio, tuple | list) and len(audio) == 2 and np.ndim(audio[0]) > 0:
