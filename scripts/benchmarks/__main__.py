@@ -15,7 +15,17 @@ from pathlib import Path
 from benchmarks.measure import Bench, hardware
 from ttsdata import TTSDataError
 
-PARTS = ("pipeline", "padding", "text", "reading", "training", "scale")
+PARTS = (
+    "pipeline",
+    "padding",
+    "text",
+    "reading",
+    "training",
+    "scale",
+    "slices",
+    "parquet",
+    "voice",
+)
 USUAL = PARTS[:4]
 PACKAGES = ("ttsdata", "torch", "lhotse", "transformers", "datasets")
 
