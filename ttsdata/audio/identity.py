@@ -1,0 +1,68 @@
+"""The hashes that tell whether a clip's audio has been seen before.
+
+A clip's fingerprint is a hash of its recording's bytes and its slice. Its stamp is a hash of the
+slice and of what the file system says about the file. A stamp costs no reading, and stands for
+the fingerprint that it was last seen with.
+"""
+
+import functools
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from ttsdata.audio.column import source_fields
+from ttsdata.audio.files import file_hash, file_state
+from ttsdata.audio.source import AudioSource
+from ttsdata.urls import is_url
+
+KEY = pa.binary(16)
+
+_REQUESTS_AT_ONCE = 16
+
+
+def stamps(audio: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The stamp of each clip in a column of AudioSources."""
+    result, remote = bytearray(), _remote_states(audio)
+    last_path, state = None, ""
+    for path, data, *part in source_fields(audio):
+        if data is not None:
+            last_path, state = None, xxhash.xxh3_128_hexdigest(data)
+        elif path != last_path:
+            last_path, state = path, remote.get(path) or file_state(str(path))
+        result += xxhash.xxh3_128_digest(f"{state} {part}".encode())
+    return pa.Array.from_buffers(KEY, len(audio), [None, pa.py_buffer(result)])
+
+
+def _remote_states(audio: pa.Array | pa.ChunkedArray) -> dict[str, str]:
+    paths = pc.struct_field(audio, "path")
+    urls = list(filter(is_url, paths.filter(pc.match_substring(paths, "://")).unique().to_pylist()))
+    states = {url: file_state(url) for url in urls[:1]}  # so that a refusal comes once
+    pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
+    try:
+        return states | dict(zip(urls[1:], pool.map(file_state, urls[1:]), strict=True))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def fingerprint(source: AudioSource) -> tuple[bytes, bytes | None]:
+    """The fingerprint, and the recording's bytes where the clip needs them all anyway."""
+    if source.is_file and source.is_slice:
+        with source.reporting():
+            encoded, content = None, _remembered_hash(source.path, file_state(str(source.path)))
+    else:
+        encoded = source.read_bytes()
+        content = xxhash.xxh3_128_digest(encoded)
+    part = f"{source.start or 0.0} {source.duration} {source.channel}"
+    return xxhash.xxh3_128_digest(content + part.encode()), encoded
+
+
+def forget_hashes() -> None:
+    """Make `fingerprint` read the recordings of slices again, although they seem unchanged."""
+    _remembered_hash.cache_clear()
+
+
+@functools.lru_cache(maxsize=4096)
+def _remembered_hash(path: str, state: str) -> bytes:
+    return file_hash(path)
