@@ -1,6 +1,8 @@
+import pytest
 import transformers
 
-from tests.models import TINY, quiet_trainer
+from tests.clips import read_rows, write_rows
+from tests.models import TINY, quiet_trainer, tiny_model
 from ttsdata import ASRDataModule, SpeechT5ASR, read_corpus
 
 
@@ -14,3 +16,23 @@ def test_the_loss_falls_on_real_clips_and_transformers_loads_the_result(referenc
     assert trainer.validate(module, data, verbose=False)[0]["val_loss"] < 0.8 * before
     model = transformers.SpeechT5ForSpeechToText.from_pretrained(tmp_path)
     assert model(**next(iter(data.val_dataloader()))).loss < 0.8 * before
+
+
+@pytest.mark.filterwarnings("ignore:.*in both the training")
+def test_the_word_error_rate_is_that_of_what_the_model_writes(corpus_folder):
+    rows, module, trainer = read_rows(corpus_folder), SpeechT5ASR(), quiet_trainer()
+    module.model = tiny_model("SpeechT5ForSpeechToText")
+    a, end = 7, 2
+    module.model.generation_config.sequence_bias = [[[a], 50.0], [[a, end], 100.0]]
+
+    # It writes "a" whatever it hears: 0, 1 and 2 errors in 1, 2 and 3 words.
+    texts = ["a", "a c", "a cc d"]
+    write_rows(
+        corpus_folder, [row | {"text": text} for row, text in zip(rows, texts, strict=False)]
+    )
+    data = ASRDataModule(
+        corpus_folder, val_data=corpus_folder, test_data=corpus_folder, batch_size=2
+    )
+    (validated,), (tested,) = trainer.validate(module, data), trainer.test(module, data)
+    assert validated["val_wer"] == tested["test_wer"] == pytest.approx(3 / 6)
+    assert validated["val_cer"] == pytest.approx(4 / 7)

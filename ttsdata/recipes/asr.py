@@ -7,14 +7,52 @@ from ttsdata.loading.batch import Batch
 from ttsdata.loading.collators import IGNORED_LABEL, LEAST_ASR_SAMPLES
 from ttsdata.loading.modules.base import DataModule
 from ttsdata.loading.modules.tasks import ASRDataModule
+from ttsdata.recipes.error_rates import log_error_rates
 from ttsdata.recipes.recipe import Recipe
+from ttsdata.recognition.comparison import ErrorCounts, count_errors
 
 
 class SpeechT5ASR(Recipe):
-    """Trains `SpeechT5ForSpeechToText` on an ASRDataModule."""
+    """Trains `SpeechT5ForSpeechToText` on an ASRDataModule.
+
+    Beside the loss, each validation logs `val_wer` and `val_cer`, from greedy decoding.
+    """
 
     _model_class = "SpeechT5ForSpeechToText"
     _data_class = ASRDataModule
+    _errors = ErrorCounts()
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        super().validation_step(batch, batch_idx)
+        if self.trainer.sanity_checking:
+            return
+        assert self.frontend is not None
+        tokenizer, labels = self.frontend.tokenizer, batch["labels"]
+        guesses = self.model.generate(
+            batch["input_values"],
+            attention_mask=batch["attention_mask"],
+            # A model that never stops is cut off, but late enough for that to count as errors.
+            max_length=min(2 * labels.shape[1], self.model.config.max_text_positions),
+            eos_token_id=tokenizer._end_id,
+            pad_token_id=tokenizer.pad_token_id,
+            do_sample=False,
+            num_beams=1,
+        )
+        for label, guess in zip(labels.tolist(), guesses[:, 1:].tolist(), strict=True):
+            written, heard = (
+                tokenizer.decode([n for n in ids if 0 <= n < len(tokenizer)], True)
+                for ids in (label, guess)
+            )
+            self._errors += count_errors(written, heard, self.frontend.language)
+
+    def on_validation_epoch_end(self) -> None:
+        super().on_validation_epoch_end()
+        if not self.trainer.sanity_checking:
+            log_error_rates(self, self._errors)
+        self._errors = ErrorCounts()
+
+    test_step = validation_step
+    on_test_epoch_end = on_validation_epoch_end
 
     def _adopt(self, data: DataModule) -> None:
         if data.mel.sample_rate != 16_000:
