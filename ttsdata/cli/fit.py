@@ -23,8 +23,10 @@ from ttsdata.cli.configs import with_config_paths
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.parser import print_json
 from ttsdata.errors import DataError, PathError, UsageError, printable
+from ttsdata.frontend import saved_folder
 from ttsdata.loading.modules.tasks import ASRDataModule, TTSDataModule
 from ttsdata.recipes.asr import SpeechT5ASR
+from ttsdata.recipes.listening import EvaluateVoice
 from ttsdata.recipes.tts import SpeechT5TTS
 
 _TASKS = {"tts": (SpeechT5TTS, TTSDataModule), "asr": (SpeechT5ASR, ASRDataModule)}
@@ -48,10 +50,18 @@ class _Fit(LightningCLI):
             type=str | None,
             help='a checkpoint to resume from, or "last" for the newest under the root folder',
         )
+        add(
+            "--evaluate",
+            type=str | None,
+            help="a file of sentences, on which to log the voice's word errors at each validation",
+        )
+        add("--recognizer", type=str | None, help="for --evaluate, as in `ttsdata evaluate`")
         add("--json", action="store_true", help="print one JSON object on stdout")
 
     def before_instantiate_classes(self) -> None:
-        data = self.config["data"]
+        data, pretrained = self.config["data"], self.config["model"]["pretrained"]
+        if data["tokenizer"] is None and pretrained and saved_folder(pretrained):
+            data["tokenizer"] = str(pretrained)  # a model of ours goes on reading text as it did
         for key in ("data", "val_data", "test_data"):
             if data[key] == _SAMPLE_NAME:
                 data[key] = str(SAMPLE)
@@ -61,6 +71,9 @@ class _Fit(LightningCLI):
                 data[key] = f"./{next(same, data[key])}"
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        if sentences := self.config["evaluate"]:
+            listening = EvaluateVoice(sentences, recognizer=self.config["recognizer"])
+            self.trainer_defaults["callbacks"].append(listening)
         try:
             return super().instantiate_trainer(**kwargs)
         except (MisconfigurationException, ValueError, ImportError) as error:
@@ -103,7 +116,8 @@ def main(argv: list[str]) -> int:
             }
             print_json({"steps": trainer.global_step, "model": folder, **finite})
         else:
-            losses = [f"{name} {value:.3f}" for name, value in metrics.items() if "loss" in name]
+            shown = (name for name in metrics if name.endswith(("loss", "wer")))
+            losses = [f"{name} {metrics[name]:.3f}" for name in shown]
             print(", ".join([f"Trained to step {trainer.global_step}", *losses]) + ".")
             if folder:
                 print(f"The model is in {printable(folder)}")

@@ -19,7 +19,9 @@ COMMANDS = {
     "tokenize": "show the spoken text, pieces and ids of a text",
     "vocab": "report on, extend or train a vocabulary",
     "export": "write a corpus in another layout",
-    "fit": "train SpeechT5 from a config file",
+    "fit": "train SpeechT5 from a packaged config or a config file",
+    "speak": "say a text with a trained model, into a WAV file",
+    "evaluate": "score how well a recogniser understands a trained model",
 }
 
 

@@ -20,8 +20,8 @@ from ttsdata.recipes.pictures import prediction_figure
 from ttsdata.recipes.recipe import Recipe
 from ttsdata.recipes.samples import log_sample
 from ttsdata.recipes.seeding import seeded
+from ttsdata.recipes.synthesis import synthesise
 from ttsdata.recipes.vocoders import vocoder_named
-from ttsdata.recipes.voice import synthesise
 
 
 class SpeechT5TTS(Recipe):
@@ -99,7 +99,7 @@ class SpeechT5TTS(Recipe):
             audio = None
             for vocoder in self._vocoders:
                 ids, vector = inputs["input_ids"][0], inputs["speaker_embeddings"][0]
-                audio = synthesise(self.model, vocoder, ids, vector, max_frames=2 * frames)
+                audio = synthesise(self.model, vocoder, ids, vector, max_frames=2 * frames).samples
         heads = torch.cat(output.cross_attentions, dim=1)[0]
         # The head that comes closest to every token: a sharp one may stare at a single token.
         alignment = heads[heads.amax(dim=1).mean(dim=1).argmax()]

@@ -8,6 +8,7 @@ from ttsdata.errors import UsageError
 from ttsdata.recipes.models import load_vocoder
 
 GRIFFIN_LIM = "griffin-lim"
+HIFIGAN = "microsoft/speecht5_hifigan"
 
 
 def vocoder_named(name: str | os.PathLike[str]) -> Any:

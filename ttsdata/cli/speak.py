@@ -1,0 +1,40 @@
+"""Say a text with a trained model, a sentence at a time, into a WAV file."""
+
+import io
+import os
+from pathlib import Path
+
+import soundfile
+
+from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.cli.voice_options import add_voice_options, voice_from
+from ttsdata.errors import PathError, printable
+from ttsdata.recipes.evaluation import read_text
+from ttsdata.recipes.seeding import seeded
+from ttsdata.recipes.vocoders import HIFIGAN
+
+
+def main(argv: list[str]) -> int:
+    parser = command_parser("speak", __doc__)
+    add_voice_options(parser, vocoder=HIFIGAN)
+    parser.add_argument("text", help="what to say, or the path of a .txt file that holds it")
+    parser.add_argument("output", help="the WAV file to write")
+    parser.add_argument("--seed", type=int, default=0, help="another one gives another take")
+    args = parser.parse_args(argv)
+    output = Path(args.output).expanduser()
+    if output.is_dir() or not output.parent.is_dir():
+        raise PathError(f"Cannot write {output}. Name a file in a folder that exists.")
+    is_file = args.text.lower().endswith(".txt") and (
+        " " not in args.text or os.path.isfile(args.text)
+    )
+    text, voice = read_text(args.text) if is_file else args.text, voice_from(args)
+    with seeded(str(args.seed), voice.model.device):
+        samples = voice.speak(text, speaker=args.speaker, language=args.language)
+    soundfile.write(wav := io.BytesIO(), samples, voice.sample_rate, format="WAV")
+    output.write_bytes(wav.getbuffer())  # unlike libsndfile, Python says why it cannot
+    seconds = len(samples) / voice.sample_rate
+    if args.json:
+        print_json({"output": str(output), "seconds": seconds})
+    else:
+        print(f"Wrote {seconds:.1f} seconds to {printable(str(output))}")
+    return 0
