@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from ttsdata.text import TextNormalizer as TextNormalizer
     from ttsdata.tokenizers import ByteTokenizer as ByteTokenizer
     from ttsdata.tokenizers import NullTokenizer as NullTokenizer
+    from ttsdata.tokenizers import PhonemeTokenizer as PhonemeTokenizer
     from ttsdata.tokenizers import PretrainedTextTokenizer as PretrainedTextTokenizer
     from ttsdata.tokenizers import SpeechT5Tokenizer as SpeechT5Tokenizer
     from ttsdata.tokenizers import SPieceTokenizer as SPieceTokenizer
@@ -73,6 +74,7 @@ _EXPORTS = {
     "tokenizers": [
         "ByteTokenizer",
         "NullTokenizer",
+        "PhonemeTokenizer",
         "PretrainedTextTokenizer",
         "SPieceTokenizer",
         "SpeechT5Tokenizer",

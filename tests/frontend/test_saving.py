@@ -60,6 +60,16 @@ def test_folders_of_format_version_1_still_load():
     assert TextFrontend.load(FORMAT_1 / "wordpiece").encode("2 GIF").tolist() == [2, 3, 4]
 
 
+@pytest.mark.filterwarnings("ignore:.*other rules")
+def test_folders_of_format_version_2_still_load():
+    folder = FORMAT_1.with_name("format_2")
+    with pytest.raises(UsageError, match=r"str\.strip"):
+        TextFrontend.load(folder)
+    loaded = TextFrontend.load(folder, normalizer=str.strip)
+    assert (loaded.language, loaded.lowercase, loaded.g2p) == ("es", True, "espeak")
+    assert loaded.encode("SOL").tolist() == [0, 1, 3, 1, 4, 1, 5, 1, 6, 1, 2]
+
+
 def test_the_fingerprint_changes_with_whatever_changes_the_reading():
     added = SpeechT5Tokenizer()
     added.add_tokens("<laugh>")
@@ -70,6 +80,11 @@ def test_the_fingerprint_changes_with_whatever_changes_the_reading():
         TextFrontend(language="de"),
         TextFrontend(fold_letters=True),
         TextFrontend(normalizer=None),
+        TextFrontend(lowercase=True),
+        TextFrontend("ipa"),
+        TextFrontend("phonemes"),
+        TextFrontend(normalizer=lambda text: text + "."),
+        TextFrontend(normalizer=lambda text: text + "!"),
         TextFrontend(normalizer=TextNormalizer()),
         TextFrontend(normalizer=TextNormalizer(replacements={"a": "b"})),
         TextFrontend(SPieceTokenizer(trained())),

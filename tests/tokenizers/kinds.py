@@ -15,7 +15,7 @@ SENTENCES = [
     "every morning the stone remembers another morning",
     "nothing interesting was happening in the evening",
 ]
-KINDS = ["speecht5", "byte", "pretrained", "spiece", "null", "wordpiece"]
+KINDS = ["speecht5", "byte", "pretrained", "spiece", "null", "wordpiece", "phoneme"]
 SAMPLING = {"enable_sampling": True, "nbest_size": -1, "alpha": 0.1}
 PIECES = ["[UNK]", "[PAD]", "the", "##ing", *string.ascii_lowercase]
 PIECES += [f"##{letter}" for letter in string.ascii_lowercase]
@@ -59,13 +59,17 @@ def build(kind, folder):
     if kind == "wordpiece":
         (folder / "vocab.txt").write_text("\n".join(PIECES))
         return ttsdata.WordPieceTokenizer(folder / "vocab.txt")
+    if kind == "phoneme":
+        return ttsdata.PhonemeTokenizer()
     if kind == "speecht5":
         return ttsdata.SpeechT5Tokenizer(*ttsdata.SpeechT5Tokenizer().save_vocabulary(folder))
     return ttsdata.ByteTokenizer() if kind == "byte" else ttsdata.NullTokenizer(200)
 
 
 def for_tokenizer(tokenizer, text):
-    """NullTokenizer reads numbers, so it gets the text's code points."""
+    """NullTokenizer reads numbers, so it gets code points. A phoneme must be in the inventory."""
+    if isinstance(tokenizer, ttsdata.PhonemeTokenizer):
+        return "".join(filter(tokenizer.knows, text))
     if isinstance(tokenizer, ttsdata.NullTokenizer):
         return " ".join(str(ord(character)) for character in text)
     return text

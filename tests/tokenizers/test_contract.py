@@ -1,4 +1,4 @@
-"""What holds for all six."""
+"""What holds for every tokenizer."""
 
 import pickle
 import shutil
@@ -22,7 +22,7 @@ words = st.lists(st.text(string.ascii_lowercase, min_size=1, max_size=9), max_si
 
 
 @pytest.fixture(scope="module")
-def six(tmp_path_factory):
+def each_kind(tmp_path_factory):
     """Their vocabulary files are gone before any test starts."""
     folders = {kind: tmp_path_factory.mktemp(kind) for kind in KINDS}
     built = {kind: build(kind, folder) for kind, folder in folders.items()}
@@ -32,8 +32,8 @@ def six(tmp_path_factory):
 
 
 @pytest.fixture(scope="module", params=KINDS)
-def tokenizer(request, six):
-    return six[request.param]
+def tokenizer(request, each_kind):
+    return each_kind[request.param]
 
 
 @pytest.fixture
@@ -73,7 +73,8 @@ def test_a_padded_row_decodes_to_its_text(tokenizer, texts):
 def test_max_length_is_the_exact_width_and_keeps_an_end_token(tokenizer, texts, width):
     batch = tokenizer.batch_encode(texts, max_length=width)
     assert batch[0].shape == batch[1].shape == (len(texts), width)
-    has_end = isinstance(tokenizer, ttsdata.SpeechT5Tokenizer | ttsdata.SPieceTokenizer)
+    ending = ttsdata.SpeechT5Tokenizer | ttsdata.SPieceTokenizer | ttsdata.PhonemeTokenizer
+    has_end = isinstance(tokenizer, ending)
     rows = [tokenizer.encode(text).tolist() for text in texts]
     assert unpadded(batch) == [r[:-1][: width - 1] + r[-1:] if has_end else r[:width] for r in rows]
 
@@ -112,14 +113,14 @@ def test_batch_encode_is_a_collate_function(tokenizer, texts):
     assert rows == [tokenizer.encode(text).tolist() for text in texts]
 
 
-def test_a_new_process_gets_the_same_ids_and_fingerprint_with_no_framework(six):
+def test_a_new_process_gets_the_same_ids_and_fingerprint_with_no_framework(each_kind):
     program = """
 import pickle, sys, ttsdata
 for tokenizer, text in pickle.load(sys.stdin.buffer):
     print(tokenizer.encode(text).tolist(), ttsdata.TextFrontend(tokenizer).fingerprint)
 print([name for name in ("lightning", "transformers") if name in sys.modules])
 """
-    ours = [tokenizer for kind, tokenizer in six.items() if kind != "pretrained"]
+    ours = [tokenizer for kind, tokenizer in each_kind.items() if kind != "pretrained"]
     work = [(tokenizer, for_tokenizer(tokenizer, SENTENCES[0])) for tokenizer in ours]
     run = subprocess.run(
         [sys.executable, "-c", program], input=pickle.dumps(work), capture_output=True, check=True
@@ -135,6 +136,7 @@ print([name for name in ("lightning", "transformers") if name in sys.modules])
         ("byte", "{bos_token: 256}"),
         ("pretrained", "{tokenizer: FOLDER}"),
         ("spiece", "{tokenizer_path: FOLDER/small.model, special_tokens: {<laugh>: 50}}"),
+        ("phoneme", "{interleave: false}"),
         ("null", "{vocab_size: 200}"),
         ("wordpiece", "{vocab: FOLDER/vocab.txt}"),
     ],

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from anyascii import anyascii
 from numpy.typing import NDArray
 
-from ttsdata.check.findings import Findings
+from ttsdata.check.findings import Findings, Mask
 from ttsdata.corpus.arrays import as_mask
 from ttsdata.frontend import SpokenTexts, TextFrontend
 from ttsdata.frontend.scripts import is_letter
@@ -51,12 +51,18 @@ def judge_texts(
     bases = [base_language(tag) for tag in tags.dictionary.to_pylist()]
     languages = sorted(set(bases))
     codes = np.array([languages.index(base) for base in bases], np.int32)[tags.indices.to_numpy()]
-    letters = np.fromiter(_count_letters(reading.texts, tags), np.int32, len(clips))
+    # The limits on speaking rate are for letters, and a digit among phonemes is a tone.
+    words = clips["text"].combine_chunks() if frontend.g2p else reading.texts
+    if frontend.has_phonemes and not frontend.g2p:
+        words = pc.replace_substring_regex(words, r"\pN", "")
+    letters = np.fromiter(_count_letters(words, tags), np.int32, len(clips))
     texts, tokens = Texts(letters, codes, languages), reading.tokens
 
-    is_blank = reading.is_blank
+    is_faulty = as_mask(pc.not_equal(reading.faults, ""))
+    found.add("unknown_characters", "error", is_faulty, lambda n: reading.faults[n].as_py())
+    is_blank = reading.is_blank & ~is_faulty
     found.add("empty_text", "error", is_blank, lambda _: "nothing in the text can be spoken")
-    is_wordless = ~is_blank & ~as_mask(pc.match_substring_regex(reading.texts, r"[\pL\pN]"))
+    is_wordless = ~reading.is_blank & ~as_mask(pc.match_substring_regex(reading.texts, r"[\pL\pN]"))
     found.add("empty_text", "warning", is_wordless, lambda _: "the text has no words")
     letters[is_blank | is_wordless] = 0
     found.add(
@@ -66,7 +72,8 @@ def judge_texts(
         lambda n: f"the text makes {tokens[n]:,} tokens, and the model takes {spec.max_tokens:,}",
         tokens,
     )
-    _unknown_characters(reading, texts, found)
+    _unknown_characters(reading, texts, is_faulty, found)
+    _uncertain_readings(reading, found)
     return texts
 
 
@@ -91,7 +98,9 @@ def _in_latin(character: str) -> str:
     return anyascii(character) if is_letter(character) or character.isdigit() else ""
 
 
-def _unknown_characters(reading: SpokenTexts, texts: Texts, found: Findings) -> None:
+def _unknown_characters(
+    reading: SpokenTexts, texts: Texts, is_faulty: Mask, found: Findings
+) -> None:
     """A loss is an error where training would refuse the corpus for it."""
     report = reading.report
     refusals = {
@@ -103,6 +112,14 @@ def _unknown_characters(reading: SpokenTexts, texts: Texts, found: Findings) -> 
         listed = ", ".join(f"{c.character} as {c.becomes} ({c.count:,})" for c in folded[:_LISTED])
         more = f", and {len(folded) - _LISTED} more" if len(folded) > _LISTED else ""
         found.notes.append(f"Letters that the tokenizer lacks are folded: {listed}{more}.")
+
+    if merged := [
+        f"{c.character!r} as {c.becomes!r}" for c in report.changes if c.fate == "merged"
+    ]:
+        found.notes.append(
+            f"The tokenizer reads {', '.join(merged[:_LISTED])}. "
+            "`ttsdata vocab extend` keeps them apart."
+        )
 
     def lacking(row: int) -> str:
         is_grave = texts.language_of(row) in refusals and not report.fold_letters
@@ -121,5 +138,20 @@ def _unknown_characters(reading: SpokenTexts, texts: Texts, found: Findings) -> 
         as_mask(pc.not_equal(reading.folded, "")) & (not report.fold_letters)
     )
     counts = pc.utf8_length(reading.unknown).to_numpy()
-    found.add("unknown_characters", "error", is_error, message, counts)
-    found.add("unknown_characters", "warning", is_unknown & ~is_error, message, counts)
+    found.add("unknown_characters", "error", is_error & ~is_faulty, message, counts)
+    found.add("unknown_characters", "warning", is_unknown & ~is_error & ~is_faulty, message, counts)
+
+
+def _uncertain_readings(reading: SpokenTexts, found: Findings) -> None:
+    def message(row: int) -> str:
+        doubts = ", ".join(f"{d!r:.40}" for d in reading.doubts[row].as_py().split("\n")[:_LISTED])
+        return f"the reading of {doubts} is a guess: {reading.texts[row].as_py()!r:.200}"
+
+    is_doubted = as_mask(pc.not_equal(reading.doubts, ""))
+    counts = pc.count_substring(reading.doubts, "\n").to_numpy()
+    found.add("uncertain_reading", "warning", is_doubted, message, counts)
+    notices = reading.report.notices()
+    if "marked word" in notices:
+        found.add_trait("uncertain_reading", notices["marked word"])
+    if "capitals" in notices:
+        found.notes.append(notices["capitals"])

@@ -19,22 +19,22 @@ def add_text_options(parser: "ArgumentParser") -> None:
         help="speecht5, phonemes, ipa, byte, null:SIZE, a saved folder, a .model, a vocab.txt or "
         "a hub id",
     )
-    add_normalizer_option(add)
+    add_reading_options(add)
     add(
         "--fold-letters",
         action="store_true",
         help="fold letters that the tokenizer lacks to ASCII, in any language",
     )
-    add("--lowercase", action="store_true", help="write the text in lower case")
 
 
-def add_normalizer_option(add: Callable[..., Any]) -> None:
+def add_reading_options(add: Callable[..., Any]) -> None:
     add(
         "--normalizer",
         choices=("auto", "full", "none"),
         help="auto spells out what the tokenizer lacks, full also abbreviations, none nothing; "
         "left out, it is a saved folder's own, or else auto",
     )
+    add("--lowercase", action="store_true", help="write the text in lower case")
 
 
 def frontend_from(args: Any) -> "TextFrontend":

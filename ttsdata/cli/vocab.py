@@ -9,19 +9,19 @@ from jsonargparse import ArgumentParser
 
 from ttsdata.cli.corpus_options import add_corpus_options, corpus_from
 from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.cli.text_options import add_normalizer_option, add_text_options, frontend_from
-from ttsdata.errors import TTSDataWarning, UsageError, printable
+from ttsdata.cli.text_options import add_reading_options, add_text_options, frontend_from
+from ttsdata.errors import TextError, TTSDataWarning, UsageError, printable
 
 if TYPE_CHECKING:
     from ttsdata.corpus import Corpus
-    from ttsdata.frontend import Change, SpokenTexts, TextFrontend
+    from ttsdata.frontend import Change, SpokenTexts, TextFrontend, TextReport
 
 _ACTIONS = {
     "report": "list the characters that the tokenizer lacks, with counts and examples",
-    "extend": "add the characters that would be lost to SpeechT5's vocabulary; old ids stay",
+    "extend": "add the language's alphabet, and all that would be lost, to SpeechT5's vocabulary",
     "train": "train a SentencePiece model on the transcripts",
 }
-_CONTEXT = 20
+_CONTEXT, _SHOWN = 20, 200
 
 Outcome = tuple[dict[str, Any], list[str]]
 
@@ -60,7 +60,7 @@ def _parser(action: str) -> ArgumentParser:
     if action == "train":
         add("--type", choices=("char", "unigram", "bpe"), default="char", help="the kind of model")
         add("--size", type=int, help="the most pieces of a unigram or BPE model; 1000 if left out")
-        add_normalizer_option(add)
+        add_reading_options(add)
     else:
         add_text_options(parser)
     return parser
@@ -95,11 +95,13 @@ def _report(args: Any) -> Outcome:
         f"Left unknown after normalising: {lost:,}."
     )
     lines += [f"Training would refuse this corpus. {refusal}"] if refusal else []
+    lines += [notice for notice in report.notices().values() if notice != refusal]
     result = {"utterances": len(corpus), "letters": report.letters, "unknown": lost}
     return result | {"refusal": refusal, "characters": characters}, lines
 
 
 def _extend(args: Any) -> Outcome:
+    from ttsdata.frontend.scripts import other_script
     from ttsdata.frontend.vocabulary import missing_characters
     from ttsdata.tokenizers import SpeechT5Tokenizer
 
@@ -111,30 +113,38 @@ def _extend(args: Any) -> Outcome:
             f"{type(old).__name__}. `ttsdata vocab train` makes a new vocabulary."
         )
     corpus = _corpus(args)
-    missing = missing_characters(_read(frontend, corpus).report)
+    languages = _adopt_language(frontend, corpus, args)
+    missing = missing_characters(_first_report(frontend, corpus), languages)
     new = frontend.tokenizer = old.extended([*missing, args.characters])
     _read(frontend, corpus).report.enforce()
     frontend.save(args.output)
     added = dict(zip(new.pieces(range(len(old), len(new))), range(len(old), len(new)), strict=True))
-    lines = [f"Added {len(added):,} characters: {' '.join(added)}" if added else "Nothing to add."]
+    shown = " ".join(list(added)[:_SHOWN]) + " …" * (len(added) > _SHOWN)
+    lines = [f"Added {len(added):,} characters: {shown}" if added else "Nothing to add."]
+    if languages == ["en"] and not args.language and other_script("".join(added)):
+        lines.append("No language was named. With --language, its whole alphabet is added.")
     lines.append(_saved(args, len(new)))
     return {"path": args.output, "size": len(new), "added": added}, lines
 
 
 def _train(args: Any) -> Outcome:
+    from ttsdata.frontend.remarks import marks_in_words
     from ttsdata.frontend.vocabulary import train_vocabulary, training_texts
+    from ttsdata.tokenizers.sentencepiece_model import changes_sound
 
-    # Any tokenizer will do to hold the settings until the new one takes its place.
-    args.tokenizer, args.fold_letters = "byte", False
-    args.lowercase = False
+    # SpeechT5's holds the settings until the new one takes its place, and shows what needs care.
+    args.tokenizer, args.fold_letters = "speecht5", False
     frontend, corpus = frontend_from(args), _corpus(args)
+    _adopt_language(frontend, corpus, args)
+    report = _first_report(frontend, corpus)
+    apart = sorted({c.character for c in report.changes if changes_sound(c.character[0])})
     rows = (
         (text, language or frontend.language)
         for batch in corpus.table.select(["text", "language"]).to_batches(1024)
         for text, language in zip(*batch.to_pydict().values(), strict=True)
     )
-    texts = training_texts(rows, frontend.normalizer)
-    frontend.tokenizer = train_vocabulary(texts, args.type, args.size)
+    texts = training_texts(rows, frontend, marks_in_words(report.remarks, report.words))
+    frontend.tokenizer = train_vocabulary(texts, args.type, args.size, apart)
     reading = _read(frontend, corpus)
     reading.report.enforce()
     frontend.save(args.output)
@@ -157,8 +167,30 @@ def _corpus(args: Any) -> "Corpus":
     return corpus
 
 
+def _adopt_language(frontend: "TextFrontend", corpus: "Corpus", args: Any) -> list[str]:
+    """The corpus's languages. Unless one was asked for, the commonest is the one to save."""
+    from ttsdata.frontend import languages_by_count
+
+    languages = languages_by_count(corpus.table["language"], frontend.language)
+    if not args.language and not corpus.table["language"].null_count:
+        frontend.language = languages[0]
+    return languages
+
+
+def _first_report(frontend: "TextFrontend", corpus: "Corpus") -> "TextReport":
+    """What the corpus needs of a vocabulary. No vocabulary mends a language that is not named."""
+    from ttsdata.frontend.remarks import remark_refusal
+
+    report = _read(frontend, corpus).report
+    if refusal := remark_refusal([r for r in report.remarks if r.kind == "other script"], 0):
+        raise TextError(refusal)
+    return report
+
+
 def _read(frontend: "TextFrontend", corpus: "Corpus") -> "SpokenTexts":
-    return frontend.read(corpus.table["text"], corpus.table["language"], ids=corpus.table["id"])
+    return frontend.read(
+        corpus.table["text"], corpus.table["language"], ids=corpus.table["id"], num_workers=None
+    )
 
 
 def _texts_of(corpus: "Corpus", ids: set[str]) -> dict[str, str]:
@@ -182,7 +214,7 @@ def _code(character: str) -> str:
 
 
 def _outcome(row: dict[str, Any]) -> str:
-    has_stand_in = row["fate"] in ("folded", "replaced")
+    has_stand_in = row["fate"] in ("folded", "merged", "replaced")
     return f"{row['fate']} {row['becomes']!r} " if has_stand_in else str(row["fate"])
 
 

@@ -5,7 +5,7 @@ from ttsdata.frontend.report import Change, TextReport
 from ttsdata.frontend.saving import saved_folder
 from ttsdata.frontend.settings import ASSUMED_ENGLISH, Normalizer
 from ttsdata.frontend.spelling import normalizer_for
-from ttsdata.frontend.spoken_texts import SpokenTexts
+from ttsdata.frontend.spoken_texts import SpokenTexts, languages_by_count
 from ttsdata.frontend.tokenizer_lookup import load_tokenizer
 
 # Their names in the first release.
@@ -21,6 +21,7 @@ __all__ = [
     "TextFrontend",
     "TextReport",
     "as_frontend",
+    "languages_by_count",
     "load_tokenizer",
     "normalizer_for",
     "saved_folder",

@@ -35,6 +35,7 @@ class CharacterTable:
 
     def may_rewrite(self, text: str) -> bool:
         """Whether the tokenizer may hold something other than this very text."""
+        # Two known characters, such as "a" and a macron, can compose into an unknown one.
         return self._rewrites and (
             "  " in text
             or text != text.strip(" ")
@@ -45,8 +46,7 @@ class CharacterTable:
     def holds(self, texts: list[str]) -> bool:
         """Whether the texts surely keep every character, judged without encoding them."""
         joined = " ".join(texts)
-        # Two known characters, such as "a" and a macron, can compose into an unknown one.
-        if not unicodedata.is_normalized("NFKC", joined) or self.may_rewrite(joined):
+        if self.may_rewrite(joined):
             return False
         if self._unusual(joined) or any(token in joined for token in self._unknown_tokens):
             return False

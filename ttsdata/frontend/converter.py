@@ -48,7 +48,9 @@ class ConvertedRows(NamedTuple):
 
 
 @dataclass
-class _TextInHand:
+class TextInHand:
+    """A row while it is converted."""
+
     tag: str
     id: str | None
     report: TextReport
@@ -56,8 +58,12 @@ class _TextInHand:
     context: str
     notes: RowNotes = field(default_factory=RowNotes)
 
+    @property
+    def language(self) -> str:
+        return _base(self.tag)
+
     def note(self, character: str, fate: Fate, becomes: str, count: int) -> None:
-        self.report.note(character, fate, becomes, _base(self.tag), count, self.id)
+        self.report.note(character, fate, becomes, self.language, count, self.id)
 
 
 class TextConverter:
@@ -87,13 +93,11 @@ class TextConverter:
             tokens = rows.lengths
             chosen = sorted({*rows.holding(self._tokenizer.unknown_id), *self._rewritten(texts)})
         for row in chosen:
-            # A bare number is in the script of its neighbours.
-            near = texts[max(row - 2, 0) : row + 3], tags[max(row - 2, 0) : row + 3]
-            context = texts[row]
-            if not any(map(str.isalpha, context)):
-                context = " ".join(t for t, tag in zip(*near, strict=True) if tag == tags[row])
-            in_hand[row] = _TextInHand(tags[row], ids[row], report, context)
-            spoken[row] = self._convert(texts[row], in_hand[row])
+            context = _context(texts, tags, row)
+            held = in_hand[row] = TextInHand(tags[row], ids[row], report, context)
+            spoken[row] = self._as_held(self._convert(texts[row], held), held)
+            if held.notes.doubts:
+                report.remark("doubt", held.language, held.id, held.notes.doubts[0])
         if chosen:
             rows = self._encode([spoken[row] for row in chosen], [ids[row] for row in chosen])
             tokens[chosen] = rows.lengths
@@ -121,7 +125,7 @@ class TextConverter:
                     raise TextError(f"{id}: {error}" if id else str(error)) from None
             raise
 
-    def _convert(self, text: str, row: _TextInHand) -> str:
+    def _convert(self, text: str, row: TextInHand) -> str:
         settings = self.settings
         text = self._normalize(text, row)
         mends = settings.normalizer is not None and not self._characters.holds([text])
@@ -129,21 +133,19 @@ class TextConverter:
         if mends and settings.normalizer == "auto":
             text = self._between_tokens(text, lambda part: self._spell_out(part, row))
         if settings.lowercase:
-            text = self._between_tokens(text, lambda part: lower(part, _base(row.tag)))
+            text = self._between_tokens(text, lambda part: lower(part, row.language))
         if mends or (settings.lowercase and settings.normalizer is not None):
             text = self._between_tokens(text, lambda part: self._fold(part, row))
         if mends:
             text = _SPACES.sub(" ", text).strip(" ")
-        if row.notes.doubts:
-            row.report.remark("doubt", _base(row.tag), row.id, row.notes.doubts[0])
-        return self._as_held(text, row) if self._characters.may_rewrite(text) else text
+        return text
 
     def _between_tokens(self, text: str, change: Callable[[str], str]) -> str:
         parts = self._characters.whole_tokens.split(text)
         parts[::2] = map(change, parts[::2])
         return "".join(parts)
 
-    def _normalize(self, text: str, row: _TextInHand) -> str:
+    def _normalize(self, text: str, row: TextInHand) -> str:
         """Apply a normaliser that was given."""
         rules = self.settings.normalizer
         if (function := self.settings.function) is not None:
@@ -152,17 +154,20 @@ class TextConverter:
             return text
         if isinstance(rules.language, AssumedLanguage) and row.tag != rules.language:
             rules = _in_language(rules, row.tag)
+        return self._read(text, rules, row)
+
+    def _read(self, text: str, rules: TextNormalizer, row: TextInHand) -> str:
         if self._assumes_english(text, rules, row):
             return text
         text, row.notes.doubts = rules.read(text)
         return text
 
-    def _spell_out(self, text: str, row: _TextInHand) -> str:
+    def _spell_out(self, text: str, row: TextInHand) -> str:
         text = unicodedata.normalize("NFC", text)
         lacking = self._characters.lacking(text)
         if not any(map(may_be_spoken, lacking)):
             return text
-        language, report = _base(row.tag), row.report
+        language, report = row.language, row.report
         for word in MARKED_WORD.findall(text):
             if marks := "".join(mark for mark in MARK.findall(word) if mark in lacking):
                 report.remark("marked word", language, row.id, word, marks)
@@ -178,22 +183,22 @@ class TextConverter:
                 row.note(character, "spelled out", "", gone)
         return spoken
 
-    def _assumes_english(self, text: str, rules: TextNormalizer, row: _TextInHand) -> bool:
+    def _assumes_english(self, text: str, rules: TextNormalizer, row: TextInHand) -> bool:
         """Whether English words would go into another script unasked. If so, that is reported."""
-        is_asked = _base(row.tag) == ENGLISH and not isinstance(row.tag, AssumedLanguage)
+        is_asked = row.language == ENGLISH and not isinstance(row.tag, AssumedLanguage)
         if is_asked or _base(rules.language) != ENGLISH:
             return False
         script = other_script(row.context)
         if script is None or rules.spell_out(text) == text or not any(map(may_be_spoken, text)):
             return False
         row.notes.fault = f"a number or sign in {script} text would be read in English"
-        row.report.remark("other script", _base(row.tag), row.id, text)
+        row.report.remark("other script", row.language, row.id, text)
         return True
 
-    def _fold(self, text: str, row: _TextInHand) -> str:
+    def _fold(self, text: str, row: TextInHand) -> str:
         written = text = unicodedata.normalize("NFC", text)
         for character in self._characters.lacking(written):
-            if (key := (character, _base(row.tag))) not in self._folds:
+            if (key := (character, row.language)) not in self._folds:
                 any_letter = self.settings.fold_letters
                 self._folds[key] = fold(*key, self._tokenizer, any_letter=any_letter)
             if (found := self._folds[key]) is not None:
@@ -203,18 +208,27 @@ class TextConverter:
                     row.notes.folded += character
         return text
 
-    def _as_held(self, text: str, row: _TextInHand) -> str:
+    def _as_held(self, text: str, row: TextInHand) -> str:
         """The text after the tokenizer's own rules, which turn "ﬁ" into "fi" and "ʰ" into "h"."""
-        held = self._tokenizer.normalized(text)
-        before, after = self._tokenizer.encode_rows([text], sample=False).ids, None
-        if held != text:
-            after = self._tokenizer.encode_rows([held], sample=False).ids
-        if after is None or not np.array_equal(before, after):
+        held = self._tokenizer.normalized(text) if self._characters.may_rewrite(text) else text
+        if held == text:
+            return text
+        # Rules that do more on a second pass would change the ids.
+        ids = self._tokenizer.encode_rows([text, held], sample=False)
+        if not np.array_equal(*np.split(ids.ids, ids.lengths[:1])):
             return text
         for character, becomes in self._characters.rewritten(text).items():
             fate: Fate = "merged" if changes_sound(character) else "replaced"
             row.note(character, fate, becomes, text.count(character))
         return held
+
+
+def _context(texts: list[str], tags: Sequence[str], row: int) -> str:
+    """A text, or for a bare number its neighbours, in whose script it is."""
+    if any(map(str.isalpha, texts[row])):
+        return texts[row]
+    near = range(max(row - 2, 0), min(row + 3, len(texts)))
+    return " ".join(texts[other] for other in near if tags[other] == tags[row])
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from anyascii import anyascii
 
+from ttsdata.frontend.alphabets import sentence_mark
 from ttsdata.frontend.report import ENGLISH, Fate
 from ttsdata.frontend.scripts import is_letter
 from ttsdata.tokenizers import Tokenizer
@@ -13,6 +14,8 @@ from ttsdata.tokenizers import Tokenizer
 _WORDS = "%‰‱&@#§％＆＠＃٪﹪"
 # And these under symbols or letters, though in a transcript they are punctuation.
 _PUNCTUATION = "`´^|~¦<>−ʹʺʻʼʽʾʿ"
+# Where the full stop "।" is often typed as "|".
+_DANDA_LANGUAGES = ("as", "bn", "hi", "mr", "ne", "or", "pa", "sa")
 _NEAREST = {
     **dict.fromkeys("«»„“”‟「」『』《》〝〞〟", ('"', "'")),
     **dict.fromkeys("‹›‚〈〉`´ʻʼʽʾʿ", ("'",)),
@@ -40,7 +43,7 @@ def fold(character: str, language: str, tokenizer: Tokenizer, *, any_letter: boo
     if category in ("Cc", "Cf") or "VARIATION SELECTOR" in unicodedata.name(character, ""):
         return Fold("replaced", "")
     if character in _PUNCTUATION or (category[0] == "P" and character not in _WORDS):
-        return _punctuation(character, tokenizer)
+        return _punctuation(character, language, tokenizer)
     if not is_letter(character):
         return None
     uncased = tokenizer.knows("e") and not any(map(tokenizer.knows, "AEIST"))
@@ -54,8 +57,9 @@ def fold(character: str, language: str, tokenizer: Tokenizer, *, any_letter: boo
     return None
 
 
-def _punctuation(mark: str, tokenizer: Tokenizer) -> Fold:
-    plain = anyascii(mark)
+def _punctuation(mark: str, language: str, tokenizer: Tokenizer) -> Fold:
+    is_danda = mark == "|" and language in _DANDA_LANGUAGES
+    plain = "." if is_danda else sentence_mark(mark) or anyascii(mark)
     nearest = [*_NEAREST.get(mark, ()), *([plain] if not any(map(str.isalnum, plain)) else [])]
     if known := _first_known(tokenizer, *filter(None, nearest)):
         return Fold("replaced", known)

@@ -12,8 +12,10 @@ from torch import Tensor
 
 from ttsdata.code_keys import keeping_key
 from ttsdata.errors import UsageError
-from ttsdata.frontend import keys, saving
+from ttsdata.frontend import espeak, keys, saving
 from ttsdata.frontend.converter import TextConverter
+from ttsdata.frontend.phoneme_converter import PhonemeConverter
+from ttsdata.frontend.piper import read_piper_config
 from ttsdata.frontend.report import RunningLosses
 from ttsdata.frontend.scripts import count_letters
 from ttsdata.frontend.settings import ASSUMED_ENGLISH, AssumedLanguage, Normalizer, TextSettings
@@ -55,15 +57,37 @@ class TextFrontend:
     ) -> None:
         brought = settings_of(tokenizer, normalizer)
         settings = brought.overridden(normalizer, language, fold_letters, lowercase, g2p)
-        self.tokenizer, self.normalizer, self.language = settings[:3]
+        self.tokenizer, self.normalizer, self._language = settings[:3]
         self.fold_letters, self.lowercase, self.g2p = settings[3:]
+        if self.g2p:
+            espeak.check_language(self.language)
         self._losses = RunningLosses()
         self._cached: tuple[tuple[Any, ...], TextConverter] | None = None
+
+    @classmethod
+    def from_piper(cls, config: PathLike, **options: Any) -> Self:
+        """The phonemes and ids of a Piper voice, from its .onnx.json. Options are as above."""
+        tokenizer, language = read_piper_config(config)
+        return cls(tokenizer, **{"language": language, "g2p": "espeak"} | options)
+
+    @property
+    def language(self) -> str:
+        """The language of texts that name none."""
+        return str(self._language)
+
+    @language.setter
+    def language(self, tag: str) -> None:
+        self._language = tag
+
+    @property
+    def has_phonemes(self) -> bool:
+        """Whether `spoken` gives phonemes, and not words."""
+        return self._settings().has_phonemes
 
     def spoken(self, text: str, language: str | None = None) -> str:
         """The text as the ids hold it. Warns of a loss, and refuses a grave one."""
         losses = RunningLosses(told={("", "doubt")})
-        return self._judged([checked_text(text)], [language or self.language], [None], losses)[0]
+        return self._judged([checked_text(text)], [language or self._language], [None], losses)[0]
 
     def encode(self, text: str, language: str | None = None) -> Tensor:
         """int64 [L] for inference: the ids of `spoken`, without subword sampling."""
@@ -104,7 +128,7 @@ class TextFrontend:
     ) -> list[str]:
         """`spoken` for one batch of many. The share of lost letters is taken over all so far."""
         columns = TextColumns(texts, languages, ids)
-        return self._judged(*columns.take(range(len(texts)), self.language), self._losses)
+        return self._judged(*columns.take(range(len(texts)), self._language), self._losses)
 
     def batch_encode(
         self, spoken: Iterable[str], *, max_tokens: int | None = None, sample: bool = True
@@ -148,12 +172,18 @@ class TextFrontend:
         saving.check_saved(folder)
         return cls(Path(folder), **options)
 
+    def differences(self, folder: PathLike) -> list[str]:
+        """Where this frontend departs from the one saved in a folder, apart from its language."""
+        saving.check_saved(folder)
+        return saving.differences(Path(folder).expanduser(), self._settings())
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cached": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickles of the first release lack these.
-        vars(self).update({"lowercase": None, "g2p": None, "_losses": RunningLosses()} | state)
+        older = {"lowercase": None, "g2p": None, "_language": state.get("language")}
+        vars(self).update(older | {"_losses": RunningLosses()} | state)
 
     def __repr__(self) -> str:
         more = [f", {name}={v!r}" for name in ("lowercase", "g2p") if (v := getattr(self, name))]
@@ -163,14 +193,16 @@ class TextFrontend:
         )
 
     def _settings(self) -> TextSettings:
-        return TextSettings(*(getattr(self, name) for name in TextSettings._fields))
+        options = self.fold_letters, self.lowercase, self.g2p
+        return TextSettings(self.tokenizer, self.normalizer, self._language, *options)
 
     def _converter(self) -> TextConverter:
         # Tokens can be added, and attributes set, after the first text was read.
         settings = self._settings()
-        state = (*settings, type(self.language), len(self.tokenizer))
+        state = (*settings, type(self._language), len(self.tokenizer))
         if self._cached is None or self._cached[0] != state:
-            self._cached = state, TextConverter(settings)
+            kind = PhonemeConverter if settings.has_phonemes else TextConverter
+            self._cached = state, kind(settings)
         return self._cached[1]
 
     def _judged(

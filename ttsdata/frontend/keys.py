@@ -67,4 +67,5 @@ def _user_tokenizer_key(tokenizer: Tokenizer) -> list[Any]:
 def _libraries(g2p: str | None) -> list[str]:
     """The versions of the libraries whose tables decide what a text becomes."""
     names = ["anyascii", "babel", "sentencepiece", "unicode-rbnf"]
+    names += ["espeakng-loader", "phonemizer"] if g2p else []
     return [unicodedata.unidata_version, *map(metadata.version, names)]

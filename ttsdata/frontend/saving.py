@@ -2,22 +2,35 @@
 
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ttsdata import tokenizers
-from ttsdata.errors import PathError, TextError, TTSDataWarning, UsageError
+from ttsdata.errors import PathError, TextError, TTSDataWarning, UsageError, require
 from ttsdata.frontend.converter import CONVERTER_VERSION
 from ttsdata.frontend.settings import AssumedLanguage, Normalizer, TextSettings
 from ttsdata.text import RULES_VERSION, TextNormalizer
 from ttsdata.tokenizers import Tokenizer
-from ttsdata.tokenizers.files import PathLike, json_bytes, read_json, write_files
+from ttsdata.tokenizers.files import (
+    PathLike,
+    is_hub_id,
+    json_bytes,
+    pretrained_file,
+    read_json,
+    write_files,
+)
 from ttsdata.tokenizers.speecht5_folder import MODEL_FILE
 
 SETTINGS_FILE = "text_frontend.json"
 # Version 2 added lowercase, g2p, and the note that a function is needed.
 FORMAT_VERSION = 2
-SHORT_NAMES = ("speecht5", "byte", "phonemes", "ipa")
+SHORT_NAMES: dict[str, Callable[[], Tokenizer]] = {
+    "speecht5": tokenizers.SpeechT5Tokenizer,
+    "byte": tokenizers.ByteTokenizer,
+    "phonemes": tokenizers.PhonemeTokenizer,
+    "ipa": tokenizers.PhonemeTokenizer,
+}
 
 _CLASSES: dict[str, type[Tokenizer]] = {
     name: getattr(tokenizers, name) for name in tokenizers.__all__ if name != "Tokenizer"
@@ -30,6 +43,9 @@ def saved_folder(name: object) -> Path | None:
         return None
     if isinstance(name, str) and name.lower() in SHORT_NAMES:
         return None
+    if is_hub_id(name) and pretrained_file(name, SETTINGS_FILE):
+        hub = require("huggingface_hub", extra="train", purpose=f"Fetching {name}")
+        return Path(hub.snapshot_download(name, allow_patterns=["*.json", "*.model", "*.txt"]))
     path = Path(os.path.expanduser(name))
     if path.name in (SETTINGS_FILE, MODEL_FILE, "tokenizer_config.json"):
         path = path.parent
@@ -73,6 +89,19 @@ def load_saved_tokenizer(folder: Path) -> Tokenizer:
         return _CLASSES[saved["class"]]._load(folder, saved["options"])
     except (KeyError, TypeError) as error:
         raise _damaged(file, error) from None
+
+
+def differences(folder: Path, settings: TextSettings) -> list[str]:
+    """Where `settings` read text otherwise than those saved in the folder."""
+    saved, now = _read(folder / SETTINGS_FILE), as_json(settings, {})
+    found = [
+        f"{name}={saved.get(name)!r:.60}, not {now[name]!r:.60}"
+        for name in ("normalizer", "fold_letters", "lowercase", "g2p")
+        if (saved.get(name) or None) != (now[name] or None)
+    ]
+    old, new = load_saved_tokenizer(folder), settings.tokenizer
+    shared = range(min(old.vocab_size, new.vocab_size))
+    return found + ["another vocabulary"] * (old.pieces(shared) != new.pieces(shared))
 
 
 def load(folder: Path, given: Normalizer) -> TextSettings:

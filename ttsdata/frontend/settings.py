@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+import yaml
+
 from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.languages import check_language
 from ttsdata.text import TextNormalizer
-from ttsdata.tokenizers import Tokenizer
+from ttsdata.tokenizers import PhonemeTokenizer, Tokenizer
 
 Normalizer = Literal["auto"] | TextNormalizer | Callable[[str], str] | None
 
@@ -16,6 +18,9 @@ class AssumedLanguage(str):
 
 
 ASSUMED_ENGLISH = AssumedLanguage("en")
+
+# A saved config then says `language: null`, and so states no language when it is read again.
+yaml.SafeDumper.add_representer(AssumedLanguage, lambda dumper, _: dumper.represent_none(None))
 
 
 class TextSettings(NamedTuple):
@@ -34,6 +39,11 @@ class TextSettings(NamedTuple):
         is_ours = type(self.normalizer) is TextNormalizer
         return self.normalizer if callable(self.normalizer) and not is_ours else None
 
+    @property
+    def has_phonemes(self) -> bool:
+        """Whether the tokenizer is given phonemes, made here or written in the text."""
+        return self.g2p is not None or isinstance(self.tokenizer, PhonemeTokenizer)
+
     def overridden(
         self,
         normalizer: Normalizer,
@@ -43,7 +53,7 @@ class TextSettings(NamedTuple):
         g2p: str | None,
     ) -> "TextSettings":
         """These settings, with each option that is not at its default in their place."""
-        if language is None or language is ASSUMED_ENGLISH:
+        if language is None or isinstance(language, AssumedLanguage):
             language = self.language
         if isinstance(normalizer, TextNormalizer) and normalizer.language != "en":
             is_open = language == "en" or isinstance(language, AssumedLanguage)
@@ -68,6 +78,10 @@ class TextSettings(NamedTuple):
             )
         if self.fold_letters and self.normalizer is None:
             raise UsageError("normalizer=None changes no text, so it cannot fold letters.")
+        if self.fold_letters and self.has_phonemes:
+            raise UsageError("Phonemes are never folded. Leave fold_letters out.")
+        if self.g2p and getattr(self.tokenizer, "separator", None):
+            raise UsageError("eSpeak writes IPA with no separator, so the tokenizer can have none.")
         if not isinstance(self.lowercase, bool | None):
             raise UsageTypeError(f"lowercase is True, False or None, not {self.lowercase!r:.60}.")
         if self.g2p not in (None, "espeak"):

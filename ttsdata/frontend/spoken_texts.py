@@ -95,6 +95,12 @@ class TextColumns:
         return texts, [tag or default for tag in _slice(self.languages, rows)], names
 
 
+def languages_by_count(languages: pa.Array | pa.ChunkedArray, default: str) -> list[str]:
+    """The distinct tags of a column, the commonest first. Rows without one count as `default`."""
+    counts = pc.value_counts(languages.fill_null(default)).to_pylist()
+    return [row["values"] for row in sorted(counts, key=lambda row: -row["counts"])]
+
+
 def read_all(
     converter: TextConverter, columns: TextColumns, num_workers: int | None
 ) -> SpokenTexts:
@@ -139,7 +145,7 @@ def _read_slice(task: tuple[int, int]) -> tuple[int, SpokenTexts]:
     written, tags, ids = columns.take(rows, settings.language)
     texts, tokens, notes = converter.convert(written, tags, ids, report)
     report.count_rows(written)
-    if settings.lowercase is None:
+    if settings.lowercase is None and (settings.g2p or not settings.has_phonemes):
         for row in (n for n, text in enumerate(written) if text.isupper() and is_in_capitals(text)):
             report.remark("capitals", "", ids[row], written[row])
 

@@ -9,7 +9,6 @@ from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError
 from ttsdata.frontend import saving
 from ttsdata.frontend.settings import Normalizer, TextSettings
 from ttsdata.tokenizers import (
-    ByteTokenizer,
     NullTokenizer,
     PretrainedTextTokenizer,
     SpeechT5Tokenizer,
@@ -23,13 +22,13 @@ from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
 from ttsdata.tokenizers.speecht5_folder import MODEL_FILE
 
 _CHOICES = (
-    "speecht5, byte, null:SIZE, a saved folder, a SentencePiece .model, a WordPiece vocab.txt "
-    "or .json, or a hub id such as openai-community/gpt2"
+    "speecht5, phonemes, ipa, byte, null:SIZE, a saved folder, a SentencePiece .model, a "
+    "WordPiece vocab.txt or .json, or a hub id such as openai-community/gpt2"
 )
 
 
 def load_tokenizer(name_or_path: PathLike) -> Tokenizer:
-    """Open "speecht5", "byte", "null:SIZE", a vocabulary file, a saved folder or a hub id.
+    """Open a short name such as "speecht5", a vocabulary file, a saved folder or a hub id.
 
     A short name wins over a folder of that name: write "./byte" for the folder.
     """
@@ -44,6 +43,8 @@ def load_tokenizer(name_or_path: PathLike) -> Tokenizer:
         return _from_folder(path)
     if not is_hub_id(name_or_path):
         raise PathError(f"There is no tokenizer {str(name_or_path)!r}. Give {_CHOICES}.")
+    if (folder := saving.saved_folder(name_or_path)) is not None:
+        return saving.load_saved_tokenizer(folder)
     if pretrained_file(name_or_path, MODEL_FILE):
         return SpeechT5Tokenizer.from_pretrained(name_or_path)
     return _wrapped(load_transformers_tokenizer(name_or_path))
@@ -53,7 +54,8 @@ def settings_of(tokenizer: Any, normalizer: Normalizer) -> TextSettings:
     """The tokenizer, with the settings that it brings. `normalizer` is the caller's."""
     if (folder := saving.saved_folder(tokenizer)) is not None:
         return saving.load(folder, normalizer)
-    return TextSettings(_as_tokenizer(tokenizer))
+    is_phonemes = isinstance(tokenizer, str) and tokenizer.lower() == "phonemes"
+    return TextSettings(_as_tokenizer(tokenizer), g2p="espeak" if is_phonemes else None)
 
 
 def _as_tokenizer(tokenizer: Any) -> Tokenizer:
@@ -87,9 +89,7 @@ def _named(name: str) -> Tokenizer | None:
         if not size.isdecimal():
             raise UsageError("The null tokenizer needs its number of ids, as in null:1024.")
         return NullTokenizer(int(size))
-    return (
-        SpeechT5Tokenizer() if name == "speecht5" else ByteTokenizer() if name == "byte" else None
-    )
+    return saving.SHORT_NAMES[name]() if name in saving.SHORT_NAMES else None
 
 
 def _from_file(file: Path) -> Tokenizer:

@@ -7,9 +7,13 @@ from collections.abc import Iterable, Iterator
 import sentencepiece
 
 from ttsdata.errors import TextError, UsageError
+from ttsdata.frontend.alphabets import alphabet, sentence_mark
+from ttsdata.frontend.folding import lower
+from ttsdata.frontend.frontend import TextFrontend
+from ttsdata.frontend.remarks import marks_in_words
 from ttsdata.frontend.report import TextReport
-from ttsdata.frontend.settings import Normalizer
-from ttsdata.frontend.spelling import normalizer_for
+from ttsdata.frontend.spelling import normalizer_for, spell_out
+from ttsdata.languages import base_language
 from ttsdata.tokenizers import SpeechT5Tokenizer
 from ttsdata.tokenizers.files import first_line
 
@@ -18,33 +22,45 @@ DEFAULT_SIZE = 1000
 _ANY_ALPHABET = 200_000
 
 
-def missing_characters(report: TextReport) -> list[str]:
-    """What a vocabulary must gain for nothing to be lost, the most frequent first."""
-    return list(
-        dict.fromkeys(
-            change.character
-            for change in report.changes
-            if (change.fate == "unknown" and len(change.character) == 1)
-            or (change.fate == "folded" and not report.fold_letters)
-        )
-    )
+def missing_characters(report: TextReport, languages: Iterable[str]) -> list[str]:
+    """What a vocabulary must gain: what the corpus would lose, then its languages' alphabets."""
+    lost = [
+        change.character
+        for change in report.changes
+        if (change.fate in ("unknown", "merged") and len(change.character) == 1)
+        or (change.fate == "folded" and not report.fold_letters)
+        or (change.fate == "replaced" and sentence_mark(change.character))
+    ]
+    found = [*lost, *marks_in_words(report.remarks, report.words)]
+    if not report.fold_letters:
+        found += [c.swapcase() for c in lost if len(c.swapcase()) == 1]
+        found += "".join(map(alphabet, languages))
+    return list(dict.fromkeys(found))
 
 
-def training_texts(rows: Iterable[tuple[str, str]], normalizer: Normalizer) -> Iterator[str]:
-    """(text, language) as it is spoken. A vocabulary without digits has "auto" spell them out."""
+def training_texts(
+    rows: Iterable[tuple[str, str]], frontend: TextFrontend, marks: str
+) -> Iterator[str]:
+    """(text, language) as it is spoken by a vocabulary whose only digits and signs are `marks`."""
+
+    def lacking(word: str) -> list[str]:
+        return [character for character in word if character not in marks]
+
     for text, language in rows:
-        if callable(normalizer):
-            yield normalizer(text)
-        elif normalizer == "auto" and (rules := normalizer_for(language)) is not None:
-            yield rules.spell_out(text)
-        else:
-            yield text
+        if callable(frontend.normalizer):
+            text = frontend.normalizer(text)
+        elif frontend.normalizer == "auto" and (rules := normalizer_for(language)) is not None:
+            text = spell_out(text, rules, lacking)[0]
+        yield lower(text, base_language(language)) if frontend.lowercase else text
 
 
-def train_vocabulary(texts: Iterable[str], kind: str, size: int | None) -> SpeechT5Tokenizer:
+def train_vocabulary(
+    texts: Iterable[str], kind: str, size: int | None, apart: list[str]
+) -> SpeechT5Tokenizer:
     """A "char", "unigram" or "bpe" model with SpeechT5's special ids and every character.
 
-    It has fewer than `size` pieces if the text does not hold so many.
+    It has fewer than `size` pieces if the text does not hold so many. The characters
+    `apart` are spared by the rules that turn "ʰ" into "h".
     """
     if kind == "char" and size is not None:
         raise UsageError("--size is for --type unigram or bpe. A char model has every character.")
@@ -62,6 +78,7 @@ def train_vocabulary(texts: Iterable[str], kind: str, size: int | None) -> Speec
             hard_vocab_limit=False,
             character_coverage=1.0,
             max_sentence_length=1 << 30,
+            user_defined_symbols=apart,
             bos_id=0,
             pad_id=1,
             eos_id=2,

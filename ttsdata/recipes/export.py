@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
 from ttsdata.errors import DataError, UsageError
-from ttsdata.frontend import TextFrontend
+from ttsdata.frontend import TextFrontend, languages_by_count
 from ttsdata.loading.modules.base import DataModule
 from ttsdata.recipes.models import transformers
 from ttsdata.store.files import writing_to
@@ -26,12 +25,9 @@ _VERSION = 1
 
 def main_frontend(data: DataModule) -> TextFrontend:
     """The data module's frontend, defaulting to the language that most clips were read in."""
-    frontend = data.frontend
-    languages = data.train_dataset.column("language").fill_null(frontend.language)
-    commonest = max(pc.value_counts(languages).to_pylist(), key=lambda row: row["counts"])
-    if data.language or commonest["values"] != frontend.language:
-        frontend = copy.copy(frontend)
-        frontend.language = data.language or commonest["values"]
+    frontend = copy.copy(data.frontend)
+    commonest = languages_by_count(data.train_dataset.column("language"), frontend.language)[0]
+    frontend.language = data.language or commonest
     return frontend
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,8 +11,8 @@ import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
 
-from ttsdata.errors import DataError, UsageError
-from ttsdata.frontend import TextFrontend
+from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.frontend import TextFrontend, saved_folder
 from ttsdata.loading.batch import Batch
 from ttsdata.loading.modules.base import DataModule
 from ttsdata.recipes.export import check_free, main_frontend, write_model
@@ -78,6 +79,8 @@ class Recipe(LightningModule, ABC):
                 f"Call trainer.fit(module, datamodule=...) with one."
             )
         if self.model is None:
+            if not given["new_embedding"]:
+                _compare_text_settings(given["pretrained"], data.frontend)
             fitting = given["config"], data.tokenizer, data.spec
             self.model = (
                 pretrained_model(
@@ -194,3 +197,14 @@ class Recipe(LightningModule, ABC):
     @abstractmethod
     def _alone(self, batch: Batch, row: int) -> tuple[dict[str, Tensor], int]:
         """One row as a batch without padding, and its weight in the mean loss."""
+
+
+def _compare_text_settings(pretrained: str | None, frontend: TextFrontend) -> None:
+    folder = saved_folder(pretrained)
+    if folder is not None and (differences := frontend.differences(folder)):
+        warnings.warn(
+            f"{pretrained} was trained with {'; '.join(differences)}. To read text as it did, "
+            "pass it as the data module's tokenizer= too.",
+            TTSDataWarning,
+            stacklevel=2,
+        )

@@ -1,0 +1,152 @@
+"""Words to IPA with eSpeak NG, keeping the marks that end clauses and sentences."""
+
+import re
+import threading
+import unicodedata
+from functools import cache, lru_cache
+from typing import Any
+
+from ttsdata.errors import TextError, require
+from ttsdata.frontend.alphabets import scripts_of, sentence_mark
+from ttsdata.frontend.folding import may_be_spoken
+from ttsdata.frontend.scripts import other_script, script_of
+from ttsdata.languages import parse_tag
+
+_GARBLED = {
+    "ja": "it reads every kanji as the words 'Chinese letter'",
+    "zh": "it gives the first and the fourth tone the same number",
+    "th": "it reads letter by letter, with wrong vowels and tones",
+    "my": "it drops most vowels",
+    "he": "it leaves out the vowels",
+}
+_WAY_OUT = 'Make the phonemes with a library for that language, and pass tokenizer="ipa"'
+_VOICES = {"en": "en-us", "fr": "fr-fr", "no": "nb"}
+_REGIONAL_VOICES = {
+    **{f"en-{region}": "en-gb" for region in ("UK", "IE", "AU", "NZ", "ZA", "IN")},
+    **{f"es-{region}": "es-419" for region in ("MX", "AR", "CO", "CL", "PE", "VE", "US", "CU")},
+}
+
+_CLAUSE_END = re.compile(r"([,.;:!?][,.;:!?]*+)[\"'”’»)\]]*+(?:\s|$)|—")
+# The dot of a title, an initial or "e.g." ends nothing, unless the text ends there.
+_ABBREVIATION = re.compile(r"\b(?:(?i:mrs?|ms|dr|prof|st|sra?)|[A-HJ-ZА-Ю]|\w\.\w)$")
+_DASH = re.compile(r"\s[-–]\s|--+|―")
+_NOT_ASCII = re.compile(r"[^ -~]")
+_LANGUAGE_FLAG = re.compile(r"\([a-z][a-z0-9-]+\)")
+_ARABIC_VOWEL = re.compile("[\u064b-\u0652]")
+
+_LONGEST_WORD = 150  # eSpeak drops the end of a much longer one
+
+_is_sign = lru_cache(maxsize=1 << 14)(may_be_spoken)
+# eSpeak keeps its state in globals.
+_LOCK = threading.Lock()
+
+
+def check_language(tag: str) -> None:
+    """Raise TextError if eSpeak lacks the language, or garbles it."""
+    _speaker(_voice(tag))
+
+
+def phonemize(text: str, tag: str, *, dash: str) -> tuple[str, list[str]]:
+    """The phonemes, and the words whose reading was eSpeak's guess. `dash` stands for "—"."""
+    speaker = _speaker(_voice(tag))
+    text = unicodedata.normalize("NFC", text)
+    _check_script(text, tag)
+    text = _NOT_ASCII.sub(lambda found: _plain_mark(found[0]), _DASH.sub("—", text)).strip()
+    clauses, start = [], 0
+    for end in _CLAUSE_END.finditer(text):
+        words = text[start : end.start()]
+        if end[0] != ". " or end.end() == len(text) or not _ABBREVIATION.search(words[-5:]):
+            clauses.append((words, end[1] or dash))
+            start = end.end()
+    clauses.append((text[start:], ""))
+    said = " ".join(_clause(speaker, words, tag) + mark for words, mark in clauses)
+    return " ".join(said.split()), _guesses(text, tag)
+
+
+def _clause(speaker: Any, words: str, tag: str) -> str:
+    if not words.strip():
+        return ""
+    with _LOCK:
+        said: str = speaker.text_to_phonemes(words)
+    said = _LANGUAGE_FLAG.sub("", said).replace("_", "").strip()
+    # Two question marks stand for a sound that eSpeak has no IPA for, and one for a glottal stop.
+    is_cut = max(map(len, words.split())) > _LONGEST_WORD
+    if "??" in said or is_cut or (not said and any(map(str.isalnum, words))):
+        raise TextError(f"eSpeak's {tag!r} garbles {words!r:.60} as {said!r:.60}")
+    return said.replace("?", "ʔ")
+
+
+@lru_cache(maxsize=1 << 14)
+def _plain_mark(character: str) -> str:
+    if mark := "..." if character == "…" else sentence_mark(character):
+        return f"{mark} "
+    category = unicodedata.category(character)
+    if category == "Cf" and character not in "\u200c\u200d":
+        return ""
+    return " " if category in ("Cc", "Zs", "Zl", "Zp") else character
+
+
+def _check_script(text: str, tag: str) -> None:
+    """Given a foreign letter, eSpeak says its name, or the name of its script."""
+    if text.isascii():
+        return
+    allowed = {None, "LATIN", *scripts_of(tag)}
+    for word in text.split():
+        foreign = [script for script in map(script_of, word) if script not in allowed]
+        if foreign and foreign != ["GREEK"] and (scripts_of(tag) or "CJK" in foreign):
+            raise TextError(
+                f"eSpeak's {tag!r} cannot read {word!r:.40}, which is in another script. If the "
+                "text is in another language, pass language= or --language"
+            )
+    is_arabic = parse_tag(tag).language == "ar" and other_script(text)
+    if is_arabic and not _ARABIC_VOWEL.search(text):
+        raise TextError(f"eSpeak garbles Arabic ({tag!r}) without vowel marks. Add them")
+
+
+def _guesses(text: str, tag: str) -> list[str]:
+    """Words with a digit or a sign still in them, and Latin words in a language without such."""
+    signs = set(filter(_is_sign, set(text)))
+    found = [word for word in text.split() if not signs.isdisjoint(word)] if signs else []
+    if scripts_of(tag) and "LATIN" not in scripts_of(tag):
+        found += re.findall("[A-Za-z]+(?:[ '-][A-Za-z]+)*", text)
+    return found
+
+
+@cache
+def _voice(tag: str) -> str:
+    language, _, region = parse_tag(tag)
+    if language in _GARBLED:
+        raise TextError(f"eSpeak garbles the language {tag!r}: {_GARBLED[language]}. {_WAY_OUT}")
+    choices = (
+        tag.strip().lower().replace("_", "-"),
+        _REGIONAL_VOICES.get(f"{language}-{region}", f"{language}-{region.lower()}"),
+        _VOICES.get(language, language),
+    )
+    for voice in choices:
+        if voice in _available_voices():
+            return voice
+    raise TextError(f"eSpeak lacks the language {tag!r}. {_WAY_OUT}, or correct language=")
+
+
+@cache
+def _available_voices() -> frozenset[str]:
+    return frozenset(voice.language for voice in _wrapper_class()().available_voices())
+
+
+@cache
+def _speaker(voice: str) -> Any:
+    speaker = _wrapper_class()()
+    speaker.set_voice(voice)
+    return speaker
+
+
+@cache
+def _wrapper_class() -> Any:
+    needs = {"extra": "phonemes", "purpose": "Turning text into phonemes"}
+    files = require("espeakng_loader", **needs)
+    base = require("phonemizer.backend.espeak.wrapper", **needs).EspeakWrapper
+    # A class of our own, so that the paths do not change other users of phonemizer.
+    wrapper: Any = type("BundledEspeak", (base,), {})
+    wrapper.set_library(files.get_library_path())
+    wrapper.set_data_path(files.get_data_path())
+    return wrapper
