@@ -45,7 +45,7 @@ def test_after_extending_turkish_round_trips_also_in_transformers(vocab, turkish
     import transformers
 
     result = vocab("extend", turkish, tmp_path / "out", "--characters", "Ç", *flags)
-    assert result["added"].keys() == set("çıöüğşÇ")
+    assert result["added"].keys() >= set("çıöüğşÇÖÜĞŞ")
     assert sorted(result["added"].values()) == list(range(81, 88))
     frontend = TextFrontend.load(tmp_path / "out")
     assert frontend.tokenizer.get_vocab() == SpeechT5Tokenizer().get_vocab() | result["added"]

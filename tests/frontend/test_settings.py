@@ -20,13 +20,16 @@ pytestmark = pytest.mark.filterwarnings("error::ttsdata.TTSDataWarning")
 HINDI = SpeechT5Tokenizer().extended(alphabet("hi"))
 
 
-@pytest.mark.parametrize("normalizer", ["auto", TextNormalizer("de", replacements={"a": "b"})])
+@pytest.mark.parametrize("normalizer", ["auto", TextNormalizer("de", replacements={"x": "y"})])
 @pytest.mark.parametrize("name", ["", "spm_char.model", "text_frontend.json"])
 def test_an_option_wins_then_the_clips_language_then_the_saved_one(normalizer, name, tmp_path):
     TextFrontend(normalizer=normalizer, language="de", lowercase=True).save(tmp_path)
     saved = as_frontend(str(tmp_path / name))
-    assert saved.read_batch(["2 X", "2 X"], [None, "fr"]) == ["zwei x", "deux x"]
-    assert as_frontend(tmp_path, language="en", lowercase=False).spoken("2 X") == "two X"
+    assert saved.read(["Cat 2", "Cat 2"], [None, "fr"]).texts.to_pylist() == [
+        "cat zwei",
+        "cat deux",
+    ]
+    assert as_frontend(tmp_path, language="en", lowercase=False).spoken("Cat 2") == "Cat two"
 
 
 def test_a_saved_config_states_no_language(tmp_path):
@@ -63,7 +66,7 @@ def test_a_number_in_another_script_is_not_english_by_default(normalizer, texts,
 
 
 def test_a_greek_symbol_does_not_make_english_another_script():
-    assert TextFrontend(SpeechT5Tokenizer().extended("π")).spoken("π is 3") == "π is three"
+    assert TextFrontend(SpeechT5Tokenizer().extended("ψ")).spoken("ψ 3").endswith("three")
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def add_text_options(parser: "ArgumentParser") -> None:
         "--tokenizer",
         metavar="NAME",
         default="speecht5",
-        help="speecht5, phonemes, ipa, byte, null:SIZE, a saved folder, a .model, a vocab.txt or "
+        help="speecht5, byte, phonemes, ipa, null:SIZE, a saved folder, a .model, a vocab.txt or "
         "a hub id",
     )
     add_reading_options(add)

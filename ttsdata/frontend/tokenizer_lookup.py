@@ -22,7 +22,7 @@ from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
 from ttsdata.tokenizers.speecht5_folder import MODEL_FILE
 
 _CHOICES = (
-    "speecht5, phonemes, ipa, byte, null:SIZE, a saved folder, a SentencePiece .model, a "
+    "speecht5, byte, phonemes, ipa, null:SIZE, a saved folder, a SentencePiece .model, a "
     "WordPiece vocab.txt or .json, or a hub id such as openai-community/gpt2"
 )
 
