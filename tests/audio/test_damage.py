@@ -19,8 +19,8 @@ from ttsdata.audio.decode import decode, load_audio, measure, stream
 from ttsdata.audio.source import AudioSource
 from ttsdata.errors import AudioError, TTSDataWarning
 
-# A transport stream has no header and no end, and FFmpeg does not check the size of a WMA file.
-CHECKED = [k for k in SOUNDFILE_KINDS | FFMPEG_KINDS if k not in ("transport stream", "wma")]
+# A transport stream has no header and no end.
+CHECKED = [k for k in SOUNDFILE_KINDS | FFMPEG_KINDS if k != "transport stream"]
 
 
 @pytest.mark.parametrize("kind", [*CHECKED, "RF64", "W64", "AU", "CAF", "mp3 without a header"])
@@ -73,6 +73,11 @@ def test_a_cut_recording_loses_only_the_slices_after_the_cut(kind):
     for start in (6.0, 10.0):
         with pytest.raises(AudioError, match="cut short"):
             decode(AudioSource(data=rest, start=start, duration=2.0))
+
+
+def test_an_mp3_whose_start_is_zeroed_is_noted():
+    data = recording("mp3 by ffmpeg", 3)
+    assert "no audio, from byte 0" in decode(AudioSource(data=bytes(4096) + data[4096:])).notes[0]
 
 
 def test_mp3s_of_two_sample_rates_joined_are_refused():

@@ -13,7 +13,9 @@ from tests.clips import voice
 from ttsdata import urls
 from ttsdata.audio import files, parquet_cells, unpacked
 from ttsdata.audio.decode import decode, load_audio, stream
-from ttsdata.audio.source import AudioSource, file_hash, file_state
+from ttsdata.audio.files import file_hash, file_state
+from ttsdata.audio.identity import fingerprint, stamps
+from ttsdata.audio.source import AUDIO_TYPE, AudioSource
 from ttsdata.errors import AudioError, RemoteError
 
 CLIPS = [by_soundfile(voice(0.1 + n / 100, seed=n), 16_000, "WAV") for n in range(60)]
@@ -168,6 +170,19 @@ def test_a_server_that_refuses_in_mid_file_is_no_fault_of_the_clip(
     with pytest.raises(RemoteError, match="refused"):
         decode(source)
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.slow
+def test_a_clip_in_a_bucket_has_the_fingerprint_of_its_local_copy_and_a_stamp(tmp_path, bucket):
+    paths = [upload(f"{bucket}/{n}.wav", CLIPS[n]) for n in range(3)]
+    local = upload(str(tmp_path / "a.wav"), CLIPS[0])
+    for part in [{}, {"start": 0.05}]:
+        keys = [fingerprint(AudioSource(path, **part))[0] for path in [local, *paths]]
+        assert keys[0] == keys[1] != keys[2]
+    column = pa.array([{"path": path} for path in [*paths, local]], AUDIO_TYPE)
+    before = stamps(column)
+    upload(paths[2], CLIPS[2][::-1])
+    assert [a == b for a, b in zip(before, stamps(column), strict=True)] == [1, 1, 0, 1]
 
 
 def test_a_source_shows_no_credentials():

@@ -98,10 +98,11 @@ def plant_every_kind(copy):
     copy.change(11, lambda x, _: clipped(x, 5))
     copy.change(13, lambda x, rate: narrowed(x, rate, 8000))
     rows[14]["text"] = rows[1]["text"]
+    rows[16]["duration"] = 30.0
     copy.add("again", *copy.read(15), rows[15]["text"])
     errors = [(None, "malformed_row"), (9, "duplicate_id"), (0, "missing_audio")]
     errors += [(2, "unreadable_audio"), (3, "empty_text"), (4, "silent"), (5, "too_short")]
-    errors += [(6, "too_long"), (6, "too_many_tokens")]
+    errors += [(6, "too_long"), (6, "too_many_tokens"), (16, "wrong_duration")]
     warnings = [(8, "unknown_characters"), (10, "long_silence"), (11, "clipping")]
     warnings += [(13, "low_bandwidth"), (14, "speaking_rate"), (32, "duplicate_audio")]
     return dict.fromkeys(errors, "error") | dict.fromkeys(warnings, "warning")

@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+import soundfile
 
 from tests.check.planting import Copy, clipped, narrowed, noise, resampled
 from ttsdata import Cleaning, LogMel
@@ -175,3 +176,15 @@ def test_files_that_had_to_be_mended_are_warnings_and_are_measured_whole(sample)
 def test_samples_that_are_no_numbers_are_an_error(sample, value):
     sample.change(0, lambda x, _: np.append(x, value), subtype="FLOAT")
     assert sample.found() == {(0, "unreadable_audio"): "error"}
+
+
+def test_a_declared_duration_that_the_audio_belies_is_found(sample):
+    for row, factor in enumerate([2, 0.4, 1000, 1.01]):
+        sample.rows[row]["duration"] = factor * soundfile.info(sample.path(row)).duration
+    severities = ["error", "warning", "warning"]
+    assert sample.found() == {(row, "wrong_duration"): s for row, s in enumerate(severities)}
+
+
+def test_channels_that_cancel_are_a_warning(sample):
+    sample.change(2, lambda x, _: np.stack([x, -x], axis=1))
+    assert sample.found() == {(2, "unreadable_audio"): "warning"}

@@ -10,21 +10,20 @@ from ttsdata.check import check_corpus
 from ttsdata.check.kinds import ADVICE
 from ttsdata.errors import UsageError
 
+TESTED_ELSEWHERE = {"transcript_mismatch", "uncertain_reading", "damaged_store", "damaged_shard"}
+
 
 def test_one_fault_of_each_kind_is_found_under_its_id_and_nothing_else(ljspeech):
     planted = plant_every_kind(ljspeech)
-    assert {kind for _, kind in planted} == set(ADVICE) - {
-        "transcript_mismatch",
-        "uncertain_reading",
-    }
+    assert {kind for _, kind in planted} == set(ADVICE) - TESTED_ELSEWHERE
     assert ljspeech.found() == planted
 
 
 def test_findings_come_errors_first_and_do_not_depend_on_the_workers(ljspeech):
     plant_every_kind(ljspeech)
     report = ljspeech.check()
-    assert [f.severity for f in report.findings] == ["error"] * 9 + ["warning"] * 6
-    assert (report.errors, report.warnings) == (9, 6)
+    assert [f.severity for f in report.findings] == ["error"] * 10 + ["warning"] * 6
+    assert (report.errors, report.warnings) == (10, 6)
     assert ljspeech.check(num_workers=2).to_dict() == report.to_dict()
 
 
@@ -133,7 +132,7 @@ def test_a_corpus_of_only_bad_rows_gets_its_report(corpus_folder, tmp_path, spoi
 def test_leaving_out_the_flagged_ids_leaves_a_clean_corpus(ljspeech):
     planted = plant_every_kind(ljspeech)
     report = ljspeech.check()
-    errors = {ljspeech.ids[row] for row in (0, 2, 3, 4, 5, 6)}
+    errors = {ljspeech.ids[row] for row in (0, 2, 3, 4, 5, 6, 16)}
     warnings = {ljspeech.ids[row] for (row, _), level in planted.items() if level == "warning"}
     assert report.flagged_ids("error") == errors
     assert report.flagged_ids() == errors | warnings

@@ -69,3 +69,23 @@ def test_close_sketches_are_found_among_many():
     sketches = random.uniform(0, 0.6, (20_000, SKETCH_SIZE)).astype(np.float32)
     sketches[-200:] = sketches[:200] + random.uniform(-0.01, 0.01, (200, SKETCH_SIZE))
     assert close_pairs(sketches).tolist() == [[n, 19_800 + n] for n in range(200)]
+
+
+def test_two_texts_that_both_fit_one_recording_are_both_flagged(sample):
+    words = sample.rows[0]["text"].split()
+    sample.add("rival", *sample.read(0), " ".join(words[::-1]))
+    sample.add("copy", *sample.read(0), sample.rows[0]["text"])
+    report = sample.check()
+    assert report.flagged_ids() == {sample.ids[0], "rival", "copy"}
+    assert all("which text is right" in finding.message for finding in report.findings)
+
+
+def test_a_fault_of_the_sound_does_not_show_which_text_is_right(sample):
+    sample.add("rival", *sample.read(0), " ".join(sample.rows[0]["text"].split()[::-1]))
+    sample.change(0, lambda x, _: clipped(x, 1.6))
+    assert sample.check().flagged_ids() == {sample.ids[0], "rival"}
+
+
+def test_case_and_punctuation_do_not_make_another_text(sample):
+    sample.add("copy", *sample.read(0), sample.rows[0]["text"].lower().rstrip(".?!"))
+    assert sample.check().flagged_ids() == {"copy"}

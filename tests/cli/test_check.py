@@ -113,3 +113,33 @@ def test_a_keyword_that_a_message_offers_comes_with_its_flag(tmp_path, capsys):
     assert "columns=audio,text,speaker (--columns audio,text,speaker) if" in capsys.readouterr().err
     assert main(["check", str(tmp_path), "--columns", "audio,text,speaker"]) == 1
     assert "pass audio_root= (--audio-root)." in capsys.readouterr().out
+
+
+def test_trim_and_mel_reach_the_checks(corpus_folder, capsys):
+    samples, rate = soundfile.read(corpus_folder / "c001.wav")
+    soundfile.write(corpus_folder / "c001.wav", np.pad(samples, (0, 2 * rate)), rate)
+    assert kinds(capsys, corpus_folder) == {("c001", "long_silence")}
+    assert kinds(capsys, corpus_folder, "--trim") == set()
+    dense = ["--trim", "--max-frames", 100, "--mel", '{"hop_length": 32}']
+    assert kinds(capsys, corpus_folder, *dense[:3]) == set()
+    assert ("c002", "too_long") in kinds(capsys, corpus_folder, *dense)
+
+
+def test_a_store_is_checked_whole(corpus_folder, tmp_path, capsys):
+    edit_row(corpus_folder, 2, text=read_rows(corpus_folder)[2]["text"] + " ☃")
+    assert main(["prepare", str(corpus_folder), str(tmp_path / "store")]) == 0
+    capsys.readouterr()
+    assert kinds(capsys, tmp_path / "store") == {("c002", "unknown_characters")}
+    status, _, err = run(capsys, tmp_path / "store", "--speakers", "s1")
+    assert status == 2
+    assert "--speakers is for reading a corpus" in err
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_no_terminal_escape_of_a_corpus_is_printed(corpus_folder, capsys, flags):
+    escapes = "\x1b[2J\x9b2J\x07\u202e"
+    edit_row(corpus_folder, 1, id=f"a{escapes}", text=f"☃ {escapes}", speaker=escapes)
+    edit_row(corpus_folder, 2, audio_filepath=f"{escapes}.wav")
+    _, out, err = run(capsys, corpus_folder, *flags)
+    assert "2J" in out
+    assert not set(out + err) & set("\x1b\x9b\x07\u202e")

@@ -72,7 +72,7 @@ def decode(source: AudioSource, encoded: bytes | None = None) -> Recording:
             del samples
             samples = read(Mixer(channel))
             notes.append(_cancelling(channel))
-        if not reader.is_integer and (bits := _integer_bits(samples)):
+        if bits := _integer_bits(samples, reader):
             samples *= np.float32(2.0 ** (1 - bits))
             notes.append(_rescaling(bits))
     return Recording(samples, reader.rate, tuple(notes), reader.format, reader.channels)
@@ -94,7 +94,7 @@ def stream(source: Any, sample_rate: int = 16_000) -> Iterator[Samples]:
             if (channel := mixer.better_channel()) is not None:
                 samples = Mixer(channel).mono(block)
                 notes.append(_cancelling(channel))
-            if bits := max(bits, _integer_bits(samples)):
+            if bits := max(bits, _integer_bits(samples, reader)):
                 samples *= np.float32(2.0 ** (1 - bits))
                 notes.append(_rescaling(bits))
             if reader.rate != sample_rate:
@@ -178,13 +178,15 @@ def _joined(blocks: Iterable[Samples]) -> Samples:
     return np.frombuffer(joined, np.float32) if joined else first
 
 
-def _integer_bits(samples: Samples) -> int:
+def _integer_bits(samples: Samples, reader: SoundReader) -> int:
     """The width of the integers on whose scale the samples are, or 0 for the scale of -1 to 1."""
+    if reader.is_integer:
+        return 0
     peak = max(float(samples.max(initial=0)), -float(samples.min(initial=0)))
     if not math.isfinite(peak):
         raise AudioError("it holds NaN or infinite samples")
-    if peak > 2**32:
-        raise AudioError(f"its samples reach {peak:.3g}, which no sound does")
+    if peak > (2**32 if reader.is_raw_float else _LOUDEST_FLOAT):
+        raise AudioError(f"it is damaged: its samples reach {peak:.3g}")
     return 0 if peak <= _LOUDEST_FLOAT else 16 if peak <= 2**16 else 24 if peak <= 2**24 else 32
 
 

@@ -21,7 +21,7 @@ class Mixer:
     def mono(self, block: NDArray[Any]) -> NDArray[np.float32]:
         """[N, channels], of floats or int16, to [N] on the scale of -1 to 1."""
         channels = block.shape[1]
-        samples = np.ascontiguousarray(block[:, self._channel or 0], dtype=np.float32)
+        samples = np.ascontiguousarray(block[:, self._channel or 0], np.float32)
         if self._channel is None and channels > 1:
             with np.errstate(all="ignore"):  # samples that are not finite are refused later
                 samples = samples + block[:, 1]

@@ -2,6 +2,8 @@
 
 from ttsdata.check.checking import check_corpus
 from ttsdata.check.findings import Finding
-from ttsdata.check.report import Report
+from ttsdata.check.report import CheckReport
 
-__all__ = ["Finding", "Report", "check_corpus"]
+Report = CheckReport  # its former name
+
+__all__ = ["CheckReport", "Finding", "Report", "check_corpus"]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ttsdata.audio.declared import duration_faults
 from ttsdata.audio.mel import LogMel
 from ttsdata.check.findings import Findings, Mask
 from ttsdata.check.levels import SILENT_DBFS
@@ -70,13 +71,20 @@ def judge_audio(
     return speech
 
 
+def judge_durations(declared: NDArray[Any], clips: NDArray[Any], found: Findings) -> None:
+    """Compare the seconds that a manifest declares with those of the clips that were decoded."""
+    faults = duration_faults(np.where(clips["frames"] > 0, declared, np.nan), clips["seconds"])
+    found.add_rows("wrong_duration", "error", {f.row: f.message for f in faults if f.is_loss})
+    found.add_rows("wrong_duration", "warning", {f.row: f.message for f in faults if not f.is_loss})
+
+
 def _failures(measures: Measures, found: Findings) -> None:
-    failures, rows = measures.failures, np.arange(len(measures.values))
-    for kind in {kind for kind, _ in failures.values()}:
-        chosen = [row for row, failure in failures.items() if failure[0] == kind]
-        found.add(kind, "error", np.isin(rows, chosen), lambda n: failures[n][1])
-    is_mended = np.isin(rows, list(measures.mended))
-    found.add("unreadable_audio", "warning", is_mended, measures.mended.__getitem__)
+    by_kind: dict[str, dict[int, str]] = {}
+    for row, (kind, message) in measures.failures.items():
+        by_kind.setdefault(kind, {})[row] = message
+    for kind, messages in by_kind.items():
+        found.add_rows(kind, "error", messages)
+    found.add_rows("unreadable_audio", "warning", measures.mended)
 
 
 def _silence(clips: NDArray[Any], judged: Mask, found: Findings) -> Mask:

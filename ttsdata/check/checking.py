@@ -1,28 +1,30 @@
-"""Run every check on a corpus."""
+"""Run every check on a corpus or a store."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
-from ttsdata.check.audio_rules import judge_audio
+from ttsdata.check.audio_rules import judge_audio, judge_durations
 from ttsdata.check.duplicates import group_copies, judge_duplicates
 from ttsdata.check.findings import Findings
 from ttsdata.check.kinds import DEFAULT_RECOGNIZER
 from ttsdata.check.measuring import measure_all
-from ttsdata.check.report import Report
+from ttsdata.check.report import CheckReport
 from ttsdata.check.speaking_rate import judge_speaking_rate
+from ttsdata.check.stored import corpus_of, measure_store
 from ttsdata.check.texts import judge_texts
 from ttsdata.check.transcripts import judge_transcripts
 from ttsdata.corpus import as_corpus
-from ttsdata.errors import UsageError, UsageTypeError
+from ttsdata.errors import UsageTypeError
 from ttsdata.executors import check_executor, open_executor
-from ttsdata.frontend import TextFrontend
-from ttsdata.frontend.reader import Normalizer
+from ttsdata.frontend import Normalizer, as_frontend
 from ttsdata.options import check_type
 from ttsdata.progress import progress_bar, shows_progress
 from ttsdata.recognition.loading import load_recognizer
 from ttsdata.spec import BatchSpec
+from ttsdata.store.store import Store, is_stored
 
 
 def check_corpus(
@@ -31,6 +33,9 @@ def check_corpus(
     tokenizer: Any = None,
     normalizer: Normalizer = "auto",
     language: str | None = None,
+    fold_letters: bool = False,
+    lowercase: bool | None = None,
+    keep: str | Sequence[str] | None = None,
     mel: LogMel | None = None,
     cleaning: Cleaning | None = None,
     spec: BatchSpec | None = None,
@@ -38,19 +43,20 @@ def check_corpus(
     asr_language: str = "en",
     num_workers: int | None = None,
     progress: bool | None = None,
-) -> Report:
+) -> CheckReport:
     """Find what is wrong with a corpus. However many of its rows are bad, there is a report.
 
     Give it the settings that you will train with: its errors are then what training would
     skip or refuse.
 
     Args:
-        source: a path, a list of paths, a Corpus or a `datasets.Dataset`.
+        source: a path or URL, a list of them, a Corpus, a `datasets.Dataset` or a store.
         tokenizer: a Tokenizer, what `load_tokenizer` takes, or a whole TextFrontend.
             None is SpeechT5's.
-        normalizer: as for TextFrontend.
-        language: of the clips that name none. None is English.
-        mel: the spectrogram. None is SpeechT5's.
+        normalizer, fold_letters, lowercase: as for TextFrontend.
+        language: of the clips that name none. None is a saved tokenizer's, or else English.
+        keep: other columns of the manifest, as for `read_corpus`.
+        mel: the spectrogram. None is a store's own, or else SpeechT5's.
         cleaning: trimming and loudness, as for `prepare`.
         spec: the model's limits. None is SpeechT5's.
         asr: compare the transcripts with a recogniser's: a hub id, a folder, or True for
@@ -62,37 +68,40 @@ def check_corpus(
     check_executor("local", num_workers)
     check_type("mel", mel, LogMel | None)
     check_type("cleaning", cleaning, Cleaning | None)
-    mel, cleaning = LogMel() if mel is None else mel, cleaning or Cleaning()
     spec, shown = spec or BatchSpec(), shows_progress(progress)
     if not isinstance(spec, BatchSpec):
         raise UsageTypeError(f"spec must be like BatchSpec(max_tokens=400), not {spec!r}.")
     if not isinstance(asr, bool | str | os.PathLike | None) or asr == "":
         raise UsageTypeError(f"asr is a hub id, a folder or True, not {asr!r:.60}.")
-    frontend = _frontend(tokenizer, normalizer, language)
-    corpus = as_corpus(source)
+    frontend = as_frontend(tokenizer, normalizer, language, fold_letters, lowercase)
+    if is_stored(source):
+        store = source if isinstance(source, Store) else Store(source)
+        corpus, mel, cleaning = corpus_of(store, mel, cleaning), store.mel, store.cleaning
+    else:
+        store, corpus = None, as_corpus(source, keep=keep)
+        mel, cleaning = LogMel() if mel is None else mel, cleaning or Cleaning()
     # Loaded first, so that a wrong name does not cost a pass over the audio.
     recognizer = load_recognizer(DEFAULT_RECOGNIZER if asr is True else asr) if asr else None
 
     table, found = corpus.table, Findings(corpus)
-    texts = judge_texts(table, frontend, spec, found)
+    texts = judge_texts(table, frontend, spec, found, num_workers=num_workers)
     with open_executor("local", num_workers, clips=len(table)) as executor:
         with progress_bar("Measuring", len(table), shown=shown) as advance:
-            measures = measure_all(table["audio"], mel, cleaning, executor, advance)
+            if store is None:
+                measures = measure_all(table["audio"], mel, cleaning, executor, advance)
+            else:
+                measures = measure_store(store, executor, advance, found)
         clips = measures.values
+        judge_durations(table["duration"].to_numpy(), clips, found)
         has_speech = judge_audio(measures, texts.letters, mel, spec, found)
         copies = group_copies(table["audio"], clips, has_speech, executor)
     is_paired = has_speech & (texts.letters > 0)
     misfit = judge_speaking_rate(table["speaker"], texts, clips["speech"], is_paired, found)
     if recognizer:
         fits = is_paired & (spec.kept_frames(clips["frames"]) <= spec.max_frames)
+        if gone := int((fits & ~measures.is_decodable).sum()):
+            found.notes.append(f"Not compared, as their audio has moved or changed: {gone:,}.")
+        fits &= measures.is_decodable
         judge_transcripts(table, texts, fits, recognizer, asr_language, found, progress=shown)
     judge_duplicates(table, clips["hash"], copies, misfit, found)
-    return Report(corpus, clips, texts.letters, found)
-
-
-def _frontend(tokenizer: Any, normalizer: Normalizer, language: str | None) -> TextFrontend:
-    if not isinstance(tokenizer, TextFrontend):
-        return TextFrontend(tokenizer, normalizer=normalizer, language=language or "en")
-    if normalizer != "auto" or language not in (None, tokenizer.language):
-        raise UsageError("A TextFrontend has its own normalizer and language. Set them there.")
-    return tokenizer
+    return CheckReport(corpus, clips, texts.letters, found)

@@ -1,5 +1,6 @@
-"""Find the clips that are one recording, and flag all but the best copy."""
+"""Find the clips that are one recording, and flag all but the best copy, if one is."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.decode import decode
 from ttsdata.audio.source import AudioSource
 from ttsdata.check.findings import Findings, Mask
+from ttsdata.check.kinds import WRONG_TEXT_KINDS
 from ttsdata.check.likeness import close_pairs, same_excerpts, same_waveform
 from ttsdata.check.measuring import source_at
 from ttsdata.errors import AudioError
@@ -73,16 +75,34 @@ def _compare(task: tuple[int, int, AudioSource, AudioSource]) -> tuple[int, int,
 def judge_duplicates(
     table: pa.Table, hashes: NDArray[Any], groups: Rows, misfit: NDArray[Any], found: Findings
 ) -> None:
-    """The copy with the fewest findings is spared, then the one whose text fits it best."""
-    ids, texts = table["id"], table["text"]
+    """The copy with the fewest findings is spared, then the one whose text fits it best.
+
+    None is spared while another copy has another text that no finding shows to be wrong.
+    """
+    ids, texts, is_wrong = table["id"], table["text"], found.having(WRONG_TEXT_KINDS)
     # Every text within two standard deviations fits, so that mostly the first copy is spared.
-    order = np.lexsort([misfit // 2, found.warnings, found.errors, groups])
-    best = order[np.searchsorted(groups[order], groups)]
+    order = np.lexsort([misfit // 2, found.warnings, found.errors, is_wrong, groups])
+    partner = order[np.searchsorted(groups[order], groups)]
+    copies = np.flatnonzero(partner != np.arange(len(groups))).tolist()
+
+    def differ(row: int, other: int) -> bool:
+        return _wording(texts[row].as_py()) != _wording(texts[other].as_py())
+
+    rivals = {int(partner[n]): n for n in copies if not is_wrong[n] and differ(n, partner[n])}
+    is_disputed = np.isin(partner, list(rivals))
+    partner[list(rivals)] = list(rivals.values())
 
     def message(row: int) -> str:
-        other = int(best[row])
+        other = int(partner[row])
         likeness = "the same audio as" if hashes[row] == hashes[other] else "the same recording as"
-        text = "" if texts[row] == texts[other] else ", with another text"
-        return f"{likeness} {ids[other].as_py()!r}{text}"
+        text = ", with another text" * differ(row, other)
+        doubt = "; nothing shows which text is right" * bool(is_disputed[row])
+        return f"{likeness} {ids[other].as_py()!r}{text}{doubt}"
 
-    found.add("duplicate_audio", "warning", best != np.arange(len(groups)), message)
+    found.add("duplicate_audio", "warning", partner != np.arange(len(groups)), message)
+
+
+def _wording(text: str) -> list[str]:
+    """Case, spaces and punctuation do not make another text."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return [c for c in folded if unicodedata.category(c)[0] not in "PZC"]

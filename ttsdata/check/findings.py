@@ -1,6 +1,6 @@
 """One finding, and the list that the checks add theirs to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ttsdata.check.kinds import ADVICE, SEVERITIES, Severity
 from ttsdata.corpus import Corpus
+from ttsdata.errors import printable
 
 Mask = NDArray[np.bool_]
 
@@ -38,7 +39,7 @@ class Finding:
 
     def __str__(self) -> str:
         place = f"{self.id} ({self.where})" if self.id else self.where
-        return f"{place}: {self.message}"
+        return printable(f"{place}: {self.message}")
 
 
 class Findings:
@@ -52,6 +53,7 @@ class Findings:
         self.errors = np.zeros(len(corpus), np.int8)
         self.warnings = np.zeros(len(corpus), np.int8)
         self.notes: list[str] = []
+        self._by_kind: dict[str, Mask] = {}
         problems = corpus.problem_table
         columns = {name: problems[name] for name in problems.column_names}
         self._parts = [_table(len(problems), **columns, severity="error", row=None, excess=0.0)]
@@ -67,6 +69,7 @@ class Findings:
         """A finding for each chosen clip. `message` is given the clip's row."""
         counts = self.errors if severity == "error" else self.warnings
         counts += chosen
+        self._by_kind[kind] = chosen | self.having([kind])
         every = np.flatnonzero(chosen)
         for start in range(0, len(every), _STEP):
             rows = every[start : start + _STEP]
@@ -83,6 +86,19 @@ class Findings:
             )
             self._parts.append(part)
 
+    def add_rows(self, kind: str, severity: Severity, messages: Mapping[int, str]) -> None:
+        """A finding for each row that has a message."""
+        chosen = np.zeros(len(self.errors), np.bool_)
+        chosen[list(messages)] = True
+        self.add(kind, severity, chosen, messages.__getitem__)
+
+    def having(self, kinds: Iterable[str]) -> Mask:
+        """The clips with a finding of any of these kinds."""
+        chosen = np.zeros(len(self.errors), np.bool_)
+        for kind in kinds:
+            chosen |= self._by_kind.get(kind, False)
+        return chosen
+
     def add_trait(self, kind: str, message: str) -> None:
         """One warning for what nearly every clip has, and no choice of clips would mend."""
         labels = {"id": "", "kind": kind, "severity": "warning", "where": "the whole corpus"}
@@ -92,7 +108,8 @@ class Findings:
         """Errors first, then by kind, and within a kind the worst first."""
         table = pa.concat_tables(self._parts)
         severity = pc.index_in(table["severity"], pa.array(SEVERITIES)).to_numpy()
-        kind = pc.index_in(table["kind"], pa.array(list(ADVICE))).to_numpy()
+        kinds = dict.fromkeys([*ADVICE, *table["kind"].unique().to_pylist()])
+        kind = pc.index_in(table["kind"], pa.array(list(kinds))).to_numpy()
         return table.take(np.lexsort([-table["excess"].to_numpy(), kind, severity]))
 
 

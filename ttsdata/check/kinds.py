@@ -9,8 +9,11 @@ DEFAULT_RECOGNIZER = "facebook/wav2vec2-base-960h"
 
 ADVICE = {
     "malformed_row": "Correct these rows of the manifest.",
+    "damaged_store": "Run `ttsdata prepare --verify` with its corpus, or copy the store again.",
+    "damaged_shard": "Download these shards again. How many clips they lost is not known.",
     "missing_audio": "If the clips are elsewhere, pass --audio-root.",
     "unreadable_audio": "Download or convert these files again.",
+    "wrong_duration": "Copy these files again, or correct the manifest's durations.",
     "empty_text": "Transcribe these clips, or leave them out.",
     "duplicate_id": "The first row with an id is used. Rename or remove the others.",
     "silent": "Record these again, or leave them out.",
@@ -26,3 +29,16 @@ ADVICE = {
     "clipping": "The distortion will be learnt. Record at a lower level, or leave these out.",
     "low_bandwidth": "The voice will sound as muffled as these. Look for better copies.",
 }
+# A finding of one of these kinds says that a clip's text does not belong to its audio.
+WRONG_TEXT_KINDS = (
+    "empty_text",
+    "too_short",
+    "too_many_tokens",
+    "transcript_mismatch",
+    "speaking_rate",
+)
+
+
+def advice_for(kind: str) -> str:
+    """A store can have skipped a clip for a reason that no check gives."""
+    return ADVICE.get(kind, "Correct these clips, or leave them out.")

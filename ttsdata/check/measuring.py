@@ -39,11 +39,19 @@ _MOST_CLIPS_IN_TASK = 128
 
 @dataclass
 class Measures:
-    """A record of MEASURES for each clip, and by row why it is unusable or how it was mended."""
+    """A record of MEASURES for each clip, and by row why it is unusable or how it was mended.
+
+    `is_decodable` says which clips' AudioSource gives the sound that was measured.
+    """
 
     values: NDArray[Any]
+    is_decodable: NDArray[np.bool_]
     failures: dict[int, tuple[str, str]] = field(default_factory=dict)
     mended: dict[int, str] = field(default_factory=dict)
+
+    @classmethod
+    def empty(cls, clips: int) -> "Measures":
+        return cls(np.zeros(clips, MEASURES), np.ones(clips, np.bool_))
 
 
 def needed_bandwidth(mel: LogMel) -> float:
@@ -55,6 +63,10 @@ def source_at(audio: pa.ChunkedArray, row: int) -> AudioSource:
     return AudioSource(**audio[row].as_py())
 
 
+def task_size(clips: int, executor: Executor) -> int:
+    return min(clips // (4 * executor.workers) + 1, _MOST_CLIPS_IN_TASK)
+
+
 def measure_all(
     audio: pa.ChunkedArray,
     mel: LogMel,
@@ -62,14 +74,14 @@ def measure_all(
     executor: Executor,
     advance: Callable[[int], None],
 ) -> Measures:
-    size = min(len(audio) // (4 * executor.workers) + 1, _MOST_CLIPS_IN_TASK)
+    size = task_size(len(audio), executor)
 
     def tasks() -> Iterator[tuple[int, list[AudioSource]]]:
         clips = sources(audio)
         for start in range(0, len(audio), size):
             yield start, list(islice(clips, size))
 
-    whole = Measures(np.zeros(len(audio), MEASURES))
+    whole = Measures.empty(len(audio))
     for start, part in executor.map(functools.partial(_measure_some, mel, cleaning), tasks()):
         whole.values[start : start + len(part.values)] = part.values
         whole.failures |= part.failures
@@ -82,19 +94,20 @@ def _measure_some(
     mel: LogMel, cleaning: Cleaning, task: tuple[int, list[AudioSource]]
 ) -> tuple[int, Measures]:
     start, clips = task
-    part = Measures(np.zeros(len(clips), MEASURES))
+    part = Measures.empty(len(clips))
     for row, (source, record) in enumerate(zip(clips, part.values, strict=True), start):
         try:
             recording = decode(source)
             if recording.notes:
                 part.mended[row] = "; ".join(recording.notes)
-            _measure(recording, mel, cleaning, record)
+            measure_recording(recording, mel, cleaning, record)
         except AudioError as error:
             part.failures[row] = error.kind, str(error)
     return start, part
 
 
-def _measure(recording: Recording, mel: LogMel, cleaning: Cleaning, record: Any) -> None:
+def measure_recording(recording: Recording, mel: LogMel, cleaning: Cleaning, record: Any) -> None:
+    """Fill in a record of MEASURES. What `prepare` would skip is an AudioError."""
     samples, rate = recording.samples, recording.rate
     record["rate"], record["seconds"] = rate, len(samples) / rate
     length = int(len(samples) * mel.sample_rate / rate + 0.5)  # what resampling would give

@@ -12,14 +12,14 @@ from ttsdata.check import summary, terminal
 from ttsdata.check.findings import FIELDS, Finding, Findings
 from ttsdata.check.kinds import SEVERITIES, Severity
 from ttsdata.corpus import Corpus
-from ttsdata.errors import UsageError
+from ttsdata.errors import UsageError, printable
 
 
-class Report:
+class CheckReport:
     """A corpus's summary and findings. `print(report)` shows what `ttsdata check` does.
 
     Attributes:
-        corpus: what was checked.
+        corpus: what was checked. For a store, its clips with their original audio.
         utterances: its clips. Rows that could not be read are findings, and not clips.
         hours: of the audio that could be decoded.
         errors, warnings: how many findings there are of each severity.
@@ -32,7 +32,7 @@ class Report:
     ) -> None:
         self.corpus = corpus
         self.clips = summary.clip_table(corpus, measures, letters, found)
-        self.notes = found.notes
+        self.notes = [printable(note) for note in found.notes]
         self.utterances = len(corpus)
         self.hours = float(measures["seconds"].sum()) / 3600
         self._table = found.table()
@@ -93,6 +93,5 @@ class Report:
         return self.to_text()
 
     def __repr__(self) -> str:
-        return (
-            f"<Report on {self.utterances} clips: {self.errors} errors, {self.warnings} warnings>"
-        )
+        counts = f"{self.errors} errors, {self.warnings} warnings"
+        return f"<CheckReport on {self.utterances} clips: {counts}>"

@@ -42,6 +42,7 @@ def groups_of(findings: pa.Table) -> list[Group]:
 def clip_table(corpus: Corpus, measures: NDArray[Any], letters: Any, found: Findings) -> pa.Table:
     """A row for each clip. What could not be measured is null."""
     undecoded, unmeasured = measures["rate"] == 0, measures["frames"] == 0
+    unheard = unmeasured | np.isnan(measures["loudest"])
     return pa.table(
         {
             "id": corpus.table["id"],
@@ -50,8 +51,8 @@ def clip_table(corpus: Corpus, measures: NDArray[Any], letters: Any, found: Find
             "sample_rate": pa.array(measures["rate"], mask=undecoded),
             "letters": letters,
             "speech_seconds": pa.array(measures["speech"], mask=unmeasured),
-            "loudest_dbfs": pa.array(measures["loudest"], mask=unmeasured),
-            "bandwidth_hz": pa.array(measures["bandwidth"], mask=unmeasured),
+            "loudest_dbfs": pa.array(measures["loudest"], mask=unheard),
+            "bandwidth_hz": pa.array(measures["bandwidth"], mask=unheard),
             "errors": found.errors,
             "warnings": found.warnings,
         }

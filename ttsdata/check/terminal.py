@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ttsdata.check.findings import FIELDS, Finding
-from ttsdata.check.kinds import ADVICE
+from ttsdata.check.kinds import advice_for
 from ttsdata.check.summary import Group, counted, time_span
 from ttsdata.errors import printable
 
@@ -17,7 +17,8 @@ def describe(
 ) -> str:
     lines = [f"{name:<14}{value}" for name, value in facts(overview).items()]
     for group in groups:
-        lines += ["", f"{group.kind}: {group.size}. {ADVICE[group.kind]}", *_listing(group, most)]
+        lines += ["", f"{group.kind}: {group.size}. {advice_for(group.kind)}"]
+        lines += _listing(group, most)
     if notes:
         lines += ["", *notes]
     lines += ["", verdict(overview)]

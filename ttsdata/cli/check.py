@@ -1,13 +1,19 @@
-"""Find what is wrong with a corpus before training. Exit status 1 means that there are errors."""
+"""Find what is wrong with a corpus or a store. Exit status 1 means that there are errors."""
 
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ttsdata.cli.check_options import add_check_options, report_from
 from ttsdata.cli.corpus_options import add_corpus_options, corpus_from, with_flags
 from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.errors import PathError, UsageError, printable
+from ttsdata.urls import is_url, without_secrets
+
+if TYPE_CHECKING:
+    from ttsdata.corpus import Corpus
+    from ttsdata.store.store import Store
 
 
 def main(argv: list[str]) -> int:
@@ -20,9 +26,9 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     page = None if args.html is None else _writable(Path(args.html).expanduser())
 
-    report = report_from(args, corpus_from(args))
+    report = report_from(args, _source_from(args))
     if page:
-        title = ", ".join(_name(Path(os.path.abspath(path))) for path in args.corpus)
+        title = ", ".join(map(_name, args.corpus))
         report.write_html(page, title=title)
     if args.json:
         print_json(report.to_dict())
@@ -31,6 +37,20 @@ def main(argv: list[str]) -> int:
     if page:
         print(f"Wrote {printable(str(page))}", file=sys.stderr)
     return 1 if report.errors else 0
+
+
+def _source_from(args: Any) -> "Corpus | Store":
+    from ttsdata.store.store import Store, is_stored
+
+    if len(args.corpus) > 1 or not is_stored(args.corpus[0]):
+        return corpus_from(args)
+    reading = command_parser("check", None)
+    add_corpus_options(reading)
+    for name, default in reading.get_defaults().items():
+        if name not in ("corpus", "json", "language") and args[name] != default:
+            flag = "--" + name.replace("_", "-")
+            raise UsageError(f"{flag} is for reading a corpus, and a store is checked whole.")
+    return Store(args.corpus[0])
 
 
 def _writable(page: Path) -> Path:
@@ -44,5 +64,8 @@ def _writable(page: Path) -> Path:
     return page
 
 
-def _name(corpus: Path) -> str:
+def _name(path: str) -> str:
+    if is_url(path):
+        return without_secrets(path)
+    corpus = Path(os.path.abspath(path))
     return corpus.name if corpus.is_dir() else f"{corpus.parent.name}/{corpus.name}"

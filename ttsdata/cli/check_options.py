@@ -2,19 +2,22 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ttsdata.cli.audio_options import add_audio_options, cleaning_from, mel_from
 from ttsdata.cli.text_options import add_text_options, frontend_from
 from ttsdata.errors import UsageError
 
 if TYPE_CHECKING:
     from jsonargparse import ArgumentParser
 
-    from ttsdata.check import Report
+    from ttsdata.check import CheckReport
     from ttsdata.corpus import Corpus
+    from ttsdata.store.store import Store
 
 
 def add_check_options(parser: "ArgumentParser") -> None:
-    """Add the text options, the model's limits, --asr and --num-workers."""
+    """Add the text and audio options, the model's limits, --asr and --num-workers."""
     add_text_options(parser)
+    add_audio_options(parser)
     add = parser.add_argument_group("checking").add_argument
     add(
         "--asr",
@@ -30,7 +33,7 @@ def add_check_options(parser: "ArgumentParser") -> None:
     add("--num-workers", type=int, metavar="N", help="processes; the default is one a core")
 
 
-def report_from(args: Any, corpus: "Corpus") -> "Report":
+def report_from(args: Any, source: "Corpus | Store") -> "CheckReport":
     """Check as the parsed arguments say."""
     if args.asr_language and not isinstance(args.asr, str):
         raise UsageError("--asr-language is the language of the model in --asr MODEL. Name one.")
@@ -39,8 +42,10 @@ def report_from(args: Any, corpus: "Corpus") -> "Report":
     from ttsdata.spec import BatchSpec
 
     return check_corpus(
-        corpus,
+        source,
         tokenizer=frontend_from(args),
+        mel=mel_from(args),
+        cleaning=cleaning_from(args),
         spec=BatchSpec(max_tokens=args.max_tokens, max_frames=args.max_frames),
         asr=args.asr,
         asr_language=args.asr_language or "en",

@@ -9,6 +9,7 @@ from ttsdata.audio.readers.headers import inspect_header
 from ttsdata.audio.readers.mp3_frames import after_id3, index_mp3
 from ttsdata.audio.readers.ogg import OggReader, index_ogg
 from ttsdata.audio.readers.sndfile import SndfileReader
+from ttsdata.audio.readers.wav import WavReader
 from ttsdata.audio.recent import RecentValues
 
 __all__ = ["SoundReader", "open_reader"]
@@ -37,6 +38,8 @@ def open_reader(file: ByteRange, *, is_sliced: bool) -> SoundReader:
 
         return Mp3Reader(file, frames)
     header = inspect_header(file, head)
+    if WavReader.takes(header):
+        return WavReader(header)
     loss = header.loss
     try:
         if head.startswith(b"OggS"):

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Block = NDArray[Any]
 
+BLOCK_SAMPLES = 1 << 20  # of all channels together
+
 
 class UnknownFormatError(Exception):
     """This decoder cannot open the file, and another may."""
@@ -21,6 +23,7 @@ class SoundReader(ABC):
         loss: what shows that a part of the recording is missing.
         mending: what was wrong with a recording that can be read whole all the same.
         is_integer: the samples are stored as integers, so they are finite and within range.
+        is_raw_float: they are stored as plain floats, on whatever scale the writer chose.
     """
 
     format: str
@@ -30,6 +33,7 @@ class SoundReader(ABC):
     loss: str | None = None
     mending: str | None = None
     is_integer = False
+    is_raw_float = False
 
     @abstractmethod
     def blocks(self, start: int, stop: int | None) -> Iterator[Block]:

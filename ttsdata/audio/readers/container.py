@@ -28,7 +28,7 @@ _FIXED_PACKET_CODECS = ("aac", "ac3", "mp2", "mp3")
 _OPUS_FRAMES = [480, 960, 1920, 2880] * 3 + [480, 960] * 2 + [120, 240, 480, 960] * 4
 
 
-class _Group(NamedTuple):
+class _PacketGroup(NamedTuple):
     """Some packets, after the last few of the group before."""
 
     number: int
@@ -38,7 +38,7 @@ class _Group(NamedTuple):
 
 
 @dataclass
-class _Index:
+class _ContainerIndex:
     """The first frame of each group at which decoding can start, and where it warms up."""
 
     starts: list[int] = field(default_factory=lambda: [0])
@@ -46,7 +46,7 @@ class _Index:
     frames: int | None = None  # None if the recording is damaged after the last of them
 
 
-_indexes: RecentValues[_Index] = RecentValues(256)
+_indexes: RecentValues[_ContainerIndex] = RecentValues(256)
 # Opening an MP4 reads a table of all its packets.
 _demuxers: RecentValues[Demuxer] = RecentValues(8)
 
@@ -85,7 +85,7 @@ class ContainerReader(SoundReader):
         except av.FFmpegError as error:
             raise AudioError(self.loss or f"{reason} ({error.strerror})") from None
 
-    def _groups(self, mark: PacketMark | None) -> Iterator[_Group]:
+    def _groups(self, mark: PacketMark | None) -> Iterator[_PacketGroup]:
         packets = self._demuxer.packets(mark)
         warm_up = list(itertools.islice(packets, _WARM_UP_PACKETS)) if mark else []
         number = (mark.number + _WARM_UP_PACKETS) // _GROUP_PACKETS if mark else 0
@@ -93,10 +93,10 @@ class ContainerReader(SoundReader):
         while ahead:
             group = ahead + list(itertools.islice(packets, _GROUP_PACKETS - 1))
             ahead = list(itertools.islice(packets, 1))
-            yield _Group(number, warm_up, group, is_last=not ahead)
+            yield _PacketGroup(number, warm_up, group, is_last=not ahead)
             number, warm_up = number + 1, group[-_WARM_UP_PACKETS:]
 
-    def _decode(self, group: _Group) -> Block:
+    def _decode(self, group: _PacketGroup) -> Block:
         """Within the first stretch, the group before must have been decoded last."""
         if not 0 < group.number < _FIRST_STRETCH_GROUPS:
             self._decoder = self._demuxer.new_decoder()
@@ -111,7 +111,7 @@ class ContainerReader(SoundReader):
         self._check_gaps(group, len(block))
         return block
 
-    def _check_gaps(self, group: _Group, frames: int) -> None:
+    def _check_gaps(self, group: _PacketGroup, frames: int) -> None:
         """FFmpeg passes over damage in a container, and then only the timestamps show it."""
         first, last = (group.warm_up[-1:] or group.packets)[0].pts, group.packets[-1].pts
         if first is not None and last is not None:
@@ -126,11 +126,11 @@ class ContainerReader(SoundReader):
                 )
                 raise AudioError(self.loss or fault)
 
-    def _index(self) -> _Index:
+    def _index(self) -> _ContainerIndex:
         return _indexes.get(self._file.state, self._make_index)
 
-    def _make_index(self) -> _Index:
-        index, position, usual = _Index(), 0, 0
+    def _make_index(self) -> _ContainerIndex:
+        index, position, usual = _ContainerIndex(), 0, 0
         with suppress(AudioError, av.FFmpegError):  # a slice that reaches the damage meets it again
             for group in self._groups(None):
                 is_later = group.number >= _FIRST_STRETCH_GROUPS
@@ -147,7 +147,7 @@ class ContainerReader(SoundReader):
             index.frames = position
         return index
 
-    def _count(self, group: _Group, usual: int) -> int | None:
+    def _count(self, group: _PacketGroup, usual: int) -> int | None:
         """A group's frames, if they are known without decoding. `usual` is an earlier group's."""
         if not usual or usual % _GROUP_PACKETS or any(p.is_discard for p in group.packets):
             return None

@@ -19,27 +19,33 @@ _CHUNK_NAME = re.compile(rb"[A-Za-z_][A-Za-z0-9 _]{3}")
 _SPHERE_SIZE = re.compile(rb"(?:sample_count|sample_n_bytes|channel_count) -\w+ (\d+)")
 _MP4_BOXES = (b"ftyp", b"styp", b"moov", b"moof", b"mdat", b"free", b"wide", b"skip", b"sidx")
 _MPEG_IN_WAV = (b"\x50\0", b"\x55\0")
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf11")
 _MOST_CHUNKS = 64
 
 
-class Header(NamedTuple):
+class HeaderVerdict(NamedTuple):
     """`file` is the recording with a header that no longer stops the decoder early."""
 
     file: ByteRange
     loss: str | None = None
     mending: str | None = None
-    holds_mpeg: bool = False
+    wav_format: bytes = b""  # the first 16 bytes of a WAV file's format chunk
+    wav_data: range = range(0)  # where its samples are
+
+    @property
+    def holds_mpeg(self) -> bool:
+        return self.wav_format[:2] in _MPEG_IN_WAV
 
 
-def inspect_header(file: ByteRange, head: bytes) -> Header:
+def inspect_header(file: ByteRange, head: bytes) -> HeaderVerdict:
     """`head` is the file's first 64 bytes."""
     if head[:4] == b"RIFF" and head[8:12] == b"WAVE":
         return _inspect_wav(file)
     declared = _declared_size(file, head)
     is_placeholder = _PLACEHOLDER_SIZE <= declared <= _LARGEST_SIZE + _SLACK or declared >= 2**55
     if declared > file.size + _SLACK and not is_placeholder:
-        return Header(file, _cut_short(declared, file.size))
-    return Header(file)
+        return HeaderVerdict(file, _cut_short(declared, file.size))
+    return HeaderVerdict(file)
 
 
 def _declared_size(file: ByteRange, head: bytes) -> int:
@@ -57,6 +63,8 @@ def _declared_size(file: ByteRange, head: bytes) -> int:
             return int.from_bytes(head[8:12], "big")
         case b"NIST" if b"shorten" not in (text := file.read(0, 1024)):
             return math.prod(map(int, _SPHERE_SIZE.findall(text)))
+        case b"0&\xb2u" if (at := (text := file.read(0, 4096)).find(_ASF_PROPERTIES)) > 0:  # WMA
+            return int.from_bytes(text[at + 40 : at + 48], "little")
         case b"caff":
             return _caf_size(file)
         case b"\x1aE\xdf\xa3":
@@ -93,21 +101,21 @@ def _mp4_size(file: ByteRange) -> int:
     return end
 
 
-def _inspect_wav(file: ByteRange) -> Header:
-    start, holds_mpeg = 12, False
+def _inspect_wav(file: ByteRange) -> HeaderVerdict:
+    start, format, name = 12, b"", b""
     for _ in range(_MOST_CHUNKS):
-        chunk = file.read(start, 10)
-        if len(chunk) < 8:
-            return Header(file, holds_mpeg=holds_mpeg)
+        if len(chunk := file.read(start, 24)) < 8:
+            break
         name, declared = struct.unpack_from("<4sI", chunk)
-        holds_mpeg |= name == b"fmt " and chunk[8:] in _MPEG_IN_WAV
+        format = chunk[8:] if name == b"fmt " else format
         start += 8
         if name == b"data":
             break
         start += declared + declared % 2
-    else:
-        return Header(file, holds_mpeg=holds_mpeg)
-    present, header = file.size - start, Header(file, holds_mpeg=holds_mpeg)
+    if name != b"data":
+        return HeaderVerdict(file, wav_format=format)
+    present = file.size - start
+    header = HeaderVerdict(file, None, None, format, range(start, start + min(declared, present)))
     if abs(declared - present) <= _SLACK and (declared or not present):
         return header
     if present < declared < _PLACEHOLDER_SIZE:
@@ -116,11 +124,12 @@ def _inspect_wav(file: ByteRange) -> Header:
         return header
     sizes = {4: file.size - 8, start - 4: present}
     patches = {at: struct.pack("<I", min(size, _LARGEST_SIZE)) for at, size in sizes.items()}
-    return Header(
+    return HeaderVerdict(
         ByteView(file, 0, file.size, patches),
         "a WAV file holds 4 GB at most; convert it to FLAC" if present > _LARGEST_SIZE else None,
         f"its header declares {declared} bytes of audio, not {present}",
-        holds_mpeg,
+        format,
+        range(start, file.size),
     )
 
 

@@ -94,7 +94,8 @@ def index_mp3(file: ByteRange) -> Mp3Index | None:
     sizes, xing = _SIZES[index.rate], _read_xing(first, index)
     seen: set[int] = set()
     offset += sizes[first[:3]] if xing else 0
-    first_stray = None
+    # A file without a header may have lost it, together with the start of its sound.
+    first_stray = (0, 0) if not xing and offset > _SPARE_FRAMES * sizes[first[:3]] else None
     while True:
         offset = _walk(file, offset, index, seen)
         stray = after_id3(file, offset)
@@ -188,7 +189,7 @@ def _judge(
     elif not is_as_declared and (is_unread or is_mid_frame):
         index.loss = f"it is cut short or damaged: its MP3 frames break off at byte {end}"
     elif first_stray:
-        index.mending = f"it has stray bytes between its frames, at byte {first_stray[0]}"
+        index.mending = f"it has bytes that are no audio, from byte {first_stray[0]}"
     elif declared and not is_as_declared:
         index.mending = f"its header declares {declared} MP3 frames, not {count}"
     elif not declared and sizes and max(sizes) - min(sizes) > 1:  # others guess by the first frame

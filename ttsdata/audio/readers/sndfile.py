@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import soundfile
 
 from ttsdata.audio.files import ByteRange, Cursor, LocalFile
-from ttsdata.audio.readers.base import Block, SoundReader, UnknownFormatError
+from ttsdata.audio.readers.base import BLOCK_SAMPLES, Block, SoundReader, UnknownFormatError
 from ttsdata.errors import AudioError
 
 _UNKNOWN_LENGTH = 2**62
-_BLOCK_SAMPLES = 1 << 20  # of all channels together
 
 
 class _Sound(soundfile.SoundFile):  # type: ignore[misc]
@@ -28,6 +27,7 @@ class SndfileReader(SoundReader):
         self.frames = sound.frames if sound.frames < _UNKNOWN_LENGTH else None
         self.subtype: str = sound.subtype
         self.is_integer = self.subtype.startswith("PCM")
+        self.is_raw_float = self.subtype in ("FLOAT", "DOUBLE")
         self._is_used = False
 
     def _open(self) -> _Sound:
@@ -51,12 +51,15 @@ class SndfileReader(SoundReader):
         self._is_used = True
         # Where the file holds int16, reading that is three times as fast.
         dtype = "int16" if self.subtype == "PCM_16" else "float32"
-        left, most = (stop or _UNKNOWN_LENGTH) - start, _BLOCK_SAMPLES // self.channels
+        left, most = (
+            _UNKNOWN_LENGTH if stop is None else stop - start,
+            BLOCK_SAMPLES // self.channels,
+        )
         try:
             if start:
                 with self._cursor.checked():
                     self._seek(start, most)
-            while left > 0 and stop != 0:
+            while left > 0:
                 with self._cursor.checked():
                     block = self._sound.read(min(left, most), dtype=dtype, always_2d=True)
                 if not len(block):

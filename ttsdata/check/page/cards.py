@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from ttsdata.audio import preview
 from ttsdata.audio.decode import decode
-from ttsdata.check.kinds import ADVICE
+from ttsdata.check.kinds import advice_for
 from ttsdata.check.summary import Group, counted
 from ttsdata.check.terminal import shortened
 from ttsdata.corpus import Corpus, Utterance
-from ttsdata.errors import AudioError
+from ttsdata.errors import AudioError, RemoteError
 from ttsdata.markup import Markup, tag
 
 MOST_FINDINGS = 400
@@ -67,7 +67,7 @@ def _filters(groups: Sequence[Group], shown: Counter[str]) -> list[Markup]:
     advice = [tag("p", cut(shown.total(), totals.total()), data_kind="", class_="advice")]
     for kind, total in totals.items():
         buttons.append(button(kind, total, "error" if kind in severe else "warning"))
-        words = f"{ADVICE[kind]} {cut(shown[kind], total)}".replace("`", "")
+        words = f"{advice_for(kind)} {cut(shown[kind], total)}".replace("`", "")
         advice.append(tag("p", words, data_kind=kind, class_="advice", hidden=""))
     return [tag("nav", *buttons, aria_label="Filter by kind"), *advice]
 
@@ -81,7 +81,7 @@ def _players(rows: Sequence[int], corpus: Corpus) -> dict[object, list[Markup]]:
             continue
         try:
             samples = decode(corpus[row].audio).at(preview.RATE)
-        except AudioError:  # its card says why
+        except (AudioError, RemoteError):  # its card says why, or it is a store's original
             continue
         if len(samples):
             seconds = len(samples) / preview.RATE

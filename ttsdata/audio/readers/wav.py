@@ -1,0 +1,38 @@
+"""16-bit WAV, the commonest format of speech corpora, which needs no decoder."""
+
+import struct
+from collections.abc import Iterator
+
+import numpy as np
+
+from ttsdata.audio.readers.base import BLOCK_SAMPLES, Block, SoundReader
+from ttsdata.audio.readers.headers import HeaderVerdict
+
+_FORMAT = struct.Struct("<HHI4xHH")
+_PCM = 1
+
+
+class WavReader(SoundReader):
+    format, is_integer = "WAV", True
+
+    def __init__(self, header: HeaderVerdict) -> None:
+        self._file, self._data = header.file, header.wav_data
+        self.loss, self.mending = header.loss, header.mending
+        _, self.channels, self.rate, self._width, _ = _FORMAT.unpack(header.wav_format)
+        self.frames = self._frames = len(self._data) // self._width
+
+    @staticmethod
+    def takes(header: HeaderVerdict) -> bool:
+        if len(header.wav_format) != _FORMAT.size or not header.wav_data:
+            return False
+        codec, channels, _, width, bits = _FORMAT.unpack(header.wav_format)
+        return bool((codec, bits, width) == (_PCM, 16, 2 * channels) and channels)
+
+    def blocks(self, start: int, stop: int | None) -> Iterator[Block]:
+        stop = self._frames if stop is None else min(stop, self._frames)
+        for frame in range(start, stop, step := BLOCK_SAMPLES // self.channels):
+            size = min(step, stop - frame) * self._width
+            data = self._file.read(self._data.start + frame * self._width, size)
+            if len(data) < size:  # it has shrunk since it was opened
+                return
+            yield np.frombuffer(data, "<i2").reshape(-1, self.channels)

@@ -1,0 +1,148 @@
+"""Check a store: read all that it holds, and measure each clip's sound where that can be had."""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+import xxhash
+from numpy.typing import NDArray
+
+from ttsdata.audio.clean import Cleaning
+from ttsdata.audio.clip import training_samples
+from ttsdata.audio.column import sources
+from ttsdata.audio.decode import Recording, decode
+from ttsdata.audio.mel import LogMel
+from ttsdata.audio.source import AudioSource
+from ttsdata.check.findings import Findings
+from ttsdata.check.measuring import MEASURES, Measures, measure_recording, task_size
+from ttsdata.corpus import Corpus
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA
+from ttsdata.errors import AudioError, RemoteError, StoreError, UsageError
+from ttsdata.executors import Executor
+from ttsdata.store.store import Store
+
+# A row, its original audio, and the mean of each band of its stored spectrogram.
+_StoredClip = tuple[int, AudioSource, NDArray[Any] | None]
+
+_BAND_TOLERANCE = 0.01  # float16 rounds by less
+_USUAL_SPEECH_SHARE = 0.85
+
+
+def corpus_of(store: Store, mel: LogMel | None, cleaning: Cleaning | None) -> Corpus:
+    """The store's clips and skipped rows. Settings that are given must be its own."""
+    for name, given, own in [("mel", mel, store.mel), ("cleaning", cleaning, store.cleaning)]:
+        if given is not None and given.settings != own.settings:
+            raise UsageError(
+                f"The store was prepared with {name} {own.settings}, not {given.settings}. "
+                "Leave the option out, or check the corpus that it was made from."
+            )
+    clips = {name: store.index[name] for name in CORPUS_SCHEMA.names if name != "duration"}
+    clips["duration"] = pa.nulls(len(store), pa.float64())
+    rows = [{name: getattr(p, name) for name in PROBLEM_SCHEMA.names} for p in store.problems]
+    return Corpus(pa.table(clips, CORPUS_SCHEMA), pa.Table.from_pylist(rows, SKIPPED_SCHEMA))
+
+
+def measure_store(
+    store: Store, executor: Executor, advance: Callable[[int], None], found: Findings
+) -> Measures:
+    """A clip is measured from its file if that still gives the stored spectrogram, or else from
+    its stored waveform. With neither, only its length is known, and its levels are NaN.
+    """
+    whole = Measures.empty(len(store))
+    clips, frames = whole.values, store.index["frames"].to_numpy()
+    hashes = np.arange(len(store), dtype=np.uint64)
+
+    def tasks() -> Iterator[list[_StoredClip]]:
+        task: list[_StoredClip] = []
+        for row, source in enumerate(sources(store.index["audio"])):
+            try:
+                held = _read_all(store, row)
+            except StoreError as error:
+                whole.failures[row] = "damaged_store", str(error)
+                advance(1)
+                continue
+            if (sound := held.get("features", held.get("waveform"))) is not None:
+                hashes[row] = xxhash.xxh3_64_intdigest(sound.tobytes())
+            bands = held["features"].mean(axis=0, dtype=np.float64) if "features" in held else None
+            task.append((row, source, bands))
+            if len(task) == task_size(len(store), executor):
+                yield task
+                task = []
+        yield task
+
+    measure = functools.partial(_measure_originals, store.mel, store.cleaning)
+    for rows, values in executor.map(measure, tasks()):
+        clips[rows] = values
+        advance(len(rows))
+    whole.is_decodable[:] = clips["frames"] == frames
+    is_intact = ~np.isin(np.arange(len(store)), list(whole.failures))
+    for row in np.flatnonzero(is_intact & ~whole.is_decodable).tolist():
+        clips[row] = _measure_waveform(store, row)
+    clips["seconds"] = store.index["samples"].to_numpy() / store.mel.sample_rate
+    clips["hash"], clips["frames"] = hashes, frames * is_intact
+    clips["rate"][clips["rate"] == 0] = store.mel.sample_rate
+    _guess_speech(clips, is_intact, found)
+    _add_notes(store, found)
+    return whole
+
+
+def _read_all(store: Store, row: int) -> dict[str, NDArray[Any]]:
+    names = ["features", "waveform", *getattr(store, "extras", [])]
+    return {name: store.read(name, np.array([row]))[0] for name in names if store.holds(name)}
+
+
+def _measure_originals(
+    mel: LogMel, cleaning: Cleaning, task: list[_StoredClip]
+) -> tuple[list[int], NDArray[Any]]:
+    values = np.zeros(len(task), MEASURES)
+    for (_, source, bands), record in zip(task, values, strict=True):
+        with suppress(AudioError, RemoteError), torch.inference_mode():  # a store needs no corpus
+            recording = decode(source)
+            features = mel(torch.from_numpy(training_samples(recording, mel, cleaning))).numpy()
+            means = features.mean(axis=0, dtype=np.float64)
+            if bands is None or np.allclose(means, bands, rtol=0, atol=_BAND_TOLERANCE):
+                measure_recording(recording, mel, cleaning, record)
+    return [row for row, _, _ in task], values
+
+
+def _measure_waveform(store: Store, row: int) -> Any:
+    record = np.zeros(1, MEASURES)[0]
+    for name in MEASURES.names or ():
+        if MEASURES[name].base.kind == "f":
+            record[name] = np.nan
+    if store.holds("waveform"):
+        samples = np.array(store.read("waveform", np.array([row]))[0], np.float32)
+        with suppress(AudioError):
+            recording = Recording(samples, store.mel.sample_rate)
+            measure_recording(recording, store.mel, Cleaning(), record)
+    return record
+
+
+def _guess_speech(clips: NDArray[Any], is_intact: NDArray[Any], found: Findings) -> None:
+    """So that the speaking rate of a clip without sound can be judged too."""
+    if (is_unheard := np.isnan(clips["speech"])).any():
+        shares = (clips["speech"] / clips["seconds"])[is_intact & ~is_unheard]
+        share = np.median(shares) if len(shares) else _USUAL_SPEECH_SHARE
+        clips["speech"][is_unheard] = share * clips["seconds"][is_unheard]
+        found.notes.append(
+            f"The audio of {is_unheard.sum():,} of the store's clips has moved or changed, and it "
+            "holds no waveforms. Their silences, clipping and bandwidth were not checked."
+        )
+
+
+def _add_notes(store: Store, found: Findings) -> None:
+    """What `prepare` had to mend."""
+    ids = pa.array([note.id for note in store.notes], store.index["id"].type)
+    messages: dict[str, dict[int, list[str]]] = {}
+    for note, row in zip(store.notes, pc.index_in(ids, store.index["id"]).to_pylist(), strict=True):
+        if row is None:
+            found.notes.append(str(note))
+        else:
+            messages.setdefault(note.kind, {}).setdefault(row, []).append(note.message)
+    for kind, by_row in messages.items():
+        found.add_rows(kind, "warning", {row: "; ".join(parts) for row, parts in by_row.items()})
