@@ -49,6 +49,7 @@ def test_the_channels_of_a_film_are_mixed(channels):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*were read")
 @pytest.mark.parametrize("kind", [*SECONDS, "piped wav", "mp3 without a header"])
 def test_a_slice_is_exactly_those_samples_of_the_whole_file(tmp_path, kind):
     (path := tmp_path / "long").write_bytes(long_recording(kind))
