@@ -18,7 +18,7 @@ _READ = READ_NUMBER + READ_WORDS
 _SIGN = re.compile(r"[#$%&/@¢-¥§°±×÷‰⁄₠-⃀℃℉№Ⅰ-ⅿ∀-⋿㌀-㍗㍱-㏟]|[IVX](?<!\w.)[IVX]{1,6}(?:ème|e)?\b")
 _READING = re.compile(f"[{_READ}]++")
 _SIGN_BEFORE = re.compile(r"[*+<=>\\^~〜～] ?$")
-_SIGN_AFTER = re.compile(rf" ?[*+<=>\\^~〜～]|[-–:.,_·](?={READ_NUMBER})")
+_SIGN_AFTER = re.compile(rf" ?[*+<=>\\^~〜～]|[-–](?=[{_READ}])|[:.,_·](?={READ_NUMBER})")
 # The ending of "5-ти", "5:e" or "5'te". In "5-to-1" and "Apollo 11's" nothing is left to say.
 _ENDING = re.compile(r"(?:[-:]|'(?!s\b))([^\W\d_]{1,2})(?![\w-])|'[^\W\d_]{3,}")
 _SHORT_WORD = re.compile(r" ([^\W\d_]{1,5})(?![\w'-])(\.(?= ?[^\W\d_]))?")

@@ -19,12 +19,16 @@ _MAX_DIGITS_IN = {"km": 12, "su": 12, "zu": 4}
 _CORRECTIONS = {
     "be": "i=і",
     "bs": "jedinica=jedna",
+    "de": r"^eine\sMillionst=millionst",
     "el": "χίλιάδες=χιλιάδες",
+    "es": r"octingésim=octingentésim; ^un\smillonésim=millonésim",
+    "fr": r"quatre-vingt-et-un=quatre-vingt-un; cent-et-un=cent un; mille-et-unième=mille unième;"
+    r"^un\smillionième=millionième; ^un\smilliardième=milliardième",
     "ja": "〇=ゼロ",
     "ko": "^공$=영",
     "lo": "ศูนย์=ສູນ; ร้อย=ຮ້ອຍ; พัน=ພັນ; หมื่น=ໝື່ນ; แสน=ແສນ; ล้าน=ລ້ານ; จุด=ຈຸດ; ลบ=ລົບ",
     "lt": "mīnus=minus",
-    "pt": r"^um\smil\b=mil",
+    "pt": r"^um\smil\b=mil; ^um\smilionésim=milionésim",
     "ro": "ş=ș",
     "sl": r"^tri\smilijonov=tri milijone; ^štiri\smilijonov=štiri milijone",
     "yue": "〇=零",
@@ -41,13 +45,17 @@ def supported_languages() -> list[str]:
     return sorted({name.partition("_")[0] for name in _rule_files()} | {"nb"})
 
 
+def script_of(tag: Tag) -> str:
+    is_traditional = tag.language == "zh" and tag.region in ("TW", "HK", "MO")
+    return tag.script or ("Hant" if is_traditional else "")
+
+
 class NumberWords:
     """Whole numbers in one language. A `style` names CLDR rules, as in "ordinal-feminine"."""
 
     def __init__(self, tag: Tag, *, style: str = "numbering") -> None:
         language = "no" if tag.language == "nb" else tag.language
-        script = tag.script or ("Hant" if tag.region in ("TW", "HK", "MO") else "")
-        names = (f"{language}_{script}", f"{language}_{tag.region}", language)
+        names = (f"{language}_{script_of(tag)}", f"{language}_{tag.region}", language)
         self._engine = RbnfEngine.for_language(next(n for n in names if n in _rule_files()))
         self._keep_zero_remainders()
         if language == "sl":
@@ -59,6 +67,10 @@ class NumberWords:
 
     def has(self, style: str) -> bool:
         return f"spellout-{style}" in self._engine.rulesets
+
+    def styles(self) -> list[str]:
+        public = (name for name, ruleset in self._engine.rulesets.items() if not ruleset.is_private)
+        return [name.removeprefix("spellout-") for name in public]
 
     def whole(self, digits: str, style: str | None = None) -> str:
         """Say a string of digits as one number or, where there are too many, one by one."""

@@ -14,6 +14,8 @@ Context = TypeVar("Context")
 
 DIGITS = "0123456789"
 _REACH = 40
+# A Latin letter starts a rule only beside a number, as in "10x" and "USD 5". Most are in words.
+_IF_NEAR_DIGIT = r"(?:(?<![A-Za-z])|(?<=\d.)|(?=[^\s\d]{0,4} ?[^\w\s]{0,2}\d))"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Scanner(Generic[Context]):
         for each in rules:
             for character in set(each.starts):
                 self._rules.setdefault(character, []).append(each)
-        self._start = re.compile(f"[{re.escape(''.join(self._rules))}]")
+        self._start = re.compile(f"[{re.escape(''.join(self._rules))}]{_IF_NEAR_DIGIT}")
 
     def rewrite(self, draft: Draft, context: Context) -> None:
         view = plain_view(draft.text)

@@ -17,7 +17,9 @@ _LABELS = word_table("""
 _WORDS_TOO = word_set("art chap fig figs par sect sec op pt")
 _LABELS_WITHOUT_STOP = word_set("Apt Ch Fig Hwy Rte Ste Vol approx ext pp vol")
 _BEFORE_NO = word_set("said say says answered replied or oh but voted")
-_LABEL = re.compile(r"(?<![\w.'’])([A-Za-z]{1,6})(\.?)(\s?)(?=(?:[A-Z]{1,3}-?)?\d)")
+_LABEL = re.compile(
+    r"(?<![\w.'’])([A-Za-z]{1,6})(\.?)(\s?|-(?=\d\d?\b(?!-)))(?=(?:[A-Z]{1,3}-?)?\d)"
+)
 _DIGIT = re.compile(r"\d")
 
 
@@ -32,7 +34,12 @@ def _label(match: Match) -> str | None:
     lead, following = word_before(match), after(match)
     spoken = _LABELS.get(word.lower())
     if len(word) < len(MONTHS.get(word, "")):
-        spoken = MONTHS[word] if following[0].isdigit() and (stop or space) else None
+        is_dated = following[0].isdigit() and (stop or space) and (word != "mar" or stop)
+        # "3-Jan-15" is left whole for the rule that reads it.
+        spoken = MONTHS[word] if is_dated and not re.search(r"\d-$", before(match)) else None
+        space = " "
+    elif space == "-":
+        return None
     elif not stop:
         # "No 10" is a number, and "No 10 year old" opens a sentence.
         is_label = word in _LABELS_WITHOUT_STOP or (word == "No" and lead[-1:].isalpha())

@@ -2,13 +2,16 @@
 
 import re
 
+from ttsdata.text.draft import guess
+from ttsdata.text.english.measures import UNIT_WORDS
 from ttsdata.text.english.number_words import NUMBER_END, EnglishNumbers
-from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before
 from ttsdata.text.tables import word_set
 
 _READ_IN_PAIRS = word_set("""
-    apartment boeing bus channel exhibit exhibits flight form frame frames gate highway interstate
+    apartment boeing bus channel flight form gate highway interstate
     model number numbers room rooms route suite #""")
+_ANY_LABELS = word_set("number numbers #")
 _READ_BY_DIGIT = word_set("""
     account box code extension id isbn passcode password phone pin postcode serial tel telephone
     zip""")
@@ -107,17 +110,21 @@ def labelled_number(match: Match, say: EnglishNumbers) -> str | None:
         # Both ends of "rooms 210 to 225" are read alike.
         label = word_before(match, 3).lower()
         label = label if label.endswith("s") and len(earlier) == len(digits) else ""
+    if word_after(match) in UNIT_WORDS:
+        # In "an account 250 miles away", the number belongs to the word after it.
+        return None
     is_zip = len(digits) == 5 and re.search(r", [A-Z]{2} $", before(match))
     is_dialled = label in _CALLS and (digits in _EMERGENCY_NUMBERS or len(digits) > 6)
     if label in _READ_BY_DIGIT or is_zip or is_dialled:
         return say.digits(digits)
     if label in _READ_IN_PAIRS:
         is_long = len(digits) > 4 or earlier in _READ_BY_DIGIT
-        return say.digits(digits) if is_long else say.in_pairs(digits)
+        # "Number 250" is as often said in full.
+        return say.digits(digits) if is_long else guess(say.in_pairs(digits), label in _ANY_LABELS)
     if len(digits) > 4 and re.search("[A-Z]-$", before(match)):
         return say.digits(digits)
     has_letter = re.match(r"(?:-?[A-Z]|p)\b(?!\.[A-Z])", after(match))
-    return say.in_pairs(digits) if has_letter and len(digits) <= 4 else None
+    return guess(say.in_pairs(digits)) if has_letter and len(digits) <= 4 else None
 
 
 @rule(DIGITS, rf"[1-9]\d{{2,4}}{NUMBER_END}")
@@ -125,5 +132,5 @@ def house_number(match: Match, say: EnglishNumbers) -> str | None:
     digits = match[0]
     if not _STREET.match(after(match)):
         return None
-    in_pairs = len(digits) == 4 or (len(digits) == 3 and digits.endswith("0"))
-    return say.in_pairs(digits) if in_pairs else say.digits(digits).replace("zero", "oh")
+    # Three digits are said in any of three ways.
+    return guess(say.in_pairs(digits), len(digits) == 3) if len(digits) < 5 else say.digits(digits)

@@ -20,8 +20,13 @@ _MONTH_NAMES = (
 )  # fmt: skip
 MONTHS = {form: name for name in _MONTH_NAMES for form in (name, name[:3], name.upper())}
 MONTHS["Sept"] = "September"
+# In lower case a month keeps its case, and in capitals it is written as usual.
+MONTHS |= {form.upper(): name for form, name in MONTHS.items()}
+MONTHS |= {form.lower(): name.lower() for form, name in MONTHS.items()}
 _MONTH = re.compile(any_of(MONTHS))
 _LOWER_MONTHS = frozenset(map(str.lower, _MONTH_NAMES))
+_VERBS_TOO = word_set("may march mar")
+_BEFORE_DATES = word_set("on by since until till from of dated born")
 _DAY = r"(0?[1-9]|[12]\d|3[01])"
 
 _BEFORE_YEARS = _LOWER_MONTHS | word_set("in since year until till during circa ad a.d. early late")
@@ -34,7 +39,7 @@ _COUNTING_PHRASE = re.compile(
     r"|\bpages? (?:\d+[-–])?$"
 )
 _COUNTED = UNIT_WORDS | word_set("""
-    people persons men women children police cattle sheep staff head times dollars euros pages
+    people persons men women children police cattle sheep staff times dollars euros pages
     words copies votes calories points steps items bytes bits pixels characters samples tokens
     students employees workers soldiers troops residents inhabitants members users books cars
     houses""")
@@ -45,7 +50,7 @@ _NEXT_NOUN = re.compile(r"(?:(?:[-–]| to | or | and )\d+(?:,\d{3})*)?[ -]([a-z
 _ERA = re.compile(r"(?:(?:[-–]| to | and )\d+)? ?(?:B\.? ?C|A\.? ?D|CE|BCE)\b")
 
 
-@rule(DIGITS, r"(?<![\d./-])(\d{4}|\d\d?)([-/.])(\d\d?|[A-Z][a-z]{2})\2(\d{4}|\d\d?)(?!\2?\d)")
+@rule(DIGITS, r"(?<![\d./-])(\d{4}|\d\d?)([-/.])(\d\d?|[A-Za-z]{3})\2(\d{4}|\d\d?)(?!\2?\d)")
 def numeric_date(match: Match, say: EnglishNumbers) -> str | None:
     first, separator, second, third = match.groups()
     day_first = say.british
@@ -72,6 +77,13 @@ def _within(digits: str, last: int) -> bool:
     return digits.isdigit() and 1 <= int(digits) <= last
 
 
+def _is_month(word: str, lead: str, following: str) -> bool:
+    """In lower case, "may" and "march" are months only before a year or after a word like "on"."""
+    if word not in _VERBS_TOO:
+        return word in MONTHS
+    return lead.lower() in _BEFORE_DATES or bool(re.match(r",? (?:1\d|20)\d\d\b", following))
+
+
 def _the(match: Match) -> str:
     return "" if word_before(match).lower() == "the" else "the "
 
@@ -79,11 +91,11 @@ def _the(match: Match) -> str:
 @rule(
     DIGITS,
     rf"(?<!\w){_DAY}(?:st|nd|rd|th|d)?(?:(?: ?[-–] ?| to ){_DAY}(?:st|nd|rd|th)?)?"
-    rf" (?:of )?([A-Z][A-Za-z]{{2,8}})\b({INNER_STOP})",
+    rf" (?:of )?([A-Za-z]{{3,9}})\b({INNER_STOP})",
 )
 def day_before_month(match: Match, say: EnglishNumbers) -> str | None:
     first, last, month, stop = match.groups()
-    if month not in MONTHS:
+    if not _is_month(month, "of" if " of " in match[0] else word_before(match), after(match)):
         return None
     days = " to the ".join(say.ordinal(day) for day in (first, last) if day)
     return f"{_the(match)}{days} of {MONTHS[month]}{stop if month == MONTHS[month] else ''}"
@@ -95,12 +107,20 @@ def day_after_month(match: Match, say: EnglishNumbers) -> str | None:
     if not _MONTH.search(before(match)):
         return None
     month = word_before(match)
+    if month in _VERBS_TOO and not _is_month(month, word_before(match, 2), after(match)):
+        return None
     if month not in MONTHS:
-        earlier_day = re.search(r"([A-Z]\w+) \d\d?(?: ?[-–] ?| to | and | or )$", before(match))
+        earlier_day = re.search(r"(\w+) \d\d?(?: ?[-–] ?| to | and | or )$", before(match))
         month = earlier_day[1] if earlier_day and _noun_after(match) not in _COUNTED else ""
     elif _noun_after(match) in _COUNTED and word_before(match, 2).lower() == "in":
         return None
     return say.ordinal(match[1]) if month in MONTHS else None
+
+
+@rule(DIGITS, r"(?<!\w)([1-4])Q ?(\d\d|\d{4})\b")
+def quarter(match: Match, say: EnglishNumbers) -> str:
+    """The "3Q24" of a financial report, which some read as it is written."""
+    return guess(f"{_the(match)}{say.ordinal(match[1])} quarter of {say.year(match[2])}")
 
 
 @rule(DIGITS, r"(?<![\d/])(\d\d?)/(\d\d?)(?![/.,]?\d|[\w\"])")
@@ -120,7 +140,8 @@ def date_without_year(match: Match, say: EnglishNumbers) -> str | None:
     ):
         return None
     name = _MONTH_NAMES[int(month) - 1]
-    return f"the {say.ordinal(day)} of {name}" if say.british else f"{name} {say.ordinal(day)}"
+    words = f"the {say.ordinal(day)} of {name}" if say.british else f"{name} {say.ordinal(day)}"
+    return guess(words, int(month) != int(day) <= 12 and not (say.british or say.region == "US"))
 
 
 @rule(DIGITS, r"(1\d{3}|2[01]\d\d)(?![.,]?\d|%)")
@@ -142,9 +163,11 @@ def year(match: Match, say: EnglishNumbers) -> str | None:
     ):
         counts = True
     elif 1700 <= value <= 2030 and (value % 50 or lead == "the"):
-        counts = False
+        return guess(say.year(match[0]), is_plural(noun) and lead != "the")
     else:
-        counts = is_plural(noun)
+        # Nothing but the shape of the next word tells a year from a count.
+        words = say.whole(match[0]) if is_plural(noun) else say.year(match[0])
+        return guess(words, say.whole(match[0]) != say.year(match[0]))
     return None if counts else say.year(match[0])
 
 
@@ -154,7 +177,7 @@ def early_year(match: Match, say: EnglishNumbers) -> str | None:
     lead, noun = word_before(match).lower().replace(".", ""), _noun_after(match)
     is_dated = lead in ("in", "year") and (not noun or noun in FUNCTION_WORDS)
     has_era = lead in ("ad", "bc") or _ERA.match(after(match))
-    return say.in_pairs(match[0]) if is_dated or has_era else None
+    return guess(say.in_pairs(match[0]), not has_era) if is_dated or has_era else None
 
 
 def _noun_after(match: Match) -> str:
@@ -162,7 +185,11 @@ def _noun_after(match: Match) -> str:
     return found[1] if found else ""
 
 
-_BEFORE_DURATIONS = word_set("after every for in lasted takes took under wait within")
+_BEFORE_DURATIONS = word_set("about after every for in lasted takes took under wait within")
+_BEFORE_DECADES = re.compile(
+    r"(?i)\b(?:the|his|her|their|my|your|our|early|mid|late|low|high|under|over|\d+s(?:,| and| or))"
+    r"[ -]$"
+)
 
 
 @rule(DIGITS + "'", r"(?<![^\Wx])('?)(10{0,2},000|\d{1,4})('?)s\b")
@@ -171,8 +198,10 @@ def decade(match: Match, say: EnglishNumbers) -> str | None:
     digits = "2000" if match[2] == "00" else match[2].replace(",", "")
     if match[3] and digits[-1] != "0":
         return None
+    is_open = False
     if len(digits) < 4 and not match[1]:
         lead = word_before(match).lower()
+        is_open = len(digits) < 3 and not match[3] and not _BEFORE_DECADES.search(before(match))
         is_group = lead in ("the", "under-", "over-", "u-") or len(digits) == 3
         is_group |= re.fullmatch(r"\dx", lead) is not None
         if lead in _BEFORE_DURATIONS or not (digits[-1] == "0" or is_group):
@@ -182,4 +211,4 @@ def decade(match: Match, say: EnglishNumbers) -> str | None:
     words = say.in_pairs(digits) if len(digits) in (3, 4) else say.whole(digits)
     if digits in ("10", "100", "1000"):
         words = words.removeprefix("one ")
-    return re.sub("y$", "ie", re.sub("x$", "xe", words)) + "s"
+    return guess(re.sub("y$", "ie", re.sub("x$", "xe", words)) + "s", is_open)

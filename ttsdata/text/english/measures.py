@@ -2,9 +2,11 @@
 
 import re
 
+from ttsdata.text.draft import guess
 from ttsdata.text.english.number_words import (
     FUNCTION_WORDS,
     INNER_STOP,
+    NUMBER,
     QUANTITY,
     EnglishNumbers,
     is_attribute,
@@ -49,7 +51,6 @@ _PERIODS = word_set("""
 _HEAT = re.compile(
     r"(?i)\b(?:oven|(?:pre)?heat|bak[ei]|roast|temp|fever|highs?\b|lows?\b|fan\b)|[-−]$"
 )
-_PAYMENT = re.compile(r"\b(?:pa(?:id|y)|cost|sum of|worth|fined?|owed?|salary|income|rent)\b")
 # Things that are named for their size, as in "35 mm film".
 _SIZED = word_set("""
     bag bags batteries battery bottle bottles bulb bulbs cable can cans chunks cubes dose doses film
@@ -109,16 +110,31 @@ def measure(match: Match, say: EnglishNumbers) -> str | None:
     if is_size or is_attribute(match, after_the=True):
         size = re.sub("^one half$", "half", say.quantity(amount))
         return f"{size}{gap or ' '}{power}{one}{suffix}"
-    return say.counted(amount, power + one, power + many) + suffix
+    words = say.counted(amount, power + one, power + many) + suffix
+    # "5m" may be millions or minutes, and in old books "5s." is shillings and "5l." pounds.
+    is_open = not gap and (
+        unit in ("m", "pt", "pts") or (unit in ("s", "l") and after(match)[:1] == ".")
+    )
+    return guess(
+        words, (is_open and not power) or (not gap and unit in ("s", "l") and match["stop"])
+    )
+
+
+@rule(
+    DIGITS, rf"({NUMBER} (?:thousand|[mb]illion|trillion)) ([A-Za-zµ]{{1,4}})(\^[23])?(?![\w'&-])"
+)
+def scaled_measure(match: Match, say: EnglishNumbers) -> str | None:
+    """The unit of "100 million kg"."""
+    if match[2] not in _UNITS or match[2] in _ONLY_ATTACHED:
+        return None
+    amount, scale = match[1].rsplit(" ", 1)
+    return f"{say.quantity(amount)} {scale} {_POWERS.get(match[3], '')}{_forms(match[2])[1]}"
 
 
 def _is_unit_here(match: Match, unit: str) -> bool:
     if not unit.isalpha() or match["prefix"] or match["power"]:
         return True
     following = after(match)
-    if unit == "l" and _PAYMENT.search(before(match)):
-        # Old books write pounds so.
-        return False
     if unit == "K":
         # "300 K" is a temperature, and "10K" and "10 K race" are not.
         is_last = word_after(match) in FUNCTION_WORDS or re.match(r"[,;)]|\.?$", following)

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from ttsdata.text.draft import guess
 from ttsdata.text.english.number_words import (
     INNER_STOP,
     INTEGER,
@@ -12,7 +13,7 @@ from ttsdata.text.english.number_words import (
     is_attribute,
 )
 from ttsdata.text.english.numerals import SCALES, is_fraction
-from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before
+from ttsdata.text.scanner import DIGITS, Match, after, rule, word_after, word_before
 from ttsdata.text.tables import any_of, word_set, word_table
 
 
@@ -139,26 +140,23 @@ def sterling(match: Match, say: EnglishNumbers) -> str:
     return _old_money(say, match[1], match[2] or match[4], (match[3] or match[5] or "").strip("-"))
 
 
-_NOT_BEFORE_SHILLINGS = word_set("""
-    after every in lasted takes took under wait within the his her their my your our early late""")
-_NOT_ABOUT_MONEY = re.compile(
-    r"(?i)\b(?:time(?:out|r)|delay|latency|duration|interval|lap|exposure|seconds?|\d+s and)\b"
-)
-
-
 @rule(
     DIGITS,
-    rf"(?<![\w'-])(?:(?P<s>\d{{1,3}})(?:/-| ?s\.?,? (?P<sd>{_PENCE}) ?d\b"
-    rf"|(?<!\d{{3}})(?P<alone>s)(?=\.))"
-    rf"|(?P<d>{_PENCE})d(?=\.)|(?P<p>\d\d?)p\b){INNER_STOP}",
+    rf"(?<![\w'-])(?:(?P<s>\d{{1,3}})(?:/-| ?s\.?,? (?P<sd>{_PENCE}) ?d\b)|(?P<p>\d\d?)p\b)"
+    rf"{INNER_STOP}",
 )
-def shillings_and_pence(match: Match, say: EnglishNumbers) -> str | None:
-    """Small change: "10s. 6d.", "5s.", "10/-", "6d." and "50p"."""
-    lead = word_before(match).lower()
-    if (match["alone"] or match["d"]) and lead in _NOT_BEFORE_SHILLINGS:
-        return None
-    if match["alone"] and not match[0].endswith(".") and _NOT_ABOUT_MONEY.search(before(match)):
-        return None
-    if match["alone"] and int(match["s"]) in range(30, 100, 10) and not match[0].endswith("."):
-        return None
-    return _old_money(say, None, match["s"], match["sd"] or match["d"] or match["p"])
+def shillings_and_pence(match: Match, say: EnglishNumbers) -> str:
+    """Small change that can be nothing else: "10s. 6d.", "10/-" and "50p"."""
+    return _old_money(say, None, match["s"], match["sd"] or match["p"])
+
+
+_OLD_MONEY = re.compile(r"£|\d ?s\.?,? \d+ ?d\b|\b(?:shilling|pence|penny|guinea|farthing)")
+
+
+@rule(DIGITS, rf"(?<![\w'-])(?:(?P<s>\d\d?)s|(?P<d>{_PENCE})d)(?=\.){INNER_STOP}")
+def lone_shillings(match: Match, say: EnglishNumbers) -> str | None:
+    """ "5s." and "6d." are money only near other old money, and otherwise seconds and days."""
+    nearby = match.string[max(0, match.start() - 100) : match.end() + 100]
+    return (
+        guess(_old_money(say, None, match["s"], match["d"])) if _OLD_MONEY.search(nearby) else None
+    )

@@ -3,6 +3,7 @@
 import re
 
 from ttsdata.text.characters import FRACTION_SLASH
+from ttsdata.text.draft import guess
 from ttsdata.text.english.number_words import FRACTION, INTEGER, NUMBER, EnglishNumbers, is_plural
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before
 from ttsdata.text.tables import word_set, word_table
@@ -54,7 +55,9 @@ def fraction(match: Match, say: EnglishNumbers) -> str | None:
         return "half"
     if noun in _MEASURES and not follows_article:
         return say.counted(match[1], noun, noun + "s").rpartition(" ")[0]
-    return words
+    # "7/12" and "3/25" may be dates or marks.
+    is_open = re.fullmatch(r"(?:[2-9]|1[0-2])/(?:[679]|[12]\d|3[01])", match[0]) and noun != "of"
+    return guess(words, is_open and not match[0].endswith("/16"))
 
 
 SCALES = word_table("k K=thousand; m M mn MM mil=million; b B bn Bn=billion; T tn trn=trillion")
@@ -77,7 +80,8 @@ def scaled(match: Match, say: EnglishNumbers) -> str | None:
     elif letter == "B" and "." not in written:
         # "Flat 4B has" is an address.
         counts &= not word_before(match).istitle()
-    return f"{say.quantity(written)} {SCALES[letter]}" if counts or len(letter) > 1 else None
+    words = guess(f"{say.quantity(written)} {SCALES[letter]}", letter == "m")
+    return words if counts or len(letter) > 1 else None
 
 
 @rule(DIGITS, r"(?<!\w)([1-9]\d)ers?\b")
@@ -107,7 +111,7 @@ def number(match: Match, say: EnglishNumbers) -> str:
             is_year = len(written) == 2 and re.search(r"(?:'|\d{4}[-–/])$", before(match))
             return (say.year(written) if is_year else say.digits(written)) + comma
         if len(written) >= _IDENTIFIER_DIGITS and not written.endswith("000"):
-            return say.digits(written) + comma
+            return guess(say.digits(written)) + comma
     return say.quantity(written) + comma
 
 

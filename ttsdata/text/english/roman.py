@@ -38,6 +38,8 @@ _ALONE = re.compile(
     re.MULTILINE,
 )
 _TWO_NUMERALS = re.compile("[IVXLCDM]{2}")
+# This starts with a set of characters, and so is much quicker to search for than _NUMERAL.
+_MAY_BE_NUMERAL = re.compile(r"[IVXLCⅠ-Ⅻvxi](?!\w)(?<![^ivx][ivx])")
 _WORLD_WAR = re.compile(r"\bWW(II?)\b")
 
 
@@ -46,7 +48,8 @@ def expand_roman_numerals(draft: Draft, say: EnglishNumbers) -> None:
         draft.sub(_WORLD_WAR, lambda match: f"World War {match[1]}")
     if _TWO_NUMERALS.search(draft.text):
         draft.sub(_ALONE, lambda match: _alone(match, say))
-    draft.sub(_NUMERAL, lambda match: _numeral(match, say))
+    if _MAY_BE_NUMERAL.search(draft.text):
+        draft.sub(_NUMERAL, lambda match: _numeral(match, say))
 
 
 def _value(letters: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 
+from ttsdata.text.draft import guess
 from ttsdata.text.english.measures import unit_name
 from ttsdata.text.english.number_words import INNER_STOP, EnglishNumbers
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
@@ -39,11 +40,17 @@ def between_numbers(match: Match, say: EnglishNumbers) -> str | None:
             return "minus"
         # A hyphen in a code makes no range: "A12-345", "Boeing 737-800".
         is_code = re.search(r"(?:\b[A-Z]\d+|Boeing \d+)$", lead) and following[0].isdigit()
-        return None if is_code and sign == "-" else _spaced(match, "to")
+        # Numbers that fall are a score, a code or a sum sooner than a range.
+        low, high = (
+            re.search(r"(?<![\d.,:])\d{1,3}$", lead),
+            re.match(r"\d{1,3}(?![\d.,:])", following),
+        )
+        is_open = low and high and int(low[0]) >= int(high[0])
+        return None if is_code and sign == "-" else guess(_spaced(match, "to"), is_open)
     if sign == "/":
-        return "divided by" if is_sum or is_spaced else " "
+        return guess("divided by" if is_sum or is_spaced else " ", not is_sum)
     if sign == ":" and re.search(r"\d:\d+$", lead):
-        return " "
+        return guess(" ")
     is_product = re.match(r" ?10\^", following) or (sign == "×" and not _SIZE.match(following))
     is_pack = sign in "xX×" and _CONTAINER.match(following)
     return "times" if is_sum or is_product or is_pack else _OPERATORS[sign]

@@ -2,6 +2,7 @@
 
 import re
 
+from ttsdata.text.draft import guess
 from ttsdata.text.english.number_words import FUNCTION_WORDS, INTEGER, EnglishNumbers
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
 from ttsdata.text.tables import word_set
@@ -55,7 +56,8 @@ def clock_time(match: Match, say: EnglishNumbers) -> str | None:
     if meridiem:
         # Written solid, "am" would be read as the verb.
         words.append({"am": "a m", "pm": "p m"}.get(meridiem.strip(), meridiem.strip()))
-    return " ".join(words)
+    # With seconds it may be a length of time, and "17:00" may be "five o'clock".
+    return guess(" ".join(words), (second and not meridiem) or "hundred" in words)
 
 
 def _is_appointment(match: Match) -> bool:
@@ -71,7 +73,7 @@ def _is_appointment(match: Match) -> bool:
 def race_time(match: Match, say: EnglishNumbers) -> str:
     """A time that no clock shows: "45:30", "3:26.00"."""
     words = [say.whole(match[1]), *map(say.year, match[2][1:].split(":"))]
-    return " ".join([*words, "point", say.digits(match[3])] if match[3] else words)
+    return guess(" ".join([*words, "point", say.digits(match[3])] if match[3] else words))
 
 
 @rule(DIGITS, r"(?<!\w)0(\d)([0-5]\d)(?= (?:hours|hrs)\b)")

@@ -1,122 +1,131 @@
-"""Dates and clock times."""
+"""Dates and clock times in digits."""
 
 import re
-from typing import NamedTuple
 
-from ttsdata.text.draft import join
-from ttsdata.text.scanner import DIGITS, Match, rule, word_after, word_before
-from ttsdata.text.tables import word_set
+from ttsdata.text.draft import Draft, guess
+from ttsdata.text.scanner import DIGITS, Match, Rule, after, before, rule, word_after, word_before
+from ttsdata.text.tables import any_of
 from ttsdata.text.world.locale import Locale
 
-MONTHS = {
-    language: names.split()
-    for language, names in {
-        "de": "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
-        "es": """enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre
-            diciembre""",
-        "fr": """janvier février mars avril mai juin juillet août septembre octobre novembre
-            décembre""",
-        "it": """gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre
-            novembre dicembre""",
-        "nl": """januari februari maart april mei juni juli augustus september oktober november
-            december""",
-        "pt": """janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro
-            dezembro""",
-    }.items()
-}
-_DAY, _MONTH = r"(?P<day>0?[1-9]|[12]\d|3[01])", r"(?P<month>0?[1-9]|1[0-2])"
-DAY_FIRST = rf"{_DAY}(?P<mark>[./-]){_MONTH}(?P=mark)(?P<year>\d{{4}}|\d\d)(?![./-]?\d)"
-YEAR_FIRST = rf"(?P<year>\d{{4}})-{_MONTH}-{_DAY}(?!-?\d)"
-DAY_AND_MONTH = rf"{_DAY}\.{_MONTH}\.(?!\d)"
+DAY, MONTH = r"(?P<day>0?[1-9]|[12]\d|3[01])", r"(?P<month>0?[1-9]|1[0-2])"
+_START = r"(?<![\d/])(?<!\d[.,])"
 
 
-def month_and_year(match: Match, say: Locale) -> list[str]:
-    """The words for the month of a date and, if it has one, for its year."""
-    month, year = MONTHS[say.language][int(match["month"]) - 1], match.groupdict().get("year")
-    if not year:
-        return [month]
-    style = "numbering-year" if say.usage.years_in_hundreds else None
-    return [month, say.digits(year) if year[0] == "0" else say.whole(year, style)]
+def _is_date(day: int, month: int) -> bool:
+    return 1 <= day <= 31 and 1 <= month <= 12
 
 
-def _date(match: Match, say: Locale) -> str | None:
-    if say.language not in MONTHS:
-        return None
-    is_first = int(match["day"]) == 1 and say.language in ("fr", "it", "pt")
-    day = say.whole(match["day"], "ordinal-masculine" if is_first else None)
-    link = " de " if say.language in ("es", "pt") else " "
-    return link.join([day, *month_and_year(match, say)])
-
-
-class _Clock(NamedTuple):
-    """The gender of the hour, and what follows it: when it is one, at others, before minutes."""
-
-    gender: str = "none"
-    one: str = ""
-    many: str = ""
-    link: str = ""
-
-
-_AROUND_SCORES = word_set("gewann gewannen gewonnen siegte siegten verlor verloren Endstand Sieg")
-_CLOCKS = {
-    "de": _Clock("masculine", "Uhr", "Uhr", "Uhr"),
-    "es": _Clock("feminine", link="y"),
-    "fr": _Clock("feminine", "heure", "heures"),
-    "it": _Clock(link="e"),
-    "ja": _Clock("none", "時", "時", "時"),
-    "nl": _Clock("none", "uur", "uur", "uur"),
-    "pt": _Clock("feminine", "hora", "horas", "e"),
-    "zh": _Clock("none", "点", "点", "点"),
-}
+def is_after(match: Match, words: str) -> bool:
+    """Whether one of a `Usage`'s list of words comes just before a match."""
+    return word_before(match).lower() in words.split()
 
 
 @rule(
     DIGITS,
-    r"(?<!\d:)(?P<hour>2[0-4]|[01]?\d)"
-    r"(?:(?P<mark>[:.]| ?h ?)(?P<minute>[0-5]\d)(?![:.,]?\d))?(?P<word> ?h\b| Uhr\b| uur\b)?",
+    rf"{_START}(?<!\d-)(\d{{4}}|\d\d?)([-/.]|\. )(\d\d?)\2(\d{{4}}|\d\d?)"
+    r"(?![./]?\d|-\d{1,4}(?![\d./]))",
 )
+def _full_date(match: Match, say: Locale) -> str | None:
+    first, mark, second, third = match.groups()
+    has_long_year = 4 in (len(first), len(third))
+    if len(first) == len(third) == 4 or (mark == ". " and not has_long_year):
+        return None
+    is_year_first = len(first) == 4 or (say.cldr.writes_year_first and len(third) < 4)
+    year, day, month = (
+        (first, int(third), int(second)) if is_year_first else (third, int(first), int(second))
+    )
+    # "1.2.10" may be a version, and "17/18/19" three days.
+    is_open = not has_long_year and (is_year_first or (mark != "/" and len(second) == 1))
+    is_open |= say.cldr.writes_year_first and not is_year_first and month != day <= 12
+    if month > 12 and len(third) == 4:
+        day, month = month, day
+    if len(year) == 1 or not _is_date(day, month):
+        return None
+    return guess(say.date(match, day, month, year), is_open)
+
+
+@rule(DIGITS, rf"{_START}{MONTH}([/.-])(?P<year>(?:19|20)\d\d)(?![-./,]?\d)")
+def _month_and_year(match: Match, say: Locale) -> str | None:
+    is_dated = match[0][0] == "0" or is_after(match, say.usage.before_dates)
+    if not is_dated and (match[2] != "/" or match["year"].endswith("00")):
+        return None
+    return guess(say.date(match, 0, int(match["month"]), match["year"]), not is_dated)
+
+
+@rule(DIGITS, rf"{_START}(?<!\d-)(\d\d?)([/.-])(\d\d?)(?![-./,:]?\d| ?%)")
+def _day_and_month(match: Match, say: Locale) -> str | None:
+    """ "14/11" is a date where a word or a zero says so, or where it makes no fraction."""
+    first, mark, second = match.groups()
+    day, month = (
+        (int(second), int(first)) if say.cldr.writes_year_first else (int(first), int(second))
+    )
+    if not _is_date(day, month) or mark == say.decimal_mark:
+        return None
+    is_dated = is_after(match, say.usage.before_dates)
+    is_padded = first[0] == "0" or (second[0] == "0" and mark != ".")
+    if mark != "/":
+        return guess(say.date(match, day, month, "")) if is_padded else None
+    is_share = int(first) < int(second) and not is_padded
+    is_share &= not (say.cldr.writes_year_first and int(first) > 1 and int(second) > 10)
+    is_weekday = re.match(r" ?[(（]\w[)）]", after(match))
+    if (
+        is_share
+        and not is_weekday
+        and (not is_dated or word_after(match) in ("de", "del", "do", "da", "du", "des"))
+    ):
+        return None
+    is_sure = is_weekday or (is_dated and not is_share)
+    return guess(say.date(match, day, month, ""), not is_sure)
+
+
 def _time(match: Match, say: Locale) -> str | None:
+    usage, mark = say.usage, (match["mark"] or "").strip()
     hour, minute = int(match["hour"]), int(match["minute"] or 0)
-    has_h = "h" in ((match["mark"] or "").strip(), (match["word"] or "").strip())
-    if has_h and say.language not in ("fr", "pt") and not match["minute"]:
+    is_announced = match["word"] or is_after(match, usage.before_times)
+    if not mark or (mark == "." and not is_announced):
         return None
-    if not (has_h or match["word"] or match["mark"] == ":"):
+    near = {word_before(match).lower(), word_before(match, 2).lower(), word_after(match).lower()}
+    if not is_announced and near & set(usage.near_scores.split()):
         return None
-    if not match["word"] and {word_before(match), word_after(match)} & _AROUND_SCORES:
+    if mark == "h" and re.match(r" ?min\b", after(match)):
         return None
-    clock = _CLOCKS.get(say.language, _Clock())
-    if match["word"] and not clock.many:
-        return None
-    name = clock.one if hour < 2 else clock.many
-    hours = say.number(str(hour), clock.gender)
-    if not minute:
-        return join([hours, name])
-    minutes = say.number(str(minute), "feminine" if say.language == "fr" else "none")
-    if say.language in ("ja", "zh"):
-        minutes += "分"
-    zero = "" if minute > 9 or say.language in _CLOCKS else say.whole("0")
-    words = join([hours, clock.link or name, zero, minutes])
-    return words if say.language in _CLOCKS else " ".join(filter(None, [hours, zero, minutes]))
+    say = say.at(match)
+    if match["second"]:
+        return say.duration(hour, minute, int(match["second"]))
+    # Whether "pm" is said, and how, is the speaker's choice.
+    return guess(say.time(hour, minute), re.match(r"(?i) ?[ap]\.? ?m\b", after(match)))
 
 
-_BEFORE_YEARS = word_set("""
-    anno i in jaar jahr jahre jahres sedan seit siden sinds vanaf år året""")
-_MONTH_NAME = re.compile(
-    "jan|feb|maart|mars|marts|apr|mei|ma[ij]$|ju[nl]i|aug|sept|okt|nov|de[cs]e"
-)
+def calendar_rules(locale: Locale) -> list[Rule[Locale]]:
+    time = rule(
+        DIGITS,
+        r"(?<!\d[:.,])(?P<hour>2[0-4]|[01]?\d)(?P<mark>[:.]| ?h ?)(?P<minute>[0-5]\d)"
+        r"(?:(?<=:\d\d):(?P<second>[0-5]\d))?(?![:.,]?\d)"
+        rf"(?P<word> ?(?:{any_of(locale.usage.after_times.split())})(?!\w))?",
+    )
+    return [_full_date, time(_time), _month_and_year, _day_and_month]
 
 
-def is_year(match: Match, say: Locale) -> bool:
-    """Whether a number is a year that the language says in hundreds."""
-    if not say.usage.years_in_hundreds or not re.fullmatch(r"1[1-9]\d\d", match[0]):
-        return False
-    lead, following = word_before(match).lower(), word_after(match)
-    if lead in _BEFORE_YEARS or _MONTH_NAME.match(lead):
-        return True
-    # A German noun has a capital, and a number before one counts it. Elsewhere any word may be one.
-    if say.language == "de":
-        return not following.istitle()
-    return following in ("", "en", "tot", "och", "till", "og", "til")
+class MonthNames:
+    """Writes out a month that is shortened after its day, as in "3 ene. 2020"."""
 
+    def __init__(self, locale: Locale) -> None:
+        self._locale = locale
+        pairs = list(zip(locale.cldr.short_months, locale.cldr.months, strict=True))
+        pairs += [(name[:3], name) for _, name in pairs if locale.language != "fr"]
+        self._names = {
+            short.rstrip("."): name for short, name in pairs if short.rstrip(".").isalpha()
+        }
+        self._names = {short: name for short, name in self._names.items() if short != name}
+        self._pattern = re.compile(
+            rf" ({any_of(self._names)})(?:\.(?!\w)|(?= (?:de )?\d{{4}}))"
+        )
 
-RULES = [rule(DIGITS, rf"(?<![\d./-]){each}")(_date) for each in (DAY_FIRST, YEAR_FIRST)] + [_time]
+    def expand(self, draft: Draft) -> None:
+        draft.sub(self._pattern, self._name)
+
+    def _name(self, match: Match) -> str | None:
+        if not re.search(r"(?<!\d)\d\d?(?:\.|º|er| de)?$", before(match)):
+            return None
+        is_last = match[0].endswith(".") and self._locale.ends_sentence(match)
+        return " " + self._names[match[1]] + "." * is_last

@@ -1,24 +1,27 @@
-"""How one language writes a number, and how it says one with a unit or a currency."""
+"""How a language says numbers. One with a grammar of its own overrides these methods."""
 
-import json
+import copy
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
-from importlib.resources import files
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple, Self
 
 from unicode_rbnf.engine import NoRuleForNumberError
 from unicode_rbnf.plural_rules import get_plural_category
 
 from ttsdata.languages import Tag
-from ttsdata.text.characters import GROUP_SPACE
-from ttsdata.text.draft import join
+from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE
+from ttsdata.text.draft import guess, join
 from ttsdata.text.numbers import MAX_DIGITS, NumberWords
-from ttsdata.text.tables import word_table
-from ttsdata.text.world.usage import OTHER_SIGNS, PESO_REGIONS, USAGE, Usage
+from ttsdata.text.scanner import Match, Rule, after, word_after, word_before
+from ttsdata.text.tables import any_of, word_table
+from ttsdata.text.world.cldr import Cldr
+from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender, Lexicon, Noun
+from ttsdata.text.world.usage import USAGE, Usage
 
-# A name in each of CLDR's plural categories, with "{}" for the number. "other" is always there.
-Forms = dict[str, str]
-
+FRACTION = rf"(?:\d{{1,4}}[ {GROUP_SPACE}])?\d{{1,9}}[/{FRACTION_SLASH}]\d{{1,9}}(?![/.,]?\d)"
 _PLAIN_STYLES = (
     "cardinal-masculine",
     "cardinal-neuter",
@@ -28,55 +31,70 @@ _PLAIN_STYLES = (
 )
 
 
-def _forms(table: str) -> dict[str, Forms]:
-    found = {}
-    for key, names in word_table(table).items():
-        forms = [name if "{}" in name else "{} " + name for name in names.split("/")]
-        categories = (*("one", "few", "many")[: len(forms) - 1], "other")
-        found[key] = dict(zip(categories, forms, strict=True))
-    return found
+@lru_cache(maxsize=4096)
+def _plural_category(language: str, number: str) -> str:
+    return get_plural_category(language, Decimal(number) if "." in number else int(number))
+
+
+class Fraction(NamedTuple):
+    whole: int
+    numerator: int
+    denominator: int
+
+    @classmethod
+    def parse(cls, written: str) -> "Fraction | None":
+        if "/" not in written and FRACTION_SLASH not in written:
+            return None
+        return cls(*[0, *map(int, re.findall(r"\d+", written))][-3:])
+
+    @property
+    def is_half(self) -> bool:
+        return self[1:] == (1, 2)
+
+
+class Case(NamedTuple):
+    """A grammatical case, by its name in the spell-out rules. The nominative is ""."""
+
+    name: str = ""
+    is_guess: bool = False
 
 
 class Locale(NumberWords):
+    """Without a subclass, whatever needs grammar is said in its plainest form, as a guess."""
+
+    # These go before the rules that all languages share.
+    rules: ClassVar[Sequence[Rule[Any]]] = ()
+    usage = Usage()
+    case = Case()
+
     def __init__(self, tag: Tag) -> None:
         super().__init__(tag)
         self.language = tag.language
-        self.usage = USAGE.get(tag.language, Usage())
-        everything = json.loads(files(__package__).joinpath("cldr.json").read_bytes())
-        cldr = everything.get(f"{tag.language}-{tag.script}") or everything[tag.language]
-        self.names: dict[str, Forms] = cldr["names"] | _forms(self.usage.names)
-        self.scales = _forms(self.usage.scales)
-        self.signs = word_table(self.usage.signs)
-        if self.usage.equals:
-            self.signs["="] = self.usage.equals
-        self.fractions = word_table(self.usage.fractions)
-        self._cents = _forms(self.usage.cents)
-        self._before_nouns = word_table(self.usage.before_nouns)
-        self._genders = word_table(self.usage.genders)
+        self.usage = usage = USAGE.get(tag.language, self.usage)
+        self.cldr = Cldr(tag)
+        self.lexicon = Lexicon(self.cldr, usage, self.gender_of)
+        self.signs = word_table(usage.signs) | ({"=": usage.equals} if usage.equals else {})
+        self._before_nouns = word_table(usage.before_nouns)
+        phone_words = any_of(usage.before_phones.split())
+        self.phone_words = re.compile(rf"(?<![a-zа-я])(?:{phone_words})[^\d,，。]{{0,8}}$")
+        self._in_case: dict[Case, Self] = {self.case: self}
+        self._cardinal_styles = [
+            style for style in self.styles() if re.match("cardinal(?!.*(?:verb|financ))", style)
+        ]
 
-        # What is written, to its key in `names`.
-        signs = OTHER_SIGNS | cldr["signs"] | {code: code for code in cldr["signs"].values()}
-        self.currencies: dict[str, str] = {s: c for s, c in signs.items() if c in self.names}
-        if tag.language == "es" and tag.region in PESO_REGIONS:
-            self.currencies["$"] = "peso"
-        if tag.region in ("CH", "LI") and "CHF" in self.names:
-            self.currencies["Fr."] = "CHF"
-
-        uses_comma = (cldr["decimal"] == ",") != (tag.region in cldr["exceptions"])
+        uses_comma = self.cldr.uses_decimal_comma
         group = f"[. '{GROUP_SPACE}]" if uses_comma else f"[,'{GROUP_SPACE}]"
         lakhs = "" if uses_comma else r"|[1-9]\d?(?:,\d\d){1,5},\d{3}(?!\d)"
         # A number in the other convention is read as meant where it can be nothing else.
         mark, other = (",", r"\.") if uses_comma else (r"\.", ",")
         foreign = rf"(?:{mark}\d{{3}})(?:(?:{mark}\d{{3}}){{1,4}}(?!\d)|(?={other}\d))"
         grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}\d{{3}}(?!\d))+|{foreign})"
-        self._integer = re.compile(rf"{grouped}{lakhs}|\d++")
+        self.integer_pattern = rf"(?:{grouped}{lakhs}|\d++)"
+        self._integer = re.compile(self.integer_pattern)
         # A mark that does not set off groups of three can only be a decimal one.
-        self.number_pattern = rf"(?:{self._integer.pattern})(?:[.,]\d++)?"
-
-        self._point = self.usage.point or self._added_to_seven("7.7")
-        if tag.language == "es" and not uses_comma:
-            self._point = "punto"
+        self.number_pattern = rf"{self.integer_pattern}(?:[.,]\d++)?"
         self.decimal_mark = "," if uses_comma else "."
+        self.point = usage.point or self._added_to_seven("7.7")
         self.minus = self.signs.get("−") or self._added_to_seven("-7")
 
     def _added_to_seven(self, sample: str) -> str | None:
@@ -86,73 +104,157 @@ class Locale(NumberWords):
                 return self.spell(sample, style).replace(self.spell(7, style), "").strip()
         return None
 
-    def _style_for(self, gender: str) -> str:
-        styles = (f"cardinal-{gender}", "cardinal-common", "cardinal")
-        return next(
-            (style for style in styles if gender != "none" and self.has(style)), "numbering"
-        )
+    def at(self, match: Match) -> Self:
+        """This locale, in the case that the words around `match` call for."""
+        return self.in_case(self.case_at(match))
+
+    def in_case(self, case: Case) -> Self:
+        if case not in self._in_case:
+            self._in_case[case] = copy.copy(self)
+            self._in_case[case].case = case
+        return self._in_case[case]
+
+    def case_at(self, match: Match) -> Case:
+        prepositions = self.usage.prepositions
+        return Case("", bool(prepositions) and word_before(match).lower() in prepositions.split())
+
+    def gender_of(self, noun: str) -> Gender:
+        return Gender("masculine", is_guess=True)
 
     def split(self, written: str) -> tuple[str, str]:
         """The digits before and after the decimal mark of what `number_pattern` matched."""
+        if written.isdigit():
+            return written, ""
         whole = self._integer.findall(written)[0]
         return re.sub(r"\D", "", whole), re.sub(r"\D", "", written[len(whole) :])
 
-    def number(self, written: str, gender: str = "none") -> str:
+    def number(self, written: str, gender: Gender = NO_GENDER) -> str:
+        """Say what `number_pattern` matched, before a noun of that gender."""
         whole, decimals = self.split(written)
         if decimals:
-            point = self._point or written[-len(decimals) - 1]
-            is_pair = self.usage.decimals_in_pairs and len(decimals) == 2 and decimals[0] != "0"
-            tail = self.whole(decimals) if is_pair else self.digits(decimals)
-            return join([self.whole(whole), point, tail])
-        if whole[0] == "0":
+            mark = written[-len(decimals) - 1]
+            words = self.decimal(whole, decimals)
+            # In the other convention's mark, "2.30" may be a time, a date or a version.
+            is_open = mark != self.decimal_mark and written[: -len(decimals) - 1].isdigit()
+            return guess(words if self.point else words.replace(self.decimal_mark, mark), is_open)
+        if whole[0] == "0" and len(whole) > 1:
             return self.digits(whole)
-        return self.whole(whole, self._style_for(gender))
+        is_open = gender.is_guess and self.cardinal(whole, FEMININE) != self.cardinal(
+            whole, MASCULINE
+        )
+        return guess(self.cardinal(whole, gender), is_open or self.case.is_guess)
 
-    def count(self, written: str, key: str) -> str:
-        """Say a number with the unit or currency `names[key]`, each agreeing with the other."""
-        whole, decimals = self.split(written)
-        if self.usage.of and key != "%" and whole.endswith("000000") and not decimals:
-            return self._of(self.number(written), key)
-        return self._agree(written, self.names[key], self._genders.get(key, "masculine"))
+    def cardinal(self, digits: str, gender: Gender) -> str:
+        if gender.name == "none":
+            return self.whole(digits)
+        styles = (f"cardinal-{gender.name}", "cardinal-common", "cardinal", "numbering")
+        words = self.whole(digits, next(filter(self.has, styles)))
+        return self._before_nouns.get(words, words)
 
-    def scaled(self, written: str, scale: str) -> str:
-        """Say "1 Mio." as "eine Million"."""
-        forms = self.scales[scale]
-        name = forms.get("one", forms["other"]).format("").strip()
-        return self._agree(written, forms, self._genders.get(name, "masculine"))
+    def decimal(self, whole: str, decimals: str) -> str:
+        in_pairs = self.usage.decimals_in_pairs and decimals[0] != "0"
+        tail = self.whole(decimals) if in_pairs and len(decimals) == 2 else self.digits(decimals)
+        # Those who say "point fourteen" group longer decimals in any of several ways.
+        is_open = not self.point or (in_pairs and len(decimals) > 2)
+        return guess(join([self.whole(whole), self.point or self.decimal_mark, tail]), is_open)
 
-    def money(self, written: str, key: str, scale: str | None) -> str:
-        if scale in self.scales:
-            return self._of(self.scaled(written, scale), key)
-        if scale:
-            return self._of(f"{self.number(written)} {scale}", key)
-        whole, cents = self.split(written)
-        if cents in ("0", "00"):
-            return self.count(whole, key)
-        if len(cents) not in (1, 2) or key not in self._cents:
-            return self.count(written, key)
-        gender = self._genders.get(f"{key}/100", "masculine")
-        change = self._agree(str(int(cents.ljust(2, "0"))), self._cents[key], gender)
-        if not whole.strip("0"):
-            return change
-        return join([self.count(whole, key), self.usage.cents_link, change])
+    def in_sentence(self, match: Match) -> str:
+        """Say a number that has no unit, as the words around it call for."""
+        written = match[0]
+        if self.usage.years_in_hundreds and re.fullmatch(r"1[1-9]\d\d", written):
+            lead = word_before(match).lower()
+            if lead in self.usage.before_years.split() or lead in map(str.lower, self.cldr.months):
+                return self.year(written)
+            return guess(self.whole(written) if self.is_counting(match) else self.year(written))
+        words = self.number(written)
+        if not written.isdigit() or not word_after(match):
+            return words
+        # Where this number has several forms, the next word would choose among them.
+        forms = {self.whole(written, style) for style in self._cardinal_styles}
+        is_year = self.usage.prepositions and re.fullmatch(r"1\d{3}|20\d\d", written)
+        return guess(words, forms - {words} or is_year or word_after(match) in self.cldr.months)
 
-    def _of(self, amount: str, key: str) -> str:
-        """Name the unit of an amount in millions: "deux millions d'euros"."""
-        form = self.names[key].get("many", self.names[key]["other"])
-        if self.usage.of and not amount.endswith((" mil", " mille")):
-            form = form.replace("{}", "{} " + self.usage.of)
-        if self.language == "fr":
-            form = form.replace(" de e", " d'e")
-        return form.format(amount)
+    def is_counting(self, match: Match) -> bool:
+        """Whether the word after a number seems to be what it counts."""
+        return word_after(match) not in ("", "en", "tot", "och", "till", "og", "til")
 
-    def _agree(self, written: str, forms: Forms, gender: str) -> str:
+    def count(self, written: str, noun: Noun, *, low: str = "") -> str:
+        """Say a number or a fraction with a noun, each agreeing with the other.
+
+        `low` holds the words of a range up to its last number.
+        """
+        if fraction := Fraction.parse(written):
+            number = self.fraction(fraction, noun.gender)
+            category = "other" if fraction.whole or self.usage.of == "" else "one"
+            return self.inflect(noun, category).format(join([low, number or ""]))
         whole, decimals = self.split(written)
         category = "other"
         if len(whole + decimals) <= MAX_DIGITS:
-            value = Decimal(f"{whole}.{decimals}") if decimals else int(whole)
-            category = get_plural_category(self.language, value)
-        number = self.number(written, gender)
-        if gender != "none":
-            number = self._before_nouns.get(number, number)
-        return forms.get(category, forms["other"]).format(number)
+            category = _plural_category(self.language, f"{whole}.{decimals}".rstrip("."))
+        number = self.number(written if decimals else whole.lstrip("0") or "0", noun.gender)
+        return self.inflect(noun, category).format(join([low, number]))
+
+    def inflect(self, noun: Noun, category: str) -> str:
+        """The form of `noun` after a number of that plural category, with "{}" for the number."""
+        return noun.forms.get(category, noun.forms["other"])
+
+    def count_millions(self, amount: str, noun: Noun) -> str:
+        """Name what an amount in thousands or millions counts: "deux millions d'euros"."""
+        form = noun.forms.get("many", noun.forms["other"])
+        if self.usage.of and not amount.endswith((" mil", " mille")):
+            form = form.replace("{}", "{} " + self.usage.of)
+        return form.format(amount)
+
+    def per(self, noun: Noun) -> str:
+        """Say the "/h" of "km/h"."""
+        return join([self.signs["/"], noun.name()])
+
+    def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str | None:
+        """With no words for fractions, 1½ is said as 1.5. None leaves the stroke unread."""
+        whole, numerator, denominator = fraction
+        if denominator not in (2, 4, 5, 8, 10) or numerator >= denominator:
+            return None
+        return guess(self.decimal(*str(whole + numerator / denominator).split(".")))
+
+    def year(self, digits: str) -> str:
+        if digits[0] == "0":
+            return self.digits(digits)
+        return self.whole(digits, "numbering-year" if self.usage.years_in_hundreds else None)
+
+    def date(self, match: Match, day: int, month: int, year: str) -> str:
+        """Say a date. It may lack its day, which is then 0, or its year."""
+        parts = [
+            self.whole(str(day)) * bool(day),
+            self.cldr.months[month - 1],
+            year and self.year(year),
+        ]
+        return guess(" ".join(filter(None, parts[::-1] if self.cldr.writes_year_first else parts)))
+
+    def time(self, hour: int, minute: int) -> str:
+        minutes = [self.whole("0")] * (0 < minute < 10) + [self.whole(str(minute))] * (minute > 0)
+        return guess(" ".join([self.whole(str(hour)), *minutes]))
+
+    def duration(self, *parts: int) -> str:
+        """Say hours, minutes and seconds, each with its name. Those of zero are left out."""
+        named = [
+            (str(n), self.lexicon.noun(key))
+            for n, key in zip(parts, ("h", "min", "s"), strict=False)
+        ]
+        words = [self.count(n, noun) if noun else guess(self.whole(n)) for n, noun in named]
+        said = [words[0], *(each for each, n in zip(words[1:], parts[1:], strict=True) if n)]
+        return ("" if self.usage.is_unspaced else " ").join(said)
+
+    def phone(self, groups: list[str]) -> str:
+        """A phone number goes by digits, except for its pairs."""
+        return ", ".join(
+            self.number(each) if len(each) == 2 else self.digits(each) for each in groups
+        )
+
+    def range_word(self, match: Match) -> str | None:
+        """The word for the tilde of a range."""
+        return self.signs.get("-")
+
+    def ends_sentence(self, match: Match) -> bool:
+        """Whether the full stop that ends an abbreviation also ends its sentence."""
+        following = after(match).lstrip(" \"'»”")
+        return not following or following[0] in "\r\n" or following[0].isupper()

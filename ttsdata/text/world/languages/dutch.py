@@ -1,0 +1,44 @@
+"""Dutch."""
+
+from ttsdata.text.draft import join
+from ttsdata.text.scanner import Match
+from ttsdata.text.world.lexicon import MASCULINE, NO_GENDER, Gender
+from ttsdata.text.world.locale import Fraction, Locale
+from ttsdata.text.world.numerals import ordinal_rule
+from ttsdata.text.world.usage import Usage
+
+
+class Dutch(Locale):
+    rules = (ordinal_rule(dict.fromkeys(("e", "de", "ste"), "ordinal")),)
+    usage = Usage(
+        names="USD=dollar; EUR=euro; GBP=pond; JPY=yen",
+        cents="EUR USD=cent; GBP=penny/pence",
+        cents_link="en",
+        scales="mln miljoen=miljoen; mld miljard=miljard",
+        signs="&=en; +=plus; -=tot; ^=tot de macht; ×=keer; x=bij; /=per; nr.=nummer",
+        equals="is",
+        other_words="min",
+        before_times="om",
+        after_times="uur u",
+        before_phones="tel telefoon bel",
+        before_years="anno in jaar sinds vanaf",
+        decimals_in_pairs=True,
+        years_in_hundreds=True,
+    )
+
+    def gender_of(self, noun: str) -> Gender:
+        return MASCULINE
+
+    def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
+        whole, numerator, denominator = map(str, fraction)
+        if fraction == (1, 1, 2):
+            return "anderhalf"
+        name = {"2": "half", "4": "kwart"}.get(denominator) or self.whole(denominator, "ordinal")
+        return join([f"{self.whole(whole)} en" * (whole != "0"), self.whole(numerator), name])
+
+    def date(self, match: Match, day: int, month: int, year: str) -> str:
+        days = self.whole(str(day)) if day else ""
+        return join([days, self.cldr.months[month - 1], year and self.year(year)])
+
+    def time(self, hour: int, minute: int) -> str:
+        return join([self.whole(str(hour)), "uur", self.whole(str(minute)) if minute else ""])

@@ -1,0 +1,79 @@
+"""French."""
+
+import re
+
+from ttsdata.text.draft import join
+from ttsdata.text.scanner import DIGITS, Match, rule
+from ttsdata.text.tables import word_set
+from ttsdata.text.world.languages.romance import HERS, HIS, Romance
+from ttsdata.text.world.lexicon import FEMININE, Noun
+from ttsdata.text.world.numerals import ordinal_rule
+from ttsdata.text.world.usage import Usage
+
+_ENDINGS = dict.fromkeys(("er", "e", "è", "ème", "eme", "ième", "ieme"), HIS)
+_ENDINGS |= dict.fromkeys(("re", "ère", "ere"), HERS)
+_ENDINGS |= dict.fromkeys(("ers", "es", "èmes", "ièmes"), HIS + "-plural")
+_ENDINGS |= dict.fromkeys(("res", "ères"), HERS + "-plural")
+
+
+@rule(DIGITS, r"(?<![\d.,])2n?d(e?s?)\b")
+def _second(match: Match, say: Romance) -> str:
+    return "second" + match[1]
+
+
+class French(Romance):
+    rules = (_second, ordinal_rule(_ENDINGS))
+    usage = Usage(
+        names="USD=dollar/dollars; EUR=euro/euros; GBP=livre/livres; JPY=yen/yens;CHF=franc/francs",
+        symbols="ko Ko=kB; Mo=MB; Go=GB; To=TB; mn=min",
+        # "Un livre" is a book, and "une livre" a pound.
+        other_words="livre livres",
+        genders="GBP=feminine",
+        cents="EUR CHF=centime/centimes; USD=cent/cents; GBP=penny/pence",
+        cents_link="et",
+        scales="k=mille; M million millions=million/millions;"
+        "Md Mds milliard milliards=milliard/milliards",
+        of="de",
+        signs="&=et; +=plus; - :=à; ^=puissance; ×=fois; x /=par; ⁄=sur; n° N° nº=numéro;"
+        "±=plus ou moins; ÷=divisé par",
+        equals="égale",
+        before_dates="le du au",
+        after_times="h heures",
+        near_scores="score gagné perdu échelle",
+        before_phones="tél tel téléphone portable fax appelez composez",
+        decimals_in_pairs=True,
+    )
+    function_words = word_set("""
+        à a au aux avec contre d dans de des du en est et l la le les mais ou par pour que qui sans
+        sont sous sur vers""")
+    exceptions = r"(?:comité|silence|murmure|hectare)s?"
+    feminine = (
+        r"(?:.*(?:tion|sion|ette|ance|ence|ure|ité|elle|ière)|femme|fille|personne|minute|seconde"
+        r"|semaine|année|journée|nuit|page|place|ville|maison|voiture|tasse|cuillère|pièce|tonne"
+        r"|chambre|équipe|victoire|école|pomme|bouteille|chose|victime|roupie|.*calorie|once|part"
+        r"|main|dent|clé|fleur|couleur|saison|.*seconde)s?|fois|voix"
+    )
+    masculine = r".*(?:[^es]|age|isme|mètre|gramme|litre|homme|degré)[sx]?|mois|pays"
+    conjunction = "et"
+    halves = "un demi", "une demi"
+
+    def part(self, denominator: int, *, is_plural: bool) -> str | None:
+        if denominator < 2 or (denominator > 100 and not re.fullmatch("10+", str(denominator))):
+            return None
+        names = {2: "demi", 3: "tiers", 4: "quart"}
+        name = names.get(denominator) or self.whole(str(denominator), HIS)
+        return name + "s" * (is_plural and denominator != 3)
+
+    def count(self, written: str, noun: Noun, *, low: str = "") -> str:
+        return _elided(super().count(written, noun, low=low))
+
+    def count_millions(self, amount: str, noun: Noun) -> str:
+        return _elided(super().count_millions(amount, noun))
+
+    def time(self, hour: int, minute: int) -> str:
+        minutes = self.cardinal(str(minute), FEMININE) if minute else ""
+        return join([self.cardinal(str(hour), FEMININE), "heure" + "s" * (hour > 1), minutes])
+
+
+def _elided(words: str) -> str:
+    return re.sub(r" de (?=[aeéiou]|he[uc]|habit)", " d'", words)

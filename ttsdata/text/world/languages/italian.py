@@ -1,0 +1,42 @@
+"""Italian."""
+
+from ttsdata.text.draft import join
+from ttsdata.text.tables import word_set
+from ttsdata.text.world.languages.romance import HIS, INDICATORS, Romance, degree_as_indicator
+from ttsdata.text.world.numerals import ordinal_rule
+from ttsdata.text.world.usage import Usage
+
+
+class Italian(Romance):
+    rules = (degree_as_indicator, ordinal_rule(INDICATORS))
+    usage = Usage(
+        names="%=per cento; USD=dollaro/dollari; EUR=euro; GBP=sterlina/sterline; JPY=yen",
+        other_words="ha mi",
+        genders="%=none",
+        cents="EUR USD CHF=centesimo/centesimi",
+        cents_link="e",
+        scales="mln milione milioni=milione/milioni; mld miliardo miliardi=miliardo/miliardi",
+        of="di",
+        signs="&=e; +=più; × x /=per; ⁄=su; n° N°=numero",
+        equals="uguale a",
+        before_dates="il dal al",
+        before_times="alle dalle ore",
+        before_phones="tel telefono cellulare fax",
+        decimals_in_pairs=True,
+    )
+    function_words = word_set("a al alla con da del della di e era ha il in la o per su tra fra è")
+    exceptions = r".*(?:ema|gramma|ista)|milione|pianeta"
+    feminine = r".*(?:a|ione)|notte|parte|mano"
+    masculine = r".*[oi]"
+    conjunction = "e"
+    halves = "mezzo", "mezza"
+
+    def part(self, denominator: int, *, is_plural: bool) -> str | None:
+        if denominator < 2:
+            return None
+        name = "mezzo" if denominator == 2 else self.whole(str(denominator), HIS)
+        return name[:-1] + "i" if is_plural else name
+
+    def time(self, hour: int, minute: int) -> str:
+        hours = "una" if hour == 1 else self.whole(str(hour))
+        return join([hours, f"e {self.whole(str(minute))}" if minute else ""])

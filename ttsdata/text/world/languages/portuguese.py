@@ -1,0 +1,69 @@
+"""Portuguese."""
+
+import re
+
+from ttsdata.text.draft import join
+from ttsdata.text.tables import word_set
+from ttsdata.text.world.languages.romance import (
+    HERS,
+    HIS,
+    INDICATORS,
+    Romance,
+    degree_as_indicator,
+    thousands,
+)
+from ttsdata.text.world.lexicon import FEMININE
+from ttsdata.text.world.numerals import ordinal_rule
+from ttsdata.text.world.usage import Usage
+
+
+class Portuguese(Romance):
+    rules = (thousands, degree_as_indicator, ordinal_rule(INDICATORS | {"o": HIS, "a": HERS}))
+    usage = Usage(
+        names="USD=dólar/dólares; EUR=euro/euros; GBP=libra/libras; JPY=iene/ienes; BRL=real/reais;"
+        "INR=rupia/rupias; t=tonelada/toneladas",
+        symbols="seg=s; hs=h",
+        other_words="libra libras",
+        cents="EUR=cêntimo/cêntimos; USD BRL=centavo/centavos",
+        cents_link="e",
+        scales="mi milhão milhões=milhão/milhões; bi bilhão bilhões=bilhão/bilhões; mil=mil;"
+        "tri trilhão trilhões=trilhão/trilhões",
+        of="de",
+        signs="&=e; +=mais; - :=a; ×=vezes; x /=por; ⁄=sobre; n.º nº Nº n° N°=número; ^=elevado a;"
+        "±=mais ou menos; ÷=dividido por",
+        equals="igual a",
+        before_dates="em dia até desde",
+        before_times="às das",
+        after_times="h hs horas min",
+        near_scores="venceu perdeu placar escala",
+        before_phones="tel telefone telemóvel celular fax ligue whatsapp",
+        decimals_in_pairs=True,
+    )
+    function_words = word_set("""
+        a ao as até com contra da das de do dos e ela em era foi há mais menos na nas no nos o os ou
+        para pela por que se é""")
+    exceptions = r"(?:dia|mapa|planeta|atleta|.*(?:ema|grama|ista)|idioma|clima)s?"
+    feminine = (
+        r".*(?:as?|ção|ções|dades?|gem|gens)|mulher(?:es)?|vez(?:es)?|colher(?:es)?|noites?|partes?"
+    )
+    masculine = (
+        r".*(?:os?|[oa]r(?:es)?|lhões|bytes?|[tz]s?|us?)|mês|meses|home(?:m|ns)|mil"
+        r"|rea(?:l|is)|pés?"
+    )
+    conjunction = "e"
+    halves = "meio", "meia"
+    date_link = " de "
+
+    def part(self, denominator: int, *, is_plural: bool) -> str | None:
+        digits = str(denominator)
+        if denominator < 2:
+            return None
+        if denominator > 10 and not re.fullmatch("10+", digits):
+            return self.whole(digits) + " avos"
+        return (
+            {2: "meio", 3: "terço"}.get(denominator) or self.whole(digits, HIS)
+        ) + "s" * is_plural
+
+    def time(self, hour: int, minute: int) -> str:
+        rest = f"e {self.whole(str(minute))}" if minute else "hora" + "s" * (hour > 1)
+        return join([self.cardinal(str(hour), FEMININE), rest])

@@ -1,0 +1,96 @@
+"""What Spanish, French, Italian and Portuguese share: a number agrees with the noun it counts."""
+
+import re
+from typing import ClassVar
+
+from ttsdata.text.draft import guess, join
+from ttsdata.text.scanner import DIGITS, Match, rule, word_after, word_before
+from ttsdata.text.tables import word_set
+from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender
+from ttsdata.text.world.locale import Fraction, Locale
+
+HIS, HERS = "ordinal-masculine", "ordinal-feminine"
+INDICATORS = {"º": HIS, ".º": HIS, "ª": HERS, ".ª": HERS}
+
+_LABELS = word_set("""
+    año ano artículo artigo articolo capítulo capitolo chapitre día dia nivel número numero numéro
+    página pagina page parte paso fase""")
+_ARTICLES = word_set("il al del dal nel el o no do ao")
+
+
+class Romance(Locale):
+    # Words after a number that are no nouns.
+    function_words: ClassVar[frozenset[str]]
+    # Patterns for nouns: exceptions that are masculine, the feminine ones, then the masculine ones.
+    exceptions: ClassVar[str]
+    feminine: ClassVar[str]
+    masculine: ClassVar[str]
+    # "And", the masculine and feminine of "half" before a noun, and what joins the parts of a date.
+    conjunction: ClassVar[str]
+    halves: ClassVar[tuple[str, str]]
+    date_link: ClassVar[str] = " "
+    says_first_of_month: ClassVar[bool] = True
+
+    def gender_of(self, noun: str) -> Gender:
+        noun = re.split("[ -]", noun.lower())[0]
+        if re.fullmatch(self.exceptions, noun):
+            return MASCULINE
+        if re.fullmatch(self.feminine, noun):
+            return FEMININE
+        return Gender("masculine", is_guess=not re.fullmatch(self.masculine, noun))
+
+    def is_counting(self, match: Match) -> bool:
+        noun = word_after(match)
+        return noun.islower() and noun not in self.function_words and noun not in self.cldr.months
+
+    def in_sentence(self, match: Match) -> str:
+        written, noun = match[0], word_after(match)
+        if written == "1" and noun in self.cldr.months and self.says_first_of_month:
+            return self.whole(written, HIS)
+        if word_before(match).lower() in ("la", "las", "às", "das") and not self.is_counting(match):
+            return self.number(written, FEMININE if self.language != "it" else NO_GENDER)
+        # What is not plural is not counted: "en 1800 llega" has a verb.
+        agrees = written == "1" or noun.endswith(("s", "x")) or noun == "mil"
+        if not (agrees and self.is_counting(match)) or word_before(match).lower() in _LABELS:
+            return self.number(written)
+        return self.number(written, self.gender_of(noun))
+
+    def part(self, denominator: int, *, is_plural: bool) -> str | None:
+        """The name of one part in `denominator`, such as "quinto", if it has one."""
+        raise NotImplementedError
+
+    def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
+        whole, numerator, denominator = map(str, fraction)
+        part = self.part(fraction.denominator, is_plural=fraction.numerator > 1)
+        if not part:
+            words = join([self.whole(numerator), self.signs["⁄"], self.whole(denominator)])
+        elif fraction.is_half and (fraction.whole or gender != NO_GENDER):
+            words = guess(self.halves[gender.name == "feminine"], gender.is_guess)
+        else:
+            of = self.usage.of if gender != NO_GENDER and not fraction.whole else ""
+            words = join([self.cardinal(numerator, MASCULINE), part, of])
+        if not fraction.whole:
+            return words
+        # A speaker may put the noun after the whole part: "una hora y media".
+        rest = re.sub("une? demi", "demi", words)
+        return guess(join([self.whole(whole), self.conjunction, rest]), gender != NO_GENDER)
+
+    def date(self, match: Match, day: int, month: int, year: str) -> str:
+        days = self.whole(str(day), HIS if day == 1 and self.says_first_of_month else None)
+        parts = [days * bool(day), self.cldr.months[month - 1], year and self.year(year)]
+        return self.date_link.join(filter(None, parts))
+
+
+@rule(DIGITS, r"(?<![\d.,])[1-9]\d{0,2}(?= mil ([^\W\d]{3,}s)\b)")
+def thousands(match: Match, say: Romance) -> str:
+    """The noun after "mil" still decides: "duas mil pessoas"."""
+    return say.number(match[0], say.gender_of(match[1]))
+
+
+@rule(DIGITS, r"([1-9]\d{0,2})°(?! ?[CFKNSEOWcf]\b|\d)")
+def degree_as_indicator(match: Match, say: Romance) -> str | None:
+    """Keyboards have "°" and not "º", so "il 1° maggio" and "3° lugar" have ordinals."""
+    has_article = word_before(match).lower() in _ARTICLES
+    if not has_article and not say.is_counting(match):
+        return None
+    return guess(say.whole(match[1], HIS), not has_article)

@@ -1,0 +1,218 @@
+"""Russian: a number takes its case from a preposition or its noun, and its gender from the noun."""
+
+import re
+
+from ttsdata.languages import Tag
+from ttsdata.text.draft import guess, join
+from ttsdata.text.scanner import Match, after, before, word_after
+from ttsdata.text.tables import word_set, word_table
+from ttsdata.text.world.languages import russian_grammar as grammar
+from ttsdata.text.world.languages import russian_ordinals as ordinals
+from ttsdata.text.world.languages.russian_grammar import (
+    ACCUSATIVE,
+    GENITIVE,
+    INSTRUMENTAL,
+    LOCATIVE,
+    NOMINATIVE,
+    PREPOSITIONS,
+    decline_adjective,
+)
+from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender, Noun
+from ttsdata.text.world.locale import Case, Fraction, Locale
+from ttsdata.text.world.usage import Usage
+
+_LEAD = re.compile(r"(?:^|[\s(«\"])([а-яё-]+) (?:[-+−$€]|\d+[-–])?$")
+_NOUN = re.compile(r"(?:(?:[-–]| или | и )\d+)? (?:[а-яё]+[ыи]х )?([а-яё]+)")
+_FUNCTION_WORDS = word_set("а и или но же ли не это как что был была было были уже") | set(
+    PREPOSITIONS
+)
+_POWERS = {12: "триллионный", 9: "миллиардный", 6: "миллионный", 3: "тысячный"}
+_PER = word_table("час=в час; минута=в минуту; секунда=в секунду; год=в год; тонна=на тонну")
+_MOST_DECIMALS = 6
+_DIRECT = (NOMINATIVE, ACCUSATIVE)
+
+
+class Russian(Locale):
+    rules = ordinals.RULES
+    usage = Usage(
+        names="RUB=рубль/рубля/рублей/рубля; USD=доллар/доллара/долларов/доллара; EUR=евро;"
+        "GBP=фунт/фунта/фунтов/фунта; JPY=иена/иены/иен/иены; коп=копейка/копейки/копеек/копейки;"
+        "шт=штука/штуки/штук/штуки; чел=человек/человека/человек/человека",
+        symbols="р=RUB; долл=USD; коп=коп; шт=шт; чел=чел; кв.м=m^2; кв.км=km^2; куб.м=m^3",
+        other_words="с В",
+        cents="RUB=копейка/копейки/копеек/копейки; EUR USD=цент/цента/центов/цента",
+        scales="млн=миллион/миллиона/миллионов/миллиона; тыс=тысяча/тысячи/тысяч/тысячи;"
+        "млрд=миллиард/миллиарда/миллиардов/миллиарда;"
+        "трлн=триллион/триллиона/триллионов/триллиона;"
+        "миллион миллиона миллионов=миллион/миллиона/миллионов/миллиона;"
+        "миллиард миллиарда миллиардов=миллиард/миллиарда/миллиардов/миллиарда;"
+        "тысяча тысячи тысяч=тысяча/тысячи/тысяч/тысячи",
+        signs="&=и; №=номер; +=плюс; ×=умножить на; x /=на; §=параграф; ±=плюс-минус",
+        equals="равно",
+        point="запятая",
+        near_scores="счёт счет счётом счетом",
+        before_phones="тел телефон факс звоните",
+    )
+
+    def __init__(self, tag: Tag) -> None:
+        super().__init__(tag)
+        symbols = self.lexicon.symbols
+        symbols |= {
+            written.replace(".", ". "): key for written, key in symbols.items() if "." in written
+        }
+
+    def case_at(self, match: Match) -> Case:
+        found, following = _LEAD.search(before(match).lower()), after(match)
+        lead = found[1] if found else ""
+        is_bare = not re.search(r"[^\d\s.,]", match[0])
+        noun = _NOUN.match(following) if is_bare else None
+        if noun and (case := grammar.case_of_plural(noun[1])):
+            return Case(case)
+        if lead == "в" and not is_bare and ":" not in match[0] and following.startswith(" от "):
+            return Case(LOCATIVE)
+        if lead in ("с", "со"):
+            # "From" or "with": a range shows which.
+            is_range = re.match(r"(?: \w+)? (?:до|по) ", following) or ":" in match[0]
+            return Case(GENITIVE, not is_range and not noun)
+        return Case(PREPOSITIONS.get(lead, NOMINATIVE))
+
+    def gender_of(self, noun: str) -> Gender:
+        first = noun.partition(" ")[0]
+        return FEMININE if first.endswith(("а", "я")) else MASCULINE
+
+    def cardinal(self, digits: str, gender: Gender) -> str:
+        name = "masculine" if gender == NO_GENDER else gender.name
+        words = self.whole(digits, "-".join(filter(None, ["cardinal", name, self.case.name])))
+        if self.case.name == LOCATIVE:
+            # The spell-out rules leave twenty and thirty undeclined here.
+            words = words.replace("дцать", "дцати")
+        return re.sub("^одн[а-я]+ (?=тысяч)", "", words)
+
+    def ordinal(self, digits: str, gender: str, case: str) -> str:
+        """The spell-out rules lack round ordinals such as "девятисотый", so they are built here."""
+        digits = digits.lstrip("0") or "0"
+        zeros = len(digits) - len(digits.rstrip("0"))
+        power = next((power for power in _POWERS if power <= zeros), 0)
+        end = len(digits) - power
+        start = max(0, end - 3)
+        last, head = digits[start:end].lstrip("0") or "0", digits[:start]
+        if power:
+            word = self.prefix(last) * (last != "1") + _POWERS[power]
+        elif zeros == 2 and last != "100":
+            word = self.prefix(last) + "ый"
+        else:
+            word = self.whole(last, "ordinal-masculine")
+        lead = (
+            self.in_case(Case()).cardinal(head.ljust(len(digits), "0"), NO_GENDER) if head else ""
+        )
+        return decline_adjective(join([lead, word]), gender, case)
+
+    def prefix(self, digits: str) -> str:
+        """The form of a number inside a word: the "двадцатипяти" of "двадцатипятилетний"."""
+        words = self.whole(digits, "cardinal-masculine-genitive").split()
+        forms = word_table("одного=одно; ста=сто; девяноста=девяносто; тысячи=тысяче; одной=")
+        return "".join(forms.get(word, word) for word in words)
+
+    def in_sentence(self, match: Match) -> str:
+        written = match[0]
+        if re.fullmatch(r"1[5-9]\d\d|20\d\d", written):
+            if year := ordinals.bare_year(match, self):
+                return year
+            return guess(self.number(written), not self.is_counting(match))
+        found, digits = _NOUN.match(after(match)), self.split(written)[0]
+        if not found or found[1] in _FUNCTION_WORDS or self.split(written)[1]:
+            return self.number(written)
+        noun, case = found[1], self.case.name
+        if digits[-1] == "1" and digits[-2:] != "11":
+            return self._one(match, noun)
+        if case == ACCUSATIVE and noun[-1] == "е" and noun not in ("кофе", "кафе"):
+            # A noun in the singular is not counted: "в 5 классе", "на 3 этаже".
+            is_feminine = noun in ("главе", "странице", "неделе", "минуте", "школе", "группе")
+            return guess(self.ordinal(digits, "feminine" if is_feminine else "masculine", LOCATIVE))
+        if digits[-1] in "234" and digits[-2:-1] != "1" and case in _DIRECT:
+            if noun.endswith(("ов", "ев", "ей")):
+                return self.in_case(Case(GENITIVE)).number(written)
+            gender, is_open = grammar.gender_after_two(noun)
+            return guess(self.number(written, Gender(gender)), is_open)
+        # A noun in a form that no cardinal takes calls for an ordinal: "5 глава", "20 века".
+        return guess(
+            self.number(written),
+            noun[-1] in "аяоуюыие" and noun != "евро" and case != INSTRUMENTAL,
+        )
+
+    def _one(self, match: Match, noun: str) -> str:
+        case = self.case.name
+        if case in _DIRECT and noun[-1] in "ую":
+            case = ACCUSATIVE
+        elif case == ACCUSATIVE and noun[-1] == "е":
+            case = LOCATIVE
+        elif case == GENITIVE and noun.endswith(("ом", "ем", "ью")):
+            case = INSTRUMENTAL
+        gender, is_open = grammar.gender_after_one(noun, case)
+        # "1 место" is as likely the first place.
+        is_open |= noun.startswith(("мест", "класс", "этаж", "век", "глав", "курс", "том", "част"))
+        return guess(self.in_case(Case(case)).number(match[0], Gender(gender)), is_open)
+
+    def is_counting(self, match: Match) -> bool:
+        return word_after(match).islower() and word_after(match) not in _FUNCTION_WORDS
+
+    def decimal(self, whole: str, decimals: str) -> str:
+        if len(decimals) > _MOST_DECIMALS or len(whole) > self._max_digits:
+            return guess(super().decimal(whole, decimals))
+        parts = self._parts(
+            decimals, self.ordinal("1" + "0" * len(decimals), "masculine", NOMINATIVE)
+        )
+        return guess(join([self._parts(whole, "целый"), parts]), self.case.is_guess)
+
+    def _parts(self, digits: str, name: str) -> str:
+        """Count parts that an adjective names: "одна пятая", "две пятых"."""
+        case = self.case.name
+        if digits.endswith("1") and not digits.endswith("11"):
+            name = decline_adjective(name, "feminine", case)
+        else:
+            name = decline_adjective(name, "plural", GENITIVE if case in _DIRECT else case)
+        return f"{self.cardinal(digits, FEMININE)} {name}"
+
+    def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
+        whole, numerator, denominator = map(str, fraction)
+        if fraction.is_half and fraction.whole:
+            return guess(f"{self.cardinal(whole, gender)} с половиной", whole == "1")
+        parts = self._parts(numerator, self.ordinal(denominator, "masculine", NOMINATIVE))
+        return join([self._parts(whole, "целый") * bool(fraction.whole), parts])
+
+    def count(self, written: str, noun: Noun, *, low: str = "") -> str:
+        if Fraction.parse(written) or self.split(written)[1]:
+            # A part of something is followed by the genitive singular in every case.
+            noun = Noun({"other": noun.forms["other"]}, noun.gender)
+        return super().count(written, noun, low=low)
+
+    def inflect(self, noun: Noun, category: str) -> str:
+        case, forms = self.case.name, noun.forms
+        if case == NOMINATIVE or "many" not in forms:
+            return super().inflect(noun, category)
+        if case == GENITIVE:
+            return forms["other" if category == "one" else "many"]
+        if case == ACCUSATIVE and (category != "one" or noun.gender != FEMININE):
+            return super().inflect(noun, category)
+        gender = noun.gender.name if category == "one" else "plural"
+        return grammar.decline_name(forms["other"], gender, case)
+
+    def per(self, noun: Noun) -> str:
+        return _PER.get(noun.name()) or super().per(noun)
+
+    def date(self, match: Match, day: int, month: int, year: str) -> str:
+        has_word = re.match(" года", after(match))
+        years = (
+            join([self.ordinal(year, "masculine", GENITIVE), "года" * (not has_word)])
+            if year
+            else ""
+        )
+        days = self.ordinal(str(day), "neuter", ordinals.case_of_day(match)) if day else ""
+        return guess(join([days, self.cldr.months[month - 1], years]), not day)
+
+    def time(self, hour: int, minute: int) -> str:
+        return re.sub("^один час", "час", self.duration(hour, minute))
+
+    def phone(self, groups: list[str]) -> str:
+        say = self.in_case(Case())
+        return ", ".join(say.number(each) if len(each) < 4 else say.digits(each) for each in groups)

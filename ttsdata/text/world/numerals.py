@@ -1,0 +1,103 @@
+"""Numbers that stand by themselves: plain ones, fractions, ordinals and phone numbers."""
+
+import re
+from collections.abc import Mapping
+
+from ttsdata.text.characters import FRACTION_SLASH
+from ttsdata.text.draft import guess, join
+from ttsdata.text.numbers import MAX_DIGITS
+from ttsdata.text.scanner import DIGITS, Match, Rule, after, before, rule, word_after
+from ttsdata.text.tables import any_of
+from ttsdata.text.world.lexicon import NO_GENDER
+from ttsdata.text.world.locale import FRACTION, Fraction, Locale
+
+# Unless it is round, a number this long and without separators may identify and not count.
+_IDENTIFIER_DIGITS = 9
+_EVERYDAY_DENOMINATORS = (2, 3, 4, 5, 8)
+# The digits of an ordinal, which may be in groups of three.
+ORDINAL = rf"([1-9]\d{{0,2}}(?:[. \u202f]\d{{3}}){{1,3}}|[1-9]\d{{0,{MAX_DIGITS - 4}}})"
+
+
+def number_rule(locale: Locale) -> Rule[Locale]:
+    """The last resort, which takes any digit."""
+
+    @rule(DIGITS, rf"(?P<number>{locale.number_pattern})(?![.,]?\d)|\d++(?:[.,]\d++)*")
+    def number(match: Match, say: Locale) -> str:
+        written = match[0]
+        if not match["number"]:
+            # A version or a list: its marks stay.
+            return guess(re.sub(r"\d+", lambda part: say.number(part[0]), written))
+        is_long = written.isdigit() and len(written) >= _IDENTIFIER_DIGITS and "0000" not in written
+        # In many languages a full stop marks an ordinal, as it must where the sentence goes on.
+        following = after(match)
+        is_long &= not following[:1].isalpha() and before(match)[-1:] != "第"
+        is_ordinal = following[:2] == ". " and following[2:3].islower()
+        is_padded = len(written) == 2 and written[0] == "0" and not say.usage.is_unspaced
+        return guess(say.at(match).in_sentence(match), is_long or is_ordinal or is_padded)
+
+    return number
+
+
+@rule(DIGITS, rf"(?<![\d/])(?<!\d[.,]){FRACTION}")
+def fraction(match: Match, say: Locale) -> str | None:
+    parts = Fraction.parse(match[0])
+    assert parts
+    is_proper = 0 < parts.numerator < parts.denominator
+    is_years = (
+        1000 < parts.numerator < 2100 and parts.denominator % 100 == (parts.numerator + 1) % 100
+    )
+    if is_years or re.search(r"(?<!\d)0\d", match[0]) or (parts.whole and not is_proper):
+        return None
+    noun = word_after(match)
+    is_counted = noun and say.is_counting(match)
+    words = say.at(match).fraction(parts, say.gender_of(noun) if is_counted else NO_GENDER)
+    # With a plain stroke, "7/10" is as likely a mark or a date.
+    is_open = not is_proper or (
+        parts.denominator not in _EVERYDAY_DENOMINATORS and parts.denominator <= 12
+    )
+    return words and guess(words, is_open and FRACTION_SLASH not in match[0])
+
+
+def ordinal_rule(endings: Mapping[str, str]) -> Rule[Locale]:
+    """The rule for ordinals whose written ending gives their style in the spell-out rules."""
+
+    @rule(DIGITS, rf"{ORDINAL}({any_of(endings)})(?!\w|(?<=º) [CF]\b)")
+    def ordinal(match: Match, say: Locale) -> str:
+        # "2a" may also be a flat or a seat.
+        return guess(
+            say.whole(re.sub(r"\D", "", match[1]), endings[match[2]]), match[2] in ("a", "o")
+        )
+
+    return ordinal
+
+
+_GROUPS = r"(?:(?:[ ./\u202f-]| [/-] )?\(\d{1,5}\)[ -]?\d{1,8}|(?:[ ./\u202f-]| [/-] )\d{1,11})"
+
+
+@rule(
+    DIGITS + "+(",
+    rf"(?<![A-Za-z\d/+-])(?<!\d[.,])(?:\+\d{{1,15}}|\(\d{{2,5}}\) ?\d{{1,8}}|\d{{1,15}})"
+    rf"{_GROUPS}{{0,6}}(?![.,]?\d| ?[%$€£])",
+)
+def phone_number(match: Match, say: Locale) -> str | None:
+    """Digits after a word such as "Tel.", with a trunk or country code, or in a chain."""
+    written = match[0]
+    if len(written) < 3:
+        return None
+    groups = re.findall(r"\d+", written)
+    sizes, length = [len(each) for each in groups], len("".join(groups))
+    is_amount = len(groups) > 1 and set(sizes[1:]) == {3} and sizes[0] < 4 and "-" not in written
+    is_date = sorted(sizes)[-1] == 4 and len(groups) == 3 and length <= 8
+    has_code = length >= 8 and (written[0] in "+0" or "(" in written) and not is_date
+    has_code &= not (is_amount and "000" in groups) and (len(groups) > 1 or length > 9)
+    is_named = say.phone_words.search(before(match).lower()) is not None and not is_date
+    is_named &= length >= 7 or (written.isdigit() and written[-2:] != "00" and _is_last(match))
+    is_grouped = length >= 9 and len(groups) > 2 and "-" in written and "." not in written
+    if not (has_code or is_named or is_grouped):
+        return None
+    words = guess(say.phone(groups), not (has_code or is_named) or length < 7)
+    return join([say.signs.get("+", "+"), words]) if written[0] == "+" else words
+
+
+def _is_last(match: Match) -> bool:
+    return not after(match).lstrip()[:1].isalpha()
