@@ -1,10 +1,17 @@
-"""Tokenising, normalising, and how long things take to start."""
+"""Tokenising, normalising, and how long things take to start.
 
+With TTSDATA_BASELINE set to the folder of another checkout, the two normalisers are compared too.
+"""
+
+import json
+import os
 import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
+import ttsdata
 from benchmarks import recipe_peer
 from benchmarks.measure import Bench, Row, cores, seconds_of
 from ttsdata import SpeechT5Tokenizer, TextNormalizer, TTSDataError
@@ -18,6 +25,16 @@ STARTS = {
     "ttsdata --help": ["-m", "ttsdata", "--help"],
     "Python alone": ["-c", "pass"],
 }
+# Reads texts from its input, and prints the CPU time of normalising them once everything is loaded.
+NORMALISE = """
+import json, sys, time
+from ttsdata import TextNormalizer
+texts, normalize = json.load(sys.stdin), TextNormalizer()
+list(map(normalize, texts))
+start = time.process_time()
+list(map(normalize, texts))
+print(time.process_time() - start)
+"""
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -38,12 +55,32 @@ def run(bench: Bench) -> Iterator[Row]:
         yield bench.race("batch_encode of 32 texts", "texts a second", len(texts), contenders)
         contenders = {
             "ttsdata": lambda: list(map(TextNormalizer(), raw)),
+            "ttsdata, with doubts": lambda: list(map(TextNormalizer().read, raw)),
             "transformers (numbers only)": lambda: list(map(EnglishNumberNormalizer(), raw)),
         }
         yield bench.race("normalising", "lines a second", len(raw), contenders)
+        if baseline := os.environ.get("TTSDATA_BASELINE"):
+            yield _against(Path(baseline), raw, bench.rounds)
         yield Row(
             "a new process", "seconds", {name: _start(a, bench) for name, a in STARTS.items()}
         )
+
+
+def _against(baseline: Path, texts: list[str], rounds: int) -> Row:
+    def seconds(checkout: Path) -> float:
+        # A command given with -c imports from its working folder first.
+        command = [sys.executable, "-c", NORMALISE]
+        return float(
+            subprocess.check_output(command, input=json.dumps(texts), cwd=checkout, text=True)
+        )
+
+    if not (baseline / "ttsdata").is_dir():
+        raise SystemExit(f"TTSDATA_BASELINE is {baseline}, which holds no ttsdata package.")
+    pairs = [(seconds(Path(ttsdata.__file__).parents[1]), seconds(baseline)) for _ in range(rounds)]
+    ours, theirs = (len(texts) / statistics.median(each) for each in zip(*pairs, strict=True))
+    ratio = statistics.median(old / new for new, old in pairs)
+    rates = {"ttsdata": ours, "baseline": theirs}
+    return Row("normalising", "lines a second of CPU", rates, {"baseline": ratio})
 
 
 def _enough(texts: list[str]) -> list[str]:

@@ -23,6 +23,7 @@ def test_four_digits_are_a_year_unless_they_count(written, spoken):
     the '60s or 60's | the sixties or sixties
     the 1800s | the eighteen hundreds
     in her 30s | in her thirties
+    in his late 40s. | in his late forties.
     the under-18s | the under-eighteens
     it took 30s | it took thirty seconds
     1,000s of fans | thousands of fans
@@ -40,6 +41,11 @@ def test_decades_are_plural(written, spoken):
     3/4/2021 | March fourth, twenty twenty-one
     31.12.1999 | the thirty-first of December nineteen ninety-nine
     2024-01-15T10:30:00Z | January fifteenth, twenty twenty-four at ten thirty UTC
+    april 9 1865 | april ninth eighteen sixty-five
+    9 oct 1940 | the ninth of october nineteen forty
+    on may 5 | on may fifth
+    all 5 may go | all five may go
+    NOV. 3 | November third
     due 12/25 | due December twenty-fifth
     In June 30 people died | In June thirty people died
 """)

@@ -84,7 +84,8 @@ def test_a_dash_is_a_range_only_between_the_ends_of_one(written, spoken):
     5 USD | five US dollars
     50p | fifty pence
     £2 10s. 6d. a year | two pounds, ten shillings and six pence a year
-    The fine was 5s. | The fine was five shillings.
+    It loads in about 5s. | It loads in about five seconds.
+    He had £1 and she 5s. | He had one pound and she five shillings.
     The timeout is 5s. | The timeout is five seconds.
     They flew 747s. | They flew seven forty-sevens.
 """)
@@ -95,6 +96,7 @@ def test_money_is_said_after_its_amount(written, spoken):
 @readings("""
     3.5% | three point five percent
     1 kg or 2kg | one kilogram or two kilograms
+    3 million kg | three million kilograms
     60 mph | sixty miles per hour
     -5°C | minus five degrees Celsius
     Bake at 180C. | Bake at one hundred eighty degrees Celsius.
@@ -128,6 +130,7 @@ def test_units_agree_with_their_number(written, spoken):
     rooms 210 to 225 | rooms two ten to two twenty-five
     1600 Pennsylvania Avenue | sixteen hundred Pennsylvania Avenue
     Salem, OR 97301 | Salem, OR nine seven three zero one
+    the box 300 feet up | the box three hundred feet up
     v2.0.1 | v two point zero point one
     vitamin B12 | vitamin B twelve
     her 401(k) | her four oh one k

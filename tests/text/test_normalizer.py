@@ -13,11 +13,14 @@ from ttsdata.text import TextNormalizer, base_language
 PIECES = [
     *"0123456789.,:/-–—'\"$£€%°^#&+=<>~x×½²⁻₂①٣Ⅳ \u202f\xa0\n",
     *re.split(" ", "000 1850 1st s. d. km m Mr. St. No. May in a the IV I Henry pm h Mio. Uhr"),
+    *re.split(" ", "( ) 2020 г. в -го 年 〜 万 개 वीं tr USD"),
 ]
 TEXTS = st.lists(st.sampled_from(PIECES) | st.just(" "), max_size=12).map("".join) | st.text()
 
 
-@pytest.mark.parametrize("language", ["en", "en-GB", "de", "fr", "es", "nl", "ru", "zh"])
+@pytest.mark.parametrize(
+    "language", ["en", "en-GB", "de", "fr", "es", "hi", "ko", "ru", "vi", "zh"]
+)
 @settings(max_examples=80)
 @given(text=TEXTS)
 def test_no_digit_is_left_and_a_second_pass_changes_nothing(language, text):

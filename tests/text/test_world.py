@@ -1,5 +1,3 @@
-from importlib.resources import files
-
 import pytest
 
 from tests.text.readings import check, readings
@@ -25,6 +23,19 @@ from ttsdata.text.numbers import supported_languages
     3:1 | drei zu eins
     Kiel gewann 21:19 | Kiel gewann einundzwanzig zu neunzehn
     -5 °C | minus fünf Grad Celsius
+    am 3. Okt. 1990 | am dritten Oktober neunzehnhundertneunzig
+    vom 3.-5. Mai | vom dritten bis fünften Mai
+    Das war 1990. Dann kam er. | Das war neunzehnhundertneunzig. Dann kam er.
+    zum 25ten Mal | zum fünfundzwanzigsten Mal
+    7/8 | sieben Achtel
+    3/100 | drei Hundertstel
+    ½ kg Mehl | ein halbes Kilogramm Mehl
+    2½ Stunden | zweieinhalb Stunden
+    mit 1 t | mit einer Tonne
+    10-jährige Kinder | zehnjährige Kinder
+    9 €/Monat | neun Euro pro Monat
+    3 Std. 20 Min. | drei Stunden zwanzig Minuten.
+    5-10 % | fünf bis zehn Prozent
     030 123456 | null drei null, eins zwei drei vier fünf sechs
 """)
 def test_german_is_read(written, spoken):
@@ -41,6 +52,16 @@ def test_german_is_read(written, spoken):
     le 1er mai | le premier mai
     le 01/05/2000 | le premier mai deux mille
     à 22 h 05 | à vingt-deux heures cinq
+    14h-16h | quatorze heures à seize heures
+    3/4 h | trois quarts d'heure
+    2/5 des voix | deux cinquièmes des voix
+    le 14/07 | le quatorze juillet
+    3 janv. 2020 | trois janvier deux mille vingt
+    la 2nde fois | la seconde fois
+    le 81e | le quatre-vingt-unième
+    2 Go | deux gigaoctets
+    5 l'an | cinq l'an
+    06 12 34 56 70 | zéro six, douze, trente-quatre, cinquante-six, soixante-dix
     n° 5 | numéro cinq
     3/4 | trois quarts
 """)
@@ -59,10 +80,39 @@ def test_french_is_read(written, spoken):
     el capítulo 1 trata | el capítulo uno trata
     el 21 de mayo | el veintiuno de mayo
     la 2ª vez | la segunda vez
+    2/7 del total | dos séptimos del total
+    5/12 | cinco doceavos
+    1/2 taza | media taza
+    el 23/10 llovió | el veintitrés de octubre llovió
+    el 3.º piso | el tercer piso
+    la 4ta vez | la cuarta vez
+    200 mil personas | doscientas mil personas
+    $5 mil | cinco mil dólares
+    21 t | veintiuna toneladas
+    el 5 ha sido | el cinco ha sido
+    25º C | veinticinco grados Celsius
+    a las 9.30 | a las nueve y treinta
+    teléfono 612 345 678 | teléfono seis uno dos, tres cuatro cinco, seis siete ocho
     a la 1:30 | a la una y treinta
 """)
 def test_spanish_is_read(written, spoken):
     check(written, spoken, "es")
+
+
+@readings("""
+    7/09/1822 | sete de setembro de mil oitocentos e vinte e dois
+    1º de maio | primeiro de maio
+    às 21h | às vinte e uma horas
+    2/3 | dois terços
+    7/15 | sete quinze avos
+    1/2 xícara | meia xícara
+    2 mil pessoas | duas mil pessoas
+    R$ 3 bi | três bilhões de reais
+    2 t | duas toneladas
+    (21) 3456-7890 | vinte e um, três quatro cinco seis, sete oito nove zero
+""")
+def test_portuguese_is_read(written, spoken):
+    check(written, spoken, "pt")
 
 
 @readings("""
@@ -97,6 +147,9 @@ def test_dutch_is_read(written, spoken):
         ("zh", "2024年增长3.5%", "二零二四年增长百分之三点五"),
         ("zh", "100，200", "一百，二百"),
         ("ja", "¥100", "百円"),
+        ("sw", "$2", "dola za Marekani mbili"),
+        ("cs", "5 s námi", "pět s námi"),
+        ("it", "2/3", "due terzi"),
     ],
 )
 def test_each_language_has_its_own_separators_and_agreement(language, written, spoken):
@@ -119,7 +172,8 @@ def test_every_language_has_words_for_money_and_nearly_all_for_percent(language)
     assert ("%" in normalize("5%")) == (language in ("ccp", "ee", "ff", "qu", "zu"))
 
 
-def test_the_cldr_data_comes_with_its_notice():
-    folder = files("ttsdata.text.world")
-    assert "© Unicode, Inc." in folder.joinpath("cldr.json").read_text(encoding="utf-8")
-    assert "UNICODE LICENSE V3" in folder.joinpath("cldr.LICENSE").read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("code", "spoken"), [("KR", "오"), ("JP", "五"), ("ZH", "五"), ("cmn", "五"), ("hin", "पाँच")]
+)
+def test_the_codes_that_tools_write_name_a_language(code, spoken):
+    assert TextNormalizer(code)("5") == spoken

@@ -43,7 +43,7 @@ def between_numbers(match: Match, say: EnglishNumbers) -> str | None:
         # Numbers that fall are a score, a code or a sum sooner than a range.
         low, high = (
             re.search(r"(?<![\d.,:])\d{1,3}$", lead),
-            re.match(r"\d{1,3}(?![\d.,:])", following),
+            re.match(r"\d{1,3}(?![.,:]?\d)", following),
         )
         is_open = low and high and int(low[0]) >= int(high[0])
         return None if is_code and sign == "-" else guess(_spaced(match, "to"), is_open)

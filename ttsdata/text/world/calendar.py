@@ -117,9 +117,7 @@ class MonthNames:
             short.rstrip("."): name for short, name in pairs if short.rstrip(".").isalpha()
         }
         self._names = {short: name for short, name in self._names.items() if short != name}
-        self._pattern = re.compile(
-            rf" ({any_of(self._names)})(?:\.(?!\w)|(?= (?:de )?\d{{4}}))"
-        )
+        self._pattern = re.compile(rf" ({any_of(self._names)})(?:\.(?!\w)|(?= (?:de )?\d{{4}}))")
 
     def expand(self, draft: Draft) -> None:
         draft.sub(self._pattern, self._name)
@@ -128,4 +126,4 @@ class MonthNames:
         if not re.search(r"(?<!\d)\d\d?(?:\.|º|er| de)?$", before(match)):
             return None
         is_last = match[0].endswith(".") and self._locale.ends_sentence(match)
-        return " " + self._names[match[1]] + "." * is_last
+        return f" {self._names[match[1]]}{'.' * is_last}"

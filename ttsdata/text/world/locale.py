@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from unicode_rbnf.engine import NoRuleForNumberError
 from unicode_rbnf.plural_rules import get_plural_category
@@ -77,7 +77,7 @@ class Locale(NumberWords):
         self._before_nouns = word_table(usage.before_nouns)
         phone_words = any_of(usage.before_phones.split())
         self.phone_words = re.compile(rf"(?<![a-zа-я])(?:{phone_words})[^\d,，。]{{0,8}}$")
-        self._in_case: dict[Case, Self] = {self.case: self}
+        self._in_case: dict[Case, Any] = {self.case: self}
         self._cardinal_styles = [
             style for style in self.styles() if re.match("cardinal(?!.*(?:verb|financ))", style)
         ]
@@ -112,7 +112,7 @@ class Locale(NumberWords):
         if case not in self._in_case:
             self._in_case[case] = copy.copy(self)
             self._in_case[case].case = case
-        return self._in_case[case]
+        return cast(Self, self._in_case[case])
 
     def case_at(self, match: Match) -> Case:
         prepositions = self.usage.prepositions

@@ -65,7 +65,7 @@ def _ordinal_with_ending(match: Match, say: "Russian") -> str | None:
     ):
         gender, case = "feminine", GENITIVE
     elif ending == "й":
-        is_open = governed and not noun
+        is_open = bool(governed) and not noun
     elif ending == "е" and is_decade:
         gender = "plural"
     elif ending == "м" and (governed in (DATIVE, INSTRUMENTAL) or lead in ("с", "со", "за", "под")):
