@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from ttsdata.recipes.throughput import Throughput as Throughput
     from ttsdata.recipes.tts import SpeechT5TTS as SpeechT5TTS
     from ttsdata.recipes.voice import Voice as Voice
+    from ttsdata.segment import segment_recordings as segment_recordings
     from ttsdata.spec import BatchSpec as BatchSpec
     from ttsdata.store.encoders import SpeakerEncoder as SpeakerEncoder
     from ttsdata.store.encoders import XVectorEncoder as XVectorEncoder
@@ -66,6 +67,7 @@ _EXPORTS = {
     "recipes.throughput": ["Throughput"],
     "recipes.tts": ["SpeechT5TTS"],
     "recipes.voice": ["Voice"],
+    "segment": ["segment_recordings"],
     "spec": ["BatchSpec"],
     "store.encoders": ["SpeakerEncoder", "XVectorEncoder"],
     "store.prepare": ["prepare"],

@@ -14,6 +14,7 @@ from ttsdata.errors import TTSDataError, TTSDataWarning, UsageError, printable
 
 COMMANDS = {
     "demo": "prepare a corpus and train a small SpeechT5 on it for a minute",
+    "segment": "cut long recordings into a corpus of sentences",
     "check": "find what is wrong with a corpus before training",
     "prepare": "compute a corpus's spectrograms into a store",
     "tokenize": "show the spoken text, pieces and ids of a text",

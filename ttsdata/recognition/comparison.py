@@ -14,7 +14,7 @@ from ttsdata.frontend.reader import normalizer_for
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 
 _UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
-_INSIDE_A_WORD = re.compile("['’ʼ\u00ad\u200c\u200d]")
+_INVISIBLE = re.compile("[\u00ad\u200c\u200d]")
 
 
 @dataclass(frozen=True)
@@ -69,14 +69,20 @@ def spoken_form(text: str, language: str) -> str:
 
 
 def plain_words(text: str) -> list[str]:
-    """Words in lower-case Latin letters, so that two scripts of one language compare as equal.
+    """Words in lower-case Latin letters, so that two scripts of one language compare as equal."""
+    return [plain for _, plain in word_forms(text)]
+
+
+def word_forms(text: str) -> list[tuple[str, str]]:
+    """Each word in its own letters and in plain ones, without the punctuation around it.
 
     In a script without spaces, each character counts as a word.
     """
-    text = _INSIDE_A_WORD.sub("", unicodedata.normalize("NFKC", text))
-    said = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text)
-    words = map(anyascii, _UNSPACED_LETTER.sub(r" \g<0> ", said).split())
-    return [plain for word in words if (plain := "".join(filter(str.isalnum, word)).lower())]
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    said = "".join(c if unicodedata.category(c)[0] in "LMN" or c in "'’" else " " for c in text)
+    words = (word.strip("'’") for word in _UNSPACED_LETTER.sub(r" \g<0> ", said).split())
+    forms = ((word, "".join(filter(str.isalnum, anyascii(word))).lower()) for word in words)
+    return [(word, plain) for word, plain in forms if plain]
 
 
 def _word_errors(wanted: list[str], found: list[str]) -> int:

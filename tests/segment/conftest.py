@@ -1,0 +1,42 @@
+import pytest
+
+from tests.recognition.hub import WAV2VEC2, WHISPER, downloaded
+from tests.segment.recordings import Reading
+from ttsdata.recognition.loading import load_recognizer
+
+
+def remembering(model, method):
+    """The real model, which works out each window of sound only once."""
+    recognizer, results = load_recognizer(downloaded(model)), {}
+    compute = getattr(recognizer, method)
+
+    def remembered(recording, *arguments):
+        key = (recording.samples.tobytes(), *arguments)
+        if key not in results:
+            results[key] = compute(recording, *arguments)
+        return results[key]
+
+    setattr(recognizer, method, remembered)
+    yield downloaded(model)
+    delattr(recognizer, method)
+
+
+@pytest.fixture(scope="session")
+def wav2vec2():
+    yield from remembering(WAV2VEC2, "emissions")
+
+
+@pytest.fixture(scope="session")
+def whisper():
+    yield from remembering(WHISPER, "listen")
+
+
+@pytest.fixture(scope="session")
+def reading(reference):
+    """24 s in three sentences, of which the second is too long for a clip."""
+    return Reading(reference, ["LJ001-0009", "LJ001-0007", "LJ001-0008", "LJ001-0011"])
+
+
+@pytest.fixture(scope="session")
+def short_reading(reference):
+    return Reading(reference, ["LJ001-0013"])

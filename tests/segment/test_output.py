@@ -1,0 +1,132 @@
+import base64
+import io
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+import soundfile
+
+from ttsdata import load_audio, read_corpus, segment_recordings
+from ttsdata.cli.main import main
+from ttsdata.errors import CorpusError, PathError, TTSDataWarning, UsageError
+from ttsdata.segment.folder import open_folder
+
+
+@pytest.fixture
+def cut(short_reading, wav2vec2, tmp_path):
+    """Cut copies of one recording into tmp_path / "out"."""
+    (tmp_path / "book.txt").write_text(short_reading.text)
+
+    def cut(*names, **options):
+        paths = [tmp_path / name for name in names]
+        for path in paths:
+            if not path.exists():
+                short_reading.save(path)
+        return segment_recordings(
+            paths, tmp_path / "out", text=tmp_path / "book.txt", model=wav2vec2, **options
+        )
+
+    return cut
+
+
+@pytest.mark.slow
+def test_the_output_is_a_corpus_of_slices_with_distinct_ids(cut, tmp_path):
+    corpus = cut("one/a.wav", "two/a.wav")
+    opened = read_corpus(tmp_path / "out", keep=["confidence"])
+    assert list(opened) == list(corpus)
+    assert [clip.id.rpartition("-")[0] for clip in opened] == ["a", "two-a"]
+    assert opened[1].audio.path == str(tmp_path / "two" / "a.wav")
+    assert len(load_audio(opened[0].audio)) == pytest.approx(16_000 * opened[0].duration, abs=2)
+
+
+@pytest.mark.slow
+def test_edits_outlive_a_later_run_and_a_changed_option_saves_them(cut, short_reading, tmp_path):
+    cut("a.wav")
+    manifest = tmp_path / "out" / "manifest.jsonl"
+    manifest.write_text(manifest.read_text().replace("ugly", "<b>UGLY</b>").rstrip())
+    texts = [clip.text for clip in cut("a.wav", "b.wav")]
+    assert texts == [short_reading.text.replace("ugly", "<b>UGLY</b>"), short_reading.text]
+    assert "&lt;b&gt;UGLY" in (tmp_path / "out" / "cuts.html").read_text()
+
+    assert [clip.text for clip in cut("a.wav", max_seconds=9)] == [short_reading.text] * 2
+    assert "UGLY" in (tmp_path / "out" / "manifest.old").read_text()
+
+
+@pytest.mark.slow
+def test_the_page_plays_each_clip(cut, tmp_path):
+    [clip] = cut("a.wav")
+    [sound] = re.findall('base64,([^"]+)', (tmp_path / "out" / "cuts.html").read_text())
+    seconds = soundfile.info(io.BytesIO(base64.b64decode(sound))).duration
+    assert seconds == pytest.approx(clip.duration, abs=0.15)
+
+
+@pytest.mark.slow
+def test_a_bad_recording_is_named_and_the_others_are_cut(cut, short_reading, tmp_path):
+    (tmp_path / "bad.wav").write_bytes(b"not audio")
+    with pytest.warns(TTSDataWarning, match="bad gave no clip"):
+        corpus = cut("bad.wav", "a.wav")
+    assert (len(corpus), [p.kind for p in corpus.problems]) == (1, ["unreadable_audio"])
+    assert "bad.wav" in (tmp_path / "out" / "problems.log").read_text()
+    short_reading.save(tmp_path / "bad.wav")
+    assert cut("bad.wav").problems == []
+
+
+@pytest.mark.slow
+def test_a_killed_run_keeps_the_recordings_that_it_finished(cut, short_reading, wav2vec2, tmp_path):
+    first, second = short_reading.save(tmp_path / "a.wav"), tmp_path / "b.wav"
+    os.mkfifo(second)  # which never gives a byte
+    options = ["--output", tmp_path / "out", "--text", tmp_path / "book.txt", "--model", wav2vec2]
+    run = subprocess.Popen([sys.executable, "-m", "ttsdata", "segment", first, second, *options])
+    with open(second, "wb"):  # this returns when the run turns to the second recording
+        run.kill()
+        assert run.wait() == -signal.SIGKILL
+    [finished] = read_corpus(tmp_path / "out")
+    second.unlink()
+    assert [clip.id for clip in cut("a.wav", "b.wav")] == [finished.id, "b" + finished.id[1:]]
+    assert not (tmp_path / "out" / "manifest.old").exists()
+
+
+@pytest.mark.slow
+def test_the_command_prints_the_problems(short_reading, wav2vec2, tmp_path, capsys):
+    (tmp_path / "a.txt").write_text(f"CHAPTER II\n\n{short_reading.text}")
+    command = ["segment", short_reading.save(tmp_path / "a.wav"), "--output", tmp_path / "out"]
+    command = [*map(str, command), "--text", str(tmp_path / "a.txt"), "--model", wav2vec2]
+    assert main(command) == 0
+    assert re.search(
+        r'unread_text: a.wav, 0:02.\d: nobody read "CHAPTER II"', capsys.readouterr().out
+    )
+    assert main([*command, "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["clips"], len(result["problems"])) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "cause"),
+    [
+        ({"recordings": "absent.mp3"}, PathError, "no recording at 'absent.mp3'"),
+        ({"recordings": []}, UsageError, "empty"),
+        ({"recordings": "texts"}, PathError, "no audio or video file"),
+        ({"text": "It was the best of times."}, PathError, "no text at"),
+        ({"text": "texts"}, PathError, "looked for a.txt"),
+        ({"text": "texts/empty.txt"}, CorpusError, "has no words"),
+        ({"text": "texts/latin.txt"}, CorpusError, "line 2.*encoding="),
+        ({"text": "texts/book.epub"}, UsageError, "not plain text"),
+        ({"min_seconds": 12}, UsageError, "min_seconds"),
+        ({"max_seconds": "9"}, UsageError, "max_seconds must be a number"),
+        ({"output": "a.wav"}, UsageError, "is a file"),
+        ({"output": "texts"}, UsageError, "not written by"),
+        ({"output": "busy"}, UsageError, "Another run"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_any_listening(options, error, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "texts").mkdir()
+    for name in ("a.wav", "texts/empty.txt", "texts/book.epub", "texts/manifest.jsonl"):
+        (tmp_path / name).touch()
+    (tmp_path / "texts" / "latin.txt").write_bytes("Le\ncafé".encode("cp1252"))
+    with open_folder(tmp_path / "busy"), pytest.raises(error, match=cause):
+        segment_recordings(**{"recordings": "a.wav", "model": "absent"} | options)

@@ -1,0 +1,60 @@
+"""Cut long recordings into a corpus of sentences: by their text, their subtitles, or by ear."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.errors import printable
+from ttsdata.recognition.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
+
+_LISTED = 10
+
+
+def main(argv: list[str]) -> int:
+    parser = command_parser("segment", __doc__)
+    add = parser.add_argument
+    add("recordings", nargs="+", metavar="RECORDING", help="audio or video files, or folders")
+    add("--output", required=True, metavar="FOLDER", help="for the manifest and the page")
+    add(
+        "--text",
+        metavar="FILE",
+        help="a text or subtitles, or a folder with a file for each recording; without it, the "
+        "subtitles beside a recording are taken, or else it is transcribed",
+    )
+    add("--language", default="en", metavar="CODE", help="of the speech")
+    add(
+        "--model",
+        metavar="NAME",
+        help=f"Whisper or a CTC model; {DEFAULT_RECOGNIZER} for an English text, and otherwise "
+        f"{DEFAULT_WHISPER}",
+    )
+    add("--min-seconds", type=float, default=1.0, metavar="SECONDS", help="of a clip")
+    add("--max-seconds", type=float, default=12.0, metavar="SECONDS", help="of a clip")
+    add("--encoding", default="utf-8-sig", metavar="NAME", help="of the texts")
+    args = parser.parse_args(argv)
+
+    from ttsdata.segment import segment_recordings
+    from ttsdata.segment.folder import MANIFEST, PAGE, PROBLEMS
+    from ttsdata.segment.results import clock
+
+    names = ("text", "language", "model", "min_seconds", "max_seconds", "encoding")
+    corpus = segment_recordings(args.recordings, args.output, **{n: args[n] for n in names})
+    seconds, folder = sum(clip.duration or 0.0 for clip in corpus), Path(args.output)
+    if args.json:
+        print_json(
+            {
+                "clips": len(corpus),
+                "seconds": round(seconds, 3),
+                "manifest": str(folder / MANIFEST),
+                "page": str(folder / PAGE),
+                "problems": list(map(asdict, corpus.problems)),
+            }
+        )
+        return 0
+    lines = [f"{problem.kind}: {problem}" for problem in corpus.problems[:_LISTED]]
+    if len(corpus.problems) > _LISTED:
+        lines.append(f"All {len(corpus.problems):,} problems are in {folder / PROBLEMS}.")
+    lines.append(f"{len(corpus):,} clips, {clock(seconds)} in all, are in {folder / MANIFEST}.")
+    lines.append(f"Hear the cuts in {folder / PAGE}.")
+    print(printable("\n".join(lines)))
+    return 0

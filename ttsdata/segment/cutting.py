@@ -1,0 +1,148 @@
+"""Choose the pauses at which stretches of speech are cut into clips."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from ttsdata.recognition.comparison import plain_words
+from ttsdata.segment.hearing import Hearing
+from ttsdata.segment.pauses import Gap
+from ttsdata.segment.results import Clip, Omission, Piece
+from ttsdata.segment.sentences import Break
+
+# For each break, the cost of a cut and the shortest pause that will do. Sentences are rewarded.
+_CUTS = {
+    Break.SENTENCE: (-2.0, 0.07),
+    Break.CLAUSE: (1.0, 0.1),
+    Break.COMMA: (2.0, 0.1),
+    Break.LINE: (3.5, 0.15),
+    Break.NONE: (5.0, 0.15),
+}
+# Whisper's times are too rough to tell between which two words a shorter pause is.
+_ROUGH_PAUSE = 0.3
+# A shorter pause makes a cut cost more, and a longer one is never inside a clip.
+_GOOD_PAUSE, _SHORT_PAUSE_COST, _LONGEST_PAUSE = 0.35, 3.0, 1.5
+_LOST_WORD_COST = 20.0
+_LEAST_CONFIDENCE = 0.6
+# Twice as fast as anyone reads.
+_MOST_LETTERS_A_SECOND = 35
+
+
+class Cutter:
+    """Give it each stretch of a recording in turn. It collects `clips` and `omissions`."""
+
+    def __init__(self, hearing: Hearing, min_seconds: float, max_seconds: float) -> None:
+        self._hearing, self._shortest, self._longest = hearing, min_seconds, max_seconds
+        self.clips: list[Clip] = []
+        self.omissions: list[Omission] = []
+        times = [None, *(time for word in hearing.words for time in (word.start, word.end)), None]
+        # The gap before each heard word, and the one after the last.
+        self._gaps = list(map(hearing.pauses.gap, times[::2], times[1::2]))
+        for gap, start, end in zip(self._gaps, times[::2], times[1::2], strict=True):
+            if gap.has_speech:
+                span = start or 0.0, hearing.seconds if end is None else end
+                message = "there is speech or singing here in which no word was recognised."
+                self.omissions.append(Omission("extra_speech", *span, message))
+
+    def cut(self, stretch: list[Piece]) -> None:
+        edges = [n for n in range(1, len(stretch)) if self._must_cut(stretch[n - 1], stretch[n])]
+        for first, after in itertools.pairwise([0, *edges, len(stretch)]):
+            for pieces, is_kept in self._best_parts(stretch[first:after]):
+                (self._keep if is_kept else self._leave_out)(pieces)
+
+    def _must_cut(self, before: Piece, after: Piece) -> bool:
+        gap = self._gaps[after.heard.start]
+        is_long = gap.start - gap.end > _LONGEST_PAUSE
+        return is_long or gap.has_speech or before.voices != after.voices
+
+    def _best_parts(self, pieces: list[Piece]) -> Iterator[tuple[list[Piece], bool]]:
+        """The cheapest way to part them into clips and lost words, by dynamic programming."""
+        gaps = [self._gaps[pieces[0].heard.start], *(self._gaps[p.heard.stop] for p in pieces)]
+        breaks = [Break.CLAUSE, *(piece.after for piece in pieces)]
+        breaks[-1] = max(breaks[-1], Break.CLAUSE)
+        if not self._hearing.pauses.is_exact:  # there, only punctuation vouches for a short pause
+            breaks[0], breaks[-1] = self._heard_break(pieces[0].heard.start), pieces[-1].after
+        # For each number of pieces: the least cost, and where the clip that ends there starts.
+        best: list[tuple[float, int | None]] = [(0.0, None)]
+        for end in range(1, len(gaps)):
+            best.append((best[-1][0] + _LOST_WORD_COST, None))
+            if (closing := self._cost(breaks[end], gaps[end].end_pause)) == math.inf:
+                continue
+            for start in reversed(range(end)):
+                seconds = _seconds(gaps[start], gaps[end])
+                if seconds > self._longest:
+                    break
+                opening = self._cost(breaks[start], gaps[start].start_pause)
+                cost = best[start][0] + (opening + closing + (seconds / self._longest) ** 2) / 2
+                if seconds >= self._shortest and cost < best[end][0]:
+                    best[end] = cost, start
+        parts, end = [], len(pieces)
+        while end:
+            first = best[end][1]
+            start = end - 1 if first is None else first
+            parts.append((pieces[start:end], first is not None))
+            end = start
+        for is_kept, group in itertools.groupby(reversed(parts), lambda part: part[1]):
+            run = list(group)
+            yield from run if is_kept else [([lost for [lost], _ in run], False)]
+
+    def _heard_break(self, word: int) -> Break:
+        return self._hearing.script.tokens[word - 1].after if word else Break.SENTENCE
+
+    def _cost(self, strength: Break, pause: float) -> float:
+        cost, shortest = _CUTS[strength]
+        if strength < Break.COMMA and not self._hearing.pauses.is_exact:
+            shortest = _ROUGH_PAUSE
+        if pause < shortest:
+            return math.inf
+        return cost + _SHORT_PAUSE_COST * max(1 - pause / _GOOD_PAUSE, 0) ** 2 - min(pause, 0.9)
+
+    def _keep(self, pieces: list[Piece]) -> None:
+        start = round(self._gaps[pieces[0].heard.start].start, 3)
+        end = round(start + _seconds(*self._gaps_around(pieces)), 3)
+        text, voices = _text(pieces), pieces[0].voices
+        confidence = sum(p.confidence * len(p.text) for p in pieces) / sum(
+            len(p.text) for p in pieces
+        )
+        speech = self._hearing.pauses.speech_between(start, end)
+        if len(voices) > 1:
+            message = f'"{text}" is said by several voices: {", ".join(voices)}.'
+            self.omissions.append(Omission("several_speakers", start, end, message))
+        elif len("".join(plain_words(text))) > _MOST_LETTERS_A_SECOND * speech:
+            message = f'"{text}" is too much to say in the {speech:.1f} s of speech that are here.'
+            self.omissions.append(Omission("invented", start, end, message))
+        elif confidence < _LEAST_CONFIDENCE:
+            message = f'"{text}" has a confidence of only {confidence:.2f}.'
+            self.omissions.append(Omission("unsure", start, end, message))
+        else:
+            self.clips.append(
+                Clip(start, end, text, round(confidence, 3), next(iter(voices), None))
+            )
+
+    def _leave_out(self, pieces: list[Piece]) -> None:
+        before, after = self._gaps_around(pieces)
+        seconds = _seconds(before, after)
+        if seconds > self._longest:
+            kind = "too_long"
+            cause = f"has no pause to cut at, and clips may last {self._longest:g} s (max_seconds)"
+        elif seconds < self._shortest and min(before.start_pause, after.end_pause) >= _GOOD_PAUSE:
+            kind, cause = (
+                "too_short",
+                f"stands alone, and is under {self._shortest:g} s (min_seconds)",
+            )
+        else:
+            kind, cause = "no_pause", "is right, but no pause sets it apart as a clip"
+        message = f'"{_text(pieces):.200}" {cause}.'
+        self.omissions.append(Omission(kind, before.start, max(before.start, after.end), message))
+
+    def _gaps_around(self, pieces: list[Piece]) -> tuple[Gap, Gap]:
+        return self._gaps[pieces[0].heard.start], self._gaps[pieces[-1].heard.stop]
+
+
+def _seconds(before: Gap, after: Gap) -> float:
+    """In whole milliseconds, rounded so that a clip never reaches into the next."""
+    return (math.floor(after.end * 1000) - round(before.start * 1000)) / 1000
+
+
+def _text(pieces: list[Piece]) -> str:
+    return "".join(piece.text for piece in pieces).strip()

@@ -1,0 +1,159 @@
+"""Follow a recording along its text: what agrees, what differs, and what nobody read."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from ttsdata.errors import AudioError
+from ttsdata.segment.agreement import agrees
+from ttsdata.segment.hearing import Hearing
+from ttsdata.segment.matching import Pair, match
+from ttsdata.segment.results import Omission, Passage, Piece
+from ttsdata.segment.script import Script
+
+# Up to this many words without a partner may be the recogniser's slip.
+_SLIP_WORDS = 3
+# Fewer words than this agree by chance in the middle of a passage that differs.
+_FEWEST_WORDS = 4
+# The text is another one if less than this share of it, and of what is said, agrees.
+_LEAST_SHARE = 0.25
+
+
+class Followed(NamedTuple):
+    """Each of `stretches` is said without a word more or less than the text has."""
+
+    stretches: list[list[Piece]]
+    omissions: list[Omission]
+    read: list[Passage]
+
+
+def follow(text: Script, hearing: Hearing, name: str) -> Followed:
+    """`name` is the text's, for messages. The text of another recording is an AudioError."""
+    said = hearing.script
+    pairs = _whole_tokens(_with_slips(match(text, hearing), text, hearing), text, said)
+    runs = _runs([pair for pair in pairs if agrees(text, hearing, pair)], hearing)
+    agreeing = sum(len(pair.text) for run in runs for pair in run)
+    if not runs or agreeing < _LEAST_SHARE * min(len(text.words), len(said.words)):
+        raise AudioError(
+            f"it does not match the text {name}: only {agreeing:,} of the {len(said.words):,} "
+            f"words that were heard agree with it. The recording says "
+            f"{said.quoted(range(min(len(said.words), 12)))}, and the text begins "
+            f"{text.quoted(range(min(len(text.words), 12)))}. Is this the text of another book "
+            "or chapter? If the speech is in another language, pass language=.",
+            "wrong_text",
+        )
+    spans = [_joined(run[0], run[-1]) for run in runs]
+    read = [_passage(span, hearing) for span in spans]
+    omissions = []
+    edges = [Pair(range(0), range(0)), *spans, Pair(_at(len(text.words)), _at(len(said.words)))]
+    for before, after in itertools.pairwise(edges):
+        gap = _between(before, after)
+        if not gap.heard:
+            continue
+        times, heard = hearing.time_of(gap.heard), said.quoted(gap.heard)
+        # At the recording's ends, much text may belong to other recordings.
+        is_end = before is edges[0] or after is edges[-1]
+        if gap.text and len(gap.text) <= 2 * len(gap.heard) + (2 if is_end else 30):
+            place = f"{name}, line {text.line_of(gap.text.start)}"
+            message = f"the text has {text.quoted(gap.text)} ({place}), but {heard} was heard."
+            omissions.append(Omission("text_mismatch", *times, message))
+            read.append(_passage(gap, hearing))
+        else:
+            message = f"this speech is not in the text: {heard}."
+            omissions.append(Omission("extra_speech", *times, message))
+    stretches = [[_piece(pair, text, hearing) for pair in run] for run in runs]
+    return Followed(stretches, omissions, read)
+
+
+def _with_slips(pairs: list[Pair], text: Script, hearing: Hearing) -> Iterator[Pair]:
+    """Put in the few words between two pairs, if they are said after all."""
+    yield from pairs[:1]
+    for before, after in itertools.pairwise(pairs):
+        gap = _between(before, after)
+        is_few = gap.text.start <= gap.text.stop and 0 < max(map(len, gap)) <= _SLIP_WORDS
+        # Part of a token is judged later, with the rest of it.
+        is_part = not {gap.text.start, gap.text.stop} <= text.edges.keys()
+        if is_few and (is_part or agrees(text, hearing, gap)):
+            yield gap
+        yield after
+
+
+def _whole_tokens(pairs: Iterator[Pair], text: Script, said: Script) -> Iterator[Pair]:
+    """Join pairs up to where both sides can be cut, and drop those that hold part of a token.
+
+    A word that was not heard could be on either side of a pause, so it binds its neighbours.
+    """
+    group: list[Pair] = []
+    for pair in itertools.chain(pairs, [Pair(_at(-1), _at(-1))]):
+        if group:
+            last = group[-1]
+            can_cut = last.text.stop in text.edges and last.heard.stop in said.edges
+            if not _follows(last, pair) or (can_cut and all(last) and all(pair)):
+                if (
+                    can_cut
+                    and group[0].text.start in text.edges
+                    and group[0].heard.start in said.edges
+                ):
+                    yield _joined(group[0], last)
+                group = []
+        group.append(pair)
+
+
+def _runs(pairs: list[Pair], hearing: Hearing) -> list[list[Pair]]:
+    runs: list[list[Pair]] = []
+    for pair in pairs:
+        if not runs or not _follows(runs[-1][-1], pair):
+            runs.append([])
+        runs[-1].append(pair)
+    fewest = min(_FEWEST_WORDS, len(hearing.script.words))
+    return [run for run in runs if sum(len(pair.heard) for pair in run) >= fewest]
+
+
+def _piece(pair: Pair, text: Script, hearing: Hearing) -> Piece:
+    words = hearing.words_of(pair.heard)
+    likeness = Levenshtein.normalized_similarity(
+        "".join(text.words[n] for n in pair.text),
+        "".join(hearing.script.words[n] for n in pair.heard),
+    )
+    voices = {voice for n in text.tokens_of(pair.text) for voice in text.voices[n]}
+    return Piece(
+        text.written(pair.text),
+        text.break_before(pair.text.stop),
+        hearing.script.tokens_of(pair.heard),
+        likeness * sum(word.confidence for word in words) / len(words),
+        tuple(sorted(voices)),
+    )
+
+
+def _passage(pair: Pair, hearing: Hearing) -> Passage:
+    return Passage(pair.text.start, pair.text.stop, *hearing.time_of(pair.heard))
+
+
+def _follows(before: Pair, after: Pair) -> bool:
+    return (before.text.stop, before.heard.stop) == (after.text.start, after.heard.start)
+
+
+def _between(before: Pair, after: Pair) -> Pair:
+    return Pair(*(range(a.stop, b.start) for a, b in zip(before, after, strict=True)))
+
+
+def _joined(first: Pair, last: Pair) -> Pair:
+    return Pair(*(range(a.start, b.stop) for a, b in zip(first, last, strict=True)))
+
+
+def _at(position: int) -> range:
+    return range(position, position)
+
+
+def unread(text: Script, read: list[tuple[str, Passage]]) -> Iterator[tuple[str, float, range]]:
+    """The words that none of the recordings has, with the recording and time that skip them."""
+    reached, place = 0, None
+    for recording, passage in sorted(read, key=lambda item: item[1]):
+        if passage.first > reached:
+            yield *(place or (recording, passage.start)), range(reached, passage.first)
+        if passage.after > reached:
+            reached, place = passage.after, (recording, passage.end)
+    if place and reached < len(text.words):
+        yield *place, range(reached, len(text.words))

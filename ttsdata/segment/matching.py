@@ -1,0 +1,130 @@
+"""Pair the words of a text with those that were heard, between and beyond the anchors."""
+
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from ttsdata.segment.anchors import Anchor, find_anchors
+from ttsdata.segment.hearing import Hearing
+from ttsdata.segment.script import Script
+from ttsdata.segment.sentences import Break
+
+# How many words from an anchor are looked at.
+_REACH = 20
+# How many words of the text may go with how many heard ones.
+_SHAPES = [(1, 1), (1, 2), (2, 1), (1, 3), (3, 1), (2, 2)]
+# Scores are in letters. A pair gains its length, and loses this for each edit and extra word.
+_EDIT, _EXTRA_WORD = 1.5, 0.3
+# An unpaired stretch costs this at each end, and more without punctuation and without a pause.
+_EDGE, _NO_STOP, _NO_PAUSE = 0.5, 1.0, 1.0
+_PAUSE_SECONDS = 0.25
+
+
+class Pair(NamedTuple):
+    """Words of the text, and the heard words that stand for them."""
+
+    text: range
+    heard: range
+
+
+class _Path(NamedTuple):
+    score: float
+    pairs: tuple[Pair, ...]
+
+
+def match(text: Script, hearing: Hearing) -> list[Pair]:
+    """In the order of the recording. Words that resemble nothing are in no pair."""
+    heard = hearing.script.words
+
+    def edge_cost(word: int, heard_word: int) -> float:
+        start, end = hearing.time_of(range(heard_word, heard_word))
+        lacks_stop = 1 - text.break_before(word) / Break.SENTENCE
+        return _EDGE + _NO_STOP * lacks_stop + _NO_PAUSE * (end - start < _PAUSE_SECONDS)
+
+    anchors = find_anchors(text, heard)
+    # The ends of the recording may be anywhere in the text, so they are no anchors.
+    ends = [Anchor(-1, -1), *anchors, Anchor(len(text.words), len(heard))]
+    pairs: list[Pair] = []
+    for left, right in itertools.pairwise(ends):
+        if right.heard - left.heard > 1:
+            sides = (left is not ends[0], right is not ends[-1]) if anchors else (True, True)
+            ours = _near(left.text, right.text, len(text.words), *sides)
+            theirs = _near(left.heard, right.heard, len(heard), *sides)
+            pairs += _pair_up(text.words, ours, heard, theirs, edge_cost, sides)
+        pairs.append(Pair(range(right.text, right.text + 1), range(right.heard, right.heard + 1)))
+    return pairs[:-1]
+
+
+def _near(left: int, right: int, count: int, from_left: bool, from_right: bool) -> list[int | None]:
+    """The positions within reach of two anchors. None stands for those that are passed over."""
+    if 0 < right - left <= 2 * _REACH:
+        return list(range(left + 1, right))
+    after = range(left + 1, min(left + 1 + _REACH, count)) if from_left else ()
+    before = range(max(right - _REACH, 0), right) if from_right else ()
+    return [*after, None, *before]
+
+
+def _pair_up(
+    text: list[str],
+    ours: list[int | None],
+    heard: list[str],
+    theirs: list[int | None],
+    edge_cost: Callable[[int, int], float],
+    sides: tuple[bool, bool],
+) -> tuple[Pair, ...]:
+    """The best pairs, by dynamic programming over two states: in step, and passing words over."""
+    nowhere = _Path(-float("inf"), ())
+    in_step = {(0, 0): _Path(0.0, ())} if sides[0] else {}
+    passing = {} if sides[0] else {(0, 0): _Path(0.0, ())}
+
+    def cost_at(i: int, j: int, *, is_leaving: bool) -> float:
+        word, heard_word = _edge(ours, i, is_leaving), _edge(theirs, j, is_leaving)
+        if word is None or heard_word is None:
+            return _EDGE + _NO_STOP + _NO_PAUSE
+        return edge_cost(word, heard_word)
+
+    for i, j in itertools.product(range(len(ours) + 1), range(len(theirs) + 1)):
+        passed = max(
+            (passing.get(cell, nowhere) for cell in ((i, j), (i - 1, j), (i, j - 1))),
+            key=lambda path: path.score,
+        )
+        best = in_step.get((i, j), nowhere)
+        for m, n in _SHAPES:
+            words, heard_words = _run(ours, i - m, i), _run(theirs, j - n, j)
+            if words and heard_words:
+                gain = _gain(
+                    text[words.start : words.stop], heard[heard_words.start : heard_words.stop]
+                )
+                before = in_step[i - m, j - n]
+                if before.score + gain > best.score:
+                    best = _Path(before.score + gain, (*before.pairs, Pair(words, heard_words)))
+        left = _Path(best.score - cost_at(i, j, is_leaving=True), best.pairs)
+        entered = _Path(passed.score - cost_at(i, j, is_leaving=False), passed.pairs)
+        passing[i, j] = left if left.score > passed.score else passed
+        in_step[i, j] = entered if entered.score > best.score else best
+    return (in_step if sides[1] else passing)[len(ours), len(theirs)].pairs
+
+
+def _gain(words: list[str], heard: list[str]) -> float:
+    ours, theirs = "".join(words), "".join(heard)
+    edits, extra = Levenshtein.distance(ours, theirs), len(words) + len(heard) - 2
+    return (len(ours) + len(theirs)) / 2 - _EDIT * edits - _EXTRA_WORD * extra
+
+
+def _run(positions: list[int | None], first: int, after: int) -> range:
+    """These positions as a range, which is empty unless they follow one another."""
+    start = positions[first] if first >= 0 else None
+    if start is None or None in positions[first:after]:
+        return range(0)
+    return range(start, start + after - first)
+
+
+def _edge(positions: list[int | None], index: int, is_leaving: bool) -> int | None:
+    """The position between two of the list, from the side that is paired."""
+    before = positions[index - 1] if index else None
+    after = positions[index] if index < len(positions) else None
+    following = None if before is None else before + 1
+    first, second = (following, after) if is_leaving else (after, following)
+    return second if first is None else first

@@ -1,0 +1,119 @@
+"""A page on which to hear the cuts. It is one file, which loads nothing from elsewhere."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from ttsdata.audio.decode import load_audio
+from ttsdata.audio.preview import PLAYED_SECONDS, RATE, sound_url
+from ttsdata.audio.source import AudioSource
+from ttsdata.corpus import Corpus, Utterance
+from ttsdata.errors import AudioError
+from ttsdata.markup import Markup, tag
+from ttsdata.segment.folder import MANIFEST, OutputFolder
+from ttsdata.segment.results import Omission, clock
+
+# So many have their sound in the page, at about 25 kB each. The others link to their recording.
+_PLAYED_CLIPS, _PLAYED_OMISSIONS = 200, 100
+_CONTEXT_SECONDS = 1.0
+_POLICY = "default-src 'none'; media-src data:; style-src 'unsafe-inline'"
+_STYLE = """
+:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
+body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; width: 100% }
+th { text-align: start }
+td, th { padding: .35rem .6rem; border-bottom: 1px solid #8884; overflow-wrap: anywhere }
+td:not(:last-child), th { white-space: nowrap; width: 1%; font-variant-numeric: tabular-nums }
+td:last-child { width: 100% }
+audio { height: 2rem; width: 15rem; vertical-align: middle }
+small { display: block; opacity: .65 }
+.omitted { background: #e8890c22 }
+body:has(#only:checked) .clip { display: none }
+"""
+
+
+def render(corpus: Corpus, folder: OutputFolder) -> str:
+    """Every clip and every omission, in the order of each recording."""
+    rows: dict[Path, list[tuple[float, Markup]]] = defaultdict(list)
+    clips = list(corpus)
+    played = _played(clips)
+    for clip in clips:
+        row = _clip_row(clip, is_played=clip.id in played)
+        rows[Path(str(clip.audio.path))].append((clip.audio.start or 0.0, row))
+    omissions = [(name, r, o) for name, r in folder.records.items() for o in r.all_omissions()]
+    for number, (name, record, omission) in enumerate(omissions):
+        start = max(omission.start - _CONTEXT_SECONDS, 0.0)
+        end = min(omission.end + _CONTEXT_SECONDS, start + PLAYED_SECONDS, record.seconds)
+        audio = AudioSource(str(folder.path / name), start=start, duration=max(end - start, 0.0))
+        row = _omission_row(omission, _player(audio, is_played=number < _PLAYED_OMISSIONS))
+        rows[folder.path / name].append((omission.start, row))
+
+    kept = sum(clip.duration or 0.0 for clip in clips)
+    summary = (
+        f"{len(clips):,} clips hold {clock(kept)} of "
+        f"{clock(sum(record.seconds for record in folder.records.values()))}. To correct or "
+        f"remove a clip, edit its line in {MANIFEST}. The {len(omissions):,} shaded rows are "
+        "problems, and play with a second more on each side."
+    )
+    body = [tag("h1", f"The cuts in {folder.path.name}"), tag("p", summary)]
+    body.append(tag("label", Markup('<input type="checkbox" id="only">'), " Only the problems"))
+    heads = tag("tr", *(tag("th", name) for name in ("Time", "Sound", "Confidence", "Text")))
+    for path, own in rows.items():
+        body += tag("h2", path.name), tag("table", heads, *(row for _, row in sorted(own)))
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width"),
+        tag("title", f"The cuts in {folder.path.name}"),
+        tag("style", Markup(_STYLE)),
+    )
+    return "<!doctype html>" + tag("html", head, tag("body", *body), lang="en")
+
+
+def _played(clips: list[Utterance]) -> set[str]:
+    """Half are the least sure, and the rest are spread over the others."""
+    ranked = sorted(clips, key=lambda clip: _confidence(clip) or 0.0)
+    half = _PLAYED_CLIPS // 2
+    step = max(-(-(len(ranked) - half) // half), 1)
+    return {clip.id for clip in ranked[:half] + ranked[half::step]}
+
+
+def _confidence(clip: Utterance) -> float | None:
+    """A row that a person added may have none."""
+    value = clip.extras.get("confidence")
+    return value if isinstance(value, int | float) else None
+
+
+def _clip_row(clip: Utterance, *, is_played: bool) -> Markup:
+    start, confidence = clip.audio.start or 0.0, _confidence(clip)
+    return tag(
+        "tr",
+        tag("td", clock(start), tag("small", f"{clip.duration or 0:.1f} s")),
+        tag("td", _player(clip.audio, is_played=is_played)),
+        tag("td", "" if confidence is None else f"{confidence:.2f}"),
+        tag("td", tag("div", clip.text, dir="auto"), tag("small", clip.id)),
+        class_="clip",
+    )
+
+
+def _omission_row(omission: Omission, player: Markup) -> Markup:
+    return tag(
+        "tr",
+        tag("td", clock(omission.start), tag("small", f"{omission.end - omission.start:.1f} s")),
+        tag("td", player),
+        tag("td", omission.kind),
+        tag("td", omission.message),
+        class_="omitted",
+    )
+
+
+def _player(audio: AudioSource, *, is_played: bool) -> Markup:
+    """The sound is decoded as training will decode it, so its ends are exact."""
+    start, seconds = audio.start or 0.0, audio.duration or 0.0
+    if is_played and 0 < seconds <= PLAYED_SECONDS:
+        try:
+            return tag("audio", src=sound_url(load_audio(audio, RATE)), controls="", preload="none")
+        except AudioError as error:
+            return tag("span", "unreadable", title=error)
+    link = f"{Path(str(audio.path)).as_uri()}#t={start:.2f},{start + seconds:.2f}"
+    return tag("a", "in the recording", href=link, target="recording")

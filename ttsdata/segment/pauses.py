@@ -1,0 +1,129 @@
+"""Where a recording is quiet, and so where it can be cut between two words."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ttsdata.segment.speech import FRAME, RATE, Window
+
+# Levels are taken every 8 ms, in octave bands from 125 Hz up.
+_HOP, _WIDTH = FRAME // 4, FRAME // 2
+_STEP_SECONDS = _HOP / RATE
+_BANDS = [2, 8, 16, 32, 64]
+# A band is quiet this far below the speech, or this close to its own noise.
+_BELOW_SPEECH_DB, _ABOVE_NOISE_DB = 36.0, 5.0
+_NO_SPEECH, _SURELY_SPEECH = 0.15, 0.6
+# Longer than the closure of a "p" or a "t".
+_CLEAR_SECONDS = 0.15
+# What a clip keeps of the pauses around it.
+_LEAD_SECONDS, _TAIL_SECONDS = 0.1, 0.25
+
+
+class Gap(NamedTuple):
+    """The time between two words.
+
+    A clip can stop at `end`, in a pause of `end_pause` seconds, and the next can begin at `start`,
+    in one of `start_pause`. `has_speech` says that the recogniser missed something in between.
+    """
+
+    end: float
+    end_pause: float
+    start: float
+    start_pause: float
+    has_speech: bool
+
+
+class Pauses:
+    """Add a recording's windows in order, and close it. All that lies outside them is quiet.
+
+    `is_exact` says that words are timed by their letters, and not by Whisper's longer tokens.
+    """
+
+    def __init__(self, *, is_exact: bool) -> None:
+        self.is_exact = is_exact
+        # How long a word can sound before the time that it starts at, and after that it ends at.
+        self._lead, self._tail = (0.25, 0.45) if is_exact else (0.45, 0.9)
+        self._sounding, self._speaking = bytearray(), bytearray()
+        self._seconds = 0.0
+
+    def add(self, window: Window) -> None:
+        chances = window.chances.repeat(FRAME // _HOP)
+        # The detector is late for the start of a word.
+        ahead = np.pad(chances, (0, 12), "edge")
+        may_speak = np.lib.stride_tricks.sliding_window_view(ahead, 13).max(1) > _NO_SPEECH
+        sounding = _is_sounding(window, len(chances)) & may_speak
+        self._extend(window.start)
+        self._sounding += sounding.tobytes()
+        self._speaking += (sounding & (chances > _SURELY_SPEECH)).tobytes()
+
+    def close(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._extend(seconds + _STEP_SECONDS)
+
+    def speech_between(self, start: float, end: float) -> float:
+        """The seconds of sure speech between two times."""
+        return self._speaking.count(1, _step(start), _step(end)) * _STEP_SECONDS
+
+    def gap(self, before: float | None, after: float | None) -> Gap:
+        """Between the end of a word and the start of the next. None is an end of the recording."""
+        first = 0.0 if before is None else before
+        last = max(first, self._seconds if after is None else after)
+        runs = self._quiet_runs(first, last)
+        # The ends of the recording count as pauses.
+        if before is None:
+            runs = [(-1.0, runs.pop(0)[1] if runs and runs[0][0] <= 0 else 0.0), *runs]
+        if after is None:
+            is_quiet = runs and runs[-1][1] >= last - _STEP_SECONDS
+            runs.append((runs.pop()[0] if is_quiet else last, last + 1.0))
+        closing = _clearest([run for run in runs if run[0] <= first + self._tail], first)
+        opening = _clearest([run for run in reversed(runs) if run[1] >= last - self._lead], last)
+        if closing[0] > opening[0]:
+            closing = opening = max(closing, opening, key=lambda run: run[1] - run[0])
+        end_pause, start_pause = closing[1] - closing[0], opening[1] - opening[0]
+        # A word fades more slowly than it starts, so its end gets more of a pause.
+        tail = min(_TAIL_SECONDS, max(end_pause / 2, end_pause - _LEAD_SECONDS))
+        lead = min(_LEAD_SECONDS, start_pause / 2)
+        is_set_off = min(end_pause, start_pause) >= _CLEAR_SECONDS
+        return Gap(
+            min(closing[0] + tail, self._seconds),
+            end_pause,
+            max(opening[1] - lead, 0.0),
+            start_pause,
+            self.speech_between(first, last) > self._lead + self._tail
+            or (is_set_off and self.speech_between(closing[1], opening[0]) > self._lead),
+        )
+
+    def _quiet_runs(self, start: float, end: float) -> list[tuple[float, float]]:
+        sounding = np.frombuffer(self._sounding[_step(start) : _step(end)], np.int8)
+        steps = _step(start) + np.flatnonzero(np.diff(sounding, prepend=1, append=1))
+        return [(a, b) for a, b in (steps.reshape(-1, 2) * _STEP_SECONDS).tolist()]
+
+    def _extend(self, seconds: float) -> None:
+        for flags in (self._sounding, self._speaking):
+            flags.extend(bytes(max(_step(seconds) - len(flags), 0)))
+
+
+def _step(seconds: float) -> int:
+    return max(round(seconds / _STEP_SECONDS), 0)
+
+
+def _clearest(runs: list[tuple[float, float]], otherwise: float) -> tuple[float, float]:
+    """The first run that is clearly a pause, or else the longest."""
+    return max(
+        runs, key=lambda run: min(run[1] - run[0], _CLEAR_SECONDS), default=(otherwise, otherwise)
+    )
+
+
+def _is_sounding(window: Window, steps: int) -> NDArray[np.bool_]:
+    """For each step, whether any band stands out. A hiss does in its band, though it is weak."""
+    padded = np.pad(window.samples, (_HOP // 2, _WIDTH + FRAME), "symmetric")
+    frames = np.lib.stride_tricks.sliding_window_view(padded, _WIDTH)[::_HOP][:steps]
+    frames = (frames - frames.mean(1, keepdims=True)) * np.hanning(_WIDTH).astype(np.float32)
+    power = np.add.reduceat(np.abs(np.fft.rfft(frames)) ** 2, _BANDS, axis=1)
+    power = np.pad(power, ((1, 1), (0, 0)), "edge")
+    levels = 10 * np.log10(power[:-2] + power[1:-1] + power[2:] + 1e-12)
+    speech, noise = np.percentile(levels.max(1), 90), np.percentile(levels, 5, axis=0)
+    # Narrow bands flicker more.
+    noise += _ABOVE_NOISE_DB + 8 / np.sqrt(np.diff([*_BANDS, _WIDTH // 2]))
+    return np.asarray((levels > np.maximum(speech - _BELOW_SPEECH_DB, noise)).any(1))

@@ -1,0 +1,48 @@
+"""What the steps of cutting hand to one another. Times are seconds from a recording's start."""
+
+from typing import NamedTuple
+
+from ttsdata.segment.sentences import Break
+
+
+class Piece(NamedTuple):
+    """The least that can be cut out: a written word or a few, and which heard words they are."""
+
+    text: str
+    after: Break
+    heard: range
+    confidence: float
+    voices: tuple[str, ...] = ()
+
+
+class Clip(NamedTuple):
+    start: float
+    end: float
+    text: str
+    confidence: float
+    speaker: str | None = None
+
+
+class Omission(NamedTuple):
+    """Something that is in no clip, and why. It becomes a Problem."""
+
+    kind: str
+    start: float
+    end: float
+    message: str
+
+
+class Passage(NamedTuple):
+    """The words of a text from `first` up to `after` were read, rightly or not, at this time."""
+
+    first: int
+    after: int
+    start: float
+    end: float
+
+
+def clock(seconds: float) -> str:
+    """A time as players show it, such as 1:02:03.4 or 2:03.4."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{tenths / 10:04.1f}"

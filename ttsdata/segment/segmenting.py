@@ -1,0 +1,223 @@
+"""Cut recordings into a corpus, one recording after another."""
+
+import functools
+import os
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import pyarrow as pa
+from rich.markup import escape
+
+from ttsdata.audio.decode import measure
+from ttsdata.audio.source import AudioSource
+from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
+from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
+from ttsdata.hashing import checksum, digest
+from ttsdata.languages import base_language
+from ttsdata.options import OptionGroup, check_type
+from ttsdata.progress import progress_bar, shows_progress
+from ttsdata.recognition.loading import load_recognizer
+from ttsdata.recognition.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
+from ttsdata.segment.cutting import Cutter
+from ttsdata.segment.folder import PAGE, PROBLEMS, OutputFolder, Record, open_folder
+from ttsdata.segment.following import follow, unread
+from ttsdata.segment.hearing import hear
+from ttsdata.segment.inputs import find_recordings, find_texts
+from ttsdata.segment.page import render
+from ttsdata.segment.results import Clip, Omission, clock
+from ttsdata.segment.speech import load_detector
+from ttsdata.segment.texts import Text, read_text
+from ttsdata.segment.trusting import trust
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Options(OptionGroup):
+    language: str
+    model: str | None
+    min_seconds: float
+    max_seconds: float
+    encoding: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.min_seconds < self.max_seconds:
+            raise UsageError(
+                f"min_seconds must be from 0 to under max_seconds, not {self.min_seconds} with "
+                f"{self.max_seconds}."
+            )
+
+
+def segment_recordings(
+    recordings: PathLike | Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    text: PathLike | None = None,
+    language: str = "en",
+    model: PathLike | None = None,
+    min_seconds: float = 1,
+    max_seconds: float = 12,
+    encoding: str = "utf-8-sig",
+    progress: bool | None = None,
+) -> Corpus:
+    """Cut long recordings at their pauses into a corpus of slices, each with its text.
+
+    A clip's `extras["confidence"]` is from 0 to 1. What is left out is in `problems`, with its
+    time. If none of the recordings gives a clip, that is a CorpusError.
+
+    Args:
+        recordings: audio or video files, or folders of them.
+        output: a folder for the manifest, the problems and a page to listen on. A later call
+            keeps the recordings that are finished there, with the edits to their rows.
+        text: what is read: a text or subtitle file, or a folder with one for each recording.
+            None takes the subtitles beside a recording, and without them transcribes it.
+        language: of the speech.
+        model: the hub id or folder of Whisper or a CTC model. None is wav2vec 2.0 for an English
+            text, and otherwise openai/whisper-small.
+        min_seconds: of a clip. A shorter sentence joins its neighbour.
+        max_seconds: of a clip. A longer sentence is cut at its clauses.
+        encoding: of the texts.
+        progress: show a bar. None shows one on a terminal.
+    """
+    check_type("output", output, str | os.PathLike | None)
+    options = _Options(
+        language=language,
+        model=os.fspath(model) if isinstance(model, os.PathLike) else model,
+        min_seconds=min_seconds,
+        max_seconds=max_seconds,
+        encoding=encoding,
+    )
+    paths = find_texts(find_recordings(recordings), text, language)
+    # Every text is read first, so that a broken one does not cost hours of listening.
+    read = functools.cache(lambda path: read_text(path, language, encoding))
+    texts = {recording: path and read(path) for recording, path in paths.items()}
+    load_detector()
+    with ExitStack() as stack:
+        place = stack.enter_context(tempfile.TemporaryDirectory()) if output is None else output
+        folder = stack.enter_context(open_folder(Path(place).expanduser().resolve()))
+        for recording, own_text in texts.items():
+            _finish(recording, own_text, folder, options, shown=shows_progress(progress))
+        for own_text in {each.path: each for each in texts.values() if each}.values():
+            _note_unread(own_text, folder, options)
+        folder.save_records()
+        problems = _problems(folder)
+        folder.write(PROBLEMS, "".join(f"{p.kind}: {p}\n" for p in problems).encode())
+        _report([folder.records[folder.reference_to(recording)] for recording in texts])
+        corpus = _corpus(folder, problems, is_kept=output is not None)
+        if output is not None:
+            folder.write(PAGE, render(corpus, folder).encode())
+        return corpus
+
+
+def _finish(
+    recording: Path, text: Text | None, folder: OutputFolder, options: _Options, *, shown: bool
+) -> None:
+    """Cut a recording and save the result, unless that is saved already."""
+    record = Record(folder.name_for(recording), text=_text_key(text, options))
+    limits = float(options.min_seconds), float(options.max_seconds)
+    key = digest(checksum(recording).hex(), record.text, options.language, options.model, limits)
+    if folder.records.get(folder.reference_to(recording), record).key == key:
+        return
+    clips = []
+    try:
+        total = round(measure(AudioSource(str(recording)))) if shown else 0
+        with progress_bar(f"Seconds of {escape(recording.name)}", total, shown=shown) as advance:
+            clips = _cut(recording, text, record, options, advance)
+        record.key, record.clips = key, len(clips)
+    except AudioError as error:
+        cause = str(error).removeprefix(f"{recording}: ")
+        record.omissions.append(Omission(error.kind, 0.0, record.seconds, cause))
+    folder.put(recording, record, clips, options.language)
+
+
+def _cut(
+    recording: Path,
+    text: Text | None,
+    record: Record,
+    options: _Options,
+    advance: Callable[[int], None],
+) -> list[Clip]:
+    """Return the clips, and write all else into `record`."""
+    has_english_text = text is not None and base_language(options.language) == "en"
+    model = options.model or (DEFAULT_RECOGNIZER if has_english_text else DEFAULT_WHISPER)
+    with hear(recording, load_recognizer(model), options.language, advance) as hearing:
+        record.seconds = hearing.seconds
+        if text is None:
+            stretches, omissions = trust(hearing, options.language)
+        else:
+            record.omissions += text.timing_faults(hearing.seconds)
+            stretches, omissions, record.read = follow(text.script, hearing, text.path.name)
+        cutter = Cutter(hearing, options.min_seconds, options.max_seconds)
+        for stretch in stretches:
+            cutter.cut(stretch)
+    record.omissions += omissions + cutter.omissions
+    return cutter.clips
+
+
+def _text_key(text: Text | None, options: _Options) -> str:
+    if text is None:
+        return ""
+    return digest(checksum(text.path).hex(), options.encoding, len(text.script.words))
+
+
+def _note_unread(text: Text, folder: OutputFolder, options: _Options) -> None:
+    """What one recording skips, another of the same text may read."""
+    key = _text_key(text, options)
+    records = {name: record for name, record in folder.records.items() if record.text == key}
+    for record in records.values():
+        record.unread = []
+    read = [(name, passage) for name, record in records.items() for passage in record.read]
+    for name, time, words in unread(text.script, read):
+        message = (
+            f"nobody read {text.script.quoted(words)} ({len(words):,} word(s) from "
+            f"{text.path.name}, line {text.script.line_of(words.start)})."
+        )
+        records[name].unread.append(Omission("unread_text", time, time, message))
+
+
+def _problems(folder: OutputFolder) -> list[Problem]:
+    problems = []
+    for recording, record in folder.records.items():
+        for kind, start, end, message in record.all_omissions():
+            until = f" to {clock(end)}" if end > start else ""
+            where = f"{Path(recording).name}, {clock(start)}{until}"
+            problems.append(
+                Problem(f"{record.name}-{start * 1000:08.0f}-{kind}", kind, where, message)
+            )
+    return problems
+
+
+def _report(records: list[Record]) -> None:
+    """Refuse a run without a clip, and warn of what else was left out."""
+    failures = [f"{r.name} gave no clip: {_main_causes(r)}" for r in records if not r.clips]
+    if len(failures) == len(records):
+        more = [f"So did {len(failures) - 5:,} more."] if len(failures) > 5 else []
+        raise CorpusError("\n".join([*failures[:5], *more]))
+    for failure in failures:
+        warnings.warn(failure, TTSDataWarning, stacklevel=3)
+    kinds = Counter(o.kind for record in records if record.clips for o in record.all_omissions())
+    if kinds:
+        listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+        message = f"Not everything is in a clip. The problems give each one's time: {listed}."
+        warnings.warn(message, TTSDataWarning, stacklevel=3)
+
+
+def _main_causes(record: Record) -> str:
+    """The longest omission, and any fault of the subtitles that may explain it."""
+    faults = [o for o in record.omissions if o.kind == "subtitle_times"]
+    others = sorted(set(record.omissions) - set(faults), key=lambda o: (o.start - o.end, o))
+    return " Also, ".join(omission.message for omission in [*others[:1], *faults])
+
+
+def _corpus(folder: OutputFolder, problems: list[Problem], *, is_kept: bool) -> Corpus:
+    clips = read_corpus(folder.manifest, keep=["confidence"])
+    names = SKIPPED_SCHEMA.names
+    rows = [dict(zip(names, astuple(p), strict=False)) for p in [*problems, *clips.problems]]
+    skipped = pa.Table.from_pylist(rows, SKIPPED_SCHEMA)
+    return Corpus(clips.table, skipped, clips.origin if is_kept else None)
