@@ -61,4 +61,10 @@ def check_language(tag: str) -> None:
 
 def is_sentence(value: str) -> bool:
     """Whether a language's cell holds a transcript, and not a name such as "Swiss German"."""
-    return len(value.split()) > 3 or re.search(r"[.!?。！？।]\s*$", value) is not None
+    words = len(value.split())
+    return (
+        len(value) > 50
+        or (words > 3 and "(" not in value)
+        or value.endswith(tuple("。！？।؟"))
+        or (words > 1 and value.endswith(tuple(".!?")))
+    )

@@ -24,6 +24,7 @@ PARTS = (
     "scale",
     "slices",
     "parquet",
+    "phonemes",
     "voice",
 )
 USUAL = PARTS[:4]

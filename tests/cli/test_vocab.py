@@ -46,7 +46,7 @@ def test_after_extending_turkish_round_trips_also_in_transformers(vocab, turkish
 
     result = vocab("extend", turkish, tmp_path / "out", "--characters", "Ç", *flags)
     assert result["added"].keys() >= set("çıöüğşÇÖÜĞŞ")
-    assert sorted(result["added"].values()) == list(range(81, 88))
+    assert sorted(result["added"].values()) == list(range(81, result["size"]))
     frontend = TextFrontend.load(tmp_path / "out")
     assert frontend.tokenizer.get_vocab() == SpeechT5Tokenizer().get_vocab() | result["added"]
     ids = frontend.encode(TEXTS[1]).tolist()

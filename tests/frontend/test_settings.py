@@ -32,6 +32,17 @@ def test_an_option_wins_then_the_clips_language_then_the_saved_one(normalizer, n
     assert as_frontend(tmp_path, language="en", lowercase=False).spoken("Cat 2") == "Cat two"
 
 
+def test_a_saved_normaliser_reads_as_it_did_before_saving(tmp_path):
+    frontend = TextFrontend(normalizer=TextNormalizer("fr"), language="de")
+    frontend.save(tmp_path)
+    assert TextFrontend(tmp_path).spoken("2") == frontend.spoken("2") == "deux"
+
+
+def test_english_numbers_in_a_german_text_are_a_doubt():
+    frontend = TextFrontend(normalizer=TextNormalizer(replacements={"a": "b"}), language="de")
+    assert frontend.read(["2 Katzen"]).doubts.to_pylist() == ["2"]
+
+
 def test_a_saved_config_states_no_language(tmp_path):
     TextFrontend(language="de").save(tmp_path)
     parser = jsonargparse.ArgumentParser(exit_on_error=False)

@@ -25,6 +25,7 @@ from ttsdata.tokenizers.sentencepiece_model import changes_sound
 CONVERTER_VERSION = 2
 
 _SPACES = re.compile("  +")
+_NUMBER = re.compile(r"\d+")
 _base = cache(base_language)
 
 
@@ -152,29 +153,31 @@ class TextConverter:
             return checked_text(function(text), f"What the normaliser returns for {text!r:.40}")
         if not isinstance(rules, TextNormalizer):
             return text
-        if isinstance(rules.language, AssumedLanguage) and row.tag != rules.language:
+        # A saved normaliser gives way to a language that an option or the clip states.
+        if isinstance(rules.language, AssumedLanguage) and not isinstance(row.tag, AssumedLanguage):
+            if _rules_for(row) is None:
+                return text
             rules = _in_language(rules, row.tag)
         return self._read(text, rules, row)
 
     def _read(self, text: str, rules: TextNormalizer, row: TextInHand) -> str:
         if self._assumes_english(text, rules, row):
             return text
-        text, row.notes.doubts = rules.read(text)
-        return text
+        spoken, row.notes.doubts = rules.read(text)
+        # English is a TextNormalizer's default, so it may not have been meant for this text.
+        if _base(rules.language) == ENGLISH != row.language:
+            row.notes.doubts = row.notes.doubts or _NUMBER.findall(text)
+        return spoken
 
     def _spell_out(self, text: str, row: TextInHand) -> str:
         text = unicodedata.normalize("NFC", text)
         lacking = self._characters.lacking(text)
         if not any(map(may_be_spoken, lacking)):
             return text
-        language, report = row.language, row.report
         for word in MARKED_WORD.findall(text):
             if marks := "".join(mark for mark in MARK.findall(word) if mark in lacking):
-                report.remark("marked word", language, row.id, word, marks)
-        if (rules := normalizer_for(row.tag)) is None:
-            report.unsupported += [language] * (language not in report.unsupported)
-            return text
-        if self._assumes_english(text, rules, row):
+                row.report.remark("marked word", row.language, row.id, word, marks)
+        if (rules := _rules_for(row)) is None or self._assumes_english(text, rules, row):
             return text
         spoken, doubts = spell_out(text, rules, self._characters.lacking)
         row.notes.doubts += doubts
@@ -221,6 +224,14 @@ class TextConverter:
             fate: Fate = "merged" if changes_sound(character) else "replaced"
             row.note(character, fate, becomes, text.count(character))
         return held
+
+
+def _rules_for(row: TextInHand) -> TextNormalizer | None:
+    """The rules of the row's language. That it has none goes into the report."""
+    rules = normalizer_for(row.tag)
+    if rules is None and row.language not in row.report.unsupported:
+        row.report.unsupported.append(row.language)
+    return rules
 
 
 def _context(texts: list[str], tags: Sequence[str], row: int) -> str:
