@@ -16,7 +16,7 @@ from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE
 from ttsdata.text.draft import guess, join
 from ttsdata.text.numbers import MAX_DIGITS, NumberWords
 from ttsdata.text.scanner import Match, Rule, after, word_after, word_before
-from ttsdata.text.tables import any_of, word_table
+from ttsdata.text.tables import word_table
 from ttsdata.text.world.cldr import Cldr
 from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender, Lexicon, Noun
 from ttsdata.text.world.usage import USAGE, Usage
@@ -75,8 +75,6 @@ class Locale(NumberWords):
         self.lexicon = Lexicon(self.cldr, usage, self.gender_of)
         self.signs = word_table(usage.signs) | ({"=": usage.equals} if usage.equals else {})
         self._before_nouns = word_table(usage.before_nouns)
-        phone_words = any_of(usage.before_phones.split())
-        self.phone_words = re.compile(rf"(?<![a-zа-я])(?:{phone_words})[^\d,，。]{{0,8}}$")
         self._in_case: dict[Case, Any] = {self.case: self}
         self._cardinal_styles = [
             style for style in self.styles() if re.match("cardinal(?!.*(?:verb|financ))", style)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 
 from ttsdata.text.characters import FRACTION_SLASH
 from ttsdata.text.draft import guess, join
@@ -90,8 +91,8 @@ def phone_number(match: Match, say: Locale) -> str | None:
     is_date = sorted(sizes)[-1] == 4 and len(groups) == 3 and length <= 8
     has_code = length >= 8 and (written[0] in "+0" or "(" in written) and not is_date
     has_code &= not (is_amount and "000" in groups) and (len(groups) > 1 or length > 9)
-    is_named = say.phone_words.search(before(match).lower()) is not None and not is_date
-    is_named &= length >= 7 or (written.isdigit() and written[-2:] != "00" and _is_last(match))
+    is_named = _follows_phone_word(match, say) and not is_date and not written.endswith("00000")
+    is_named &= length >= 7 or (written.isdigit() and not word_after(match))
     is_grouped = length >= 9 and len(groups) > 2 and "-" in written and "." not in written
     if not (has_code or is_named or is_grouped):
         return None
@@ -99,5 +100,12 @@ def phone_number(match: Match, say: Locale) -> str | None:
     return join([say.signs.get("+", "+"), words]) if written[0] == "+" else words
 
 
-def _is_last(match: Match) -> bool:
-    return not after(match).lstrip()[:1].isalpha()
+def _follows_phone_word(match: Match, say: Locale) -> bool:
+    return _phone_words(say.usage.before_phones).search(before(match).lower()) is not None
+
+
+@cache
+def _phone_words(table: str) -> re.Pattern[str]:
+    words, links = (any_of(each.split()) for each in table.partition(";")[::2])
+    gap = "[ .:：#№-]*+"
+    return re.compile(rf"(?<![a-zа-я])(?:{words})(?:{gap}(?:{links})){{0,2}}{gap}$")

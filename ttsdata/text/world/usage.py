@@ -33,7 +33,8 @@ class Usage:
     # The word for the decimal mark, where the spell-out rules have none or a wrong one.
     point: str = ""
     # Words that show what the digits after them are: "14/11" a date, "9.30" a time, "3:10" a
-    # score, "110" a phone number and "1850" a year.
+    # score, "110" a phone number and "1850" a year. Those that may come between a phone word and
+    # its number follow a semicolon.
     before_dates: str = ""
     before_times: str = ""
     near_scores: str = ""

@@ -43,7 +43,8 @@ class Chinese(EastAsian):
         scales="万=万; 亿=亿; 万亿=万亿; 千万=千万; 百万=百万; 萬=萬; 億=億",
         signs="&=和; +=加; -=到; × x=乘; :=比; /=每; √=根号; ÷=除以; ±=正负",
         equals="等于",
-        before_phones="电话 電話 手机 手機 号码 號碼 热线 熱線 拨打 撥打 致电 传真 邮编 tel",
+        before_phones="电话 電話 手机 手機 号码 號碼 热线 熱線 拨打 撥打 致电 传真 邮编 tel;"
+        " 是 为 為 号 號 号码 號碼",
         is_unspaced=True,
     )
     counters = "年月日点分秒"

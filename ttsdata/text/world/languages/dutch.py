@@ -20,7 +20,7 @@ class Dutch(Locale):
         other_words="min",
         before_times="om",
         after_times="uur u",
-        before_phones="tel telefoon bel",
+        before_phones="tel telefoon bel; nummer is",
         before_years="anno in jaar sinds vanaf",
         decimals_in_pairs=True,
         years_in_hundreds=True,

@@ -40,7 +40,7 @@ class French(Romance):
         before_dates="le du au",
         after_times="h heures",
         near_scores="score gagné perdu échelle",
-        before_phones="tél tel téléphone portable fax appelez composez",
+        before_phones="tél tel téléphone portable fax appelez composez; est le au",
         decimals_in_pairs=True,
     )
     function_words = word_set("""

@@ -129,7 +129,7 @@ class German(Locale):
         before_times="um",
         after_times="Uhr h",
         near_scores="gewann gewannen gewonnen siegte siegten verlor verloren endstand sieg maßstab",
-        before_phones="tel telefon rufnummer fax handy notruf",
+        before_phones="tel telefon rufnummer fax handy notruf; nummer nr ist lautet unter",
         before_years="anno jahr jahre jahres seit",
         years_in_hundreds=True,
     )

@@ -13,7 +13,7 @@ class Japanese(EastAsian):
         "±=プラスマイナス",
         equals="イコール",
         point="点",
-        before_phones="電話 tel fax 携帯 〒 郵便番号",
+        before_phones="電話 tel fax 携帯 〒 郵便番号; 番号 は",
         is_unspaced=True,
     )
     counters = "年月日時分秒"

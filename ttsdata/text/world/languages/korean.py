@@ -31,7 +31,7 @@ class Korean(EastAsian):
         names="%=퍼센트; KRW=원; USD=달러; JPY=엔; GBP=파운드; CNY=위안; °C={}도; t=톤",
         scales="만={}만; 억={}억; 조={}조; 천={}천; 백만={}백만; 천만={}천만",
         signs="−=마이너스; +=플러스; -=에서; × x=곱하기; :=대; /=퍼; √=루트; ÷=나누기; &=앤드",
-        before_phones="전화 번호 연락처 휴대폰 핸드폰 팩스 tel",
+        before_phones="전화 번호 연락처 휴대폰 핸드폰 팩스 tel; 번호 는 은",
     )
     counters = "년월일시분초"
     parts_of = "분의 "

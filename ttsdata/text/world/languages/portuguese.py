@@ -36,7 +36,7 @@ class Portuguese(Romance):
         before_times="às das",
         after_times="h hs horas min",
         near_scores="venceu perdeu placar escala",
-        before_phones="tel telefone telemóvel celular fax ligue whatsapp",
+        before_phones="tel telefone telemóvel celular fax ligue whatsapp; é para o",
         decimals_in_pairs=True,
     )
     function_words = word_set("""

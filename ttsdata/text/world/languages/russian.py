@@ -51,7 +51,7 @@ class Russian(Locale):
         equals="равно",
         point="запятая",
         near_scores="счёт счет счётом счетом",
-        before_phones="тел телефон факс звоните",
+        before_phones="тел телефон факс звоните телефону; по",
     )
 
     def __init__(self, tag: Tag) -> None:

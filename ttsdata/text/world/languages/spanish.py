@@ -52,7 +52,7 @@ class Spanish(Romance):
         before_times="las",
         after_times="h hs hrs horas",
         near_scores="ganó perdió marcador resultado escala",
-        before_phones="tel teléfono móvil celular fax llame llama llamar",
+        before_phones="tel teléfono móvil celular fax llame llama llamar; es al número",
         decimals_in_pairs=True,
     )
     function_words = word_set("""

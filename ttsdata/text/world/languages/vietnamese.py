@@ -56,7 +56,7 @@ class Vietnamese(Locale):
         before_dates=_BEFORE_DAYS + " tháng",
         after_times="giờ h",
         near_scores="thắng thua số",
-        before_phones="thoại sđt đt hotline gọi",
+        before_phones="thoại sđt đt hotline gọi; là số",
     )
 
     def gender_of(self, noun: str) -> Gender:
