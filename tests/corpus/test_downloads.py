@@ -148,12 +148,6 @@ def test_hugging_faces_cache_is_read_at_its_current_revision(tmp_path):
         assert (ids(corpus), corpus.problems) == (["c0", "c1"], [])
 
 
-def test_a_dataset_saved_to_disk_says_how_to_load_it(tmp_path):
-    writers.as_dataset(synthetic()).save_to_disk(tmp_path)
-    with pytest.raises(CorpusError, match="load_from_disk"):
-        read_corpus(tmp_path)
-
-
 def test_emilia_is_read_when_its_shards_are_unpacked(tmp_path):
     for n in range(4):
         id = f"EN_B00000_S0000{n}_W000000"

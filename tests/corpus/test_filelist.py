@@ -61,11 +61,9 @@ def test_a_header_without_a_text_column_does_not_make_speakers_the_text(tmp_path
         read(tmp_path, ["audio_file|speaker_name", "a.wav|ann"])
 
 
-def test_four_columns_need_their_roles(tmp_path):
+def test_roles_that_are_given_win_over_the_contents(tmp_path):
     lines = ["a.wav|ann|EN|Hello there."]
-    with pytest.raises(CorpusError, match="columns="):
-        read(tmp_path, lines)
-    assert said(read(tmp_path, lines, columns="path,speaker,_,text")) == [("Hello there.", "ann")]
+    assert said(read(tmp_path, lines, columns="path,_,speaker,text")) == [("Hello there.", "EN")]
 
 
 @pytest.mark.parametrize("columns", ["audio,colour", "audio,speaker", "audio,text,text", 7])
@@ -114,7 +112,7 @@ def test_audio_root_replaces_a_placeholder(tmp_path):
 @pytest.mark.parametrize("row", ["{}|{}|", "{}||{}"])
 def test_where_one_column_is_always_empty_the_other_is_text_only_if_it_looks_so(tmp_path, row):
     lines = [row.format("a", "ann"), row.format("b", "bob")]
-    with pytest.raises(CorpusError, match="if the text is missing"):
+    with pytest.raises(CorpusError, match="the text is missing"):
         read(tmp_path, lines)
     assert said(read(tmp_path, lines, format="ljspeech")) == [("ann", None), ("bob", None)]
     assert said(read(tmp_path, [row.format("a", "Fine words.")])) == [("Fine words.", None)]

@@ -89,15 +89,6 @@ def test_every_transcript_of_ljspeech_is_read_as_it_is_written(reference):
     assert [(u.id, u.text) for u in corpus] == [(id, text.strip()) for id, _, text in rows]
 
 
-@pytest.mark.parametrize("separator", "\t;,")
-def test_a_list_with_another_separator_and_no_header_asks_for_its_columns(tmp_path, separator):
-    put(tmp_path / "wavs/a.wav", b"")
-    put(tmp_path / "list.txt", [f"wavs/a.wav{separator}Hello there."])
-    with pytest.raises(CorpusError, match=r"list.txt.*columns="):
-        read_corpus(tmp_path)
-    assert [u.text for u in read_corpus(tmp_path, columns="audio,text")] == ["Hello there."]
-
-
 @each([writers.librispeech, writers.arctic])
 def test_an_empty_manifest_among_many_is_reported(tmp_path, write):
     write(tmp_path, synthetic())

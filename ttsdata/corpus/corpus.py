@@ -15,18 +15,20 @@ import pyarrow.compute as pc
 
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus import selection
+from ttsdata.corpus.display import player_html, summary, table_html
 from ttsdata.corpus.parsing.records import read_records
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper, Keep, absent_column, kept_names, only_kept
 from ttsdata.corpus.rows.roles import ColumnRoles
 from ttsdata.corpus.rows.row import Problem
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA
+from ttsdata.corpus.rows.values import brief
 from ttsdata.corpus.scan import ReadOptions, Scan
 from ttsdata.corpus.selection import CorpusTables, Names
 from ttsdata.errors import CorpusError, UsageError
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Utterance:
     """One clip. `duration` is in seconds, as the manifest declares it, and often None.
 
@@ -40,6 +42,18 @@ class Utterance:
     language: str | None = None
     duration: float | None = None
     extras: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    def __repr__(self) -> str:
+        labels = {"speaker": self.speaker, "language": self.language, "duration": self.duration}
+        known = [f"{name}={brief(value)}" for name, value in labels.items() if value is not None]
+        known += [f"extras={brief(self.extras)}"] if self.extras else []
+        return (
+            f"Utterance({', '.join([f'id={brief(self.id)}', f'text={brief(self.text)}', *known])})"
+        )
+
+    def _repr_html_(self) -> str:
+        facts = {"id": self.id, "speaker": self.speaker, "language": self.language}
+        return player_html(self.audio, self.text, facts | self.extras)
 
 
 class Corpus:
@@ -121,7 +135,10 @@ class Corpus:
         return type(self), (self.table, self._skipped, self.origin, self.unkept_columns)
 
     def __repr__(self) -> str:
-        return f"<Corpus of {len(self)} clips, {len(self._skipped)} rows skipped>"
+        return f"<Corpus of {summary(self.table, len(self._skipped), self.kept_columns)}>"
+
+    def _repr_html_(self) -> str:
+        return table_html(self.table, repr(self)[1:-1])
 
     def take(self, indices: npt.ArrayLike) -> "Corpus":
         """The clips at these positions, in this order, and no problems."""

@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,8 +21,8 @@ from ttsdata.corpus.finding.files import (
     is_remote,
     normalized,
 )
-from ttsdata.corpus.finding.manifests import find_manifests
-from ttsdata.corpus.finding.subsets import match_subsets, unasked_merge
+from ttsdata.corpus.finding.manifests import choose_manifests, find_manifests
+from ttsdata.corpus.finding.subsets import left_for_rows, match_subsets, unasked_merge
 from ttsdata.corpus.layouts import LAYOUTS
 from ttsdata.corpus.parsing.arrow_rows import is_dataset, read_dataset
 from ttsdata.corpus.rows.collector import RowCollector
@@ -30,7 +32,7 @@ from ttsdata.corpus.rows.row import BadRow
 from ttsdata.corpus.rows.schema import split_duplicates, stacked
 from ttsdata.corpus.rows.values import brief, language_tag
 from ttsdata.corpus.scan import ReadOptions, Scan
-from ttsdata.errors import CorpusError, PathError, UsageError, UsageTypeError
+from ttsdata.errors import CorpusError, PathError, TTSDataWarning, UsageError, UsageTypeError
 from ttsdata.options import check_type
 from ttsdata.urls import is_url, without_secrets
 
@@ -82,7 +84,9 @@ def read_corpus(
     table, bad = request.keeper.finish(table, stacked(skipped))
     places = [s if isinstance(s, str) else getattr(s, "_fingerprint", None) for s in sources]
     origin = without_secrets(f"{places} read with {settings}") if all(places) else None
-    return Corpus(table, bad, origin, request.keeper.unkept(table))
+    corpus = Corpus(table, bad, origin, request.keeper.unkept(table))
+    _warn_of_unread_starts(corpus)
+    return corpus
 
 
 def as_corpus(data: Any, *, keep: Keep = None, **options: Any) -> Corpus:
@@ -112,25 +116,35 @@ class _ReadRequest:
 
     def _read_path(self, path: str, alone: bool) -> Iterator[tuple[str, RowCollector]]:
         root = path if is_dir(path) else folder_of(path)
-        manifests = find_manifests(path, self.format, self.subsets, self.options)
-        manifests.sort(key=lambda manifest: manifest.subset)
-        for subset, group in itertools.groupby(manifests, lambda manifest: manifest.subset):
-            scan = self._scan(root, root if alone else os.path.dirname(root))
+        found = find_manifests(path, self.format, self.options)
+        present = {manifest.subset for manifest in found}
+        splits = left_for_rows(self.subsets or (), present)
+        chosen = choose_manifests(path, found, [s for s in self.subsets or () if s not in splits])
+        for subset, group in itertools.groupby(chosen, lambda manifest: manifest.subset):
+            scan = self._scan(root, root if alone else os.path.dirname(root), splits)
             for manifest in group:
                 LAYOUTS[manifest.layout].read(manifest.path, scan)
+            scan.rows.splits.check(path, present, may_merge=self._may_merge)
             yield (subset if alone else os.path.basename(root)), scan.rows
 
     def _loaded(self, data: Any) -> Iterator[tuple[str, RowCollector]]:
-        splits = {"": data} if is_dataset(data) else {str(name): data[name] for name in data}
-        if self.subsets is None and len(splits) > 1:
-            raise unasked_merge("The DatasetDict", splits)
-        for name in match_subsets(self.subsets, splits, "The dataset") if self.subsets else splits:
-            scan = self._scan(os.getcwd(), "")
-            read_dataset(splits[name], scan)
+        parts = {"": data} if is_dataset(data) else {str(name): data[name] for name in data}
+        if self.subsets is None and len(parts) > 1:
+            raise unasked_merge("The DatasetDict", parts)
+        splits = left_for_rows(self.subsets or (), parts)
+        names = [name for name in self.subsets or () if name not in splits]
+        for name in match_subsets(names, parts, "The dataset") or parts:
+            scan = self._scan(os.getcwd(), "", splits)
+            read_dataset(parts[name], scan)
+            scan.rows.splits.check("The dataset", parts, may_merge=self._may_merge)
             yield name, scan.rows
 
-    def _scan(self, root: str, shown_from: str) -> Scan:
-        rows = RowCollector(language=self.language, require_audio=self.require_audio)
+    @property
+    def _may_merge(self) -> bool:
+        return bool(self.subsets) or self.keeper.names is None or "split" in self.keeper.names
+
+    def _scan(self, root: str, shown_from: str, splits: list[str]) -> Scan:
+        rows = RowCollector(self.language, self.require_audio, splits)
         return Scan(root, shown_from, self.options, rows, self.keeper)
 
 
@@ -152,6 +166,25 @@ def _set_apart(table: pa.Table, name: str, earlier: list[pa.Table]) -> pa.Table:
                 renamed if name and renamed not in taken else f"{len(earlier) + 1}/{ids[row]}"
             )
     return table.set_column(0, table.field("id"), pa.array(ids, pa.large_string()))
+
+
+def _warn_of_unread_starts(corpus: Corpus) -> None:
+    """Rows that share a whole file, and have a start, were surely meant as slices."""
+    names = [*corpus.unkept_columns, *corpus.kept_columns]
+    if not (starts := [name for name in names if re.match("start|begin", name.lower())]):
+        return
+    audio = corpus.table.select(["audio"]).flatten()
+    for field in ("start", "byte_offset", "column"):
+        audio = audio.filter(pc.field(f"audio.{field}").is_null())
+    paths = audio["audio.path"].drop_null()
+    if len(paths.unique()) < len(paths):
+        end = next((f",end={name}" for name in names if name.lower().startswith("end")), "")
+        warnings.warn(
+            f"Several rows name the same recording, and each gets all of it. To cut them by "
+            f"their times in seconds, pass columns=offset={starts[0]}{end}",
+            TTSDataWarning,
+            stacklevel=3,
+        )
 
 
 def _is_loaded(source: object) -> bool:

@@ -1,9 +1,10 @@
 """What a layout is given: a file's head to recognise, and a Scan to add its rows to."""
 
+import copy
 import functools
 import gzip
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -59,6 +60,11 @@ class FileHead:
     def lines(self) -> list[str]:
         return [line for line in self.text.replace("\r", "\n").split("\n") if line.strip()][:2000]
 
+    def repaired(self, repair: Callable[[str], str]) -> "FileHead":
+        head = copy.copy(self)
+        head.lines = list(map(repair, self.lines))
+        return head
+
 
 class RecordKeys(NamedTuple):
     """In records of one kind: the key for each of ROLES, those to keep, and what they lack."""
@@ -90,8 +96,8 @@ class Scan:
     def head(self, path: str) -> FileHead:
         return FileHead(path, self.options)
 
-    def finder(self, base: str) -> AudioFinder:
-        return AudioFinder(base, self.options.audio_root, self.root)
+    def finder(self, base: str, manifest: str = "") -> AudioFinder:
+        return AudioFinder(base, self.options.audio_root, self.root, manifest)
 
     def keys_of(self, record: Mapping[Any, Any]) -> RecordKeys:
         names = tuple(record)
@@ -103,7 +109,7 @@ class Scan:
 
     def keys_by(self, columns: ColumnRoles, names: Sequence[Any]) -> RecordKeys:
         roles = columns.match(names)
-        kept = self.keeper.choose(names, list(roles.values()))
+        kept = self.keeper.choose(names, [key for role, key in roles.items() if role != "split"])
         return RecordKeys([roles.get(role, ...) for role in ROLES], kept, columns.lacking(names))
 
     def row_of(self, where: str, record: Mapping[Any, Any]) -> Row:

@@ -3,12 +3,23 @@
 import functools
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 from unicodedata import normalize
 from urllib.parse import unquote
 
-from ttsdata.corpus.finding.files import can_list, is_dir, is_file, is_remote, names_in, normalized
+from ttsdata.corpus.finding.files import (
+    can_list,
+    files_in,
+    folders_in,
+    is_dir,
+    is_file,
+    is_remote,
+    names_in,
+    normalized,
+)
+from ttsdata.corpus.finding.subsets import is_split
 from ttsdata.corpus.rows.row import BadRow, FoundAudio
 from ttsdata.corpus.rows.values import brief
 
@@ -106,6 +117,26 @@ class FolderListing:
         return {_fold(stem): name for stem, name in exact.items()} | exact
 
 
+class NestedListing(FolderListing):
+    """The audio files up to two folders below one that has none itself, each by its own name."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__(folder)
+        self._paths: dict[str, list[str]] = defaultdict(list)
+        steps = [""]
+        for _ in range(2):
+            steps = [os.path.join(a, b) for a in steps for b in folders_in(self.prefix + a)]
+            for step in steps:
+                for name in recordings_by_key(files_in(self.prefix + step)).values():
+                    self._paths[_fold(audio_stem(name))].append(os.path.join(step, name))
+        self.names = {path for paths in self._paths.values() for path in paths}
+
+    def match_audio(self, name: str) -> str | None:
+        """A name that two folders have is in neither."""
+        paths = self._paths.get(_fold(audio_stem(name)), ())
+        return paths[0] if len(paths) == 1 else None
+
+
 class AudioFinder:
     """Finds the clips of a manifest that lies in the folder `base`.
 
@@ -115,7 +146,10 @@ class AudioFinder:
     user gave: a row never chooses where we connect.
     """
 
-    def __init__(self, base: str, audio_root: str | None, corpus_root: str) -> None:
+    def __init__(
+        self, base: str, audio_root: str | None, corpus_root: str, manifest: str = ""
+    ) -> None:
+        self._subset = manifest.partition(".")[0]
         self._base = base
         self._root = audio_root
         # As a last resort, for the layouts of tools that start their paths there.
@@ -123,6 +157,7 @@ class AudioFinder:
         self._allowed = tuple(f"{r}/" for r in (audio_root, corpus_root) if r and is_remote(r))
         self.is_remote = bool(self._allowed)
         self._listing = functools.cache(FolderListing)
+        self._subfolders: list[str] | None = None
         self._folders: dict[str, tuple[list[FolderListing], str]] = {}
 
     def locate(self, cell: Any, id: str) -> FoundAudio:
@@ -138,6 +173,11 @@ class AudioFinder:
 
     def find(self, written: str) -> FoundAudio:
         """The clip's absolute path, an id made from the path, and why it is missing if it is."""
+        if "?" in written and is_remote(written):  # a signature is no part of a name
+            written, _, query = written.partition("?")
+            found = self.find(written)
+            is_signed = found.path and not can_list(found.path)
+            return found._replace(path=f"{found.path}?{query}") if is_signed else found
         folder, slash, name = written.replace("\\", "/").rpartition("/")
         listings, prefix = self.places(folder + slash)
         stem = audio_stem(name)
@@ -191,14 +231,25 @@ class AudioFinder:
         starts = [home] if self._root else [os.path.join(home, up) for up in (".", "..", "../..")]
         for start in filter(self._may_reach, map(normalized, starts)):
             inner = filter(None, (self._on_disk(os.path.join(start, f)) for f in AUDIO_FOLDERS))
-            listings = [self._listing(folder) for folder in inner]
+            listings = [self._inner(folder) for folder in inner]
             if any(map(is_audio, self._listing(start).names)):
                 listings.insert(0, self._listing(start))
             if listings:
                 return listings
+        if (data := home if self._root else self._on_disk(os.path.join(home, "data"))) and (
+            below := self._inner(data)
+        ).names:
+            return [below]
         nothing = FolderListing(home)
         nothing.names.clear()  # none of them is audio
         return [nothing]
+
+    def _inner(self, folder: str) -> FolderListing:
+        """An audio folder, or its part that is named as the manifest is, or all below it."""
+        if self._subset and not any(map(is_audio, self._listing(folder).names)):
+            folder = self._on_disk(os.path.join(folder, self._subset)) or folder
+        is_flat = any(map(is_audio, self._listing(folder).names)) or not is_dir(folder)
+        return self._listing(folder) if is_flat else NestedListing(folder)
 
     def _near_base(self, written: str) -> str:
         written = os.path.expanduser(written) if written.startswith("~/") else written
@@ -206,7 +257,14 @@ class AudioFinder:
         paths = [normalized(os.path.join(self._base, start, written)) for start in starts]
         if self.tries_working_folder and written and not is_remote(self._base):
             paths.append(os.path.abspath(written))
-        return next(filter(None, map(self._on_disk, paths)), paths[0])
+        if found := next(filter(None, map(self._on_disk, paths)), None):
+            return found
+        # An archive is often unpacked into a folder of its own, beside the list.
+        if self._subfolders is None:
+            self._subfolders = folders_in(self._base) if is_dir(self._base) else []
+        if len(self._subfolders) == 1 and not is_split(self._subfolders[0]):
+            found = self._on_disk(normalized(os.path.join(self._base, *self._subfolders, written)))
+        return found or paths[0]
 
     def _under_root(self, written: str, root: str) -> str:
         steps = [step for step in written.split("/")[-_MAX_DEPTH:] if step not in ("", ".", "..")]

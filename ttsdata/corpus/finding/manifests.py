@@ -26,8 +26,9 @@ from ttsdata.corpus.finding.subsets import (
     subset_name,
     unasked_merge,
 )
-from ttsdata.corpus.layouts import LAYOUTS, pairs, subtitles
+from ttsdata.corpus.layouts import LAYOUTS, filelist, pairs, subtitles
 from ttsdata.corpus.parsing import json_rows
+from ttsdata.corpus.parsing.dialects import separator_of
 from ttsdata.corpus.scan import FileHead, ReadOptions
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS
 from ttsdata.errors import CorpusError, UsageError
@@ -48,23 +49,25 @@ class Manifest:
     subset: str = ""
 
 
-def find_manifests(
-    path: str, format: str | None, subsets: Sequence[str] | None, options: ReadOptions
-) -> list[Manifest]:
+def find_manifests(path: str, format: str | None, options: ReadOptions) -> list[Manifest]:
+    """Those of every subset."""
     if format is not None and format not in LAYOUTS:
         raise UsageError(f"There is no layout {format!r}. {_FORMATS}")
     if is_dir(path):
-        parts = _in_tree(path, format, options)
-    else:
-        layout = format or _layout_of(FileHead(path, options))
-        if layout in ("vctk", "pairs"):
-            raise UsageError(f"The layout {layout} is a folder, and {path} is a file.")
-        parts = [Manifest(layout, path, file_label(file_name(path), layout))]
-    if subsets is not None:
+        return _in_tree(path, format, options)
+    layout = format or _layout_of(FileHead(path, options))
+    if layout in ("vctk", "pairs", "arrow"):
+        raise UsageError(f"The layout {layout} is a folder, and {path} is a file.")
+    return [Manifest(layout, path, file_label(file_name(path), layout))]
+
+
+def choose_manifests(path: str, parts: list[Manifest], subsets: Sequence[str]) -> list[Manifest]:
+    """Those of these subsets or, if none is named, of the only one."""
+    if subsets:
         wanted = match_subsets(subsets, {part.subset for part in parts}, path)
         parts = [part for name in wanted for part in parts if part.subset == name]
-    _refuse_rivals(path, parts, asked=subsets is not None)
-    return parts
+    _refuse_rivals(path, parts, asked=bool(subsets))
+    return sorted(parts, key=lambda part: part.subset)
 
 
 def _refuse_rivals(root: str, parts: list[Manifest], *, asked: bool) -> None:
@@ -84,15 +87,20 @@ def _refuse_rivals(root: str, parts: list[Manifest], *, asked: bool) -> None:
 
 
 def _in_tree(root: str, format: str | None, options: ReadOptions) -> list[Manifest]:
-    found = list(_walk(root, (), [format] if format else list(LAYOUTS), options, set()))
+    """Manifests if there are any, or else files beside the clips, or else what may be a list."""
+    layouts = [format] if format else list(LAYOUTS)
+    found = list(_walk(root, (), layouts, options, set(), "fits_file"))
     if parts := [part for part in found if part.layout not in _SIDECARS]:
         return parts
     if format != "subtitles" and any(
         pairs.paired_transcripts(part.path, files_in(part.path), options) for part in found
     ):
-        return found
+        return _speakers_apart(found)
     if format != "pairs" and any(subtitles.subtitles_by_recording(files_in(p.path)) for p in found):
-        return [replace(part, layout="subtitles") for part in found]
+        return _speakers_apart([replace(part, layout="subtitles") for part in found])
+    layouts = [name for name in layouts if hasattr(LAYOUTS[name], "may_fit_file")]
+    if parts := list(_walk(root, (), layouts, options, set(), "may_fit_file")):
+        return parts
     if format == "vctk":
         return [Manifest(format, root)]
     # Nothing was recognised. Reading the one likely file says best what is wrong with it.
@@ -112,6 +120,15 @@ def _in_tree(root: str, format: str | None, options: ReadOptions) -> list[Manife
     )
 
 
+def _speakers_apart(folders: list[Manifest]) -> list[Manifest]:
+    """Beside folders that are no subsets, Val and Dev are people."""
+    subsets = {folder.subset for folder in folders}
+    are_people = all(re.search(r"\b(Val|Dev)\b", name) for name in subsets - {""}) or (
+        "" in subsets and all(re.search(r"(^|/)(val|dev)$", name) for name in subsets - {""})
+    )
+    return [replace(folder, subset="") for folder in folders] if are_people else folders
+
+
 def _may_be_manifest(head: FileHead) -> bool:
     """Text and JSON files are most often something else, unless a cell names a clip."""
     cells = re.split(r"[\t,;\n]", "\n".join(head.lines[:10]))
@@ -119,13 +136,15 @@ def _may_be_manifest(head: FileHead) -> bool:
 
 
 def _way_out(folder: str, options: ReadOptions) -> str:
-    if {"state.json", "dataset_dict.json"} & set(files_in(folder)):
-        return "If datasets saved it, pass what datasets.load_from_disk returns."
     for _ in range(0 if is_remote(folder) else 2):
         folder = os.path.dirname(folder)
         with suppress(OSError, CorpusError):
             parts = _in_folder(
-                folder, (), [name for name in LAYOUTS if name not in _SIDECARS], options
+                folder,
+                (),
+                [name for name in LAYOUTS if name not in _SIDECARS],
+                options,
+                "fits_file",
             )
             if parts or is_file(os.path.join(folder, "etc", "txt.done.data")):
                 return f"It may be part of the corpus at {folder}: give that folder."
@@ -133,24 +152,29 @@ def _way_out(folder: str, options: ReadOptions) -> str:
 
 
 def _walk(
-    root: str, steps: tuple[str, ...], layouts: list[str], options: ReadOptions, seen: set[str]
+    root: str,
+    steps: tuple[str, ...],
+    layouts: list[str],
+    options: ReadOptions,
+    seen: set[str],
+    test: str,
 ) -> Iterator[Manifest]:
-    """The parts in a folder or, if it has none but pairs, below it."""
+    """The manifests in a folder or, if it has none, below it. `test` tells a file's layout."""
     folder = os.path.join(root, *steps)
     if (real := folder if is_remote(folder) else os.path.realpath(folder)) in seen or len(
         steps
     ) > _MAX_DEPTH:
         return
     seen.add(real)
-    parts = _in_folder(folder, steps, layouts, options)
+    parts = _in_folder(folder, steps, layouts, options, test)
     yield from parts
     if all(part.layout in _SIDECARS for part in parts):
         for name in _subfolders(folder):
-            yield from _walk(root, (*steps, name), layouts, options, seen)
+            yield from _walk(root, (*steps, name), layouts, options, seen, test)
 
 
 def _in_folder(
-    folder: str, steps: tuple[str, ...], layouts: list[str], options: ReadOptions
+    folder: str, steps: tuple[str, ...], layouts: list[str], options: ReadOptions, test: str
 ) -> list[Manifest]:
     files = files_in(folder)
     fitting = [
@@ -165,7 +189,7 @@ def _in_folder(
     for file in files:
         if not is_audio(file) and file not in transcripts:
             head = FileHead(os.path.join(folder, file), options)
-            if layout := _first_fit(head, layouts):
+            if layout := _first_fit(head, layouts, test):
                 manifests.append(Manifest(layout, head.path, subset_name(steps, file, layout)))
     return manifests or whole
 
@@ -180,15 +204,16 @@ def _subfolders(folder: str) -> list[str]:
     return names
 
 
-def _first_fit(head: FileHead, layouts: Collection[str]) -> str | None:
-    candidates = (name for name in layouts if hasattr(LAYOUTS[name], "fits_file"))
-    return next((name for name in candidates if LAYOUTS[name].fits_file(head)), None)
+def _first_fit(head: FileHead, layouts: Collection[str], test: str) -> str | None:
+    candidates = (name for name in layouts if hasattr(LAYOUTS[name], test))
+    return next((name for name in candidates if getattr(LAYOUTS[name], test)(head)), None)
 
 
 def _layout_of(head: FileHead) -> str:
     """The layout of a file that is meant to be a manifest, even if it is a poor one."""
-    if layout := _first_fit(head, LAYOUTS):
-        return layout
+    for test in ("fits_file", "may_fit_file"):
+        if layout := _first_fit(head, LAYOUTS, test):
+            return layout
     if head.name.endswith((".tar", ".tgz")):
         return "webdataset"
     if head.name.endswith(json_rows.EXTENSIONS) or head.text.lstrip().startswith("{"):
@@ -201,7 +226,8 @@ def _layout_of(head: FileHead) -> str:
     if head.name == "text":
         return "kaldi"
     if not is_audio(head.name) and not head.name.endswith((".zip", ".bz2", ".xz", ".xlsx")):
-        if "|" in head.text:
+        is_list = separator_of(head.lines) and not filelist.ListSample(head).has_unknown_header
+        if "|" in head.text or (is_list and not head.columns.names):
             return "filelist"
         if head.name.endswith(_TEXT_FILES):
             return "audiofolder"

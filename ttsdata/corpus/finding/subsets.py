@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 
+from ttsdata.corpus.rows.values import label
 from ttsdata.errors import CorpusError, UsageError
 
 _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid|validation|eval|test(ing)?)(?![a-z])")
@@ -13,14 +14,42 @@ TREES = ("libritts", "librispeech", "arctic", "pairs", "subtitles")
 SHARDS = ("parquet", "webdataset")
 
 
+class SplitColumn:
+    """Chooses rows by a column called `split`, and remembers the names that it has seen."""
+
+    def __init__(self, asked: Sequence[str]) -> None:
+        self.asked = asked
+        self._seen: dict[str, bool] = {}
+
+    def admits(self, cell: object) -> bool:
+        name = cell.strip() if isinstance(cell, str) else label(cell, "split") or ""
+        if name not in self._seen:
+            self._seen[name] = not self.asked or any(_named(a, [name]) for a in self.asked)
+        return self._seen[name]
+
+    def check(self, place: str, others: Collection[str], *, may_merge: bool) -> None:
+        """Once all rows are read. `others` are the subsets that the names of files make."""
+        names = [name for name in self._seen if name]
+        match_subsets(self.asked, names or others, place)
+        if not may_merge and len(names) > 1 and any(is_split(name) for name in names):
+            raise CorpusError(
+                f"{place} has a column 'split' with {listed(names)}. They are not merged unasked: "
+                "name one or more with subsets=, or pass keep=split and select the rows yourself."
+            )
+
+
+def is_split(name: str) -> bool:
+    return bool(_SPLIT.search(name.lower()))
+
+
 def subset_name(steps: tuple[str, ...], file: str, layout: str) -> str:
     if layout in TREES:
         splits = [index for index, step in enumerate(steps) if _SPLIT.search(step.lower())]
         return "/".join(steps[: splits[0] + 1] if splits else ())
-    label = file_label(file, layout)
-    if steps and label.lower() in ("metadata", "manifest", "cuts"):
-        label = ""
-    return "/".join(step for step in (*steps, label) if step not in ("", "data"))
+    name = file_label(file, layout)
+    if steps and name.lower() in ("metadata", "manifest", "cuts", "transcripts", "content"):
+        name = ""
+    return "/".join(step for step in (*steps, name) if step not in ("", "data"))
 
 
 def file_label(file: str, layout: str) -> str:
@@ -35,14 +64,24 @@ def match_subsets(asked: Sequence[str], present: Collection[str], place: str) ->
     """The subsets of those names. Where none is called `train`, it means every `train-*`."""
     found = []
     for name in asked:
-        within = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
-        exact = "" if name == "." else name
-        matches = [exact] if exact in present else sorted(filter(within.search, present))
+        matches = _named(name, present)
         if not matches:
             others = f"It has: {listed(present)}." if any(present) else "Leave subsets= out."
             raise UsageError(f"{place} has no subset {name!r}. {others}")
         found += matches
     return list(dict.fromkeys(found))
+
+
+def left_for_rows(asked: Sequence[str], present: Collection[str]) -> list[str]:
+    """The names that no file has, and so a `split` column may, once the files are chosen."""
+    left = [name for name in asked if not _named(name, present)]
+    return left if len(left) < len(asked) or len(present) == 1 else []
+
+
+def _named(name: str, present: Collection[str]) -> list[str]:
+    within = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
+    exact = "" if name == "." else name
+    return [exact] if exact in present else sorted(filter(within.search, present))
 
 
 def unasked_merge(place: str, subsets: Collection[str]) -> CorpusError:

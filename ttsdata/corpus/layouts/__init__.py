@@ -1,14 +1,16 @@
 """One module a layout.
 
-Each has `read(path, scan)`, which adds the rows of one manifest, shard or folder. It also
-has `fits_file(head)` or `fits_folder(folder, files)`, or both, to recognise one. Those that
-can be exported have `write(clips, folder, kept)`; `kept` is the schema of the clips' extras.
+Each has `read(path, scan)`, which gives the rows of one manifest, shard or folder to `add_row`.
+To recognise one, it has `fits_file(head)` or `fits_folder(folder, files)`, or both, and perhaps
+`may_fit_file(head)`, which counts only where nothing else fits. Those that can be exported have
+`write(clips, folder, kept)`, where `kept` is the schema of the clips' extras.
 """
 
 from types import ModuleType
 
 from ttsdata.corpus.layouts import (
     arctic,
+    arrow,
     audiofolder,
     commonvoice,
     filelist,
@@ -29,7 +31,7 @@ from ttsdata.corpus.layouts import (
 LAYOUTS: dict[str, ModuleType] = {
     module.__name__.rpartition(".")[2]: module
     for module in (
-        *(libritts, librispeech, arctic, kaldi, vctk, parquet, webdataset, lhotse, commonvoice),
-        *(ljspeech, filelist, audiofolder, jsonl, pairs, subtitles),
+        *(libritts, librispeech, arctic, kaldi, vctk, arrow, parquet, webdataset, lhotse),
+        *(commonvoice, ljspeech, filelist, audiofolder, jsonl, pairs, subtitles),
     )
 }

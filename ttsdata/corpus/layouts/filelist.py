@@ -1,167 +1,230 @@
-"""Lines of cells between `|`, as VITS, Piper, StyleTTS 2, Coqui and F5 write them.
+"""A list of clips, one a line, as VITS, Piper, StyleTTS 2, Coqui, MLS and FLEURS write them.
 
-Without a header, three columns are audio|text|normalised, audio|speaker|text or
-audio|text|speaker. The cells decide which, or the user does.
+Bars may have a header. Without one, the cells say which column is which, or the user does.
 """
 
+import functools
+import itertools
+import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
-from ttsdata.corpus.finding.files import folder_of
+from ttsdata.corpus.finding.audio import AUDIO_FOLDERS, AudioFinder, is_audio
+from ttsdata.corpus.finding.files import file_name, folder_of
+from ttsdata.corpus.parsing.contents import (
+    TWO_TEXTS,
+    Roles,
+    are_languages,
+    is_respelling,
+    may_be_names,
+    most,
+    possible_roles,
+)
 from ttsdata.corpus.parsing.delimited import (
     Cells,
     TableShape,
     find_header,
+    id_in,
     is_all_quoted,
     refuse_header,
+    split_quoted,
+    unquoted,
 )
+from ttsdata.corpus.parsing.dialects import PunctuationSplitter, repair_of, separator_of
 from ttsdata.corpus.parsing.tables import DelimitedFile
-from ttsdata.corpus.rows.roles import role_of
+from ttsdata.corpus.rows.roles import IGNORED, role_of
 from ttsdata.corpus.rows.values import brief
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
 
-TWO_TEXTS = ("audio", "text", "normalized_text")
-_SPEAKER_FIRST = ("audio", "speaker", "text")
-_SPEAKER_LAST = ("audio", "text", "speaker")
-_ANY: tuple[tuple[str, ...], ...] = (_SPEAKER_FIRST, _SPEAKER_LAST, TWO_TEXTS)
-
-_SENTENCE_END = re.compile(r"[.!?,;:…。！？，؟।]['\"”’)]*$")
-_SCRIPT_WITHOUT_SPACES = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{5}")
-_NOTES = re.compile(r"readme|^(speakers|chapters|books|licen[cs]e|notes?)\.txt$")
+_EXTENSIONS = (".csv", ".txt", ".list", ".lst", ".psv")
+# What lies beside the lists of well-known corpora and has columns too.
+_NOTES = re.compile(
+    r"readme|^(speakers|chapters|books|licen[cs]e|notes?|metainfo|segments|label_\w+-set"
+    r"|recording_info|phonetic-transcr?ipt)\.txt$"
+)
+_WITH_PINYIN = re.compile(r"([\u3400-\u9fff]+ [a-z]+\d( +|$))+")
 
 
 def fits_file(head: FileHead) -> bool:
-    if not head.name.endswith((".csv", ".txt", ".list", ".lst", ".psv")):
-        return False
-    # LibriSpeech's SPEAKERS.TXT and Markdown tables have bars too, but no clips.
-    if _NOTES.search(head.name):
+    if not head.name.endswith(_EXTENSIONS) or _NOTES.search(head.name):
         return False
     rows = sum(bool(re.match(r"[^|,;\t]+\|", line)) for line in head.lines)
     return rows > 0 and (2 * rows >= len(head.lines) or find_header(head, "|") is not None)
 
 
-def read(path: str, scan: Scan, roles: tuple[str, ...] | None = None) -> None:
-    """`roles` are those of a file with no header, where `columns=` gives none."""
-    head = scan.head(path)
-    shape = find_header(head, "|")
-    if shape is None and head.lines and (head.columns.names or _starts_with_roles(head)):
-        raise refuse_header(head, "|")
-    shape = shape or TableShape(head.columns.order or roles or _infer_roles(head))
-    table = DelimitedFile(path, scan, scan.finder(folder_of(path)), shape, "|")
-    if shape.header or is_all_quoted(head, "|"):
-        table = replace(table, is_quoted=True)
-    elif shape.roles == TWO_TEXTS and _has_two_columns(head):
-        table = replace(table, mend=lambda rows: _without_stray_bars(rows, path, scan), width=2)
-    table.read_lines()
-
-
-def readings(head: FileHead) -> list[tuple[str, ...]]:
-    """What the columns of a file with no header can mean. Four or more can mean anything."""
-    rows = [[cell.strip(' \t"') for cell in line.rstrip("| ").split("|")] for line in head.lines]
-    widths = Counter(len(row) for row in rows)
-    if sum(count for width, count in widths.items() if width > 3) > widths[2] + widths[3]:
-        return []
-    pairs = [(row[1], row[2]) for row in rows if len(row) == 3 and row[1]]
-    if _has_two_columns(head):
-        return [TWO_TEXTS]
-    if not pairs:
-        # One column is empty throughout. It may be the text's, if the other could hold speakers.
-        filled = [row[-1] for row in rows if len(row) > 1 and row[-1]]
-        is_doubtful = filled and _most((_is_name(cell, False) for cell in filled), 0.8)
-        return list(_ANY) if is_doubtful else [TWO_TEXTS]
-    if _most(_words(b) == _words(c) for b, c in pairs):
-        return [TWO_TEXTS]
-    second, third = zip(*pairs, strict=True)
-    match _are_names(second, third), _are_names(third, second):
-        case True, False:
-            return [_SPEAKER_FIRST]
-        case False, True:
-            return [_SPEAKER_LAST]
-        case False, False if _most(_is_respelling(b, c) for b, c in pairs):
-            return [TWO_TEXTS]
-        case False, False if (
-            head.name == "metadata.csv"
-            and not (_repeats(second, third) or _repeats(third, second))
-            and _most(len(b) < 2 * len(c) < 4 * len(b) for b, c in pairs)
-        ):
-            return [TWO_TEXTS]
-    return list(_ANY)
-
-
-def _infer_roles(head: FileHead) -> tuple[str, ...]:
-    possible = readings(head)
-    if len(possible) == 1:
-        return possible[0]
-    if not possible:
-        row = next(line for line in head.lines if line.count("|") > 2)
-        raise CorpusError(
-            f"{head.path} has more than three columns and no header, as in {brief(row)}. Give "
-            "their roles with columns=, such as audio,speaker,language,text (_ ignores one)."
-        )
-    row = next(line for line in head.lines if line.count("|") >= 2)
-    second, third = (cell.strip() for cell in row.split("|")[1:3])
-    texts = dict(zip(_ANY, (third, second, third or second), strict=True))
-    options = "".join(
-        f"\n  columns={','.join(roles)} if the text is "
-        + (brief(texts[roles]) if texts[roles] else "missing")
-        for roles in possible
-    )
-    raise CorpusError(
-        f"{head.path} has three columns that can be read in more than one way, as in "
-        f"{brief(row)}. Pass one of:{options}"
-    )
-
-
-def _starts_with_roles(head: FileHead) -> bool:
-    """Whether the first line is a header, though it lacks the audio or the text."""
-    return "|" in head.lines[0] and all(map(role_of, head.lines[0].split("|")))
-
-
-def _most(facts: Iterable[bool], share: float = 0.5) -> bool:
-    listed = list(facts)
-    return sum(listed) >= share * len(listed)
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
-
-
-def _are_names(cells: Sequence[str], others: Sequence[str]) -> bool:
-    """Whether a column holds speakers: its cells look like names, or are short and repeat."""
-    repeat = _repeats(cells, others)
-    return _most((_is_name(cell, repeat) for cell in cells), 0.8)
-
-
-def _repeats(cells: Sequence[str], others: Sequence[str]) -> bool:
-    return 2 * len(set(cells)) <= len(set(others))
-
-
-def _is_name(cell: str, repeats: bool) -> bool:
-    words = len(cell.split())
-    if words > 4 or _SENTENCE_END.search(cell):
+def may_fit_file(head: FileHead) -> bool:
+    """Much that is no corpus has tabs or commas, so this one must name clips and hold texts."""
+    if not head.name.endswith((*_EXTENSIONS, ".tsv")) or _NOTES.search(head.name):
         return False
-    return repeats or cell.istitle() or (words == 1 and not _SCRIPT_WITHOUT_SPACES.search(cell))
+    if not separator_of(head.lines):
+        return False
+    sample = ListSample(head)
+    names_clips = (any(is_audio(c) or sample.is_clip(c) for c in row) for row in sample.rows[:20])
+    has_words = (any((c and not c[0].isdigit()) or " " in c for c in r[1:]) for r in sample.rows)
+    return most(names_clips) and most(has_words) and not sample.has_unknown_header
 
 
-def _is_respelling(raw: str, spoken: str) -> bool:
-    """Whether `spoken` keeps half of the words of `raw`, not counting numbers."""
-    kept = set(_words(spoken))
-    return _most(word in kept for word in _words(raw) if word.isalpha())
+def read(path: str, scan: Scan, roles: Roles | None = None) -> None:
+    """`roles` are those of a file with no header, where `columns=` gives none."""
+    if not scan.has_text(path):
+        return
+    sample = ListSample(scan.head(path), scan.finder(folder_of(path), file_name(path)))
+    head, separator = sample.head, sample.separator
+    shape = find_header(head, separator)
+    if shape is None and (head.columns.names or sample.has_unknown_header):
+        raise refuse_header(head, separator)
+    file = DelimitedFile(path, scan, sample.finder, shape or TableShape(()), separator)
+    if sample.repair:
+        scan.rows.warn(sample.repair.warning, scan.place(path))
+        file = replace(file, repair=sample.repair.apply)
+    if shape is None:
+        file = _without_header(file, sample, head.columns.order or roles or _certain(sample))
+    if sample.splitter:
+        file.read_cells(sample.splitter.cells(scan.lines(path)))
+    else:
+        replace(file, is_quoted=bool(shape) or sample.is_quoted).read_lines()
 
 
-def _has_two_columns(head: FileHead) -> bool:
-    bars = [line.count("|") for line in head.lines if "|" in line.strip("| ")]
-    return _most((count == 1 for count in bars), 0.66)
+class ListSample:
+    """The first rows of a list, as cells."""
+
+    def __init__(self, head: FileHead, finder: AudioFinder | None = None) -> None:
+        folder = folder_of(head.path)
+        self.finder = finder or AudioFinder(folder, head.options.audio_root, folder, head.name)
+        self.separator = mark = "|" if fits_file(head) else separator_of(head.lines) or "|"
+        self.repair = repair_of(head.lines[:200], mark)
+        self.head = head.repaired(self.repair.apply) if self.repair else head
+        self.splitter, lines = None, self.head.lines[:500]
+        if mark in "\t|":
+            split = [(0, line.split(mark)) for line in lines]
+            # Speech has quotation marks too, but not around a separator in most rows.
+            widths = {len(split_quoted(line, mark) or line.split(mark)) for line in lines}
+            is_evened = len(widths) == 1 and len({len(cells) for _, cells in split}) > 1
+            self.is_quoted = is_evened or is_all_quoted(self.head, mark)
+            cells = unquoted(iter(split), mark, whole_rows=self.is_quoted)
+        else:
+            self.splitter = PunctuationSplitter.for_lines(lines, mark, len(head.columns.order))
+            cells = self.splitter.cells(enumerate(lines))
+        self.rows = [[cell.strip(' \t"') for cell in row] for _, row in cells]
+        self.rows = [row for row in self.rows if any(row)] or [[""]]
+
+    def is_clip(self, id: str) -> bool:
+        return 0 < len(id) < 200 and "\0" not in id and not self.finder.find(id).missing
+
+    @functools.cached_property
+    def readings(self) -> list[Roles]:
+        rows = [list(row) for row in self.rows]
+        for row in rows:
+            while row and not row[-1]:
+                row.pop()
+        is_ljspeech = self.head.name == "metadata.csv"
+        return possible_roles(rows, self.is_clip, is_ljspeech=is_ljspeech)
+
+    @property
+    def has_unknown_header(self) -> bool:
+        """Whether the first row names columns, though not the audio's and the text's."""
+        first, *others = self.rows[:20]
+        if len(first) < 2 or any(map(is_audio, first)):
+            return False
+        if self.separator == "|" or self.head.columns.order:
+            return all(map(role_of, first))
+        is_above_files = bool(others) and most(any(map(is_audio, row)) for row in others)
+        is_full = all(first) and len(first) == len(others[0] if others else first)
+        return any(map(role_of, first)) or (is_above_files and is_full)
+
+    @property
+    def may_lack_text(self) -> bool:
+        """Whether one of three columns is always empty, and the other could hold speakers."""
+        second, third = self.column(1), self.column(2)
+        has_three = self.readings == [TWO_TEXTS] and most(len(row) > 2 for row in self.rows)
+        return has_three and not (second and third) and may_be_names(second or third)
+
+    def column(self, at: int) -> list[str]:
+        return [row[at] for row in self.rows if len(row) > at and row[at]]
 
 
-def _without_stray_bars(cells: Cells, path: str, scan: Scan) -> Cells:
-    """In a file of two columns, a third is most likely the rest of a text with a bar in it."""
+def _certain(sample: ListSample) -> Roles:
+    """The one reading of the list, or an error that offers each of them."""
+    path, readings = sample.head.path, sample.readings
+    row = max(sample.rows[:20], key=lambda row: len(row) == len(readings[0]) if readings else 0)
+    shown = brief(sample.separator.join(row))
+    if not readings:
+        raise CorpusError(f"{path} has no header, and no column of text, as in {shown}.")
+    if sample.may_lack_text:
+        ignoring = "audio,text,_" if sample.column(1) else "audio,_,text"
+        raise CorpusError(
+            f"{path} has an empty column, and single words in the other, as in {shown}. "
+            f"If those are speakers, the text is missing. If not, pass columns={ignoring}"
+        )
+    if len(readings) == 1:
+        return readings[0]
+    offers = ""
+    for roles in readings[:12]:
+        cells = dict(zip(roles, row, strict=False))
+        text = cells.get("normalized_text") or cells.get("text", "")
+        facts = [
+            f"the {r} is {brief(cells[r])}" for r in cells if r in ("speaker", "offset", "end")
+        ]
+        offers += f"\n  columns={','.join(roles)} if the text is {brief(text)}"
+        offers += "".join(f" and {fact}" for fact in facts)
+    raise CorpusError(
+        f"{path} has no header, and can be read in more than one way, as in {shown}. "
+        f"Pass one of:{offers}"
+    )
+
+
+def _without_header(file: DelimitedFile, sample: ListSample, roles: Roles) -> DelimitedFile:
+    """Columns that have no role can be kept as `column_4` and so on."""
+    names = [f"column_{at}" if sample.column(at - 1) else "" for at in range(1, len(roles) + 1)]
+    if "speaker" in roles and not sample.head.columns.order:
+        speakers = sample.column(roles.index("speaker"))
+        if "language" not in roles and are_languages(speakers):
+            advice = ",".join("language" if role == "speaker" else role for role in roles)
+            message = f"{speakers[0]!r} is taken for a speaker. If it is not, pass columns={advice}"
+            file.scan.rows.warn(message, file.scan.place(file.path))
+    if roles == TWO_TEXTS and most((not any(row[2:]) for row in sample.rows), 0.66):
+        file = replace(file, width=2).mended(functools.partial(_without_stray_cells, file))
+        if most(bool(_WITH_PINYIN.fullmatch(text)) for text in sample.column(1) or [""]):
+            roles, names = ("audio", "text", IGNORED), ["", "", "pinyin"]
+            file = replace(file, width=0).mended(_with_pinyin_apart)
+    if "speaker" not in roles and "audio" in roles:
+        written = sample.column(roles.index("audio"))[:20]
+        if written and most(bool(_speaker_folder(sample.finder, name)) for name in written):
+            file = replace(file, width=0, speaker_of=partial(_speaker_folder, sample.finder))
+    return replace(file, shape=TableShape(roles, as_written=tuple(names)))
+
+
+def _without_stray_cells(file: DelimitedFile, cells: Cells) -> Cells:
+    """In a file of two columns, a third is most likely the rest of a text with the mark in it."""
     for number, row in cells:
-        if len(row) == 3 and row[2].strip() and not _is_respelling(row[1], row[2]):
-            cause = "this row has three columns where most have two. Is there a '|' in the text?"
-            scan.rows.malformed(f"{scan.place(path)}, line {number}", cause, row[0].strip())
+        if len(row) > 2 and row[2].strip() and not is_respelling(row[1], row[2]):
+            cause = (
+                "this row has more columns than the two that most have. "
+                f"Is there a {file.separator!r} in the text?"
+            )
+            where = f"{file.scan.place(file.path)}, line {number}"
+            file.scan.rows.malformed(where, cause, id_in(row, TWO_TEXTS))
         else:
             yield number, row
+
+
+def _with_pinyin_apart(cells: Cells) -> Cells:
+    """AISHELL-3 follows each character with its reading."""
+    for number, row in cells:
+        if len(row) > 1:
+            words = row[1].split()
+            readings = [word for word in words if re.fullmatch(r"[a-z]+\d", word)]
+            row = [row[0], "".join(w for w in words if w not in readings), " ".join(readings)]
+        yield number, row
+
+
+def _speaker_folder(finder: AudioFinder, written: str) -> str | None:
+    """The folder right below the audio's, where a clip's name starts with it, as in MLS."""
+    found = finder.find(written)
+    if found.missing or "/" in found.id:
+        return None
+    steps = str(found.path).replace(os.sep, "/").split("/")[-4:-1]
+    below = (b for a, b in itertools.pairwise(steps) if a.lower() in AUDIO_FOLDERS)
+    return next((name for name in below if found.id.startswith(name)), None)

@@ -1,15 +1,20 @@
 """NeMo's manifest: one JSON object a line, with `audio_filepath` and `text`."""
 
+import functools
+import os
 import re
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.corpus.arrays import Numbers, as_mask, masked
 from ttsdata.corpus.export.clips import ExportedClip
-from ttsdata.corpus.finding.files import folder_of
+from ttsdata.corpus.finding.audio import audio_stem
+from ttsdata.corpus.finding.files import file_name, folder_of, is_remote, names_in
 from ttsdata.corpus.parsing.json_rows import (
     EXTENSIONS,
     Objects,
@@ -20,9 +25,12 @@ from ttsdata.corpus.parsing.json_rows import (
     line_objects,
 )
 from ttsdata.corpus.parsing.lines import NumberedLines
+from ttsdata.corpus.parsing.tar import TarIndex
 from ttsdata.corpus.rows.bulk import add_plain_rows, read_lines
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.roles import has_clip_and_text
+from ttsdata.corpus.rows.row import BadRow, FoundAudio
+from ttsdata.corpus.rows.values import brief, label
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import UsageError
 
@@ -36,16 +44,30 @@ def fits_file(head: FileHead) -> bool:
 
 def read(path: str, scan: Scan) -> None:
     columns, rows = scan.options.columns, scan.rows
-    finder, place = scan.finder(folder_of(path)), scan.place(path)
+    finder, place = scan.finder(folder_of(path), file_name(path)), scan.place(path)
     if columns.order:
         raise UsageError(f"{path} is JSON, so columns= goes by name, as in text=sentence.")
+
+    shards = _shard_folder(folder_of(path), scan) if '"shard_id"' in scan.head(path).text else None
+    index = functools.cache(TarIndex)
+
+    def in_shard(number: Any, cell: Any, id: str) -> FoundAudio:
+        """NeMo flattens a path into the member's name, and numbers the slices of one file."""
+        if not isinstance(cell, str) or not (shard := label(number, "shard_id") or "").isdecimal():
+            raise BadRow(f"{brief(cell)} in shard {brief(number)} is no file's name and number.")
+        name = audio_stem(cell).replace("/", "_")
+        names = name, name.replace(".", "_"), re.sub(r"-sub\d+$", "", name)
+        return index(f"{shards}/audio_{shard}.tar").find(*names)
 
     def add_each(objects: Objects) -> None:
         for where, record in objects:
             keys = scan.keys_of(record)
             row = keys.row(where, record)
             if keys.lacking is None:
-                add_row(rows, row, finder.locate)
+                is_tarred = "shard_id" in record and shards
+                add_row(
+                    rows, row, partial(in_shard, record["shard_id"]) if is_tarred else finder.locate
+                )
             else:
                 id = row.id or (finder.find(row.audio).id if isinstance(row.audio, str) else "")
                 rows.malformed(where, keys.lacking, str(id), row.kept)
@@ -58,10 +80,17 @@ def read(path: str, scan: Scan) -> None:
         cells = json_columns(masked(lines, whole), scan) if whole.any() else None
         return add_plain_rows(rows, finder, place, numbers[whole], cells) if cells else numbers[:0]
 
-    if is_list(path, scan):
+    if shards or is_list(path, scan):
         add_each(json_rows(path, scan))
     else:
         read_lines(path, scan, add_lines, add_many)
+
+
+def _shard_folder(folder: str, scan: Scan) -> str | None:
+    """Where NeMo's `audio_0.tar` and so on are, if the clips are not unpacked."""
+    is_below = os.path.basename(folder) == "sharded_manifests" and not is_remote(folder)
+    folder = scan.options.audio_root or (os.path.dirname(folder) if is_below else folder)
+    return folder if any(re.fullmatch(r"audio_\d+\.tar", n) for n in names_in(folder)) else None
 
 
 def write(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
@@ -69,4 +98,4 @@ def write(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
         for clip in clips:
             row = {"id": clip.id, "audio_filepath": clip.save(folder, "audio"), "text": clip.text}
             labels = {"duration": clip.seconds, "speaker": clip.speaker, "language": clip.language}
-            file.write(json_line(row | labels | clip.extras))
+            file.write(json_line({**row, **labels, **clip.extras}))

@@ -4,9 +4,10 @@ Shards that were unpacked, as Emilia's, have `{name}.json`, which may name the s
 """
 
 import os
+import re
 from collections.abc import Iterable
 
-from ttsdata.corpus.finding.audio import AUDIO_FOLDERS, id_prefix, is_audio, name_key
+from ttsdata.corpus.finding.audio import AUDIO_FOLDERS, id_prefix, is_audio, is_video, name_key
 from ttsdata.corpus.finding.files import files_in
 from ttsdata.corpus.parsing.json_rows import json_object
 from ttsdata.corpus.rows.interpreter import add_row
@@ -16,6 +17,10 @@ from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS
 
 # Names that lie among the clips and are not the transcript of a lost one.
 _NOTES = ("readme", "license", "licence", "copying", "notes", "info")
+# HTK's and Audacity's `start end label`, with scores or not, and Festival's `end 125 label`.
+_ALIGNMENT = re.compile(
+    r"(.{0,60}# )?((\d+\.\d+|0|\d{5,})\s+(\d+\.\d+|\d{5,}|12\d|100|26)\s+\S+)( .*)?", re.ASCII
+)
 _SAMPLED = 5  # of a folder's JSON files, to tell whether they are transcripts
 
 
@@ -26,9 +31,20 @@ def fits_folder(folder: str, files: list[str]) -> bool:
 
 def paired_transcripts(folder: str, files: list[str], options: ReadOptions) -> set[str]:
     """The files that are one clip's transcript, and so no manifest."""
-    clips, texts = _clips(files), _by_key(files, ".txt", ".lab")
+    texts = _by_key(files, ".txt", ".lab")
+    clips = _clips(files) if texts else set()
     paired = {name for key, name in texts.items() if key in clips}
+    # Among transcripts, one whose clip is lost is still a transcript, even with a bar in it.
+    lost = [name for key, name in texts.items() if paired and key not in clips]
+    paired |= {
+        n for n in lost if not _names_clips(FileHead(os.path.join(folder, n), options), clips)
+    }
     return paired | set(_described(folder, files, options).values())
+
+
+def _names_clips(head: FileHead, clips: set[str]) -> bool:
+    cells = (cell.strip(' "') for line in head.lines[:20] for cell in re.split("[|\t,;]", line))
+    return any(is_audio(cell) or cell in clips for cell in cells)
 
 
 def _clips(files: Iterable[str]) -> set[str]:
@@ -51,7 +67,8 @@ def _described(folder: str, files: list[str], options: ReadOptions) -> dict[str,
         values = options.columns.match(record)
         return "offset" not in values and bool(values.keys() & {"text", "normalized_text"})
 
-    clips, found = _clips(files), _by_key(files, ".json")
+    found = _by_key(files, ".json")
+    clips = _clips(files) if found else set()
     paired = [name for key, name in found.items() if key in clips]
     if not any(map(describes_clip, paired[:_SAMPLED])):
         return {}
@@ -69,8 +86,10 @@ def read(path: str, scan: Scan) -> None:
     prefix = id_prefix(path, scan.root)
     steps = reversed(path.split(os.sep))
     speaker = next((step for step in steps if step.lower() not in AUDIO_FOLDERS), None)
+    clips = {name_key(name) for name in files if is_audio(name) and not is_video(name)}
+    recordings = [n for n in files if is_audio(n) and not (is_video(n) and name_key(n) in clips)]
     lost = [texts[key] for key in texts.keys() - _clips(files) if key.lower() not in _NOTES]
-    for name in sorted([*filter(is_audio, files), *lost]):
+    for name in sorted([*recordings, *lost]):
         key, audio, missing = name_key(name), os.path.join(path, name), None
         file = os.path.join(path, texts.get(key, name))
         where = scan.place(file)
@@ -91,4 +110,9 @@ def _row(file: str, where: str, scan: Scan) -> Row:
     text = scan.transcript_in(file)
     if file.lower().endswith(".json"):
         return scan.row_of(where, json_object(text, os.path.basename(file)))
+    if _ALIGNMENT.fullmatch(text):
+        raise BadRow(
+            f"{os.path.basename(file)} holds times and labels, as an aligner writes them, and no "
+            "transcript. Put the text in a .txt file of the same name."
+        )
     return Row(where, text=text)

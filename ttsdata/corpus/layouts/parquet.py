@@ -11,11 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ttsdata.corpus.export.clips import ExportedClip
-from ttsdata.corpus.finding.audio import audio_stem
 from ttsdata.corpus.finding.files import file_name, folder_of, open_file
-from ttsdata.corpus.parsing.arrow_rows import ArrowColumns, has_field, holds_bytes
+from ttsdata.corpus.parsing.arrow_rows import ArrowColumns, embedded_audio, has_field, holds_bytes
 from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.rows.row import FoundAudio
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError, RemoteError
 
@@ -56,9 +54,8 @@ def _read_file(file: pq.ParquetFile, path: str, scan: Scan) -> None:
         names, embedded = _audio_cells(file, group, columns.audio)
         for at, row in enumerate(columns.rows(table, names, place, first)):
             if embedded[at]:
-                id = audio_stem((row.audio or "").rpartition("/")[2]) or f"{shard}-{first + at}"
                 cell = {"column": columns.audio, "row_group": group, "row": at}
-                row.audio = FoundAudio(path, id, None, cell, True)
+                row.audio = embedded_audio(path, row.audio, f"{shard}-{first + at}", cell)
             add_row(scan.rows, row, None if embedded[at] else finder.locate)
         first += len(table)
 
@@ -117,7 +114,7 @@ def _groups(clips: Iterable[ExportedClip]) -> Iterator[list[dict[str, Any]]]:
     for clip in clips:
         audio = {"bytes": clip.data, "path": f"{clip.stem}.{clip.extension}"}
         cells = (clip.id, audio, clip.text, clip.speaker, clip.language, clip.seconds)
-        rows.append(dict(zip(_COLUMNS, cells, strict=True)) | clip.extras)
+        rows.append({**dict(zip(_COLUMNS, cells, strict=True)), **clip.extras})
         if (size := size + len(clip.data)) >= _GROUP_BYTES:
             yield rows
             rows, size = [], 0

@@ -1,123 +1,169 @@
-"""Tar shards of `{key}.mp3` (or any audio) with `{key}.json` or `.txt`, read in place."""
+"""Tar shards of `{key}.mp3` (any audio) with `{key}.json` or `.txt`, read in place."""
 
 import os
-import tarfile
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from ttsdata.corpus.finding.audio import is_audio
+from ttsdata.corpus.finding.audio import AUDIO_EXTENSIONS, is_video
+from ttsdata.corpus.finding.files import file_name, folder_of, is_file, names_in, open_file
+from ttsdata.corpus.finding.subsets import listed
 from ttsdata.corpus.parsing.json_rows import json_object
 from ttsdata.corpus.parsing.lines import MAX_LINE
+from ttsdata.corpus.parsing.tar import DamagedTar, TarMember, ends_in_zeros, span_of, tar_members
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.rows.values import transcript
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
 
-MAX_MEMBER = 256 << 20  # bytes of audio; a transcript or a tar header may have MAX_LINE
-_LONG_HEADERS = (b"L", b"K", b"x", b"g", b"X")  # types whose content tarfile reads whole
-
-Sample = dict[str, tarfile.TarInfo]  # by "audio", "json" and "txt"
+MAX_MEMBER = 256 << 20  # bytes of audio; a transcript may have MAX_LINE
 
 
-class _Member(tarfile.TarInfo):
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Any:
-        member = super().frombuf(buf, encoding, errors)
-        if member.size < 0 or (member.type in _LONG_HEADERS and member.size > MAX_LINE):
-            raise tarfile.ReadError(f"a header is over the limit of {MAX_LINE:,} bytes")
-        return member
+class _Field(NamedTuple):
+    """A member, and its content if it is a text."""
+
+    member: TarMember
+    content: bytes
+
+
+_Sample = dict[str, _Field]  # by "audio", "json" and "txt"
 
 
 def fits_file(head: FileHead) -> bool:
     """A tar file, unless it is plainly an archive of something else, such as `wavs.tar`."""
-    if not head.path.lower().endswith(".tar"):
+    if not file_name(head.path).lower().endswith(".tar") or _belongs_to_a_manifest(head.path):
         return False
     kinds = set()
     try:
-        with open(head.path, "rb") as file:
-            for _, kind, _ in _members(file):
+        with open_file(head.path, 1 << 16) as file:
+            for _, kind, _ in _fields(file):
                 kinds.add(kind)
                 if "audio" in kinds and len(kinds) > 1:
                     return True
-    except tarfile.TarError:
+    except DamagedTar:
         return True  # reading it says what is wrong
     return False
 
 
+def _belongs_to_a_manifest(path: str) -> bool:
+    """NeMo's shards and those of Lhotse's Shar hold audio alone."""
+    if re.fullmatch(r"audio_\d+\.tar", file_name(path)):
+        return any("manifest" in name for name in names_in(folder_of(path)))
+    number = re.fullmatch(r"\w+(\.\d+)\.tar", file_name(path))
+    cuts = number and os.path.join(folder_of(path), f"cuts{number[1]}.jsonl")
+    return bool(cuts and (is_file(f"{cuts}.gz") or is_file(cuts)))
+
+
 def read(path: str, scan: Scan) -> None:
     place = scan.place(path)
-    samples: dict[str, Sample] = defaultdict(dict)
-    with open(path, "rb") as file:
+    with open_file(path) as file:
+        samples = _samples(file, path, scan)
+    for key, sample in _joined_at_first_dot(samples, place, scan).items():
+        where = f"{place}, {next(iter(sample.values())).member.name}"
         try:
-            for key, kind, member in _members(file):
-                if samples[key].setdefault(kind, member) is not member:
-                    message = f"{key!r} has a second {kind} member."
-                    scan.rows.skip(key, "duplicate_id", f"{place}, {member.name}", message)
-        except tarfile.TarError as error:
-            if not samples:
-                raise CorpusError(
-                    f"{path} cannot be read as a plain tar file ({error}). If it is compressed, "
-                    "unpack it; if it is damaged, download it again."
-                ) from error
-            cause = (
-                f"the shard is damaged after {len(samples):,} clips ({error}). Any more are lost."
-            )
-            scan.rows.malformed(place, cause)
-        for key, sample in samples.items():
-            where = f"{place}, {next(iter(sample.values())).name}"
-            try:
-                _add(path, file, key, sample, where, scan)
-            except BadRow as cause:
-                scan.rows.malformed(where, cause, key)
+            row = _row(sample, where, scan)
+        except BadRow as cause:
+            scan.rows.malformed(where, cause, key)
+            continue
+        if audio := sample.get("audio"):
+            row.audio = FoundAudio(path, key, None, span_of(audio.member), True)
+        else:
+            missing = "(the shard has no audio member of that name)."
+            row.audio = FoundAudio(None, key, missing, None, True)
+        add_row(scan.rows, row)
 
 
-def _members(file: BinaryIO) -> Iterator[tuple[str, str, tarfile.TarInfo]]:
-    """Each audio or text member with its key and kind. Links are not followed."""
-    with tarfile.open(fileobj=file, mode="r:", tarinfo=_Member) as tar:
-        for member in tar:
-            key, _, extension = member.name.removeprefix("./").rpartition(".")
-            kind = "audio" if is_audio(member.name) else extension.lower()
-            hidden = os.path.basename(member.name).startswith(".")
-            plain = member.isfile() and not member.issparse()
-            if kind in ("audio", "json", "txt") and plain and not hidden:
-                yield key, kind, member
-        # tarfile takes a damaged header for the end of the archive.
-        file.seek(tar.offset)
-        if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-            raise tarfile.ReadError("no end mark")
-
-
-def _add(path: str, file: BinaryIO, key: str, sample: Sample, where: str, scan: Scan) -> None:
-    size = os.fstat(file.fileno()).st_size
-    for kind, member in sample.items():
-        limit = MAX_MEMBER if kind == "audio" else MAX_LINE
-        if member.size > limit:
-            raise BadRow(f"{member.name} is larger than the limit of {limit:,} bytes.")
-        if member.offset_data + member.size > size:
-            raise BadRow(f"{member.name} is cut off by the end of the shard.")
-    row = Row(where)
-    if "json" in sample:
-        text = _text(file, sample["json"], scan)
-        row = scan.row_of(where, json_object(text, sample["json"].name))
-    if not transcript(row.normalized_text, row.text) and "txt" in sample:
-        row.text = _text(file, sample["txt"], scan).replace("\r\n", "\n").replace("\n", " ")
-    if audio := sample.get("audio"):
-        span = {"byte_offset": audio.offset_data, "byte_size": audio.size}
-        row.audio = FoundAudio(path, key, None, span, True)
-    else:
-        row.audio = FoundAudio(
-            None, key, "(the shard has no audio member of that name).", None, True
-        )
-    add_row(scan.rows, row)
-
-
-def _text(file: BinaryIO, member: tarfile.TarInfo, scan: Scan) -> str:
-    file.seek(member.offset_data)
+def _samples(file: BinaryIO, path: str, scan: Scan) -> dict[str, _Sample]:
+    samples: dict[str, _Sample] = defaultdict(dict)
+    key, member = "", None
     try:
-        return file.read(member.size).decode(scan.options.encoding)
+        for key, kind, member in _fields(file):
+            is_text = kind != "audio" and member.size <= MAX_LINE
+            field = _Field(member, file.read(member.size) if is_text else b"")
+            first = samples[key].setdefault(kind, field).member
+            if first is not member and is_video(first.name):
+                samples[key][kind] = field
+            elif first is not member and not is_video(member.name):
+                message = f"{key!r} has a second {kind} member."
+                scan.rows.skip(key, "duplicate_id", f"{scan.place(path)}, {member.name}", message)
+    except DamagedTar as damage:
+        if member is None:
+            raise CorpusError(
+                f"{path} cannot be read as a plain tar file ({damage}). If it is compressed, "
+                "unpack it; if it is damaged, download it again."
+            ) from damage
+        if ends_in_zeros(file, member):
+            del samples[key]
+        message = (
+            f"the shard is damaged after {len(samples):,} clips ({damage}), and an unknown "
+            "number are lost. Download it again, or move it away."
+        )
+        scan.rows.skip("", "damaged_shard", scan.place(path), message)
+    return samples
+
+
+def _fields(file: BinaryIO) -> Iterator[tuple[str, str, TarMember]]:
+    """Each audio or text member with its key and kind, while the file stands at its content."""
+    for member in tar_members(file):
+        key, _, extension = member.name.removeprefix("./").rpartition(".")
+        kind = "audio" if extension.lower() in AUDIO_EXTENSIONS else extension.lower()
+        if kind in ("audio", "json", "txt") and key.rpartition("/")[2][:1] not in ("", "."):
+            yield key, kind, member
+
+
+def _joined_at_first_dot(samples: dict[str, _Sample], place: str, scan: Scan) -> dict[str, _Sample]:
+    """WebDataset's key ends at the first dot, so `a.mic.wav` goes with `a.txt`.
+
+    Members that pair up by all but their extension, as `1.5.wav` and `1.5.txt`, stay apart.
+    """
+    groups: dict[str, list[str]] = defaultdict(list)
+    for key, sample in samples.items():
+        folder, slash, name = key.rpartition("/")
+        is_whole = "audio" in sample and len(sample) > 1
+        groups[key if is_whole else folder + slash + name.partition(".")[0]].append(key)
+    result = {}
+    for key, keys in groups.items():
+        if len(keys) == 1:
+            result[keys[0]] = samples[keys[0]]
+            continue
+        where, sample = f"{place}, {key}", dict(samples.get(key, {}))
+        for kind in ("audio", "json", "txt"):
+            fields = [samples[other][kind] for other in keys if kind in samples[other]]
+            fields = [f for f in fields if ".normalized." in f.member.name] or fields
+            names = listed([field.member.name for field in fields])
+            if len(fields) == 1:
+                sample[kind] = fields[0]
+            elif kind in sample:
+                scan.rows.warn(
+                    "Members beside the one that is named by the key are not read.", where
+                )
+            elif fields:
+                scan.rows.malformed(where, f"it is not clear which to use of {names}.", key)
+                break
+        else:
+            result[key] = sample
+    return result
+
+
+def _row(sample: _Sample, where: str, scan: Scan) -> Row:
+    for kind, (member, _) in sample.items():
+        if member.size > (limit := MAX_MEMBER if kind == "audio" else MAX_LINE):
+            raise BadRow(f"{member.name} is larger than the limit of {limit:,} bytes.")
+    if field := sample.get("json"):
+        row = scan.row_of(where, json_object(_text(field, scan), field.member.name))
+    else:
+        row = Row(where)
+    if "txt" in sample and not transcript(row.normalized_text, row.text):
+        row.text = _text(sample["txt"], scan).replace("\r\n", "\n").replace("\n", " ")
+    return row
+
+
+def _text(field: _Field, scan: Scan) -> str:
+    try:
+        return field.content.decode(scan.options.encoding)
     except UnicodeError as error:
         raise BadRow(
-            f"{member.name} cannot be decoded. Name its encoding with encoding=."
+            f"{field.member.name} cannot be decoded. Name its encoding with encoding=."
         ) from error

@@ -1,16 +1,17 @@
 """Rows of Arrow tables as Hugging Face makes them: in Parquet, on disk, or in a Dataset."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
+from ttsdata.corpus.finding.audio import audio_stem
 from ttsdata.corpus.parsing.records import locate_any
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.roles import ColumnRoles, plain_name
-from ttsdata.corpus.rows.row import Row
+from ttsdata.corpus.rows.row import FoundAudio, Row
 from ttsdata.corpus.scan import Scan
 from ttsdata.errors import CorpusError
 
@@ -57,6 +58,12 @@ def read_dataset(dataset: Any, scan: Scan) -> None:
         for row in columns.rows(table, audio, "row ", first):
             add_row(scan.rows, row, locate)
         first += len(table)
+
+
+def embedded_audio(path: str, name: Any, number: str, part: Mapping[str, Any]) -> FoundAudio:
+    """Audio within the file at `path`. Its id is the name that it had, or else its number."""
+    id = audio_stem(name.rpartition("/")[2]) if isinstance(name, str) else ""
+    return FoundAudio(path, id or number, None, part, True)
 
 
 def has_field(kind: pa.DataType, name: str) -> bool:

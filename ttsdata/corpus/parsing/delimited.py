@@ -17,6 +17,8 @@ from ttsdata.errors import CorpusError
 _HEADER_WITHIN = 10  # lines
 CELL_LINES = 50  # that one quoted cell may span
 _DOUBLED = re.compile(r'^ *"([^"]*(?:""[^"]*)+)" *$')
+_TIMES = ("duration", "offset", "end")
+_DECIMAL_COMMA = re.compile(r" *-?\d+,\d+ *")
 _ONE_CELL = re.compile(r'"((?:[^"]|"")*+)" *')
 
 Cells = Iterator[tuple[int, list[str]]]
@@ -48,9 +50,7 @@ def refuse_header(head: FileHead, separator: str) -> CorpusError:
     """The error for a table whose columns have no known roles."""
     first = max(head.lines[:_HEADER_WITHIN], key=lambda line: separator in line)
     cause = ColumnRoles(names=head.columns.names).lacking(_names(first.split(separator)))
-    return CorpusError(
-        f"{head.path}: {cause} If the file has no header, give them in order, as in audio,text."
-    )
+    return CorpusError(f"{head.path}: {cause}")
 
 
 def _names(cells: Iterable[str]) -> tuple[str, ...]:
@@ -134,7 +134,11 @@ def below_header(cells: Cells, shape: TableShape) -> Cells:
 def kept_cells(scan: Scan, shape: TableShape) -> dict[str, int]:
     """For each column to keep, where it is in a row."""
     names = shape.as_written
-    used = [name for name, role in zip(names, shape.roles, strict=False) if role != IGNORED]
+    used = [
+        name
+        for name, role in zip(names, shape.roles, strict=False)
+        if role not in (IGNORED, "split")
+    ]
     chosen = scan.keeper.choose(names[: len(shape.roles)], used)
     return {name: names.index(key) for name, key in chosen.items()}
 
@@ -147,6 +151,11 @@ def rows_by_role(
     pick = operator.itemgetter(*(roles.index(role) if role in roles else -1 for role in ROLES))
     needed = 1 + max(i for i, role in enumerate(roles) if role not in (IGNORED, "normalized_text"))
     kept = kept_cells(scan, shape)
+    # Spreadsheets separate with something else where they write 2,5 for two and a half.
+    numbers = [at for at, role in enumerate(roles) if role in _TIMES or at in kept.values()]
+    numbers = [
+        at for at in numbers if separator == ";" or (roles[at] in _TIMES and separator != ",")
+    ]
     first_name = shape.header[0] if shape.header else None
     for number, row in cells:
         first = row[0].strip()
@@ -161,14 +170,17 @@ def rows_by_role(
                     f"expected {width} columns ({separator.join(roles)!r}) and found {len(row)}. "
                     + (f"Is there a {separator!r} in the text?" if len(row) > width else "")
                 )
-                scan.rows.malformed(where, cause.strip(), _id_in(row, roles))
+                scan.rows.malformed(where, cause.strip(), id_in(row, roles))
                 continue
             row = (row + [""] * width)[:width]
+        for at in numbers:
+            if "," in row[at] and _DECIMAL_COMMA.fullmatch(row[at]):
+                row[at] = row[at].replace(",", ".")
         others = {name: TextCell(row[at]) for name, at in kept.items()} if kept else None
         yield Row(where, *pick([*row, None]), others)  # type: ignore[call-arg]
 
 
-def _id_in(row: list[str], roles: tuple[str, ...]) -> str:
+def id_in(row: list[str], roles: tuple[str, ...]) -> str:
     """A broken row's id, as far as it can be told."""
     index = roles.index("id" if "id" in roles else "audio")
     name = row[index].strip() if index < len(row) else ""

@@ -1,7 +1,7 @@
 """Read a table whose audio is paths: row by row, and in bulk once it proves to be large."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,9 +30,10 @@ from ttsdata.corpus.scan import Scan
 class DelimitedFile:
     """A manifest of cells between separators.
 
-    `mend` is shown the rows before they are read, and may change or report them. It must
-    leave alone those that are `width` cells wide and plain, as it may not see them.
-    `is_quoted` says that quoting may hide a separator. `durations` are seconds by the audio cell.
+    `repair` changes each line before it is split. `mend` is shown the rows before they are read,
+    and may change or report them. It must leave alone those that are `width` cells wide and
+    plain, as it may not see them; with a width of 0, it sees all. `is_quoted` says that quoting
+    may hide a separator. `durations` and `speaker_of` go by the audio cell.
     """
 
     path: str
@@ -41,9 +42,18 @@ class DelimitedFile:
     shape: TableShape
     separator: str
     mend: Callable[[Cells], Cells] = iter
+    repair: Callable[[str], str] | None = None
+    speaker_of: Callable[[str], str | None] | None = None
     width: int | None = None
     is_quoted: bool = False
     durations: Mapping[str, float] = field(default_factory=dict)
+
+    def mended(self, mend: Callable[[Cells], Cells]) -> "DelimitedFile":
+        return replace(self, mend=lambda cells: mend(self.mend(cells)))
+
+    def read_cells(self, cells: Cells) -> None:
+        """Read a file whose rows are split already."""
+        self._add_each(below_header(self.mend(cells), self.shape))
 
     def read_lines(self) -> None:
         """Read a file in which each line is a row."""
@@ -51,12 +61,16 @@ class DelimitedFile:
 
         def add_each(lines: NumberedLines) -> None:
             nonlocal is_top
+            if self.repair:
+                lines = ((number, self.repair(line)) for number, line in lines)
             split = ((number, line.split(self.separator)) for number, line in lines)
             cells = self.mend(unquoted(split, self.separator, whole_rows=self.is_quoted))
             self._add_each(below_header(cells, self.shape) if is_top else cells)
             is_top = False
 
         def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
+            if self.repair or self.width == 0:
+                return numbers[:0]
             bare = ~as_mask(pc.match_substring_regex(lines, '"' if self.is_quoted else '^"|""'))
             numbers, lines = numbers[bare], masked(lines, bare)
             rows = pc.split_pattern(lines, self.separator)
@@ -68,8 +82,7 @@ class DelimitedFile:
 
     def read_csv(self) -> None:
         """Read a file with quoting, in which a row may span lines."""
-        cells = quoted_cells(self._csv_lines(), self.path, self.scan, self.separator)
-        self._add_each(below_header(self.mend(cells), self.shape))
+        self.read_cells(quoted_cells(self._csv_lines(), self.path, self.scan, self.separator))
 
     def _csv_lines(self) -> NumberedLines:
         """The lines left after adding in bulk from blocks in which no cell spans lines."""
@@ -108,6 +121,8 @@ class DelimitedFile:
         for row in rows_by_role(self.path, self.scan, cells, self.shape, self.separator):
             if self.durations:
                 row.duration = self.durations.get((row.audio or "").strip(), row.duration)
+            if self.speaker_of:
+                row.speaker = self.speaker_of(row.audio.strip())
             add_row(self.scan.rows, row, self.finder.locate)
 
     def _add_columns(self, numbers: Numbers, columns: list[pa.Array]) -> Numbers:

@@ -68,7 +68,7 @@ def add_plain_rows(
     cells: Mapping[str, pa.Array],
 ) -> Numbers:
     """Add the rows that are plain, given a column for each role. Return their line numbers."""
-    if "channel" in cells or not len(numbers) or finder.is_remote:
+    if cells.keys() & {"channel", "end", "split"} or not len(numbers) or finder.is_remote:
         return numbers[:0]
     table = pa.table({"line": numbers} | _cleaned(cells)).drop_null()
     if not len(table):

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from ttsdata.audio.source import AUDIO_TYPE
 from ttsdata.corpus.arrays import STRING, joined
+from ttsdata.corpus.finding.subsets import SplitColumn
 from ttsdata.corpus.rows.kept_types import with_untyped_columns
 from ttsdata.corpus.rows.schema import (
     CORPUS_SCHEMA,
@@ -33,10 +34,13 @@ _CHUNK_ROWS = 4000
 class RowCollector:
     """The rows of one corpus as they are read. Only the last few thousand are Python objects.
 
-    `language` is for the rows that name none.
+    `language` is for the rows that name none, and `splits` choose rows by their `split` cell.
     """
 
-    def __init__(self, *, language: str | None = None, require_audio: bool = True) -> None:
+    def __init__(
+        self, language: str | None = None, require_audio: bool = True, splits: Sequence[str] = ()
+    ) -> None:
+        self.splits = SplitColumn(splits)
         self.language = language
         self.require_audio = require_audio
         self._warnings: dict[str, tuple[str, int]] = {}

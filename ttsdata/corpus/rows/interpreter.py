@@ -29,13 +29,19 @@ def add_row(rows: RowCollector, row: Row, locate: Locate | None = None) -> None:
     """
     id = ""
     try:
+        if (row.split is not None or rows.splits.asked) and not rows.splits.admits(row.split):
+            return
         id = own_id = label(row.id, "id") or ""
         audio: FoundAudio = row.audio if locate is None else locate(row.audio, id)
         if not id or row.audio is None:
             id = audio.id
         duration, part = seconds(row.duration, "duration"), audio.part
-        if row.offset is not None or row.channel is not None:
+        if row.offset is not None or row.channel is not None or row.end is not None:
             start, channel = seconds(row.offset, "offset"), channel_number(row.channel)
+            if (end := seconds(row.end, "end")) is not None:
+                start = start or 0.0
+                if (duration := round(end - start, 9)) <= 0:
+                    raise BadRow(f"the clip ends at {end:g} s, not after its start at {start:g} s.")
             part = _sliced(part, start, duration, channel)
             if not own_id:
                 id += offset_suffix(start) + (f"-ch{channel}" if channel else "")

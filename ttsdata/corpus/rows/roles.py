@@ -24,6 +24,9 @@ ROLES = {
     "duration": ("duration",),
     "offset": ("offset",),
     "channel": ("channel",),
+    # Never taken by its name: more often it tells where a clip was cut from.
+    "end": (),
+    "split": ("split",),
 }
 IGNORED = "_"
 
@@ -98,7 +101,7 @@ class ColumnRoles:
         else:
             return None
         shown = ", ".join(map(brief, names[:20]))
-        return f"{cause} (found {shown}). Name them with columns=, as in audio=file,text=words."
+        return f"{cause} (found {shown}). Name them with columns=, as audio=NAME,text=NAME."
 
 
 def _named_file_column(names: Iterable[str]) -> str | None:
@@ -110,7 +113,7 @@ def _named_file_column(names: Iterable[str]) -> str | None:
 
 
 def _role(name: str) -> str:
-    if role := role_of(name):
+    if role := "end" if plain_name(name) == "end" else role_of(name):
         return role
     raise UsageError(f"columns: {name!r} is not a role. The roles are {', '.join(ROLES)}.")
 

@@ -24,6 +24,8 @@ class Row:
     duration: Any = None
     offset: Any = None
     channel: Any = None
+    end: Any = None
+    split: Any = None
     kept: Mapping[str, Any] | None = None
 
 
