@@ -120,10 +120,11 @@ def test_ids_reach_the_terminal_as_text(tmp_path, capsys):
         ("123 out --speakers ann", 2, "11, 12"),
         ("123 out --exclude-ids nothing", 2, "one id a line"),
         ("123 out --min-duration 60", 2, "leaves none"),
-        ("123 out --audio-root .", 1, "no audio for"),
+        ("123 out --audio-root empty", 1, "no audio for"),
     ],
 )
 def test_a_mistake_is_a_message_and_an_exit_status(tmp_path, capsys, arguments, status, words):
+    Path("empty").mkdir()
     assert main(["export", *arguments.split(), "--to", "jsonl"]) == status
     assert words in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
