@@ -15,6 +15,8 @@ from tests.text.readings import check, readings
     80m² | 八十平方米
     手机18612340000 | 手机幺八六幺二三四零零零零
     比分3:2 | 比分三比二
+    90后住在302室 | 九零后住在三零二室
+    手机卖了1999 | 手机卖了一千九百九十九
 """)
 def test_chinese_is_read(written, spoken):
     check(written, spoken, "zh")

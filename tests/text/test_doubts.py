@@ -13,6 +13,7 @@ from ttsdata.text import TextNormalizer
         ("en", "No. 5 took 20 mSv and ½ of 7xyz.", ["20 mSv", "7xyz"]),
         ("en", "Tell him and/or her.", ["and/or"]),
         ("hi", "कुल २५ qx बचे", ["२५ qx"]),
+        ("hi", "34 in", ["34 in"]),
         ("zu", "cishe 5% kuphela", ["5%"]),
         ("tr", "Saat 5'te gel.", ["5'te"]),
         ("en", "Some 1850 soldiers left in 1850.", []),

@@ -41,6 +41,7 @@ def test_decades_are_plural(written, spoken):
     3/4/2021 | March fourth, twenty twenty-one
     31.12.1999 | the thirty-first of December nineteen ninety-nine
     2024-01-15T10:30:00Z | January fifteenth, twenty twenty-four at ten thirty UTC
+    Jan-15-2020 | January fifteenth, twenty twenty
     april 9 1865 | april ninth eighteen sixty-five
     9 oct 1940 | the ninth of october nineteen forty
     on may 5 | on may fifth

@@ -11,6 +11,7 @@ from tests.text.readings import check, readings
     с 2 друзьями | с двумя друзьями
     к 3 часам | к трем часам
     1000 рублей | тысяча рублей
+    2 новые книги | две новые книги
 """)
 def test_a_cardinal_takes_its_case_and_gender_from_its_neighbours(written, spoken):
     check(written, spoken, "ru")

@@ -37,6 +37,11 @@ from ttsdata.text.numbers import supported_languages
     3 Std. 20 Min. | drei Stunden zwanzig Minuten.
     5-10 % | fünf bis zehn Prozent
     030 123456 | null drei null, eins zwei drei vier fünf sechs
+    500 v. Chr. starb er | fünfhundert vor Christus starb er
+    20%ige Säure | zwanzigprozentige Säure
+    3x täglich | dreimal täglich
+    3.-5. Mai | dritter bis fünfter Mai
+    Das Telefon kostet 250. | Das Telefon kostet zweihundertfünfzig.
 """)
 def test_german_is_read(written, spoken):
     check(written, spoken, "de")
@@ -64,6 +69,8 @@ def test_german_is_read(written, spoken):
     06 12 34 56 70 | zéro six, douze, trente-quatre, cinquante-six, soixante-dix
     n° 5 | numéro cinq
     3/4 | trois quarts
+    en 52 av. J.-C. | en cinquante-deux avant Jésus-Christ.
+    2000000 personnes | deux millions de personnes
 """)
 def test_french_is_read(written, spoken):
     check(written, spoken, "fr")
@@ -94,6 +101,9 @@ def test_french_is_read(written, spoken):
     a las 9.30 | a las nueve y treinta
     teléfono 612 345 678 | teléfono seis uno dos, tres cuatro cinco, seis siete ocho
     a la 1:30 | a la una y treinta
+    10 mayo 1990 | diez de mayo de mil novecientos noventa
+    500 a. C. | quinientos antes de Cristo.
+    1000000 personas | un millón de personas
 """)
 def test_spanish_is_read(written, spoken):
     check(written, spoken, "es")
@@ -110,6 +120,9 @@ def test_spanish_is_read(written, spoken):
     R$ 3 bi | três bilhões de reais
     2 t | duas toneladas
     (21) 3456-7890 | vinte e um, três quatro cinco seis, sete oito nove zero
+    1,2 milhões | um vírgula dois milhões
+    1,2 milhão | um vírgula dois milhão
+    2:30:15 | duas horas trinta minutos e quinze segundos
 """)
 def test_portuguese_is_read(written, spoken):
     check(written, spoken, "pt")

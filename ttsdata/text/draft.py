@@ -94,7 +94,7 @@ class Draft:
 
     def doubts(self) -> list[str]:
         """The written stretches that a rule guessed at, or that the rules left unread."""
-        spans = find_leftovers(self._masked())
+        spans = find_leftovers(self.text, self._masked())
         for step in reversed(self._steps):
             spans = [_span_before(step.changes, *span) for span in spans]
             spans += [(each.old_start, each.old_end) for each in step.changes if each.is_guess]

@@ -29,8 +29,8 @@ _WORDS = word_set("b k s v w z в к с з й б ж Dr Mr Mrs Ms St vs pm")
 _UNITS_WITH_VOWELS = word_set("atm cal gal kcal mol oz psi sec Pa Gy Ah eV")
 
 
-def find_leftovers(mask: str) -> list[tuple[int, int]]:
-    """The spans of signs, endings and units that remain in a text whose readings are blanked."""
+def find_leftovers(spoken: str, mask: str) -> list[tuple[int, int]]:
+    """The spans of signs, endings and units that remain. `mask` has the readings blanked out."""
     mask = plain_view(mask)
     spans = [sign.span() for sign in _SIGN.finditer(mask)]
     for reading in _READING.finditer(mask):
@@ -40,13 +40,13 @@ def find_leftovers(mask: str) -> list[tuple[int, int]]:
         if rest := _SIGN_AFTER.match(mask, end):
             if reading[0][-1] == READ_NUMBER or rest[0] not in ".,":
                 spans.append((start, rest.end()))
-        elif reading[0][-1] == READ_NUMBER and (length := _unread_after_number(mask, end)):
+        elif reading[0][-1] == READ_NUMBER and (length := _unread_after(spoken, mask, end)):
             spans.append((start, end + length))
     return spans
 
 
-def _unread_after_number(mask: str, position: int) -> int:
-    """The length of the ending or the unknown unit at `position`, or 0."""
+def _unread_after(spoken: str, mask: str, position: int) -> int:
+    """The length of the ending or the unknown unit after the number that ends here, or 0."""
     if position < len(mask) and is_word_character(mask[position]):
         return 1
     if (ending := _ENDING.match(mask, position)) and not ending[0].isupper():
@@ -54,7 +54,8 @@ def _unread_after_number(mask: str, position: int) -> int:
     word = _SHORT_WORD.match(mask, position)
     if not word or not _ALPHABETIC.fullmatch(word[1]) or word[1] in _WORDS:
         return 0
-    return len(word[0]) if _is_abbreviation(word) else 0
+    is_foreign = word[1].isascii() and word[1].islower() and _is_other_script(spoken[position - 1])
+    return len(word[0]) if is_foreign or _is_abbreviation(word) else 0
 
 
 def _is_abbreviation(word: re.Match[str]) -> bool:
@@ -63,10 +64,8 @@ def _is_abbreviation(word: re.Match[str]) -> bool:
         return len(letters) < 4 and not _VOWEL.search(letters) and letters != "BC"
     has_inner_capital = not letters[1:].islower() and len(letters) > 1
     has_inner_stop = bool(word[2]) and following[:1].islower() and len(letters) > 1
-    lead = word.string[max(0, word.start() - 60) : word.start()].rstrip(_READ + " ")[-1:]
-    is_foreign = letters.isascii() and letters.islower() and _is_other_script(lead)
     is_unit = letters in _UNITS_WITH_VOWELS or not _VOWEL.search(letters)
-    return is_unit or has_inner_capital or has_inner_stop or is_foreign
+    return is_unit or has_inner_capital or has_inner_stop
 
 
 def _is_other_script(character: str) -> bool:

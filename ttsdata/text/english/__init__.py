@@ -11,6 +11,7 @@ from ttsdata.text.scanner import Scanner
 _SCANNER = Scanner(
     [
         dates.numeric_date,
+        dates.month_first_date,
         times.timestamp,
         times.numbered_book,
         times.verse,

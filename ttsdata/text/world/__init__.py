@@ -9,7 +9,7 @@ from ttsdata.text.scanner import Scanner
 from ttsdata.text.tables import word_table
 from ttsdata.text.world import numerals
 from ttsdata.text.world.amounts import amount_rules
-from ttsdata.text.world.calendar import MonthNames, calendar_rules
+from ttsdata.text.world.calendar import EraNames, MonthNames, calendar_rules
 from ttsdata.text.world.locale import Locale
 from ttsdata.text.world.signs import sign_rules
 
@@ -23,7 +23,7 @@ _DIGIT = re.compile(r"\d")
 class WorldReader:
     def __init__(self, tag: Tag) -> None:
         self._locale = locale = _locale(tag)
-        self._months = MonthNames(locale)
+        self._months, self._eras = MonthNames(locale), EraNames(locale)
         signs = sign_rules(locale)
         # Most texts have no digit, and then most rules need not be tried.
         self._signs = Scanner(signs)
@@ -42,6 +42,7 @@ class WorldReader:
     def spell_out(self, draft: Draft) -> None:
         if _DIGIT.search(draft.text):
             self._months.expand(draft)
+            self._eras.expand(draft)
             self._numbers.rewrite(draft, self._locale)
         else:
             self._signs.rewrite(draft, self._locale)

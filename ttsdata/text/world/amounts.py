@@ -122,7 +122,11 @@ def _with_scale(match: Match, say: Locale) -> str:
     """Say "1 Mio." as "eine Million"."""
     scale = match["scale"]
     unlisted = Noun({"other": "{} " + scale}, say.gender_of(scale))
-    words = _count(match, say, say.lexicon.scales.get(scale, unlisted))
+    noun = say.lexicon.scales.get(scale, unlisted)
+    if say.usage.of and scale in map(noun.name, noun.forms):
+        # Usage varies between "1,2 milhão" and "1,2 milhões", so the writer's choice stays.
+        noun = Noun(unlisted.forms, noun.gender)
+    words = _count(match, say, noun)
     return guess(words, scale not in say.lexicon.scales and len(scale) < 5)
 
 

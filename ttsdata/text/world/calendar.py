@@ -4,7 +4,7 @@ import re
 
 from ttsdata.text.draft import Draft, guess
 from ttsdata.text.scanner import DIGITS, Match, Rule, after, before, rule, word_after, word_before
-from ttsdata.text.tables import any_of
+from ttsdata.text.tables import any_of, word_table
 from ttsdata.text.world.locale import Locale
 
 DAY, MONTH = r"(?P<day>0?[1-9]|[12]\d|3[01])", r"(?P<month>0?[1-9]|1[0-2])"
@@ -104,6 +104,23 @@ def calendar_rules(locale: Locale) -> list[Rule[Locale]]:
         rf"(?P<word> ?(?:{any_of(locale.usage.after_times.split())})(?!\w))?",
     )
     return [_full_date, time(_time), _month_and_year, _day_and_month]
+
+
+class EraNames:
+    """Writes out an era that is shortened after its year, as in "500 v. Chr."."""
+
+    def __init__(self, locale: Locale) -> None:
+        self._locale = locale
+        self._names = word_table(locale.usage.eras)
+        short = any_of(self._names).replace(r"\.", r"\. ?")
+        self._pattern = re.compile(rf"(?<=\d) ?({short})(?:\.|(?!\w))")
+
+    def expand(self, draft: Draft) -> None:
+        draft.sub(self._pattern, self._name)
+
+    def _name(self, match: Match) -> str:
+        is_last = match[0].endswith(".") and self._locale.ends_sentence(match)
+        return f" {self._names[match[1].replace(' ', '')]}{'.' * is_last}"
 
 
 class MonthNames:

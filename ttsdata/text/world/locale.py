@@ -233,14 +233,16 @@ class Locale(NumberWords):
         return guess(" ".join([self.whole(str(hour)), *minutes]))
 
     def duration(self, *parts: int) -> str:
-        """Say hours, minutes and seconds, each with its name. Those of zero are left out."""
+        return ("" if self.usage.is_unspaced else " ").join(self.duration_parts(*parts))
+
+    def duration_parts(self, *parts: int) -> list[str]:
+        """Hours, minutes and seconds, each with its name. The last two are left out if zero."""
         named = [
             (str(n), self.lexicon.noun(key))
             for n, key in zip(parts, ("h", "min", "s"), strict=False)
         ]
         words = [self.count(n, noun) if noun else guess(self.whole(n)) for n, noun in named]
-        said = [words[0], *(each for each, n in zip(words[1:], parts[1:], strict=True) if n)]
-        return ("" if self.usage.is_unspaced else " ").join(said)
+        return [words[0], *(each for each, n in zip(words[1:], parts[1:], strict=True) if n)]
 
     def phone(self, groups: list[str]) -> str:
         """A phone number goes by digits, except for its pairs."""

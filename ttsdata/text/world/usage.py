@@ -42,6 +42,8 @@ class Usage:
     before_years: str = ""
     # The words that may follow the digits of a time, and that its reading says itself.
     after_times: str = ""
+    # The shortened eras that follow a year. A space may follow each of their full stops.
+    eras: str = ""
     # The prepositions after which a number takes a case that the rules cannot give it.
     prepositions: str = ""
     # Whether 1850 is "eighteen hundred fifty" as a year.

@@ -36,8 +36,17 @@ def _mobile_number(match: Match, say: EastAsian) -> str | None:
     return phone_number.say(match, say) or guess(say.phone([match[0]]))
 
 
+@rule(
+    DIGITS,
+    r"(?<![\d.])(?:[05-9][05](?=[后後])|\d{3,4}(?=室|房[间間])|(?<=房[间間号號])\d{3,4}(?!\d))",
+)
+def _generation_or_room(match: Match, say: EastAsian) -> str:
+    """ "90后" and "302室" go digit by digit."""
+    return say.digits(match[0])
+
+
 class Chinese(EastAsian):
-    rules = (_year, _mobile_number)
+    rules = (_year, _mobile_number, _generation_or_room)
     usage = Usage(
         names="%=百分之{}; ‰=千分之{}; CNY=元; s=秒; t=吨",
         scales="万=万; 亿=亿; 万亿=万亿; 千万=千万; 百万=百万; 萬=萬; 億=億",

@@ -22,6 +22,7 @@ class Dutch(Locale):
         after_times="uur u",
         before_phones="tel telefoon bel; nummer is",
         before_years="anno in jaar sinds vanaf",
+        eras="v.Chr=voor Christus; n.Chr=na Christus",
         decimals_in_pairs=True,
         years_in_hundreds=True,
     )

@@ -41,11 +41,12 @@ class French(Romance):
         after_times="h heures",
         near_scores="score gagné perdu échelle",
         before_phones="tél tel téléphone portable fax appelez composez; est le au",
+        eras="av.J.-C=avant Jésus-Christ; apr.J.-C ap.J.-C=après Jésus-Christ",
         decimals_in_pairs=True,
     )
     function_words = word_set("""
-        à a au aux avec contre d dans de des du en est et l la le les mais ou par pour que qui sans
-        sont sous sur vers""")
+        à a après au aux avec contre d dans de des du en est et l la le les mais ou par pour que
+        qui sans sont sous sur vers""")
     exceptions = r"(?:comité|silence|murmure|hectare)s?"
     feminine = (
         r"(?:.*(?:tion|sion|ette|ance|ence|ure|ité|elle|ière)|femme|fille|personne|minute|seconde"

@@ -57,8 +57,10 @@ def _ending(match: Match) -> str | None:
 
 def _day(match: Match, say: Locale, day: str) -> str:
     lead = word_before(match).lower()
-    is_second_of_two = lead == "und" or re.search(r"\d\.? ?[-–] ?$", before(match))
-    bare = "ordinal-n" if lead in _PREPOSITIONS or is_second_of_two else "ordinal-r"
+    # The second day of "am 3.-5. Mai" is in the case of the first.
+    first = re.search(r"(\w*) ?\b\d\d?\.? ?[-–] ?$", before(match))
+    lead = first[1].lower() if first else lead
+    bare = "ordinal-n" if lead in _PREPOSITIONS | _BEFORE_EN or lead == "und" else "ordinal-r"
     return say.whole(day, _ending(match) or bare)
 
 
@@ -110,8 +112,21 @@ def _compound(match: Match, say: Locale) -> str:
     return say.whole(match[1], "cardinal-masculine") + match[2]
 
 
+@rule(DIGITS, r"(?<![\w.,])([1-9]\d{0,2})(?:x(?= [a-zäöü]|[.,]|$)| ?%-?(ig(?:e[mnrs]?)?)\b)")
+def _compound_with_sign(match: Match, say: Locale) -> str:
+    """ "3x" is "dreimal", and "20%ige" is "zwanzigprozentige"."""
+    return say.whole(match[1], "cardinal-masculine") + (f"prozent{match[2]}" if match[2] else "mal")
+
+
 class German(Locale):
-    rules = (_day_and_month, _ordinal, _ordinal_with_ending, _decade, _compound)
+    rules = (
+        _day_and_month,
+        _ordinal,
+        _ordinal_with_ending,
+        _decade,
+        _compound,
+        _compound_with_sign,
+    )
     usage = Usage(
         names="USD=Dollar; EUR=Euro; GBP=Pfund; JPY=Yen; CHF=Franken; RUB=Rubel; KRW=Won; TRY=Lira;"
         "INR=Rupie/Rupien; ct=Cent; Stk=Stück",
@@ -131,6 +146,7 @@ class German(Locale):
         near_scores="gewann gewannen gewonnen siegte siegten verlor verloren endstand sieg maßstab",
         before_phones="tel telefon rufnummer fax handy notruf; nummer nr ist lautet unter",
         before_years="anno jahr jahre jahres seit",
+        eras="v.Chr=vor Christus; n.Chr=nach Christus",
         years_in_hundreds=True,
     )
 
@@ -167,6 +183,7 @@ class German(Locale):
             return self.year(match[0]) if is_plain else super().in_sentence(match)
         # After a noun, as in "Kapitel 1 Einleitung", a number is a label.
         is_label = lead.isalpha() and lead.istitle() and lead.lower() not in _NOT_LABELS
+        is_label |= before(match).endswith(":")
         if match[0] != "1" or not noun.istitle() or is_label:
             return guess(self.number(match[0]), match[0] == "1" and noun and not is_label)
         if noun == "Uhr":

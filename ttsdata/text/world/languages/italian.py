@@ -22,6 +22,7 @@ class Italian(Romance):
         before_dates="il dal al",
         before_times="alle dalle ore",
         before_phones="tel telefono cellulare fax; è",
+        eras="a.C=avanti Cristo; d.C=dopo Cristo",
         decimals_in_pairs=True,
     )
     function_words = word_set("a al alla con da del della di e era ha il in la o per su tra fra è")

@@ -9,6 +9,7 @@ from ttsdata.text.world.languages.romance import (
     HIS,
     INDICATORS,
     Romance,
+    date_without_links,
     degree_as_indicator,
     thousands,
 )
@@ -18,7 +19,12 @@ from ttsdata.text.world.usage import Usage
 
 
 class Portuguese(Romance):
-    rules = (thousands, degree_as_indicator, ordinal_rule(INDICATORS | {"o": HIS, "a": HERS}))
+    rules = (
+        thousands,
+        date_without_links,
+        degree_as_indicator,
+        ordinal_rule(INDICATORS | {"o": HIS, "a": HERS}),
+    )
     usage = Usage(
         names="USD=dólar/dólares; EUR=euro/euros; GBP=libra/libras; JPY=iene/ienes; BRL=real/reais;"
         "INR=rupia/rupias; t=tonelada/toneladas",
@@ -37,11 +43,12 @@ class Portuguese(Romance):
         after_times="h hs horas min",
         near_scores="venceu perdeu placar escala",
         before_phones="tel telefone telemóvel celular fax ligue whatsapp; é para o",
+        eras="a.C=antes de Cristo; d.C=depois de Cristo",
         decimals_in_pairs=True,
     )
     function_words = word_set("""
-        a ao as até com contra da das de do dos e ela em era foi há mais menos na nas no nos o os ou
-        para pela por que se é""")
+        a antes ao as até com contra da das de depois do dos e ela em era foi há mais menos na
+        nas no nos o os ou para pela por que se é""")
     exceptions = r"(?:dia|mapa|planeta|atleta|.*(?:ema|grama|ista)|idioma|clima)s?"
     feminine = (
         r".*(?:as?|ção|ções|dades?|gem|gens)|mulher(?:es)?|vez(?:es)?|colher(?:es)?|noites?|partes?"

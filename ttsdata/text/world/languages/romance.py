@@ -6,6 +6,7 @@ from typing import ClassVar
 from ttsdata.text.draft import guess, join
 from ttsdata.text.scanner import DIGITS, Match, rule, word_after, word_before
 from ttsdata.text.tables import word_set
+from ttsdata.text.world.calendar import DAY
 from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender
 from ttsdata.text.world.locale import Fraction, Locale
 
@@ -53,6 +54,10 @@ class Romance(Locale):
         agrees = written == "1" or noun.endswith(("s", "x")) or noun == "mil"
         if not (agrees and self.is_counting(match)) or word_before(match).lower() in _LABELS:
             return self.number(written)
+        if re.sub(r"\D", "", written).endswith("000000") and not self.split(written)[1]:
+            # French would join its "de" to a vowel, which is beyond this match.
+            is_elided = self.language == "fr" and noun[0] in "aeéiouh"
+            return guess(join([self.number(written), self.usage.of]), is_elided)
         return self.number(written, self.gender_of(noun))
 
     def part(self, denominator: int, *, is_plural: bool) -> str | None:
@@ -75,6 +80,11 @@ class Romance(Locale):
         rest = re.sub("une? demi", "demi", words)
         return guess(join([self.whole(whole), self.conjunction, rest]), gender != NO_GENDER)
 
+    def duration(self, *parts: int) -> str:
+        # The last part follows "and": "dos horas y cinco segundos".
+        first, *rest = self.duration_parts(*parts)
+        return " ".join([first, *rest[:-1], *[self.conjunction] * bool(rest), *rest[-1:]])
+
     def date(self, match: Match, day: int, month: int, year: str) -> str:
         days = self.whole(str(day), HIS if day == 1 and self.says_first_of_month else None)
         parts = [days * bool(day), self.cldr.months[month - 1], year and self.year(year)]
@@ -85,6 +95,15 @@ class Romance(Locale):
 def thousands(match: Match, say: Romance) -> str:
     """The noun after "mil" still decides: "duas mil pessoas"."""
     return say.number(match[0], say.gender_of(match[1]))
+
+
+@rule(DIGITS, rf"(?<![\d.,]){DAY} (?P<name>[^\W\d]{{4,10}})\b(?: (?P<year>[12]\d{{3}})\b)?")
+def date_without_links(match: Match, say: Romance) -> str | None:
+    """ "10 mayo 1990" is said with "de"."""
+    if match["name"].lower() not in say.cldr.months:
+        return None
+    month = say.cldr.months.index(match["name"].lower()) + 1
+    return say.date(match, int(match["day"]), month, match["year"] or "")
 
 
 @rule(DIGITS, r"([1-9]\d{0,2})°(?! ?[CFKNSEOWcf]\b|\d)")

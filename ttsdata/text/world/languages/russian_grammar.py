@@ -95,6 +95,7 @@ def gender_after_one(noun: str, case: str) -> tuple[str, bool]:
 
 def gender_after_two(noun: str) -> tuple[str, bool]:
     """After "два" or "две" a noun is in the genitive singular."""
-    if noun[-1] in "ыи" and not _MASCULINE_IN_A.fullmatch(noun):
+    # An adjective before a feminine noun is in the nominative plural: "две новые книги".
+    if noun.endswith(("ы", "и", "ые")) and not _MASCULINE_IN_A.fullmatch(noun):
         return "feminine", False
     return "masculine", noun[-1] not in "аяыи"

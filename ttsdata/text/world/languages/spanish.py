@@ -11,6 +11,7 @@ from ttsdata.text.world.languages.romance import (
     HIS,
     INDICATORS,
     Romance,
+    date_without_links,
     degree_as_indicator,
     thousands,
 )
@@ -34,7 +35,13 @@ def _ordinal_before_noun(match: Match, say: "Spanish") -> str | None:
 
 
 class Spanish(Romance):
-    rules = (thousands, _ordinal_before_noun, degree_as_indicator, ordinal_rule(_ENDINGS))
+    rules = (
+        thousands,
+        date_without_links,
+        _ordinal_before_noun,
+        degree_as_indicator,
+        ordinal_rule(_ENDINGS),
+    )
     usage = Usage(
         names="USD=dólar/dólares; EUR=euro/euros; GBP=libra/libras; JPY=yen/yenes; PSO=peso/pesos;"
         "INR=rupia/rupias; KRW=won/wones; RUB=rublo/rublos; CRC=colón/colones",
@@ -53,11 +60,13 @@ class Spanish(Romance):
         after_times="h hs hrs horas",
         near_scores="ganó perdió marcador resultado escala",
         before_phones="tel teléfono móvil celular fax llame llama llamar; es al número",
+        eras="a.C=antes de Cristo; d.C=después de Cristo",
         decimals_in_pairs=True,
     )
     function_words = word_set("""
-        a al bajo como con contra de del desde e el en entre era es está fue ha había hacia hasta la
-        las le lo los más menos no o para pero por que se según si sin sobre son su tras u y""")
+        a al antes bajo como con contra de del desde después e el en entre era es está fue ha
+        había hacia hasta la las le lo los más menos no o para pero por que se según si sin
+        sobre son su tras u y""")
     exceptions = (
         r"(?:día|mapa|planeta|atleta|.*(?:ema|grama|ista)|idioma|clima)s?|(?:av|cam)i[oó]n(?:es)?"
     )
