@@ -30,7 +30,7 @@ def main(package: Path) -> None:
     version = json.loads((package / "package.json").read_bytes())["version"]
     every = "".join(map(chr, range(0x80, 0x20000)))
     found = {
-        "source": f"Unicode CLDR {version}, © Unicode, Inc.: see ../text/world/cldr.LICENSE",
+        "source": f"Unicode CLDR {version}, © Unicode, Inc.: see alphabets.LICENSE",
         "sentence ends": "".join(regex.findall(r"\p{Sentence_Terminal}", every)),
     }
     for file in sorted(package.glob("main/*/characters.json")):
