@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ttsdata.audio.clean import Cleaning as Cleaning
     from ttsdata.audio.decode import load_audio as load_audio
+    from ttsdata.audio.griffin_lim import GriffinLim as GriffinLim
     from ttsdata.audio.mel import LogMel as LogMel
     from ttsdata.check import check_corpus as check_corpus
     from ttsdata.corpus import Corpus as Corpus
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from ttsdata.corpus import read_corpus as read_corpus
     from ttsdata.errors import TTSDataError as TTSDataError
     from ttsdata.errors import TTSDataWarning as TTSDataWarning
+    from ttsdata.extract import Extractor as Extractor
+    from ttsdata.extract import ExtractorInput as ExtractorInput
+    from ttsdata.extract import ExtraLayout as ExtraLayout
     from ttsdata.frontend import TextFrontend as TextFrontend
     from ttsdata.frontend import load_tokenizer as load_tokenizer
     from ttsdata.loading.batch import ASRBatch as ASRBatch
@@ -30,6 +34,9 @@ if TYPE_CHECKING:
     from ttsdata.loading.modules.tasks import TTSDataModule as TTSDataModule
     from ttsdata.loading.sampler import BucketSampler as BucketSampler
     from ttsdata.recipes.asr import SpeechT5ASR as SpeechT5ASR
+    from ttsdata.recipes.evaluation import Evaluation as Evaluation
+    from ttsdata.recipes.evaluation import evaluate_voice as evaluate_voice
+    from ttsdata.recipes.listening import EvaluateVoice as EvaluateVoice
     from ttsdata.recipes.throughput import Throughput as Throughput
     from ttsdata.recipes.tts import SpeechT5TTS as SpeechT5TTS
     from ttsdata.recipes.voice import Voice as Voice
@@ -52,10 +59,12 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "audio.clean": ["Cleaning"],
     "audio.decode": ["load_audio"],
+    "audio.griffin_lim": ["GriffinLim"],
     "audio.mel": ["LogMel"],
     "check": ["check_corpus"],
     "corpus": ["Corpus", "Problem", "Utterance", "export_corpus", "read_corpus"],
     "errors": ["TTSDataError", "TTSDataWarning"],
+    "extract": ["ExtraLayout", "Extractor", "ExtractorInput"],
     "frontend": ["TextFrontend", "load_tokenizer"],
     "loading.batch": ["ASRBatch", "TTSBatch"],
     "loading.collators": ["ASRCollator", "TTSCollator"],
@@ -64,6 +73,8 @@ _EXPORTS = {
     "loading.example": ["Example"],
     "loading.sampler": ["BucketSampler"],
     "recipes.asr": ["SpeechT5ASR"],
+    "recipes.evaluation": ["Evaluation", "evaluate_voice"],
+    "recipes.listening": ["EvaluateVoice"],
     "recipes.throughput": ["Throughput"],
     "recipes.tts": ["SpeechT5TTS"],
     "recipes.voice": ["Voice"],

@@ -1,6 +1,7 @@
 """A key for a user's function or object, which changes with most edits to it."""
 
 import functools
+import re
 import types
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,12 +40,14 @@ def _identity(value: Any, *, depth: int) -> Any:
     """What decides a callable's results, as JSON values that are the same in every process.
 
     Lists, dicts and sets are taken for working state, such as logs and caches: only the torch
-    modules in them count.
+    modules in them count, and a table from strings to strings.
     """
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, Path | bytes):
         return repr(value)
+    if isinstance(value, re.Pattern):
+        return [repr(value.pattern), value.flags]
     if isinstance(value, Tensor):
         return digest(value.detach().to_dense().cpu().double().numpy())
     if isinstance(value, np.ndarray | np.generic):
@@ -54,6 +57,8 @@ def _identity(value: Any, *, depth: int) -> Any:
     kind = type(value).__qualname__
     if not depth or isinstance(value, set | frozenset):
         return kind
+    if isinstance(value, dict) and value and all(map(_is_replacement, value.items())):
+        return sorted(value.items())
     if isinstance(value, list | dict):
         held = value.values() if isinstance(value, dict) else value
         return [_identity(item, depth=depth) for item in held if isinstance(item, torch.nn.Module)]
@@ -76,4 +81,10 @@ def _identity(value: Any, *, depth: int) -> Any:
             parts += [type(value).forward, *value.state_dict().values()]
         elif callable(value):
             parts.append(type(value).__call__)
+        elif hasattr(value, "extract"):
+            parts += [getattr(type(value), name, None) for name in ("extract", "load")]
     return [kind, *(_identity(part, depth=depth - 1) for part in parts)]
+
+
+def _is_replacement(item: tuple[Any, Any]) -> bool:
+    return isinstance(item[0], str) and isinstance(item[1], str)

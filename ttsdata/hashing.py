@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import xxhash
+from numpy.typing import NDArray
+
+_BLOCK = 1 << 16
 
 
 def checksum(path: str | Path) -> bytes:
@@ -30,7 +33,21 @@ def digest(*parts: Any) -> str:
     return result.hexdigest()
 
 
+def hash_each(column: pa.Array | pa.ChunkedArray) -> NDArray[np.uint64]:
+    """A hash of each string."""
+    hashes = np.empty(len(column), np.uint64)
+    for start in range(0, len(column), _BLOCK):
+        block = column.slice(start, _BLOCK).cast(pa.large_binary()).fill_null(b"")
+        hashes[start : start + _BLOCK] = list(map(xxhash.xxh3_64_intdigest, np.asarray(block)))
+    return hashes
+
+
 def _column_hash(column: pa.Array | pa.ChunkedArray) -> bytes:
+    kind = column.type
+    is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    if not (is_text or pa.types.is_fixed_size_binary(kind) or pa.types.is_large_binary(kind)):
+        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        return xxhash.xxh3_128_digest(pa.record_batch([whole], ["column"]).serialize())
     sizes, values = xxhash.xxh3_128(), xxhash.xxh3_128()
     for chunk in getattr(column, "chunks", [column]):
         if not len(chunk):

@@ -145,7 +145,7 @@ def test_text_is_normalised_once_and_its_losses_are_reported_every_time(corpus_f
     def start():
         with pytest.warns(TTSDataWarning, match="ï"):
             TTSDataModule(corpus_folder, cache_dir=tmp_path / "cache").setup()
-        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/*-text*/*")}
+        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/texts/*")}
 
     first = start()
     assert len(first) == 1

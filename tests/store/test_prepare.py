@@ -108,11 +108,12 @@ def test_a_copy_trains_without_the_audio(corpus_folder, tmp_path):
 
 def test_plain_arrow_reads_a_store(corpus_folder, tmp_path):
     folder = prepare(corpus_folder, tmp_path / "store").path
-    name = json.loads((folder / "store.json").read_text())["index"]
-    clip = pa.ipc.open_file(folder / "tables" / name).read_all().to_pylist()[7]
-    shard = pa.ipc.open_file(folder / "shards" / clip["shard"]).read_all()
+    name = json.loads((folder / "store.json").read_text())["edition"]
+    (part,) = pa.ipc.open_file(folder / "tables" / name).read_all().to_pylist()
+    clip = pa.ipc.open_file(folder / part["index"]).read_all().to_pylist()[7]
+    shard = pa.ipc.open_file(folder / "shards" / clip["features.shard"]).read_all()
     expected = LogMel()(load_audio(corpus_folder / "c007.wav"))
-    assert shard["values"][clip["row"]].as_py() == expected.tolist()
+    assert shard["values"][clip["features.row"]].as_py() == expected.tolist()
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ class SlowMel(LogMel):
 
 
 def shards(folder):
-    return sorted((folder / "shards").glob("*.arrow"))
+    return sorted((folder / "shards").glob("features-*.arrow"))
 
 
 def wait_for(condition):
@@ -80,8 +80,8 @@ def test_an_interrupted_prepare_keeps_the_old_store_and_its_shards(many, tmp_pat
         assert "worker process died" in receiver.recv()
     assert len(Store(tmp_path)) == 4
     assert_matches_audio(Store(tmp_path), many)
-    store = prepare(many, tmp_path)
-    assert 4 + 8 * after <= store.reused < len(store) == CLIPS
+    store = prepare(many, tmp_path, mel=SlowMel())
+    assert 8 * after <= store.reused < len(store) == CLIPS
     assert_matches_audio(store, many)
     assert not list(tmp_path.rglob("*.tmp"))
 
@@ -117,7 +117,7 @@ def test_old_shards_go_only_when_their_reader_and_its_workers_are_done(corpus_fo
     gc.collect()
     prepare(corpus_folder, folder, mel=LogMel.hifigan())
     assert not any(path.exists() for path in old)
-    assert len(list(folder.glob("tables/index-*"))) == 1
+    assert len(list(folder.glob("tables/edition-*"))) == 1
 
 
 def test_many_shards_need_few_file_handles(many, tmp_path):
@@ -142,14 +142,16 @@ def test_a_damaged_shard_is_named_and_repaired(corpus_folder, tmp_path, fault):
     assert_matches_audio(store, corpus_folder)
 
 
-@pytest.mark.parametrize("pattern", ["shards/*", "tables/index-*", "store.json"])
+@pytest.mark.parametrize(
+    "pattern", ["shards/features-*", "tables/part-*", "tables/edition-*", "store.json"]
+)
 def test_verify_finds_changed_bytes(corpus_folder, tmp_path, pattern):
     path = min(prepare(corpus_folder, tmp_path / "store").path.glob(pattern))
     with path.open("r+b") as file:
         file.seek(path.stat().st_size // 2)
         file.write(b"\x55" * 8)
     store = prepare(corpus_folder, tmp_path / "store", verify=True)
-    assert bool(store.computed) == (pattern == "shards/*")
+    assert bool(store.computed) == (pattern == "shards/features-*")
     assert_matches_audio(store, corpus_folder)
 
 
@@ -166,7 +168,7 @@ def test_a_repair_keeps_the_stores_own_settings(corpus_folder, tmp_path):
 
 def test_a_newer_store_is_refused_and_left_alone(corpus_folder, tmp_path):
     header = prepare(corpus_folder, tmp_path / "store").path / "store.json"
-    header.write_text(newer := json.dumps(json.loads(header.read_text()) | {"version": 2}))
+    header.write_text(newer := json.dumps(json.loads(header.read_text()) | {"version": 3}))
     for action in (Store, lambda folder: prepare(corpus_folder, folder)):
         with pytest.raises(TTSDataError, match="newer ttsdata"):
             action(header.parent)

@@ -78,7 +78,7 @@ def test_an_encoder_runs_once_a_clip_and_no_spectrogram_again(corpus_folder, tmp
     prepare(corpus_folder, tmp_path / "store")
     for given in (encode, encode, SpeakerEncoder(encode, per_speaker=True)):
         assert prepare(corpus_folder, tmp_path / "store", speaker_embeddings=given).computed == 0
-    assert len(calls) == 12
+    assert len(calls) == 12 + 3 * 2  # the shortest and the longest clip again, at each start
     own = [load_audio(corpus_folder / f"c{number:03}.wav")[:512] for number in (1, 4, 7, 10)]
     np.testing.assert_allclose(
         vectors_of(Store(tmp_path / "store"))["c004"], np.mean(own, 0), atol=1e-6
@@ -87,7 +87,7 @@ def test_an_encoder_runs_once_a_clip_and_no_spectrogram_again(corpus_folder, tmp
         np.testing.assert_array_equal(
             vectors_of(corpus_folder, speaker_embeddings=encode)["c004"], own[1]
         )
-    assert len(calls) == 24
+    assert len(calls) == 18 + 12 + 2 * 2
 
 
 def test_other_weights_give_other_vectors(corpus_folder):
@@ -194,7 +194,7 @@ def test_a_count_of_calls_is_no_new_encoder_but_a_new_setting_is(corpus_folder):
             return waveform[:512] * self.scale
 
     encoder = Encoder()
-    for scale, calls in ((1, 12), (1, 12), (2, 24)):
+    for scale, calls in ((1, 14), (1, 16), (2, 30)):
         encoder.scale = scale
         TTSDataset(corpus_folder, speaker_embeddings=encoder)
         assert encoder.calls == calls

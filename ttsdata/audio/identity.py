@@ -5,8 +5,10 @@ slice and of what the file system says about the file. A stamp costs no reading,
 the fingerprint that it was last seen with.
 """
 
+import dataclasses
 import functools
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,8 +33,18 @@ def stamps(audio: pa.Array | pa.ChunkedArray) -> pa.Array:
             last_path, state = None, xxhash.xxh3_128_hexdigest(data)
         elif path != last_path:
             last_path, state = path, remote.get(path) or file_state(str(path))
-        result += xxhash.xxh3_128_digest(f"{state} {part}".encode())
+        result += _stamp(state, part)
     return pa.Array.from_buffers(KEY, len(audio), [None, pa.py_buffer(result)])
+
+
+def file_stamp(source: AudioSource) -> bytes:
+    """What `stamps` gives for one clip that is in a file."""
+    path, _, *part = dataclasses.astuple(source)
+    return _stamp(file_state(path), part)
+
+
+def _stamp(state: str, part: list[Any]) -> bytes:
+    return xxhash.xxh3_128_digest(f"{state} {part}".encode())
 
 
 def _remote_states(audio: pa.Array | pa.ChunkedArray) -> dict[str, str]:
@@ -55,6 +67,8 @@ def fingerprint(source: AudioSource) -> tuple[bytes, bytes | None]:
         encoded = source.read_bytes()
         content = xxhash.xxh3_128_digest(encoded)
     part = f"{source.start or 0.0} {source.duration} {source.channel}"
+    if source.is_slice and not str(source.path).lower().endswith((".wav", ".flac")):
+        part += " exact"  # what a store of format 1 holds of a lossy file's slices is slightly off
     return xxhash.xxh3_128_digest(content + part.encode()), encoded
 
 

@@ -15,14 +15,15 @@ def main(argv: list[str]) -> int:
     parser.add_argument("output", metavar="OUT", help="a store, or a folder that is new or empty")
     add_audio_options(parser)
     add = parser.add_argument_group("what to store").add_argument
-    add("--dtype", choices=("float32", "float16"), default="float32", help="of the spectrograms")
+    add("--dtype", choices=("float32", "float16"), help="of the spectrograms (float32)")
     add("--waveforms", action="store_true", help="store the samples too")
+    add("--no-features", action="store_true", help="leave the spectrograms out")
     add("--speaker-embeddings", metavar="PATH", help="a .npy file, or a folder of them")
     add("--xvectors", choices=("clip", "speaker"), help="compute x-vectors, one for each of these")
     add = parser.add_argument_group("how to work").add_argument
     add("--num-workers", type=int, metavar="N", help="processes; the default is one a core")
     add("--executor", choices=("local", "ray"), default="local", help="ray joins $RAY_ADDRESS")
-    add("--verify", action="store_true", help="check the shards' checksums, and repair")
+    add("--verify", action="store_true", help="check every shard, hash the audio, and repair")
     add("--max-skipped", type=float, default=0.05, metavar="SHARE", help="of unusable rows")
     args = parser.parse_args(argv)
     corpus = corpus_from(args)
@@ -37,7 +38,8 @@ def main(argv: list[str]) -> int:
         dtype=args.dtype,
         max_skipped=args.max_skipped,
         cleaning=cleaning_from(args),
-        waveforms=args.waveforms,
+        waveforms=args.waveforms or None,
+        features=False if args.no_features else None,
         speaker_embeddings=_speakers(args),
         executor=args.executor,
         verify=args.verify,

@@ -1,7 +1,7 @@
 """Batches: mappings of the tensors that the model takes, with the rest as attributes."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 
 from ttsdata.audio.mel import LogMel
+from ttsdata.loading.example import brief
 
 _SMALL_BYTES = 1 << 17
 
 
 # Lightning's casts keep the attributes only of a dataclass that is not frozen, and
 # transformers' Trainer calls `type(batch)(mapping)`, so `tensors` comes first.
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Batch(MutableMapping[str, Tensor]):
     """`model(**batch)` works, and `len(batch)` counts keys, not clips.
 
@@ -26,6 +27,9 @@ class Batch(MutableMapping[str, Tensor]):
         speaker_ids: int64 [B], positions in the dataset's `speakers`.
         seconds: of audio in the batch.
         padded_seconds: of audio and padding together.
+        extras: kept columns, extractors' results and what transforms added, by name. Numbers
+            are tensors, and strings are lists.
+        sources: each row's source in a Mix.
     """
 
     tensors: dict[str, Tensor] = field(default_factory=dict)
@@ -37,6 +41,8 @@ class Batch(MutableMapping[str, Tensor]):
     speakers: list[str | None] = field(default_factory=list)
     seconds: float = 0.0
     padded_seconds: float = 0.0
+    extras: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    sources: list[str | None] = field(default_factory=list, kw_only=True)
 
     def __getitem__(self, key: str) -> Tensor:
         return self.tensors[key]
@@ -65,27 +71,45 @@ class Batch(MutableMapping[str, Tensor]):
         self,
         device: torch.device | str | int | torch.dtype | None = None,
         dtype: torch.dtype | None = None,
-        non_blocking: bool = False,
+        non_blocking: bool | None = None,
     ) -> Self:
-        """A new batch, as from `Tensor.to`, except that a dtype changes only the floats."""
+        """A new batch, as from `Tensor.to`, except that a dtype changes only the floats.
+
+        By default, a pinned batch goes to a CUDA device without blocking.
+        """
         place, kind = (None, device) if isinstance(device, torch.dtype) else (device, dtype)
-        return self._map(
-            lambda tensor: tensor.to(
-                place, kind if tensor.is_floating_point() else None, non_blocking=non_blocking
+        to_cuda = place is not None and torch.device(place).type == "cuda"
+
+        def moved(tensor: Tensor) -> Tensor:
+            hurry = to_cuda and tensor.is_pinned() if non_blocking is None else non_blocking
+            return tensor.to(
+                place, kind if tensor.is_floating_point() else None, non_blocking=hurry
             )
-        )
+
+        return self._map(moved)
 
     def pin_memory(self) -> Self:
         return self._map(Tensor.pin_memory)
 
+    def plot(self, max_rows: int = 6) -> Any:
+        """A matplotlib figure of the first rows: their spectrograms, padding and texts."""
+        from ttsdata.loading.plotting import plot_batch
+
+        return plot_batch(self, max_rows=max_rows)
+
     def _map(self, change: Callable[[Tensor], Any]) -> Self:
-        attributes: dict[str, Any] = {
-            name: change(value) for name, value in vars(self).items() if isinstance(value, Tensor)
-        }
-        tensors = {k: change(v) if isinstance(v, Tensor) else v for k, v in self.tensors.items()}
+        def each(values: Mapping[str, Any]) -> dict[str, Any]:
+            return {k: change(v) if isinstance(v, Tensor) else v for k, v in values.items()}
+
         changed = type(self)()
-        vars(changed).update(vars(self), tensors=tensors, **attributes)
+        vars(changed).update(each(vars(self)), tensors=each(self.tensors), extras=each(self.extras))
         return changed
+
+    def __repr__(self) -> str:
+        shapes = ", ".join(f"{name} {brief(value)}" for name, value in self.items())
+        extras = f"; extras {', '.join(self.extras)}" if self.extras else ""
+        clips = f"{len(self.utterance_ids)} clips, {self.seconds:.1f} s"
+        return f"<{type(self).__name__} of {clips}: {shapes}{extras}>"
 
 
 def _small_as_array(tensor: Tensor) -> Any:
@@ -105,7 +129,7 @@ class _Array:
         return torch.from_numpy, (self._array,)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TTSBatch(Batch):
     """`input_ids`, `attention_mask`, `labels`, `decoder_attention_mask`, `speaker_embeddings`.
 
@@ -132,6 +156,6 @@ class TTSBatch(Batch):
         )
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ASRBatch(Batch):
     """`input_values`, `attention_mask` and `labels`, for `SpeechT5ForSpeechToText`."""

@@ -8,14 +8,16 @@ import torch
 from torch import Tensor
 
 from ttsdata.audio.mel import LogMel
-from ttsdata.errors import DataError, UsageError, UsageTypeError
-from ttsdata.frontend import TextFrontend
-from ttsdata.frontend.reader import Normalizer
+from ttsdata.errors import DataError, UsageError
+from ttsdata.frontend import ASSUMED_ENGLISH, Normalizer, as_frontend
 from ttsdata.loading.batch import ASRBatch, TTSBatch
-from ttsdata.loading.example import Example
-from ttsdata.loading.items import KEYS, arrays_of, as_example, name_of
+from ttsdata.loading.example import ExampleColumns
+from ttsdata.loading.extras import AxisLengths, collate_extras
+from ttsdata.loading.items import KEYS, as_columns
 from ttsdata.loading.padding import mask_of, pad, whole_numbers
+from ttsdata.options import check_type
 from ttsdata.spec import BatchSpec, as_spec
+from ttsdata.store.texts import ids_hashes
 
 IGNORED_LABEL = -100
 # SpecAugment masks ten of the speech encoder's frames, and fails on a narrower batch.
@@ -34,6 +36,7 @@ class Collator:
         spec: what the model expects. None is SpeechT5's.
         columns: your mappings' keys for ours, such as `{"text": "sentence"}`.
         sample_subwords: False turns the tokenizer's subword sampling off, for validation.
+        lowercase: put the text in lower case. None is a saved tokenizer's setting, or False.
     """
 
     def __init__(
@@ -41,16 +44,18 @@ class Collator:
         tokenizer: Any = None,
         *,
         normalizer: Normalizer = "auto",
-        language: str = "en",
+        language: str | None = ASSUMED_ENGLISH,
         fold_letters: bool = False,
         mel: LogMel | None = None,
         spec: BatchSpec | None = None,
         columns: Mapping[str, str] | None = None,
         sample_subwords: bool = True,
+        lowercase: bool | None = None,
     ) -> None:
-        self.frontend = as_frontend(tokenizer, normalizer, language, fold_letters)
+        self.frontend = as_frontend(tokenizer, normalizer, language, fold_letters, lowercase)
         self.tokenizer = self.frontend.tokenizer
-        self.mel = LogMel() if mel is None else mel
+        check_type("mel", mel, LogMel | None)
+        self.mel = mel or LogMel()
         self.spec = as_spec(spec)
         self.columns = dict(columns or {})
         self.sample_subwords = sample_subwords
@@ -60,42 +65,56 @@ class Collator:
                 f"{', '.join(KEYS)}."
             )
 
-    def _examples(self, items: Sequence[Any], needs: str) -> list[Example]:
-        if isinstance(items, Mapping | Example | str):
-            raise UsageTypeError("A collator takes a list of items. Put a single one in a list.")
-        examples = [
-            as_example(item, number, needs=needs, mel=self.mel, columns=self.columns)
-            for number, item in enumerate(items)
-        ]
-        if not examples:
-            raise UsageError("A batch needs at least one item.")
-        return examples
-
-    def _text(self, examples: list[Example]) -> tuple[Tensor, Tensor, dict[str, Any]]:
-        """Ids, their mask, and the batch's attributes that do not depend on the audio."""
-        texts: list[Any] = [example.spoken for example in examples]
+    def _text(self, clips: ExampleColumns) -> tuple[Tensor, Tensor, AxisLengths, dict[str, Any]]:
+        """Ids, their mask, their lengths, and the attributes that do not depend on the audio."""
+        fields, texts = clips.fields, clips.column("spoken")
         if None in texts:
-            names = [example.id or f"item {number}" for number, example in enumerate(examples)]
-            written, languages = [e.text for e in examples], [e.language for e in examples]
-            texts = self.frontend.read_batch(written, languages, ids=names)
+            rows, texts = [row for row, text in enumerate(texts) if text is None], list(texts)
+            written, languages = ([clips.column(n)[r] for r in rows] for n in ("text", "language"))
+            names = [fields["id"][row] or f"item {row}" for row in rows]
+            read = self.frontend.read_batch(written, languages, ids=names)
+            for row, text in zip(rows, read, strict=True):
+                texts[row] = text
         ids, mask = self.frontend.batch_encode(
             texts, max_tokens=self.spec.max_tokens, sample=self.sample_subwords
         )
+        if any(fields.get("ids_hash", ())):
+            self._check_ids(clips, ids, mask)
         lengths = mask.numpy().sum(axis=1)
-        _check_lengths(examples, lengths.tolist(), 1, self.spec.max_tokens, "tokens")
+        tokens = lengths.tolist()
+        _check_lengths(clips, tokens, 1, self.spec.max_tokens, "tokens")
         if self.spec.token_multiple > 1:
             spare = int(self.spec.padded_tokens(ids.shape[1])) - ids.shape[1]
             ids = torch.nn.functional.pad(ids, (0, spare), value=self.tokenizer.pad_token_id)
             mask = torch.nn.functional.pad(mask, (0, spare))
-        numbers: list[Any] = [example.speaker_id for example in examples]
+        numbers = clips.column("speaker_id")
         attributes = {
-            "utterance_ids": [example.id for example in examples],
+            "utterance_ids": fields["id"],
             "texts": texts,
             "text_lengths": torch.from_numpy(lengths),
-            "speakers": [example.speaker for example in examples],
+            "speakers": clips.column("speaker"),
             "speaker_ids": None if None in numbers else whole_numbers(numbers),
+            "sources": clips.column("source"),
         }
-        return ids, mask, attributes
+        return ids, mask, AxisLengths(tokens, tokens, ids.shape[1]), attributes
+
+    def _check_ids(self, clips: ExampleColumns, ids: Tensor, mask: Tensor) -> None:
+        """Extras along the tokens fit only the ids that they were made for."""
+        name = next((k for k, v in clips.layouts.items() if v.axis == "tokens"), None)
+        if name is None or name not in clips.extras:
+            return
+        if self.sample_subwords and self.frontend.samples_subwords:
+            raise UsageError(
+                f"The extra {name!r} follows the tokens, so subword sampling must be off in "
+                f"{type(self.tokenizer).__name__}."
+            )
+        pairs = zip(clips.fields["ids_hash"], ids_hashes(ids, mask).tolist(), strict=True)
+        if other := [row for row, (then, now) in enumerate(pairs) if then not in (None, now)]:
+            raise UsageError(
+                f"{clips.name(other[0])}: the extra {name!r} was made for other ids than "
+                f"{self.frontend!r} gives. Use the tokenizer and text settings that it was "
+                f"prepared with, or prepare it again with this tokenizer=."
+            )
 
 
 class TTSCollator(Collator):
@@ -107,6 +126,8 @@ class TTSCollator(Collator):
 
     Args:
         features_on_device: deliver samples, for `batch.to(device).with_features()`.
+        features: False leaves `labels` out.
+        waveforms: add `extras["waveform"]` and its mask, with `hop_length` samples a frame.
     """
 
     def __init__(
@@ -114,45 +135,62 @@ class TTSCollator(Collator):
         tokenizer: Any = None,
         *,
         normalizer: Normalizer = "auto",
-        language: str = "en",
+        language: str | None = ASSUMED_ENGLISH,
         mel: LogMel | None = None,
         spec: BatchSpec | None = None,
         columns: Mapping[str, str] | None = None,
         features_on_device: bool = False,
+        features: bool = True,
+        waveforms: bool = False,
         **options: Any,
     ) -> None:
         options.update(
             normalizer=normalizer, language=language, mel=mel, spec=spec, columns=columns
         )
         super().__init__(tokenizer, **options)
-        self.features_on_device = features_on_device
+        check_type("features", features, bool)
+        check_type("waveforms", waveforms, bool)
+        if features_on_device and not features:
+            raise UsageError(
+                "features_on_device=True computes the features that features=False omits."
+            )
+        self.features_on_device, self.features, self.waveforms = (
+            features_on_device,
+            features,
+            waveforms,
+        )
 
     def __call__(self, examples: Sequence[Any]) -> TTSBatch:
-        spec = self.spec
-        needs = "waveform" if self.features_on_device else "features"
-        clips = self._examples(examples, needs)
-        ids, text_mask, attributes = self._text(clips)
-        arrays = arrays_of(clips, needs)
-        lengths = list(map(len, arrays))
-        frames = map(self.mel.count_frames, lengths) if self.features_on_device else lengths
-        kept = list(map(spec.kept_frames, frames))
+        spec, has_labels = self.spec, self.features and not self.features_on_device
+        has_samples = self.waveforms or self.features_on_device
+        needs = [name for name, on in (("features", has_labels), ("waveform", has_samples)) if on]
+        clips = as_columns(examples, needs=needs, mel=self.mel, keys=self.columns)
+        ids, text_mask, tokens, attributes = self._text(clips)
+        mel, fields = clips.mel or self.mel, clips.fields
+        whole = list(map(len, fields["features"])) if has_labels else _frames_of(clips, mel)
+        kept = list(map(spec.kept_frames, whole))
         _check_lengths(clips, kept, spec.reduction_factor, spec.max_frames, "frames")
         width = int(spec.padded_frames(max(kept)))
         tensors = {"input_ids": ids, "attention_mask": text_mask}
-        if self.features_on_device:
+        if has_labels:
+            tensors["labels"] = pad(fields["features"], kept, width, spec.pad_value)
+        elif self.features_on_device:
+            lengths = list(map(len, fields["waveform"]))
             attributes.update(
-                _sample_bits=pad(arrays, lengths, max(lengths), 0.0).view(torch.int32),
+                _sample_bits=pad(fields["waveform"], lengths, max(lengths), 0.0).view(torch.int32),
                 _sample_lengths=whole_numbers(lengths),
-                _mel=self.mel,
+                _mel=mel,
                 _pad_value=spec.pad_value,
             )
-        else:
-            tensors["labels"] = pad(arrays, kept, width, spec.pad_value)
         tensors["decoder_attention_mask"] = mask_of(kept, width)
-        if any(vars(clip)["speaker_embedding"] is not None for clip in clips):
-            vectors = np.stack(arrays_of(clips, "speaker_embedding"), dtype=np.float32)
+        if "speaker_embedding" in fields:
+            vectors = np.stack(fields["speaker_embedding"], dtype=np.float32)
             tensors["speaker_embeddings"] = torch.from_numpy(vectors)
-        return TTSBatch(tensors, **attributes, **_durations(kept, width, self.mel.frame_rate))
+        extras = collate_extras(clips, frames=AxisLengths(whole, kept, width), tokens=tokens)
+        if self.waveforms:
+            extras |= _waveforms(fields["waveform"], kept, width, mel.hop_length)
+        durations = _durations(kept, width, mel.frame_rate)
+        return TTSBatch(tensors, extras=extras, **attributes, **durations)
 
 
 class ASRCollator(Collator):
@@ -162,42 +200,47 @@ class ASRCollator(Collator):
     """
 
     def __call__(self, examples: Sequence[Any]) -> ASRBatch:
-        clips = self._examples(examples, "waveform")
-        ids, text_mask, attributes = self._text(clips)
-        waveforms = arrays_of(clips, "waveform")
+        clips = as_columns(examples, needs=["waveform"], mel=self.mel, keys=self.columns)
+        ids, text_mask, tokens, attributes = self._text(clips)
+        waveforms, whole = clips.fields["waveform"], _frames_of(clips, clips.mel or self.mel)
         lengths = list(map(len, waveforms))
-        frames = [self.spec.kept_frames(self.mel.count_frames(length)) for length in lengths]
-        _check_lengths(clips, frames, 1, self.spec.max_frames, "frames")
+        _check_lengths(
+            clips, list(map(self.spec.kept_frames, whole)), 1, self.spec.max_frames, "frames"
+        )
         width = max(*lengths, LEAST_ASR_SAMPLES)
         tensors = {
             "input_values": pad(waveforms, lengths, width, 0.0),
             "attention_mask": mask_of(lengths, width),
             "labels": ids.masked_fill(~text_mask, IGNORED_LABEL).contiguous(),
         }
-        return ASRBatch(tensors, **attributes, **_durations(lengths, width, self.mel.sample_rate))
+        extras = collate_extras(clips, frames=AxisLengths(whole, whole, max(whole)), tokens=tokens)
+        durations = _durations(lengths, width, self.mel.sample_rate)
+        return ASRBatch(tensors, extras=extras, **attributes, **durations)
 
 
-def as_frontend(
-    tokenizer: Any, normalizer: Normalizer, language: str | None, fold_letters: bool
-) -> TextFrontend:
-    if not isinstance(tokenizer, TextFrontend):
-        return TextFrontend(
-            tokenizer, normalizer=normalizer, language=language or "en", fold_letters=fold_letters
-        )
-    if normalizer != "auto" or fold_letters or language not in (None, "en", tokenizer.language):
-        raise UsageError(
-            "A TextFrontend has its own normalizer=, language= and fold_letters=. Give them to it."
-        )
-    return tokenizer
+def _frames_of(clips: ExampleColumns, mel: LogMel) -> list[int]:
+    """In a batch without features."""
+    pairs = zip(clips.column("frames"), clips.column("waveform"), strict=True)
+    return [frames or mel.count_frames(len(samples)) for frames, samples in pairs]
+
+
+def _waveforms(samples: list[Any], frames: list[int], width: int, hop: int) -> dict[str, Tensor]:
+    """A last frame that reaches beyond the clip's end is filled with silence."""
+    wanted = [count * hop for count in frames]
+    lengths = list(map(min, wanted, map(len, samples)))
+    return {
+        "waveform": pad(samples, lengths, width * hop, 0.0),
+        "waveform_mask": mask_of(wanted, width * hop),
+    }
 
 
 def _check_lengths(
-    clips: list[Example], lengths: list[int], least: int, most: int, unit: str
+    clips: ExampleColumns, lengths: list[int], least: int, most: int, unit: str
 ) -> None:
     if min(lengths) < least or max(lengths) > most:
         number = next(n for n, length in enumerate(lengths) if not least <= length <= most)
         raise DataError(
-            f"{name_of(clips[number], number)} has {lengths[number]} {unit}, and the model takes "
+            f"{clips.name(number)} has {lengths[number]} {unit}, and the model takes "
             f"{least} to {most}. Leave it out, as TTSDataModule does, or pass "
             f"spec=BatchSpec(max_{unit}=...)."
         )

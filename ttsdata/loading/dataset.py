@@ -1,38 +1,31 @@
 """Examples by position, from a store or straight from the audio."""
 
 import copy
-import dataclasses
 import operator
 import os
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, Self, overload
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 from numpy.typing import ArrayLike, NDArray
 from torch.utils.data import Dataset
 
 from ttsdata.audio.clean import Cleaning
-from ttsdata.audio.clip import training_samples
-from ttsdata.audio.decode import decode
 from ttsdata.audio.mel import LogMel
-from ttsdata.audio.source import AudioSource
-from ttsdata.corpus import Corpus, as_corpus
-from ttsdata.errors import AudioError, DataError, PathError, StoreError, UsageError
-from ttsdata.hashing import digest
-from ttsdata.loading.cache import cache_root, corpus_name
-from ttsdata.loading.example import Example, examples_from
-from ttsdata.progress import shows_progress
-from ttsdata.store.build import build
-from ttsdata.store.fill import Effort
-from ttsdata.store.prepare import feature_job
-from ttsdata.store.skipped import report
-from ttsdata.store.speakers import speaker_vectors
-from ttsdata.store.store import Store, is_stored
+from ttsdata.errors import UsageError
+from ttsdata.extract import Extractor, ExtraLayout
+from ttsdata.frontend import as_frontend
+from ttsdata.loading.clips import EXTRA, Clips, RelabelledClips
+from ttsdata.loading.example import Example, ExampleColumns, ExampleList
+from ttsdata.loading.opening import open_clips
+from ttsdata.loading.options import SourceOptions
+from ttsdata.loading.planning import BatchIndices, Ints
+from ttsdata.loading.transforming import Augmentation, Transform, Transforms
+from ttsdata.options import check_type
+from ttsdata.store.options import ContentOptions, PrepareOptions
+from ttsdata.store.store import Store
 from ttsdata.store.vectors import SpeakerVectors
 
 
@@ -40,10 +33,11 @@ class TTSDataset(Dataset[Example]):
     """`dataset[i]` is an Example, and `dataset[[i, j]]` a list of them.
 
     Over a corpus, every clip is decoded once at the first start, to learn its true length and
-    to leave out the broken ones. The lengths are cached.
+    to leave out the broken ones. The lengths and the extras are cached.
 
     Args:
-        source: a Store, a Corpus, a `datasets.Dataset`, or the path of a store or a corpus.
+        source: a Store, a Corpus, a `datasets.Dataset`, the path of a store or a corpus, a list
+            of these, or a Mix.
         mel: the spectrogram. None is the store's, or SpeechT5's.
         cleaning: trimming and loudness. None is the store's, or none.
         speaker_embeddings: a vector, a mapping, a folder of .npy files, or an encoder.
@@ -53,10 +47,18 @@ class TTSDataset(Dataset[Example]):
         precompute: keep a corpus's features in the cache, instead of computing them on the fly.
         cache_dir: None is `$TTSDATA_CACHE`, or the user's cache folder.
         max_skipped: the share of unusable rows that is tolerated.
+        keep: the manifest's other columns to keep as `extras`, or "all".
+        extract: Extractors by name, whose results become `extras`.
+        tokenizer: for extractors that use the text's ids. None is SpeechT5's.
+        augment: functions of `(samples, sample_rate, rng)` that change the sound.
+        transforms: functions of `(example, rng)` that return the example.
+        train: False is for validation: no augmentation, and the same draws in every epoch.
+        seed: of the draws, unless a BucketSampler gives its own.
 
     Attributes:
         speakers: the sorted names that `Example.speaker_id` counts. None stands for no name.
         problems: the rows that were skipped.
+        layouts: the axis of each extracted extra.
     """
 
     def __init__(
@@ -71,167 +73,187 @@ class TTSDataset(Dataset[Example]):
         precompute: bool = False,
         cache_dir: str | os.PathLike[str] | None = None,
         max_skipped: float = 0.05,
+        keep: str | Sequence[str] | None = None,
+        extract: Mapping[str, Extractor] | None = None,
+        tokenizer: Any = None,
+        augment: Sequence[Augmentation] | None = None,
+        transforms: Sequence[Transform] | None = None,
+        train: bool = True,
+        seed: int = 0,
     ) -> None:
-        root, effort = cache_root(cache_dir), Effort(progress=shows_progress(None))
-        self._corpus_audio: pa.ChunkedArray | None = None
-        if is_stored(source):
-            self.store = source if isinstance(source, Store) else Store(source)
-            _check_settings(self.store, mel, cleaning, waveforms)
-            waveforms = self.store.holds("waveform") if waveforms is None else waveforms
-            name = digest(str(self.store.path))
-        else:
-            corpus = as_corpus(source)
-            name = corpus_name(corpus)
-            job = feature_job(mel, cleaning, features=precompute)
-            folder = root / f"{name}-{job.products[0].prefix}"
-            if precompute and (waveforms or _has_waveforms(folder)):
-                job = feature_job(mel, cleaning, waveforms=True)
-            # A Corpus may be a selection, and the clips that it leaves out may be wanted again.
-            effort = dataclasses.replace(effort, keep_shards=corpus is source)
-            self.store = build(corpus, folder, job, effort, max_skipped=max_skipped)
-            report(self.store.problems, self.store.notes, kept=len(self.store))
-            if not precompute or callable(speaker_embeddings):
-                self._corpus_audio = _audio_of_kept(corpus, self.store)
-        self.mel, self.problems = self.store.mel, self.store.problems
-        self._features, self._waveforms = features, bool(waveforms)
-        self._positions: NDArray[np.int64] = np.arange(len(self.store))
-        self._spoken: dict[str, pa.Array] = {}
-        self.cache_stem = root / name
-        self.vectors = self._find_vectors(speaker_embeddings, effort)
-        self.number_speakers(sort_speakers(self.store.index["speaker"].unique().to_pylist()))
+        check_type("seed", seed, int)
+        steps = Transforms(augment=augment or (), transforms=transforms or (), train=train)
+        steps = steps if train else steps.copied(train=False)
+        content = ContentOptions(
+            mel=mel,
+            cleaning=cleaning,
+            features=features and not steps.augment,
+            waveforms=True if steps.augment else waveforms,
+            extract=extract,
+            speaker_embeddings=speaker_embeddings,
+            frontend=None if tokenizer is None else as_frontend(tokenizer),
+        )
+        work = PrepareOptions(max_skipped=max_skipped)
+        options = SourceOptions(
+            content=content, work=work, precompute=precompute, keep=keep, cache_dir=cache_dir
+        )
+        clips = open_clips(source, options)
+        if waveforms is None:
+            waveforms = not steps.augment and all(s.holds("waveform") for s in clips.stores[:1])
+        self._start(clips, features=features, waveforms=waveforms, seed=int(seed))
+        self._set_up(steps)
 
-    def _find_vectors(self, given: Any, effort: Effort) -> SpeakerVectors | None:
-        clips, stem = self.store.index, self.cache_stem
-        if given is None:
-            table = self.store.side_table("speakers")
-            if table is None:
-                return None
-            return SpeakerVectors.from_table(table, clips["speaker_row"].to_numpy())
-        if self._corpus_audio is not None:
-            clips = clips.drop_columns("audio").append_column("audio", self._corpus_audio)
-        elif callable(given) and clips["audio"].flatten()[0].null_count:
-            raise DataError(
-                f"The store at {self.store.path} was made from audio in memory, which the encoder "
-                f"cannot reach. Pass the encoder to prepare(..., speaker_embeddings=)."
-            )
-        return speaker_vectors(given, clips, lambda key: Path(f"{stem}-vector-{key}"), effort)
+    @classmethod
+    def _of(cls, clips: Clips, *, features: bool, waveforms: bool) -> Self:
+        dataset = cls.__new__(cls)
+        dataset._start(clips, features=features, waveforms=waveforms, seed=0)
+        return dataset
+
+    def _start(self, clips: Clips, *, features: bool, waveforms: bool, seed: int) -> None:
+        self._clips, self._features, self._waveforms, self._seed = clips, features, waveforms, seed
+        self._positions: Ints | None = None  # for all of them, in their order
+        self._steps, self._is_plain = Transforms(), True
+        self._epoch: torch.Tensor | None = None
+        self.mel, self.problems = clips.mel, clips.problems
+        self.layouts: dict[str, ExtraLayout] = {k: v for k, v in clips.extras.items() if v}
+        self.number_speakers(sort_speakers(clips.speakers))
+
+    def _set_up(self, steps: Transforms) -> None:
+        self._steps, self._is_plain = steps, True
+        if steps.steps:
+            steps.set_up(copy.copy(self), has_audio=self._features or self._waveforms)
+            self._is_plain = False
+            self._epoch = torch.full((), -1).share_memory_()  # so that persistent workers see it
+
+    @property
+    def augment(self) -> list[Augmentation]:
+        return list(self._steps.augment)
+
+    @property
+    def transforms(self) -> list[Transform]:
+        """The dataset that a transform's `setup` gets lists these too, but applies none."""
+        return list(self._steps.transforms)
+
+    @property
+    def extras(self) -> list[str]:
+        """The names of the kept columns and the extracted arrays."""
+        return list(self._clips.extras)
+
+    @property
+    def store(self) -> Store:
+        """The store that was given, or the one in the cache. Of several, the first."""
+        return self._clips.stores[0]
+
+    @property
+    def vectors(self) -> SpeakerVectors | None:
+        """This dataset's speaker vectors, if it has any."""
+        vectors = self._clips.vectors
+        return (
+            vectors if vectors is None or self._positions is None else vectors.take(self._positions)
+        )
 
     def number_speakers(self, speakers: list[str | None]) -> None:
         """Count `speaker_id` in this list, so that several datasets agree."""
         self.speakers = speakers
-        names = pa.array(speakers, pa.large_string())
-        self._speaker_ids = pc.index_in(self.store.index["speaker"], names).to_numpy()
+        self._speaker_ids = {name: number for number, name in enumerate(speakers)}
 
-    def subset(self, indices: ArrayLike) -> Self:
-        """The clips at these positions, or where this mask is true."""
-        subset = copy.copy(self)
-        subset._positions = self._positions[_as_index(indices)]
+    def set_epoch(self, epoch: int) -> None:
+        """For the draws of `augment` and `transforms`. A BucketSampler does it for you."""
+        check_type("epoch", epoch, int)
+        if epoch < 0:
+            raise UsageError(f"Epochs count from 0, not {epoch}.")
+        if self._epoch is not None:
+            self._epoch.fill_(epoch)
+
+    def subset(self, indices: ArrayLike, *, train: bool | None = None) -> Self:
+        """The clips at these positions, or where this mask is true.
+
+        Transforms are set up for it, as copies. `train=False` makes it a validation set.
+        """
+        subset = self._take(indices)
+        if not self._is_plain:
+            subset._set_up(self._steps.copied(train=self._steps.train if train is None else train))
         return subset
+
+    def _take(self, indices: ArrayLike) -> Self:
+        subset = copy.copy(self)
+        subset._positions = self._positions_of(indices)
+        return subset
+
+    def _positions_of(self, indices: ArrayLike) -> Ints:
+        given = np.asarray(indices)
+        given = given if given.size else given.astype(np.int64)
+        if self._positions is not None:
+            return np.asarray(self._positions[given])
+        # A view without memory checks the indices as an array of positions would.
+        np.broadcast_to(False, len(self))[given]
+        return np.flatnonzero(given) if given.dtype == bool else given.astype(np.int64) % len(self)
 
     def with_spoken(self, spoken: pa.Array) -> Self:
         """The same clips with `Example.spoken`, from a text for each row of the store."""
         dataset = copy.copy(self)
-        dataset._spoken = {"spoken": spoken}
+        dataset._clips = RelabelledClips(self._clips, spoken=spoken)
         return dataset
 
     def column(self, name: str) -> pa.ChunkedArray:
-        """A column of the store's index, such as "id" or "text", for this dataset's clips."""
-        return self.store.index[name].take(self._positions)
+        """A column such as "id", "text", "speaker" or a kept one, for this dataset's clips."""
+        column = self._clips.column(name)
+        return column if self._positions is None else column.take(self._positions)
 
     @property
     def frames(self) -> NDArray[np.int64]:
-        """Each clip's frames."""
-        return np.asarray(self.column("frames").to_numpy(), np.int64)
+        """Each clip's frames, or the most that its transforms can make of them."""
+        frames = np.asarray(self.column("frames").to_numpy(), np.int64)
+        return frames if self._is_plain else self._steps.frames(frames)
 
     def __len__(self) -> int:
-        return len(self._positions)
+        return len(self._clips if self._positions is None else self._positions)
 
     @overload
     def __getitem__(self, index: int) -> Example: ...
     @overload
     def __getitem__(self, index: Sequence[int] | slice) -> list[Example]: ...
-    def __getitem__(self, index: Any) -> Example | list[Example]:
-        if isinstance(index, slice):
-            return self.__getitems__(range(len(self))[index])
-        if isinstance(index, Sequence) or np.ndim(index):
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, BatchIndices):
             return self.__getitems__(index)
+        if isinstance(index, slice):
+            return list(self.__getitems__(range(len(self))[index]))
+        if isinstance(index, Sequence) or np.ndim(index):
+            return list(self.__getitems__(index))
         return self.__getitems__([operator.index(index)])[0]
 
-    def __getitems__(self, indices: Sequence[int]) -> list[Example]:
-        positions = self._positions[_as_index(indices)]
-        rows, labels = positions.tolist(), self.store.labels | self._spoken
-        columns = {name: _strings(column, rows) for name, column in labels.items()}
-        columns["speaker_id"] = self._speaker_ids[positions].tolist()
-        columns["speaker"] = [self.speakers[number] for number in columns["speaker_id"]]
-        columns["sample_rate"] = [self.mel.sample_rate] * len(rows)
-        if self.vectors is not None:
-            columns["speaker_embedding"] = list(self.vectors.matrix[self.vectors.rows[positions]])
-        return examples_from(columns | self._audio_columns(positions, columns["id"]))
-
-    def _audio_columns(self, positions: NDArray[np.int64], ids: list[str]) -> dict[str, list[Any]]:
-        wanted = [
-            n for n, on in (("features", self._features), ("waveform", self._waveforms)) if on
+    def __getitems__(self, indices: Sequence[int]) -> Sequence[Example]:
+        is_augmented = bool(self._steps.augment) and not self._is_plain
+        features, waveform = self._features and not is_augmented, self._waveforms or is_augmented
+        examples = ExampleList(self._columns(indices, features=features, waveform=waveform))
+        if self._is_plain:
+            return examples
+        return [
+            self._steps.apply(example, draw, features=self._features, waveform=self._waveforms)
+            for example, draw in zip(examples, self._draws(indices), strict=False)
         ]
-        if self.store.holds("features"):
-            return {name: self.store.read(name, positions) for name in wanted}
-        assert self._corpus_audio is not None
-        columns: dict[str, list[Any]] = {name: [] for name in wanted}
-        for position, name in zip(positions.tolist(), ids, strict=True):
-            try:
-                recording = decode(AudioSource(**self._corpus_audio[position].as_py()))
-                samples = training_samples(recording, self.mel, self.store.cleaning)
-            except AudioError as error:
-                message = f"Clip {name!r} has changed since the start: {error}"
-                raise AudioError(message, error.kind) from None
-            waveform = torch.from_numpy(samples)
-            for product, values in columns.items():
-                values.append(self.mel(waveform) if product == "features" else waveform)
-        return columns
 
+    def _columns(self, indices: Sequence[int], *, features: bool, waveform: bool) -> ExampleColumns:
+        lists = self._clips.rows(self._positions_of(indices), features=features, waveform=waveform)
+        lists["speaker_id"] = [self._speaker_ids.get(name) for name in lists.get("speaker", ())]
+        extras = {n[len(EXTRA) :]: lists.pop(n) for n in list(lists) if n.startswith(EXTRA)}
+        return ExampleColumns(lists, extras, self.layouts, self.mel)
 
-def _as_index(indices: ArrayLike) -> NDArray[Any]:
-    array = np.asarray(indices)
-    return array if array.size else array.astype(np.int64)
+    def _draws(self, indices: Sequence[int]) -> list[tuple[int, int | None, int]]:
+        if isinstance(indices, BatchIndices):
+            repeats = indices.repeats or [0] * len(indices)
+            return [(indices.seed, indices.epoch, repeat) for repeat in repeats]
+        epoch = -1 if self._epoch is None else int(self._epoch)
+        return [(self._seed, None if epoch < 0 else epoch, 0)] * len(indices)
+
+    def __repr__(self) -> str:
+        hours = self.column("samples").to_numpy().sum() / self.mel.sample_rate / 3600
+        extras = f", with {', '.join(self.extras)}" if self.extras else ""
+        speakers = len(self.column("speaker").unique())
+        return (
+            f"<TTSDataset of {len(self)} clips, {hours:.2f} hours, {speakers} speaker(s){extras}>"
+        )
 
 
 def sort_speakers(names: Any) -> list[str | None]:
     return sorted(set(names), key=lambda name: (name is not None, name or ""))
-
-
-def _check_settings(
-    store: Store, mel: LogMel | None, cleaning: Cleaning | None, waveforms: bool | None
-) -> None:
-    for name, asked, held in (("mel", mel, store.mel), ("cleaning", cleaning, store.cleaning)):
-        if asked is not None and getattr(asked, "settings", None) != held.settings:
-            raise UsageError(
-                f"The store at {store.path} was prepared with {held!r}, not {asked!r}. "
-                f"Leave {name}= out, or prepare the corpus again with it."
-            )
-    if not store.holds("features") or (waveforms and not store.holds("waveform")):
-        raise UsageError(
-            f"The store at {store.path} holds no {'waveforms' if waveforms else 'features'}. Add "
-            f"them with prepare(..., waveforms=True) or `ttsdata prepare --waveforms`."
-        )
-
-
-def _has_waveforms(folder: Path) -> bool:
-    """A cached store keeps the waveforms that another data module asked for."""
-    with suppress(StoreError, PathError):
-        return Store(folder).holds("waveform")
-    return False
-
-
-def _audio_of_kept(corpus: Corpus, store: Store) -> pa.ChunkedArray:
-    if len(corpus) == len(store):
-        return corpus.table["audio"]
-    return corpus.table["audio"].filter(pc.is_in(corpus.table["id"], store.index["id"]))
-
-
-def _strings(column: pa.LargeStringArray, rows: list[int]) -> list[Any]:
-    """`column.take(rows).to_pylist()`, which is several times as slow for a batch's few rows."""
-    if column.null_count:
-        is_empty = column.null_count == len(column)
-        return [None] * len(rows) if is_empty else [column[row].as_py() for row in rows]
-    _, offsets, data = column.buffers()
-    ends, text = memoryview(offsets).cast("q")[column.offset :], memoryview(data)
-    return [str(text[ends[row] : ends[row + 1]], "utf-8") for row in rows]

@@ -1,40 +1,26 @@
-"""One clip on its way to a batch."""
+"""One clip on its way to a batch, and a batch's clips as columns."""
 
+import functools
+from collections import UserList
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from ttsdata.audio.mel import LogMel
+from ttsdata.extract import ExtraLayout
 
-class _CopiedOnUse:
-    """A field that may hold a read-only view into a store.
-
-    Whoever reads it gets a float32 tensor of their own, which is safe to change. Only the
-    collators look at the view, through `vars`, to copy it straight into the batch.
-    """
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __set__(self, example: "Example", value: Tensor | NDArray[Any] | None) -> None:
-        example.__dict__[self._name] = value
-
-    def __get__(self, example: "Example | None", owner: type) -> Tensor | None:
-        if example is None:
-            return None  # the field's default
-        value = example.__dict__[self._name]
-        if value is not None and not isinstance(value, Tensor):
-            value = example.__dict__[self._name] = torch.from_numpy(np.array(value, np.float32))
-        return value  # type: ignore[no-any-return]
+ARRAY_FIELDS = ("features", "waveform", "speaker_embedding")
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Example:
     """A clip. Give it `features`, or a `waveform` at the spectrogram's rate.
+
+    Its tensors are its own, so a transform may change them in place.
 
     Attributes:
         text: the transcript as it is written.
@@ -44,28 +30,104 @@ class Example:
         sample_rate: of the waveform, and of the audio that the features came from.
         speaker_id: the speaker's position in the dataset's `speakers`.
         spoken: the text to tokenise, where it has been normalised already. It wins over `text`.
+        extras: kept columns, extractors' results, and whatever a transform adds, by name.
+        layouts: how each of the extras is padded. Without one, a number is stacked, an array is
+            padded and gets a mask, and anything else is listed.
+        mel: the spectrogram of the dataset that it came from.
+        frames: its length, for a batch without features.
+        source: its source's name in a Mix.
+        ids_hash: of the ids that its extras along the tokens were made for.
     """
 
     id: str = ""
     text: str = ""
-    features: _CopiedOnUse = _CopiedOnUse()
+    features: Tensor | None = None
     speaker: str | None = None
-    speaker_embedding: _CopiedOnUse = _CopiedOnUse()
-    waveform: _CopiedOnUse = _CopiedOnUse()
+    speaker_embedding: Tensor | None = None
+    waveform: Tensor | None = None
     sample_rate: int | None = None
     language: str | None = None
     speaker_id: int | None = None
     spoken: str | None = None
+    extras: dict[str, Any] = field(default_factory=dict)
+    layouts: dict[str, ExtraLayout] = field(default_factory=dict)
+    mel: LogMel | None = None
+    frames: int | None = None
+    source: str | None = None
+    ids_hash: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ARRAY_FIELDS:
+            value = getattr(self, name)
+            if value is not None and not isinstance(value, Tensor):
+                setattr(self, name, torch.from_numpy(np.array(value, np.float32)))
+
+    def __repr__(self) -> str:
+        arrays = {name: v for name in ARRAY_FIELDS if (v := getattr(self, name)) is not None}
+        parts = [f"{name} {brief(value)}" for name, value in (arrays | self.extras).items()]
+        return f"<Example {', '.join([repr(self.id), f'{self.text!r:.60}', *parts])}>"
 
 
-_DEFAULTS = vars(Example())
+def brief(value: Any) -> str:
+    """A tensor's shape, or the start of anything else."""
+    return str(list(value.shape)) if hasattr(value, "shape") else f"{value!r:.30}"
 
 
-def examples_from(columns: Mapping[str, Iterable[Any]]) -> list[Example]:
-    """An Example for each row of these fields, at a third of the constructor's cost."""
-    examples = []
-    for values in zip(*columns.values(), strict=True):
-        examples.append(example := object.__new__(Example))
-        example.__dict__ = fields = _DEFAULTS.copy()
-        fields.update(zip(columns, values, strict=True))
-    return examples
+@dataclass
+class ExampleColumns:
+    """A list for each field of Example that is set, and one for each extra.
+
+    The arrays are NumPy's, are known to be finite, and may be read-only views into a store.
+    """
+
+    fields: dict[str, list[Any]]
+    extras: dict[str, list[Any]]
+    layouts: Mapping[str, ExtraLayout]
+    mel: LogMel | None
+
+    def __len__(self) -> int:
+        return len(self.fields["id"])
+
+    def column(self, name: str) -> list[Any]:
+        return self.fields.get(name) or [None] * len(self)
+
+    def name(self, row: int) -> str:
+        return name_of(self.fields["id"][row], self.fields["text"][row], row)
+
+    def examples(self) -> list[Example]:
+        return [
+            Example(
+                **{name: column[row] for name, column in self.fields.items()},
+                extras={name: _own(column[row]) for name, column in self.extras.items()},
+                layouts=dict(self.layouts),
+                mel=self.mel,
+                sample_rate=None if self.mel is None else self.mel.sample_rate,
+            )
+            for row in range(len(self))
+        ]
+
+
+def name_of(id: str, text: str, row: int) -> str:
+    return f"Clip {id!r}" if id else f"Item {row} ({text[:30]!r})"
+
+
+def _own(value: Any) -> Any:
+    return torch.from_numpy(value.copy()) if isinstance(value, np.ndarray) else value
+
+
+class ExampleList(UserList[Example]):
+    """Examples that are made only if someone looks at them. Our collators take the columns."""
+
+    def __init__(self, given: ExampleColumns | Iterable[Example] = ()) -> None:
+        self.columns = given if isinstance(given, ExampleColumns) else None
+        if not isinstance(given, ExampleColumns):
+            self.data = list(given)
+
+    @functools.cached_property
+    def data(self) -> list[Example]:  # type: ignore[override]
+        assert self.columns is not None
+        examples, self.columns = self.columns.examples(), None  # they may be changed from now on
+        return examples
+
+    def __copy__(self) -> "ExampleList":
+        return ExampleList(self.data)

@@ -1,7 +1,7 @@
-"""Whatever a user's own dataset returns, to Examples with the audio that a collator needs."""
+"""Whatever a user's own dataset returns, to columns with the audio that a collator needs."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.decode import load_audio
 from ttsdata.audio.mel import LogMel
 from ttsdata.errors import AudioError, DataError, UsageError, UsageTypeError
-from ttsdata.loading.example import Example
+from ttsdata.loading.example import Example, ExampleColumns, ExampleList, name_of
 
 KEYS = (
     "id",
@@ -22,41 +22,77 @@ KEYS = (
     "speaker_id",
     "speaker_embedding",
     "language",
+    "extras",
+)
+_LABELS = (
+    "id",
+    "text",
+    "speaker",
+    "speaker_id",
+    "language",
+    "spoken",
+    "frames",
+    "source",
+    "ids_hash",
 )
 
 
-def as_example(
-    item: Any, number: int, *, needs: str, mel: LogMel, columns: Mapping[str, str]
+def as_columns(
+    items: Sequence[Any], *, needs: Collection[str], mel: LogMel, keys: Mapping[str, str]
+) -> ExampleColumns:
+    """`needs` has "features", "waveform", both or neither. `keys` are the user's for ours."""
+    if isinstance(items, Mapping | Example | str):
+        raise UsageTypeError("A collator takes a list of items. Put a single one in a list.")
+    ready = items.columns if isinstance(items, ExampleList) else None
+    if ready and all(name in ready.fields for name in needs):
+        if "waveform" in needs:
+            _check_rate(ready.mel.sample_rate if ready.mel else None, ready.name(0), mel)
+        return ready
+    examples = [_as_example(item, row, needs, mel, keys) for row, item in enumerate(items)]
+    if not examples:
+        raise UsageError("A batch needs at least one item.")
+    fields = {name: [getattr(example, name) for example in examples] for name in _LABELS}
+    layouts = {name: layout for example in examples for name, layout in example.layouts.items()}
+    columns = ExampleColumns(fields, {}, layouts, examples[0].mel)
+    has_vectors = any(example.speaker_embedding is not None for example in examples)
+    for name in [*needs, *(["speaker_embedding"] if has_vectors else [])]:
+        fields[name] = _arrays([getattr(example, name) for example in examples], name, columns)
+    for name in {name: None for example in examples for name in example.extras}:
+        if lacking := [row for row, example in enumerate(examples) if name not in example.extras]:
+            raise DataError(f"{columns.name(lacking[0])} has no extra {name!r}, unlike others.")
+        columns.extras[name] = [example.extras[name] for example in examples]
+    return columns
+
+
+def _as_example(
+    item: Any, row: int, needs: Collection[str], mel: LogMel, keys: Mapping[str, str]
 ) -> Example:
-    """`needs` is "features" or "waveform". An item without an id is named by its `number`."""
     if isinstance(item, Example):
         example, audio = item, None
     elif isinstance(item, Mapping):
-        example, audio = _from_mapping(item, columns)
+        example, audio = _from_mapping(item, keys)
     elif dataclasses.is_dataclass(item):  # an Utterance
         example, audio = _from_mapping({k: getattr(item, k, None) for k in KEYS}, {})
     else:
         raise UsageTypeError(
-            f"Item {number} of the batch is a {type(item).__name__}. A collator takes a list of "
+            f"Item {row} of the batch is a {type(item).__name__}. A collator takes a list of "
             f"Examples, or of mappings with 'text' and either 'audio' or 'features'."
         )
-    held = vars(example)
-    if needs == "features" and held[needs] is not None:
-        if example.sample_rate is None:  # so not from a TTSDataset
-            _check_orientation(example, number, mel.n_mels)
+    name = name_of(example.id, example.text, row)
+    if example.features is not None and example.sample_rate is None:  # so not from a TTSDataset
+        _check_orientation(example.features, name, mel.n_mels)
+    if not needs and example.features is not None:
+        return dataclasses.replace(example, frames=example.features.shape[-2])
+    lacks = [field for field in needs if getattr(example, field) is None]
+    if "waveform" in needs or lacks:
+        _check_rate(example.sample_rate, name, mel)
+    if not lacks and (needs or example.frames):
         return example
-    name = name_of(example, number)
-    if example.sample_rate not in (None, mel.sample_rate):
+    if audio is None and example.waveform is None:
         raise UsageError(
-            f"{name} is at {example.sample_rate} Hz, and the collator takes {mel.sample_rate}. "
-            f"Give it mel=dataset.mel, or prepare the corpus at its rate."
-        )
-    if held[needs] is not None:
-        return example
-    if audio is None and held["waveform"] is None:
-        raise UsageError(
-            f"{name} has no {'features or ' if needs == 'features' else ''}audio. Name yours with "
-            f"columns={{'audio': ...}}; for waveforms from a store, prepare it with waveforms=True."
+            f"{name} has no {'features or ' if lacks == ['features'] else ''}audio. Name yours "
+            f"with columns={{'audio': ...}}; for waveforms from a store, prepare it with "
+            f"waveforms=True."
         )
     try:
         waveform = example.waveform
@@ -65,21 +101,26 @@ def as_example(
         mel.check_length(len(waveform))
     except AudioError as error:
         raise AudioError(f"{name}: {error}", error.kind) from None
-    features = mel(waveform) if needs == "features" else None
-    return dataclasses.replace(example, features=features, waveform=waveform)
+    features = mel(waveform) if "features" in lacks else example.features
+    frames = example.frames or mel.count_frames(len(waveform))
+    return dataclasses.replace(example, features=features, waveform=waveform, frames=frames)
 
 
-def _check_orientation(example: Example, number: int, bins: int) -> None:
-    shape = list(np.shape(vars(example)["features"])[-2:])
-    if len(shape) == 2 and shape[0] == bins != shape[1]:
-        raise DataError(
-            f"{name_of(example, number)} has features of {shape}, and they must be [frames, bins]. "
-            f"Transpose them, or if they have {shape[1]} bins, pass their LogMel as mel=."
+def _check_rate(rate: int | None, name: str, mel: LogMel) -> None:
+    if rate not in (None, mel.sample_rate):
+        raise UsageError(
+            f"{name} is at {rate} Hz, and the collator takes {mel.sample_rate}. "
+            f"Give it mel=dataset.mel, or prepare the corpus at its rate."
         )
 
 
-def name_of(example: Example, number: int) -> str:
-    return f"Clip {example.id!r}" if example.id else f"Item {number} ({example.text[:30]!r})"
+def _check_orientation(features: Any, name: str, bins: int) -> None:
+    shape = list(np.shape(features)[-2:])
+    if len(shape) == 2 and shape[0] == bins != shape[1]:
+        raise DataError(
+            f"{name} has features of {shape}, and they must be [frames, bins]. "
+            f"Transpose them, or if they have {shape[1]} bins, pass their LogMel as mel=."
+        )
 
 
 def _from_mapping(item: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[Example, Any]:
@@ -94,6 +135,7 @@ def _from_mapping(item: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[
         raise UsageError(f"columns= names {absent[0]!r}, but an item has only {list(item)}.")
     if fields["speaker_embedding"] is None:
         fields["speaker_embedding"] = item.get("speaker_embeddings")  # as in the batch
+    fields["extras"] = dict(fields["extras"]) if isinstance(fields["extras"], Mapping) else {}
     audio = fields.pop("audio")
     if hasattr(audio, "shape") and item.get("sampling_rate") is not None:
         audio = (audio, item["sampling_rate"])
@@ -107,20 +149,16 @@ def _from_mapping(item: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[
     return Example(**fields), audio
 
 
-def arrays_of(examples: list[Example], field: str) -> list[NDArray[Any]]:
-    """One field of each, as NumPy arrays that can be padded together."""
+def _arrays(values: list[Any], field: str, columns: ExampleColumns) -> list[NDArray[Any]]:
+    """As NumPy arrays that can be padded together."""
     axes = 2 if field == "features" else 1
-    arrays = [vars(example)[field] for example in examples]
-    for number, value in enumerate(arrays):
-        # What comes from a store is read-only, and was checked when it was written.
-        if type(value) is not np.ndarray or value.flags.writeable or value.ndim != axes:
-            arrays[number] = _checked(value, field, axes, name_of(examples[number], number))
+    arrays = [_checked(value, field, axes, columns.name(row)) for row, value in enumerate(values)]
     sizes = [array.shape[-1] for array in arrays]
     if field != "waveform" and len(set(sizes)) > 1:
-        odd = next(number for number, size in enumerate(sizes) if size != sizes[0])
+        odd = next(row for row, size in enumerate(sizes) if size != sizes[0])
         unit = "bins in its features, which are [frames, bins]" if axes == 2 else f"in its {field}"
         raise DataError(
-            f"{name_of(examples[odd], odd)} has {sizes[odd]} {unit}, but the first item of its "
+            f"{columns.name(odd)} has {sizes[odd]} {unit}, but the first item of its "
             f"batch has {sizes[0]}."
         )
     return arrays

@@ -13,11 +13,19 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 
-def pad(arrays: list[NDArray[Any]], lengths: list[int], width: int, value: float) -> Tensor:
-    """The first `lengths[i]` of each [T, ...] array, as float32 [B, width, ...]."""
+def pad(
+    arrays: list[NDArray[Any]],
+    lengths: list[int],
+    width: int,
+    value: float,
+    dtype: Any = np.float32,
+) -> Tensor:
+    """The first `lengths[i]` of each [T, ...] array, as [B, width, ...]."""
     shape = (len(arrays), width, *arrays[0].shape[1:])
     # Arrow's pool reuses a finished batch's memory. Fresh pages cost more than the copying.
-    padded = np.ndarray(shape, np.float32, pa.allocate_buffer(4 * math.prod(shape)))
+    padded = np.ndarray(
+        shape, dtype, pa.allocate_buffer(np.dtype(dtype).itemsize * math.prod(shape))
+    )
     for row, array, length in zip(padded, arrays, lengths, strict=True):
         row[:length] = array[:length]
         row[length:] = value

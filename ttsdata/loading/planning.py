@@ -6,8 +6,9 @@ both paddings are small, and the number of batches follows from the lengths alon
 """
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,35 @@ _SHIFTS = (0.4, 0.8, 0.2, 0.6)
 Ints = NDArray[np.int64]
 
 
+class BatchIndices(list[int]):
+    """A batch's positions, with what its random draws follow from.
+
+    `repeats` says how often each clip has come before in this epoch, where any has.
+    """
+
+    seed: int = 0
+    epoch: int = 0
+    repeats: list[int] | None = None
+
+
+class BatchLimits(NamedTuple):
+    max_frames: int | None
+    max_rows: int | None
+    world_size: int
+    shuffle: bool
+
+
+class EpochPlanner(Protocol):
+    """Every epoch has `steps` steps, and a step has one batch for every rank."""
+
+    steps: int
+
+    def epoch(
+        self, seed: int, epoch: int, ranks: Sequence[int], *, start: int, largest_first: bool
+    ) -> Iterator[list[BatchIndices]]:
+        """For each step from `start` on, the batches of these ranks."""
+
+
 @dataclass
 class _Band:
     start: int  # among the clips ranked from longest to shortest
@@ -33,18 +63,12 @@ class _Band:
 
 
 class Planner:
-    """Plans epochs of `steps` steps, each with one batch for every rank."""
+    """Every clip once an epoch. `steps` asks for more steps than the clips need."""
 
     def __init__(
-        self,
-        frames: Ints,
-        tokens: Ints | None,
-        *,
-        max_frames: int | None,
-        max_rows: int | None,
-        world_size: int,
-        shuffle: bool,
+        self, frames: Ints, tokens: Ints | None, limits: BatchLimits, *, steps: int | None = None
     ) -> None:
+        max_frames, max_rows, world_size, shuffle = limits
         self._ranked = np.argsort(-frames, kind="stable")
         self._widths = frames[self._ranked]
         self._texts = self._widths if tokens is None else tokens[self._ranked]
@@ -53,7 +77,7 @@ class Planner:
         layouts = [self._close_bands()]
         layouts += [self._shifted(layouts[0], shift) for shift in _SHIFTS if shuffle]
         counts = [sum(band.batches for band in bands) for bands in layouts]
-        self.steps = min(-(-max(counts) // world_size), len(frames) // world_size)
+        self.steps = min(steps or -(-max(counts) // world_size), len(frames) // world_size)
         batches = self.steps * world_size
         if batches < min(counts):
             raise DataError(
@@ -120,6 +144,13 @@ class Planner:
             heapq.heapreplace(queue, entry(number))
         return bands
 
+    def epoch(
+        self, seed: int, epoch: int, ranks: Sequence[int], *, start: int, largest_first: bool
+    ) -> Iterator[list[BatchIndices]]:
+        clips, steps = self.plan(seed, epoch, largest_first=largest_first)
+        for step in steps[start:, ranks]:
+            yield [BatchIndices(clips[first:end].tolist()) for first, end in step.tolist()]
+
     def plan(self, seed: int, epoch: int, *, largest_first: bool = False) -> tuple[Ints, Ints]:
         """All clips in a row, and [steps, ranks, 2]: where in it each batch starts and ends."""
         if not self.steps:
@@ -149,3 +180,28 @@ class Planner:
                 if largest > place:
                     steps[[place, largest]] = steps[[largest, place]]
         return self._ranked[order], np.stack([starts[steps], ends[steps]], axis=-1)
+
+
+class FullBatchPlanner:
+    """Batches of exactly `max_rows` clips. Those left over are others in every epoch."""
+
+    def __init__(self, frames: Ints, tokens: Ints | None, limits: BatchLimits) -> None:
+        assert limits.max_rows is not None
+        self._frames, self._tokens = frames, tokens
+        self._limits = limits._replace(max_frames=None)
+        self.steps, self._spare = divmod(len(frames), limits.max_rows * limits.world_size)
+        if not self.steps:
+            raise DataError(
+                f"drop_last leaves nothing: {len(frames)} clips do not fill a batch of "
+                f"{limits.max_rows} on {limits.world_size} rank(s)."
+            )
+
+    def epoch(
+        self, seed: int, epoch: int, ranks: Sequence[int], *, start: int, largest_first: bool
+    ) -> Iterator[list[BatchIndices]]:
+        random = np.random.default_rng([seed % 2**64, epoch, 1])
+        kept = np.sort(random.permutation(len(self._frames))[self._spare :])
+        tokens = None if self._tokens is None else self._tokens[kept]
+        planner = Planner(self._frames[kept], tokens, self._limits)
+        for step in planner.epoch(seed, epoch, ranks, start=start, largest_first=largest_first):
+            yield [BatchIndices(kept[batch].tolist()) for batch in step]

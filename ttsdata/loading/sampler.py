@@ -1,5 +1,6 @@
 """The batch sampler."""
 
+import math
 import operator
 import warnings
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,9 @@ from torch.utils.data import DistributedSampler
 
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.hashing import digest
-from ttsdata.loading.planning import Ints, Planner
+from ttsdata.loading.accelerate import ranks_dealt_by_accelerate
+from ttsdata.loading.planning import BatchLimits, EpochPlanner, FullBatchPlanner, Ints, Planner
+from ttsdata.options import check_type
 
 DEFAULT_BATCH_FRAMES = 12_500  # 200 s of SpeechT5's frames
 
@@ -33,6 +36,7 @@ class BucketSampler(DistributedSampler[list[int]]):
         rank: None asks `torch.distributed`.
         world_size: None asks `torch.distributed`.
         largest_first: start with the batch that needs the most memory.
+        drop_last: give every batch exactly `batch_size` rows. Other clips are left out each epoch.
     """
 
     def __init__(
@@ -47,7 +51,9 @@ class BucketSampler(DistributedSampler[list[int]]):
         rank: int | None = None,
         world_size: int | None = None,
         largest_first: bool = False,
+        drop_last: bool = False,
     ) -> None:
+        check_type("seed", seed, int)
         self._frames = _lengths(frames, "frames", least=1)
         self._tokens = None if tokens is None else _lengths(tokens, "tokens", least=0)
         if self._tokens is not None and len(self._tokens) != len(self._frames):
@@ -64,13 +70,24 @@ class BucketSampler(DistributedSampler[list[int]]):
                 f"(max_batch_frames={max_batch_frames}); {len(over)} clip(s) do. Raise that to "
                 f"{self._frames.max()}, or leave them out with `select(max_duration=...)`."
             )
-        self.seed, self.shuffle, self.largest_first = operator.index(seed), shuffle, largest_first
+        self.seed, self.shuffle, self.largest_first = int(seed), shuffle, largest_first
+        # Not `drop_last`: Lightning would take this for a BatchSampler that it can build anew.
+        self._drop_last = drop_last
+        longest = int(self._frames.max(initial=0))
+        if drop_last and not (
+            batch_size and batch_size * longest <= (max_batch_frames or math.inf)
+        ):
+            raise UsageError(
+                "drop_last makes every batch `batch_size` rows, so it needs batch_size=, and no "
+                "budget that so many of the longest clip would exceed."
+            )
         self._rank, self._world_size = rank, positive_or_none(world_size, "world_size")
-        self._planners: dict[int, Planner] = {}
+        self._planners: dict[int, EpochPlanner] = {}
         self.epoch = 0
         self._resume_at = self._began_at = self._position = 0
+        self._is_due_to_advance = False
         if rank is not None or world_size is not None:
-            self._planner()  # refuse now what cannot work
+            self._planner(self._place()[1])  # refuse now what cannot work
 
     @property
     def sampler(self) -> Self:
@@ -96,32 +113,40 @@ class BucketSampler(DistributedSampler[list[int]]):
             raise UsageError(f"rank must be from 0 to {size - 1}, not {rank}. Check world_size=.")
         return rank, size
 
-    def _planner(self) -> Planner:
-        size = self._place()[1]
-        if size not in self._planners:
-            self._planners[size] = Planner(
-                self._frames,
-                self._tokens,
-                max_frames=self.max_batch_frames,
-                max_rows=self.batch_size,
-                world_size=size,
-                shuffle=self.shuffle,
-            )
-        return self._planners[size]
+    def _planner(self, world_size: int) -> EpochPlanner:
+        if world_size not in self._planners:
+            limits = BatchLimits(self.max_batch_frames, self.batch_size, world_size, self.shuffle)
+            self._planners[world_size] = self._make_planner(limits)
+        return self._planners[world_size]
+
+    def _make_planner(self, limits: BatchLimits) -> EpochPlanner:
+        kind = FullBatchPlanner if self._drop_last else Planner
+        return kind(self._frames, self._tokens, limits)
+
+    def _ranks_served(self) -> tuple[list[int], int]:
+        """Accelerate deals one sampler's batches out itself, so it gets those of every rank."""
+        if (size := ranks_dealt_by_accelerate()) is not None:
+            return list(range(size)), size
+        rank, size = self._place()
+        return [rank], size
 
     def __len__(self) -> int:
         """Batches in a whole epoch, on this rank."""
-        return self._planner().steps
+        ranks, size = self._ranks_served()
+        return self._planner(size).steps * len(ranks)
 
     def __iter__(self) -> Iterator[list[int]]:
-        clips, steps = self._planner().plan(
-            self.seed, self.epoch if self.shuffle else 0, largest_first=self.largest_first
-        )
+        (ranks, size), epoch = self._ranks_served(), self.epoch if self.shuffle else 0
         self._began_at = self._position = self._resume_at
         self._resume_at = 0
-        for start, end in steps[self._position :, self._place()[0]]:
+        steps = self._planner(size).epoch(
+            self.seed, epoch, ranks, start=self._position, largest_first=self.largest_first
+        )
+        for step in steps:
             self._position += 1
-            yield clips[start:end].tolist()
+            for batch in step:
+                batch.seed, batch.epoch = self.seed, self.epoch
+                yield batch
 
     def set_epoch(self, epoch: int) -> None:
         """A position that was loaded for this same epoch is kept."""
@@ -133,6 +158,7 @@ class BucketSampler(DistributedSampler[list[int]]):
             raise UsageError(f"Epochs and batches count from 0, not {min(epoch, batch)}.")
         self.epoch = operator.index(epoch)
         self._resume_at = self._began_at = self._position = operator.index(batch)
+        self._is_due_to_advance = False
 
     def state_dict(self, *, batches_done: int | None = None) -> dict[str, Any]:
         """The position, in built-in types, and the same on every rank.
@@ -148,6 +174,7 @@ class BucketSampler(DistributedSampler[list[int]]):
             "world size": self._place()[1],
             "shuffle": self.shuffle,
             "largest_first": self.largest_first,
+            "drop_last": self._drop_last,
         }
         return {"version": 1, "epoch": self.epoch, "batch": batch, "plan": plan}
 

@@ -124,6 +124,6 @@ def _fixed_vector(speaker: str | None, width: int) -> Tensor:
 
 def _mean_vectors(dataset: TTSDataset) -> dict[str | None, Tensor]:
     assert dataset.vectors is not None
-    speakers = dataset.store.index["speaker"].combine_chunks()
+    speakers = dataset.column("speaker").combine_chunks()
     means = dataset.vectors.mean_by(speakers)
     return dict(zip(means.names.to_pylist(), torch.from_numpy(np.array(means.matrix)), strict=True))

@@ -1,35 +1,182 @@
-"""Arrow files that are whole or absent, and named by their checksum."""
+"""A store's files on a disk: whole or absent, and named by their checksum."""
 
 import errno
 import os
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import xxhash
 
 from ttsdata.errors import StoreError
 from ttsdata.hashing import checksum
+from ttsdata.store import locks
 
+HEADER = "store.json"
+SHARDS = "shards"
+TABLES = "tables"
+SUSPECTS = "damaged"
 # The only names that we ever write into a subfolder, and so the only ones that we delete.
 FINISHED = re.compile(r"[a-z]+(-[0-9a-f]{16})?-[0-9a-f]{32}\.arrow")
 UNFINISHED = re.compile(r"\.ttsdata-[0-9a-f]{32}\.tmp")
 
 
-class _Checksummed:
-    closed = False
+class DamageError(StoreError):
+    """A stored file is not what was written. `name` is its path within the store."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self.file = file
-        self.hash = xxhash.xxh3_128()
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
 
-    def write(self, data: bytes) -> int:
-        self.hash.update(data)
-        return self.file.write(data)
+
+class StoreFiles:
+    """The files below `root`, by names such as "shards/NAME".
+
+    `home` is the folder of the header. It is `root` too, except in the cache, whose stores
+    share their shards and tables.
+    """
+
+    is_remote = False
+
+    def __init__(self, root: Path, home: Path | None = None) -> None:
+        self.root, self.home = root, home or root
+
+    @property
+    def location(self) -> Path | str:
+        """The store's path, or its URL without secrets."""
+        return self.home
+
+    def damaged(self, name: str, fault: str) -> DamageError:
+        way_out = "Start again, and the cache will mend it."
+        if self.home == self.root:
+            repair = f"`ttsdata prepare CORPUS {self.location} --verify`"
+            way_out = f"Copy the store again, or repair it with {repair}."
+        return DamageError(f"{self._shown(name)} {fault}. {way_out}", name)
+
+    def _shown(self, name: str) -> str:
+        return str(self.root / name)
+
+    def read_header(self) -> bytes | None:
+        with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return (self.home / HEADER).read_bytes()
+        return None
+
+    def write_header(self, data: bytes) -> None:
+        with scratch_file(self.home) as scratch:
+            scratch.write_bytes(data)
+            _sync(scratch)
+            scratch.replace(self.home / HEADER)
+            _sync_folder(self.home)
+
+    def buffer(self, name: str) -> pa.Buffer:
+        """The file's bytes, mapped. They hold no file handle."""
+        try:
+            with pa.memory_map(os.fspath(self.root / name)) as file:
+                return file.read_buffer()
+        except FileNotFoundError:
+            raise self.damaged(name, "is missing") from None
+        except (OSError, pa.ArrowException) as error:
+            raise self.damaged(name, f"cannot be read ({error})") from None
+
+    def open(self, name: str) -> Any:
+        """A file object, for reading a little of it."""
+        return pa.BufferReader(self.buffer(name))
+
+    def read_range(self, name: str, offset: int, size: int) -> bytes:
+        return bytes(memoryview(self.buffer(name))[offset : offset + size])
+
+    def checked(self, name: str) -> pa.Buffer:
+        """The file's bytes, if they have the checksum in its name."""
+        buffer = self.buffer(name)
+        if not has_its_checksum(name, buffer):
+            raise self.damaged(name, "is damaged: it does not match its checksum")
+        return buffer
+
+    def table(self, name: str) -> pa.Table:
+        return pa.ipc.open_file(self.checked(name)).read_all()
+
+    def write(self, table: pa.Table, subfolder: str, prefix: str) -> tuple[str, int]:
+        """The new file's name within the store, and its size."""
+        path = write_table(table, self.root / subfolder, prefix)
+        return f"{subfolder}/{path.name}", path.stat().st_size
+
+    def sizes(self, subfolder: str, prefix: str = "") -> dict[str, int]:
+        """The finished files whose names begin so."""
+        found = {}
+        with suppress(FileNotFoundError, NotADirectoryError):
+            for name in sorted(os.listdir(self.root / subfolder)):
+                if name.startswith(prefix) and FINISHED.fullmatch(name):
+                    with suppress(FileNotFoundError):
+                        found[f"{subfolder}/{name}"] = (self.root / subfolder / name).stat().st_size
+        return found
+
+    def check_size(self, name: str, size: int, found: int | None = None) -> None:
+        try:
+            found = os.stat(f"{self.root}/{name}").st_size if found is None else found
+        except FileNotFoundError:
+            raise self.damaged(name, "is missing") from None
+        if found != size:
+            fault = "truncated" if found < size else "changed"
+            raise self.damaged(name, f"is {fault}: it has {found} bytes of {size}")
+
+    def suspect(self, name: str) -> None:
+        """Have the next start check this shard, and compute its clips again."""
+        with suppress(OSError):
+            (self.root / SUSPECTS).mkdir(exist_ok=True)
+            (self.root / SUSPECTS / name.partition("/")[2]).touch()
+
+    def suspects(self) -> set[str]:
+        return {f"{SHARDS}/{path.name}" for path in (self.root / SUSPECTS).glob("*.arrow")}
+
+    def acquit(self, name: str) -> None:
+        (self.root / SUSPECTS / name.partition("/")[2]).unlink(missing_ok=True)
+
+    def sync(self, names: list[str]) -> None:
+        """Return once these files would survive a power cut."""
+        with writing_to(self.root):
+            for name in names:
+                _sync(self.root / name)
+            for subfolder in {name.partition("/")[0] for name in names}:
+                _sync_folder(self.root / subfolder)
+
+    def hold(self, name: str) -> BinaryIO | None:
+        """Keep a file from being reclaimed while the result is open."""
+        return locks.hold(self.root / name)
+
+    def writing(self) -> AbstractContextManager[bool]:
+        """Be the only writer. Yields whether that is certain, so that files may be deleted."""
+        from ttsdata.store.claiming import claim
+
+        return claim(self)
+
+    def check_reachable(self) -> None:
+        if not (self.root / SHARDS).is_dir():
+            raise StoreError(
+                f"A worker cannot see {self.root}. All machines must share that folder, or the "
+                f"store must be at a URL."
+            )
+
+
+def has_its_checksum(name: str, data: Any) -> bool:
+    return name.endswith(f"-{xxhash.xxh3_128_hexdigest(data)}.arrow")
+
+
+def _sync(path: Path) -> None:
+    with open(path, "rb" if os.name == "posix" else "r+b") as file:
+        os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some network file systems cannot
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
 
 
 @contextmanager
@@ -59,41 +206,31 @@ def writing_to(folder: Path) -> Iterator[None]:
         raise StoreError(f"Cannot write to {folder}: {reason}. {way_out}") from error
 
 
+class _Checksummed:
+    closed = False
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.hash = xxhash.xxh3_128()
+
+    def write(self, data: bytes) -> int:
+        self.hash.update(data)
+        return self.file.write(data)
+
+
+def serialize(table: pa.Table, file: BinaryIO, prefix: str) -> str:
+    """Write one record batch, and return the file's name: `{prefix}-{checksum}.arrow`."""
+    sink = _Checksummed(file)
+    with pa.ipc.new_file(pa.PythonFile(sink, mode="w"), table.schema) as writer:
+        writer.write_table(table.combine_chunks())
+    return f"{prefix}-{sink.hash.hexdigest()}.arrow"
+
+
 def write_table(table: pa.Table, folder: Path, prefix: str) -> Path:
-    """Write `folder/{prefix}-{checksum}.arrow` as one record batch."""
     with scratch_file(folder) as scratch:
         with scratch.open("wb") as file:
-            sink = _Checksummed(file)
-            with pa.ipc.new_file(pa.PythonFile(sink, mode="w"), table.schema) as writer:
-                writer.write_table(table.combine_chunks())
-        path = folder / f"{prefix}-{sink.hash.hexdigest()}.arrow"
+            path = folder / serialize(table, file, prefix)
         # Readers hold their lock on the file that is there, so a sound one stays.
-        if not is_intact(path):
+        if not (path.is_file() and path.stem.endswith(checksum(path).hex())):
             scratch.replace(path)
     return path
-
-
-def map_table(path: Path) -> pa.Table:
-    """Map a file into memory. The table holds no file handle."""
-    try:
-        with pa.memory_map(os.fspath(path)) as file:
-            return pa.ipc.open_file(file).read_all()
-    except FileNotFoundError:
-        raise damaged(path, "is missing") from None
-    except (OSError, pa.ArrowException) as error:
-        raise damaged(path, f"cannot be read ({error})") from None
-
-
-def damaged(path: Path, fault: str) -> StoreError:
-    return StoreError(
-        f"{path} {fault}. Copy the store again, or repair it with "
-        f"`ttsdata prepare CORPUS {path.parent.parent} --verify`."
-    )
-
-
-def is_intact(path: Path) -> bool:
-    """Whether the file is there, with the checksum in its name."""
-    try:
-        return path.stem.endswith(checksum(path).hex())
-    except OSError:
-        return False

@@ -1,32 +1,22 @@
 """A corpus to a store."""
 
-import functools
 import os
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-import numpy as np
-import pyarrow as pa
-import torch
-from numpy.typing import NDArray
-
 from ttsdata.audio.clean import Cleaning
-from ttsdata.audio.decode import Samples
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import as_corpus
-from ttsdata.errors import PathError, StoreError, UsageError, UsageTypeError
-from ttsdata.hashing import digest
-from ttsdata.progress import shows_progress
-from ttsdata.store.build import build
-from ttsdata.store.fill import Effort
-from ttsdata.store.folder import ENCODED, read_header
-from ttsdata.store.shards import Product
+from ttsdata.errors import UsageError
+from ttsdata.extract import Extractor
+from ttsdata.frontend import as_frontend
+from ttsdata.store.header import Header, recover_header
+from ttsdata.store.job import make_job
+from ttsdata.store.location import files_at
+from ttsdata.store.options import ContentOptions, PrepareOptions
 from ttsdata.store.skipped import report
-from ttsdata.store.speakers import speaker_vectors
 from ttsdata.store.store import Store, is_stored
-from ttsdata.store.tasks import Job
-from ttsdata.store.vectors import SpeakerVectors
+from ttsdata.store.updating import update_store
 
 
 def prepare(
@@ -35,14 +25,18 @@ def prepare(
     *,
     mel: LogMel | None = None,
     num_workers: int | None = None,
-    dtype: Literal["float32", "float16"] = "float32",
+    dtype: Literal["float32", "float16"] | None = None,
     max_skipped: float = 0.05,
     cleaning: Cleaning | None = None,
-    waveforms: bool = False,
+    waveforms: bool | None = None,
     speaker_embeddings: Any = None,
     executor: Literal["local", "ray"] = "local",
     verify: bool = False,
     progress: bool | None = None,
+    features: bool | None = None,
+    extract: Mapping[str, Extractor] | None = None,
+    keep: str | Sequence[str] | None = None,
+    tokenizer: Any = None,
 ) -> Store:
     """Compute what the store at `output` lacks of `source`, and open it.
 
@@ -53,80 +47,73 @@ def prepare(
         output: a new or empty folder, or a store.
         mel: the spectrogram. None is SpeechT5's.
         num_workers: processes. None is one for each core.
-        dtype: of the stored features.
+        dtype: of the stored features. None is float32.
         max_skipped: the share of unusable rows above which nothing is committed.
         cleaning: trimming and loudness.
-        waveforms: also store the samples, at the spectrogram's rate.
+        waveforms: True also stores the samples, at the spectrogram's rate.
         speaker_embeddings: a vector, a mapping, a folder of .npy files, or an encoder.
-        executor: "ray" spreads the work over a Ray cluster that shares `output`.
-        verify: check every shard's checksum, and compute again what fails. Options that are left
-            out are then the store's own.
+        executor: "ray" spreads the work over a Ray cluster.
+        verify: check every shard's checksum, hash the audio again, and compute what is wrong.
+            Options that are left out are then the store's own.
         progress: show a bar. None shows one on a terminal.
+        features: False leaves the spectrogram out.
+        extract: Extractors by name, whose results become the examples' `extras`.
+        keep: the manifest's other columns to keep as `extras`, or "all".
+        tokenizer: for extractors that use the text's ids. None is SpeechT5's.
     """
-    folder = Path(output).expanduser().absolute()
-    if verify and (made := _header_of(folder)):  # a repair must not turn it into another store
-        mel = LogMel(**made["mel"]) if mel is None else mel
-        cleaning = cleaning or Cleaning(**made["cleaning"])
-        dtype = made["dtype"] if dtype == "float32" else dtype
-        waveforms = waveforms or made["waveforms"]
-        if made["speaker_vectors"] and speaker_embeddings is None:
-            raise UsageError(
-                f"The store at {folder} has speaker vectors. To keep them through the repair, give "
-                f"speaker_embeddings= (--speaker-embeddings or --xvectors) as when it was made."
-            )
-    job = feature_job(mel, cleaning, dtype=dtype, waveforms=waveforms)
+    options = PrepareOptions(
+        num_workers=num_workers,
+        executor=executor,
+        verify=verify,
+        progress=progress,
+        max_skipped=max_skipped,
+    )
+    files = files_at(output)
+    given = {"mel": mel, "cleaning": cleaning, "dtype": dtype, "waveforms": waveforms}
+    given = {name: v for name, v in (given | {"features": features}).items() if v is not None}
+    # A repair must not turn it into another store.
+    if verify and (made := recover_header(files)):
+        _ask_for_what_is_not_saved(made, given, extract, speaker_embeddings)
+        given, keep = _options_of(made) | given, made.kept or None if keep is None else keep
+    content = ContentOptions(
+        **given,  # type: ignore[arg-type]
+        extract=extract,
+        speaker_embeddings=speaker_embeddings,
+        frontend=None if tokenizer is None else as_frontend(tokenizer),
+    )
+    job = make_job(content)
     if is_stored(source):
         raise UsageError("The source is a store already. Give the corpus that it was made from.")
-    corpus = as_corpus(source)
-    effort = Effort(num_workers, executor, verify, shows_progress(progress))
-
-    def vectors_for(clips: pa.Table) -> SpeakerVectors:
-        return speaker_vectors(speaker_embeddings, clips, lambda _: folder / ENCODED, effort)
-
-    speakers = None if speaker_embeddings is None else vectors_for
-    store = build(
-        corpus, folder, job, effort, dtype=dtype, max_skipped=max_skipped, speakers=speakers
-    )
+    store = update_store(files, as_corpus(source, keep=keep), job, options, speaker_embeddings)
     report(store.problems, store.notes, kept=len(store))
     return store
 
 
-def _header_of(folder: Path) -> dict[str, Any] | None:
-    with suppress(StoreError, PathError):
-        return read_header(folder)
-    return None
+def _options_of(made: Header) -> dict[str, Any]:
+    return {
+        "mel": LogMel(**made.mel),
+        "cleaning": Cleaning(**made.cleaning),
+        "dtype": made.dtype,
+        "features": "features" in made.products,
+        "waveforms": "waveform" in made.products,
+    }
 
 
-def feature_job(
-    mel: LogMel | None,
-    cleaning: Cleaning | None,
-    *,
-    dtype: str = "float32",
-    features: bool = True,
-    waveforms: bool = False,
-) -> Job:
-    """Without `features`, each clip is only measured."""
-    mel, cleaning = LogMel() if mel is None else mel, cleaning or Cleaning()
-    if not isinstance(mel, LogMel):
-        raise UsageTypeError(f"mel must be a LogMel, such as LogMel.hifigan(), not {mel!r}.")
-    if not isinstance(cleaning, Cleaning):
-        raise UsageTypeError(f"cleaning must be like Cleaning(trim=True), not {cleaning!r}.")
-    if dtype not in ("float32", "float16"):
-        raise UsageError(f"dtype is 'float32' or 'float16', not {dtype!r}.")
-    if features:
-        key = digest(mel.settings, cleaning.settings, dtype)
-        products = [Product("features", key, functools.partial(_features, mel, dtype))]
-    else:
-        products = [Product("length", digest(mel.settings, cleaning.settings), _nothing)]
-    if waveforms:
-        products.append(Product("waveform", digest(mel.sample_rate, cleaning.settings), np.asarray))
-    return Job(mel, cleaning, tuple(products))
-
-
-def _features(mel: LogMel, dtype: str, samples: Samples) -> NDArray[Any]:
-    with torch.inference_mode():
-        return np.asarray(mel(torch.from_numpy(samples)).numpy(), dtype)
-
-
-def _nothing(samples: Samples) -> Samples:
-    return np.empty(0, np.float32)
+def _ask_for_what_is_not_saved(
+    made: Header, given: dict[str, Any], extract: Any, speaker_embeddings: Any
+) -> None:
+    extras = ", ".join(name for name, p in made.products.items() if p.prefix.startswith("extra-"))
+    for is_lacking, what, option in (
+        (
+            made.speaker_vectors and speaker_embeddings is None,
+            "speaker vectors",
+            "speaker_embeddings= (--speaker-embeddings or --xvectors)",
+        ),
+        (extras and extract is None, f"the extras {extras}", "extract="),
+        (made.mel_subclass and "mel" not in given, "features from a subclass of LogMel", "mel="),
+    ):
+        if is_lacking:
+            raise UsageError(
+                f"The store has {what}. To keep them through the repair, give {option} as when "
+                f"it was made."
+            )

@@ -1,106 +1,182 @@
 """A shard: one array for each of a few hundred clips, such as their spectrograms."""
 
-from collections import OrderedDict
-from collections.abc import Callable
+import json
+import math
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 from numpy.typing import NDArray
 
-from ttsdata.audio.decode import Samples
-from ttsdata.store.files import damaged, map_table, write_table
-from ttsdata.store.keys import KEY
+from ttsdata.audio.identity import KEY
+from ttsdata.errors import RemoteError
+from ttsdata.hashing import digest
+from ttsdata.store.files import SHARDS, StoreFiles
 
-# What a shard says of each clip, beside its `values`.
-ROW_SCHEMA = pa.schema(
-    [("fingerprint", KEY), ("stamp", KEY), ("samples", pa.int64()), ("note", pa.string())]
-)
+_FACTS = [("fingerprint", KEY), ("stamp", KEY), ("samples", pa.int64()), ("note", pa.string())]
+PLACE = [("offset", pa.int64()), ("length", pa.int32()), ("checksum", pa.uint64())]
+# What a shard says of each clip, beside its `values`. Format 1 has only the first four.
+ROW_SCHEMA = pa.schema([*_FACTS, ("seconds", pa.float64()), *PLACE])
+MOST_CLIPS = 256
 _FULL_BYTES = 64 << 20
-# Linux allows a process 65,530 mappings.
-_MOST_MAPPED = 16_384
+
+
+class ClipFacts(NamedTuple):
+    """`samples` counts what is trained on, and `seconds` the audio before any trimming."""
+
+    fingerprint: bytes
+    stamp: bytes
+    samples: int
+    note: str | None
+    seconds: float | None
+
+
+class ArrayType(NamedTuple):
+    """What all of a product's arrays share: the dtype, and every dimension but the first."""
+
+    dtype: str
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, array: NDArray[Any]) -> "ArrayType":
+        return cls(array.dtype.name, array.shape[1:])
+
+    @property
+    def row_bytes(self) -> int:
+        return np.dtype(self.dtype).itemsize * math.prod(self.shape)
 
 
 @dataclass(frozen=True)
-class Product:
-    """Something to compute from each clip's samples.
-
-    `key` is a hash of every setting that bears on the result.
-    """
+class ShardSummary:
+    """A shard without its values. Shards of a user's code that agree share a `generation`."""
 
     name: str
-    key: str
-    compute: Callable[[Samples], NDArray[Any]]
-
-    @property
-    def prefix(self) -> str:
-        return f"{self.name}-{self.key}"
+    size: int
+    array_type: ArrayType
+    generation: str
+    rows: pa.Table
 
 
 class ShardWriter:
-    """Collects one product's rows, and writes a shard whenever it has enough."""
+    """Collects one product's arrays, and writes a shard whenever it has enough."""
 
-    def __init__(self, folder: Path, product: Product) -> None:
-        self._folder, self._product = folder, product
-        self._rows: list[tuple[Any, ...]] = []
-        self._values: list[NDArray[Any]] = []
+    def __init__(self, files: StoreFiles, prefix: str, generation: str) -> None:
+        self._files, self._prefix, self._generation = files, prefix, generation
+        self._facts: list[ClipFacts] = []
+        self._arrays: list[NDArray[Any]] = []
         self._bytes = 0
+        self.written: list[ShardSummary] = []
 
-    def add(self, fingerprint: bytes, stamp: bytes, samples: Samples, note: str | None) -> None:
-        values = self._product.compute(samples)
-        self._rows.append((fingerprint, stamp, len(samples), note))
-        self._values.append(values)
-        self._bytes += values.nbytes
-        if self._bytes >= _FULL_BYTES:
+    def add(self, facts: ClipFacts, array: NDArray[Any]) -> None:
+        if self._arrays and ArrayType.of(array) != ArrayType.of(self._arrays[0]):
+            self.flush()
+        self._facts.append(facts)
+        self._arrays.append(np.ascontiguousarray(array))
+        self._bytes += array.nbytes
+        if self._bytes >= _FULL_BYTES or len(self._arrays) == MOST_CLIPS:
             self.flush()
 
     def flush(self) -> None:
-        if not self._rows:
+        facts, arrays = self._facts, self._arrays
+        self._facts, self._arrays, self._bytes = [], [], 0
+        if not arrays:
             return
-        joined = np.concatenate(self._values)
-        items = pa.array(joined.reshape(-1))
-        if joined.ndim == 2:
-            items = pa.FixedSizeListArray.from_arrays(items, joined.shape[1])
-        offsets = np.cumsum([0, *map(len, self._values)])
-        table = pa.table(list(zip(*self._rows, strict=True)), schema=ROW_SCHEMA)
-        table = table.append_column("values", pa.LargeListArray.from_arrays(offsets, items))
-        write_table(table, self._folder, self._product.prefix)
-        self._rows, self._values, self._bytes = [], [], 0
+        kind, joined = ArrayType.of(arrays[0]), np.concatenate(arrays)
+        starts = np.cumsum([0, *map(len, arrays)])
+        items = pa.array(joined.reshape(-1).view(np.uint8 if joined.dtype == bool else kind.dtype))
+        if kind.shape:
+            items = pa.FixedSizeListArray.from_arrays(items, math.prod(kind.shape))
+        values = pa.LargeListArray.from_arrays(starts, items)
+        columns = [*zip(*facts, strict=True)]
+        checksums = list(map(array_checksum, arrays))
+
+        def table_at(first_byte: int) -> pa.Table:
+            place = [first_byte + starts[:-1] * kind.row_bytes, np.diff(starts), checksums]
+            rows = pa.table([*columns, *place], schema=ROW_SCHEMA)
+            about = [*kind, self._generation]
+            metadata = {"about": json.dumps(about), "rows": _rows_digest(rows, about)}
+            return rows.append_column("values", values).replace_schema_metadata(metadata)
+
+        table = table_at(_values_start(table_at(0), joined.nbytes))
+        name, size = self._files.write(table, SHARDS, self._prefix)
+        rows = table.select(ROW_SCHEMA.names).replace_schema_metadata()
+        self.written.append(ShardSummary(name, size, kind, self._generation, rows))
 
 
-class ShardReader:
-    """Read-only views of one product's arrays, by position in the index."""
+def array_checksum(array: NDArray[Any]) -> int:
+    return xxhash.xxh3_64_intdigest(array.data) if array.size else 0
 
-    def __init__(self, folder: Path, shards: pa.DictionaryArray, rows: pa.Array) -> None:
-        self._folder = folder
-        self._names = shards.dictionary
-        self._shards = shards.indices.to_numpy()
-        self._rows = rows.to_numpy()
-        self._mapped: OrderedDict[int, tuple[memoryview, NDArray[Any]]] = OrderedDict()
 
-    def read(self, positions: NDArray[np.int64]) -> list[NDArray[Any]]:
-        arrays = []
-        places = zip(self._shards[positions].tolist(), self._rows[positions].tolist(), strict=True)
-        for shard, row in places:
-            offsets, values = self._mapped.get(shard) or self._map(shard)
-            arrays.append(values[offsets[row] : offsets[row + 1]])
-        return arrays
+def _values_start(table: pa.Table, nbytes: int) -> int:
+    """Where in the file the values will lie: they end its only record batch, padded to 8."""
+    sink = pa.MockOutputStream()
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table)
+        return int(sink.size()) - (nbytes + -nbytes % 8)
 
-    def _map(self, shard: int) -> tuple[memoryview, NDArray[Any]]:
-        path = self._folder / Path(self._names[shard].as_py()).name
-        try:
-            column = map_table(path)["values"].chunk(0)
-            column.validate()
-        except (KeyError, IndexError, pa.ArrowException):
-            raise damaged(path, "is damaged") from None
-        items = column.values
-        if pa.types.is_fixed_size_list(items.type):
-            values = items.values.to_numpy().reshape(-1, items.type.list_size)
-        else:
-            values = items.to_numpy()
-        if len(self._mapped) >= _MOST_MAPPED:
-            self._mapped.popitem(last=False)
-        self._mapped[shard] = column.offsets.to_numpy().data, values
-        return self._mapped[shard]
+
+def _rows_digest(rows: pa.Table, about: list[Any]) -> str:
+    numbers = (rows[name].to_numpy() for name in ["samples", *ROW_SCHEMA.names[4:]])
+    return digest(about, rows["fingerprint"], rows["stamp"], rows["note"], *numbers)
+
+
+def summarize(files: StoreFiles, name: str, size: int) -> ShardSummary:
+    """Read and check a shard's rows. One of format 1 is read whole."""
+    try:
+        with files.open(name) as file:
+            metadata = pa.ipc.open_file(file).schema.metadata
+            if not metadata:
+                return summarize_version_1(name, files.checked(name))
+            options = pa.ipc.IpcReadOptions(included_fields=list(range(len(ROW_SCHEMA))))
+            rows = pa.ipc.open_file(file, options=options).read_all()
+        rows.validate(full=True)
+        dtype, shape, generation = about = json.loads(metadata[b"about"])
+        if rows.schema == ROW_SCHEMA and metadata[b"rows"].decode() == _rows_digest(rows, about):
+            rows = rows.take(np.arange(len(rows))).replace_schema_metadata()  # frees the mapping
+            return ShardSummary(name, size, ArrayType(dtype, tuple(shape)), generation, rows)
+    except RemoteError:
+        raise
+    except (KeyError, TypeError, ValueError, MemoryError, OSError, pa.ArrowException):
+        pass
+    raise files.damaged(name, "is damaged")
+
+
+def summarize_version_1(name: str, buffer: pa.Buffer) -> ShardSummary:
+    """Work out where each clip's values lie, and their checksums, from a shard that is sound."""
+    table = pa.ipc.open_file(buffer).read_all()
+    values, starts = version_1_values(table)
+    kind = ArrayType.of(values)
+    first_byte = values.ctypes.data - buffer.address if values.size else 0
+    columns = [
+        *table.select([field for field, _ in _FACTS]).take(np.arange(len(table))).columns,
+        pa.nulls(len(table), pa.float64()),
+        first_byte + starts[:-1] * kind.row_bytes,
+        np.diff(starts),
+        list(map(array_checksum, np.split(values, starts[1:-1]))),
+    ]
+    return ShardSummary(name, buffer.size, kind, "", pa.table(columns, schema=ROW_SCHEMA))
+
+
+def version_1_values(shard: pa.Table) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """All clips' values in a row, and where each clip's begin."""
+    column = shard["values"].chunk(0)
+    items, starts = column.values, column.offsets.to_numpy()
+    if pa.types.is_fixed_size_list(items.type):
+        return items.values.to_numpy().reshape(-1, items.type.list_size), starts
+    return items.to_numpy(), starts
+
+
+def read_array(
+    files: StoreFiles, shard: ShardSummary, offset: int, length: int, checksum: int
+) -> NDArray[Any]:
+    """One clip's array, without mapping or fetching its shard."""
+    kind = shard.array_type
+    data = files.read_range(shard.name, offset, length * kind.row_bytes)
+    if len(data) == length * kind.row_bytes:
+        array = np.frombuffer(data, kind.dtype).reshape(length, *kind.shape)
+        if array_checksum(array) == checksum:
+            return array
+    files.suspect(shard.name)
+    raise files.damaged(shard.name, "is damaged: a clip fails its checksum")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ttsdata.corpus import Problem
-from ttsdata.errors import CorpusError, TTSDataWarning, UsageError, printable
+from ttsdata.errors import CorpusError, TTSDataWarning, printable
 
 _SHOWN = 10
 
@@ -24,13 +24,17 @@ def _listing(problems: Sequence[Problem]) -> str:
 
 
 def enforce_share(problems: Sequence[Problem], *, kept: int, max_skipped: float) -> None:
-    if not 0 <= max_skipped <= 1:
-        raise UsageError(f"max_skipped is a share from 0 to 1, not {max_skipped!r}.")
     rows = kept + len(problems)
     if not rows:
         raise CorpusError("The corpus has no clips. If you selected some, select more widely.")
     if not kept:
         raise CorpusError(f"None of the {rows} rows can be used:{_listing(problems)}")
+    cut = [problem for problem in problems if problem.kind == "damaged_shard"]
+    if cut and max_skipped < 1:
+        raise CorpusError(
+            f"An unknown number of clips is lost:{_listing(cut)}\n"
+            f"Copy the files again, or pass max_skipped=1 to go on without them."
+        )
     if len(problems) / rows > max_skipped:
         raise CorpusError(
             f"{len(problems)} of {rows} rows ({len(problems) / rows:.1%}) cannot be used, more "
@@ -44,5 +48,5 @@ def report(problems: Sequence[Problem], notes: Sequence[Problem], *, kept: int) 
         message = f"Skipped {len(problems)} of {kept + len(problems)} rows:{_listing(problems)}"
         warnings.warn(message, TTSDataWarning, stacklevel=3)
     if notes:
-        message = f"Mended {len(notes)} of {kept} clips:{_listing(notes)}"
+        message = f"Mended {len(notes)} of {kept} clips, or kept them with a note:{_listing(notes)}"
         warnings.warn(message, TTSDataWarning, stacklevel=3)

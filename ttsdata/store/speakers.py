@@ -1,9 +1,8 @@
 """From whatever `speaker_embeddings=` is given to a vector for each clip."""
 
-import functools
 import os
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,23 +13,44 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ttsdata.audio.clean import Cleaning
-from ttsdata.audio.decode import Samples
 from ttsdata.audio.mel import LogMel
-from ttsdata.corpus import SKIPPED_SCHEMA, Corpus
-from ttsdata.errors import AudioError, CorpusError, DataError, PathError, UsageError
-from ttsdata.store.build import build
+from ttsdata.errors import AudioError, DataError, PathError
+from ttsdata.extract import Extractor, ExtractorInput
 from ttsdata.store.encoders import SpeakerEncoder
-from ttsdata.store.fill import Effort
-from ttsdata.store.shards import Product
-from ttsdata.store.skipped import describe
-from ttsdata.store.tasks import Job
 from ttsdata.store.vectors import SpeakerVectors, as_vector, stack
 
 
+class SpeakerVector(Extractor):
+    """An encoder's vector of the whole clip at 16 kHz. It may be on a GPU, and need not pickle."""
+
+    _stem = "vector"
+    _takes_cleaned = False
+    _stays_in_caller = True
+
+    def __init__(self, given: Callable[..., Any]) -> None:
+        super().__init__(axis="clip", sample_rate=16_000)
+        self._encoder = given if isinstance(given, SpeakerEncoder) else SpeakerEncoder(given)
+
+    def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Any]:
+        vectors = [self._encoder(clip.samples.clone()) for clip in clips]
+        try:
+            return [as_vector(vector, "this clip") for vector in vectors]
+        except DataError as error:
+            raise AudioError(str(error), "speaker_vector") from None
+
+    @property
+    def _unversioned_code(self) -> Any:
+        return self._encoder._encode if self._encoder.name is None else None
+
+    def _key(self, name: str, mel: LogMel, cleaning: Cleaning) -> str:
+        with self._encoder.in_use() as key:
+            return key
+
+
 def speaker_vectors(
-    given: Any, clips: pa.Table, folder_for: Callable[[str], Path], effort: Effort
+    given: Any, clips: pa.Table, encoded: Callable[[], list[NDArray[Any]]]
 ) -> SpeakerVectors:
-    """`folder_for(key)` is where the vectors of the encoder with that key are kept."""
+    """`encoded()` gives each clip's stored SpeakerVector, where an encoder is given."""
     if isinstance(given, str | os.PathLike):
         path = Path(given).expanduser()
         if path.is_dir():
@@ -42,9 +62,8 @@ def speaker_vectors(
     if isinstance(given, Mapping):
         return _look_up(given, clips, "speaker_embeddings has no key '{name}'")
     if callable(given):
-        encoder = given if isinstance(given, SpeakerEncoder) else SpeakerEncoder(given)
-        with encoder.in_use() as key:
-            return _encode(encoder, key, clips, folder_for(key), effort)
+        per_speaker = isinstance(given, SpeakerEncoder) and given.per_speaker
+        return _from_encoder(encoded(), clips, per_speaker=per_speaker)
     name = "all clips"
     return SpeakerVectors(
         _load(given, name)[None], np.zeros(len(clips), np.int32), pa.array([name])
@@ -88,35 +107,13 @@ def _look_up(given: Mapping[Any, Any], clips: pa.Table, lack: str) -> SpeakerVec
     return SpeakerVectors(matrix, used.indices.to_numpy(), names)
 
 
-def _encode(
-    encoder: SpeakerEncoder, key: str, clips: pa.Table, folder: Path, effort: Effort
+def _from_encoder(
+    encoded: list[NDArray[Any]], clips: pa.Table, *, per_speaker: bool
 ) -> SpeakerVectors:
-    product = Product("vector", key, functools.partial(_vector_of, encoder))
-    corpus = Corpus(clips, SKIPPED_SCHEMA.empty_table())
-    # In this process: the encoder may be on a GPU, and need not be picklable.
-    effort = replace(effort, num_workers=0, executor="local")
-    try:
-        store = build(corpus, folder, Job(LogMel(), Cleaning(), (product,)), effort)
-    except CorpusError as error:
-        raise DataError(f"The speaker encoder gave no vectors. {error}") from None
-    if store.problems:
-        raise DataError(
-            f"The speaker encoder gave no vector for {len(store.problems)} clip(s), first "
-            f"{describe(store.problems[0])}. Mend them, or leave them out with exclude_ids."
-        )
     names = pa.array([repr(name) for name in clips["id"].to_pylist()])
-    matrix = stack(store.read("vector", np.arange(len(store))), names)
+    matrix = stack([vector.reshape(-1) for vector in encoded], names)
     vectors = SpeakerVectors(matrix, np.arange(len(matrix), dtype=np.int32), names)
-    if not encoder.per_speaker:
+    if not per_speaker:
         return vectors
     means = vectors.mean_by(clips["speaker"].combine_chunks())
     return replace(means, names=pa.array([repr(name) for name in means.names.to_pylist()]))
-
-
-def _vector_of(encoder: SpeakerEncoder, samples: Samples) -> NDArray[np.float32]:
-    try:
-        return as_vector(encoder(samples), "this clip")
-    except UsageError:
-        raise
-    except (DataError, RuntimeError) as error:  # the second is torch's, for a clip too short
-        raise AudioError(str(error), "speaker_vector") from error

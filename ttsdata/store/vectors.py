@@ -1,5 +1,6 @@
 """Speaker vectors for the clips of a corpus, each distinct one held once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -26,6 +27,22 @@ class SpeakerVectors:
     def from_table(cls, table: pa.Table, rows: NDArray[np.int32]) -> Self:
         matrix = table["vector"].chunk(0).values.to_numpy().reshape(len(table), -1)
         return cls(matrix, rows, table["name"].chunk(0))
+
+    @classmethod
+    def join(cls, pieces: Sequence[Self]) -> Self:
+        """For the clips of all pieces in a row."""
+        if len(pieces) == 1:
+            return pieces[0]
+        stack([piece.matrix[0] for piece in pieces], pa.array([p.names[0].as_py() for p in pieces]))
+        firsts = np.cumsum([0, *(len(piece.matrix) for piece in pieces)], dtype=np.int32)
+        return cls(
+            np.concatenate([piece.matrix for piece in pieces]),
+            np.concatenate([p.rows + first for p, first in zip(pieces, firsts, strict=False)]),
+            pa.concat_arrays([piece.names.cast(pa.string()) for piece in pieces]),
+        )
+
+    def take(self, positions: NDArray[np.int64]) -> Self:
+        return type(self)(self.matrix, self.rows[positions], self.names)
 
     def mean_by(self, groups: pa.Array) -> Self:
         """One vector for each distinct value of a column, which becomes its name."""

@@ -2,9 +2,9 @@
 
 import functools
 import math
-import numbers
-import operator
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,30 +17,56 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Problem
 from ttsdata.errors import UsageError
 from ttsdata.executors import check_executor
-from ttsdata.frontend import TextFrontend
-from ttsdata.frontend.reader import Normalizer
+from ttsdata.extract import Extractor
+from ttsdata.frontend import Normalizer, TextFrontend, as_frontend
 from ttsdata.hashing import digest
 from ttsdata.loading.batch import TTSBatch
-from ttsdata.loading.collators import Collator, as_frontend
+from ttsdata.loading.collators import Collator
 from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.modules.loaders import FixedBatches, loader_options
+from ttsdata.loading.modules.handover import handed_over
+from ttsdata.loading.modules.limits import Limits, Split
+from ttsdata.loading.modules.loaders import FixedBatches, LoopLoader, loader_options
 from ttsdata.loading.modules.resume import Stream, TrainingLoader
-from ttsdata.loading.modules.splits import Splits
-from ttsdata.loading.modules.usable import Part, read_texts, within_limits
+from ttsdata.loading.modules.splits import ExampleOptions, Splits
+from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.planning import Ints
 from ttsdata.loading.sampler import BucketSampler, positive_or_none, rank_and_size
+from ttsdata.loading.transforming import Transforms
+from ttsdata.options import OptionGroup
 from ttsdata.spec import BatchSpec, as_spec
 from ttsdata.store.encoders import SpeakerEncoder
+from ttsdata.store.options import ContentOptions, PrepareOptions
 from ttsdata.tokenizers import Tokenizer
 
 DEFAULT_BATCH_SECONDS = 200.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class _BatchOptions(OptionGroup):
+    """Checked here, and then attributes of the data module, where Lightning's Tuner sets them."""
+
+    max_batch_seconds: float | None
+    batch_size: int | None
+    largest_first: bool
+    drop_last: bool
+    seed: int
+    num_workers: int | None
+    features: bool
+    waveforms: bool
+    features_on_device: bool
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_executor("local", self.num_workers)
+        if self.max_batch_seconds is not None and not 0 < self.max_batch_seconds < math.inf:
+            raise UsageError(f"max_batch_seconds must be positive, not {self.max_batch_seconds!r}.")
 
 
 class DataModule(LightningDataModule, ABC):
     """A corpus as batches under any Trainer: DDP and resuming need no flag.
 
     Args:
-        data: a path, a list of paths, a Corpus, a Store or a `datasets.Dataset`.
+        data: a path, a Corpus, a Store, a `datasets.Dataset`, a list of these, or a Mix.
         val_data: the same, to validate on. It overrides `val_size`.
         test_data: the same, to test on.
         val_size: a share or a count of `data` to hold out, by a hash of the ids. 0 for none.
@@ -59,7 +85,7 @@ class DataModule(LightningDataModule, ABC):
         precompute: False computes the features in every epoch, and stores only the lengths.
         features_on_device: deliver samples, and compute the spectrogram after the transfer.
         num_workers: of each loader. None starts them only where they help.
-        seed: decides the order of training.
+        seed: decides the order of training, and the draws of `augment` and `transforms`.
         max_skipped: the share of unusable rows that is tolerated.
         format: as for `read_corpus`.
         columns: as for `read_corpus`.
@@ -67,6 +93,14 @@ class DataModule(LightningDataModule, ABC):
         encoding: as for `read_corpus`.
         subsets: as for `read_corpus`, of `data` alone.
         select: the arguments of `Corpus.select`, for `data` alone.
+        lowercase: put the text in lower case. None is a saved tokenizer's setting, or False.
+        keep: the manifest's other columns to keep in `batch.extras`, or "all".
+        extract: Extractors by name, whose results are cached and come in `batch.extras`.
+        augment: functions of `(samples, sample_rate, rng)` that change the sound in training.
+        transforms: functions of `(example, rng)` that change the examples of every split.
+        features: False leaves the spectrogram out, and does not compute it.
+        waveforms: add `extras["waveform"]` and its mask.
+        drop_last: give every training batch exactly `batch_size` rows.
     """
 
     # Paths are not `os.PathLike` here, for which jsonargparse reads the flag `null` as "None".
@@ -100,54 +134,80 @@ class DataModule(LightningDataModule, ABC):
         encoding: str | None = None,
         subsets: str | list[str] | None = None,
         select: dict[str, Any] | None = None,
+        lowercase: bool | None = None,
+        keep: str | list[str] | None = None,
+        extract: dict[str, Extractor] | None = None,
+        augment: list[Callable[..., Any] | Any] | None = None,
+        transforms: list[Callable[..., Any] | Any] | None = None,
+        features: bool = True,
+        waveforms: bool = False,
+        drop_last: bool = False,
     ) -> None:
         super().__init__()
-        check_executor("local", num_workers)
         if max_batch_seconds is None and batch_size is None:
             max_batch_seconds = DEFAULT_BATCH_SECONDS
-        is_time = isinstance(max_batch_seconds, numbers.Real) and 0 < max_batch_seconds < math.inf
-        if max_batch_seconds is not None and not is_time:
-            raise UsageError(f"max_batch_seconds must be positive, not {max_batch_seconds!r}.")
-        self.frontend = as_frontend(tokenizer, normalizer, language, fold_letters)
+        _BatchOptions(
+            max_batch_seconds=max_batch_seconds,
+            batch_size=batch_size,
+            largest_first=largest_first,
+            drop_last=drop_last,
+            seed=seed,
+            num_workers=num_workers,
+            features=features,
+            waveforms=waveforms,
+            features_on_device=features_on_device,
+        )
+        self.frontend = as_frontend(tokenizer, normalizer, language, fold_letters, lowercase)
         self.tokenizer, self.language = self.frontend.tokenizer, language
-        self.spec, self.seed = as_spec(spec), operator.index(seed)
+        self.spec, self.seed, self.drop_last = as_spec(spec), int(seed), drop_last
         self.max_batch_seconds, self.largest_first = max_batch_seconds, largest_first
         self.batch_size = positive_or_none(batch_size, "batch_size")
         self.features_on_device, self.num_workers = features_on_device, num_workers
-        self._splits = Splits(
-            {"train": data, "validation": val_data, "test": test_data},
-            val_size=val_size,
-            read_options=dict(  # noqa: C408
-                format=format, columns=columns, audio_root=audio_root, encoding=encoding
-            ),
-            subsets=subsets,
-            select=select,
-            dataset_options={
-                "mel": mel,
-                "cleaning": cleaning,
-                "speaker_embeddings": speaker_embeddings,
-                "precompute": precompute,
-                "max_skipped": max_skipped,
-                "features": not self._needs_waveforms,
-                "waveforms": self._needs_waveforms,
-            },
-            cache_dir=cache_dir,
+        self.features, self.waveforms = features, waveforms
+        steps = Transforms(augment=augment or (), transforms=transforms or ())
+        self.augment, self.transforms = list(steps.augment), list(steps.transforms)
+        needs_features, needs_waveforms = self._examples_need()
+        content = ContentOptions(
+            mel=mel,
+            cleaning=cleaning,
+            features=needs_features,
+            waveforms=needs_waveforms or bool(augment),
+            extract=extract,
+            speaker_embeddings=speaker_embeddings,
+            frontend=self.frontend,
+            language=language,
         )
+        reading = {"format": format, "columns": columns, "audio_root": audio_root}
+        reading |= {"encoding": encoding, "subsets": subsets or None}
+        options = SourceOptions(
+            content=content,
+            work=PrepareOptions(max_skipped=max_skipped),
+            precompute=precompute,
+            keep=keep,
+            cache_dir=cache_dir,
+            reading={name: value for name, value in reading.items() if value is not None},
+            select=select,
+        )
+        examples = ExampleOptions(
+            features=needs_features, waveforms=needs_waveforms, transforms=steps
+        )
+        sources = {"train": data, "validation": val_data, "test": test_data}
+        self._splits = Splits(sources, val_size, options, examples)
         self._stream, self._streamed_to = Stream(), self.trainer
         if features_on_device:  # only then, since it replaces the LightningModule's own hook
             self.on_after_batch_transfer = self._add_features  # type: ignore[method-assign]
 
     @property
     def train_dataset(self) -> TTSDataset:
-        return self._parts()["train"].dataset
+        return self._opened()["train"].dataset
 
     @property
     def val_dataset(self) -> TTSDataset | None:
-        return part.dataset if (part := self._parts().get("validation")) else None
+        return split.dataset if (split := self._opened().get("validation")) else None
 
     @property
     def test_dataset(self) -> TTSDataset | None:
-        return part.dataset if (part := self._parts().get("test")) else None
+        return split.dataset if (split := self._opened().get("test")) else None
 
     @property
     def mel(self) -> LogMel:
@@ -161,15 +221,19 @@ class DataModule(LightningDataModule, ABC):
     @property
     def problems(self) -> list[Problem]:
         """The rows that were skipped, of all three sources."""
-        self._parts()
+        self._opened()
         return self._splits.problems
 
     def prepare_data(self) -> None:
         """Fill the cache, under a lock. Lightning keeps the other ranks waiting without a limit."""
-        self._parts()
+        self._opened()
 
     def setup(self, stage: str | None = None) -> None:
-        self._parts()
+        if self.trainer is not None and isinstance(stage, TrainerFn):  # so every rank is here
+            self._splits.opened = handed_over(self._splits.opened, self.trainer)
+        for split in self._opened().values():
+            if any(layout.axis == "tokens" for layout in split.dataset.layouts.values()):
+                self._check_tokens(split.dataset)
         if self._streamed_to not in (None, self.trainer):
             self._stream = Stream()
         self._streamed_to = self.trainer
@@ -179,10 +243,10 @@ class DataModule(LightningDataModule, ABC):
 
     def val_dataloader(self) -> Any:
         """An empty list without validation clips, which Lightning takes for no validation."""
-        return self._loader("validation") if "validation" in self._parts() else []
+        return self._loader("validation") if "validation" in self._opened() else []
 
     def test_dataloader(self) -> DataLoader[Any]:
-        if "test" not in self._parts():
+        if "test" not in self._opened():
             raise UsageError("There is nothing to test on. Pass test_data= to the data module.")
         return self._loader("test")
 
@@ -201,25 +265,27 @@ class DataModule(LightningDataModule, ABC):
         place = self.trainer.distributed_sampler_kwargs
         return (place["rank"], place["num_replicas"]) if place else (0, 1)
 
-    def _parts(self) -> dict[str, Part]:
+    def _opened(self) -> dict[str, Split]:
         rank, size = self._ranks()
-        return self._splits.parts(self._usable, ranks=size, quiet=rank > 0)
+        limits = Limits(
+            self.frontend, self.language, self.spec, self._widths, lambda d: self._budget(d.mel)
+        )
+        return self._splits.get(limits, ranks=size, quiet=rank > 0)
 
-    def _usable(self, dataset: TTSDataset) -> tuple[Part, list[Problem]]:
-        if dataset.vectors is not None:
-            dataset.vectors.check_width(self.spec.speaker_width)
-        texts = read_texts(dataset, self.frontend, self.language)
-        budget = self._budget(dataset.mel)
-        return within_limits(dataset, texts, self._widths(dataset), spec=self.spec, budget=budget)
+    def _check_tokens(self, dataset: TTSDataset) -> None:
+        """Refuse another frontend now, as the collator would at the first batch."""
+        rows = range(0, len(dataset), len(dataset) // 64 + 1)
+        columns = dataset._columns(rows, features=False, waveform=False)
+        self._collator(mel=dataset.mel, spec=self.spec)._text(columns)
 
     def _loader(self, name: str) -> DataLoader[Any]:
-        part, trainer, is_training = self._parts()[name], self.trainer, name == "train"
-        overfits = getattr(trainer, "overfit_batches", 0) > 0
+        split, trainer, is_training = self._opened()[name], self.trainer, name == "train"
+        dataset, overfits = split.dataset, getattr(trainer, "overfit_batches", 0) > 0
         rank, size = (0, 1) if overfits else self._ranks()
         sampler = BucketSampler(
-            part.widths,
-            part.tokens,
-            max_batch_frames=self._budget(part.dataset.mel),
+            self._widths(dataset),
+            split.tokens,
+            max_batch_frames=self._budget(dataset.mel),
             batch_size=self.batch_size,
             seed=self.seed,
             shuffle=is_training,
@@ -227,19 +293,23 @@ class DataModule(LightningDataModule, ABC):
             rank=None if trainer is None else rank,
             world_size=None if trainer is None else size,
             largest_first=self.largest_first and is_training,
+            drop_last=self.drop_last and is_training,
         )
-        options = loader_options(part.dataset, self.num_workers, trainer)
+        options = loader_options(dataset, self.num_workers, trainer)
         options["collate_fn"] = self._collator(
-            mel=part.dataset.mel, spec=self.spec, sample_subwords=is_training
+            mel=dataset.mel, spec=self.spec, sample_subwords=is_training
         )
+        if trainer is None:
+            return LoopLoader.over(dataset, sampler, **options)
+        options["batch_size"] = None  # the sampler yields whole batches
         if overfits:
-            return DataLoader(FixedBatches(part.dataset, list(sampler)), **options)
-        if not is_training or trainer is None:
-            return DataLoader(part.dataset, sampler=sampler, **options)
+            return DataLoader(FixedBatches(dataset, list(sampler)), **options)
+        if not is_training:
+            return DataLoader(dataset, sampler=sampler, **options)
         plan = sampler.state_dict()["plan"]
-        plan["corpus"] = digest(plan["corpus"], part.dataset.column("id"))
+        plan["corpus"] = digest(plan["corpus"], dataset.column("id"))
         plan["budget"] = [self.max_batch_seconds and float(self.max_batch_seconds), self.batch_size]
-        loader = TrainingLoader(part.dataset, sampler=sampler, **options)
+        loader = TrainingLoader(dataset, sampler=sampler, **options)
         loader.follow(trainer, functools.partial(self._position, trainer, plan))
         return loader
 
@@ -258,9 +328,17 @@ class DataModule(LightningDataModule, ABC):
             return None
         return max(int(self.max_batch_seconds * self._widths_a_second(mel) + 1e-6), 1)
 
-    @property
+    def __repr__(self) -> str:
+        if (splits := self._splits.ready) is None:
+            return f"<{type(self).__name__} of {self._splits.sources['train']!r:.80}, not set up>"
+        sizes = ", ".join(f"{len(split.dataset)} {name}" for name, split in splits.items())
+        return f"<{type(self).__name__} of {sizes} clips; {len(self._splits.problems)} skipped>"
+
+    __str__ = __repr__  # Lightning's would set everything up
+
     @abstractmethod
-    def _needs_waveforms(self) -> bool: ...
+    def _examples_need(self) -> tuple[bool, bool]:
+        """Whether the collator needs features, and whether waveforms."""
 
     @abstractmethod
     def _widths(self, dataset: TTSDataset) -> Ints:

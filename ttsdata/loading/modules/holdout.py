@@ -6,13 +6,11 @@ import warnings
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
 from numpy.typing import NDArray
 
 from ttsdata.errors import DataError, TTSDataWarning, UsageError, printable
+from ttsdata.hashing import hash_each
 from ttsdata.loading.dataset import TTSDataset
-
-_BLOCK = 1 << 16
 
 
 def check_val_size(size: float) -> None:
@@ -28,10 +26,7 @@ def held_out(ids: pa.ChunkedArray, size: float, *, ranks: int) -> NDArray[np.boo
 
     A count takes those that hash lowest. Every rank gets at least one clip.
     """
-    hashes = np.empty(len(ids), np.uint64)
-    for start in range(0, len(ids), _BLOCK):
-        block = ids.slice(start, _BLOCK).cast(pa.large_binary()).to_numpy()
-        hashes[start : start + _BLOCK] = list(map(xxhash.xxh3_64_intdigest, block))
+    hashes = hash_each(ids)
     count = int(size)
     if size < 1:
         count = max(min(int((hashes < np.uint64(size * 2**64)).sum()), len(ids) - ranks), 1)

@@ -1,16 +1,20 @@
 """DataLoaders in the shape that a default Lightning Trainer leaves alone."""
 
-import os
+import multiprocessing
+import sys
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
+import psutil
 import torch
 from lightning.pytorch import Trainer
-from torch.utils.data import Dataset
+from torch.utils.data import DataLoader, Dataset
 
 from ttsdata.executors import available_cores
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.example import Example
+from ttsdata.loading.sampler import BucketSampler
 
 _MOST_WORKERS = 4
 
@@ -19,13 +23,15 @@ def loader_options(
     dataset: TTSDataset, num_workers: int | None, trainer: Trainer | None
 ) -> dict[str, Any]:
     """Everything but the sampler and the collator."""
+    context = None
     if num_workers is None:
         num_workers = _useful_workers(dataset, trainer.num_devices if trainer else 1)
+        context = "fork" if num_workers else None
     on_cuda = trainer.strategy.root_device.type == "cuda" if trainer else torch.cuda.is_available()
     return {
-        "batch_size": None,  # the sampler yields whole batches
-        "num_workers": num_workers,
+        "num_workers": int(num_workers),
         "persistent_workers": num_workers > 0,
+        "multiprocessing_context": context,
         "pin_memory": on_cuda,
         # Its own, so that starting to iterate does not move the model's random numbers.
         "generator": torch.Generator().manual_seed(torch.initial_seed()),
@@ -33,12 +39,42 @@ def loader_options(
 
 
 def _useful_workers(dataset: TTSDataset, ranks_here: int) -> int:
-    """None for a store that fits in memory: handing a batch over costs more than making it."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if dataset.store.holds("features") and dataset.store.nbytes < memory / 2:
+    """None for a store that fits in memory: handing a batch over costs more than making it.
+
+    None either where they would be spawned, since the user's script may have no `__main__` guard.
+    """
+    stores, needed = dataset._clips.stores, "features" if dataset._features else "waveform"
+    is_stored = not (dataset._features or dataset._waveforms) or stores[0].holds(needed)
+    is_light = is_stored and not dataset.augment and not any(s._files.is_remote for s in stores)
+    fits = sum(store.nbytes for store in stores) < psutil.virtual_memory().total / 2
+    can_fork = sys.platform == "linux" and multiprocessing.get_start_method(True) != "spawn"
+    if (is_light and fits) or not can_fork:
         warnings.filterwarnings("ignore", r"The '\w+_dataloader' does not have many workers")
         return 0
     return min(available_cores() // ranks_here, _MOST_WORKERS)
+
+
+class LoopLoader(DataLoader[Any]):
+    """For a loop without a Trainer: after a pass that ran to its end, the next epoch follows.
+
+    Accelerate looks for the sampler as `batch_sampler`, and Fabric and Lightning as `sampler`.
+    """
+
+    @classmethod
+    def over(cls, dataset: TTSDataset, sampler: BucketSampler, **options: Any) -> "LoopLoader":
+        loader = cls(dataset, batch_sampler=sampler, **options)
+        vars(loader)["sampler"] = sampler
+        return loader
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        sampler = self.batch_sampler
+        if not isinstance(sampler, BucketSampler):  # someone has built the loader anew
+            yield from super().__iter__()
+            return
+        if sampler._is_due_to_advance:
+            sampler.set_epoch(sampler.epoch + 1)
+        yield from super().__iter__()
+        sampler._is_due_to_advance = sampler.shuffle
 
 
 class FixedBatches(Dataset[list[Example]]):

@@ -1,123 +1,125 @@
 """A data module's sources, opened once, as training, validation and test clips."""
 
-import os
+import copy
+import dataclasses
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any
 
-from ttsdata.corpus import Corpus, Problem, as_corpus, read_corpus
-from ttsdata.errors import DataError, TTSDataWarning, UsageError
-from ttsdata.loading.cache import cache_root
+from ttsdata.corpus import Problem
+from ttsdata.errors import TTSDataWarning
+from ttsdata.loading.clips import Clips, check_vectors
 from ttsdata.loading.dataset import TTSDataset, sort_speakers
 from ttsdata.loading.modules.holdout import check_val_size, held_out, warn_of_leaks
-from ttsdata.loading.modules.usable import Part
+from ttsdata.loading.modules.limits import Limits, Split
+from ttsdata.loading.opening import for_one_of_several, open_clips
+from ttsdata.loading.options import SourceOptions
+from ttsdata.loading.transforming import Transforms
+from ttsdata.options import OptionGroup
 from ttsdata.store.skipped import enforce_share, report
-from ttsdata.store.store import is_stored
 
-Sift = Callable[[TTSDataset], tuple[Part, list[Problem]]]
 
-_CONDITIONS = ("min_duration", "max_duration", "speakers", "languages", "exclude_ids")
+@dataclass(frozen=True, kw_only=True)
+class ExampleOptions(OptionGroup):
+    """What the examples of every split hold."""
+
+    features: bool
+    waveforms: bool
+    transforms: Transforms
 
 
 class Splits:
-    """`sources` has "train" first. `subsets` and `select` are for that one alone."""
+    """`sources` has "train" first. Subsets and `select` are for that one alone.
+
+    Attributes:
+        opened: each source's clips, once they are open here or were handed over by another rank.
+    """
 
     def __init__(
         self,
         sources: Mapping[str, Any],
-        *,
         val_size: float,
-        read_options: Mapping[str, Any],
-        subsets: Any,
-        select: Mapping[str, Any] | None,
-        dataset_options: Mapping[str, Any],
-        cache_dir: str | os.PathLike[str] | None,
+        options: SourceOptions,
+        examples: ExampleOptions,
     ) -> None:
         check_val_size(val_size)
-        self._sources = {k: v for k, v in sources.items() if k == "train" or v is not None}
-        self._val_size = 0 if "validation" in self._sources else val_size
-        self._read = {name: value for name, value in read_options.items() if value is not None}
-        self._subsets, self._select = subsets, dict(select or {})
-        self._options, self._cache_dir = dict(dataset_options), cache_dir
-        self._whole: dict[str, Part] = {}
-        self._by_ranks: dict[int, dict[str, Part]] = {}
+        self.sources = {k: v for k, v in sources.items() if k == "train" or v is not None}
+        self._val_size = 0 if "validation" in self.sources else val_size
+        self._options, self.examples = options, examples
+        self.opened: dict[str, Clips] = {}
+        self._whole: dict[str, Split] = {}
+        self._by_ranks: dict[int, dict[str, Split]] = {}
         self.problems: list[Problem] = []
-        if unknown := sorted(self._select.keys() - set(_CONDITIONS)):
-            raise UsageError(f"select= has {unknown[0]!r}, and takes {', '.join(_CONDITIONS)}.")
-        for name in ("min_duration", "max_duration"):
-            if not isinstance(seconds := self._select.get(name) or 0, int | float):
-                raise UsageError(f"select= takes seconds for {name}, not {seconds!r}.")
-        given = [*self._read, *(["subsets"] if subsets else [])]
-        if given and _is_read(sources["train"]):
-            raise UsageError(f"{given[0]}= is for a corpus that is yet to be read: give a path.")
-        if select and is_stored(sources["train"]):
-            raise UsageError("select= is for a corpus. Select before you prepare the store.")
 
-    def parts(self, sift: Sift, *, ranks: int, quiet: bool) -> dict[str, Part]:
+    @property
+    def ready(self) -> dict[str, Split] | None:
+        return next(iter(self._by_ranks.values()), None)
+
+    def get(self, limits: Limits, *, ranks: int, quiet: bool) -> dict[str, Split]:
         """Every rank comes to the same result, so one speaks and the rest are `quiet`."""
         if ranks not in self._by_ranks:
             silence = warnings.catch_warnings(action="ignore", category=TTSDataWarning)
             with silence if quiet else nullcontext():
-                self._whole = self._whole or self._open(sift)
-                self._by_ranks[ranks] = self._split(ranks)
+                self.opened = self.opened or self._open()
+                self._whole = self._whole or self._usable(limits)
+                self._by_ranks[ranks] = self._transformed(self._split(ranks), limits)
         return self._by_ranks[ranks]
 
-    def _open(self, sift: Sift) -> dict[str, Part]:
-        root, options, parts, problems = cache_root(self._cache_dir), dict(self._options), {}, []
-        for name, source in self._sources.items():
-            # Selections from one corpus would otherwise take turns in one cached store.
-            cache = root if name == "train" else root / name
-            dataset = TTSDataset(self._corpus(name, source), cache_dir=cache, **options)
-            options.update(mel=dataset.mel, cleaning=dataset.store.cleaning)
-            parts[name], unfit = sift(dataset)
-            kept, skipped = len(parts[name].dataset), [*dataset.problems, *unfit]
-            # What a store lacks was accepted when it was prepared.
-            counted = unfit if is_stored(source) else skipped
-            enforce_share(counted, kept=kept, max_skipped=options["max_skipped"])
-            report(unfit, [], kept=kept)
-            problems += skipped
-        datasets = {name: part.dataset for name, part in parts.items()}
-        if len({dataset.vectors is None for dataset in datasets.values()}) > 1:
-            lacking = next(name for name, dataset in datasets.items() if dataset.vectors is None)
-            raise DataError(
-                f"The {lacking} clips have no speaker vectors, and the others have. "
-                f"Pass speaker_embeddings= for all of them."
+    def _open(self) -> dict[str, Clips]:
+        opened = {"train": open_clips(self.sources["train"], self._options)}
+        reading = {k: v for k, v in self._options.reading.items() if k != "subsets"}
+        options = dataclasses.replace(self._options, reading=reading, select=None)
+        cleaning = opened["train"].stores[0].cleaning
+        options = options.with_content(mel=opened["train"].mel, cleaning=cleaning)
+        for name, source in list(self.sources.items())[1:]:
+            opened[name] = open_clips(source, for_one_of_several(source, options))
+        check_vectors(opened)
+        return opened
+
+    def _usable(self, limits: Limits) -> dict[str, Split]:
+        examples, whole, self.problems = self.examples, {}, []
+        speakers = sort_speakers(name for clips in self.opened.values() for name in clips.speakers)
+        for name, clips in self.opened.items():
+            dataset = TTSDataset._of(
+                clips, features=examples.features, waveforms=examples.waveforms
             )
-        speakers = sort_speakers(name for d in datasets.values() for name in d.speakers)
-        for dataset in datasets.values():
             dataset.number_speakers(speakers)
-        self.problems = problems
-        return parts
+            split, unfit = limits.of_texts(dataset, self._options.root)
+            if not examples.transforms.changes_lengths:
+                split, too_long = limits.of_audio(split)
+                unfit += too_long
+            # What a store lacks was accepted when it was prepared.
+            accepted = sum(len(s.problems) for s in clips.stores if s._files.home == s._files.root)
+            self._count([*clips.problems, *unfit][accepted:], unfit, split)
+            whole[name], self.problems = split, [*self.problems, *clips.problems, *unfit]
+        return whole
 
-    def _corpus(self, name: str, source: Any) -> Any:
-        is_train = name == "train"
-        options = (
-            {**self._read, "subsets": self._subsets} if is_train and self._subsets else self._read
-        )
-        vectors = {"speaker_embedding", "speaker_embeddings"} & set(
-            getattr(source, "column_names", ())
-        )
-        if vectors and self._options["speaker_embeddings"] is None:
-            message = (
-                f"The column {vectors.pop()!r} is not read. Pass speaker_embeddings= a mapping."
-            )
-            warnings.warn(message, TTSDataWarning, stacklevel=2)
-        if options and not _is_read(source):
-            source = read_corpus(source, **options)
-        return as_corpus(source).select(**self._select) if is_train and self._select else source
+    def _count(self, skipped: list[Problem], new: list[Problem], split: Split) -> None:
+        enforce_share(skipped, kept=len(split.dataset), max_skipped=self._options.work.max_skipped)
+        report(new, [], kept=len(split.dataset))
 
-    def _split(self, ranks: int) -> dict[str, Part]:
-        parts = dict(self._whole)
+    def _split(self, ranks: int) -> dict[str, Split]:
+        splits = dict(self._whole)
         if self._val_size:
-            whole = parts["train"]
+            whole = splits["train"]
             chosen = held_out(whole.dataset.column("id"), self._val_size, ranks=ranks)
-            parts.update(train=whole.where(~chosen), validation=whole.where(chosen))
-        for name, part in parts.items():
+            splits.update(train=whole.where(~chosen), validation=whole.where(chosen))
+        for name, split in splits.items():
             if name != "train":
-                warn_of_leaks(parts["train"].dataset, part.dataset, name)
-        return parts
+                warn_of_leaks(splits["train"].dataset, split.dataset, name)
+        return splits
 
-
-def _is_read(source: Any) -> bool:
-    return isinstance(source, Corpus) or is_stored(source)
+    def _transformed(self, splits: dict[str, Split], limits: Limits) -> dict[str, Split]:
+        """Training comes first, so that the others' copies have what its transforms learnt."""
+        transforms, result = self.examples.transforms, {}
+        for name, split in splits.items():
+            dataset = copy.copy(split.dataset)
+            dataset._set_up(transforms if name == "train" else transforms.copied(train=False))
+            result[name] = Split(dataset, split.tokens)
+            if transforms.changes_lengths:  # only a transform that is set up knows its bound
+                result[name], unfit = limits.of_audio(result[name])
+                self._count(unfit, unfit, result[name])
+                self.problems += [problem for problem in unfit if problem not in self.problems]
+        return result

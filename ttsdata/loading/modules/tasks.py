@@ -15,9 +15,9 @@ from ttsdata.loading.planning import Ints
 class TTSDataModule(DataModule):
     """Batches for `SpeechT5ForTextToSpeech`: ids, spectrograms, masks and speaker vectors."""
 
-    @property
-    def _needs_waveforms(self) -> bool:
-        return self.features_on_device
+    def _examples_need(self) -> tuple[bool, bool]:
+        on_device = self.features_on_device
+        return self.features and not on_device, self.waveforms or on_device
 
     def _widths(self, dataset: TTSDataset) -> Ints:
         return np.asarray(self.spec.padded_frames(dataset.frames))
@@ -26,20 +26,23 @@ class TTSDataModule(DataModule):
         return mel.frame_rate
 
     def _collator(self, **options: Any) -> Collator:
+        options.update(features=self.features, waveforms=self.waveforms)
         return TTSCollator(self.frontend, features_on_device=self.features_on_device, **options)
 
 
 class ASRDataModule(DataModule):
     """Batches for `SpeechT5ForSpeechToText`: samples, their mask, and ids as labels."""
 
-    @property
-    def _needs_waveforms(self) -> bool:
+    def _examples_need(self) -> tuple[bool, bool]:
         if self.features_on_device:
             raise UsageError("Recognition takes samples, so features_on_device= has no use.")
-        return True
+        return False, True
 
     def _widths(self, dataset: TTSDataset) -> Ints:
-        return np.asarray(np.maximum(dataset.column("samples").to_numpy(), LEAST_ASR_SAMPLES))
+        samples, stored = (dataset.column(name).to_numpy() for name in ("samples", "frames"))
+        if not np.array_equal(frames := dataset.frames, stored):  # transforms change the lengths
+            samples = (frames + 1) * dataset.mel.hop_length
+        return np.asarray(np.maximum(samples, LEAST_ASR_SAMPLES))
 
     def _widths_a_second(self, mel: LogMel) -> float:
         return float(mel.sample_rate)

@@ -1,0 +1,179 @@
+"""The interface of everything that is computed once from a clip."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ttsdata.audio.clean import Cleaning
+from ttsdata.audio.mel import LogMel
+from ttsdata.code_keys import code_key
+from ttsdata.errors import UsageError
+from ttsdata.hashing import digest
+from ttsdata.options import check_type
+
+Axis = Literal["frames", "tokens", "own", "clip"]
+
+_NOT_SETTINGS = ("function", "device", "batch_size", "pad_value")
+
+
+@dataclass(frozen=True)
+class ExtraLayout:
+    """How an extra lies along its clip, which decides how it is cut and padded.
+
+    `counts_frames` says that the values are numbers of frames which sum to the clip's.
+    """
+
+    axis: Axis = "own"
+    pad_value: float = 0
+    counts_frames: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtractorInput:
+    """One clip, as `Extractor.extract` gets it.
+
+    Attributes:
+        samples: float32 [N] at `sample_rate`, after cleaning.
+        mel: the spectrogram that the clip is trained with, and `frames` its length.
+        text, language, spoken, ids: the transcript as written, its language, the text that is
+            tokenised, and its int64 ids. They are None unless the extractor `uses_text`.
+        frontend: the TextFrontend that gave them.
+        extras: the results of the extractors that this one `needs`.
+    """
+
+    samples: Tensor
+    sample_rate: int
+    mel: LogMel
+    frames: int
+    text: str | None = None
+    language: str | None = None
+    spoken: str | None = None
+    ids: Tensor | None = None
+    frontend: Any = None
+    extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+
+class Extractor:
+    """Something to compute once from each clip, keep in the store, and get in `batch.extras`.
+
+    Give it a function, or subclass it and override `extract`.
+
+    Args:
+        function: from float32 samples [N] to a number, an array or a tensor.
+        axis: what the result's first dimension counts: the spectrogram's "frames", the text's
+            "tokens", or a length of its "own". "clip" is one value or array for the whole clip.
+        sample_rate: of the samples. None is the spectrogram's.
+        pad_value: fills the batch beyond each clip's end.
+        version: what the results are filed under. Change it when they would change. None is a
+            hash of the code, and two clips are computed again at each start to check it.
+
+    Attributes:
+        batch_size: the most clips that `extract` gets at once.
+        device: where a subclass runs its model. On a GPU it runs in the calling process, or in
+            Ray's workers.
+        uses_text: whether `extract` reads the text or its ids. It always does along "tokens".
+        counts_frames: whether the values are durations that sum to the clip's frames.
+    """
+
+    function: Callable[[Tensor], Any] | None = None
+    axis: Axis = "own"
+    sample_rate: int | None = None
+    pad_value: float = 0
+    version: str | int | None = None
+    batch_size: int = 1
+    device: str | None = None
+    uses_text: bool = False
+    counts_frames: bool = False
+
+    # For ours: the stem of the shards' names, the type of stored floats, whether the samples are
+    # cleaned, and whether it stays out of workers.
+    _stem = "extra"
+    _float_type = "float32"
+    _takes_cleaned = True
+    _stays_in_caller = False
+
+    def __init__(
+        self,
+        function: Callable[[Tensor], Any] | None = None,
+        *,
+        axis: Axis = "own",
+        sample_rate: int | None = None,
+        pad_value: float = 0,
+        version: str | int | None = None,
+    ) -> None:
+        check_type("An Extractor's function", function, Callable | None)
+        check_type("axis", axis, Axis)
+        check_type("sample_rate", sample_rate, int | None)
+        check_type("pad_value", pad_value, float)
+        check_type("version", version, str | float | None)
+        if function is None and type(self).extract is Extractor.extract:
+            raise UsageError("An Extractor needs a function, or a subclass with `extract`.")
+        if sample_rate is not None and not 0 < sample_rate < math.inf:
+            raise UsageError(f"sample_rate must be positive, not {sample_rate!r}.")
+        self.function, self.axis, self.version = function, axis, version
+        self.sample_rate = None if sample_rate is None else int(sample_rate)
+        self.pad_value = float(pad_value)
+
+    def load(self) -> None:
+        """Load a model. It is called once in each process that works, on a copy of this object."""
+
+    def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Any]:
+        """A result for each clip, which must not depend on the other clips."""
+        assert self.function is not None
+        return [self.function(clip.samples) for clip in clips]
+
+    def needs(self, extractors: Mapping[str, "Extractor"]) -> Sequence[str]:
+        """The names of those in `extract=` whose results it reads from `clip.extras`."""
+        return ()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What bears on the results: by default, its public numbers and strings."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not name.startswith("_") and name not in _NOT_SETTINGS and _is_plain(value)
+        }
+
+    @property
+    def _layout(self) -> ExtraLayout:
+        return ExtraLayout(self.axis, self.pad_value, self.counts_frames)
+
+    @property
+    def _is_ours(self) -> bool:
+        return self.function is None and type(self).__module__.startswith("ttsdata.")
+
+    @property
+    def _unversioned_code(self) -> Any:
+        """The user's code that the key is only a hash of. None if the key can be trusted."""
+        if self._is_ours or self.version is not None:
+            return None
+        return self.function if type(self) is Extractor else self
+
+    def _key(self, name: str, mel: LogMel, cleaning: Cleaning) -> str:
+        """Changes with whatever would change the results."""
+        if (code := self._unversioned_code) is not None:
+            origin = code_key(code)
+        elif self._is_ours:
+            origin = type(self).__name__
+        else:  # every user's first version is "1"
+            origin = f"{name} {getattr(self.function, '__qualname__', type(self).__qualname__)}"
+        sees_mel = self.axis == "frames" or type(self) is not Extractor
+        return digest(
+            origin, self.settings, mel.settings if sees_mel else mel.sample_rate, cleaning.settings
+        )
+
+    def __repr__(self) -> str:
+        parts = [getattr(self.function, "__name__", "...")] if self.function else []
+        parts += [f"{name}={value!r}" for name, value in self.settings.items() if value is not None]
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, str | int | float)

@@ -1,0 +1,169 @@
+"""What a dataset needs of its source, and two ways to make one source out of others."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ttsdata.audio.mel import LogMel
+from ttsdata.corpus import Problem
+from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.extract import ExtraLayout
+from ttsdata.store.arrays import Ints
+from ttsdata.store.store import Store, read_from_pieces
+from ttsdata.store.vectors import SpeakerVectors
+
+EXTRA = "extras:"  # before an extra's name, among the lists of `rows`
+Lists = dict[str, list[Any]]
+
+
+class Clips(ABC):
+    """Columns of facts about every clip, and the contents of a few clips at a time.
+
+    Attributes:
+        extras: the name of each, with its layout if it was extracted.
+        stores: where the clips are kept or measured.
+    """
+
+    mel: LogMel
+    extras: dict[str, ExtraLayout | None]
+    vectors: SpeakerVectors | None
+    problems: list[Problem]
+    stores: list[Store]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def column(self, name: str) -> pa.ChunkedArray:
+        """Of the index (id, text, speaker, language, where, samples, frames...), or a kept one."""
+
+    @abstractmethod
+    def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
+        """A list for each field of Example, and for each extra."""
+
+    @property
+    def speakers(self) -> list[str | None]:
+        return list(self.column("speaker").unique().to_pylist())
+
+    @property
+    def can_travel(self) -> bool:
+        """Whether a pickle of it is small, which it is not if it holds the audio itself."""
+        return True
+
+
+class RelabelledClips(Clips):
+    """The same clips with other ids or speakers, or with more fields such as `spoken`."""
+
+    def __init__(self, clips: Clips, **labels: pa.Array | pa.ChunkedArray) -> None:
+        self._clips = clips
+        self._labels = {name: as_strings(column) for name, column in labels.items()}
+        self.mel, self.extras, self.vectors = clips.mel, clips.extras, clips.vectors
+        self.problems, self.stores = clips.problems, clips.stores
+
+    def __len__(self) -> int:
+        return len(self._clips)
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        if name in self._labels:
+            return pa.chunked_array([self._labels[name]])
+        return self._clips.column(name)
+
+    def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
+        lists, rows = (
+            self._clips.rows(positions, features=features, waveform=waveform),
+            positions.tolist(),
+        )
+        return lists | {name: strings_at(column, rows) for name, column in self._labels.items()}
+
+    @property
+    def can_travel(self) -> bool:
+        return self._clips.can_travel
+
+
+class JoinedClips(Clips):
+    """Several sources in a row. `pieces` has them by the names that messages use."""
+
+    def __init__(self, pieces: Mapping[str, Clips]) -> None:
+        self._pieces = list(pieces.values())
+        self._starts = np.cumsum([0, *map(len, self._pieces)])
+        self.mel, self.extras = _one_mel(pieces), _common_extras(pieces)
+        self.problems = [problem for piece in self._pieces for problem in piece.problems]
+        self.stores = [store for piece in self._pieces for store in piece.stores]
+        check_vectors(pieces)
+        vectors = [piece.vectors for piece in self._pieces if piece.vectors is not None]
+        self.vectors = SpeakerVectors.join(vectors) if vectors else None
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        tables = [pa.table({name: piece.column(name)}) for piece in self._pieces]
+        return pa.concat_tables(tables, promote_options="permissive")[name]
+
+    def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
+        def read(piece: int, rows: Ints) -> list[dict[str, Any]]:
+            lists = self._pieces[piece].rows(rows, features=features, waveform=waveform)
+            return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+
+        rows = read_from_pieces(self._starts, positions, read)
+        names = {name: None for row in rows for name in row} or {"id": None}
+        wanted = (n for n in names if not n.startswith(EXTRA) or n[len(EXTRA) :] in self.extras)
+        return {name: [row.get(name) for row in rows] for name in wanted}
+
+    @property
+    def can_travel(self) -> bool:
+        return all(piece.can_travel for piece in self._pieces)
+
+
+def check_vectors(sources: Mapping[str, Clips]) -> None:
+    if len({clips.vectors is None for clips in sources.values()}) > 1:
+        lacking = next(name for name, clips in sources.items() if clips.vectors is None)
+        raise DataError(
+            f"The {lacking} clips have no speaker vectors, and the others have. "
+            f"Pass speaker_embeddings= for all of them."
+        )
+
+
+def _one_mel(pieces: Mapping[str, Clips]) -> LogMel:
+    (first_name, first), *others = pieces.items()
+    for name, clips in others:
+        if clips.mel != first.mel:
+            raise UsageError(
+                f"{name} has the spectrogram {clips.mel!r}, and {first_name} has {first.mel!r}. "
+                f"Prepare them with the same mel=."
+            )
+    return first.mel
+
+
+def _common_extras(pieces: Mapping[str, Clips]) -> dict[str, ExtraLayout | None]:
+    common = {}
+    for name, layout in {
+        k: v for clips in pieces.values() for k, v in clips.extras.items()
+    }.items():
+        if lacking := [n for n, clips in pieces.items() if clips.extras.get(name, "") != layout]:
+            message = f"The extra {name!r} is left out, since {lacking[0]} lacks it or differs."
+            warnings.warn(message, TTSDataWarning, stacklevel=2)
+        else:
+            common[name] = layout
+    return common
+
+
+def as_strings(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
+    """In one piece, for `strings_at`."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column.cast(pa.large_string())
+
+
+def strings_at(column: pa.LargeStringArray, rows: Sequence[int]) -> list[Any]:
+    """`column.take(rows).to_pylist()`, which is several times as slow for a batch's few rows."""
+    if column.null_count:
+        is_empty = column.null_count == len(column)
+        return [None] * len(rows) if is_empty else [column[row].as_py() for row in rows]
+    _, offsets, data = column.buffers()
+    ends, text = memoryview(offsets).cast("q")[column.offset :], memoryview(data or b"")
+    return [str(text[ends[row] : ends[row + 1]], "utf-8") for row in rows]

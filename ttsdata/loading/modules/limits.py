@@ -1,0 +1,100 @@
+"""Read a dataset's texts once, and keep the clips that the model and the budget can take."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ttsdata.corpus import Problem
+from ttsdata.frontend import TextFrontend
+from ttsdata.loading.dataset import TTSDataset
+from ttsdata.loading.planning import Ints
+from ttsdata.spec import BatchSpec
+from ttsdata.store.cache import cached_table
+
+# Which clips have it, its kind, and its message.
+Fault = tuple[NDArray[np.bool_], str, str]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Clips to batch, with each one's unsampled number of tokens."""
+
+    dataset: TTSDataset
+    tokens: Ints
+
+    def where(self, chosen: NDArray[np.bool_]) -> Self:
+        return self if chosen.all() else type(self)(self.dataset._take(chosen), self.tokens[chosen])
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`widths` gives the width of batch that each clip needs, in the unit of `budget`."""
+
+    frontend: TextFrontend
+    language: str | None
+    spec: BatchSpec
+    widths: Callable[[TTSDataset], Ints]
+    budget: Callable[[TTSDataset], int | None]
+
+    def of_texts(self, dataset: TTSDataset, cache: Path) -> tuple[Split, list[Problem]]:
+        """The clips whose texts fit, now spoken. Losses are reported every time."""
+        if dataset._clips.vectors is not None:
+            dataset._clips.vectors.check_width(self.spec.speaker_width)
+        spoken = self.frontend.read(
+            dataset.column("text"),
+            pa.repeat(self.language, len(dataset)) if self.language else dataset.column("language"),
+            ids=dataset.column("id"),
+            num_workers=None,
+            cache=functools.partial(cached_table, cache),
+        )
+        spoken.report.enforce()
+        split = Split(dataset.with_spoken(spoken.texts), np.asarray(spoken.tokens, np.int64))
+        most = self.spec.max_tokens
+        faults = [
+            (np.asarray(spoken.is_blank), "empty_text", "nothing in the text can be spoken"),
+            (
+                split.tokens > most,
+                "too_many_tokens",
+                f"it has {{tokens}} tokens, and the model takes {most}",
+            ),
+        ]
+        return self._without(split, faults)
+
+    def of_audio(self, split: Split) -> tuple[Split, list[Problem]]:
+        dataset, spec = split.dataset, self.spec
+        frames = spec.kept_frames(dataset.frames)
+        stored = spec.kept_frames(dataset.column("frames").to_numpy())
+        most = spec.max_frames
+        faults = [
+            (stored == 0, "too_short", f"it has fewer than {spec.reduction_factor} frames"),
+            (
+                frames > most,
+                "too_long",
+                f"it has {{frames}} frames ({{seconds:.1f}} s), and the model takes {most}",
+            ),
+            (
+                self.widths(dataset) > (self.budget(dataset) or np.inf),
+                "too_long",
+                "at {seconds:.2f} s it is longer than a whole batch; raise max_batch_seconds",
+            ),
+        ]
+        return self._without(split, faults)
+
+    def _without(self, split: Split, faults: Sequence[Fault]) -> tuple[Split, list[Problem]]:
+        fault = np.select([found for found, _, _ in faults], range(len(faults)), -1)
+        unfit, problems = split.where(fault >= 0), []
+        columns = [unfit.dataset.column(name).to_pylist() for name in ("id", "where")]
+        frames, rate = unfit.dataset.frames, unfit.dataset.mel.frame_rate
+        for row, (id, where, number) in enumerate(zip(*columns, fault[fault >= 0], strict=True)):
+            _, kind, message = faults[number]
+            facts = {"frames": self.spec.kept_frames(frames[row]), "seconds": frames[row] / rate}
+            problems.append(
+                Problem(id, kind, where, message.format(tokens=unfit.tokens[row], **facts))
+            )
+        return split.where(fault < 0), problems

@@ -1,0 +1,173 @@
+"""Apply `augment=` and `transforms=`, with random numbers from the seed, the epoch and the id."""
+
+import copy
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+import xxhash
+
+from ttsdata.errors import AudioError, DataError, TTSDataWarning, UsageError
+from ttsdata.loading.example import Example
+from ttsdata.loading.planning import Ints
+from ttsdata.options import OptionGroup
+
+Augmentation = Callable[..., Any]
+Transform = Callable[..., Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transforms(OptionGroup):
+    """The functions of one split. Outside training there is no augmentation, and one epoch."""
+
+    augment: Sequence[Augmentation] = ()
+    transforms: Sequence[Transform] = ()
+    train: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if classes := [step.__name__ for step in self.steps if isinstance(step, type)]:
+            raise UsageError(f"Give an object such as {classes[0]}(), not the class.")
+
+    @property
+    def steps(self) -> list[Any]:
+        return [*self.augment, *self.transforms]
+
+    def copied(self, *, train: bool) -> Self:
+        """For other clips. An object that has a `setup` is copied, with what it has learnt."""
+
+        def copies(steps: Sequence[Any]) -> list[Any]:
+            return [copy.copy(step) if hasattr(step, "setup") else step for step in steps]
+
+        augment = copies(self.augment) if train else []
+        return type(self)(augment=augment, transforms=copies(self.transforms), train=train)
+
+    def set_up(self, dataset: Any, *, has_audio: bool) -> None:
+        """`dataset` gives the split's clips as they are stored."""
+        if self.augment and not has_audio:
+            raise UsageError("augment= changes nothing in a batch without features or waveforms.")
+        for step in self.steps:
+            if hasattr(step, "setup"):
+                step.setup(dataset, self.train)
+        fixed = _along_the_clip(dataset.layouts)
+        for step in self.augment if fixed else ():
+            if not np.array_equal(_bound([step], dataset.frames), dataset.frames):
+                raise _length_changes(step, fixed[0])
+
+    @property
+    def changes_lengths(self) -> bool:
+        return any(hasattr(step, "frames") for step in self.steps)
+
+    def frames(self, lengths: Ints) -> Ints:
+        """The most frames that each clip can come to."""
+        return _bound(self.steps, lengths)
+
+    def apply(
+        self, example: Example, draw: tuple[int, int | None, int], *, features: bool, waveform: bool
+    ) -> Example:
+        """`draw` is the seed, the epoch if anyone gave it, and the repeat's number."""
+        seed, epoch, repeat = draw
+        name = xxhash.xxh3_64_intdigest(example.id.encode())
+        for stream, steps in enumerate((self.augment, self.transforms)):
+            if not steps:
+                continue
+            entropy = [seed % 2**64, (epoch or 0) if self.train else 0, repeat, stream]
+            rng = np.random.default_rng(np.random.SeedSequence(name, spawn_key=entropy))
+            before = rng.bit_generator.state if epoch is None and self.train else None
+            if stream == 0:
+                _augment(example, steps, rng, features=features, waveform=waveform)
+            for step in steps if stream == 1 else ():
+                example = _transform(example, step, rng)
+            if before is not None and before != rng.bit_generator.state:
+                _warn_of_one_epoch(self)
+        return example
+
+
+def _warn_of_one_epoch(transforms: Transforms) -> None:
+    if not vars(transforms).get("_has_warned"):
+        vars(transforms)["_has_warned"] = True
+        warnings.warn(
+            "Nothing says which epoch this is, so each clip gets the same random draw every time. "
+            "Use BucketSampler, or call dataset.set_epoch(n) before each epoch.",
+            TTSDataWarning,
+            stacklevel=5,
+        )
+
+
+def _augment(
+    example: Example, steps: Sequence[Any], rng: Any, *, features: bool, waveform: bool
+) -> None:
+    assert example.waveform is not None
+    assert example.mel is not None
+    mel, samples = example.mel, example.waveform.numpy()
+    for step in steps:
+        length, result = len(samples), _call(step, example, samples, mel.sample_rate, rng)
+        samples = np.asarray(result.detach().cpu() if torch.is_tensor(result) else result)
+        if samples.ndim != 1 or samples.dtype.kind != "f" or not np.isfinite(samples).all():
+            raise DataError(
+                f"The augmentation {_name(step)} gave {samples.dtype} of shape "
+                f"{list(samples.shape)} for clip {example.id!r}. It must give finite samples [M]."
+            )
+        samples = np.require(samples, np.float32, ["C", "W"])
+        if len(samples) != length and (fixed := _along_the_clip(example.layouts)):
+            raise _length_changes(step, fixed[0])
+    try:
+        mel.check_length(len(samples))
+    except AudioError as error:
+        raise AudioError(f"Clip {example.id!r}, once augmented: {error}", error.kind) from None
+    example.frames = mel.count_frames(len(samples))
+    example.features = mel(torch.from_numpy(samples)) if features else None
+    example.waveform = torch.from_numpy(samples) if waveform else None
+
+
+def _transform(example: Example, step: Any, rng: Any) -> Example:
+    text, spoken, frames, samples = example.text, example.spoken, example.frames, _samples(example)
+    result = _call(step, example, example, rng)
+    if not isinstance(result, Example):
+        raise UsageError(
+            f"The transform {_name(step)} returned {result!r:.60} for clip {example.id!r}. "
+            f"It must return the Example."
+        )
+    # What followed from the old text or samples must not win over the new.
+    if result.text != text and result.spoken == spoken:
+        result.spoken = None
+    if _samples(result) != samples and result.frames == frames:
+        result.frames = None
+    return result
+
+
+def _samples(example: Example) -> int | None:
+    return None if example.waveform is None else len(example.waveform)
+
+
+def _call(step: Any, example: Example, *arguments: Any) -> Any:
+    try:
+        return step(*arguments)
+    except Exception as error:
+        error.add_note(f"In {_name(step)}, for clip {example.id!r}.")
+        raise
+
+
+def _bound(steps: Sequence[Any], lengths: Ints) -> Ints:
+    for step in steps:
+        if hasattr(step, "frames"):
+            lengths = np.ceil(step.frames(lengths.copy())).astype(np.int64)
+    return lengths
+
+
+def _along_the_clip(layouts: Any) -> list[str]:
+    return [name for name, layout in layouts.items() if layout.axis != "clip"]
+
+
+def _length_changes(step: Any, extra: str) -> UsageError:
+    return UsageError(
+        f"The augmentation {_name(step)} changes a clip's length, and the extra {extra!r} "
+        f"describes the clean clip, so they would no longer fit. Leave one of them out."
+    )
+
+
+def _name(step: Any) -> str:
+    return str(getattr(step, "__name__", type(step).__name__))

@@ -1,0 +1,103 @@
+"""Read clips' arrays out of shards, and check each one the first time."""
+
+import mmap
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ttsdata.store.files import SHARDS, StoreFiles
+from ttsdata.store.shards import ArrayType, array_checksum, version_1_values
+
+Ints = NDArray[np.int64]
+
+# Linux allows a process 65,530 mappings.
+_MOST_MAPPED = 8192
+
+
+def shared_flags(count: int) -> mmap.mmap:
+    """A byte for each, which forked workers share, so that a later epoch checks nothing."""
+    return mmap.mmap(-1, max(count, 1))
+
+
+class ArrayReader:
+    """Read-only views of one product's arrays, by row of `places`.
+
+    `places` has each clip's `shard`, `offset`, `length` and `checksum`.
+    """
+
+    def __init__(self, files: StoreFiles, places: pa.Table, array_type: ArrayType) -> None:
+        self._files = files
+        self._dtype, self._shape = np.dtype(array_type.dtype), array_type.shape
+        shards = places["shard"].chunk(0)
+        self._names, self.shard_numbers = shards.dictionary, shards.indices.to_numpy()
+        self._places = places
+        self._mapped: OrderedDict[int, Any] = OrderedDict()
+        self._start()
+
+    def _start(self) -> None:
+        columns = (self._places[name].chunk(0) for name in ("offset", "length", "checksum"))
+        self._offsets, self._lengths, self._checksums = (column.to_numpy() for column in columns)
+        self._is_checked = shared_flags(len(self._offsets))
+
+    def name(self, shard: int) -> str:
+        return f"{SHARDS}/{self._names[shard].as_py()}"
+
+    def read(self, rows: Ints) -> list[NDArray[Any]]:
+        arrays, mapped, is_checked = [], self._mapped, self._is_checked
+        places = (self.shard_numbers[rows], self._offsets[rows], self._lengths[rows])
+        for row, shard, offset, length in zip(*(c.tolist() for c in (rows, *places)), strict=True):
+            buffer = mapped[shard] if shard in mapped else self._map(shard)
+            array = self._view(buffer, offset, length, shard)
+            if not is_checked[row]:
+                self._check(array, row, shard)
+                is_checked[row] = True
+            arrays.append(array)
+        return arrays
+
+    def _view(self, buffer: Any, offset: int, length: int, shard: int) -> NDArray[Any]:
+        try:
+            return np.ndarray((length, *self._shape), self._dtype, buffer, offset)
+        except (TypeError, ValueError):
+            raise self._files.damaged(self.name(shard), "is truncated") from None
+
+    def _check(self, array: NDArray[Any], row: int, shard: int) -> None:
+        if array_checksum(array) != self._checksums[row]:
+            self._mapped.pop(shard, None)  # it may be mended, in a new file
+            raise self._files.damaged(self.name(shard), "is damaged: a clip fails its checksum")
+
+    def _map(self, shard: int) -> Any:
+        if len(self._mapped) >= _MOST_MAPPED:
+            self._mapped.popitem(last=False)
+        self._mapped[shard] = found = self._load(shard)
+        return found
+
+    def _load(self, shard: int) -> Any:
+        return memoryview(self._files.buffer(self.name(shard))).toreadonly()
+
+
+class Version1Reader(ArrayReader):
+    """Format 1 has only each clip's `shard` and `row`, so a shard is checked as a whole."""
+
+    def __init__(self, files: StoreFiles, places: pa.Table) -> None:
+        super().__init__(files, places, ArrayType("float32", ()))
+
+    def _start(self) -> None:
+        self._rows = self._places["row"].chunk(0).to_numpy()
+        self._is_checked = shared_flags(len(self._names))
+
+    def read(self, rows: Ints) -> list[NDArray[Any]]:
+        arrays = []
+        places = zip(self.shard_numbers[rows].tolist(), self._rows[rows].tolist(), strict=True)
+        for shard, row in places:
+            starts, values = self._mapped.get(shard) or self._map(shard)
+            arrays.append(values[starts[row] : starts[row + 1]])
+        return arrays
+
+    def _load(self, shard: int) -> Any:
+        fetch = self._files.buffer if self._is_checked[shard] else self._files.checked
+        values, starts = version_1_values(pa.ipc.open_file(fetch(self.name(shard))).read_all())
+        self._is_checked[shard] = True
+        return starts.data, values

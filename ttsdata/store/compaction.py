@@ -1,0 +1,96 @@
+"""Move the live clips out of shards that are mostly dead, so that those can be deleted."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.store.catalog import ShardCatalog, as_keys
+from ttsdata.store.files import SHARDS, DamageError, StoreFiles
+from ttsdata.store.header import files_of
+from ttsdata.store.indexing import with_files
+from ttsdata.store.part import PLACE_COLUMNS, array_types, places_in, with_places
+from ttsdata.store.shards import (
+    MOST_CLIPS,
+    ClipFacts,
+    ShardSummary,
+    ShardWriter,
+    read_array,
+    summarize,
+)
+
+_LEAST_LIVE_SHARE = 0.5
+
+
+def compact(files: StoreFiles, indexes: Sequence[pa.Table]) -> list[pa.Table]:
+    """The same indexes, pointing into no shard of which they all use less than half."""
+    sizes = {name: size for index in indexes for name, size in files_of(index).items()}
+    live: dict[str, int] = defaultdict(int)  # a bit for each row
+    for index in indexes:
+        for product in array_types(index):
+            places = places_in(index, product).select(["shard", "row"])
+            rows = places.cast(pa.schema({"shard": pa.string(), "row": pa.int32()}))
+            grouped = rows.group_by("shard", use_threads=False).aggregate([("row", "list")])
+            for name, own in zip(*grouped.to_pydict().values(), strict=True):
+                live[f"{SHARDS}/{name}"] |= sum(1 << row for row in set(own))
+    moved = _move_out(files, live, sizes)
+    return [_repointed(index, moved) for index in indexes]
+
+
+def _move_out(
+    files: StoreFiles, live: dict[str, int], sizes: dict[str, int]
+) -> dict[str, tuple[ShardSummary, ShardCatalog]]:
+    """Each sparse shard, with the catalog of the new shards that hold its live clips."""
+    writers: dict[tuple[str, str], ShardWriter] = {}
+    sparse: dict[str, tuple[ShardSummary, ShardWriter]] = {}
+    for name, bits in sorted(live.items()):
+        if bits.bit_count() >= _LEAST_LIVE_SHARE * MOST_CLIPS:
+            continue
+        rows = [row for row in range(bits.bit_length()) if bits >> row & 1]
+        try:
+            shard = summarize(files, name, sizes[name])
+            if len(rows) >= _LEAST_LIVE_SHARE * len(shard.rows):
+                continue
+            facts = shard.rows.take(rows).to_pylist()
+            arrays = [read_array(files, shard, *map(row.pop, PLACE_COLUMNS[2:])) for row in facts]
+        except DamageError:  # reading it will say so
+            continue
+        kind = name.partition("/")[2].rpartition("-")[0], shard.generation
+        writer = writers.setdefault(kind, ShardWriter(files, *kind))
+        for row, array in zip(facts, arrays, strict=True):
+            writer.add(ClipFacts(**row), array)
+        sparse[name] = shard, writer
+    catalogs = {}
+    for writer in writers.values():
+        writer.flush()
+        catalogs[writer] = ShardCatalog(writer.written)
+    return {name: (shard, catalogs[writer]) for name, (shard, writer) in sparse.items()}
+
+
+def _repointed(index: pa.Table, moved: dict[str, tuple[ShardSummary, ShardCatalog]]) -> pa.Table:
+    sizes = files_of(index)
+    if not sizes.keys() & moved.keys():
+        return index
+    for product in array_types(index):
+        places = places_in(index, product)
+        pieces, order = [_plain(places)], np.arange(len(index))
+        for name in places["shard"].chunk(0).dictionary.to_pylist():
+            if f"{SHARDS}/{name}" in moved:
+                old, catalog = moved[f"{SHARDS}/{name}"]
+                rows = np.flatnonzero(pc.equal(pieces[0]["shard"], name))
+                keys = as_keys(old.rows["fingerprint"].take(places["row"].take(rows)))
+                new, shards = catalog.places(keys)
+                order[rows] = sum(map(len, pieces)) + np.arange(len(rows))
+                pieces.append(_plain(new))
+                sizes |= {shard.name: shard.size for shard in shards}
+        joined = pa.concat_tables(pieces).take(order).combine_chunks()
+        encoded = joined.set_column(0, "shard", joined["shard"].dictionary_encode())
+        index = with_places(index, product, encoded)
+    return with_files(index, {name: size for name, size in sizes.items() if name not in moved})
+
+
+def _plain(places: pa.Table) -> pa.Table:
+    places = places.select(PLACE_COLUMNS).replace_schema_metadata()
+    return places.set_column(0, "shard", places["shard"].cast(pa.string()))

@@ -1,0 +1,245 @@
+"""Find each clip in the shards that exist, and have the rest computed."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from ttsdata.audio.column import sources
+from ttsdata.errors import AudioError
+from ttsdata.executors import Executor, open_executor
+from ttsdata.hashing import hash_each
+from ttsdata.progress import progress_bar, shows_progress
+from ttsdata.store.arrays import Ints
+from ttsdata.store.catalog import Keys, ShardCatalog, as_column, as_keys
+from ttsdata.store.extraction import Array, ClipOrder, Extraction, agree, disagrees_with_itself
+from ttsdata.store.files import DamageError, StoreFiles
+from ttsdata.store.inventory import Inventory
+from ttsdata.store.job import LENGTH, Job, Product
+from ttsdata.store.options import PrepareOptions
+from ttsdata.store.shards import MOST_CLIPS, ShardSummary, read_array
+from ttsdata.store.texts import texts_of
+from ttsdata.store.worker import Assignment, ClipFailure, ShardWorker, Target
+
+
+class Computation:
+    """After `run`, the catalogs hold every product of every clip that is still in `is_kept`.
+
+    `clips` has a corpus's columns, and each clip's `stamp`.
+    """
+
+    def __init__(self, files: StoreFiles, job: Job, clips: pa.Table, inventory: Inventory) -> None:
+        self._files, self._job, self._clips = files, job, clips
+        self._inventory, self._extraction = inventory, Extraction(job)
+        self._catalogs = {name: inventory.catalog(p.prefix) for name, p in job.products.items()}
+        self._generations = dict.fromkeys(job.products, "")
+        self._fingerprints = np.zeros((len(clips), 2), np.uint64)  # until a clip has been read
+        self.texts = texts_of(clips, job)
+        self.is_kept = np.ones(len(clips), bool)
+        self.failures: dict[int, ClipFailure] = {}
+        self.computed = {name: np.zeros(len(clips), bool) for name in job.products}
+
+    def run(self, options: PrepareOptions) -> None:
+        if not options.verify:
+            lengths = self._catalogs[LENGTH].rows.select(self._inventory.stamps.schema.names)
+            seen = pa.concat_tables([self._inventory.stamps, lengths])
+            found = pc.index_in(self._clips["stamp"], seen["stamp"])
+            self._fingerprints = as_keys(seen["fingerprint"].take(found))
+        pending = list(self._job.products.values())
+        while pending and self.is_kept.any():
+            stage = self._next_stage(pending, options)
+            pending = [product for product in pending if product not in stage]
+            unproven = [p for p in stage if not p.is_trusted and not self._keep_what_agrees(p)]
+            self._compute(stage, options)
+            lengths = self._catalogs[LENGTH]
+            if sum(self._catalogs[p.name].forget_older_unlike(lengths) for p in stage):
+                self._compute(stage, options)
+            for product in unproven:
+                self._agrees(product, self._catalogs[product.name], is_new=True)
+
+    @property
+    def fingerprints(self) -> pa.Array:
+        return as_column(self._fingerprints[self.is_kept])
+
+    def places(self, name: str) -> tuple[pa.Table, list[ShardSummary]]:
+        """Where the kept clips' arrays of this product are."""
+        return self._catalogs[name].places(self._keys(name, np.flatnonzero(self.is_kept)))
+
+    def read(self, name: str, positions: Ints, catalog: ShardCatalog | None = None) -> list[Array]:
+        places, shards = (catalog or self._catalogs[name]).places(self._keys(name, positions))
+        numbers = places["shard"].chunk(0).indices.to_pylist() if len(places) else []
+        rows = places.select(["offset", "length", "checksum"]).to_pylist()
+        pairs = zip(numbers, rows, strict=True)
+        return [read_array(self._files, shards[number], **row) for number, row in pairs]
+
+    def _salts(self, name: str, positions: Ints) -> Keys:
+        """What else an array depends on than the audio: the text, and other products."""
+        product, salts = self._job.products[name], np.zeros(len(positions), np.uint64)
+        if product.uses_text and self.texts is not None:
+            salts += self.texts["salt"].to_numpy()[positions]
+        for needed in product.needs:
+            places, _ = self._catalogs[needed].places(self._keys(needed, positions))
+            salts = salts * np.uint64(3) + places["checksum"].to_numpy()
+        return salts
+
+    def _keys(self, name: str, positions: Ints) -> Keys:
+        keys = self._fingerprints[positions]
+        keys[:, 0] ^= self._salts(name, positions)
+        return keys
+
+    def _next_stage(self, pending: list[Product], options: PrepareOptions) -> list[Product]:
+        """The products that can be made from one decoding of each clip, in the same processes."""
+        waiting = {product.name for product in pending}
+
+        def is_ready(product: Product) -> bool:
+            # Stored results of a user's code can only be checked once the clips are known.
+            needs_check = not product.is_trusted and bool(self._catalogs[product.name].shards)
+            return not waiting & {*product.needs, *([LENGTH] if needs_check else [])}
+
+        ready = list(filter(is_ready, pending))
+        return [product for product in ready if not _stays_here(product, options)] or ready
+
+    def _keep_what_agrees(self, product: Product) -> bool:
+        """Forget what other versions of a user's code stored. Returns whether anything is left."""
+        catalog = self._catalogs[product.name]
+        sound = [
+            generation
+            for generation in dict.fromkeys(shard.generation for shard in catalog.shards)
+            if self._agrees(product, catalog.only(lambda s, g=generation: s.generation == g))  # type: ignore[misc]
+        ]
+        self._catalogs[product.name] = catalog.only(lambda shard: shard.generation in sound)
+        self._generations[product.name] = sound[0] if sound else uuid.uuid4().hex[:16]
+        return bool(sound)
+
+    def _agrees(self, product: Product, catalog: ShardCatalog, *, is_new: bool = False) -> bool:
+        """Compute the shortest and the longest of the stored clips again, and compare."""
+        held = np.flatnonzero(self.is_kept)
+        held = held[catalog.holds(self._keys(product.name, held))]
+        if not len(held):
+            return False
+        samples = catalog.places(self._keys(product.name, held))[0]["samples"].to_numpy()
+        probes = np.unique(held[[samples.argmin(), samples.argmax()]])
+        try:
+            stored = self.read(product.name, probes, catalog)
+            for order, array in zip(self._orders(probes, [product]), stored, strict=True):
+                if not agree(array, now := self._extraction.alone(product, order)):
+                    if is_new or not agree(now, self._extraction.alone(product, order)):
+                        raise disagrees_with_itself(product, order.id)
+                    return False
+        except (AudioError, DamageError):
+            return False
+        return True
+
+    def _compute(self, stage: Sequence[Product], options: PrepareOptions) -> None:
+        kept = np.flatnonzero(self.is_kept)
+        lacks = [~self._catalogs[p.name].holds(self._keys(p.name, kept)) for p in stage]
+        due = kept[np.any(lacks, axis=0)]
+        if not len(due):
+            return
+        targets = [
+            Target(product, self._generations[product.name], self._catalogs[product.name].known())
+            for product in stage
+        ]
+        where = (
+            ("local", 0)
+            if _stays_here(stage[0], options)
+            else (options.executor, options.num_workers)
+        )
+        on_gpu = any(_is_on_gpu(product) for product in stage)
+        new: dict[str, list[ShardSummary]] = {product.name: [] for product in stage}
+        with (
+            open_executor(*where, clips=len(due)) as executor,
+            progress_bar("Preparing", len(due), shown=shows_progress(options.progress)) as advance,
+            ThreadPoolExecutor(1) as syncing,  # a head start, so that the commit waits less
+        ):
+            worker = ShardWorker(self._files, self._job, targets)
+            for result in executor.map(worker, self._tasks(due, stage, executor), on_gpu=on_gpu):
+                for position, fingerprint in result.fingerprints.items():
+                    self._fingerprints[position] = np.frombuffer(fingerprint, "<u8")
+                self.failures |= result.failures
+                self.is_kept[list(result.failures)] = False
+                for name, positions in result.computed.items():
+                    self.computed[name][positions] = True
+                for name, shards in result.shards.items():
+                    new[name] += shards
+                    syncing.submit(self._files.sync, [shard.name for shard in shards])
+                advance(len(result.fingerprints.keys() | result.failures.keys()))
+        for name, shards in new.items():
+            self._catalogs[name].add(sorted(shards, key=lambda shard: shard.name))
+
+    def _tasks(
+        self, due: Ints, stage: Sequence[Product], executor: Executor
+    ) -> Iterator[list[Assignment]]:
+        """A task becomes a shard. They shrink towards the end, so that workers finish together."""
+        due = due[np.argsort(_dealing_keys(self._clips)[due], kind="stable")]
+        salts = {product.name: self._salts(product.name, due) for product in stage}
+        least = max(8, *(product.extractor.batch_size for product in stage))
+        start = 0
+        while start < len(due):
+            size = (len(due) - start) // (4 * executor.workers)
+            end = start + min(max(size, least), MOST_CLIPS)
+            positions = due[start:end]
+            stamps = self._clips["stamp"].take(positions).to_pylist()
+            rows = zip(positions.tolist(), self._orders(positions, stage), stamps, strict=True)
+            yield [
+                Assignment(*row, {name: int(own[start + n]) for name, own in salts.items()})
+                for n, row in enumerate(rows)
+            ]
+            start = end
+
+    def _orders(self, positions: Ints, products: Sequence[Product]) -> list[ClipOrder]:
+        inputs = {
+            name: [
+                array[0, ...] if self._job.products[name].extractor.axis == "clip" else array
+                for array in self.read(name, positions)
+            ]
+            for name in {name for product in products for name in product.needs}
+        }
+        return orders_for(self._clips, self.texts, positions, inputs)
+
+
+def orders_for(
+    clips: pa.Table, texts: pa.Table | None, positions: Ints, inputs: dict[str, list[Array]]
+) -> list[ClipOrder]:
+    # `take` would first join all chunks of the column, whose cells may hold whole recordings.
+    audio = [next(sources(clips["audio"].slice(position, 1))) for position in positions.tolist()]
+    ids = clips["id"].take(positions).to_pylist()
+    words: list[dict[str, str]] = [{}] * len(ids)
+    if texts is not None:
+        words = texts.select(["text", "language", "spoken"]).take(positions).to_pylist()
+    return [
+        ClipOrder(ids[n], audio[n], **words[n], extras={k: v[n] for k, v in inputs.items()})
+        for n in range(len(ids))
+    ]
+
+
+def _dealing_keys(clips: pa.Table) -> Keys:
+    """Neighbours in a corpus share a speaker, so clips are dealt into shards by a hash.
+
+    The cells of one Parquet row group, and the slices of one recording, stay together, since
+    they are read together.
+    """
+    field = {name: pc.struct_field(clips["audio"], name) for name in ("path", "row_group", "start")}
+    is_shared = pc.and_(
+        field["path"].is_valid(), pc.or_(field["row_group"].is_valid(), field["start"].is_valid())
+    )
+    keys = hash_each(pc.if_else(is_shared, field["path"], clips["id"]))
+    groups = field["row_group"].fill_null(0).to_numpy().astype(np.uint64)
+    return np.asarray(keys + groups * np.uint64(0x9E3779B97F4A7C15))
+
+
+def _is_on_gpu(product: Product) -> bool:
+    return str(product.extractor.device).startswith("cuda")
+
+
+def _stays_here(product: Product, options: PrepareOptions) -> bool:
+    """A forked worker cannot use the GPU of its parent, and several would not fit on it."""
+    extractor = product.extractor
+    is_on_device = str(extractor.device or "cpu") != "cpu"
+    may_use_cuda = not extractor._is_ours and bool(torch.cuda.is_initialized())
+    is_local = options.executor == "local"
+    return extractor._stays_in_caller or (is_local and (is_on_device or may_use_cuda))

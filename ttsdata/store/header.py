@@ -1,0 +1,152 @@
+"""`store.json`: what a store holds, and which edition is current.
+
+The header names one edition table. That names the index of each part, and an index names the
+shards and tables that it needs. So replacing the header switches from one whole edition to the
+next. In format 1 the header names the only index itself.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ttsdata.errors import PathError, StoreError
+from ttsdata.extract import ExtraLayout
+from ttsdata.extract.basic import features_key
+from ttsdata.hashing import digest
+from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, StoreFiles
+
+FORMAT = "ttsdata-store"
+VERSION = 2
+LOCK = "ttsdata.lock"
+
+
+@dataclass(frozen=True)
+class StoredProduct:
+    """One array for each clip, in the shards whose names begin with `prefix`."""
+
+    prefix: str
+    axis: str = "own"
+    pad_value: float = 0
+    counts_frames: bool = False
+
+    @property
+    def layout(self) -> ExtraLayout:
+        return ExtraLayout(self.axis, self.pad_value, self.counts_frames)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """The contents of `store.json`.
+
+    Attributes:
+        mel_subclass: the key of the subclass of LogMel that made the features, if one did.
+        tokenizer: names the frontend whose ids the extras along the tokens follow.
+        made_from: a hash of the corpus and the options. None if some clip may yet succeed.
+        origin: what the corpus was read from.
+        edition: the table that names everything else.
+    """
+
+    version: int = VERSION
+    clips: int = 0
+    mel: dict[str, Any]
+    mel_subclass: str | None = None
+    cleaning: dict[str, Any]
+    dtype: str
+    products: dict[str, StoredProduct]
+    kept: list[str] = field(default_factory=list)
+    tokenizer: str | None = None
+    speaker_vectors: bool = False
+    made_from: str | None = None
+    origin: str | None = None
+    edition: str = ""
+
+    def to_bytes(self) -> bytes:
+        facts = {"format": FORMAT, **asdict(self)}
+        return (json.dumps({**facts, "checksum": digest(facts)}, indent=2) + "\n").encode()
+
+
+def read_header(files: StoreFiles) -> Header:
+    if header := parse_header(files):
+        return header
+    place = files.location
+    make_one = f"`ttsdata prepare CORPUS {place}`"
+    if files.read_header() is not None:
+        raise StoreError(
+            f"{place}/{HEADER} is damaged or not ours. Copy the store again, or repair it with "
+            f"`ttsdata prepare CORPUS {place} --verify`."
+        )
+    if files.sizes(SHARDS) or (isinstance(place, Path) and (place / LOCK).exists()):
+        raise StoreError(f"The store at {place} is unfinished. Continue it with {make_one}.")
+    if isinstance(place, Path) and place.exists():
+        raise StoreError(f"{place} is not a store: it has no {HEADER}. `prepare` makes one.")
+    raise PathError(f"There is no store at {place}. Make one with {make_one}.")
+
+
+def parse_header(files: StoreFiles, data: bytes | None = None) -> Header | None:
+    """None if it is absent, damaged or someone else's. A newer version's is an error."""
+    try:
+        facts = json.loads(data or files.read_header() or b"")
+    except ValueError:
+        return None
+    if not isinstance(facts, dict) or facts.get("format") != FORMAT:
+        return None
+    version, checksum = facts.get("version"), facts.pop("checksum", None)
+    is_flipped = checksum == digest({**facts, "version": VERSION}) and version == VERSION + 1
+    if isinstance(version, int) and version > VERSION:
+        raise StoreError(
+            f"The store at {files.location} has format version {version}, from a newer ttsdata; "
+            f"this one reads up to version {VERSION}. Upgrade ttsdata, or use another folder."
+            + (" (Or its store.json is damaged: delete it, and prepare.)" if is_flipped else "")
+        )
+    with suppress(KeyError, TypeError, AttributeError):
+        if version == 1 and checksum is None:
+            return _from_version_1(facts)
+        if checksum == digest(facts) and FINISHED.fullmatch(facts["edition"]):
+            del facts["format"]
+            products = {name: StoredProduct(**one) for name, one in facts.pop("products").items()}
+            return Header(**facts, products=products)
+    return None
+
+
+def _from_version_1(facts: dict[str, Any]) -> Header | None:
+    """It has no checksum, so its settings are checked later, against the shards' names."""
+    mel, cleaning, dtype = facts["mel"], facts["cleaning"], facts["dtype"]
+    key = features_key(mel, cleaning, dtype)
+    products = {"features": StoredProduct(f"features-{key}", "frames")}
+    if facts["waveforms"]:
+        products["waveform"] = StoredProduct(f"waveform-{digest(mel['sample_rate'], cleaning)}")
+    if not FINISHED.fullmatch(facts["index"]):
+        return None
+    return Header(
+        version=1,
+        clips=facts["clips"],
+        mel=mel,
+        cleaning=cleaning,
+        dtype=dtype,
+        products=products,
+        speaker_vectors=facts["speaker_vectors"],
+        edition=facts["index"],
+    )
+
+
+def recover_header(files: StoreFiles) -> Header | None:
+    """The header, or if that is damaged, the copy in an edition table."""
+    header = parse_header(files)
+    for name in [] if header else files.sizes(TABLES, "edition-"):
+        with suppress(StoreError):
+            header = parse_header(files, files.table(name).schema.metadata[b"header"])
+    return header
+
+
+def files_of(table: pa.Table) -> dict[str, int]:
+    """The size of each file that an edition table or an index needs, by its name in the store."""
+    files: dict[str, int] = json.loads(table.schema.metadata[b"files"])
+    for name in files:
+        subfolder, _, base = name.partition("/")
+        if subfolder not in (SHARDS, TABLES) or not FINISHED.fullmatch(base):
+            raise StoreError(f"An index names a file that is not the store's: {name}")
+    return files

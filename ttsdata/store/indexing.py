@@ -1,0 +1,113 @@
+"""From what was computed to a part's index, and from indexes to a new edition."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.corpus import PROBLEM_SCHEMA, Problem
+from ttsdata.errors import DataError
+from ttsdata.store.computing import Computation
+from ttsdata.store.files import TABLES, StoreFiles
+from ttsdata.store.header import Header, files_of
+from ttsdata.store.job import LENGTH, Job
+from ttsdata.store.part import KEPT, with_places
+from ttsdata.store.shards import ArrayType, ShardSummary
+
+LABELS = ["id", "text", "speaker", "language", "where"]
+
+
+def make_index(clips: pa.Table, kept: Sequence[str], job: Job, work: Computation) -> pa.Table:
+    """A row for each clip that was kept, in the corpus's order."""
+    fields = clips["audio"].flatten()
+    fields[1] = pa.nulls(len(clips), pa.large_binary())  # where the audio is, never its bytes
+    columns = {name: clips[name] for name in [*LABELS, "stamp"]}
+    columns["audio"] = pc.make_struct(*fields, field_names=clips["audio"].type.names)
+    columns |= {KEPT + name: clips[KEPT + name] for name in kept}
+    if work.texts is not None:
+        columns |= {name: work.texts[name] for name in ("spoken", "ids_hash")}
+    index = pa.table(columns).filter(work.is_kept).append_column("fingerprint", work.fingerprints)
+    sizes: dict[str, int] = {}
+    types = {}
+    for name in job.products:
+        places, shards = work.places(name)
+        if name == LENGTH:
+            frames = job.mel.count_frames(places["samples"].to_numpy())
+            index = index.append_column("samples", places["samples"])
+            index = index.append_column("frames", pa.array(frames, pa.int32()))
+        index = with_places(index, name, places)
+        types[name] = _one_type(name, index["id"], places, shards)
+        sizes |= {shard.name: shard.size for shard in shards}
+    return index.replace_schema_metadata({"files": json.dumps(sizes), "types": json.dumps(types)})
+
+
+def _one_type(
+    name: str, ids: pa.ChunkedArray, places: pa.Table, shards: list[ShardSummary]
+) -> ArrayType:
+    numbers = places["shard"].chunk(0).indices.to_numpy()
+    counts: Counter[ArrayType] = Counter()
+    for shard, count in zip(shards, np.bincount(numbers).tolist(), strict=True):
+        counts[shard.array_type] += count
+    usual = counts.most_common(1)[0][0]
+    if len(counts) > 1:
+        is_odd = np.array([shard.array_type != usual for shard in shards])[numbers]
+        odd, other = int(is_odd.argmax()), int(is_odd.argmin())
+        kind = shards[numbers[odd]].array_type
+        subject = "The speaker encoder" if name.startswith(":") else f"The extractor {name!r}"
+        raise DataError(
+            f"{subject} gave clip {ids[odd].as_py()!r} {kind.dtype} of shape {list(kind.shape)}, "
+            f"and clip {ids[other].as_py()!r} {usual.dtype} of shape {list(usual.shape)}, not "
+            f"counting the axis. Only the first dimension may differ between clips."
+        )
+    return usual
+
+
+def findings_table(problems: Sequence[Problem], notes: Sequence[Problem]) -> pa.Table:
+    rows = [{**asdict(problem), "skipped": True} for problem in problems]
+    rows += [{**asdict(note), "skipped": False} for note in notes]
+    return pa.Table.from_pylist(rows, PROBLEM_SCHEMA.append(pa.field("skipped", pa.bool_())))
+
+
+def with_files(index: pa.Table, sizes: Mapping[str, int]) -> pa.Table:
+    """The index, saying that it needs just these files."""
+    listed = json.dumps(dict(sorted(sizes.items())))
+    return index.replace_schema_metadata({**index.schema.metadata, b"files": listed})
+
+
+def write_part(
+    files: StoreFiles, index: pa.Table, already_synced: Mapping[str, int]
+) -> dict[str, Any]:
+    """Write an index, make all that it needs durable, and return its row of the edition table."""
+    sizes = files_of(index)
+    name, size = files.write(index, TABLES, "part")
+    files.sync([name, *(needed for needed in sizes if needed not in already_synced)])
+    frames, counts = np.unique(index["frames"].to_numpy(), return_counts=True)
+    return {
+        "index": name,
+        "index_bytes": size,
+        "clips": len(index),
+        "samples": pc.sum(index["samples"]).as_py(),
+        "bytes": sum(sizes.values()),
+        "speakers": index["speaker"].unique().to_pylist(),
+        "frames": frames.tolist(),
+        "clips_by_frames": counts.tolist(),
+    }
+
+
+def commit(files: StoreFiles, header: Header, parts: Sequence[Mapping[str, Any]]) -> Header:
+    """Make these parts the current edition. The header is written last."""
+    sizes = {part["index"]: part["index_bytes"] for part in parts}
+    header = replace(header, clips=sum(part["clips"] for part in parts))
+    # The copy of the header serves a repair, and so need not name the table that it is in.
+    spare = replace(header, edition=f"edition-{'0' * 32}.arrow").to_bytes()
+    table = pa.Table.from_pylist(parts, metadata={"files": json.dumps(sizes), "header": spare})
+    name, _ = files.write(table, TABLES, "edition")
+    files.sync([name])
+    header = replace(header, edition=name.partition("/")[2])
+    files.write_header(header.to_bytes())
+    return header

@@ -1,0 +1,119 @@
+"""What to make of every clip: the extractors, each under its name and its key."""
+
+import graphlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ttsdata.audio.clean import Cleaning
+from ttsdata.audio.mel import LogMel
+from ttsdata.code_keys import keeping_key
+from ttsdata.errors import UsageError
+from ttsdata.extract import Extractor
+from ttsdata.extract.basic import Length, Spectrogram, Waveform
+from ttsdata.frontend import TextFrontend
+from ttsdata.hashing import digest
+from ttsdata.store.header import StoredProduct
+from ttsdata.store.options import ContentOptions
+from ttsdata.store.speakers import SpeakerVector
+
+# No extra's name begins with a colon.
+LENGTH, SPEAKER = ":length", ":speaker"
+_TAKEN = ("features", "waveform", "waveform_mask")
+
+
+@dataclass(frozen=True)
+class Product:
+    """An extractor as a store knows it. `prefix` begins the names of its shards."""
+
+    name: str
+    extractor: Extractor
+    prefix: str
+    needs: tuple[str, ...] = ()
+
+    @property
+    def uses_text(self) -> bool:
+        return _uses_text(self.extractor)
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether its key is sure to change when its results do."""
+        return self.extractor._unversioned_code is None
+
+    @property
+    def stored(self) -> StoredProduct:
+        return StoredProduct(self.prefix, **vars(self.extractor._layout))
+
+
+@dataclass(frozen=True)
+class Job:
+    """The length comes first among the products, and each comes after those that it needs."""
+
+    mel: LogMel
+    cleaning: Cleaning
+    dtype: str
+    products: dict[str, Product]
+    frontend: TextFrontend | None  # None if no product uses the text
+    language: str | None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """What running users' code changes in it, such as a count of calls, keeps its key."""
+        with ExitStack() as stack:
+            for product in self.products.values():
+                if not product.is_trusted:
+                    stack.enter_context(keeping_key(product.extractor._unversioned_code))
+            yield
+
+
+def make_job(options: ContentOptions) -> Job:
+    mel, cleaning = options.mel or LogMel(), options.cleaning or Cleaning()
+    extractors: dict[str, Extractor] = {LENGTH: Length()}
+    if options.features:
+        extractors["features"] = Spectrogram(mel, options.dtype)
+    if options.waveforms:
+        extractors["waveform"] = Waveform()
+    if callable(options.speaker_embeddings):
+        extractors[SPEAKER] = SpeakerVector(options.speaker_embeddings)
+    extras = as_extractors(options.extract)
+    needs = {name: tuple(one.needs(extras)) for name, one in extras.items()}
+    extractors |= {name: extras[name] for name in _in_order(needs)}
+    frontend = None
+    if any(map(_uses_text, extras.values())):
+        frontend = options.frontend or TextFrontend()
+    products: dict[str, Product] = {}
+    for name, extractor in extractors.items():
+        key = extractor._key(name, mel, cleaning)
+        inputs = [products[needed].prefix for needed in needs.get(name, ())]
+        if frontend is not None and _uses_text(extractor):
+            inputs.append(frontend.fingerprint)
+        prefix = f"{extractor._stem}-{digest(key, inputs) if inputs else key}"
+        products[name] = Product(name, extractor, prefix, needs.get(name, ()))
+    return Job(mel, cleaning, options.dtype, products, frontend, options.language)
+
+
+def as_extractors(given: Mapping[str, Any] | None) -> dict[str, Extractor]:
+    """A bare function stands for `Extractor(function)`."""
+    extractors = {}
+    for name, one in (given or {}).items():
+        if name in _TAKEN or not name or name.startswith(":"):
+            raise UsageError(f"extract= cannot use the name {name!r}. Choose another.")
+        if isinstance(one, type):
+            raise UsageError(f"extract= takes an object for {name!r}, such as {one.__name__}().")
+        extractors[name] = one if isinstance(one, Extractor) else Extractor(one)
+    return extractors
+
+
+def _uses_text(extractor: Extractor) -> bool:
+    return extractor.uses_text or extractor.axis == "tokens"
+
+
+def _in_order(needs: dict[str, tuple[str, ...]]) -> list[str]:
+    for name, needed in needs.items():
+        if absent := [other for other in needed if other not in needs]:
+            raise UsageError(f"The extractor {name!r} needs {absent[0]!r}. Add it to extract=.")
+    try:
+        return list(graphlib.TopologicalSorter(needs).static_order())
+    except graphlib.CycleError as error:
+        raise UsageError(f"The extractors {error.args[1][1:]} need each other.") from None

@@ -1,0 +1,74 @@
+"""One part of a store: an index with a row for each clip, and the files that it points into."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ttsdata.store.arrays import ArrayReader, Ints, Version1Reader
+from ttsdata.store.files import HEADER, SHARDS, TABLES, StoreFiles
+from ttsdata.store.header import Header, files_of
+from ttsdata.store.shards import ArrayType
+
+PLACE_COLUMNS = ("shard", "row", "offset", "length", "checksum")
+KEPT = "kept:"  # before the name of a column that was kept from the corpus
+_VERSION_1_PLACES = {"features": ("shard", "row"), "waveform": ("waveform_shard", "waveform_row")}
+
+
+class StorePart:
+    """Opening it checks the index against its checksum."""
+
+    def __init__(self, files: StoreFiles, header: Header, name: str) -> None:
+        self._files, self._header = files, header
+        self.index = files.table(name)
+        self.sizes = files_of(self.index)
+        self._readers: dict[str, ArrayReader] = {}
+        if header.version == 1:
+            held = {name.rpartition("-")[0] for name in self.sizes if name.startswith(SHARDS)}
+            if held != {f"{SHARDS}/{product.prefix}" for product in header.products.values()}:
+                raise files.damaged(HEADER, "is damaged: its settings are not those of the shards")
+
+    def check_sizes(self) -> None:
+        """Find a missing or truncated file before training. Only `prepare` reads the lengths."""
+        for name, size in self.sizes.items():
+            if not name.startswith(f"{SHARDS}/length-"):
+                self._files.check_size(name, size)
+
+    def side_table(self, kind: str) -> pa.Table | None:
+        names = (name for name in self.sizes if name.startswith(f"{TABLES}/{kind}-"))
+        return next(map(self._files.table, names), None)
+
+    def reader(self, product: str) -> ArrayReader:
+        if product not in self._readers:
+            if self._header.version == 1:
+                places = self.index.select(_VERSION_1_PLACES[product])
+                reader: ArrayReader = Version1Reader(
+                    self._files, places.rename_columns(["shard", "row"])
+                )
+            else:
+                places, kind = places_in(self.index, product), array_types(self.index)[product]
+                reader = ArrayReader(self._files, places, kind)
+            self._readers[product] = reader
+        return self._readers[product]
+
+    def read(self, product: str, rows: Ints) -> list[NDArray[Any]]:
+        return self.reader(product).read(rows)
+
+
+def places_in(index: pa.Table, product: str) -> pa.Table:
+    return index.select([f"{product}.{c}" for c in PLACE_COLUMNS]).rename_columns(PLACE_COLUMNS)
+
+
+def with_places(index: pa.Table, product: str, places: pa.Table) -> pa.Table:
+    for column in PLACE_COLUMNS:
+        name = f"{product}.{column}"
+        if name in index.column_names:
+            index = index.drop_columns(name)
+        index = index.append_column(name, places[column])
+    return index
+
+
+def array_types(index: pa.Table) -> dict[str, ArrayType]:
+    listed = json.loads(index.schema.metadata[b"types"])
+    return {name: ArrayType(dtype, tuple(shape)) for name, (dtype, shape) in listed.items()}

@@ -1,0 +1,130 @@
+"""List what the cache holds, and prune it."""
+
+import os
+import re
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ttsdata.errors import StoreError
+from ttsdata.store import locks
+from ttsdata.store.cache import TEXTS
+from ttsdata.store.claiming import WRITERS, remove_unfinished
+from ttsdata.store.compaction import compact
+from ttsdata.store.files import HEADER, SHARDS, SUSPECTS, TABLES, StoreFiles
+from ttsdata.store.header import Header, parse_header
+from ttsdata.store.indexing import commit, write_part
+from ttsdata.store.location import EDITIONS
+from ttsdata.store.reclaiming import reclaim
+from ttsdata.store.store import Store
+
+# Folders that can be made again from elsewhere: spoken texts, unpacked Parquet, fetched shards.
+_COPIES = (TEXTS, "unpacked", "fetched")
+# What earlier releases kept in the cache, and nothing reads now.
+_OUTDATED = re.compile(r"[0-9a-f]{16}-((features|length|vector)-[0-9a-f]{16}|text)")
+
+
+@dataclass(frozen=True)
+class CacheEntry:
+    """A corpus with its settings. Entries share shards, so their `bytes` overlap."""
+
+    name: str
+    corpus: str
+    clips: int
+    hours: float
+    holds: list[str]
+    bytes: int
+    days_unused: float
+
+
+def list_cache(root: Path) -> list[CacheEntry]:
+    """The most recently used come first."""
+    entries = []
+    for files in _editions(root):
+        with suppress(StoreError):
+            if header := parse_header(files):
+                store = Store._of(files, header)
+                names = [*header.products, *header.kept]
+                entry = CacheEntry(
+                    name=files.home.name,
+                    corpus=header.origin or "records in memory",
+                    clips=len(store),
+                    hours=store.seconds / 3600,
+                    holds=[name.removeprefix(":") for name in names],
+                    bytes=store.nbytes,
+                    days_unused=_days_unused(files.home / HEADER),
+                )
+                entries.append(entry)
+    return sorted(entries, key=lambda entry: entry.days_unused)
+
+
+def cache_bytes(root: Path) -> int:
+    own = [root / name for name in (EDITIONS, SHARDS, TABLES, *_COPIES)] + _outdated(root)
+    return sum(path.stat().st_size for top in own for path in top.rglob("*") if path.is_file())
+
+
+def prune_cache(root: Path, *, days: float, names: tuple[str, ...] = ()) -> None:
+    """Forget these entries, and those unused for so many days, and compact the rest.
+
+    What a running job has open stays until the next time.
+    """
+    if not root.is_dir():
+        return
+    with locks.exclusive(root / f"{WRITERS}.lock") as is_locked:
+        if not (is_locked and locks.retire(root / WRITERS)):
+            raise StoreError(f"A job may be preparing into {root}. Prune it when that is done.")
+        remove_unfinished(root)
+        for files in _editions(root):
+            is_wanted = files.home.name not in names and _days_unused(files.home / HEADER) < days
+            if not (is_wanted and _if_sound(files)):
+                shutil.rmtree(files.home, ignore_errors=True)
+        reclaim(StoreFiles(root), _compact_together(root))
+        for folder in _outdated(root):
+            if all(map(locks.retire, folder.glob("tables/index-*"))):
+                shutil.rmtree(folder, ignore_errors=True)
+        for path in (path for name in _COPIES for path in (root / name).rglob("*.*")):
+            if path.suffix != ".lock" and _days_unused(path) >= days:
+                locks.retire(path)
+        with suppress(OSError):
+            os.rmdir(root / SUSPECTS)
+
+
+def _compact_together(root: Path) -> list[Header]:
+    stores = list(filter(None, map(_if_sound, _editions(root))))
+    old = [part.index for store in stores for part in store._all_parts()]
+    new, headers = iter(compact(StoreFiles(root), old)), []
+    for store in stores:
+        indexes, header = [(part.index, next(new)) for part in store._all_parts()], store._header
+        if any(before is not after for before, after in indexes):
+            used = (store._files.home / HEADER).stat().st_mtime
+            parts = [write_part(store._files, index, {}) for _, index in indexes]
+            header = commit(store._files, header, parts)
+            os.utime(store._files.home / HEADER, (used, used))
+        headers.append(header)
+    return headers
+
+
+def _editions(root: Path) -> list[StoreFiles]:
+    folders = sorted((root / EDITIONS).glob("[0-9a-f]" * 16))
+    return [StoreFiles(root, folder) for folder in folders]
+
+
+def _if_sound(files: StoreFiles) -> Store | None:
+    header = parse_header(files)
+    with suppress(StoreError):
+        if header is not None and (store := Store._of(files, header))._all_parts():
+            return store
+    return None
+
+
+def _outdated(root: Path) -> list[Path]:
+    places = (root, root / "validation", root / "test")
+    return [path for place in places for path in place.glob("*") if _OUTDATED.fullmatch(path.name)]
+
+
+def _days_unused(path: Path) -> float:
+    with suppress(FileNotFoundError):
+        return max(time.time() - path.stat().st_mtime, 0) / 86_400
+    return float("inf")
