@@ -164,7 +164,7 @@ def test_a_function_normalises_each_text_once_a_start(corpus_folder):
     loader = TTSDataModule(corpus_folder, normalizer=shout).train_dataloader()
     before = len(calls)
     assert all(text.isupper() for _ in range(2) for batch in loader for text in batch.texts)
-    assert len(calls) == before <= 12
+    assert len(calls) == before <= 12 + 2  # two show whether the function has changed
 
 
 def test_lost_letters_are_refused_with_the_way_out(corpus_folder):

@@ -88,7 +88,7 @@ def test_one_rank_prepares_and_the_groups_timeout_does_not_end_the_wait(corpus, 
     data = TTSDataModule(corpus, speaker_embeddings=slow_encoder)
     with warnings.catch_warnings(action="ignore"):
         ranks = run(tmp_path / "a", SpeechT5TTS(config=TINY), data, timeout=6, max_epochs=1)
-    assert log.read_text() == "x" * len(IDS)
+    assert log.read_text() == "x" * (len(IDS) + 2)  # two show that the encoder is repeatable
     assert flat(*(rank[part] for rank in ranks for part in ("train", "validation"))) == IDS
 
 

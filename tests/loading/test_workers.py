@@ -8,7 +8,7 @@ from tests.tokenizers.kinds import KINDS, SAMPLING, build, for_tokenizer, traine
 from ttsdata import Example, SPieceTokenizer, TTSCollator, TTSDataModule
 
 
-def test_all_six_tokenizers_collate_in_a_spawned_worker(tmp_path):
+def test_all_tokenizers_collate_in_a_spawned_worker(tmp_path):
     jobs = []
     for kind in KINDS:
         (tmp_path / kind).mkdir()
@@ -20,7 +20,7 @@ def test_all_six_tokenizers_collate_in_a_spawned_worker(tmp_path):
     )
     found = [batch["input_ids"].tolist() for batch in loader]
     assert found == [job()["input_ids"].tolist() for job in jobs]
-    assert len(found) == 6
+    assert len(found) == 7
 
 
 def test_training_samples_subwords_afresh_and_validation_never(corpus_folder):
