@@ -1,3 +1,4 @@
+import re
 import struct
 import tracemalloc
 
@@ -43,6 +44,26 @@ def test_a_cut_m4a_file_whose_header_comes_first_is_refused(tmp_path, flags):
     assert measure(AudioSource(str(path))) == pytest.approx(4, abs=0.15)
     with pytest.raises(AudioError, match="cut short"):
         load_audio(path.read_bytes()[:10_000])
+
+
+@pytest.mark.parametrize("has_cluster_sizes", [True, False])
+def test_a_browsers_webm_declares_no_length_and_is_refused_when_cut(has_cluster_sizes):
+    data = by_ffmpeg(syllables(8, 48_000)[None], 48_000, "webm", "libopus", options={"live": "1"})
+    if not has_cluster_sizes:  # as Chrome writes it
+        data = re.sub(rb"(?s)(\x1fC\xb6u)([@-\x7f].|[ -?]..)", b"\\1\x01" + b"\xff" * 7, data)
+    assert len(load_audio(data)) == len(load_audio(data + b"\xa3")) == 8 * 16_000
+    rest = data[: len(data) * 8 // 10]
+    for damaged in (rest, rest.ljust(len(data), b"\0")):
+        with pytest.raises(AudioError, match="cut short"):
+            load_audio(damaged)
+
+
+@pytest.mark.parametrize("declared", [0, 8000, 2**64 - 1])
+def test_an_rf64_file_whose_header_was_never_finished_is_read_whole(declared):
+    data = by_soundfile(voice(2), 16_000, "RF64")
+    found = decode(AudioSource(data=data[:20] + struct.pack("<QQQ", 0, declared, 0) + data[44:]))
+    np.testing.assert_allclose(found.samples, voice(2), atol=2**-15)
+    assert f"declares {declared} bytes" in found.notes[0]
 
 
 @pytest.mark.parametrize("kind", ["vorbis", "opus"])

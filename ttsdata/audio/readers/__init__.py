@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from ttsdata.audio.files import ByteRange, ByteView
 from ttsdata.audio.readers.base import SoundReader, UnknownFormatError
 from ttsdata.audio.readers.headers import inspect_header
+from ttsdata.audio.readers.matroska import index_matroska
 from ttsdata.audio.readers.mp3_frames import after_id3, index_mp3
 from ttsdata.audio.readers.ogg import OggReader, index_ogg
 from ttsdata.audio.readers.sndfile import SndfileReader
@@ -47,6 +48,8 @@ def open_reader(file: ByteRange, *, is_sliced: bool) -> SoundReader:
             loss = pages.loss
             if pages.is_plain:
                 return OggReader(file, pages)
+        elif head.startswith(b"\x1aE\xdf\xa3"):
+            loss = indexed(index_matroska).loss
         elif not is_mpeg and not header.holds_mpeg:
             return SndfileReader(header.file, loss=loss, mending=header.mending)
     except UnknownFormatError:

@@ -13,6 +13,7 @@ from ttsdata.audio.files import ByteRange, ByteView
 
 # Programs that write to a pipe leave 0, or a number close to 2**31 or 2**32, as the size.
 _PLACEHOLDER_SIZE, _LARGEST_SIZE = 0x7F000000, 0xFFFFFFFF
+_LONG_PLACEHOLDER_SIZE = 2**55
 # Header and file may differ by this many bytes through padding or a miscounted header.
 _SLACK = 512
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][A-Za-z0-9 _]{3}")
@@ -41,9 +42,11 @@ def inspect_header(file: ByteRange, head: bytes) -> HeaderVerdict:
     """`head` is the file's first 64 bytes."""
     if head[:4] == b"RIFF" and head[8:12] == b"WAVE":
         return _inspect_wav(file)
+    if head[:4] == b"RF64" and head[12:16] == b"ds64":
+        return _inspect_rf64(file, int.from_bytes(head[28:36], "little"))
     declared = _declared_size(file, head)
-    is_placeholder = _PLACEHOLDER_SIZE <= declared <= _LARGEST_SIZE + _SLACK or declared >= 2**55
-    if declared > file.size + _SLACK and not is_placeholder:
+    is_placeholder = _PLACEHOLDER_SIZE <= declared <= _LARGEST_SIZE + _SLACK
+    if file.size + _SLACK < declared < _LONG_PLACEHOLDER_SIZE and not is_placeholder:
         return HeaderVerdict(file, _cut_short(declared, file.size))
     return HeaderVerdict(file)
 
@@ -55,8 +58,6 @@ def _declared_size(file: ByteRange, head: bytes) -> int:
             return int.from_bytes(head[4:8], "big")
         case b"RIFF":  # AVI
             return int.from_bytes(head[4:8], "little")
-        case b"RF64":
-            return int.from_bytes(head[20:28], "little")
         case b"riff":  # Wave64
             return int.from_bytes(head[16:24], "little")
         case b".snd":
@@ -67,8 +68,6 @@ def _declared_size(file: ByteRange, head: bytes) -> int:
             return int.from_bytes(text[at + 40 : at + 48], "little")
         case b"caff":
             return _caf_size(file)
-        case b"\x1aE\xdf\xa3":
-            return _matroska_size(file.read(0, 256))
     return _mp4_size(file) if head[4:8] in _MP4_BOXES else 0
 
 
@@ -78,16 +77,6 @@ def _caf_size(file: ByteRange) -> int:
         if len(chunk := file.read(end, 12)) == 12:
             end += 12 + int.from_bytes(chunk[4:], "big")
     return end
-
-
-def _matroska_size(head: bytes) -> int:
-    at = head.find(b"\x18S\x80g") + 4  # the segment, whose size follows in a variable width
-    if not 4 < at < len(head):
-        return 0
-    width = 9 - head[at].bit_length()
-    unknown = (1 << 7 * width) - 1
-    size = int.from_bytes(head[at : at + width], "big") & unknown
-    return 0 if size == unknown else size
 
 
 def _mp4_size(file: ByteRange) -> int:
@@ -102,7 +91,39 @@ def _mp4_size(file: ByteRange) -> int:
 
 
 def _inspect_wav(file: ByteRange) -> HeaderVerdict:
-    start, format, name = 12, b"", b""
+    format, start, declared = _find_samples(file)
+    if not start:
+        return HeaderVerdict(file, wav_format=format)
+    present = file.size - start
+    loss, mending = _compare_sizes(file, start, declared, _PLACEHOLDER_SIZE)
+    if not mending:
+        return HeaderVerdict(file, loss, None, format, range(start, start + min(declared, present)))
+    sizes = {4: file.size - 8, start - 4: present}
+    patches = {at: struct.pack("<I", min(size, _LARGEST_SIZE)) for at, size in sizes.items()}
+    return HeaderVerdict(
+        ByteView(file, 0, file.size, patches),
+        "a WAV file holds 4 GB at most; convert it to FLAC" if present > _LARGEST_SIZE else None,
+        mending,
+        format,
+        range(start, file.size),
+    )
+
+
+def _inspect_rf64(file: ByteRange, declared: int) -> HeaderVerdict:
+    """A WAV file with sizes of 64 bits in its first chunk."""
+    _, start, _ = _find_samples(file)
+    if not start:
+        return HeaderVerdict(file)
+    loss, mending = _compare_sizes(file, start, declared, _LONG_PLACEHOLDER_SIZE)
+    if mending:
+        sizes = struct.pack("<QQQ", file.size - 8, file.size - start, 0)
+        file = ByteView(file, 0, file.size, {20: sizes})
+    return HeaderVerdict(file, loss, mending)
+
+
+def _find_samples(file: ByteRange) -> tuple[bytes, int, int]:
+    """The format chunk, where the samples start (0 without any), and their declared size."""
+    start, format = 12, b""
     for _ in range(_MOST_CHUNKS):
         if len(chunk := file.read(start, 24)) < 8:
             break
@@ -110,27 +131,23 @@ def _inspect_wav(file: ByteRange) -> HeaderVerdict:
         format = chunk[8:] if name == b"fmt " else format
         start += 8
         if name == b"data":
-            break
+            return format, start, declared
         start += declared + declared % 2
-    if name != b"data":
-        return HeaderVerdict(file, wav_format=format)
+    return format, 0, 0
+
+
+def _compare_sizes(
+    file: ByteRange, start: int, declared: int, placeholder: int
+) -> tuple[str | None, str | None]:
+    """The loss and the mending, of which one at most is not None."""
     present = file.size - start
-    header = HeaderVerdict(file, None, None, format, range(start, start + min(declared, present)))
     if abs(declared - present) <= _SLACK and (declared or not present):
-        return header
-    if present < declared < _PLACEHOLDER_SIZE:
-        return header._replace(loss=_cut_short(declared, present))
+        return None, None
+    if present < declared < placeholder:
+        return _cut_short(declared, present), None
     if declared < present and _is_metadata(file.read(start + declared, 9), present - declared):
-        return header
-    sizes = {4: file.size - 8, start - 4: present}
-    patches = {at: struct.pack("<I", min(size, _LARGEST_SIZE)) for at, size in sizes.items()}
-    return HeaderVerdict(
-        ByteView(file, 0, file.size, patches),
-        "a WAV file holds 4 GB at most; convert it to FLAC" if present > _LARGEST_SIZE else None,
-        f"its header declares {declared} bytes of audio, not {present}",
-        format,
-        range(start, file.size),
-    )
+        return None, None
+    return None, f"its header declares {declared} bytes of audio, not {present}"
 
 
 def _is_metadata(head: bytes, available: int) -> bool:
