@@ -112,7 +112,10 @@ class LogMel(torch.nn.Module):
 
         A row's frames beyond `count_frames(length)` then mean nothing.
         """
-        samples = waveform if isinstance(waveform, Tensor) else torch.tensor(waveform)
+        if isinstance(waveform, Tensor):
+            samples = waveform
+        else:  # torch shares no array that is read-only or reversed
+            samples = torch.from_numpy(np.require(waveform, requirements=("C", "W")))
         if not samples.is_floating_point() or samples.ndim == 0:
             raise UsageError(
                 f"LogMel takes float samples from -1 to 1, "
@@ -133,9 +136,9 @@ class LogMel(torch.nn.Module):
             mels = filtered_in_blocks(frames, settings)
         else:
             mels = filtered(frames.flatten(0, 1), settings)
-        mels = mels.clamp_min(settings.floor)
+        mels.clamp_min_(settings.floor)
         if settings.log is not None:
-            mels = mels.log10() if settings.log == "log10" else mels.log()
+            mels = mels.log10_() if settings.log == "log10" else mels.log_()
         return mels.reshape(*samples.shape[:-1], -1, settings.n_mels)
 
     def __eq__(self, other: object) -> bool:
