@@ -12,8 +12,6 @@ import pyarrow as pa
 import soundfile
 
 from ttsdata.audio.files import ByteRange, ByteView, MemoryBytes, open_file, read_range
-from ttsdata.audio.files import file_hash as file_hash
-from ttsdata.audio.files import file_state as file_state
 from ttsdata.audio.parquet_cells import read_cell
 from ttsdata.errors import AudioError, MissingExtraError, RemoteError, UsageError, UsageTypeError
 from ttsdata.urls import is_url, without_secrets
