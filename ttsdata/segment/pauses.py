@@ -17,7 +17,7 @@ _NO_SPEECH, _SURELY_SPEECH = 0.15, 0.6
 # Longer than the closure of a "p" or a "t".
 _CLEAR_SECONDS = 0.15
 # What a clip keeps of the pauses around it.
-_LEAD_SECONDS, _TAIL_SECONDS = 0.1, 0.25
+_LEAD_SECONDS, _TAIL_SECONDS = 0.15, 0.25
 
 
 class Gap(NamedTuple):
