@@ -6,6 +6,7 @@ model:
   learning_rate: 3.0e-5
   warmup_steps: 500
 data:
+  lowercase: true # the released model writes lower case
   max_batch_seconds: 100
   largest_first: true
 trainer:

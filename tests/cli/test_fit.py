@@ -100,7 +100,9 @@ def test_a_file_goes_before_a_packaged_config_and_a_folder_does_not(tmp_path, mo
 def test_recognition_has_a_config(fit):
     tiny_model("SpeechT5ForSpeechToText").save_pretrained("start")
     flags = "--data.data corpus --model.pretrained start --trainer.max_steps 1"
-    assert fit("asr", *flags.split())["train_loss"] > 1
+    result = fit("asr", *flags.split())
+    assert result["train_loss"] > 1
+    assert TextFrontend.load(result["model"]).spoken("THE END") == "the end"
 
 
 def test_the_config_for_many_gpus_starts_real_processes(corpus_folder):

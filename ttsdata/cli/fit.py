@@ -116,9 +116,9 @@ def main(argv: list[str]) -> int:
             }
             print_json({"steps": trainer.global_step, "model": folder, **finite})
         else:
-            shown = (name for name in metrics if name.endswith(("loss", "wer")))
+            shown = (name for name in metrics if name.partition("/")[0].endswith(("loss", "wer")))
             losses = [f"{name} {metrics[name]:.3f}" for name in shown]
-            print(", ".join([f"Trained to step {trainer.global_step}", *losses]) + ".")
+            print(printable(", ".join([f"Trained to step {trainer.global_step}", *losses]) + "."))
             if folder:
                 print(f"The model is in {printable(folder)}")
     return 0

@@ -18,5 +18,4 @@ def add_voice_options(parser: ArgumentParser, *, vocoder: str) -> None:
 
 
 def voice_from(args: Namespace) -> Voice:
-
     return Voice(args.model, vocoder=args.vocoder)
