@@ -25,6 +25,7 @@ PARTS = (
     "slices",
     "parquet",
     "phonemes",
+    "segmenting",
     "voice",
 )
 USUAL = PARTS[:4]
