@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ttsdata.errors import PathError, UsageError
@@ -20,7 +21,7 @@ _KEYWORD = re.compile(
 def add_corpus_options(parser: "ArgumentParser", *, default: str | None = None) -> None:
     """Add CORPUS (one or more) and its flags. A positional added later takes the last word."""
     count: dict[str, Any] = {"nargs": "*", "default": [default]} if default else {"nargs": "+"}
-    parser.add_argument("corpus", **count, metavar="CORPUS", help="a folder or a manifest")
+    parser.add_argument("corpus", **count, metavar="CORPUS", help="a folder, a manifest or a URL")
     add = parser.add_argument_group("reading the corpus").add_argument
     add("--format", metavar="NAME", help="the layout, where it is not recognised")
     add(
@@ -55,31 +56,43 @@ def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
     """Read and select as the parsed arguments say."""
     from ttsdata.corpus import read_corpus
 
-    excluded = None if args.exclude_ids is None else _ids_in(args.exclude_ids)
-    corpus = read_corpus(
-        args.corpus,
-        format=args.format,
-        columns=args.columns,
-        audio_root=args.audio_root,
-        subsets=_listed(args.subsets),
-        language=args.language,
-        encoding=args.encoding,
-        require_audio=require_audio,
-        keep=args.keep,
-    )
-    selected = corpus.select(
-        min_duration=args.min_duration,
-        max_duration=args.max_duration,
-        speakers=_listed(args.speakers),
-        languages=_listed(args.languages),
-        exclude_ids=excluded,
-    )
+    selection = _selection(args)
+    corpus = read_corpus(args.corpus, require_audio=require_audio, **_reading(args))
+    selected = corpus.select(**selection)
     if len(corpus) and not len(selected):
-        problem = f" The first problem: {selected.problems[0]}" if selected.problems else ""
-        raise UsageError(
-            f"The selection leaves none of the {len(corpus):,} clips. Widen it.{problem}"
-        )
+        raise _none_selected(f"{len(corpus):,} clips", selected)
     return selected
+
+
+def parts_from(args: Any, *, clips: int) -> Iterator["Corpus"]:
+    """As `corpus_from`, in parts of so many clips."""
+    from ttsdata.corpus import read_in_parts
+
+    selection = _selection(args)
+    for part in read_in_parts(args.corpus, clips=clips, select=selection, **_reading(args)):
+        if not len(part) and any(value is not None for value in selection.values()):
+            raise _none_selected("clips", part)
+        yield part
+
+
+def _reading(args: Any) -> dict[str, Any]:
+    names = ("format", "columns", "audio_root", "language", "encoding", "keep")
+    return {name: getattr(args, name) for name in names} | {"subsets": _listed(args.subsets)}
+
+
+def _selection(args: Any) -> dict[str, Any]:
+    return {
+        "min_duration": args.min_duration,
+        "max_duration": args.max_duration,
+        "speakers": _listed(args.speakers),
+        "languages": _listed(args.languages),
+        "exclude_ids": None if args.exclude_ids is None else _ids_in(args.exclude_ids),
+    }
+
+
+def _none_selected(clips: str, selected: "Corpus") -> UsageError:
+    problem = f" The first problem: {selected.problems[0]}" if selected.problems else ""
+    return UsageError(f"The selection leaves none of the {clips}. Widen it.{problem}")
 
 
 def _listed(names: str | None) -> list[str] | None:

@@ -25,7 +25,7 @@ def joined(*parts: str | pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(*cast)
 
 
-def as_list(column: pa.Array) -> list[Any]:
+def as_list(column: pa.Array | pa.ChunkedArray) -> list[Any]:
     """Several times as fast as `to_pylist`."""
     return list(column.to_numpy(zero_copy_only=False).tolist())
 

@@ -14,17 +14,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.audio.source import AudioSource
-from ttsdata.corpus import selection
 from ttsdata.corpus.display import player_html, summary, table_html
 from ttsdata.corpus.parsing.records import read_records
+from ttsdata.corpus.rows.assembly import CorpusAssembly, whole
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper, Keep, absent_column, kept_names, only_kept
 from ttsdata.corpus.rows.roles import ColumnRoles
 from ttsdata.corpus.rows.row import Problem
-from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.corpus.rows.values import brief
 from ttsdata.corpus.scan import ReadOptions, Scan
-from ttsdata.corpus.selection import CorpusTables, Names
+from ttsdata.corpus.selection import Names, Selection
 from ttsdata.errors import CorpusError, UsageError
 
 
@@ -83,14 +83,15 @@ class Corpus:
         Audio is a path, bytes, `(waveform, rate)` or Hugging Face's dict. A row without an id
         gets one from its file's name, or from a hash of its audio.
         """
-        options, keeper = ReadOptions(ColumnRoles(), None, "utf-8"), ColumnKeeper(keep)
-        scan = Scan(os.getcwd(), "", options, RowCollector(), keeper)
-        read_records(rows, scan)
-        clips, skipped = keeper.finish(*scan.rows.tables())
-        if not len(clips) and not len(skipped):
+        assembly = CorpusAssembly(ColumnKeeper(keep))
+        options, collector = ReadOptions(ColumnRoles(), None, "utf-8"), RowCollector(assembly.add)
+        assembly.begin_subset("")
+        read_records(rows, Scan(os.getcwd(), "", options, collector, assembly.keeper))
+        collector.finish()
+        if not assembly.row_count:
             raise CorpusError("There are no records. Pass mappings with 'audio' and 'text'.")
-        scan.rows.issue_warnings()
-        return cls(clips, skipped, None, keeper.unkept(clips))
+        assembly.finish()
+        return cls(*whole(assembly), None, assembly.keeper.unkept)
 
     @property
     def kept_columns(self) -> tuple[str, ...]:
@@ -99,6 +100,7 @@ class Corpus:
 
     @property
     def problem_table(self) -> pa.Table:
+        """`problems` as an Arrow table, for a corpus that has very many."""
         return self._skipped.select(PROBLEM_SCHEMA.names)
 
     @functools.cached_property
@@ -162,18 +164,9 @@ class Corpus:
         opens its audio. `where` is an Arrow expression over the columns of `table`, such as
         `pyarrow.compute.field("snr") > 20`.
         """
-        tables = whole = CorpusTables(self.table, self._skipped)
-        if speakers is not None:
-            tables = selection.by_speaker(tables, speakers, whole)
-        if languages is not None:
-            tables = selection.by_language(tables, languages, whole)
-        if exclude_ids is not None:
-            tables = selection.without_ids(tables, exclude_ids, whole)
-        if where is not None:
-            tables = selection.by_expression(tables, where)
-        if min_duration is not None or max_duration is not None:
-            tables = selection.by_duration(tables, min_duration, max_duration)
-        return self._with(*tables)
+        selection = Selection(min_duration, max_duration, speakers, languages, exclude_ids, where)
+        tables = CorpusTables(self.table, self._skipped)
+        return self._with(*selection.filter_for([tables])(tables))
 
     def _keeping(self, keep: Keep) -> "Corpus":
         """What reading with this `keep=` would have given, if the columns are at hand."""

@@ -1,11 +1,9 @@
-"""The conditions of `Corpus.select`. Each filters the clips, and the skipped rows with them.
-
-A name is looked for in the `whole` corpus, so that the order of conditions does not matter.
-"""
+"""The conditions of `Corpus.select`. Each filters the clips, and the skipped rows with them."""
 
 import warnings
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import partial, reduce
 from unicodedata import normalize
 
 import numpy as np
@@ -15,42 +13,63 @@ import pyarrow.compute as pc
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus.arrays import STRING
-from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, KEPT_PREFIX, as_skipped, stacked
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, KEPT_PREFIX, CorpusTables, as_skipped, stacked
 from ttsdata.corpus.rows.values import brief
 from ttsdata.errors import AudioError, TTSDataWarning, UsageError, UsageTypeError
 from ttsdata.languages import parse_tag
 
 Names = str | int | Iterable[str | int]
+Filter = Callable[[CorpusTables], CorpusTables]
 
 
-class CorpusTables(NamedTuple):
-    clips: pa.Table
-    skipped: pa.Table
+@dataclass(frozen=True)
+class Selection:
+    """The arguments of `Corpus.select`."""
+
+    min_duration: float | None = None
+    max_duration: float | None = None
+    speakers: Names | None = None
+    languages: Names | None = None
+    exclude_ids: Names | None = None
+    where: pc.Expression | None = None
+
+    def filter_for(self, whole: Iterable[CorpusTables]) -> Filter:
+        """A function that selects from any part of a corpus.
+
+        Names are looked for in all of it, so neither its parts nor the conditions' order matter.
+        """
+        steps: list[Filter] = []
+        if self.speakers is not None:
+            steps.append(_by_label(whole, "speaker", self.speakers, str.__eq__))
+        if self.languages is not None:
+            steps.append(_by_label(whole, "language", self.languages, _covers))
+        if self.exclude_ids is not None:
+            steps.append(_without_ids(whole, self.exclude_ids))
+        if self.where is not None:
+            steps.append(partial(_by_expression, where=self.where))
+        if self.min_duration is not None or self.max_duration is not None:
+            steps.append(partial(_by_duration, low=self.min_duration, high=self.max_duration))
+        return lambda tables: reduce(lambda selected, step: step(selected), steps, tables)
 
 
-def by_speaker(tables: CorpusTables, speakers: Names, whole: CorpusTables) -> CorpusTables:
-    return _by_label(tables, whole, "speaker", speakers, str.__eq__)
-
-
-def by_language(tables: CorpusTables, languages: Names, whole: CorpusTables) -> CorpusTables:
-    return _by_label(tables, whole, "language", languages, _covers)
-
-
-def without_ids(tables: CorpusTables, excluded: Names, whole: CorpusTables) -> CorpusTables:
+def _without_ids(whole: Iterable[CorpusTables], excluded: Names) -> Filter:
     """Warn of ids that are not there: a list of file names, say, would leave out nothing."""
-    ids = pa.array(_names(excluded), STRING)
-    known = pa.chunked_array([chunk for t in whole for chunk in t["id"].chunks], STRING)
-    strangers = ids.filter(pc.invert(pc.is_in(ids, known)))
+    ids = strangers = pa.array(_names(excluded), STRING)
+    example = ""
+    for clips, skipped in whole:
+        known = pa.chunked_array([*clips["id"].chunks, *skipped["id"].chunks], STRING)
+        strangers = strangers.filter(pc.invert(pc.is_in(strangers, known)))
+        if len(clips) and not example:
+            example = f" Its own look like {known[0].as_py()!r}."
     if len(strangers):
-        example = f" Its own look like {known[0].as_py()!r}." if len(whole.clips) else ""
         _warn(
             f"Of the ids to exclude, the corpus lacks {len(strangers):,}, "
             f"such as {brief(strangers[0].as_py())}.{example}"
         )
-    return CorpusTables(*(table.filter(~pc.field("id").isin(ids)) for table in tables))
+    return lambda tables: CorpusTables(*(t.filter(~pc.field("id").isin(ids)) for t in tables))
 
 
-def by_expression(tables: CorpusTables, where: pc.Expression) -> CorpusTables:
+def _by_expression(tables: CorpusTables, where: pc.Expression) -> CorpusTables:
     if not isinstance(where, pc.Expression):
         raise UsageTypeError(
             'where is an Arrow expression, such as pyarrow.compute.field("snr") > 20, '
@@ -76,7 +95,7 @@ def by_expression(tables: CorpusTables, where: pc.Expression) -> CorpusTables:
     return CorpusTables(chosen, skipped.take(pa.table(as_clips).filter(where | where.is_null())[0]))
 
 
-def by_duration(tables: CorpusTables, low: float | None, high: float | None) -> CorpusTables:
+def _by_duration(tables: CorpusTables, low: float | None, high: float | None) -> CorpusTables:
     """A clip that declares none is measured, and becomes a skipped row if it cannot be."""
     if low is not None and high is not None and low > high:
         raise UsageError(f"min_duration {low} is above max_duration {high}.")
@@ -101,13 +120,10 @@ def by_duration(tables: CorpusTables, low: float | None, high: float | None) -> 
 
 
 def _by_label(
-    tables: CorpusTables,
-    whole: CorpusTables,
-    column: str,
-    asked: Names,
-    fits: Callable[[str, str], bool],
-) -> CorpusTables:
-    present = {name for t in whole for name in t[column].drop_null().unique().to_pylist()}
+    whole: Iterable[CorpusTables], column: str, asked: Names, fits: Callable[[str, str], bool]
+) -> Filter:
+    columns = (table[column] for tables in whole for table in tables)
+    present = {name for cells in columns for name in cells.drop_null().unique().to_pylist()}
     wanted = []
     for name in _names(asked):
         exact = [name] if column == "speaker" and name in present else []
@@ -121,7 +137,7 @@ def _by_label(
     condition = pc.field(column).isin(pa.array(wanted, STRING))
     # A malformed row may have no labels to go by, so it might have been selected.
     unknown = (pc.field("kind") == "malformed_row") & pc.field(column).is_null()
-    return CorpusTables(tables.clips.filter(condition), tables.skipped.filter(condition | unknown))
+    return lambda t: CorpusTables(t.clips.filter(condition), t.skipped.filter(condition | unknown))
 
 
 def _covers(asked: str, own: str) -> bool:
@@ -135,4 +151,4 @@ def _names(names: Names) -> list[str]:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, TTSDataWarning, stacklevel=4)
+    warnings.warn(message, TTSDataWarning, stacklevel=5)

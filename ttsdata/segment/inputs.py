@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ttsdata.corpus.finding.audio import name_key, recordings_by_key
+from ttsdata.corpus.finding.names import name_key, recordings_by_key
 from ttsdata.corpus.layouts.subtitles import subtitles_by_recording
 from ttsdata.errors import PathError, TTSDataWarning, UsageError, UsageTypeError
 from ttsdata.languages import base_language

@@ -14,7 +14,7 @@ import soundfile
 
 from ttsdata.audio.decode import Recording, decode
 from ttsdata.corpus.corpus import Utterance
-from ttsdata.corpus.finding.audio import is_audio
+from ttsdata.corpus.finding.names import is_audio
 from ttsdata.errors import AudioError
 
 _EXTENSIONS = {"WAV": "wav", "WAVEX": "wav", "FLAC": "flac", "MP3": "mp3", "OGG": "ogg"}

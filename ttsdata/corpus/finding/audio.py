@@ -1,140 +1,28 @@
 """From a path as a manifest writes it to the file on disk, by directory listings alone."""
 
-import functools
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any
-from unicodedata import normalize
 from urllib.parse import unquote
 
 from ttsdata.corpus.finding.files import (
     can_list,
-    files_in,
     folders_in,
     is_dir,
     is_file,
     is_remote,
-    names_in,
     normalized,
 )
+from ttsdata.corpus.finding.listings import FolderListing, HashedListing, NestedListing
+from ttsdata.corpus.finding.names import AUDIO_FOLDERS, audio_stem, id_prefix, is_audio
 from ttsdata.corpus.finding.subsets import is_split
 from ttsdata.corpus.rows.row import BadRow, FoundAudio
 from ttsdata.corpus.rows.values import brief
 
-VIDEO_EXTENSIONS = {"mp4", "mkv", "mov", "avi", "3gp"}
-AUDIO_EXTENSIONS = {
-    *("wav", "flac", "mp3", "ogg", "opus", "oga", "sph", "aiff", "aif", "au", "caf", "w64"),
-    *("m4a", "m4b", "aac", "webm", "wma", "mka", "amr", *VIDEO_EXTENSIONS),
-}
-# Folders that say only "the audio is here". They are searched, and are no part of an id.
-AUDIO_FOLDERS = ("wavs", "wav", "clips", "audio", "audios")
 ELSEWHERE = "If the clips are elsewhere, pass audio_root=."
 _MAX_DEPTH = 50
+_NAMES_AS_TEXT = 200_000  # further folders are remembered by hashes
 _WAY_OUT = r"::|(^|[/\\])\.\.([/\\]|$)"
-
-
-def is_audio(name: str) -> bool:
-    _, dot, extension = name.rpartition(".")
-    return bool(dot) and extension.lower() in AUDIO_EXTENSIONS
-
-
-def is_video(name: str) -> bool:
-    """Its sound is used only where no audio file has the same name."""
-    return name.rpartition(".")[2].lower() in VIDEO_EXTENSIONS
-
-
-def audio_stem(name: str) -> str:
-    """The name without its extension, if that is one of audio."""
-    stem, _, extension = name.rpartition(".")
-    return stem if stem and extension.lower() in AUDIO_EXTENSIONS else name
-
-
-def name_key(name: str) -> str:
-    """What a transcript's file and its clip's have in common: the name without extension."""
-    return normalize("NFC", name.rpartition(".")[0])
-
-
-def recordings_by_key(files: Iterable[str]) -> dict[str, str]:
-    """One audio file for each name without extension: a WAV, or else the first that is no video."""
-    found: dict[str, str] = {}
-    for name in filter(is_audio, files):
-        first = found.setdefault(key := name_key(name), name)
-        if first is not name and _rank(name) < _rank(first):
-            found[key] = name
-    return found
-
-
-def _rank(name: str) -> tuple[bool, bool, bool]:
-    return is_video(name), not name.lower().endswith(".wav"), not name.lower().endswith(".flac")
-
-
-def id_prefix(folder: str, home: str) -> str:
-    """The way from `home` to a clip's folder, which stays as it is when both move."""
-    steps = os.path.relpath(folder, home).split(os.sep)
-    return "".join(f"{step}/" for step in steps if step.lower() not in (".", "..", *AUDIO_FOLDERS))
-
-
-def _fold(name: str) -> str:
-    return normalize("NFC", name).casefold()
-
-
-class FolderListing:
-    """The names in one folder. A folder that does not exist has none."""
-
-    def __init__(self, folder: str) -> None:
-        self.prefix = os.path.join(folder, "")
-        self.names = set(names_in(folder))
-        self.is_trusted = not can_list(folder)  # so every name is taken to be there
-
-    @functools.cached_property
-    def _folded(self) -> dict[str, str]:
-        return {key: name for name in sorted(self.names) if (key := _fold(name)) != name}
-
-    def match(self, name: str) -> str | None:
-        """The name on disk that differs at most in case, or in how accents are composed."""
-        if name in self.names:
-            return name
-        key = _fold(name)
-        return key if key in self.names else self._folded.get(key)
-
-    def match_audio(self, name: str) -> str | None:
-        """As `match`, for a name that may lack its extension."""
-        if self.is_trusted:
-            return name if is_audio(name) else f"{name}.wav"
-        if is_audio(name):
-            return self.match(name)
-        if (file := f"{name}.wav") in self.names:
-            return file
-        return self._stems.get(name) or self._stems.get(_fold(name)) or self.match(name)
-
-    @functools.cached_property
-    def _stems(self) -> dict[str, str]:
-        names = sorted(filter(is_audio, self.names), reverse=True)  # so FLAC wins over MP3
-        names.sort(key=is_video, reverse=True)
-        exact = {audio_stem(name): name for name in names}
-        return {_fold(stem): name for stem, name in exact.items()} | exact
-
-
-class NestedListing(FolderListing):
-    """The audio files up to two folders below one that has none itself, each by its own name."""
-
-    def __init__(self, folder: str) -> None:
-        super().__init__(folder)
-        self._paths: dict[str, list[str]] = defaultdict(list)
-        steps = [""]
-        for _ in range(2):
-            steps = [os.path.join(a, b) for a in steps for b in folders_in(self.prefix + a)]
-            for step in steps:
-                for name in recordings_by_key(files_in(self.prefix + step)).values():
-                    self._paths[_fold(audio_stem(name))].append(os.path.join(step, name))
-        self.names = {path for paths in self._paths.values() for path in paths}
-
-    def match_audio(self, name: str) -> str | None:
-        """A name that two folders have is in neither."""
-        paths = self._paths.get(_fold(audio_stem(name)), ())
-        return paths[0] if len(paths) == 1 else None
 
 
 class AudioFinder:
@@ -156,7 +44,8 @@ class AudioFinder:
         self.tries_working_folder = False
         self._allowed = tuple(f"{r}/" for r in (audio_root, corpus_root) if r and is_remote(r))
         self.is_remote = bool(self._allowed)
-        self._listing = functools.cache(FolderListing)
+        self._listings: dict[str, FolderListing] = {}
+        self._names_listed = 0
         self._subfolders: list[str] | None = None
         self._folders: dict[str, tuple[list[FolderListing], str]] = {}
 
@@ -175,9 +64,9 @@ class AudioFinder:
         """The clip's absolute path, an id made from the path, and why it is missing if it is."""
         if "?" in written and is_remote(written):  # a signature is no part of a name
             written, _, query = written.partition("?")
-            found = self.find(written)
-            is_signed = found.path and not can_list(found.path)
-            return found._replace(path=f"{found.path}?{query}") if is_signed else found
+            bare = self.find(written)
+            is_signed = bare.path and not can_list(bare.path)
+            return bare._replace(path=f"{bare.path}?{query}") if is_signed else bare
         folder, slash, name = written.replace("\\", "/").rpartition("/")
         listings, prefix = self.places(folder + slash)
         stem = audio_stem(name)
@@ -205,6 +94,14 @@ class AudioFinder:
     def places(self, folder: str) -> tuple[list[FolderListing], str]:
         """Where `find` looks for the files of a written folder, and how their ids start."""
         return self._folders.get(folder) or self._add_folder(folder)
+
+    def _listing(self, folder: str) -> FolderListing:
+        if folder not in self._listings:
+            listing = self._listings[folder] = FolderListing(folder)
+            if self._names_listed > _NAMES_AS_TEXT:
+                listing.names = HashedListing(folder, listing.names)
+            self._names_listed += len(listing.names)
+        return self._listings[folder]
 
     def _add_folder(self, written: str) -> tuple[list[FolderListing], str]:
         home = self._root or self._base
@@ -241,7 +138,7 @@ class AudioFinder:
         ).names:
             return [below]
         nothing = FolderListing(home)
-        nothing.names.clear()  # none of them is audio
+        nothing.names = ()  # none of them is audio
         return [nothing]
 
     def _inner(self, folder: str) -> FolderListing:

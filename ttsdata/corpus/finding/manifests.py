@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ttsdata.corpus.finding.audio import is_audio
 from ttsdata.corpus.finding.files import (
     file_name,
     files_in,
@@ -17,6 +16,7 @@ from ttsdata.corpus.finding.files import (
     is_file,
     is_remote,
 )
+from ttsdata.corpus.finding.names import is_audio
 from ttsdata.corpus.finding.subsets import (
     SHARDS,
     TREES,

@@ -10,8 +10,9 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from ttsdata.corpus.finding.audio import AUDIO_FOLDERS, AudioFinder, is_audio
+from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.finding.files import file_name, folder_of
+from ttsdata.corpus.finding.names import AUDIO_FOLDERS, is_audio
 from ttsdata.corpus.parsing.contents import (
     TWO_TEXTS,
     Roles,

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from ttsdata.corpus.arrays import Numbers, as_mask, masked
 from ttsdata.corpus.export.clips import ExportedClip
-from ttsdata.corpus.finding.audio import audio_stem
 from ttsdata.corpus.finding.files import file_name, folder_of, is_remote, names_in
+from ttsdata.corpus.finding.names import audio_stem
 from ttsdata.corpus.parsing.json_rows import (
     EXTENSIONS,
     Objects,

@@ -7,8 +7,8 @@ import os
 import re
 from collections.abc import Iterable
 
-from ttsdata.corpus.finding.audio import AUDIO_FOLDERS, id_prefix, is_audio, is_video, name_key
 from ttsdata.corpus.finding.files import files_in
+from ttsdata.corpus.finding.names import AUDIO_FOLDERS, id_prefix, is_audio, is_video, name_key
 from ttsdata.corpus.parsing.json_rows import json_object
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row

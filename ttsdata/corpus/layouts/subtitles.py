@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
-from ttsdata.corpus.finding.audio import id_prefix, is_audio, name_key, recordings_by_key
 from ttsdata.corpus.finding.files import file_name, files_in, folder_of, is_dir
+from ttsdata.corpus.finding.names import id_prefix, is_audio, name_key, recordings_by_key
 from ttsdata.corpus.finding.subsets import listed
 from ttsdata.corpus.rows.interpreter import add_row, offset_suffix
 from ttsdata.corpus.rows.row import FoundAudio, Row

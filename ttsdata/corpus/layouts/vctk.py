@@ -7,8 +7,8 @@ clip that lacks the first.
 import os
 import re
 
-from ttsdata.corpus.finding.audio import is_audio, name_key
 from ttsdata.corpus.finding.files import files_in, folders_in, is_dir
+from ttsdata.corpus.finding.names import is_audio, name_key
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.scan import Scan

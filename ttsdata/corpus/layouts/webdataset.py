@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from ttsdata.corpus.finding.audio import AUDIO_EXTENSIONS, is_video
 from ttsdata.corpus.finding.files import file_name, folder_of, is_file, names_in, open_file
+from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS, is_video
 from ttsdata.corpus.finding.subsets import listed
 from ttsdata.corpus.parsing.json_rows import json_object
 from ttsdata.corpus.parsing.lines import MAX_LINE

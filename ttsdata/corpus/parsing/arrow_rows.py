@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ttsdata.corpus.finding.audio import audio_stem
+from ttsdata.corpus.finding.names import audio_stem
 from ttsdata.corpus.parsing.records import locate_any
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.roles import ColumnRoles, plain_name

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from unicodedata import normalize
 
-from ttsdata.corpus.finding.audio import is_audio
+from ttsdata.corpus.finding.names import is_audio
 from ttsdata.corpus.rows.roles import IGNORED
 from ttsdata.languages import base_language
 

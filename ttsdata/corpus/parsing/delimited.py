@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ttsdata.corpus.finding.audio import audio_stem, is_audio
+from ttsdata.corpus.finding.names import audio_stem, is_audio
 from ttsdata.corpus.parsing.lines import NumberedLines
 from ttsdata.corpus.rows.kept_types import TextCell
 from ttsdata.corpus.rows.roles import IGNORED, ROLES, ColumnRoles, has_clip_and_text

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ttsdata.corpus.finding.audio import is_audio
+from ttsdata.corpus.finding.names import is_audio
 from ttsdata.corpus.parsing.contents import most
 from ttsdata.corpus.parsing.delimited import CELL_LINES, Cells, split_quoted
 from ttsdata.corpus.parsing.lines import NumberedLines

@@ -8,8 +8,9 @@ from pathlib import PurePath
 from typing import Any
 
 from ttsdata.audio.source import AUDIO_TYPE, AudioSource, as_source
-from ttsdata.corpus.finding.audio import AUDIO_FOLDERS, AudioFinder, audio_stem
+from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.finding.files import is_remote
+from ttsdata.corpus.finding.names import AUDIO_FOLDERS, audio_stem
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio
 from ttsdata.corpus.rows.values import brief

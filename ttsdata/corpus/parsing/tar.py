@@ -9,8 +9,8 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from ttsdata.corpus.finding.audio import audio_stem, is_audio
 from ttsdata.corpus.finding.files import is_file, open_file
+from ttsdata.corpus.finding.names import audio_stem, is_audio
 from ttsdata.corpus.parsing.lines import MAX_LINE
 from ttsdata.corpus.rows.row import FoundAudio
 

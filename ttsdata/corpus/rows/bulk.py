@@ -23,7 +23,8 @@ from ttsdata.corpus.arrays import (
     masked,
     split_lines,
 )
-from ttsdata.corpus.finding.audio import AUDIO_EXTENSIONS, ELSEWHERE, AudioFinder
+from ttsdata.corpus.finding.audio import ELSEWHERE, AudioFinder
+from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS
 from ttsdata.corpus.parsing.lines import NumberedLines, numbered
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.interpreter import offset_suffix

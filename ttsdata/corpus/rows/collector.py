@@ -1,8 +1,7 @@
 """Collect the clips that rows describe, and the rows that are skipped, into Arrow tables."""
 
 import warnings
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,13 +12,14 @@ import pyarrow.compute as pc
 from ttsdata.audio.source import AUDIO_TYPE
 from ttsdata.corpus.arrays import STRING, joined
 from ttsdata.corpus.finding.subsets import SplitColumn
+from ttsdata.corpus.hashes import NameCounter
 from ttsdata.corpus.rows.kept_types import with_untyped_columns
 from ttsdata.corpus.rows.schema import (
     CORPUS_SCHEMA,
     SKIPPED_SCHEMA,
+    CorpusTables,
     as_skipped,
     audio_column,
-    split_duplicates,
     stacked,
 )
 from ttsdata.errors import TTSDataWarning
@@ -32,29 +32,35 @@ _CHUNK_ROWS = 4000
 
 
 class RowCollector:
-    """The rows of one corpus as they are read. Only the last few thousand are Python objects.
+    """Takes the rows of one subset as they are read, and hands them on a few thousand at a time.
 
     `language` is for the rows that name none, and `splits` choose rows by their `split` cell.
     """
 
     def __init__(
-        self, language: str | None = None, require_audio: bool = True, splits: Sequence[str] = ()
+        self,
+        hand_on: Callable[[CorpusTables], None],
+        language: str | None = None,
+        require_audio: bool = True,
+        splits: Sequence[str] = (),
     ) -> None:
         self.splits = SplitColumn(splits)
         self.language = language
         self.require_audio = require_audio
         self._warnings: dict[str, tuple[str, int]] = {}
-        self._made_up: Counter[str] = Counter()
+        self._hand_on = hand_on
+        self._is_sorting = False
+        self._made_up = NameCounter()
         self._clips: list[tuple[Any, ...]] = []
         self._skips: list[tuple[Any, ...]] = []
-        self._clip_chunks = [CORPUS_SCHEMA.empty_table()]
-        self._skip_chunks = [SKIPPED_SCHEMA.empty_table()]
+        self._clip_chunks: list[pa.Table] = []
+        self._skip_chunks: list[pa.Table] = []
 
     def add(self, clip: tuple[Any, ...]) -> None:
         """Take id, text, labels, place, the audio's path, its other fields, and kept cells."""
         self._clips.append(clip)
         if len(self._clips) >= _CHUNK_ROWS:
-            self._flush_clips()
+            self._flush()
 
     def add_columns(self, columns: Mapping[str, pa.Array], missing: pa.Array) -> None:
         """Take many clips at once. `missing` says of each why its audio was not found."""
@@ -72,13 +78,15 @@ class RowCollector:
     def in_line_order(self) -> Iterator[None]:
         """Sort what is added and skipped meanwhile by the line numbers that end its places."""
         self._flush()
-        clips, skips = len(self._clip_chunks), len(self._skip_chunks)
+        self._is_sorting = True
         yield
         self._flush()
-        if len(self._clip_chunks) > clips + 1:
-            self._clip_chunks[clips:] = [_by_line(self._clip_chunks[clips:])]
-        if len(self._skip_chunks) > skips:
-            self._skip_chunks[skips:] = [_by_line(self._skip_chunks[skips:])]
+        self._is_sorting = False
+        if len(self._clip_chunks) > 1:
+            self._clip_chunks = [_by_line(self._clip_chunks)]
+        if self._skip_chunks:
+            self._skip_chunks = [_by_line(self._skip_chunks)]
+        self._flush()
 
     def skip(
         self,
@@ -93,7 +101,7 @@ class RowCollector:
             id, message = without_secrets(id), without_secrets(message)
         self._skips.append((id, kind, where, message, *labels, kept))
         if len(self._skips) >= _CHUNK_ROWS:
-            self._flush_skips()
+            self._flush()
 
     def malformed(self, where: str, cause: object, id: str = "", kept: Kept = None) -> None:
         self.skip(id, "malformed_row", where, str(cause), kept=kept)
@@ -103,25 +111,26 @@ class RowCollector:
         first, count = self._warnings.get(message, (where, 0))
         self._warnings[message] = first, count + 1
 
-    def issue_warnings(self) -> None:
+    def finish(self) -> None:
+        """After the last row."""
+        self._flush()
         for message, (first, count) in self._warnings.items():
             others = f" and {count - 1:,} more" if count > 1 else ""
-            warnings.warn(f"{first}{others}: {message}", TTSDataWarning, stacklevel=3)
+            warnings.warn(f"{first}{others}: {message}", TTSDataWarning, stacklevel=6)
 
     def unused_id(self, id: str) -> str:
         """Number the repeats of an id that we made up, since they are different clips."""
-        self._made_up[id] += 1
-        return id if self._made_up[id] == 1 else f"{id}~{self._made_up[id]}"
-
-    def tables(self) -> tuple[pa.Table, pa.Table]:
-        """The clips and the skipped rows. Of rows that share an id, the first is the clip."""
-        self._flush()
-        clips, duplicates = split_duplicates(stacked(self._clip_chunks))
-        return clips, stacked([*self._skip_chunks, duplicates])
+        count = self._made_up.add(id)
+        return id if count == 1 else f"{id}~{count}"
 
     def _flush(self) -> None:
         self._flush_clips()
         self._flush_skips()
+        if not self._is_sorting and (self._clip_chunks or self._skip_chunks):
+            clips = stacked(self._clip_chunks or [CORPUS_SCHEMA.empty_table()])
+            skipped = stacked(self._skip_chunks or [SKIPPED_SCHEMA.empty_table()])
+            self._clip_chunks, self._skip_chunks = [], []
+            self._hand_on(CorpusTables(clips, skipped))
 
     def _flush_clips(self) -> None:
         clips, self._clips = self._clips, []

@@ -1,5 +1,6 @@
 """Which of a source's other columns `keep=` asks for, and the rows that lack one."""
 
+import functools
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -8,12 +9,13 @@ import pyarrow as pa
 
 from ttsdata.corpus.arrays import STRING, as_mask
 from ttsdata.corpus.finding.subsets import listed
-from ttsdata.corpus.rows.kept_types import KeptColumn, in_words
+from ttsdata.corpus.rows.kept_types import KeptColumn, in_words, untyped_names
 from ttsdata.corpus.rows.roles import plain_name
 from ttsdata.corpus.rows.schema import (
     CORPUS_SCHEMA,
     KEPT_PREFIX,
     SKIPPED_SCHEMA,
+    CorpusTables,
     as_skipped,
     stacked,
 )
@@ -46,6 +48,9 @@ class ColumnKeeper:
     def __init__(self, keep: Keep) -> None:
         self.names = kept_names(keep)
         self._others: dict[str, None] = {}  # the columns without a role, in order
+        self._of_clips = functools.cache(KeptColumn)
+        self._of_skipped = functools.cache(KeptColumn)
+        self._types: dict[str, pa.DataType] = {}
 
     def choose(self, header: Iterable[Any], used: Collection[Any]) -> dict[str, Any]:
         """For each name to keep, its key in this header. `used` are the keys that have a role."""
@@ -62,21 +67,30 @@ class ColumnKeeper:
         found = {name: keys.get(name, alike.get(plain_name(name))) for name in self.names}
         return {name: key for name, key in found.items() if key is not None}
 
-    def finish(self, clips: pa.Table, skipped: pa.Table) -> tuple[pa.Table, pa.Table]:
-        """Type the kept columns. A clip whose cell does not fit becomes a skipped row."""
+    def count(self, tables: CorpusTables) -> None:
+        for table, column in zip(tables, (self._of_clips, self._of_skipped), strict=True):
+            for name in untyped_names(table):
+                column(name).count(table)
+
+    def choose_types(self, *, has_clips: bool) -> None:
+        """Once every row has been counted."""
+        for name in self._others if self.names is None else self.names:
+            kind = self._of_clips(name).commonest_type() or self._of_skipped(name).commonest_type()
+            if kind is None and self.names is not None and has_clips:
+                raise absent_column(name, self._others)
+            if kind is not None or self.names is not None:
+                self._types[name] = kind or pa.string()
+
+    def typed(self, tables: CorpusTables) -> CorpusTables:
+        """With the kept columns in their types. A clip whose cell does not fit is skipped."""
+        clips, skipped = tables
         typed, bad = clips.select(CORPUS_SCHEMA.names), skipped.select(SKIPPED_SCHEMA.names)
         causes: dict[int, str] = {}
-        for name in self._others if self.names is None else self.names:
-            of_clips, of_skipped = KeptColumn(clips, name), KeptColumn(skipped, name)
-            kind = of_clips.commonest_type() or of_skipped.commonest_type()
-            if kind is None and self.names is None:
-                continue
-            if kind is None and len(clips):
-                raise absent_column(name, self._others)
-            kind = kind or pa.string()
-            column, misfits = of_clips.as_type(kind)
+        for name, kind in self._types.items():
+            column, misfits = self._of_clips(name).as_type(clips, kind)
             typed = typed.append_column(name, column)
-            bad = bad.append_column(KEPT_PREFIX + name, of_skipped.as_type(kind)[0])
+            of_skipped, _ = self._of_skipped(name).as_type(skipped, kind)
+            bad = bad.append_column(KEPT_PREFIX + name, of_skipped)
             for row, value in misfits.items():
                 cause = f"is {value}, where most rows have {in_words(kind)}. Correct the cell"
                 causes.setdefault(row, f"{name!r} {cause}, or do not keep the column.")
@@ -84,15 +98,14 @@ class ColumnKeeper:
                 causes = _empty_cells(column, name) | causes
         return _without(typed, bad, causes)
 
-    def unkept(self, clips: pa.Table) -> tuple[str, ...]:
+    @property
+    def unkept(self) -> tuple[str, ...]:
         """The columns of the source that have no role and are not in the table."""
-        kept = set(map(plain_name, clips.column_names))
+        kept = set(map(plain_name, self._types))
         return tuple(name for name in self._others if plain_name(name) not in kept)
 
 
-def only_kept(
-    clips: pa.Table, skipped: pa.Table, names: Sequence[str]
-) -> tuple[pa.Table, pa.Table]:
+def only_kept(clips: pa.Table, skipped: pa.Table, names: Sequence[str]) -> CorpusTables:
     """Narrow tables that were read already to these kept columns, as reading would have."""
     causes: dict[int, str] = {}
     for name in names:
@@ -119,11 +132,9 @@ def _empty_cells(column: pa.Array, name: str) -> dict[int, str]:
     return dict.fromkeys(np.flatnonzero(as_mask(column.is_null())).tolist(), cause)
 
 
-def _without(
-    clips: pa.Table, skipped: pa.Table, causes: dict[int, str]
-) -> tuple[pa.Table, pa.Table]:
+def _without(clips: pa.Table, skipped: pa.Table, causes: dict[int, str]) -> CorpusTables:
     if not causes:
-        return clips, skipped
+        return CorpusTables(clips, skipped)
     rows = sorted(causes)
     lost = clips.take(rows)
     messages = [
@@ -131,4 +142,6 @@ def _without(
         for id, row in zip(lost["id"].to_pylist(), rows, strict=True)
     ]
     problems = as_skipped(lost, "malformed_row", pa.array(messages, STRING))
-    return clips.filter(~np.isin(np.arange(len(clips)), rows)), stacked([skipped, problems])
+    return CorpusTables(
+        clips.filter(~np.isin(np.arange(len(clips)), rows)), stacked([skipped, problems])
+    )

@@ -41,35 +41,54 @@ def with_untyped_columns(table: pa.Table, kept: Sequence[Mapping[str, Any] | Non
     return table
 
 
-class KeptColumn:
-    """One kept column of a table whose rows have all been read."""
+def untyped_names(table: pa.Table) -> set[str]:
+    kept = (key for key in table.column_names if key.startswith(KEPT_PREFIX))
+    return {key.removeprefix(KEPT_PREFIX).partition("\0")[0] for key in kept}
 
-    def __init__(self, table: pa.Table, name: str) -> None:
-        start = f"{KEPT_PREFIX}{name}\0"
-        kinds = [key.removeprefix(start) for key in table.column_names if key.startswith(start)]
-        self._length = len(table)
-        self._parts = [(kind, table[start + kind].combine_chunks()) for kind in kinds]
-        for _, cells in [part for part in self._parts if part[0] == _UNREAD]:
-            self._parts += _read_cells(cells).items()
-        self._parts = [(k, c) for k, c in self._parts if k != _UNREAD and c.null_count < len(c)]
+
+class KeptColumn:
+    """One kept column: `count` is shown every chunk of rows, and then `as_type` converts each."""
+
+    def __init__(self, name: str) -> None:
+        self._start = f"{KEPT_PREFIX}{name}\0"
+        self._types: dict[str, pa.DataType] = {"string": pa.string()}
+        self._typed: Counter[str] = Counter()
+        self._spelled: Counter[str] = Counter()  # what the cells of text files look like
+        self._text_cells, self._has_codes = 0, False
+
+    def count(self, table: pa.Table) -> None:
+        for kind, cells in self._columns(table):
+            if kind == _UNREAD:
+                self._text_cells += len(cells) - cells.null_count
+                self._has_codes |= bool(pc.match_substring_regex(cells, _CODE).true_count)
+            for name, part in _read_cells(cells).items() if kind == _UNREAD else [(kind, cells)]:
+                if filled := len(part) - part.null_count:
+                    (self._spelled if kind == _UNREAD else self._typed)[name] += filled
+                    self._types[name] = part.type
 
     def commonest_type(self) -> pa.DataType | None:
         """Whole numbers among fractions are fractions. None if no cell can be kept."""
+        kinds = self._typed + (Counter(string=self._text_cells) if self._is_text else self._spelled)
         counts: Counter[str] = Counter()
-        for kind, cells in self._parts:
-            if kind != _UNFIT:
-                # A list with nothing in it has no say, unless all are so.
-                counts[_family(kind)] += 0 if "null" in kind else len(cells) - cells.null_count
+        for kind in kinds.keys() - {_UNFIT}:
+            # A list with nothing in it has no say, unless all are so.
+            counts[_family(kind)] += 0 if "null" in kind else kinds[kind]
         if not counts:
             return None
         family = max(counts, key=lambda name: (counts[name], name))
-        types = {kind: cells.type for kind, cells in self._parts if _family(kind) == family}
-        return types.get(family) or next(iter(types.values()))
+        alike = [kind for kind in kinds if _family(kind) == family]
+        return self._types[family if family in alike else alike[0]]
 
-    def as_type(self, wanted: pa.DataType) -> tuple[pa.Array, dict[int, str]]:
+    def as_type(self, table: pa.Table, wanted: pa.DataType) -> tuple[pa.Array, dict[int, str]]:
         """The column, and for each row whose cell is of another type, what it holds."""
-        column, misfits = pa.nulls(self._length, wanted), {}
-        for kind, cells in self._parts:
+        parts: list[tuple[str, pa.Array]] = []
+        for kind, cells in self._columns(table):
+            if kind == _UNREAD and not self._is_text:
+                parts += _read_cells(cells).items()
+            else:
+                parts.append(("string" if kind == _UNREAD else kind, cells))
+        column, misfits = pa.nulls(len(table), wanted), {}
+        for kind, cells in parts:
             is_empty_list = "null" in kind and str(wanted).startswith(kind.partition("null")[0])
             if kind == str(wanted) or _family(kind) == str(wanted) or is_empty_list:
                 column = pc.coalesce(column, cells.cast(wanted, safe=False))
@@ -78,6 +97,15 @@ class KeptColumn:
                     value = cells[row].as_py()
                     misfits[row] = value if kind == _UNFIT else f"{value!r:.60}"
         return column, misfits
+
+    @property
+    def _is_text(self) -> bool:
+        """Cells of text files are numbers, truth values or lists only if most spell them."""
+        return self._has_codes or 2 * self._spelled["string"] > self._spelled.total()
+
+    def _columns(self, table: pa.Table) -> list[tuple[str, pa.Array]]:
+        keys = [key for key in table.column_names if key.startswith(self._start)]
+        return [(key.removeprefix(self._start), table[key].combine_chunks()) for key in keys]
 
 
 def in_words(kind: pa.DataType) -> str:
@@ -133,14 +161,9 @@ def _plain(value: Any) -> Any:
 
 
 def _read_cells(cells: pa.Array) -> ByType:
-    """Numbers, truth values or lists where most cells spell them, and else every cell as text."""
     encoded = cells.dictionary_encode()
     values = [_spelled(cell) for cell in encoded.dictionary.to_pylist()]
-    parts = {kind: part.take(encoded.indices) for kind, part in _by_type(values).items()}
-    counts = {kind: len(part) - part.null_count for kind, part in parts.items()}
-    has_codes = pc.match_substring_regex(encoded.dictionary, _CODE).true_count
-    is_text = has_codes or 2 * counts.get("string", 0) > sum(counts.values())
-    return {"string": cells.cast(pa.string())} if is_text else parts
+    return {kind: part.take(encoded.indices) for kind, part in _by_type(values).items()}
 
 
 def _spelled(cell: str) -> Any:

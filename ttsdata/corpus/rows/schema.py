@@ -1,12 +1,12 @@
 """The Arrow tables of a corpus: one of its clips, and one of the rows that were skipped."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from ttsdata.audio.source import AUDIO_TYPE
-from ttsdata.corpus.arrays import STRING, joined
+from ttsdata.corpus.arrays import STRING
 
 _LABELS = [("speaker", STRING), ("language", STRING), ("duration", pa.float64())]
 CORPUS_SCHEMA = pa.schema(
@@ -17,6 +17,11 @@ PROBLEM_SCHEMA = pa.schema([(name, STRING) for name in ("id", "kind", "where", "
 SKIPPED_SCHEMA = pa.schema([*PROBLEM_SCHEMA, *_LABELS])
 # It keeps the row's kept columns too, behind this, since one may be called "kind".
 KEPT_PREFIX = "kept:"
+
+
+class CorpusTables(NamedTuple):
+    clips: pa.Table
+    skipped: pa.Table
 
 
 def audio_column(fields: Mapping[str, pa.Array]) -> pa.StructArray:
@@ -39,16 +44,3 @@ def as_skipped(clips: pa.Table, kind: str | pa.Array, message: pa.Array) -> pa.T
     for name in clips.column_names[len(CORPUS_SCHEMA) :]:
         skipped[KEPT_PREFIX + name.removeprefix(KEPT_PREFIX)] = clips[name]
     return pa.table(skipped)
-
-
-def split_duplicates(table: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The first row of each id, and the later ones as skipped rows."""
-    encoded = table["id"].combine_chunks().dictionary_encode()
-    if len(encoded.dictionary) == len(table):
-        return table, SKIPPED_SCHEMA.empty_table()
-    codes = encoded.indices.to_numpy()
-    first_rows = np.unique(codes, return_index=True)[1][codes]
-    repeated = first_rows != np.arange(len(table))
-    later, first = table.filter(repeated), table["where"].take(first_rows[repeated])
-    message = joined("the id '", later["id"], "' is already used at ", first, ".")
-    return table.filter(~repeated), as_skipped(later, "duplicate_id", message)

@@ -1,0 +1,54 @@
+"""What the name of a file says: whether it is audio, and which clip it belongs to."""
+
+import os
+from collections.abc import Iterable
+from unicodedata import normalize
+
+VIDEO_EXTENSIONS = {"mp4", "mkv", "mov", "avi", "3gp"}
+AUDIO_EXTENSIONS = {
+    *("wav", "flac", "mp3", "ogg", "opus", "oga", "sph", "aiff", "aif", "au", "caf", "w64"),
+    *("m4a", "m4b", "aac", "webm", "wma", "mka", "amr", *VIDEO_EXTENSIONS),
+}
+# Folders that say only "the audio is here". They are searched, and are no part of an id.
+AUDIO_FOLDERS = ("wavs", "wav", "clips", "audio", "audios")
+
+
+def is_audio(name: str) -> bool:
+    _, dot, extension = name.rpartition(".")
+    return bool(dot) and extension.lower() in AUDIO_EXTENSIONS
+
+
+def is_video(name: str) -> bool:
+    """Its sound is used only where no audio file has the same name."""
+    return name.rpartition(".")[2].lower() in VIDEO_EXTENSIONS
+
+
+def audio_stem(name: str) -> str:
+    """The name without its extension, if that is one of audio."""
+    stem, _, extension = name.rpartition(".")
+    return stem if stem and extension.lower() in AUDIO_EXTENSIONS else name
+
+
+def name_key(name: str) -> str:
+    """What a transcript's file and its clip's have in common: the name without extension."""
+    return normalize("NFC", name.rpartition(".")[0])
+
+
+def recordings_by_key(files: Iterable[str]) -> dict[str, str]:
+    """One audio file for each name without extension: a WAV, or else the first that is no video."""
+    found: dict[str, str] = {}
+    for name in filter(is_audio, files):
+        first = found.setdefault(key := name_key(name), name)
+        if first is not name and _rank(name) < _rank(first):
+            found[key] = name
+    return found
+
+
+def _rank(name: str) -> tuple[bool, bool, bool]:
+    return is_video(name), not name.lower().endswith(".wav"), not name.lower().endswith(".flac")
+
+
+def id_prefix(folder: str, home: str) -> str:
+    """The way from `home` to a clip's folder, which stays as it is when both move."""
+    steps = os.path.relpath(folder, home).split(os.sep)
+    return "".join(f"{step}/" for step in steps if step.lower() not in (".", "..", *AUDIO_FOLDERS))

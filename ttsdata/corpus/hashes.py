@@ -1,0 +1,67 @@
+"""Remember millions of names at eight bytes each. The hashes hold within one process only."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from ttsdata.corpus.arrays import Numbers, as_list
+
+_LEAST_RECENT = 100_000
+
+
+def hashes_of(column: pa.Array | pa.ChunkedArray) -> Numbers:
+    return np.fromiter(map(hash, as_list(column)), np.int64, len(column))
+
+
+class NameHashes:
+    """Names, with their repeats. Add many before asking, since the next question sorts them."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._hashes, self._is_sorted = array("q"), True
+        self.update(names)
+
+    def update(self, names: Iterable[str]) -> None:
+        self._hashes.extend(map(hash, names))
+        self._is_sorted = False
+
+    def __len__(self) -> int:
+        return len(self._hashes)
+
+    def count(self, name: str) -> int:
+        if not self._is_sorted:
+            self._sort()
+        first = bisect_left(self._hashes, key := hash(name))
+        is_there = first < len(self._hashes) and self._hashes[first] == key
+        return bisect_right(self._hashes, key, first) - first if is_there else 0
+
+    def repeated(self) -> Numbers:
+        """The hashes that were added more than once."""
+        hashes = self._sort()
+        return np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
+
+    def _sort(self) -> Numbers:
+        hashes = np.frombuffer(self._hashes, np.int64)
+        hashes.sort()
+        self._is_sorted = True
+        return hashes
+
+
+class NameCounter:
+    """Counts names one at a time. Only the latest are kept as text."""
+
+    def __init__(self) -> None:
+        self._recent: dict[str, int] = {}
+        self._earlier = NameHashes()
+        self._limit = _LEAST_RECENT
+
+    def add(self, name: str) -> int:
+        """How often the name has come, this time included."""
+        if len(self._recent) >= self._limit:
+            self._earlier.update(Counter(self._recent).elements())
+            self._recent, self._limit = {}, max(_LEAST_RECENT, len(self._earlier) // 50)
+        count = self._recent[name] = self._recent.get(name, 0) + 1
+        return count + self._earlier.count(name) if self._earlier else count

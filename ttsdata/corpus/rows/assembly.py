@@ -1,0 +1,122 @@
+"""Put a corpus together from its rows, deciding at the end what takes all of them to decide.
+
+That is which rows share an id, and the type of each kept column. Apart from the spool, memory
+holds eight bytes a row, and the rows whose ids are not unique.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.corpus.arrays import Numbers, as_list, as_mask
+from ttsdata.corpus.hashes import NameHashes, hashes_of
+from ttsdata.corpus.rows.kept import ColumnKeeper
+from ttsdata.corpus.rows.schema import (
+    CorpusTables,
+    as_skipped,
+    stacked,
+)
+from ttsdata.corpus.rows.shared_ids import settle_ids
+from ttsdata.corpus.rows.spool import Spool, in_memory
+
+
+class _Chunk(NamedTuple):
+    subset: int
+    first_row: int
+    clips: Callable[[], pa.Table]
+    skipped: Callable[[], pa.Table]
+
+
+class CorpusAssembly:
+    """Call `begin_subset` and `add` while reading, then `finish`, and then iterate."""
+
+    def __init__(self, keeper: ColumnKeeper, spool: Spool = in_memory) -> None:
+        self.keeper = keeper
+        self.row_count = 0  # skipped ones too
+        self._spool = spool
+        self._subsets: list[str] = []
+        self._chunks: list[_Chunk] = []
+        self._ids = NameHashes()
+        self._changes: pa.Table | None = None
+
+    def begin_subset(self, name: str) -> None:
+        """`name` sets the ids that follow apart from equal ones of earlier subsets."""
+        self._subsets.append(name)
+
+    def add(self, tables: CorpusTables) -> None:
+        clips, skipped = map(self._spool, tables)
+        self._chunks.append(_Chunk(len(self._subsets) - 1, len(self._ids), clips, skipped))
+        self._ids.update(as_list(tables.clips["id"]))
+        self.keeper.count(tables)
+        self.row_count += sum(map(len, tables))
+
+    def finish(self) -> None:
+        self.keeper.choose_types(has_clips=bool(self._ids))
+        shared = self._ids.repeated()
+        while len(shared):
+            self._changes = settle_ids(self._rows_with(shared), self._subsets)
+            # A new id may be one that another row has already.
+            taken = [hash(id) for id in as_list(self._changes["id"]) if self._ids.count(id)]
+            if np.isin(taken, shared).all():
+                break
+            shared = np.union1d(shared, taken)
+        self._ids = NameHashes()
+
+    def __iter__(self) -> Iterator[CorpusTables]:
+        """At least one pair of tables, all with the same columns."""
+        for chunk in self._chunks:
+            tables = CorpusTables(chunk.clips(), chunk.skipped())
+            yield self.keeper.typed(self._with_changes(tables, chunk.first_row))
+
+    def _rows_with(self, hashes: Numbers) -> pa.Table:
+        found = []
+        for chunk in self._chunks:
+            clips = chunk.clips().select(["id", "where", "audio"])
+            own = hashes_of(clips["id"])
+            at = np.flatnonzero(hashes[np.searchsorted(hashes, own) % len(hashes)] == own)
+            rows = clips.take(at).append_column("row", pa.array(chunk.first_row + at))
+            found.append(rows.append_column("subset", pa.array(np.full(len(at), chunk.subset))))
+        return pa.concat_tables(found)
+
+    def _with_changes(self, tables: CorpusTables, first: int) -> CorpusTables:
+        if self._changes is None:
+            return tables
+        (clips, skipped), rows = tables, self._changes["row"].to_numpy()
+        start, end = np.searchsorted(rows, [first, first + len(clips)])
+        if start == end:
+            return tables
+        changes, at = self._changes[start:end], rows[start:end] - first
+        ids = clips["id"].to_numpy()
+        ids[at] = changes["id"].to_numpy()
+        clips = clips.set_column(0, clips.field(0), pa.array(ids, clips.field(0).type))
+        repeats = at[as_mask(changes["message"].is_valid())]
+        lost = as_skipped(clips.take(repeats), "duplicate_id", changes["message"].drop_null())
+        clips = clips.filter(~np.isin(np.arange(len(clips)), repeats))
+        return CorpusTables(clips, stacked([skipped, lost]))
+
+
+def whole(chunks: Iterable[CorpusTables]) -> CorpusTables:
+    """Repeated ids come last among the problems, wherever the chunks end."""
+    clips, skipped = (stacked(list(tables)) for tables in zip(*chunks, strict=True))
+    is_repeat = pc.equal(skipped["kind"], "duplicate_id")
+    if pc.any(is_repeat).as_py():
+        skipped = skipped.take(pc.sort_indices(is_repeat))
+    return CorpusTables(clips, skipped)
+
+
+def regrouped(chunks: Iterable[CorpusTables], size: int) -> Iterator[CorpusTables]:
+    """Parts of `size` clips, and a last one of the rest. Only a sole part can have none."""
+    held: list[CorpusTables] = []
+    count = 0
+    for tables in chunks:
+        held.append(tables)
+        count += len(tables.clips)
+        while count > size:
+            clips, skipped = whole(held)
+            held, count = [CorpusTables(clips[size:], skipped[:0])], count - size
+            yield CorpusTables(clips[:size], skipped)
+            del clips, skipped
+    yield whole(held)
