@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,5 +62,42 @@ def test_a_store_is_judged_by_its_own_settings(sample):
     store = spoiled_store(sample, cleaning=Cleaning(trim=True), mel=LogMel.hifigan())
     kinds = {finding.kind for finding in check_corpus(store, num_workers=1).findings}
     assert kinds & {"clipping", "long_silence"} == {"clipping"}
-    with pytest.raises(UsageError, match="was prepared with mel"):
+    with pytest.raises(UsageError, match=r"with mel sample_rate=22050, f_min=0.0, .* not sample"):
         check_corpus(store, mel=LogMel())
+    with pytest.raises(UsageError, match="keep is for reading a corpus"):
+        check_corpus(store, keep="all")
+
+
+class Halved(LogMel):
+    def forward(self, waveform, lengths=None):
+        return super().forward(waveform, lengths) / 2
+
+
+def test_a_store_with_a_spectrogram_of_ones_own_is_measured_from_its_audio(sample):
+    store = spoiled_store(sample, mel=Halved())
+    assert found(sample, check_corpus(store, num_workers=1)) == ALWAYS | HEARD
+
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+def damaged_ids(store):
+    findings = check_corpus(store, num_workers=1).findings
+    return [finding.id for finding in findings if finding.kind == "damaged_store"]
+
+
+def test_a_flipped_bit_is_an_error_of_its_clip(sample):
+    path = Path(spoiled_store(sample).path)
+    flip_a_bit(max(path.glob("shards/*"), key=lambda shard: shard.stat().st_size))
+    assert len(damaged_ids(path)) == 1
+
+
+def test_a_store_of_format_1_is_checked_shard_by_shard(tmp_path):
+    path = shutil.copytree(Path(__file__).parents[1] / "formats/store_1", tmp_path / "store")
+    assert damaged_ids(path) == []
+    for shard in path.glob("shards/features-*"):
+        flip_a_bit(shard)
+    assert len(damaged_ids(path)) == 6

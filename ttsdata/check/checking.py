@@ -17,7 +17,7 @@ from ttsdata.check.stored import corpus_of, measure_store
 from ttsdata.check.texts import judge_texts
 from ttsdata.check.transcripts import judge_transcripts
 from ttsdata.corpus import as_corpus
-from ttsdata.errors import UsageTypeError
+from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.executors import check_executor, open_executor
 from ttsdata.frontend import Normalizer, as_frontend
 from ttsdata.options import check_type
@@ -75,6 +75,8 @@ def check_corpus(
         raise UsageTypeError(f"asr is a hub id, a folder or True, not {asr!r:.60}.")
     frontend = as_frontend(tokenizer, normalizer, language, fold_letters, lowercase)
     if is_stored(source):
+        if keep is not None:
+            raise UsageError("keep is for reading a corpus, and a store is checked whole.")
         store = source if isinstance(source, Store) else Store(source)
         corpus, mel, cleaning = corpus_of(store, mel, cleaning), store.mel, store.cleaning
     else:

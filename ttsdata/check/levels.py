@@ -20,6 +20,7 @@ _SURELY_SOUND_DB = 12.0
 # Stops and breaths up to this length belong to the words.
 _SHORT_PAUSE_SECONDS = 0.1
 _HISTOGRAM_SAMPLES = 24_000
+_BLOCK_SAMPLES = 1 << 22
 # A smaller plateau is what a limiter leaves.
 _LEAST_PLATEAU = 0.01
 
@@ -42,8 +43,7 @@ class Levels(NamedTuple):
 def measure_levels(samples: Samples, rate: int) -> Levels:
     size = min(max(round(_FRAME_SECONDS * rate), 1), len(samples))
     frames = samples[: len(samples) - len(samples) % size].reshape(-1, size)
-    frames = frames - np.einsum("ij->i", frames)[:, None] / size  # an offset is no sound
-    raw = 10 * np.log10(np.einsum("ij,ij->i", frames, frames) / size + 1e-12)
+    raw = 10 * np.log10(np.concatenate(list(map(_variances, _in_blocks(frames)))) + 1e-12)
     level = _median_filter(raw)
     ordered = np.sort(level)
     top, noise = ordered[-1], ordered[len(ordered) // 20]
@@ -60,6 +60,17 @@ def measure_levels(samples: Samples, rate: int) -> Levels:
     )
 
 
+def _in_blocks(values: Samples) -> list[Samples]:
+    """Views of its rows, so that no step of a calculation copies a long recording."""
+    return np.array_split(values, 1 + values.size // _BLOCK_SAMPLES)
+
+
+def _variances(frames: Samples) -> Samples:
+    size = frames.shape[1]
+    frames = frames - np.einsum("ij->i", frames)[:, None] / size  # an offset is no sound
+    return np.asarray(np.einsum("ij,ij->i", frames, frames) / size)
+
+
 def _median_filter(values: NDArray[np.float32]) -> NDArray[np.float32]:
     half = _MEDIAN_FRAMES // 2
     if len(values) <= half:
@@ -74,12 +85,13 @@ def clipped_share(samples: Samples, levels: Levels) -> float:
     high, low = samples.max(), samples.min()
     # Where a signal keeps to one side, its other extreme is silence and not a ceiling.
     high, low = max(high, -low / 10), min(low, -high / 10)
-    flat = np.flatnonzero((samples == high) | (samples == low))
+    flats = [np.flatnonzero((block == high) | (block == low)) for block in _in_blocks(samples)]
+    runs = sum(np.count_nonzero(flat[2:] - flat[:-2] == 2) for flat in flats)
     # A quiet or 8-bit recording has so few values that its round peaks are flat too.
-    if np.count_nonzero(flat[2:] - flat[:-2] == 2) >= 3 and (
-        max(high, -low) > 0.98 or len(np.unique(samples)) > 256
+    if runs >= 3 and (
+        max(high, -low) > 0.98 or any(len(np.unique(block)) > 256 for block in _in_blocks(samples))
     ):
-        return len(flat) / len(samples)
+        return sum(map(len, flats)) / len(samples)
     # A steady tone dwells near its peaks by nature.
     return _plateau_share(samples) if levels.contrast > 15 else 0.0
 

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import torch
 import xxhash
 from numpy.typing import NDArray
 
 from ttsdata.audio.clean import Cleaning
-from ttsdata.audio.clip import training_samples
 from ttsdata.audio.column import sources
 from ttsdata.audio.decode import Recording, decode
+from ttsdata.audio.identity import fingerprint
 from ttsdata.audio.mel import LogMel
 from ttsdata.audio.source import AudioSource
 from ttsdata.check.findings import Findings
@@ -26,10 +25,9 @@ from ttsdata.errors import AudioError, RemoteError, StoreError, UsageError
 from ttsdata.executors import Executor
 from ttsdata.store.store import Store
 
-# A row, its original audio, and the mean of each band of its stored spectrogram.
-_StoredClip = tuple[int, AudioSource, NDArray[Any] | None]
+# A row, its original audio, and the fingerprint which that had when it was stored.
+_StoredClip = tuple[int, AudioSource, bytes]
 
-_BAND_TOLERANCE = 0.01  # float16 rounds by less
 _USUAL_SPEECH_SHARE = 0.85
 
 
@@ -38,7 +36,8 @@ def corpus_of(store: Store, mel: LogMel | None, cleaning: Cleaning | None) -> Co
     for name, given, own in [("mel", mel, store.mel), ("cleaning", cleaning, store.cleaning)]:
         if given is not None and given.settings != own.settings:
             raise UsageError(
-                f"The store was prepared with {name} {own.settings}, not {given.settings}. "
+                f"The store was prepared with {name} {_unlike(own.settings, given.settings)}, "
+                f"not {_unlike(given.settings, own.settings)}. "
                 "Leave the option out, or check the corpus that it was made from."
             )
     clips = {name: store.index[name] for name in CORPUS_SCHEMA.names if name != "duration"}
@@ -47,11 +46,17 @@ def corpus_of(store: Store, mel: LogMel | None, cleaning: Cleaning | None) -> Co
     return Corpus(pa.table(clips, CORPUS_SCHEMA), pa.Table.from_pylist(rows, SKIPPED_SCHEMA))
 
 
+def _unlike(settings: dict[str, Any], others: dict[str, Any]) -> str:
+    differing = [f"{name}={v!r}" for name, v in settings.items() if others.get(name, ...) != v]
+    return ", ".join(differing) or "off"
+
+
 def measure_store(
     store: Store, executor: Executor, advance: Callable[[int], None], found: Findings
 ) -> Measures:
-    """A clip is measured from its file if that still gives the stored spectrogram, or else from
-    its stored waveform. With neither, only its length is known, and its levels are NaN.
+    """A clip is measured from its file if that has not changed, or else from its stored waveform.
+
+    With neither, only its length is known, and its levels are NaN.
     """
     whole = Measures.empty(len(store))
     clips, frames = whole.values, store.index["frames"].to_numpy()
@@ -68,8 +73,7 @@ def measure_store(
                 continue
             if (sound := held.get("features", held.get("waveform"))) is not None:
                 hashes[row] = xxhash.xxh3_64_intdigest(sound.tobytes())
-            bands = held["features"].mean(axis=0, dtype=np.float64) if "features" in held else None
-            task.append((row, source, bands))
+            task.append((row, source, store.index["fingerprint"][row].as_py()))
             if len(task) == task_size(len(store), executor):
                 yield task
                 task = []
@@ -92,7 +96,7 @@ def measure_store(
 
 
 def _read_all(store: Store, row: int) -> dict[str, NDArray[Any]]:
-    names = ["features", "waveform", *getattr(store, "extras", [])]
+    names = ["features", "waveform", *store.extras]
     return {name: store.read(name, np.array([row]))[0] for name in names if store.holds(name)}
 
 
@@ -100,13 +104,11 @@ def _measure_originals(
     mel: LogMel, cleaning: Cleaning, task: list[_StoredClip]
 ) -> tuple[list[int], NDArray[Any]]:
     values = np.zeros(len(task), MEASURES)
-    for (_, source, bands), record in zip(task, values, strict=True):
-        with suppress(AudioError, RemoteError), torch.inference_mode():  # a store needs no corpus
-            recording = decode(source)
-            features = mel(torch.from_numpy(training_samples(recording, mel, cleaning))).numpy()
-            means = features.mean(axis=0, dtype=np.float64)
-            if bands is None or np.allclose(means, bands, rtol=0, atol=_BAND_TOLERANCE):
-                measure_recording(recording, mel, cleaning, record)
+    for (_, source, stored), record in zip(task, values, strict=True):
+        with suppress(AudioError, RemoteError):  # a store needs no corpus
+            present, encoded = fingerprint(source)
+            if present == stored:
+                measure_recording(decode(source, encoded), mel, cleaning, record)
     return [row for row, _, _ in task], values
 
 
