@@ -34,9 +34,10 @@ class SndfileReader(SoundReader):
         file = self._file
         self._cursor = Cursor(file)
         try:
-            if isinstance(file, LocalFile):
+            if isinstance(file, LocalFile) and os.name == "posix":
                 # By its descriptor, libsndfile reads a file without calling back into Python. It
-                # gets a copy, since it closes the descriptor of a file that it cannot read.
+                # gets a copy, since it closes the descriptor of a file that it cannot read. On
+                # Windows a descriptor means nothing to a library with another C runtime.
                 file.file.seek(0)
                 return _Sound(os.dup(file.file.fileno()))
             with self._cursor.checked():
