@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from ttsdata.extract import Extractor as Extractor
     from ttsdata.extract import ExtractorInput as ExtractorInput
     from ttsdata.extract import ExtraLayout as ExtraLayout
+    from ttsdata.extract.codec import Codec as Codec
+    from ttsdata.extract.durations import Durations as Durations
+    from ttsdata.extract.energy import Energy as Energy
+    from ttsdata.extract.pitch import Pitch as Pitch
     from ttsdata.frontend import TextFrontend as TextFrontend
     from ttsdata.frontend import load_tokenizer as load_tokenizer
     from ttsdata.loading.batch import ASRBatch as ASRBatch
@@ -55,6 +59,13 @@ if TYPE_CHECKING:
     from ttsdata.tokenizers import SPieceTokenizer as SPieceTokenizer
     from ttsdata.tokenizers import Tokenizer as Tokenizer
     from ttsdata.tokenizers import WordPieceTokenizer as WordPieceTokenizer
+    from ttsdata.transforms import Crop as Crop
+    from ttsdata.transforms import Noise as Noise
+    from ttsdata.transforms import Reference as Reference
+    from ttsdata.transforms import Reverb as Reverb
+    from ttsdata.transforms import Speed as Speed
+    from ttsdata.transforms import Standardize as Standardize
+    from ttsdata.transforms import Tokenize as Tokenize
 
 _EXPORTS = {
     "audio.clean": ["Cleaning"],
@@ -65,6 +76,10 @@ _EXPORTS = {
     "corpus": ["Corpus", "Problem", "Utterance", "export_corpus", "read_corpus"],
     "errors": ["TTSDataError", "TTSDataWarning"],
     "extract": ["ExtraLayout", "Extractor", "ExtractorInput"],
+    "extract.codec": ["Codec"],
+    "extract.durations": ["Durations"],
+    "extract.energy": ["Energy"],
+    "extract.pitch": ["Pitch"],
     "frontend": ["TextFrontend", "load_tokenizer"],
     "loading.batch": ["ASRBatch", "TTSBatch"],
     "loading.collators": ["ASRCollator", "TTSCollator"],
@@ -94,6 +109,7 @@ _EXPORTS = {
         "Tokenizer",
         "WordPieceTokenizer",
     ],
+    "transforms": ["Crop", "Noise", "Reference", "Reverb", "Speed", "Standardize", "Tokenize"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -22,6 +22,7 @@ class BatchSpec:
         token_multiple: pad the text axis to a multiple of this, up to `max_tokens`.
         frame_multiple: pad the frame axis to a multiple of this, up to `max_frames`.
         speaker_width: numbers in a speaker vector.
+        extra_multiple: pad each extra that has a length of its own to a multiple of this.
     """
 
     reduction_factor: int = 2
@@ -31,6 +32,7 @@ class BatchSpec:
     token_multiple: int = 1
     frame_multiple: int = 1
     speaker_width: int = 512
+    extra_multiple: int = 1
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

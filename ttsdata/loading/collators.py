@@ -168,7 +168,10 @@ class TTSCollator(Collator):
         ids, text_mask, tokens, attributes = self._text(clips)
         mel, fields = clips.mel or self.mel, clips.fields
         whole = list(map(len, fields["features"])) if has_labels else _frames_of(clips, mel)
-        kept = list(map(spec.kept_frames, whole))
+        given = whole
+        if self.features_on_device:  # a crop's samples may not reach the end of its last frames
+            given = list(map(min, whole, map(mel.count_frames, map(len, fields["waveform"]))))
+        kept = list(map(spec.kept_frames, given))
         _check_lengths(clips, kept, spec.reduction_factor, spec.max_frames, "frames")
         width = int(spec.padded_frames(max(kept)))
         tensors = {"input_ids": ids, "attention_mask": text_mask}
@@ -186,7 +189,8 @@ class TTSCollator(Collator):
         if "speaker_embedding" in fields:
             vectors = np.stack(fields["speaker_embedding"], dtype=np.float32)
             tensors["speaker_embeddings"] = torch.from_numpy(vectors)
-        extras = collate_extras(clips, frames=AxisLengths(whole, kept, width), tokens=tokens)
+        frames = AxisLengths(whole, kept, width)
+        extras = collate_extras(clips, spec.extra_multiple, frames=frames, tokens=tokens)
         if self.waveforms:
             extras |= _waveforms(fields["waveform"], kept, width, mel.hop_length)
         durations = _durations(kept, width, mel.frame_rate)
@@ -213,7 +217,8 @@ class ASRCollator(Collator):
             "attention_mask": mask_of(lengths, width),
             "labels": ids.masked_fill(~text_mask, IGNORED_LABEL).contiguous(),
         }
-        extras = collate_extras(clips, frames=AxisLengths(whole, whole, max(whole)), tokens=tokens)
+        frames = AxisLengths(whole, whole, max(whole))
+        extras = collate_extras(clips, self.spec.extra_multiple, frames=frames, tokens=tokens)
         durations = _durations(lengths, width, self.mel.sample_rate)
         return ASRBatch(tensors, extras=extras, **attributes, **durations)
 

@@ -119,6 +119,7 @@ class TTSDataset(Dataset[Example]):
         self.number_speakers(sort_speakers(clips.speakers))
 
     def _set_up(self, steps: Transforms) -> None:
+        steps = steps.claimed()
         self._steps, self._is_plain = steps, True
         if steps.steps:
             steps.set_up(copy.copy(self), has_audio=self._features or self._waveforms)
@@ -199,6 +200,15 @@ class TTSDataset(Dataset[Example]):
         """A column such as "id", "text", "speaker" or a kept one, for this dataset's clips."""
         column = self._clips.column(name)
         return column if self._positions is None else column.take(self._positions)
+
+    def read(self, name: str, indices: Sequence[int]) -> list[Any]:
+        """These clips' "features", "waveform" or extra, untransformed. Arrays are read-only."""
+        wanted = {"features": name == "features", "waveform": name == "waveform"}
+        if not any(wanted.values()) and name not in self.extras:
+            held = ", ".join(["features", "waveform", *self.extras])
+            raise UsageError(f"The dataset has no {name!r}. It can give {held}.")
+        lists = self._clips.rows(self._positions_of(indices), **wanted)
+        return lists[name if name in wanted else EXTRA + name]
 
     @property
     def frames(self) -> NDArray[np.int64]:

@@ -25,8 +25,8 @@ class AxisLengths:
     width: int
 
 
-def collate_extras(columns: ExampleColumns, **axes: AxisLengths) -> dict[str, Any]:
-    """`axes` are "frames" and "tokens"."""
+def collate_extras(columns: ExampleColumns, multiple: int, **axes: AxisLengths) -> dict[str, Any]:
+    """`axes` are "frames" and "tokens". Any other is padded to a `multiple`."""
     extras: dict[str, Any] = {}
     for name, values in columns.extras.items():
         layout = columns.layouts.get(name)
@@ -40,7 +40,8 @@ def collate_extras(columns: ExampleColumns, **axes: AxisLengths) -> dict[str, An
             extras[name] = torch.from_numpy(np.stack(arrays, dtype=dtype, casting="unsafe"))
             continue
         lengths = list(map(len, arrays))
-        axis = axes.get(layout.axis) or AxisLengths(lengths, lengths, max(lengths))
+        own_width = max(lengths) + -max(lengths) % multiple
+        axis = axes.get(layout.axis) or AxisLengths(lengths, lengths, own_width)
         if lengths != axis.whole:
             row = int(np.argmax(np.array(lengths) != axis.whole))
             raise DataError(

@@ -2,7 +2,9 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,12 +13,15 @@ import torch
 import xxhash
 
 from ttsdata.errors import AudioError, DataError, TTSDataWarning, UsageError
+from ttsdata.extract import ExtraLayout
 from ttsdata.loading.example import Example
 from ttsdata.loading.planning import Ints
 from ttsdata.options import OptionGroup
 
 Augmentation = Callable[..., Any]
 Transform = Callable[..., Any]
+
+_SET_UP: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +50,19 @@ class Transforms(OptionGroup):
         augment = copies(self.augment) if train else []
         return type(self)(augment=augment, transforms=copies(self.transforms), train=train)
 
+    def claimed(self) -> Self:
+        """For one dataset. An object that another has set up is copied, or both would change."""
+
+        def own(step: Any) -> Any:
+            if hasattr(step, "setup"):
+                step = copy.copy(step) if id(step) in _SET_UP else step
+                with suppress(TypeError):  # it has __slots__
+                    _SET_UP[id(step)] = step
+            return step
+
+        augment, transforms = ([*map(own, steps)] for steps in (self.augment, self.transforms))
+        return type(self)(augment=augment, transforms=transforms, train=self.train)
+
     def set_up(self, dataset: Any, *, has_audio: bool) -> None:
         """`dataset` gives the split's clips as they are stored."""
         if self.augment and not has_audio:
@@ -52,10 +70,24 @@ class Transforms(OptionGroup):
         for step in self.steps:
             if hasattr(step, "setup"):
                 step.setup(dataset, self.train)
-        fixed = _along_the_clip(dataset.layouts)
-        for step in self.augment if fixed else ():
+        for step in self.augment if dataset.layouts else ():
             if not np.array_equal(_bound([step], dataset.frames), dataset.frames):
-                raise _length_changes(step, fixed[0])
+                check_length_may_change(step, dataset.layouts)
+
+    def state_dict(self) -> dict[str, Any]:
+        """What the steps have learnt, for a checkpoint."""
+        return {name: step.state_dict() for name, step in self._stateful().items()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        for name, step in self._stateful().items():
+            if name in state:
+                step.load_state_dict(state[name])
+
+    def _stateful(self) -> dict[str, Any]:
+        """By class, and by number among those of one class."""
+        steps = [step for step in self.steps if hasattr(step, "load_state_dict")]
+        names = list(map(_name, steps))
+        return {f"{name} {names[: n + 1].count(name)}": steps[n] for n, name in enumerate(names)}
 
     @property
     def changes_lengths(self) -> bool:
@@ -112,8 +144,8 @@ def _augment(
                 f"{list(samples.shape)} for clip {example.id!r}. It must give finite samples [M]."
             )
         samples = np.require(samples, np.float32, ["C", "W"])
-        if len(samples) != length and (fixed := _along_the_clip(example.layouts)):
-            raise _length_changes(step, fixed[0])
+        if len(samples) != length:
+            check_length_may_change(step, example.layouts)
     try:
         mel.check_length(len(samples))
     except AudioError as error:
@@ -158,15 +190,13 @@ def _bound(steps: Sequence[Any], lengths: Ints) -> Ints:
     return lengths
 
 
-def _along_the_clip(layouts: Any) -> list[str]:
-    return [name for name, layout in layouts.items() if layout.axis != "clip"]
-
-
-def _length_changes(step: Any, extra: str) -> UsageError:
-    return UsageError(
-        f"The augmentation {_name(step)} changes a clip's length, and the extra {extra!r} "
-        f"describes the clean clip, so they would no longer fit. Leave one of them out."
-    )
+def check_length_may_change(step: Any, layouts: Mapping[str, ExtraLayout]) -> None:
+    """Refuse an augmentation that changes lengths, if an extra lies along the clip."""
+    if fixed := [name for name, layout in layouts.items() if layout.axis != "clip"]:
+        raise UsageError(
+            f"The augmentation {_name(step)} changes a clip's length, and the extra {fixed[0]!r} "
+            f"describes the clean clip, so they would no longer fit. Leave one of them out."
+        )
 
 
 def _name(step: Any) -> str:

@@ -18,6 +18,7 @@ from ttsdata.loading.modules.base import DataModule
 from ttsdata.recipes.export import check_free, main_frontend, write_model
 from ttsdata.recipes.models import model_from_config, new_model, pretrained_model
 from ttsdata.recipes.seeding import seeded
+from ttsdata.transforms import Crop, Standardize
 
 
 class Recipe(LightningModule, ABC):
@@ -78,6 +79,7 @@ class Recipe(LightningModule, ABC):
                 f"{type(self).__name__} sizes its model from a {self._data_class.__name__}. "
                 f"Call trainer.fit(module, datamodule=...) with one."
             )
+        _refuse_unfit_examples(data, type(self).__name__)
         if self.model is None:
             if not given["new_embedding"]:
                 _compare_text_settings(given["pretrained"], data.frontend)
@@ -197,6 +199,16 @@ class Recipe(LightningModule, ABC):
     @abstractmethod
     def _alone(self, batch: Batch, row: int) -> tuple[dict[str, Tensor], int]:
         """One row as a batch without padding, and its weight in the mean loss."""
+
+
+def _refuse_unfit_examples(data: DataModule, recipe: str) -> None:
+    reasons = {
+        Crop: "a window of a clip does not say the clip's text",
+        Standardize: "the saved model and its vocoder would not know the statistics",
+    }
+    for kind, reason in reasons.items():
+        if any(isinstance(step, kind) for step in data.transforms):
+            raise UsageError(f"Take {kind.__name__} out of transforms= for {recipe}: {reason}.")
 
 
 def _compare_text_settings(pretrained: str | None, frontend: TextFrontend) -> None:

@@ -55,6 +55,8 @@ class SpeechT5TTS(Recipe):
 
     def _adopt(self, data: DataModule) -> None:
         config, spec = self.model.config, data.spec
+        if not data.features:
+            raise UsageError("SpeechT5 learns the spectrogram, which features=False leaves out.")
         if data.mel != LogMel():
             raise UsageError(
                 f"SpeechT5 and its vocoder need their own spectrogram, LogMel(), and this data has "

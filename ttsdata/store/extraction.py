@@ -122,9 +122,11 @@ def _kind(product: Product) -> str:
 
 
 def _failure(product: Product, error: Exception) -> AudioError:
-    """It has a cause, so the clip is tried again at the next start."""
+    """With a cause, the clip is tried again at the next start. Our own verdict on it is final."""
     if isinstance(error, AudioError):
         failure = AudioError(f"{_subject(product)}: {error}", error.kind)
+        if product.extractor._is_ours and product.is_trusted:
+            return failure
     else:
         failure = AudioError(f"{_subject(product)} raised {error!r:.300}", _kind(product))
     failure.__cause__ = error

@@ -253,9 +253,12 @@ class DataModule(LightningDataModule, ABC):
     predict_dataloader = test_dataloader
 
     def state_dict(self) -> dict[str, Any]:
-        return self._stream.state_dict(self.trainer)
+        learnt = self._splits.transforms_state()
+        return self._stream.state_dict(self.trainer) | ({"transforms": learnt} if learnt else {})
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        state_dict = dict(state_dict)
+        self._splits.load_transforms_state(state_dict.pop("transforms", {}))
         if self.trainer is None or self.trainer.state.fn == TrainerFn.FITTING:
             self._stream, self._streamed_to = Stream(state_dict), self.trainer
 

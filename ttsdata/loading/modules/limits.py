@@ -67,24 +67,35 @@ class Limits:
         return self._without(split, faults)
 
     def of_audio(self, split: Split) -> tuple[Split, list[Problem]]:
+        return self._without(split, self._audio_faults(split))
+
+    def unfit_audio(self, split: Split) -> NDArray[np.bool_]:
+        return np.asarray(np.any([found for found, _, _ in self._audio_faults(split)], axis=0))
+
+    def _audio_faults(self, split: Split) -> list[Fault]:
         dataset, spec = split.dataset, self.spec
         frames = spec.kept_frames(dataset.frames)
         stored = spec.kept_frames(dataset.column("frames").to_numpy())
-        most = spec.max_frames
-        faults = [
+        most, steps = spec.max_frames, ""
+        if (frames > stored).any():
+            names = (
+                type(step).__name__ for step in dataset._steps.steps if hasattr(step, "frames")
+            )
+            steps = f"with {' and '.join(names)}, "
+        return [
             (stored == 0, "too_short", f"it has fewer than {spec.reduction_factor} frames"),
             (
                 frames > most,
                 "too_long",
-                f"it has {{frames}} frames ({{seconds:.1f}} s), and the model takes {most}",
+                f"{steps}it has {{frames}} frames ({{seconds:.1f}} s), and the model takes {most}",
             ),
             (
                 self.widths(dataset) > (self.budget(dataset) or np.inf),
                 "too_long",
-                "at {seconds:.2f} s it is longer than a whole batch; raise max_batch_seconds",
+                steps
+                + "at {seconds:.2f} s it is longer than a whole batch; raise max_batch_seconds",
             ),
         ]
-        return self._without(split, faults)
 
     def _without(self, split: Split, faults: Sequence[Fault]) -> tuple[Split, list[Problem]]:
         fault = np.select([found for found, _, _ in faults], range(len(faults)), -1)

@@ -67,6 +67,27 @@ class Splits:
                 self._by_ranks[ranks] = self._transformed(self._split(ranks), limits)
         return self._by_ranks[ranks]
 
+    def transforms_state(self) -> dict[str, Any]:
+        return self._all_transforms()[0].state_dict()
+
+    def load_transforms_state(self, state: Mapping[str, Any]) -> None:
+        """Into every split's copies. What a checkpoint has learnt wins over what `setup` has."""
+        if differing := sorted(state.keys() ^ self.transforms_state().keys()):
+            warnings.warn(
+                f"The transform {differing[0].split()[0]} was "
+                f"{'taken out' if differing[0] in state else 'added'} since the checkpoint, so the "
+                f"model gets other data than it was trained on.",
+                TTSDataWarning,
+                stacklevel=3,
+            )
+        for transforms in self._all_transforms():
+            transforms.load_state_dict(state)
+
+    def _all_transforms(self) -> list[Transforms]:
+        """Those of the latest training split first."""
+        splits = [split for one in reversed(self._by_ranks.values()) for split in one.values()]
+        return [*(split.dataset._steps for split in splits), self.examples.transforms]
+
     def _open(self) -> dict[str, Clips]:
         opened = {"train": open_clips(self.sources["train"], self._options)}
         reading = {k: v for k, v in self._options.reading.items() if k != "subsets"}
@@ -115,11 +136,27 @@ class Splits:
         """Training comes first, so that the others' copies have what its transforms learnt."""
         transforms, result = self.examples.transforms, {}
         for name, split in splits.items():
-            dataset = copy.copy(split.dataset)
-            dataset._set_up(transforms if name == "train" else transforms.copied(train=False))
-            result[name] = Split(dataset, split.tokens)
+            own = transforms if name == "train" else transforms.copied(train=False)
+            result[name] = _set_up(split, own)
             if transforms.changes_lengths:  # only a transform that is set up knows its bound
-                result[name], unfit = limits.of_audio(result[name])
+                result[name], unfit = _within_limits(split, result[name], limits)
                 self._count(unfit, unfit, result[name])
                 self.problems += [problem for problem in unfit if problem not in self.problems]
+            if name == "train":
+                transforms = result[name].dataset._steps
         return result
+
+
+def _set_up(split: Split, transforms: Transforms) -> Split:
+    dataset = copy.copy(split.dataset)
+    dataset._set_up(transforms)
+    return Split(dataset, split.tokens)
+
+
+def _within_limits(plain: Split, split: Split, limits: Limits) -> tuple[Split, list[Problem]]:
+    """A clip that is too long by itself goes first: as a reference it would lengthen them all."""
+    hopeless = limits.unfit_audio(plain) & limits.unfit_audio(split)
+    if hopeless.all() or not hopeless.any():
+        return limits.of_audio(split)
+    rest, unfit = limits.of_audio(_set_up(plain.where(~hopeless), split.dataset._steps))
+    return rest, limits.of_audio(plain.where(hopeless))[1] + unfit

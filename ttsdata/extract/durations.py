@@ -1,0 +1,112 @@
+"""The frames of each token, by forced alignment."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ttsdata.audio.decode import Recording
+from ttsdata.errors import AudioError, UsageError
+from ttsdata.extract.extractor import Extractor, ExtractorInput
+from ttsdata.extract.models import config_of, device_named, model_named, weights_key
+from ttsdata.extract.token_times import times_of_places, token_places
+from ttsdata.frontend import normalizer_for
+from ttsdata.options import check_type
+from ttsdata.recognition.names import DEFAULT_RECOGNIZER
+
+# The recogniser's memory grows with the square of a clip's length.
+_LONGEST_SECONDS = 120
+
+
+class Durations(Extractor):
+    """The frames of each of the text's ids, int [L], which sum to the clip's frames.
+
+    A pause falls to the space before the next word, or else to the token before it. Silence at
+    the start and at the end falls to the first and the last token. A token may have no frames.
+
+    Args:
+        model: the hub id or the folder of a CTC model that writes letters. None is English.
+        min_confidence: a clip is skipped as "unaligned" if the model's mean probability for the
+            letters of its text is lower, as it is for a wrong text. 0 keeps every clip.
+        device: where to run. None is the GPU if there is one.
+        pad_value: fills the batch beyond each text's end.
+    """
+
+    counts_frames = True
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        min_confidence: float = 0.4,
+        device: str | None = None,
+        pad_value: float = 0,
+    ) -> None:
+        super().__init__(axis="tokens", pad_value=pad_value, version=1)
+        check_type("min_confidence", min_confidence, float)
+        if not 0 <= min_confidence <= 1:
+            raise UsageError(f"min_confidence is from 0 to 1, not {min_confidence!r}.")
+        self.model = DEFAULT_RECOGNIZER if model is None else model_named(model)
+        self.min_confidence, self.device = float(min_confidence), device_named(device)
+        advice = f"Give the hub id or the folder of a CTC model, such as {DEFAULT_RECOGNIZER}."
+        config_of(self.model, role="aligner", advice=advice)
+        self._weights = weights_key(self.model)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {"model": self._weights}
+
+    def load(self) -> None:
+        from ttsdata.recognition.loading import load_aligner
+
+        self._aligner = load_aligner(self.model, device=self.device)
+
+    def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[NDArray[np.int64]]:
+        return list(map(self._durations, clips))
+
+    def _durations(self, clip: ExtractorInput) -> NDArray[np.int64]:
+        assert clip.ids is not None
+        said = self._words_of(clip)
+        text, starts = token_places(clip.frontend.tokenizer, clip.ids.tolist())
+        is_phonemes = clip.frontend.g2p is not None
+        times = times_of_places(text, said, self._align(clip, said), is_phonemes=is_phonemes)
+        edges = np.rint(times[starts[1:]] * clip.mel.frame_rate).astype(np.int64)
+        edges = np.maximum.accumulate(edges).clip(0, clip.frames)
+        return np.diff(edges, prepend=0, append=clip.frames)
+
+    def _words_of(self, clip: ExtractorInput) -> str:
+        """The text as the recogniser would write it: in letters, with its numbers spelled out."""
+        frontend, text = clip.frontend, clip.spoken or ""
+        if frontend.g2p:
+            text = frontend.normalizer(clip.text) if callable(frontend.normalizer) else clip.text
+        elif frontend.has_phonemes:
+            if self.model == DEFAULT_RECOGNIZER:
+                raise UsageError(
+                    f"The texts are phonemes, and {self.model} aligns letters. Give Durations a "
+                    f'model= that writes them, or texts in words and tokenizer="phonemes".'
+                )
+            return text
+        rules = normalizer_for(clip.language or frontend.language)
+        return rules(text) if rules else text
+
+    def _align(self, clip: ExtractorInput, said: str) -> NDArray[np.float64]:
+        """The time at which each character starts, and then that at which the last ends."""
+        if len(clip.samples) > _LONGEST_SECONDS * clip.sample_rate:
+            message = f"it is longer than the {_LONGEST_SECONDS} s that can be aligned"
+            raise AudioError(f"{message}; cut it with `ttsdata segment`", "too_long")
+        alignment = self._aligner.align(Recording(clip.samples.numpy(), clip.sample_rate), said)
+        letters = [sum(map(str.isalnum, word.text)) for word in alignment.words]
+        confidence = np.average([word.confidence for word in alignment.words], weights=letters)
+        if confidence < self.min_confidence:
+            raise AudioError(
+                f"it cannot be aligned: {self.model} does not hear {said!r:.60} in it (confidence "
+                f"{confidence:.2f}, under min_confidence={self.min_confidence:g}). Correct the "
+                f"text, or give a model= of its language",
+                "unaligned",
+            )
+        return np.append(alignment.characters[:, 0], alignment.characters[-1, 1])
+
+    def __repr__(self) -> str:
+        return f"Durations({self.model!r})"

@@ -1,0 +1,103 @@
+"""From the times of a spoken text's characters to the times of a tokenizer's ids.
+
+A place in a text is a number from 0 to its length, and lies between two characters.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from anyascii import anyascii
+from numpy.typing import NDArray
+from rapidfuzz.distance import Indel, Prefix
+
+from ttsdata.tokenizers import Tokenizer
+
+_WORD = re.compile(r"[^\W_]+")
+_SPACE_MARKS = " ▁Ġ"  # as characters, SentencePiece and byte-level BPE write a space
+# Letters and IPA symbols that often stand for each other.
+_ALIKE = {
+    symbol: group[0]
+    for group in ("aeiouyæɐɑɒɔəɘɛɜɤɨɪʉʊʌʏøœɯᵻ", "kcqx", "szʃʒ", "tθðɾʔ", "rɹɚɝʁʀ", "nŋɲ", "gɡ")
+    for symbol in group
+}
+
+Anchors = list[tuple[int, int]]
+
+
+def token_places(tokenizer: Tokenizer, ids: Sequence[int]) -> tuple[str, NDArray[np.int64]]:
+    """The text that the ids hold, and the place at which each of them starts.
+
+    A piece such as "▁the" starts at its first letter, so a pause falls to the token before it.
+    """
+    text, place, starts = tokenizer.decode(ids, True), 0, []
+    for count, piece in enumerate(tokenizer.pieces(ids), 1):
+        end = Prefix.similarity(text, tokenizer.decode(ids[:count], True))
+        if piece and not piece.strip(_SPACE_MARKS) and text[place : place + 1].isspace():
+            end = max(end, place + 1)  # decoding drops a space at the end
+        own = text[place:end]
+        starts.append(place + (len(own) - len(own.lstrip()) if own.strip() else 0))
+        place = max(place, end)
+    return text, np.array(starts, np.int64)
+
+
+def times_of_places(
+    text: str, said: str, times: NDArray[np.float64], *, is_phonemes: bool
+) -> NDArray[np.float64]:
+    """The time of each place in `text`, from the `times` of the places in `said`.
+
+    `said` is the same speech in words, where `text` may have digits, or be phonemes. Between
+    the places that the two share, time is spread evenly over the characters that make a sound.
+    """
+    anchors = _alike_sounds(text, said) if is_phonemes else _same_words(text, said)
+    here, there = np.array([(0, 0), *anchors, (len(text), len(said))]).T
+    # The slight weight of the rest keeps the places apart, as `interp` needs.
+    weights = np.cumsum([0, *(1 if _sounds(character) else 1e-6 for character in text)])
+    here, last = np.unique(here[::-1], return_index=True)
+    return np.asarray(np.interp(weights, weights[here], times[there[::-1][last]]))
+
+
+def _same_words(text: str, said: str) -> Anchors:
+    ours, theirs = (list(_WORD.finditer(one)) for one in (text, said))
+    spellings = ([word[0].casefold() for word in words] for words in (ours, theirs))
+    anchors: Anchors = []
+    last_here = last_there = -1
+    for here, there in [*_matches(*spellings), (len(ours), len(theirs))]:
+        words, others = ours[last_here + 1 : here], theirs[last_there + 1 : there]
+        if words and others:  # such as a number, and the words that it is read as
+            anchors += [(words[0].start(), others[0].start()), (words[-1].end(), others[-1].end())]
+        if here < len(ours):
+            word, other = ours[here], theirs[there]
+            anchors += zip(range(*word.span()), range(*other.span()), strict=False)
+            anchors.append((word.end(), other.end()))
+        last_here, last_there = here, there
+    return anchors
+
+
+def _alike_sounds(text: str, said: str) -> Anchors:
+    ours, theirs = ([n for n, c in enumerate(one) if _sounds(c)] for one in (text, said))
+    anchors: Anchors = []
+    for here, there in _matches([_kind(text[n]) for n in ours], [_kind(said[n]) for n in theirs]):
+        anchors.append((ours[here], theirs[there]))
+        if text[ours[here]] == " ":  # what follows starts its word, however it is spelled
+            anchors.append((ours[here] + 1, theirs[there] + 1))
+    return anchors
+
+
+def _matches(ours: Sequence[str], theirs: Sequence[str]) -> list[tuple[int, int]]:
+    """The positions of a longest common subsequence in both."""
+    blocks = Indel.editops(ours, theirs).as_matching_blocks()
+    return [(block.a + n, block.b + n) for block in blocks for n in range(block.size)]
+
+
+def _sounds(character: str) -> bool:
+    """Not punctuation, nor the marks of stress and length."""
+    category = unicodedata.category(character)
+    return category[0] in "LNSZ" and category not in ("Lm", "Sk")
+
+
+def _kind(character: str) -> str:
+    lower = character.lower()
+    plain = anyascii(lower)[:1].lower()
+    return _ALIKE.get(lower) or _ALIKE.get(plain, plain)

@@ -1,0 +1,49 @@
+"""Put a clip in a room."""
+
+import os
+
+import numpy as np
+import torch
+from torchaudio.functional import fftconvolve
+
+from ttsdata.audio.decode import Samples
+from ttsdata.loading.dataset import TTSDataset
+from ttsdata.transforms.sounds import Sounds
+from ttsdata.transforms.steps import check_list, probability
+
+# An FFT is many times slower at a length that has a large prime factor.
+_FFT_MULTIPLE = 8192
+
+
+class Reverb:
+    """For `augment=`: convolve with a random impulse response.
+
+    The clip keeps its length, its power and its timing: the response's peak counts as time 0.
+
+    Args:
+        folder: of impulse responses, in any format and at any rate. One file or a URL will do too.
+        p: the share of clips to change.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], *, p: float = 1.0) -> None:
+        self.p = probability(p)
+        self._sounds = Sounds(folder, "impulse responses")
+
+    def setup(self, dataset: TTSDataset, train: bool) -> None:
+        """Refuse responses that are all silent."""
+        check_list(self, dataset, augments=True)
+        self._sounds.draw(dataset.mel.sample_rate, np.random.default_rng(0), None)
+
+    def __call__(self, samples: Samples, sample_rate: int, rng: np.random.Generator) -> Samples:
+        if rng.random() >= self.p or not samples.any():
+            return samples
+        response = self._sounds.draw(sample_rate, rng, None)
+        delay = int(np.abs(response).argmax())
+        response = response[: delay + len(samples)]
+        padded = np.pad(samples, (0, -(len(samples) + len(response) - 1) % _FFT_MULTIPLE))
+        wet = fftconvolve(torch.from_numpy(padded), torch.tensor(response)).numpy()
+        wet = wet[delay : delay + len(samples)]
+        return np.asarray(wet * (np.linalg.norm(samples) / np.linalg.norm(wet)), np.float32)
+
+    def __repr__(self) -> str:
+        return f"Reverb({self._sounds.name!r}, p={self.p})"

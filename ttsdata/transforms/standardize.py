@@ -1,0 +1,193 @@
+"""Bring features to zero mean and unit spread."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ttsdata.errors import DataError, PathError, UsageError
+from ttsdata.hashing import hash_each
+from ttsdata.loading.dataset import TTSDataset
+from ttsdata.loading.example import Example
+from ttsdata.options import check_type
+from ttsdata.transforms.reference import Reference
+from ttsdata.transforms.steps import check_list, earlier, positive
+
+# A bin that varies less, such as one above a recording's bandwidth, is only shifted.
+_LEAST_SPREAD = 1e-4
+_BLOCK_CLIPS = 64
+
+
+class Standardize:
+    """For `transforms=`: give each bin of the features zero mean and unit spread.
+
+    The statistics are taken once, from the first training set that it is set up for, as it is
+    stored. A data module saves them in its checkpoints. A reference's features are covered too.
+
+    Args:
+        of: "features", or the name of an extracted extra of floats, such as pitch.
+        statistics: a file that `save` wrote, to use in place of the training set's.
+        max_clips: of a larger training set, so many are read, chosen by a hash of their ids.
+            None reads all.
+
+    Attributes:
+        mean, std: float32 [bins], or None until it is set up.
+    """
+
+    def __init__(
+        self,
+        of: str = "features",
+        *,
+        statistics: str | os.PathLike[str] | None = None,
+        max_clips: int | None = 10_000,
+    ) -> None:
+        check_type("of", of, str)
+        check_type("statistics", statistics, str | os.PathLike | None)
+        self.of = self._scales = of
+        self.max_clips = None if max_clips is None else positive("max_clips", max_clips, int)
+        self.mean: Tensor | None = None
+        self.std: Tensor | None = None
+        self._mel: dict[str, Any] | None = None
+        self._references: list[str] = []
+        if statistics is not None:
+            self.load_state_dict(_read(statistics))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open what `save` wrote."""
+        return cls(_read(path)["of"], statistics=path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the statistics as JSON."""
+        self._statistics()
+        path = Path(path).expanduser()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        beside = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+        beside.write_text(json.dumps(self.state_dict()) + "\n")
+        beside.replace(path)
+
+    def undo(self, values: Any) -> Tensor:
+        """Standardised values [..., bins], such as a model's output, on their own scale again."""
+        values = torch.as_tensor(values)
+        mean, std = (one.to(values.device) for one in self._statistics())
+        if values.shape[values.ndim - mean.ndim :] != mean.shape:
+            raise UsageError(f"undo takes [..., {len(mean)}], not {list(values.shape)}.")
+        return values * std + mean
+
+    def state_dict(self) -> dict[str, Any]:
+        """The statistics in built-in types."""
+        mean, std = (None if one is None else one.tolist() for one in (self.mean, self.std))
+        return {"version": 1, "of": self.of, "mel": self._mel, "mean": mean, "std": std}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Take the statistics of a `state_dict` in place of its own."""
+        if state["of"] != self.of:
+            raise UsageError(f"The saved statistics are of {state['of']!r}, not of {self.of!r}.")
+        if state["mean"] is not None:
+            self._take_mel(state["mel"])
+            self.mean, self.std = (
+                torch.tensor(state[n], dtype=torch.float32) for n in ("mean", "std")
+            )
+
+    def setup(self, dataset: TTSDataset, train: bool) -> None:
+        """Take the statistics, unless it has them."""
+        check_list(self, dataset, augments=False)
+        self._check_source(dataset)
+        if any(other.of == self.of for other in earlier(Standardize, self, dataset)):
+            raise UsageError(f"transforms= has Standardize({self.of!r}) twice. Keep one.")
+        self._references = [r.name for r in earlier(Reference, self, dataset) if r.of == self.of]
+        self._take_mel(dataset.mel.settings)
+        if self.mean is None and not train:
+            raise UsageError(
+                "Standardize takes its statistics from the training set. Make that dataset first "
+                "and pass the same object here, or give it statistics=."
+            )
+        if self.mean is None:
+            self.mean, self.std = self._measure(dataset)
+
+    def _check_source(self, dataset: TTSDataset) -> None:
+        if self.of != "features" and self.of not in dataset.layouts:
+            held = ", ".join(["features", *dataset.layouts])
+            raise UsageError(f"Standardize(of={self.of!r}) takes one of {held}.")
+        if not len(dataset):
+            return
+        if (values := self._values_of(dataset[0])) is None:
+            raise UsageError(
+                "Standardize needs the examples' features, which there are none of with "
+                "features_on_device=True, with features=False, or in recognition."
+            )
+        if not values.is_floating_point():
+            raise UsageError(f"Standardize takes floats, and {self.of!r} is {values.dtype}.")
+
+    def _take_mel(self, mel: dict[str, Any]) -> None:
+        if differing := [name for name in mel if (self._mel or mel).get(name) != mel[name]]:
+            raise UsageError(
+                f"Standardize's statistics are of a spectrogram with another {differing[0]}. "
+                f"Use the mel= that they were taken with, or a new Standardize()."
+            )
+        self._mel = mel
+
+    def _measure(self, dataset: TTSDataset) -> tuple[Tensor, Tensor]:
+        positions = np.sort(np.argsort(hash_each(dataset.column("id")))[: self.max_clips])
+        is_single = self.of in dataset.layouts and dataset.layouts[self.of].axis == "clip"
+        count, sums, squares = 0, np.zeros(()), np.zeros(())
+        for start in range(0, len(positions), _BLOCK_CLIPS):
+            for array in dataset.read(self.of, positions[start : start + _BLOCK_CLIPS].tolist()):
+                values = np.asarray(array[None] if is_single else array, np.float64)
+                count, sums = count + len(values), sums + values.sum(0)
+                squares = squares + np.square(values).sum(0)
+        if not count:
+            raise DataError(f"The training set has no {self.of} to take statistics from.")
+        mean = sums / count
+        std = np.sqrt(np.maximum(squares / count - mean**2, 0))
+        std = np.where(std < _LEAST_SPREAD, 1, std)
+        return torch.tensor(mean, dtype=torch.float32), torch.tensor(std, dtype=torch.float32)
+
+    def __call__(self, example: Example, rng: np.random.Generator | None = None) -> Example:
+        values = self._scaled(self._values_of(example))
+        if self.of == "features":
+            example.features = values
+        else:
+            example.extras[self.of] = values
+        for name in self._references:
+            if example.extras.get(f"{name}_mask", True):
+                example.extras[name] = self._scaled(example.extras[name])
+        return example
+
+    def _values_of(self, example: Example) -> Any:
+        return example.features if self.of == "features" else example.extras[self.of]
+
+    def _scaled(self, values: Tensor) -> Tensor:
+        mean, std = self._statistics()
+        return (values - mean).div_(std)
+
+    def _statistics(self) -> tuple[Tensor, Tensor]:
+        if self.mean is None or self.std is None:
+            raise UsageError(
+                "Standardize has no statistics yet. Set up the data module or the dataset that it "
+                "belongs to, or give it statistics=."
+            )
+        return self.mean, self.std
+
+    def __repr__(self) -> str:
+        return f"Standardize({self.of!r})"
+
+
+def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise PathError(f"There are no statistics at {path}. Standardize.save writes them.")
+    try:
+        state = json.loads(path.read_bytes())
+        mean, std = (np.array(state[name], float) for name in ("mean", "std"))
+        is_sound = mean.shape == std.shape and np.isfinite(mean + std).all() and (std > 0).all()
+        if is_sound and state["version"] == 1 and state["of"] and isinstance(state["mel"], dict):
+            return dict(state)
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise DataError(f"{path} is not a file that this version's Standardize.save wrote.")

@@ -1,0 +1,72 @@
+"""Turn a kept text column, such as a caption, into ids."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from ttsdata.errors import UsageError
+from ttsdata.extract import ExtraLayout
+from ttsdata.frontend import as_frontend
+from ttsdata.loading.dataset import TTSDataset
+from ttsdata.loading.example import Example
+from ttsdata.options import check_type
+from ttsdata.transforms.reference import Reference
+from ttsdata.transforms.steps import check_list, earlier
+
+
+class Tokenize:
+    """For `transforms=`: add `extras["<column>_ids"]` and its mask, with a tokenizer of its own.
+
+    A clip without a text there gets no ids. Subwords are not sampled.
+
+    Args:
+        column: a kept column, "text", or a string that an earlier transform adds to the extras.
+        tokenizer: a Tokenizer, a name, a folder or a TextFrontend. None is SpeechT5's.
+        name: of the new extra.
+    """
+
+    def __init__(self, column: str, tokenizer: Any = None, *, name: str | None = None) -> None:
+        check_type("column", column, str)
+        check_type("name", name, str | None)
+        self.column, self.name = column, name or f"{column}_ids"
+        self.frontend = as_frontend(tokenizer)
+        self._layout = ExtraLayout("own", self.frontend.tokenizer.pad_token_id)
+
+    def setup(self, dataset: TTSDataset, train: bool) -> None:
+        """Read the whole column, so that what the tokenizer would lose is known at the start."""
+        check_list(self, dataset, augments=False)
+        if self.name != self.column and self.name in dataset.extras:
+            raise UsageError(f"There is an extra {self.name!r} already. Give Tokenize a name=.")
+        may_be_added = any(_may_add(step, self.column) for step in earlier(object, self, dataset))
+        if may_be_added and self.column not in ["text", *dataset.extras]:
+            return
+        texts = dataset.column(self.column)
+        if not (pa.types.is_large_string(texts.type) or pa.types.is_string(texts.type)):
+            raise UsageError(f"Tokenize takes text, and {self.column!r} holds {texts.type}.")
+        present = texts.is_valid()
+        ids = dataset.column("id").filter(present)
+        self.frontend.read(texts.filter(present), ids=ids, num_workers=None).report.enforce()
+
+    def __call__(self, example: Example, rng: np.random.Generator | None = None) -> Example:
+        values = {"text": example.text, "speaker": example.speaker, "language": example.language}
+        values |= example.extras
+        if self.column not in values:
+            raise UsageError(f"There is no column {self.column!r} to tokenise. Keep it with keep=.")
+        ids = torch.empty(0, dtype=torch.int64)
+        if text := values[self.column]:
+            spoken = self.frontend.read_batch([text], ids=[example.id])
+            padded, mask = self.frontend.batch_encode(spoken, sample=False)
+            ids = padded[mask]
+        example.extras[self.name], example.layouts[self.name] = ids, self._layout
+        return example
+
+    def __repr__(self) -> str:
+        return f"Tokenize({self.column!r}, {self.frontend!r})"
+
+
+def _may_add(step: Any, extra: str) -> bool:
+    if isinstance(step, Reference):
+        return extra in [f"{step.name}_{column}" for column in step.columns]
+    return not type(step).__module__.startswith(f"{__package__}.")
