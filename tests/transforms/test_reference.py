@@ -142,7 +142,11 @@ def test_a_caption_and_a_references_text_get_their_own_tokenizer(corpus_folder):
 def test_a_column_that_cannot_be_tokenised_is_named_at_the_start(corpus_folder):
     for row in range(12):
         edit_row(corpus_folder, row, caption="Спокойный голос", age=row)
-    for column, words in [("mood", "keep="), ("age", "holds int64"), ("caption", "Спокойный")]:
+    for column, words in [
+        ("mood", "keep="),
+        ("age", "holds int64"),
+        ("caption", "'caption'.*lacks"),
+    ]:
         with pytest.raises(ValueError, match=words):
             TTSDataset(corpus_folder, keep="all", transforms=[Reference(), Tokenize(column)])
 

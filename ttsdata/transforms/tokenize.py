@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from ttsdata.errors import UsageError
+from ttsdata.errors import TextError, UsageError
 from ttsdata.extract import ExtraLayout
 from ttsdata.frontend import as_frontend
 from ttsdata.loading.dataset import TTSDataset
@@ -47,7 +47,10 @@ class Tokenize:
             raise UsageError(f"Tokenize takes text, and {self.column!r} holds {texts.type}.")
         present = texts.is_valid()
         ids = dataset.column("id").filter(present)
-        self.frontend.read(texts.filter(present), ids=ids, num_workers=None).report.enforce()
+        try:
+            self.frontend.read(texts.filter(present), ids=ids, num_workers=None).report.enforce()
+        except TextError as error:
+            raise TextError(f"In the column {self.column!r}: {error}") from None
 
     def __call__(self, example: Example, rng: np.random.Generator | None = None) -> Example:
         values = {"text": example.text, "speaker": example.speaker, "language": example.language}
