@@ -35,6 +35,12 @@ class Tag(NamedTuple):
     script: str
     region: str
 
+    @property
+    def written_script(self) -> str:
+        """The script that is named, or that the region implies, as "Hant" for zh-TW."""
+        is_traditional = self.language == "zh" and self.region in ("TW", "HK", "MO")
+        return self.script or ("Hant" if is_traditional else "")
+
 
 def parse_tag(tag: str) -> Tag:
     if not isinstance(tag, str):

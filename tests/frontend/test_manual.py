@@ -11,7 +11,7 @@ import pytest
 import soundfile
 from lightning import Trainer
 
-from ttsdata import SpeechT5TTS, TTSDataModule, TTSDataWarning, Voice, read_corpus
+from ttsdata import SpeechT5TTS, TextFrontend, TTSDataModule, TTSDataWarning, Voice, read_corpus
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.main import main
 from ttsdata.errors import UsageError
@@ -86,6 +86,7 @@ def test_a_model_trained_with_a_function_asks_for_it(tmp_path):
     with pytest.raises(UsageError, match=r"str\.lower.*normalizer="):
         Voice(folder, vocoder="griffin-lim")
     assert Voice(folder, vocoder="griffin-lim", normalizer=str.lower).frontend.spoken("A") == "a"
+    assert Voice(folder, vocoder="griffin-lim", normalizer=str).frontend.spoken("A") == "A"
     with pytest.warns(TTSDataWarning, match=r"was trained with.*str\.lower.*tokenizer="):
         fit(corpus, SpeechT5TTS(folder))
 
@@ -98,7 +99,9 @@ def test_guesses_are_found_and_can_be_left_out(tmp_path, capsys):
     [finding] = [finding for finding in findings if finding["kind"] == "uncertain_reading"]
     assert (finding["id"], finding["severity"]) == ("c1", "warning")
     assert "'3/4/21'" in finding["message"]
-    assert main(["export", str(corpus), str(tmp_path / "out"), "--drop-flagged"]) == 0
+    assert (
+        main(["export", str(corpus), str(tmp_path / "out"), "--to=ljspeech", "--drop-flagged"]) == 0
+    )
     assert [clip.id for clip in read_corpus(tmp_path / "out")] == ["c0", "c2"]
 
 
@@ -130,3 +133,23 @@ def test_a_new_vocabulary_keeps_tones_and_modifiers(action, texts, tmp_path):
     corpus = write_corpus(tmp_path / "corpus", texts)
     assert main(["vocab", action, str(corpus), str(tmp_path / "out")]) == 0
     assert sorted(trained_texts(corpus, tokenizer=tmp_path / "out").values()) == sorted(texts)
+
+
+def test_a_stated_language_wins_over_that_of_a_loaded_frontend(tmp_path):
+    corpus = write_corpus(tmp_path / "corpus", ["2 chats"])
+    TextFrontend(language="es").save(tmp_path / "saved")
+    loaded = TextFrontend.load(tmp_path / "saved")
+    assert trained_texts(corpus, tokenizer=loaded, language="fr") == {"c0": "deux chats"}
+    assert loaded.spoken("2") == "dos"
+    with pytest.raises(UsageError, match="its own"):
+        trained_texts(corpus, tokenizer=TextFrontend(language="es"), language="fr")
+
+
+def test_capitals_are_reported_unless_they_are_lowered(tmp_path):
+    corpus = write_corpus(tmp_path / "corpus", ["HE HAD 2 CATS"])
+    with pytest.warns(TTSDataWarning, match="capitals.*lowercase=True"):
+        trained_texts(corpus)
+    with warnings.catch_warnings(action="error", category=TTSDataWarning):
+        assert trained_texts(corpus, lowercase=True) == {"c0": "he had two cats"}
+        lowered = trained_texts(corpus, normalizer=lambda text: text.lower().replace("2", "two"))
+        assert lowered == {"c0": "he had two cats"}

@@ -14,6 +14,8 @@ from ttsdata.text import TextNormalizer
         ("en", "Tell him and/or her.", ["and/or"]),
         ("hi", "कुल २५ qx बचे", ["२५ qx"]),
         ("hi", "34 in", ["34 in"]),
+        ("en", "The Pro Max costs मेरे 25 now.", ["25"]),
+        ("en", "Add 2 π to café 3.", []),
         ("zu", "cishe 5% kuphela", ["5%"]),
         ("tr", "Saat 5'te gel.", ["5'te"]),
         ("en", "Some 1850 soldiers left in 1850.", []),

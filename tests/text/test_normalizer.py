@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ttsdata.errors import TextError, UsageError
-from ttsdata.text import TextNormalizer, base_language
+from ttsdata.languages import base_language
+from ttsdata.text import TextNormalizer
 
 PIECES = [
     *"0123456789.,:/-–—'\"$£€%°^#&+=<>~x×½²⁻₂①٣Ⅳ \u202f\xa0\n",

@@ -16,8 +16,8 @@ from ttsdata.corpus.arrays import as_mask
 from ttsdata.frontend import SpokenTexts, TextFrontend
 from ttsdata.frontend.scripts import is_letter
 from ttsdata.frontend.spelling import normalizer_for
+from ttsdata.languages import base_language
 from ttsdata.spec import BatchSpec
-from ttsdata.text import base_language
 
 _UNSAID = bytes(set(range(128)) - set((string.ascii_letters + string.digits).encode()))
 _LISTED, _LONGEST = 8, 40
@@ -44,7 +44,7 @@ def judge_texts(
     *,
     num_workers: int | None = 0,
 ) -> Texts:
-    reading = frontend.read(
+    spoken = frontend.read(
         clips["text"], clips["language"], ids=clips["id"], num_workers=num_workers
     )
     tags = clips["language"].fill_null(frontend.language).combine_chunks().dictionary_encode()
@@ -52,17 +52,17 @@ def judge_texts(
     languages = sorted(set(bases))
     codes = np.array([languages.index(base) for base in bases], np.int32)[tags.indices.to_numpy()]
     # The limits on speaking rate are for letters, and a digit among phonemes is a tone.
-    words = clips["text"].combine_chunks() if frontend.g2p else reading.texts
+    words = clips["text"].combine_chunks() if frontend.g2p else spoken.texts
     if frontend.has_phonemes and not frontend.g2p:
         words = pc.replace_substring_regex(words, r"\pN", "")
     letters = np.fromiter(_count_letters(words, tags), np.int32, len(clips))
-    texts, tokens = Texts(letters, codes, languages), reading.tokens
+    texts, tokens = Texts(letters, codes, languages), spoken.tokens
 
-    is_faulty = as_mask(pc.not_equal(reading.faults, ""))
-    found.add("unknown_characters", "error", is_faulty, lambda n: reading.faults[n].as_py())
-    is_blank = reading.is_blank & ~is_faulty
+    is_faulty = as_mask(pc.not_equal(spoken.faults, ""))
+    found.add("unknown_characters", "error", is_faulty, lambda n: spoken.faults[n].as_py())
+    is_blank = spoken.is_blank & ~is_faulty
     found.add("empty_text", "error", is_blank, lambda _: "nothing in the text can be spoken")
-    is_wordless = ~reading.is_blank & ~as_mask(pc.match_substring_regex(reading.texts, r"[\pL\pN]"))
+    is_wordless = ~spoken.is_blank & ~as_mask(pc.match_substring_regex(spoken.texts, r"[\pL\pN]"))
     found.add("empty_text", "warning", is_wordless, lambda _: "the text has no words")
     letters[is_blank | is_wordless] = 0
     found.add(
@@ -72,8 +72,8 @@ def judge_texts(
         lambda n: f"the text makes {tokens[n]:,} tokens, and the model takes {spec.max_tokens:,}",
         tokens,
     )
-    _unknown_characters(reading, texts, is_faulty, found)
-    _uncertain_readings(reading, found)
+    _unknown_characters(spoken, texts, is_faulty, found)
+    _uncertain_readings(spoken, found)
     return texts
 
 
@@ -88,8 +88,8 @@ def _count_letters(texts: pa.Array, tags: pa.Array) -> Iterator[int]:
     has_digits = as_mask(pc.match_substring_regex(texts, r"\pN"))  # a byte tokenizer keeps them
     for start in range(0, len(texts), _STEP):
         for row, text in enumerate(texts.slice(start, _STEP).to_pylist(), start):
-            spoken = spelled_out(text, tags[row].as_py()) if has_digits[row] else text
-            latin = spoken if spoken.isascii() else "".join(map(_in_latin, spoken))
+            words = spelled_out(text, tags[row].as_py()) if has_digits[row] else text
+            latin = words if words.isascii() else "".join(map(_in_latin, words))
             yield len(latin.encode().translate(None, _UNSAID))
 
 
@@ -99,10 +99,10 @@ def _in_latin(character: str) -> str:
 
 
 def _unknown_characters(
-    reading: SpokenTexts, texts: Texts, is_faulty: Mask, found: Findings
+    spoken: SpokenTexts, texts: Texts, is_faulty: Mask, found: Findings
 ) -> None:
     """A loss is an error where training would refuse the corpus for it."""
-    report = reading.report
+    report = spoken.report
     refusals = {
         name: why for name in texts.languages if (why := report.in_language(name).refusal())
     }
@@ -123,7 +123,7 @@ def _unknown_characters(
 
     def lacking(row: int) -> str:
         is_grave = texts.language_of(row) in refusals and not report.fold_letters
-        return str(reading.unknown[row].as_py() + (reading.folded[row].as_py() * is_grave))
+        return str(spoken.unknown[row].as_py() + (spoken.folded[row].as_py() * is_grave))
 
     def message(row: int) -> str:
         characters = lacking(row)
@@ -132,25 +132,23 @@ def _unknown_characters(
         return f"the tokenizer lacks {listed!r}" + f" ({', '.join(codes)})" * bool(codes)
 
     is_error = np.isin(texts.language, [texts.languages.index(name) for name in refusals])
-    is_unknown = as_mask(pc.not_equal(reading.unknown, ""))
-    loses_words = as_mask(pc.match_substring_regex(reading.unknown, r"[\pL\pM\pN]"))
-    is_error &= loses_words | (
-        as_mask(pc.not_equal(reading.folded, "")) & (not report.fold_letters)
-    )
-    counts = pc.utf8_length(reading.unknown).to_numpy()
+    is_unknown = as_mask(pc.not_equal(spoken.unknown, ""))
+    loses_words = as_mask(pc.match_substring_regex(spoken.unknown, r"[\pL\pM\pN]"))
+    is_error &= loses_words | (as_mask(pc.not_equal(spoken.folded, "")) & (not report.fold_letters))
+    counts = pc.utf8_length(spoken.unknown).to_numpy()
     found.add("unknown_characters", "error", is_error & ~is_faulty, message, counts)
     found.add("unknown_characters", "warning", is_unknown & ~is_error & ~is_faulty, message, counts)
 
 
-def _uncertain_readings(reading: SpokenTexts, found: Findings) -> None:
+def _uncertain_readings(spoken: SpokenTexts, found: Findings) -> None:
     def message(row: int) -> str:
-        doubts = ", ".join(f"{d!r:.40}" for d in reading.doubts[row].as_py().split("\n")[:_LISTED])
-        return f"the reading of {doubts} is a guess: {reading.texts[row].as_py()!r:.200}"
+        doubts = ", ".join(f"{d!r:.40}" for d in spoken.doubts[row].as_py().split("\n")[:_LISTED])
+        return f"the reading of {doubts} is a guess: {spoken.texts[row].as_py()!r:.200}"
 
-    is_doubted = as_mask(pc.not_equal(reading.doubts, ""))
-    counts = pc.count_substring(reading.doubts, "\n").to_numpy()
+    is_doubted = as_mask(pc.not_equal(spoken.doubts, ""))
+    counts = pc.count_substring(spoken.doubts, "\n").to_numpy()
     found.add("uncertain_reading", "warning", is_doubted, message, counts)
-    notices = reading.report.notices()
+    notices = spoken.report.notices()
     if "marked word" in notices:
         found.add_trait("uncertain_reading", notices["marked word"])
     if "capitals" in notices:

@@ -42,14 +42,11 @@ def frontend_from(args: Any) -> "TextFrontend":
     from ttsdata.frontend import TextFrontend
     from ttsdata.text import TextNormalizer
 
-    # A choice here also takes the place of a function that a saved folder would ask for.
+    # `str` stands in until the language is known, and for a function that a saved folder asks for.
+    initial: dict[str | None, Any] = {None: "auto", "none": None, "auto": str, "full": str}
     frontend = TextFrontend(
         args.tokenizer,
-        normalizer="auto"
-        if args.normalizer is None
-        else None
-        if args.normalizer == "none"
-        else _unchanged,
+        normalizer=initial[args.normalizer],
         language=getattr(args, "language", None),
         fold_letters=args.fold_letters,
         lowercase=args.lowercase or None,
@@ -58,7 +55,3 @@ def frontend_from(args: Any) -> "TextFrontend":
         is_full = args.normalizer == "full"
         frontend.normalizer = TextNormalizer(frontend.language) if is_full else "auto"
     return frontend
-
-
-def _unchanged(text: str) -> str:
-    return text

@@ -8,15 +8,10 @@ from ttsdata.frontend.spelling import normalizer_for
 from ttsdata.frontend.spoken_texts import SpokenTexts, languages_by_count
 from ttsdata.frontend.tokenizer_lookup import load_tokenizer
 
-# Their names in the first release.
-Reading, Report = SpokenTexts, TextReport
-
 __all__ = [
     "ASSUMED_ENGLISH",
     "Change",
     "Normalizer",
-    "Reading",
-    "Report",
     "SpokenTexts",
     "TextFrontend",
     "TextReport",

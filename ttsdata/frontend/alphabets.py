@@ -9,14 +9,11 @@ from importlib import resources
 from ttsdata.frontend.scripts import script_of
 from ttsdata.languages import parse_tag
 
-_TRADITIONAL = ("TW", "HK", "MO")
-
 
 @cache
 def alphabet(tag: str) -> str:
     """The letters in both cases, and the sentence marks. "" for a language that CLDR lacks."""
-    language, script, region = parse_tag(tag)
-    script = script or ("Hant" if region in _TRADITIONAL else "")
+    language, script = parse_tag(tag).language, parse_tag(tag).written_script
     listed = _table().get(f"{language}-{script}") or _table().get(language, "")
     small = re.sub("(.)-(.)", _spanned, listed)
     capitals = [letter.upper() for letter in small if len(letter.upper()) == 1]

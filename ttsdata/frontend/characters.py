@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 
 from ttsdata.tokenizers import Tokenizer
-from ttsdata.tokenizers.base import any_of
+from ttsdata.tokenizers.base import token_splitter
 
 _LONGEST_QUOTE = 40
 
@@ -17,7 +17,7 @@ class CharacterTable:
         unknown = [] if tokenizer.unknown_id is None else tokenizer.pieces([tokenizer.unknown_id])
         self._unknown_tokens = list(filter(None, unknown))
         #: Splits a text around tokens such as <mask>, which are never changed.
-        self.whole_tokens = any_of([*tokenizer.whole_tokens(), *self._unknown_tokens])
+        self.whole_tokens = token_splitter([*tokenizer.whole_tokens(), *self._unknown_tokens])
         self._rewrites = type(tokenizer).normalized is not Tokenizer.normalized
         self._plain: set[str] = set()
         self._plain_ascii = b""

@@ -17,7 +17,8 @@ from ttsdata.frontend.report import ENGLISH, Fate, TextReport
 from ttsdata.frontend.scripts import MARK, MARKED_WORD, count_letters, other_script
 from ttsdata.frontend.settings import AssumedLanguage, TextSettings
 from ttsdata.frontend.spelling import normalizer_for, spell_out
-from ttsdata.text import TextNormalizer, base_language
+from ttsdata.languages import base_language
+from ttsdata.text import TextNormalizer
 from ttsdata.tokenizers.base import IdRows, checked_text
 from ttsdata.tokenizers.sentencepiece_model import changes_sound
 
@@ -49,7 +50,7 @@ class ConvertedRows(NamedTuple):
 
 
 @dataclass
-class TextInHand:
+class RowInProgress:
     """A row while it is converted."""
 
     tag: str
@@ -86,7 +87,7 @@ class TextConverter:
         self, texts: list[str], tags: Sequence[str], ids: Sequence[str | None], report: TextReport
     ) -> ConvertedRows:
         """Convert rows, and add what happened to `report`."""
-        spoken, in_hand = list(texts), {}
+        spoken, changed = list(texts), {}
         tokens = np.zeros(len(texts), np.int64)
         chosen: Sequence[int] = range(len(texts))
         if not self._changes_all:
@@ -95,20 +96,20 @@ class TextConverter:
             chosen = sorted({*rows.holding(self._tokenizer.unknown_id), *self._rewritten(texts)})
         for row in chosen:
             context = _context(texts, tags, row)
-            held = in_hand[row] = TextInHand(tags[row], ids[row], report, context)
-            spoken[row] = self._as_held(self._convert(texts[row], held), held)
-            if held.notes.doubts:
-                report.remark("doubt", held.language, held.id, held.notes.doubts[0])
+            current = changed[row] = RowInProgress(tags[row], ids[row], report, context)
+            spoken[row] = self._as_held(self._convert(texts[row], current), current)
+            if current.notes.doubts:
+                report.remark("doubt", current.language, current.id, current.notes.doubts[0])
         if chosen:
             rows = self._encode([spoken[row] for row in chosen], [ids[row] for row in chosen])
             tokens[chosen] = rows.lengths
             for row in (chosen[n] for n in rows.holding(self._tokenizer.unknown_id)):
                 lost = self._characters.lost(spoken[row])
-                in_hand[row].notes.unknown = "".join(lost)
+                changed[row].notes.unknown = "".join(lost)
                 for character, count in lost.items():
-                    in_hand[row].note(character, "unknown", "", count)
+                    changed[row].note(character, "unknown", "", count)
         report.letters += count_letters("".join(spoken))
-        return ConvertedRows(spoken, tokens, {row: held.notes for row, held in in_hand.items()})
+        return ConvertedRows(spoken, tokens, {row: each.notes for row, each in changed.items()})
 
     def _rewritten(self, texts: list[str]) -> list[int]:
         if not self._characters.may_rewrite(" ".join(texts)):
@@ -126,7 +127,7 @@ class TextConverter:
                     raise TextError(f"{id}: {error}" if id else str(error)) from None
             raise
 
-    def _convert(self, text: str, row: TextInHand) -> str:
+    def _convert(self, text: str, row: RowInProgress) -> str:
         settings = self.settings
         text = self._normalize(text, row)
         mends = settings.normalizer is not None and not self._characters.holds([text])
@@ -146,7 +147,7 @@ class TextConverter:
         parts[::2] = map(change, parts[::2])
         return "".join(parts)
 
-    def _normalize(self, text: str, row: TextInHand) -> str:
+    def _normalize(self, text: str, row: RowInProgress) -> str:
         """Apply a normaliser that was given."""
         rules = self.settings.normalizer
         if (function := self.settings.function) is not None:
@@ -160,7 +161,7 @@ class TextConverter:
             rules = _in_language(rules, row.tag)
         return self._read(text, rules, row)
 
-    def _read(self, text: str, rules: TextNormalizer, row: TextInHand) -> str:
+    def _read(self, text: str, rules: TextNormalizer, row: RowInProgress) -> str:
         if self._assumes_english(text, rules, row):
             return text
         spoken, row.notes.doubts = rules.read(text)
@@ -169,7 +170,7 @@ class TextConverter:
             row.notes.doubts = row.notes.doubts or _NUMBER.findall(text)
         return spoken
 
-    def _spell_out(self, text: str, row: TextInHand) -> str:
+    def _spell_out(self, text: str, row: RowInProgress) -> str:
         text = unicodedata.normalize("NFC", text)
         lacking = self._characters.lacking(text)
         if not any(map(may_be_spoken, lacking)):
@@ -186,7 +187,7 @@ class TextConverter:
                 row.note(character, "spelled out", "", gone)
         return spoken
 
-    def _assumes_english(self, text: str, rules: TextNormalizer, row: TextInHand) -> bool:
+    def _assumes_english(self, text: str, rules: TextNormalizer, row: RowInProgress) -> bool:
         """Whether English words would go into another script unasked. If so, that is reported."""
         is_asked = row.language == ENGLISH and not isinstance(row.tag, AssumedLanguage)
         if is_asked or _base(rules.language) != ENGLISH:
@@ -198,7 +199,7 @@ class TextConverter:
         row.report.remark("other script", row.language, row.id, text)
         return True
 
-    def _fold(self, text: str, row: TextInHand) -> str:
+    def _fold(self, text: str, row: RowInProgress) -> str:
         written = text = unicodedata.normalize("NFC", text)
         for character in self._characters.lacking(written):
             if (key := (character, row.language)) not in self._folds:
@@ -211,7 +212,7 @@ class TextConverter:
                     row.notes.folded += character
         return text
 
-    def _as_held(self, text: str, row: TextInHand) -> str:
+    def _as_held(self, text: str, row: RowInProgress) -> str:
         """The text after the tokenizer's own rules, which turn "ﬁ" into "fi" and "ʰ" into "h"."""
         held = self._tokenizer.normalized(text) if self._characters.may_rewrite(text) else text
         if held == text:
@@ -226,7 +227,7 @@ class TextConverter:
         return held
 
 
-def _rules_for(row: TextInHand) -> TextNormalizer | None:
+def _rules_for(row: RowInProgress) -> TextNormalizer | None:
     """The rules of the row's language. That it has none goes into the report."""
     rules = normalizer_for(row.tag)
     if rules is None and row.language not in row.report.unsupported:

@@ -235,13 +235,19 @@ def as_frontend(
             fold_letters=fold_letters,
             lowercase=lowercase,
         )
-    has_language = isinstance(language, AssumedLanguage | None) or language == tokenizer.language
-    if normalizer != "auto" or fold_letters or not (has_language or language == "en"):
+    is_stated = bool(language) and not isinstance(language, AssumedLanguage)
+    # A stated language takes the place of a default or saved one, and of no other.
+    adopts = is_stated and isinstance(tokenizer._language, AssumedLanguage)
+    conflicts = is_stated and not adopts and language not in (tokenizer.language, "en")
+    if normalizer != "auto" or fold_letters or conflicts:
         raise UsageError(
             "A TextFrontend has its own normalizer=, language= and fold_letters=. Give them to it."
         )
-    if lowercase in (None, tokenizer.lowercase):
+    if not adopts and lowercase in (None, tokenizer.lowercase):
         return tokenizer
     changed = copy.copy(tokenizer)
-    changed.lowercase = lowercase
+    settings = tokenizer._settings().overridden(
+        "auto", language if adopts else None, False, lowercase, None
+    )
+    changed.language, changed.lowercase = settings.language, settings.lowercase
     return changed

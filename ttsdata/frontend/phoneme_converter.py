@@ -2,7 +2,7 @@
 
 from ttsdata.errors import TextError
 from ttsdata.frontend import espeak
-from ttsdata.frontend.converter import TextConverter, TextInHand
+from ttsdata.frontend.converter import RowInProgress, TextConverter
 from ttsdata.frontend.folding import lower
 from ttsdata.frontend.settings import TextSettings
 from ttsdata.frontend.spelling import normalizer_for
@@ -17,7 +17,7 @@ class PhonemeConverter(TextConverter):
         # Piper's voices were trained with a semicolon for a dash.
         self._dash = " —" if settings.tokenizer.knows("—") else ";"
 
-    def _convert(self, text: str, row: TextInHand) -> str:
+    def _convert(self, text: str, row: RowInProgress) -> str:
         settings = self.settings
         text = self._normalize(text, row)
         if settings.g2p and settings.normalizer == "auto" and (rules := normalizer_for(row.tag)):

@@ -114,7 +114,7 @@ def load(folder: Path, given: Normalizer) -> TextSettings:
                 raise UsageError(
                     f"{folder} was saved with the function {normalizer['function']!r:.80} as its "
                     "normaliser, and a folder holds no code. Pass the same function as "
-                    "normalizer=, or normalizer=None if the text is spelled out already."
+                    "normalizer=, in Python. For text that is spelled out already, `str` will do."
                 )
             normalizer = None
         elif isinstance(normalizer, dict):

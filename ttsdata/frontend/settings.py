@@ -71,6 +71,7 @@ class TextSettings(NamedTuple):
 
     def _check(self) -> None:
         is_function = callable(self.normalizer) and not isinstance(self.normalizer, type)
+        is_function |= self.normalizer is str
         if not is_function and self.normalizer not in ("auto", None):
             raise UsageError(
                 'normalizer must be "auto", None, a TextNormalizer or a function from text to '

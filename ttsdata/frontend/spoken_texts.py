@@ -146,7 +146,9 @@ def _read_slice(task: tuple[int, int]) -> tuple[int, SpokenTexts]:
     texts, tokens, notes = converter.convert(written, tags, ids, report)
     report.count_rows(written)
     if settings.lowercase is None and (settings.g2p or not settings.has_phonemes):
-        for row in (n for n, text in enumerate(written) if text.isupper() and is_in_capitals(text)):
+        # A user's function may have changed the case. Our own rules add words in lower case.
+        cased = texts if settings.function and not settings.g2p else written
+        for row in (n for n, text in enumerate(cased) if text.isupper() and is_in_capitals(text)):
             report.remark("capitals", "", ids[row], written[row])
 
     def column(value: Any) -> pa.Array:

@@ -8,7 +8,7 @@ from dataclasses import astuple, dataclass
 from anyascii import anyascii
 from rapidfuzz.distance import Levenshtein
 
-from ttsdata.frontend.reader import normalizer_for
+from ttsdata.frontend import normalizer_for
 
 # Thai, Lao, Burmese, Khmer, kana and Chinese characters, as the inside of a regex's [...].
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"

@@ -1,6 +1,5 @@
 """Written text to spoken text."""
 
-from ttsdata.languages import base_language
 from ttsdata.text.normalizer import RULES_VERSION, TextNormalizer
 
-__all__ = ["RULES_VERSION", "TextNormalizer", "base_language"]
+__all__ = ["RULES_VERSION", "TextNormalizer"]

@@ -42,6 +42,8 @@ def find_leftovers(spoken: str, mask: str) -> list[tuple[int, int]]:
                 spans.append((start, rest.end()))
         elif reading[0][-1] == READ_NUMBER and (length := _unread_after(spoken, mask, end)):
             spans.append((start, end + length))
+        if not spoken.isascii() and _is_latin_amid_other_script(spoken, start, end):
+            spans.append((start, end))
     return spans
 
 
@@ -56,6 +58,15 @@ def _unread_after(spoken: str, mask: str, position: int) -> int:
         return 0
     is_foreign = word[1].isascii() and word[1].islower() and _is_other_script(spoken[position - 1])
     return len(word[0]) if is_foreign or _is_abbreviation(word) else 0
+
+
+def _is_latin_amid_other_script(spoken: str, start: int, end: int) -> bool:
+    """As the "twenty-five" of "पास twenty-five", which a speaker of that text would not say."""
+    neighbours = spoken[max(0, start - 2) : start].rstrip()[-1:], spoken[end : end + 2].lstrip()[:1]
+    # A Greek letter is as often a symbol.
+    return spoken[start:end].isascii() and any(
+        _is_other_script(each) and "GREEK" not in unicodedata.name(each, "") for each in neighbours
+    )
 
 
 def _is_abbreviation(word: re.Match[str]) -> bool:

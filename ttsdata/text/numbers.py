@@ -45,17 +45,12 @@ def supported_languages() -> list[str]:
     return sorted({name.partition("_")[0] for name in _rule_files()} | {"nb"})
 
 
-def script_of(tag: Tag) -> str:
-    is_traditional = tag.language == "zh" and tag.region in ("TW", "HK", "MO")
-    return tag.script or ("Hant" if is_traditional else "")
-
-
 class NumberWords:
     """Whole numbers in one language. A `style` names CLDR rules, as in "ordinal-feminine"."""
 
     def __init__(self, tag: Tag, *, style: str = "numbering") -> None:
         language = "no" if tag.language == "nb" else tag.language
-        names = (f"{language}_{script_of(tag)}", f"{language}_{tag.region}", language)
+        names = (f"{language}_{tag.written_script}", f"{language}_{tag.region}", language)
         self._engine = RbnfEngine.for_language(next(n for n in names if n in _rule_files()))
         self._keep_zero_remainders()
         if language == "sl":

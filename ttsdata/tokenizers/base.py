@@ -222,7 +222,7 @@ def checked_mapping(value: Any, name: str) -> dict[Any, Any]:
     return dict(value or {})
 
 
-def any_of(tokens: Iterable[str]) -> re.Pattern[str]:
+def token_splitter(tokens: Iterable[str]) -> re.Pattern[str]:
     """Splits text into [between, token, between...]. The longest token at a place wins."""
     choices = "|".join(map(re.escape, sorted(tokens, key=len, reverse=True)))
     return re.compile(f"({choices or '(?!)'})")

@@ -41,6 +41,7 @@ class NullTokenizer(Tokenizer):
         self._end_id = self.eod
 
     def tokenize(self, text: str) -> list[int]:
+        """The integers of the text, as a list."""
         words = checked_text(text).split()
         if _PLAIN_ROW.fullmatch(text):
             ids = list(map(int, words))
@@ -55,6 +56,7 @@ class NullTokenizer(Tokenizer):
         return list(map(int, words))
 
     def detokenize(self, ids: Ids) -> str:
+        """The ids with spaces between them."""
         return " ".join(map(str, id_list(ids, self.vocab_size)))
 
     def offsets(self, ids: Ids, text: str) -> list[int]:
@@ -79,6 +81,7 @@ class NullTokenizer(Tokenizer):
 
     @property
     def vocab(self) -> NoReturn:
+        """Raises NotImplementedError, as the original does."""
         raise NotImplementedError("NullTokenizer has no pieces: its text is the ids themselves.")
 
     inv_vocab = vocab

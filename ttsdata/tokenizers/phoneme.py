@@ -33,6 +33,7 @@ _IPA = (
     + "\u033a\u033b\u033c\u033d\u0348\u035c\u0361"
     + string.digits  # tones
     + "^#`A"  # eSpeak writes these in a few languages
+    + "ꜛꜜ"  # upstep and downstep
 )
 _ARPABET_VOWELS = "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW"
 _ARPABET_CONSONANTS = "B CH D DH F G HH JH K L M N NG P R S SH T TH V W Y Z ZH"

@@ -15,11 +15,11 @@ from ttsdata.tokenizers.base import (
     Ids,
     Saved,
     Tokenizer,
-    any_of,
     as_tensor,
     checked_text,
     checked_texts,
     id_list,
+    token_splitter,
 )
 from ttsdata.tokenizers.code_points import CodePointTable
 from ttsdata.tokenizers.encoding import NO_LIMIT, Encoding, lay_out, widths
@@ -170,6 +170,7 @@ class SpeechT5Tokenizer(Tokenizer):
     def batch_decode(
         self, sequences: Iterable[Ids], skip_special_tokens: bool = False
     ) -> list[str]:
+        """The text of each row of ids."""
         return [self.decode(ids, skip_special_tokens) for ids in sequences]
 
     def pieces(self, ids: Ids, skip_special_tokens: bool = False) -> list[str]:
@@ -189,6 +190,7 @@ class SpeechT5Tokenizer(Tokenizer):
         return [self._vocab.get(token, self.unknown_id) for token in checked_texts(tokens)]
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
+        """The text that these pieces spell."""
         text = "".join(tokens)
         if "<0x00>" in self._model.vocab:
             text = _BYTE_PIECES.sub(_from_bytes, text)
@@ -197,6 +199,7 @@ class SpeechT5Tokenizer(Tokenizer):
     def build_inputs_with_special_tokens(
         self, token_ids_0: Ids, token_ids_1: Ids | None = None
     ) -> list[int]:
+        """One or two rows of ids end to end, then one `</s>`."""
         second = [] if token_ids_1 is None else id_list(token_ids_1)
         return [*id_list(token_ids_0), *second, self.eos_token_id]
 
@@ -206,6 +209,7 @@ class SpeechT5Tokenizer(Tokenizer):
         token_ids_1: Ids | None = None,
         already_has_special_tokens: bool = False,
     ) -> list[int]:
+        """1 for each special token and 0 for the others, counting a `</s>` yet to be added."""
         ids = self.build_inputs_with_special_tokens(token_ids_0, token_ids_1)[:-1]
         if not already_has_special_tokens:
             return [0] * len(ids) + [1]
@@ -214,6 +218,7 @@ class SpeechT5Tokenizer(Tokenizer):
         return [int(index in self.all_special_ids) for index in ids]
 
     def get_vocab(self) -> dict[str, int]:
+        """The pieces and the added tokens, with their ids."""
         return dict(self._vocab)
 
     def normalized(self, text: str) -> str:
@@ -228,10 +233,12 @@ class SpeechT5Tokenizer(Tokenizer):
 
     @property
     def sp_model(self) -> Any:
+        """The SentencePieceProcessor."""
         return self._model.processor
 
     @property
     def sp_model_kwargs(self) -> dict[str, Any]:
+        """A copy of the options that SentencePiece was given."""
         return dict(self._model.options)
 
     def save_vocabulary(
@@ -279,7 +286,7 @@ class SpeechT5Tokenizer(Tokenizer):
                 )
             added[token] = Added(index, special or before.special)
         self._added, self._tokens, self._vocab = added, tokens, vocab
-        self._pattern = any_of(added)
+        self._pattern = token_splitter(added)
         self.vocab_size, self.unknown_id = self._model.size, self.sp_model.unk_id()
         self.bos_token_id, self.eos_token_id, self.unk_token_id, self.pad_token_id = (
             vocab[getattr(self, role)] for role in ROLES

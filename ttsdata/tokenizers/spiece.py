@@ -13,11 +13,11 @@ from ttsdata.tokenizers.base import (
     Ids,
     Saved,
     Tokenizer,
-    any_of,
     as_tensor,
     checked_mapping,
     checked_text,
     id_list,
+    token_splitter,
     whole_number,
 )
 from ttsdata.tokenizers.files import PathLike, read_bytes
@@ -63,10 +63,11 @@ class SPieceTokenizer(Tokenizer):
         if "" in self.special_tokens:
             raise UsageError("A special token cannot be empty.")
         self._special = {index: token for token, index in self.special_tokens.items()}
-        self._pattern = any_of(self.special_tokens)
+        self._pattern = token_splitter(self.special_tokens)
 
     @classmethod
     def from_pretrained(cls, path: PathLike | bytes | Tensor, **kwargs: Any) -> Self:
+        """Another spelling of the constructor."""
         return cls(path, **kwargs)
 
     @property

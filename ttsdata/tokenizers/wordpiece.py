@@ -107,6 +107,7 @@ class WordPieceTokenizer(Tokenizer):
         return [self._tokens.get(index, self.unk_token) for index in id_list(ids, self._size)]
 
     def get_vocab(self) -> dict[str, int]:
+        """The pieces and their ids."""
         return dict(self.vocab)
 
     def knows(self, character: str) -> bool:

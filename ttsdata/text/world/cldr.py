@@ -12,7 +12,6 @@ from babel.localedata import exists
 from babel.units import format_unit
 
 from ttsdata.languages import Tag
-from ttsdata.text.numbers import script_of
 
 # A name in each of CLDR's plural categories, with "{}" for the number. "other" is always there.
 Forms = dict[str, str]
@@ -25,7 +24,7 @@ _CURRENT = date(2020, 1, 1), date(2025, 1, 1)
 
 class Cldr:
     def __init__(self, tag: Tag) -> None:
-        language = "_".join(filter(None, [tag.language, script_of(tag)]))
+        language = "_".join(filter(None, [tag.language, tag.written_script]))
         names = (f"{language}_{tag.region}", language, tag.language)
         self._locale = locale = babel.Locale.parse(next(filter(exists, names)))
         self.uses_decimal_comma = numbers.get_decimal_symbol(locale) == ","
