@@ -16,6 +16,8 @@ def main(argv: list[str]) -> int:
     add("--all", action="store_true", help="prune forgets everything")
     add("--cache-dir", metavar="FOLDER", help="the default is $TTSDATA_CACHE, or the user's cache")
     args = parser.parse_args(argv)
+    if args.days is not None and not args.days >= 0:
+        raise UsageError(f"--days is a number of days, not {args.days:g}.")
     if args.action == "list" and (args.names or args.all or args.days is not None):
         raise UsageError("Names, --days and --all are for `ttsdata cache prune`.")
 

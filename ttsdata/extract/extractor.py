@@ -1,5 +1,6 @@
 """The interface of everything that is computed once from a clip."""
 
+import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from ttsdata.options import check_type
 
 Axis = Literal["frames", "tokens", "own", "clip"]
 
-_NOT_SETTINGS = ("function", "device", "batch_size", "pad_value")
+_NO_BEARING = ("device", "batch_size", "pad_value")  # on the stored results
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class ExtractorInput:
 class Extractor:
     """Something to compute once from each clip, keep in the store, and get in `batch.extras`.
 
-    Give it a function, or subclass it and override `extract`.
+    Give it a function, or subclass it and override `extract`. A subclass may set the arguments
+    and the attributes below as attributes of its class.
 
     Args:
         function: from float32 samples [N] to a number, an array or a tensor.
@@ -114,9 +116,11 @@ class Extractor:
             raise UsageError("An Extractor needs a function, or a subclass with `extract`.")
         if sample_rate is not None and not 0 < sample_rate < math.inf:
             raise UsageError(f"sample_rate must be positive, not {sample_rate!r}.")
-        self.function, self.axis, self.version = function, axis, version
-        self.sample_rate = None if sample_rate is None else int(sample_rate)
-        self.pad_value = float(pad_value)
+        # An argument that is left out must not hide what a subclass sets on its class.
+        self.function, self.axis = function, self.axis if axis == "own" else axis
+        self.version = self.version if version is None else version
+        self.sample_rate = self.sample_rate if sample_rate is None else int(sample_rate)
+        self.pad_value = float(pad_value or self.pad_value)
 
     def load(self) -> None:
         """Load a model. It is called once in each process that works, on a copy of this object."""
@@ -133,15 +137,20 @@ class Extractor:
     @property
     def settings(self) -> dict[str, Any]:
         """What bears on the results: by default, its public numbers and strings."""
+        found = {name: getattr(self, name) for name in ("axis", "version", "sample_rate")}
+        classes = [kind for kind in type(self).__mro__ if kind not in Extractor.__mro__]
+        for holder in (*reversed(classes), self):
+            found |= vars(holder)
         return {
             name: value
-            for name, value in vars(self).items()
-            if not name.startswith("_") and name not in _NOT_SETTINGS and _is_plain(value)
+            for name, value in found.items()
+            if not name.startswith("_") and name not in ("function", *_NO_BEARING)
+            if _is_plain(value)
         }
 
     @property
     def _layout(self) -> ExtraLayout:
-        return ExtraLayout(self.axis, self.pad_value, self.counts_frames)
+        return ExtraLayout(self.axis, float(self.pad_value), self.counts_frames)
 
     @property
     def _is_ours(self) -> bool:
@@ -152,7 +161,12 @@ class Extractor:
         """The user's code that the key is only a hash of. None if the key can be trusted."""
         if self._is_ours or self.version is not None:
             return None
-        return self.function if type(self) is Extractor else self
+        if type(self) is Extractor:
+            return self.function
+        code = copy.copy(self)
+        for name in _NO_BEARING:
+            vars(code).pop(name, None)
+        return code
 
     def _key(self, name: str, mel: LogMel, cleaning: Cleaning) -> str:
         """Changes with whatever would change the results."""

@@ -1,5 +1,6 @@
 """A store that the user prepared, checked against what they ask of it now."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus
-from ttsdata.errors import AudioError, DataError, UsageError
+from ttsdata.errors import AudioError, CorpusError, DataError, TTSDataWarning, UsageError
 from ttsdata.extract.basic import subclass_key
 from ttsdata.loading.clips import Clips, Lists
 from ttsdata.loading.options import SourceOptions
@@ -42,7 +43,14 @@ def open_store(store: Store, options: SourceOptions) -> Clips:
         return clips
     encoder = given if SPEAKER in lacking else None
     options = options.with_content(extract=extract, speaker_embeddings=encoder)
-    added = clips_in_cache(_corpus_of(store), options)
+    try:
+        added = clips_in_cache(_corpus_of(store), options)
+    except CorpusError as error:
+        names = ", ".join(map(repr, extract)) or "this encoder's vectors"
+        raise CorpusError(
+            f"The store at {store.path} lacks {names}. Give that to prepare() where the audio is, "
+            f"since computing it now failed. {error}"
+        ) from None
     positions = pc.index_in(added.column("id"), store.index["id"]).to_numpy().astype(np.int64)
     changed = pc.not_equal(added.column("fingerprint"), store.index["fingerprint"].take(positions))
     if pc.any(changed).as_py():
@@ -50,7 +58,26 @@ def open_store(store: Store, options: SourceOptions) -> Clips:
             f"The audio of {added.column('id').filter(changed)[0].as_py()!r} has changed since "
             f"{store.path} was made, so new extras would not fit it. Prepare the store again."
         )
+    _check_same_ids(clips, added, positions)
     return OverlaidClips(clips, added, positions)
+
+
+def _check_same_ids(base: StoredClips, added: StoredClips, positions: Ints) -> None:
+    """An example carries one hash of ids, for all its extras along the tokens."""
+    old, new = (
+        [name for name, layout in clips.extras.items() if layout and layout.axis == "tokens"]
+        for clips in (base, added)
+    )
+    kept = [name for name in old if name not in new]
+    if (
+        kept
+        and new
+        and not added.column("ids_hash").equals(base.column("ids_hash").take(positions))
+    ):
+        raise UsageError(
+            f"The store's extra {kept[0]!r} was made for other ids than {new[0]!r} is. Use the "
+            f"tokenizer and text settings that it was prepared with, or prepare it again."
+        )
 
 
 class OverlaidClips(Clips):
@@ -88,6 +115,13 @@ def _holds(clips: StoredClips, job: Job, product: Product) -> bool:
             except AudioError as error:
                 if error.kind in ("extractor", "speaker_vector"):
                     return False
+                name = "speaker_embeddings=" if product.name == SPEAKER else repr(product.name)
+                warnings.warn(
+                    f"What {store.path} holds for {name} cannot be checked against your code "
+                    f"without the audio, and is used as it is. To accept it, omit the option.",
+                    TTSDataWarning,
+                    stacklevel=2,
+                )
                 break
             if now is None or not agree(store.read(product.name, np.array([position]))[0], now):
                 return False

@@ -1,6 +1,5 @@
 """The audio behind a store in the cache: for features on the fly, and for mending the cache."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -69,7 +68,5 @@ class Recordings:
 
     def __getstate__(self) -> dict[str, Any]:
         """Users' extractors stay behind, since they need not pickle."""
-        job = self._extraction.job
-        own = {name: one for name, one in job.products.items() if name in ("features", "waveform")}
-        job = dataclasses.replace(job, products=own, frontend=None)
+        job = self._extraction.job.only(("features", "waveform"))
         return vars(self) | {"_extraction": Extraction(job)}

@@ -1,5 +1,6 @@
 """Which clips of one product the shards already hold, and where."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.identity import KEY
 from ttsdata.errors import StoreError
-from ttsdata.store.shards import ROW_SCHEMA, ShardSummary
+from ttsdata.store.shards import ROW_SCHEMA, ArrayType, ShardSummary
 
 # A key is 16 bytes, held as two numbers.
 Keys = NDArray[np.uint64]
@@ -81,3 +82,11 @@ class ShardCatalog:
         names = pa.array([shard.name.partition("/")[2] for shard in used], pa.string())
         column = pa.DictionaryArray.from_arrays(numbers.indices, names)
         return rows.drop_columns("shard").append_column("shard", column).combine_chunks(), used
+
+
+def usual_type(places: pa.Table, shards: list[ShardSummary]) -> ArrayType:
+    """That of most clips, from what `ShardCatalog.places` gives."""
+    counts: Counter[ArrayType] = Counter()
+    for shard, count in zip(shards, np.bincount(places["shard"].chunk(0).indices), strict=True):
+        counts[shard.array_type] += int(count)
+    return counts.most_common(1)[0][0]

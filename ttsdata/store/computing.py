@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 import torch
 
 from ttsdata.audio.column import sources
-from ttsdata.errors import AudioError
+from ttsdata.errors import AudioError, CorpusError
 from ttsdata.executors import Executor, open_executor
 from ttsdata.hashing import hash_each
 from ttsdata.progress import progress_bar, shows_progress
 from ttsdata.store.arrays import Ints
-from ttsdata.store.catalog import Keys, ShardCatalog, as_column, as_keys
+from ttsdata.store.catalog import Keys, ShardCatalog, as_column, as_keys, usual_type
 from ttsdata.store.extraction import Array, ClipOrder, Extraction, agree, disagrees_with_itself
 from ttsdata.store.files import DamageError, StoreFiles
 from ttsdata.store.inventory import Inventory
@@ -24,6 +24,8 @@ from ttsdata.store.options import PrepareOptions
 from ttsdata.store.shards import MOST_CLIPS, ShardSummary, read_array
 from ttsdata.store.texts import texts_of
 from ttsdata.store.worker import Assignment, ClipFailure, ShardWorker, Target
+
+_FEW = 10  # failures, which the final report lists one by one
 
 
 class Computation:
@@ -54,6 +56,8 @@ class Computation:
             stage = self._next_stage(pending, options)
             pending = [product for product in pending if product not in stage]
             unproven = [p for p in stage if not p.is_trusted and not self._keep_what_agrees(p)]
+            for product in stage:
+                self._forget_odd_shapes(product.name)
             self._compute(stage, options)
             lengths = self._catalogs[LENGTH]
             if sum(self._catalogs[p.name].forget_older_unlike(lengths) for p in stage):
@@ -101,7 +105,17 @@ class Computation:
             return not waiting & {*product.needs, *([LENGTH] if needs_check else [])}
 
         ready = list(filter(is_ready, pending))
-        return [product for product in ready if not _stays_here(product, options)] or ready
+        places = [(_stays_here(product, options), _is_on_gpu(product)) for product in ready]
+        return [one for one, place in zip(ready, places, strict=True) if place == min(places)]
+
+    def _forget_odd_shapes(self, name: str) -> None:
+        """They were refused last time, and the code may have been mended under the same key."""
+        catalog = self._catalogs[name]
+        if len({shard.array_type for shard in catalog.shards}) > 1:
+            keys = self._keys(name, np.flatnonzero(self.is_kept))
+            if len(keys := keys[catalog.holds(keys)]):
+                usual = usual_type(*catalog.places(keys))
+                self._catalogs[name] = catalog.only(lambda shard: shard.array_type == usual)
 
     def _keep_what_agrees(self, product: Product) -> bool:
         """Forget what other versions of a user's code stored. Returns whether anything is left."""
@@ -168,8 +182,21 @@ class Computation:
                     new[name] += shards
                     syncing.submit(self._files.sync, [shard.name for shard in shards])
                 advance(len(result.fingerprints.keys() | result.failures.keys()))
+                if result.failures:
+                    self._give_up_on_failing_code(options.max_skipped)
         for name, shards in new.items():
             self._catalogs[name].add(sorted(shards, key=lambda shard: shard.name))
+
+    def _give_up_on_failing_code(self, max_skipped: float) -> None:
+        """A slip in a user's extractor must not take the whole corpus to show."""
+        failed = [at for at, failure in self.failures.items() if failure.kind == "extractor"]
+        if len(failed) > max(max_skipped * len(self._clips), _FEW):
+            first = self._clips.select(["id", "where"]).slice(min(failed), 1).to_pylist()[0]
+            raise CorpusError(
+                f"{first['where']}: {first['id']!r}: {self.failures[min(failed)].message}.\n"
+                f"Stopped after {len(failed)} such failures, more than max_skipped allows "
+                f"({max_skipped * 100:g}%). Finished work is kept."
+            )
 
     def _tasks(
         self, due: Ints, stage: Sequence[Product], executor: Executor

@@ -1,6 +1,8 @@
 """Run extractors on clips, and check what they give."""
 
 import copy
+import os
+import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -128,7 +130,10 @@ def _failure(product: Product, error: Exception) -> AudioError:
         if product.extractor._is_ours and product.is_trusted:
             return failure
     else:
-        failure = AudioError(f"{_subject(product)} raised {error!r:.300}", _kind(product))
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{os.path.basename(last.filename)}, line {last.lineno}"
+        message = f"{_subject(product)} raised {error!r:.300} in {place}"
+        failure = AudioError(message, _kind(product))
     failure.__cause__ = error
     return failure
 
@@ -179,6 +184,6 @@ def disagrees_with_itself(product: Product, id: str) -> UsageError:
     option = "name=" if product.name.startswith(":") else "version="
     return UsageError(
         f"{_subject(product)} gave clip {id!r} two different results, so its stored results cannot "
-        f"be checked. Make it repeatable (a model needs .eval()), or give it {option}, and change "
-        f"that whenever the code changes."
+        f"be checked. Make it repeatable (a model needs .eval(), and padding must not reach the "
+        f"results), or give it {option}, and change that whenever the code changes."
     )

@@ -1,7 +1,6 @@
 """From what was computed to a part's index, and from indexes to a new edition."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 
 from ttsdata.corpus import PROBLEM_SCHEMA, Problem
 from ttsdata.errors import DataError
+from ttsdata.store.catalog import usual_type
 from ttsdata.store.computing import Computation
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import Header, files_of
@@ -50,11 +50,8 @@ def _one_type(
     name: str, ids: pa.ChunkedArray, places: pa.Table, shards: list[ShardSummary]
 ) -> ArrayType:
     numbers = places["shard"].chunk(0).indices.to_numpy()
-    counts: Counter[ArrayType] = Counter()
-    for shard, count in zip(shards, np.bincount(numbers).tolist(), strict=True):
-        counts[shard.array_type] += count
-    usual = counts.most_common(1)[0][0]
-    if len(counts) > 1:
+    usual = usual_type(places, shards)
+    if any(shard.array_type != usual for shard in shards):
         is_odd = np.array([shard.array_type != usual for shard in shards])[numbers]
         odd, other = int(is_odd.argmax()), int(is_odd.argmin())
         kind = shards[numbers[odd]].array_type

@@ -1,9 +1,9 @@
 """What to make of every clip: the extractors, each under its name and its key."""
 
 import graphlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ttsdata.audio.clean import Cleaning
@@ -12,8 +12,10 @@ from ttsdata.code_keys import keeping_key
 from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor
 from ttsdata.extract.basic import Length, Spectrogram, Waveform
+from ttsdata.extract.extractor import Axis
 from ttsdata.frontend import TextFrontend
 from ttsdata.hashing import digest
+from ttsdata.options import check_type
 from ttsdata.store.header import StoredProduct
 from ttsdata.store.options import ContentOptions
 from ttsdata.store.speakers import SpeakerVector
@@ -56,6 +58,12 @@ class Job:
     products: dict[str, Product]
     frontend: TextFrontend | None  # None if no product uses the text
     language: str | None
+
+    def only(self, names: Collection[str]) -> "Job":
+        """For another process, which should get no model or frontend that it does not run."""
+        products = {name: one for name, one in self.products.items() if name in names}
+        uses_text = any(product.uses_text for product in products.values())
+        return replace(self, products=products, frontend=self.frontend if uses_text else None)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -101,7 +109,11 @@ def as_extractors(given: Mapping[str, Any] | None) -> dict[str, Extractor]:
             raise UsageError(f"extract= cannot use the name {name!r}. Choose another.")
         if isinstance(one, type):
             raise UsageError(f"extract= takes an object for {name!r}, such as {one.__name__}().")
-        extractors[name] = one if isinstance(one, Extractor) else Extractor(one)
+        extractors[name] = one = one if isinstance(one, Extractor) else Extractor(one)
+        check_type(f"The axis of {name!r}", one.axis, Axis)
+        check_type(f"The batch_size of {name!r}", one.batch_size, int)
+        if one.batch_size < 1:
+            raise UsageError(f"The batch_size of {name!r} must be positive, not {one.batch_size}.")
     return extractors
 
 

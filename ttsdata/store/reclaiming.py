@@ -20,7 +20,10 @@ def reclaim(files: StoreFiles, current: Sequence[Header], *, shards: bool = True
     for name in found:
         is_edition = name.startswith(tuple(f"{TABLES}/{kind}" for kind in _EDITION_TABLES))
         if is_edition and (name in wanted or not locks.retire(files.root / name)):
-            needed |= needs_of(files, name)
+            try:
+                needed |= needs_of(files, name)
+            except StoreError:  # then any file may be needed
+                return 0
     freed = 0
     for name in found.keys() - needed:
         with suppress(OSError):  # Windows refuses while it is mapped
@@ -33,7 +36,6 @@ def reclaim(files: StoreFiles, current: Sequence[Header], *, shards: bool = True
 def needs_of(files: StoreFiles, table: str) -> set[str]:
     """An edition's table or an index, and every file that it leads to."""
     needed = {table}
-    with suppress(StoreError):
-        for name in files_of(files.table(table)):
-            needed |= needs_of(files, name) if name.startswith(f"{TABLES}/part-") else {name}
+    for name in files_of(files.table(table)):
+        needed |= needs_of(files, name) if name.startswith(f"{TABLES}/part-") else {name}
     return needed

@@ -1,5 +1,6 @@
 """List what the cache holds, and prune it."""
 
+import ast
 import os
 import re
 import shutil
@@ -8,15 +9,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ttsdata.errors import StoreError
+from ttsdata.errors import StoreError, UsageError
 from ttsdata.store import locks
 from ttsdata.store.cache import TEXTS
 from ttsdata.store.claiming import WRITERS, remove_unfinished
 from ttsdata.store.compaction import compact
-from ttsdata.store.files import HEADER, SHARDS, SUSPECTS, TABLES, StoreFiles
+from ttsdata.store.files import FINISHED, HEADER, SHARDS, SUSPECTS, TABLES, StoreFiles
 from ttsdata.store.header import Header, parse_header
 from ttsdata.store.indexing import commit, write_part
-from ttsdata.store.location import EDITIONS
+from ttsdata.store.location import EDITIONS, is_store
 from ttsdata.store.reclaiming import reclaim
 from ttsdata.store.store import Store
 
@@ -49,7 +50,7 @@ def list_cache(root: Path) -> list[CacheEntry]:
                 names = [*header.products, *header.kept]
                 entry = CacheEntry(
                     name=files.home.name,
-                    corpus=header.origin or "records in memory",
+                    corpus=_sources(header),
                     clips=len(store),
                     hours=store.seconds / 3600,
                     holds=[name.removeprefix(":") for name in names],
@@ -70,10 +71,17 @@ def prune_cache(root: Path, *, days: float, names: tuple[str, ...] = ()) -> None
 
     What a running job has open stays until the next time.
     """
+    if is_store(root):
+        raise UsageError(f"{root} is a store, which is not pruned. Give the cache's folder.")
     if not root.is_dir():
         return
     with locks.exclusive(root / f"{WRITERS}.lock") as is_locked:
-        if not (is_locked and locks.retire(root / WRITERS)):
+        if not is_locked:
+            raise StoreError(
+                f"Without flock nothing tells whether a job is using {root}. Delete that folder "
+                f"when none is."
+            )
+        if not locks.retire(root / WRITERS):
             raise StoreError(f"A job may be preparing into {root}. Prune it when that is done.")
         remove_unfinished(root)
         for files in _editions(root):
@@ -84,11 +92,22 @@ def prune_cache(root: Path, *, days: float, names: tuple[str, ...] = ()) -> None
         for folder in _outdated(root):
             if all(map(locks.retire, folder.glob("tables/index-*"))):
                 shutil.rmtree(folder, ignore_errors=True)
-        for path in (path for name in _COPIES for path in (root / name).rglob("*.*")):
-            if path.suffix != ".lock" and _days_unused(path) >= days:
+        for path in (path for name in _COPIES for path in (root / name).glob("*")):
+            if _is_a_copy(path) and _days_unused(path) >= days:
                 locks.retire(path)
         with suppress(OSError):
             os.rmdir(root / SUSPECTS)
+
+
+def _is_a_copy(path: Path) -> bool:
+    """`cache_dir` may be a folder of the user's, with a `texts` of its own."""
+    return bool(FINISHED.fullmatch(path.name) or re.fullmatch("[0-9a-f]{16}", path.name))
+
+
+def _sources(header: Header) -> str:
+    with suppress(ValueError, SyntaxError):
+        return ", ".join(ast.literal_eval(header.origin or ""))
+    return "records in memory"
 
 
 def _compact_together(root: Path) -> list[Header]:

@@ -64,7 +64,7 @@ class ShardWorker:
 
     def __init__(self, files: StoreFiles, job: Job, targets: Sequence[Target]) -> None:
         self._files, self._targets = files, targets
-        self._extraction = Extraction(job)
+        self._extraction = Extraction(job.only([target.product.name for target in targets]))
 
     def __call__(self, assignments: Sequence[Assignment]) -> TaskResult:
         self._files.check_reachable()

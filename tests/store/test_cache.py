@@ -1,0 +1,138 @@
+"""One cache for all corpora, addressed by content, and `ttsdata cache`."""
+
+import gc
+import json
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.clips import assert_matches_audio, read_rows, write_corpus, write_rows
+from ttsdata import Store, TTSDataModule, TTSDataset, prepare, read_corpus
+from ttsdata.cli.main import main
+from ttsdata.store import updating
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*clip.s. of")
+
+
+@pytest.fixture
+def cache():
+    return Path(os.environ["TTSDATA_CACHE"])
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*arguments):
+        gc.collect()  # datasets that are gone hold nothing
+        assert main(["cache", *map(str, arguments), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def cached(source):
+    return TTSDataset(source, precompute=True)
+
+
+def feature_bytes(folder):
+    return sum(path.stat().st_size for path in folder.glob("shards/features-*"))
+
+
+def test_a_corpus_that_is_moved_selected_or_listed_computes_nothing(corpus_folder, tmp_path, cache):
+    other = write_corpus(tmp_path / "other", 5, seconds=(0.1, 0.2))
+    assert [cached(source).store.computed for source in (corpus_folder, other)] == [12, 5]
+    shards = set(cache.glob("shards/*"))
+    moved = shutil.copytree(corpus_folder, tmp_path / "moved")
+    selected = read_corpus(moved).select(speakers=["s1"])
+    sources = [moved, moved / "manifest.jsonl", selected, [moved, other], [selected, other]]
+    assert [len(cached(source)) for source in sources] == [12, 12, 4, 17, 9]
+    TTSDataModule(other, val_data=selected).setup()
+    assert set(cache.glob("shards/*")) == shards
+    assert_matches_audio(cached(selected).store, moved)
+
+
+@pytest.mark.parametrize("after", ["commit", "parse_header"])
+def test_the_edition_that_was_checked_is_opened(corpus_folder, tmp_path, monkeypatch, after):
+    """Another job replaces the header at the last moment."""
+    folder, corpus = tmp_path / "store", read_corpus(corpus_folder)
+    held = prepare(corpus.select(speakers=["s1"]), folder)
+    others, real = (folder / "store.json").read_bytes(), getattr(updating, after)
+    if after == "parse_header":
+        prepare(corpus, folder)
+
+    def overtaken(*arguments):
+        header = real(*arguments)
+        (folder / "store.json").write_bytes(others)
+        return header
+
+    monkeypatch.setattr(updating, after, overtaken)
+    assert len(TTSDataset(prepare(corpus, folder))[:]) == 12
+    assert len(held) == 4
+
+
+def test_a_store_that_shrinks_is_compacted(tmp_path):
+    corpus, folder = write_corpus(tmp_path / "corpus", 60, seconds=(0.3, 0.3)), tmp_path / "store"
+    prepare(corpus, folder)
+    whole = feature_bytes(folder)
+    write_rows(corpus, read_rows(corpus)[::6])
+    assert prepare(corpus, folder).computed == 0
+    assert feature_bytes(folder) < whole / 3
+    assert_matches_audio(Store(folder), corpus)
+    assert prepare(corpus, folder, verify=True).computed == 0
+
+
+def test_pruning_forgets_an_entry_and_compacts_what_is_left(tmp_path, cache, command):
+    folder = write_corpus(tmp_path / "corpus", 60, seconds=(0.3, 0.3))
+    few = read_corpus(folder).select(exclude_ids=[f"c{n:03}" for n in range(10, 60)])
+    cached(folder), cached(few)
+    whole, listed = feature_bytes(cache), command()
+    assert sorted((e["clips"], e["corpus"]) for e in listed["entries"]) == [
+        (10, str(folder)),
+        (60, str(folder)),
+    ]
+    assert len(command("prune")["entries"]) == 2
+    assert feature_bytes(cache) == whole
+    pruned = command("prune", *(e["name"] for e in listed["entries"] if e["clips"] == 60))
+    assert pruned["freed"] == listed["bytes"] - pruned["bytes"] > whole / 2
+    assert cached(few).store.computed == 0
+    assert_matches_audio(cached(few).store, folder)
+
+
+def test_pruning_goes_by_last_use_and_spares_what_is_open(corpus_folder, tmp_path, cache, command):
+    other = write_corpus(tmp_path / "other", 5, seconds=(0.1, 0.2))
+    cached(corpus_folder), cached(other)
+    for header in cache.glob("editions/*/store.json"):
+        os.utime(header, (time.time() - 40 * 86_400,) * 2)
+    dataset = cached(other)
+    assert [entry["clips"] for entry in command("prune", "--days", 30)["entries"]] == [5]
+    assert command("prune", "--all")["entries"] == []
+    assert_matches_audio(dataset.store, other)
+    del dataset
+    assert command("prune")["bytes"] < 100
+    assert cached(other).store.computed == 5
+
+
+def test_pruning_deletes_only_the_caches_own_files(corpus_folder, cache, command):
+    names = ("texts/chapter.txt", "unpacked/a/b.wav", "fetched/notes.md", "shards/0.tar")
+    for name in names:
+        (cache / name).parent.mkdir(parents=True)
+        (cache / name).write_text("mine")
+    TTSDataModule(corpus_folder).setup()
+    command("prune", "--all")
+    assert all((cache / name).exists() for name in names)
+    assert not list(cache.rglob("*.arrow"))
+
+
+def test_a_store_is_not_taken_for_a_cache(corpus_folder, tmp_path):
+    folder = prepare(corpus_folder, tmp_path / "store").path
+    assert main(["cache", "prune", "--cache-dir", str(folder)]) == 2
+    assert_matches_audio(Store(folder), corpus_folder)
+
+
+@pytest.mark.parametrize("arguments", ["prune --days -1", "prune 0f", "--all"])
+def test_a_wrong_command_prunes_nothing(corpus_folder, command, arguments):
+    cached(corpus_folder)
+    assert main(["cache", *arguments.split()]) == 2
+    assert len(command()["entries"]) == 1
