@@ -219,7 +219,8 @@ class TextConverter:
             return text
         # Rules that do more on a second pass would change the ids.
         ids = self._tokenizer.encode_rows([text, held], sample=False)
-        if not np.array_equal(*np.split(ids.ids, ids.lengths[:1])):
+        first, second = np.split(ids.ids, ids.lengths[:1])
+        if not np.array_equal(first, second):
             return text
         for character, becomes in self._characters.rewritten(text).items():
             fate: Fate = "merged" if changes_sound(character) else "replaced"

@@ -68,7 +68,8 @@ class TextFrontend:
     def from_piper(cls, config: PathLike, **options: Any) -> Self:
         """The phonemes and ids of a Piper voice, from its .onnx.json. Options are as above."""
         tokenizer, language = read_piper_config(config)
-        return cls(tokenizer, **{"language": language, "g2p": "espeak"} | options)
+        options = {"language": language, "g2p": "espeak"} | options
+        return cls(tokenizer, **options)
 
     @property
     def language(self) -> str:
