@@ -16,6 +16,7 @@ from ttsdata.frontend import TextFrontend, saved_folder
 from ttsdata.loading.batch import Batch
 from ttsdata.loading.modules.base import DataModule
 from ttsdata.recipes.export import check_free, main_frontend, write_model
+from ttsdata.recipes.losses import MeanLosses
 from ttsdata.recipes.models import model_from_config, new_model, pretrained_model
 from ttsdata.recipes.seeding import seeded
 from ttsdata.transforms import Crop, Standardize
@@ -70,7 +71,7 @@ class Recipe(LightningModule, ABC):
         self.frontend: TextFrontend | None = None
         self.output_dir: Path | None = None
         self._log_dir: Path | None = None
-        self._loss_sum = self._weight_sum = 0.0
+        self._losses = MeanLosses()
 
     def setup(self, stage: str) -> None:
         data, given = getattr(self.trainer, "datamodule", None), self.hparams
@@ -122,17 +123,14 @@ class Recipe(LightningModule, ABC):
         for row, clip_id in enumerate(batch.utterance_ids):
             inputs, weight = self._alone(batch, row)
             with seeded(clip_id, self.device):
-                self._loss_sum += weight * float(self.model(**inputs).loss)
-            self._weight_sum += weight
+                loss = float(self.model(**inputs).loss)
+            self._losses.add(loss, weight, batch.sources[row] if batch.sources else None)
 
     def on_validation_epoch_start(self) -> None:
-        self._loss_sum = self._weight_sum = 0.0
+        self._losses = MeanLosses()
 
     def on_validation_epoch_end(self) -> None:
-        sums = torch.tensor([self._loss_sum, self._weight_sum], dtype=torch.float32)
-        loss, weight = self.trainer.strategy.reduce(sums.to(self.device), reduce_op="sum")
-        name = "test_loss" if self.trainer.testing else "val_loss"
-        self.log(name, loss / weight, prog_bar=True, sync_dist=True)
+        self._losses.log(self)
 
     test_step = validation_step
     on_test_epoch_start = on_validation_epoch_start
