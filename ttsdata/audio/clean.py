@@ -49,6 +49,7 @@ class Cleaning:
         return (trim if self.trim else {}) | level
 
     def apply(self, samples: Samples, rate: int) -> Samples:
+        """Mono samples [N], cleaned. Trimming or levelling a silent clip is an AudioError."""
         if self.trim:
             start, end = speech_span(samples, rate, silence_db=self.silence_db)
             if start == end:

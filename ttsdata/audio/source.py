@@ -60,6 +60,7 @@ class AudioSource:
 
     @property
     def is_slice(self) -> bool:
+        """Whether `start` or `duration` cuts the clip from its recording."""
         return bool(self.start) or self.duration is not None
 
     def read_bytes(self) -> bytes:
