@@ -11,7 +11,6 @@ from ttsdata.text.scanner import Scanner
 _SCANNER = Scanner(
     [
         dates.numeric_date,
-        dates.month_first_date,
         times.timestamp,
         times.numbered_book,
         times.verse,

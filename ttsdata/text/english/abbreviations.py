@@ -20,13 +20,22 @@ _BEFORE_NO = word_set("said say says answered replied or oh but voted")
 _LABEL = re.compile(
     r"(?<![\w.'’])([A-Za-z]{1,6})(\.?)(\s?|-(?=\d\d?\b(?!-)))(?=(?:[A-Z]{1,3}-?)?\d)"
 )
+_MONTH_FIRST = re.compile(r"(?<![\w/-])([A-Za-z]{3,9})([-/])([0-3]?\d)\2(\d{4})(?!\2?\d)")
 _DIGIT = re.compile(r"\d")
 
 
 def expand_labels(draft: Draft) -> None:
     """Expand what is an abbreviation only before a number: "No. 5", "p. 12", "Jan. 3"."""
     if _DIGIT.search(draft.text):
+        if "-" in draft.text or "/" in draft.text:
+            draft.sub(_MONTH_FIRST, _month_first)
         draft.sub(_LABEL, _label)
+
+
+def _month_first(match: Match) -> str | None:
+    """The "Jan-15-2020" of a spreadsheet, as the rules for dates take it."""
+    month = MONTHS.get(match[1])
+    return month and f"{month} {match[3]}, {match[4]}"
 
 
 def _label(match: Match) -> str | None:

@@ -73,13 +73,6 @@ def numeric_date(match: Match, say: EnglishNumbers) -> str | None:
     return guess(f"{name} {say.ordinal(day)}, {say.year(year)}", is_open)
 
 
-@rule("JFMASONDjfmasond", rf"(?<![\w/-])([A-Za-z]{{3,9}})([-/]){_DAY}\2(\d{{4}})(?!\2?\d)")
-def month_first_date(match: Match, say: EnglishNumbers) -> str | None:
-    """The "Jan-15-2020" of a spreadsheet."""
-    name = MONTHS.get(match[1])
-    return name and f"{name} {say.ordinal(match[3])}, {say.year(match[4])}"
-
-
 def _within(digits: str, last: int) -> bool:
     return digits.isdigit() and 1 <= int(digits) <= last
 
