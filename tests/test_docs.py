@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.clips import read_rows, write_rows
 from ttsdata.cli.demo import SAMPLE
 
 ROOT = Path(__file__).parent.parent
@@ -20,7 +21,9 @@ def examples(page):
     "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
-    shutil.copytree(SAMPLE, tmp_path / "my-corpus")
+    corpus = shutil.copytree(SAMPLE, tmp_path / "my-corpus")
+    if page.name == "extras.md":
+        write_rows(corpus, [{**row, "emotion": "calm"} for row in read_rows(corpus)])
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     for number, code in enumerate(examples(page), 1):

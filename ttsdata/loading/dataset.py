@@ -99,7 +99,8 @@ class TTSDataset(Dataset[Example]):
         )
         clips = open_clips(source, options)
         if waveforms is None:
-            waveforms = not steps.augment and all(s.holds("waveform") for s in clips.stores[:1])
+            given = [s for s in clips.stores if s._files.home == s._files.root] or clips.stores[:1]
+            waveforms = not steps.augment and all(store.holds("waveform") for store in given)
         self._start(clips, features=features, waveforms=waveforms, seed=int(seed))
         self._set_up(steps)
 

@@ -150,7 +150,8 @@ def _check_settings(store: Store, content: ContentOptions) -> None:
         if asked is not None and asked.settings != held.settings:
             raise UsageError(
                 f"The store at {store.path} was prepared with {held!r}, not {asked!r}. "
-                f"Leave {name}= out, or prepare the corpus again with it."
+                f"Leave {name}= out, or prepare the corpus again with it. Sources that are used "
+                f"together must agree."
             )
     # Without stored features in use, they would be computed from the samples by a plain LogMel.
     needs_its_class = content.waveforms and not content.features

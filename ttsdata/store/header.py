@@ -95,8 +95,10 @@ def parse_header(files: StoreFiles, data: bytes | None = None) -> Header | None:
     if not isinstance(facts, dict) or facts.get("format") != FORMAT:
         return None
     version, checksum = facts.get("version"), facts.pop("checksum", None)
-    is_flipped = checksum == digest({**facts, "version": VERSION}) and version == VERSION + 1
+    is_flipped = checksum in (None, digest({**facts, "version": VERSION}))
     if isinstance(version, int) and version > VERSION:
+        if is_flipped and files.home != files.root:  # the cache mends itself
+            return None
         raise StoreError(
             f"The store at {files.location} has format version {version}, from a newer ttsdata; "
             f"this one reads up to version {VERSION}. Upgrade ttsdata, or use another folder."

@@ -28,6 +28,8 @@ class StorePart:
             held = {name.rpartition("-")[0] for name in self.sizes if name.startswith(SHARDS)}
             if held != {f"{SHARDS}/{product.prefix}" for product in header.products.values()}:
                 raise files.damaged(HEADER, "is damaged: its settings are not those of the shards")
+        for product in header.products:  # before workers fork, so that they share what is checked
+            self.reader(product)
 
     def check_sizes(self) -> None:
         """Find a missing or truncated file before training. Only `prepare` reads the lengths."""

@@ -25,7 +25,7 @@ from ttsdata.loading.collators import Collator
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.modules.handover import handed_over
 from ttsdata.loading.modules.limits import Limits, Split
-from ttsdata.loading.modules.loaders import FixedBatches, LoopLoader, loader_options
+from ttsdata.loading.modules.loaders import FixedBatches, LoopLoader, carry_on, loader_options
 from ttsdata.loading.modules.resume import Stream, TrainingLoader
 from ttsdata.loading.modules.splits import ExampleOptions, Splits
 from ttsdata.loading.options import SourceOptions
@@ -194,6 +194,7 @@ class DataModule(LightningDataModule, ABC):
         sources = {"train": data, "validation": val_data, "test": test_data}
         self._splits = Splits(sources, val_size, options, examples)
         self._stream, self._streamed_to = Stream(), self.trainer
+        self._last_in_loop: dict[str, BucketSampler] = {}
         if features_on_device:  # only then, since it replaces the LightningModule's own hook
             self.on_after_batch_transfer = self._add_features  # type: ignore[method-assign]
 
@@ -303,6 +304,7 @@ class DataModule(LightningDataModule, ABC):
             mel=dataset.mel, spec=self.spec, sample_subwords=is_training
         )
         if trainer is None:
+            self._last_in_loop[name] = carry_on(sampler, self._last_in_loop.get(name))
             return LoopLoader.over(dataset, sampler, **options)
         options["batch_size"] = None  # the sampler yields whole batches
         if overfits:

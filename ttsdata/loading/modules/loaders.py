@@ -77,6 +77,13 @@ class LoopLoader(DataLoader[Any]):
         sampler._is_due_to_advance = sampler.shuffle
 
 
+def carry_on(sampler: BucketSampler, last: BucketSampler | None) -> BucketSampler:
+    """A loop may ask for a new loader in every epoch. It starts where the last one would have."""
+    if last is not None:
+        sampler.set_epoch(last.epoch + last._is_due_to_advance)
+    return sampler
+
+
 class FixedBatches(Dataset[list[Example]]):
     """One epoch's batches by number, for `overfit_batches`, which accepts no sampler of ours."""
 
