@@ -139,10 +139,11 @@ class Scan:
         """Whether any line is not blank. Asking refuses a file in the wrong encoding."""
         return any(block.strip() for _, block in self.blocks(path))
 
-    def report_if_empty(self, path: str) -> None:
-        """For one manifest of many in a tree, whose clips would be lost without a word."""
-        if not self.has_text(path):
+    def lines_of_part(self, path: str) -> list[tuple[int, str]]:
+        """For one manifest of many in a tree. If it is empty, its clips must not be lost unsaid."""
+        if not (lines := list(self.lines(path))):
             self.rows.malformed(self.place(path), "the file is empty, so its clips have no text.")
+        return lines
 
     def transcript_in(self, path: str) -> str:
         """The text of a file that holds one clip's transcript, on one line. Raises BadRow."""
@@ -152,4 +153,6 @@ class Scan:
             raise
         except (CorpusError, OSError) as error:
             raise BadRow(str(error)) from error
+        if "\n" not in (text := text.lstrip("\ufeff").strip()):
+            return text
         return " ".join(filter(None, (line.lstrip("\ufeff").strip() for line in text.split("\n"))))

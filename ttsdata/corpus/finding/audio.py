@@ -21,6 +21,7 @@ from ttsdata.corpus.rows.values import brief
 
 ELSEWHERE = "If the clips are elsewhere, pass audio_root=."
 _MAX_DEPTH = 50
+_LONGEST_FOLDER = max(map(len, AUDIO_FOLDERS))
 _NAMES_AS_TEXT = 200_000  # further folders are remembered by hashes
 _WAY_OUT = r"::|(^|[/\\])\.\.([/\\]|$)"
 
@@ -68,7 +69,7 @@ class AudioFinder:
             is_signed = bare.path and not can_list(bare.path)
             return bare._replace(path=f"{bare.path}?{query}") if is_signed else bare
         folder, slash, name = written.replace("\\", "/").rpartition("/")
-        listings, prefix = self.places(folder + slash)
+        listings, prefix = self._folders.get(folder + slash) or self._add_folder(folder + slash)
         stem = audio_stem(name)
         if not listings or (self.is_remote and not self._may_reach(listings[0].prefix + name)):
             what = "a URL, and not" if "://" in written else "not"
@@ -125,9 +126,10 @@ class AudioFinder:
 
     def _around(self, home: str) -> list[FolderListing]:
         """Where a bare file name may be. Further out counts only if nothing nearer has audio."""
-        starts = [home] if self._root else [os.path.join(home, up) for up in (".", "..", "../..")]
+        starts = (os.path.join(home, up) for up in (".", "..", "../..")[: 1 if self._root else 3])
         for start in filter(self._may_reach, map(normalized, starts)):
-            inner = filter(None, (self._on_disk(os.path.join(start, f)) for f in AUDIO_FOLDERS))
+            names = {n.lower(): n for n in self._listing(start).names if len(n) <= _LONGEST_FOLDER}
+            inner = (os.path.join(start, names[name]) for name in AUDIO_FOLDERS if name in names)
             listings = [self._inner(folder) for folder in inner]
             if any(map(is_audio, self._listing(start).names)):
                 listings.insert(0, self._listing(start))

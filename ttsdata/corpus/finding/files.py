@@ -63,6 +63,18 @@ def open_file(path: str, buffer: int = _REMOTE_BUFFER) -> BinaryIO:
     return io.BufferedReader(_RemoteFile(path), buffer)
 
 
+def read_start(path: str, size: int) -> bytes:
+    """Up to `size` bytes. For a small local file, this is twice as quick as `open`."""
+    if is_remote(path):
+        with open_file(path) as file:
+            return file.read(size)
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        return os.read(descriptor, size)
+    finally:
+        os.close(descriptor)
+
+
 def file_name(path: str) -> str:
     """The last step of a path, without a URL's query."""
     return os.path.basename(path.partition("?")[0] if is_remote(path) else path)

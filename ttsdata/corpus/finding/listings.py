@@ -62,7 +62,7 @@ class FolderListing:
             return name if is_audio(name) else f"{name}.wav"
         if is_audio(name):
             return self.match(name)
-        if (file := f"{name}.wav") in self.names:
+        if (file := f"{name}.wav") in self.names or (file := f"{name}.flac") in self.names:
             return file
         return self._stems.get(name) or self._stems.get(_fold(name)) or self.match(name)
 

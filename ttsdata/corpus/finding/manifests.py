@@ -187,7 +187,7 @@ def _in_folder(
         return whole
     transcripts, manifests = pairs.paired_transcripts(folder, files, options), []
     for file in files:
-        if not is_audio(file) and file not in transcripts:
+        if file not in transcripts and not is_audio(file):
             head = FileHead(os.path.join(folder, file), options)
             if layout := _first_fit(head, layouts, test):
                 manifests.append(Manifest(layout, head.path, subset_name(steps, file, layout)))

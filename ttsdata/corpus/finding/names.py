@@ -9,13 +9,13 @@ AUDIO_EXTENSIONS = {
     *("wav", "flac", "mp3", "ogg", "opus", "oga", "sph", "aiff", "aif", "au", "caf", "w64"),
     *("m4a", "m4b", "aac", "webm", "wma", "mka", "amr", *VIDEO_EXTENSIONS),
 }
+_SUFFIXES = {f".{extension}" for extension in AUDIO_EXTENSIONS}
 # Folders that say only "the audio is here". They are searched, and are no part of an id.
 AUDIO_FOLDERS = ("wavs", "wav", "clips", "audio", "audios")
 
 
 def is_audio(name: str) -> bool:
-    _, dot, extension = name.rpartition(".")
-    return bool(dot) and extension.lower() in AUDIO_EXTENSIONS
+    return name[name.rfind(".") :].lower() in _SUFFIXES
 
 
 def is_video(name: str) -> bool:

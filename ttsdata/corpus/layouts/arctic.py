@@ -28,8 +28,7 @@ def read(path: str, scan: Scan) -> None:
         named[1] if named else os.path.basename(voice) if len(voice) > len(scan.root) else None
     )
     finder, place = scan.finder(voice), scan.place(path)
-    scan.report_if_empty(path)
-    for number, line in scan.lines(path):
+    for number, line in scan.lines_of_part(path):
         where = f"{place}, line {number}"
         if prompt := _PROMPT.fullmatch(line.strip()):
             audio, text = finder.find(prompt[1]), prompt[2].replace('\\"', '"')

@@ -28,6 +28,7 @@ from ttsdata.errors import CorpusError
 
 MAX_CUT = 16_000_000  # characters; a cut of a long recording holds all its supervisions
 _AUDIO = "audio"  # an export's folder of clips, which moves with its cuts
+_OTHER_FIELDS = ("gender", "alignment")  # of a supervision, which can be kept
 _ROUNDING = 1e-4  # seconds
 _OVERHANG = 0.01  # seconds by which a supervision may pass its cut and still be within it
 
@@ -101,8 +102,8 @@ class _CutReader:
             row.audio = self._find(row.audio, str(cut["id"]), overhangs)
             key = supervision.get("id", id), supervision.get("recording_id"), row.text
             place = None if overhangs else (row.audio.path, row.offset, row.channel)
-            if (*key, place) not in self._added:
-                self._added |= {(*key, place), (*key, None)}
+            if (key, place) not in self._added:
+                self._added.update(((key, place), (key, None)))
                 add_row(self._scan.rows, row)
         except BadRow as cause:
             self._scan.rows.malformed(where, cause, id)
@@ -143,12 +144,13 @@ def _row(where: str, id: str, cut: Json, supervision: Json, scan: Scan) -> Row:
         raise BadRow("the supervision lasts no time.")
     if start or row.duration < recording.get("duration", float("inf")) - _ROUNDING:
         row.offset = start
-    custom = (cut.get("custom") or {}) | (supervision.get("custom") or {})
-    custom |= {name: supervision[name] for name in ("gender", "alignment") if name in supervision}
     row.text, row.speaker, row.language = map(supervision.get, ("text", "speaker", "language"))
-    row.normalized_text = (supervision.get("custom") or {}).get("normalized_text")
-    kept = scan.keeper.choose(custom, ["normalized_text"]) if custom else {}
-    row.kept = {name: custom[key] for name, key in kept.items()}
+    if "custom" in cut or not supervision.keys().isdisjoint(("custom", *_OTHER_FIELDS)):
+        custom = (cut.get("custom") or {}) | (supervision.get("custom") or {})
+        custom |= {name: supervision[name] for name in _OTHER_FIELDS if name in supervision}
+        row.normalized_text = (supervision.get("custom") or {}).get("normalized_text")
+        kept = scan.keeper.choose(custom, ["normalized_text"])
+        row.kept = {name: custom[key] for name, key in kept.items()}
     return row
 
 
@@ -168,6 +170,8 @@ def _find_file(source: Json, finder: AudioFinder) -> FoundAudio:
 
 def _source(sources: list[Json], of_cut: Any, supervision: Json) -> tuple[Json, int | None]:
     """The file that holds the clip, and the channel within it, or None for all."""
+    if len(sources) == 1 and sources[0]["channels"] == [of_cut]:
+        return sources[0], None
     channels = supervision.get("channel", of_cut) if isinstance(of_cut, list) else of_cut
     wanted = set(channels) if isinstance(channels, list) else {channels}
     for source in sources:

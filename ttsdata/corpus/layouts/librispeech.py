@@ -15,8 +15,7 @@ def fits_file(head: FileHead) -> bool:
 
 def read(path: str, scan: Scan) -> None:
     finder, place = scan.finder(folder_of(path)), scan.place(path)
-    scan.report_if_empty(path)
-    for number, line in scan.lines(path):
+    for number, line in scan.lines_of_part(path):
         name, *text = line.split(maxsplit=1)
         audio, where = finder.find(name), f"{place}, line {number}"
         speaker = audio.id.partition("-")[0]

@@ -42,7 +42,10 @@ def read(path: str, scan: Scan) -> None:
         os.path.join(folder, f) for f in files if f == name or f.lower().endswith(_TABLE)
     ):
         head = scan.head(table)
-        shape = find_header(head, "\t") or TableShape(("id", "text", "normalized_text"))
+        has_ids_only = all(line[0].isdigit() for line in head.lines[:10])
+        shape = (None if has_ids_only else find_header(head, "\t")) or TableShape(
+            ("id", "text", "normalized_text")
+        )
         split = ((number, line.split("\t")) for number, line in scan.lines(table))
         cells = below_header(unquoted(split, "\t", whole_rows=is_all_quoted(head, "\t")), shape)
         for row in rows_by_role(table, scan, cells, shape, "\t"):

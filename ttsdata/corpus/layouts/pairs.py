@@ -86,15 +86,17 @@ def read(path: str, scan: Scan) -> None:
     prefix = id_prefix(path, scan.root)
     steps = reversed(path.split(os.sep))
     speaker = next((step for step in steps if step.lower() not in AUDIO_FOLDERS), None)
-    clips = {name_key(name) for name in files if is_audio(name) and not is_video(name)}
-    recordings = [n for n in files if is_audio(n) and not (is_video(n) and name_key(n) in clips)]
-    lost = [texts[key] for key in texts.keys() - _clips(files) if key.lower() not in _NOTES]
-    for name in sorted([*recordings, *lost]):
-        key, audio, missing = name_key(name), os.path.join(path, name), None
-        file = os.path.join(path, texts.get(key, name))
+    keys = {name: name_key(name) for name in files if is_audio(name)}
+    if videos := list(filter(is_video, keys)):
+        sounds = {keys[name] for name in keys.keys() - videos}
+        keys = {name: key for name, key in keys.items() if key not in sounds or not is_video(name)}
+    lost = {texts[key]: key for key in texts.keys() - keys.values() if key.lower() not in _NOTES}
+    folder = os.path.join(path, "")
+    for name, key in sorted((keys | lost).items()):
+        audio, file, missing = folder + name, folder + texts.get(key, name), None
         where = scan.place(file)
-        if not is_audio(name):
-            audio = os.path.join(path, f"{key}.wav")
+        if name in lost:
+            audio = f"{folder}{key}.wav"
             missing = f"(looked for {audio})."
         try:
             row = _row(file, where, scan) if key in texts else Row(where)
@@ -110,7 +112,7 @@ def _row(file: str, where: str, scan: Scan) -> Row:
     text = scan.transcript_in(file)
     if file.lower().endswith(".json"):
         return scan.row_of(where, json_object(text, os.path.basename(file)))
-    if _ALIGNMENT.fullmatch(text):
+    if (text[:1].isdigit() or "#" in text) and _ALIGNMENT.fullmatch(text):
         raise BadRow(
             f"{os.path.basename(file)} holds times and labels, as an aligner writes them, and no "
             "transcript. Put the text in a .txt file of the same name."

@@ -20,6 +20,7 @@ from ttsdata.errors import CorpusError, RemoteError
 # Reading one clip reads its whole row group, so ours are small.
 _GROUP_BYTES = 16 << 20
 _GROUPS_A_FILE = 32
+_ROWS_A_READ = 4000
 _LEAST_REQUEST = 1 << 14  # bytes; small, so that reading the texts fetches no audio
 _AUDIO = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 _COLUMNS = {"id": pa.string(), "audio": _AUDIO, "text": pa.string(), "speaker": pa.string()}
@@ -34,7 +35,7 @@ def fits_file(head: FileHead) -> bool:
 
 def read(path: str, scan: Scan) -> None:
     try:
-        with open_file(path, _LEAST_REQUEST) as raw, pq.ParquetFile(raw) as file:
+        with open_file(path, _LEAST_REQUEST) as raw, pq.ParquetFile(raw, pre_buffer=False) as file:
             _read_file(file, path, scan)
     except RemoteError:
         raise
@@ -49,44 +50,56 @@ def _read_file(file: pq.ParquetFile, path: str, scan: Scan) -> None:
     columns = ArrowColumns(file.schema_arrow, scan, path)
     finder, place, first = scan.finder(folder_of(path)), f"{scan.place(path)}, row ", 0
     shard = re.sub(r"-of-\d+.*", "", file_name(path).rpartition(".")[0])
-    for group in range(file.num_row_groups):
-        table = file.read_row_group(group, columns=columns.besides_audio, use_threads=False)
-        names, embedded = _audio_cells(file, group, columns.audio)
+    for groups in _runs_of_groups(file.metadata):
+        table = file.read_row_groups(groups, columns=columns.besides_audio, use_threads=False)
+        names, embedded = _audio_cells(file, groups, columns.audio)
+        cells = [(g, at) for g in groups for at in range(file.metadata.row_group(g).num_rows)]
         for at, row in enumerate(columns.rows(table, names, place, first)):
             if embedded[at]:
-                cell = {"column": columns.audio, "row_group": group, "row": at}
+                cell = {"column": columns.audio, "row_group": cells[at][0], "row": cells[at][1]}
                 row.audio = embedded_audio(path, row.audio, f"{shard}-{first + at}", cell)
             add_row(scan.rows, row, None if embedded[at] else finder.locate)
-        first += len(table)
+        first += len(cells)
+
+
+def _runs_of_groups(metadata: pq.FileMetaData) -> Iterator[list[int]]:
+    """Hugging Face's row groups have 100 rows, which is too few to read at a time."""
+    sizes = (metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
+    ends = enumerate(itertools.accumulate(sizes))
+    for _, run in itertools.groupby(ends, lambda item: item[1] // _ROWS_A_READ):
+        yield [group for group, _ in run]
 
 
 def _audio_cells(
-    file: pq.ParquetFile, group: int, audio: str | None
+    file: pq.ParquetFile, groups: list[int], audio: str | None
 ) -> tuple[list[Any], list[bool]]:
     """For each row, the path in its audio cell, and whether the cell holds the audio itself."""
 
-    def cells(column: str) -> pa.ChunkedArray:
-        table = file.read_row_group(group, columns=[column], use_threads=False)
+    def cells(column: str, groups: list[int]) -> pa.ChunkedArray:
+        table = file.read_row_groups(groups, columns=[column], use_threads=False)
         return table.flatten().column(0) if column not in table.schema.names else table[column]
 
-    count = file.metadata.row_group(group).num_rows
+    count = sum(file.metadata.row_group(group).num_rows for group in groups)
     paths, embedded = [None] * count, [False] * count
     if audio is None:
         return paths, embedded
     kind = file.schema_arrow.field(audio).type
     if holds_bytes(kind):
-        column = f"{audio}.bytes" if pa.types.is_struct(kind) else audio
-        full = _has_no_nulls(file.metadata.row_group(group), column)
-        embedded = [True] * count if full else cells(column).is_valid().to_pylist()
+        column, embedded = f"{audio}.bytes" if pa.types.is_struct(kind) else audio, []
+        for group in groups:
+            if _has_no_nulls(metadata := file.metadata.row_group(group), column):
+                embedded += [True] * metadata.num_rows
+            else:
+                embedded += cells(column, [group]).is_valid().to_pylist()
     if has_field(kind, "path"):
-        paths = cells(f"{audio}.path").to_pylist()
+        paths = cells(f"{audio}.path", groups).to_pylist()
     elif pa.types.is_struct(kind) and not holds_bytes(kind):
         raise CorpusError(
             f"The column {audio!r} holds {kind}, not bytes or paths. Load the files with "
             "datasets, and pass the Dataset."
         )
     elif not holds_bytes(kind):
-        paths = cells(audio).to_pylist()
+        paths = cells(audio, groups).to_pylist()
     return paths, embedded
 
 

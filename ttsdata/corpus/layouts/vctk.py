@@ -5,7 +5,6 @@ clip that lacks the first.
 """
 
 import os
-import re
 
 from ttsdata.corpus.finding.files import files_in, folders_in, is_dir
 from ttsdata.corpus.finding.names import is_audio, name_key
@@ -29,16 +28,14 @@ def read(path: str, scan: Scan) -> None:
     roots = os.path.join(path, "txt"), scan.options.audio_root or _audio_folder(path)
     speakers = {name for root in roots if is_dir(root) for name in folders_in(root)}
     for speaker in sorted(speakers):
-        text_folder, audio_folder = (os.path.join(root, speaker) for root in roots)
-        texts = {
-            name_key(name): name for name in _files(text_folder) if name.lower().endswith(".txt")
-        }
-        names = reversed([name for name in _files(audio_folder) if is_audio(name)])
-        clips = {re.sub(r"_mic\d$", "", name_key(name)): name for name in names}
+        text_folder, audio_folder = (os.path.join(root, speaker, "") for root in roots)
+        texts = {name_key(n): n for n in _files(text_folder) if n.lower().endswith(".txt")}
+        keys = ((name_key(name), name) for name in reversed(_files(audio_folder)) if is_audio(name))
+        clips = {key[:-5] if key[-5:-1] == "_mic" else key: name for key, name in keys}
         for id in sorted(texts.keys() | clips.keys()):
-            audio = os.path.join(audio_folder, clips.get(id, f"{id}_mic1.flac"))
-            file = os.path.join(text_folder, texts[id]) if id in texts else audio
-            missing = None if id in clips else f"(looked in {audio_folder})."
+            audio = audio_folder + (clips.get(id) or f"{id}_mic1.flac")
+            file = text_folder + texts[id] if id in texts else audio
+            missing = None if id in clips else f"(looked in {audio_folder[:-1]})."
             try:
                 text = scan.transcript_in(file) if id in texts else ""
             except BadRow as cause:
@@ -49,4 +46,4 @@ def read(path: str, scan: Scan) -> None:
 
 
 def _files(folder: str) -> list[str]:
-    return files_in(folder) if is_dir(folder) else []
+    return files_in(folder[:-1]) if is_dir(folder[:-1]) else []

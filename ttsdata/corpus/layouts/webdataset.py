@@ -10,7 +10,7 @@ from ttsdata.corpus.finding.files import file_name, folder_of, is_file, names_in
 from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS, is_video
 from ttsdata.corpus.finding.subsets import listed
 from ttsdata.corpus.parsing.json_rows import json_object
-from ttsdata.corpus.parsing.lines import MAX_LINE
+from ttsdata.corpus.parsing.lines import MAX_LINE, as_text
 from ttsdata.corpus.parsing.tar import DamagedTar, TarMember, ends_in_zeros, span_of, tar_members
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
@@ -118,6 +118,8 @@ def _joined_at_first_dot(samples: dict[str, _Sample], place: str, scan: Scan) ->
 
     Members that pair up by all but their extension, as `1.5.wav` and `1.5.txt`, stay apart.
     """
+    if all("audio" in sample and len(sample) > 1 for sample in samples.values()):
+        return samples
     groups: dict[str, list[str]] = defaultdict(list)
     for key, sample in samples.items():
         folder, slash, name = key.rpartition("/")
@@ -162,7 +164,7 @@ def _row(sample: _Sample, where: str, scan: Scan) -> Row:
 
 def _text(field: _Field, scan: Scan) -> str:
     try:
-        return field.content.decode(scan.options.encoding)
+        return as_text(field.content, scan.options.encoding)
     except UnicodeError as error:
         raise BadRow(
             f"{field.member.name} cannot be decoded. Name its encoding with encoding=."

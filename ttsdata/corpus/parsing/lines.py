@@ -6,7 +6,7 @@ import io
 import zlib
 from collections.abc import Iterable, Iterator
 
-from ttsdata.corpus.finding.files import file_name, open_file
+from ttsdata.corpus.finding.files import file_name, open_file, read_start
 from ttsdata.errors import CorpusError
 
 MAX_LINE = 1_000_000  # characters; a longer line is a skipped row
@@ -45,15 +45,21 @@ def text_blocks(path: str, encoding: str) -> Iterator[tuple[int, str]]:
 
 def short_text(path: str, encoding: str) -> str:
     """All of a file that goes with one clip, with "\\n" for every line end."""
-    with open_file(path) as file:
-        data = file.read(_SHORT)
-        if len(data) == _SHORT and len(data := data + file.read(MAX_LINE)) > MAX_LINE:
-            raise CorpusError(f"the file is larger than the limit of {MAX_LINE:,} bytes.")
+    data = read_start(path, _SHORT)
+    if len(data) == _SHORT and len(data := read_start(path, MAX_LINE + 1)) > MAX_LINE:
+        raise CorpusError(f"the file is larger than the limit of {MAX_LINE:,} bytes.")
     try:
-        text = _checked(data.decode(encoding))
+        text = _checked(as_text(data, encoding))
     except UnicodeError as error:
         raise _not_text(path, 1, encoding, error) from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def as_text(data: bytes, encoding: str) -> str:
+    """`data.decode`, without the cost of the default codec, which is written in Python."""
+    if encoding == "utf-8-sig":
+        return data.decode().removeprefix("\ufeff")
+    return data.decode(encoding)
 
 
 def is_gzip(path: str) -> bool:

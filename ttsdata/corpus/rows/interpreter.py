@@ -31,11 +31,12 @@ def add_row(rows: RowCollector, row: Row, locate: Locate | None = None) -> None:
     try:
         if (row.split is not None or rows.splits.asked) and not rows.splits.admits(row.split):
             return
-        id = own_id = label(row.id, "id") or ""
+        id = own_id = "" if row.id is None else label(row.id, "id") or ""
         audio: FoundAudio = row.audio if locate is None else locate(row.audio, id)
         if not id or row.audio is None:
             id = audio.id
-        duration, part = seconds(row.duration, "duration"), audio.part
+        duration = None if row.duration is None else seconds(row.duration, "duration")
+        part = audio.part
         if row.offset is not None or row.channel is not None or row.end is not None:
             start, channel = seconds(row.offset, "offset"), channel_number(row.channel)
             if (end := seconds(row.end, "end")) is not None:

@@ -122,6 +122,7 @@ def absent_column(name: str, others: Collection[str]) -> UsageError:
     )
 
 
+@functools.lru_cache(maxsize=4096, typed=True)
 def _kept_name(key: Any) -> str:
     name = str(key).strip().strip('"').replace("\0", "").encode(errors="replace").decode()
     return SOURCE_PREFIX + name if plain_name(name) in CORPUS_SCHEMA.names else name
