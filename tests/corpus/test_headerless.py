@@ -195,3 +195,40 @@ def test_a_list_is_no_rival_to_a_layout_that_is_sure(tmp_path):
     write(tmp_path, "metadata.csv", ["a0|One here."])
     put(tmp_path / "old.tsv", ["a0\tOne there.", "a1\tTwo there."])
     assert column(read(tmp_path), "text") == ["One here."]
+
+
+@pytest.mark.parametrize("separator", "|\t")
+@pytest.mark.parametrize("order", [(0, 1), (0, 1, 2), (0, 2, 1)])
+def test_a_quoted_line_break_does_not_cut_the_text(tmp_path, separator, order):
+    texts = [TEXTS[0], 'She said "no"\nand then\nshe left.', TEXTS[2]]
+    rows = zip(FILES, texts, ["ann", "bob", "ann"], strict=True)
+    with open(write(tmp_path, "list.txt", ""), "w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([row[at] for at in order] for row in rows)
+    assert column(read(tmp_path), "text") == texts
+
+
+@pytest.mark.parametrize("mark", ",;")
+@pytest.mark.parametrize("row", ["{file},{text},ann,", "{file},ann,{text},", "{file},{odd},{text}"])
+def test_a_mark_after_the_last_cell_and_spaces_around_one_change_nothing(tmp_path, mark, row):
+    texts, names = ["It rained.", "We left, at last.", "It is late."], ["ann", " ann ", "ann"]
+    cells = zip(FILES, texts, names, strict=True)
+    lines = [row.replace(",", mark).format(file=f, text=t, odd=n) for f, t, n in cells]
+    write(tmp_path, "list.csv", [f"sep={mark}", *lines] if "odd" in row else lines)
+    assert [(c.text, c.speaker) for c in read(tmp_path)] == [(text, "ann") for text in texts]
+
+
+@pytest.mark.parametrize(("odd", "seconds"), [("2.5E+00", [2.5]), ("NaN", [None]), ("n/a", [])])
+def test_one_odd_cell_does_not_turn_seconds_into_speakers(tmp_path, odd, seconds):
+    cells = zip(FILES, TEXTS, ["1.25", "3.5", odd], strict=True)
+    corpus = read_corpus(write(tmp_path, "list.txt", [f"{f}|{t}|{t}|{s}" for f, t, s in cells]))
+    assert [(c.speaker, c.duration) for c in corpus] == [(None, s) for s in (1.25, 3.5, *seconds)]
+    assert len(corpus.problems) == 1 - len(seconds)
+
+
+def test_a_list_of_speakers_without_texts_is_not_read_in_silence(tmp_path):
+    write(tmp_path, "list.txt", [f"a{n}|{name}" for n, name in enumerate(["ann", "bob"] * 3)])
+    with pytest.warns(TTSDataWarning, match="the text is missing") as heard:
+        read_corpus(tmp_path, require_audio=False)
+    assert (
+        len(read(tmp_path, require_audio=False, columns=str(heard[0].message).split("=")[1])) == 6
+    )

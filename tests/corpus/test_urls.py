@@ -11,6 +11,7 @@ import pytest
 
 from tests.corpus import writers
 from tests.corpus.writers import ids, kinds, put, samples_of, synthetic
+from ttsdata.cli.main import main
 from ttsdata.corpus import Corpus, export_corpus, read_corpus
 from ttsdata.errors import PathError, TTSDataError, UsageError
 
@@ -38,6 +39,18 @@ def test_a_corpus_in_a_bucket_is_the_one_on_disk(tmp_path, bucket, write):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("write", [writers.jsonl, writers.webdataset, writers.parquet])
+def test_a_check_finds_the_same_in_a_bucket(tmp_path, bucket, write, capsys):
+    write(tmp_path, synthetic())
+    reports = []
+    for source in (str(tmp_path), upload(tmp_path, bucket)):
+        main(["check", source, "--json"])
+        findings = json.loads(capsys.readouterr().out)["findings"]
+        reports.append([(finding["id"], finding["kind"]) for finding in findings])
+    assert reports[0] == reports[1] != []
+
+
+@pytest.mark.slow
 def test_a_row_is_followed_only_below_the_url_that_was_given(tmp_path, bucket):
     paths = [f"{bucket}/corpus/a.wav", f"{bucket}/corpus2/b.wav", "../corpus2/c.wav", "d.wav"]
     paths += [f"{bucket}/corpus/../corpus2/e.wav"]
@@ -58,6 +71,8 @@ def test_a_row_is_followed_only_below_the_url_that_was_given(tmp_path, bucket):
 def test_a_wrong_key_or_path_is_a_clear_error(bucket, monkeypatch):
     with pytest.raises(PathError, match="no corpus at s3://"):
         read_corpus(bucket)
+    with pytest.raises(PathError, match="no corpus at s3://no-such-bucket/corpus"):
+        read_corpus("s3://no-such-bucket/corpus")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrongsecret")
     fsspec.get_filesystem_class("s3").clear_instance_cache()
     with pytest.raises(TTSDataError, match="refused") as refusal:

@@ -16,6 +16,7 @@ from ttsdata.corpus.finding.names import AUDIO_FOLDERS, is_audio
 from ttsdata.corpus.parsing.contents import (
     TWO_TEXTS,
     Roles,
+    are_few_names,
     are_languages,
     is_respelling,
     may_be_names,
@@ -99,7 +100,7 @@ class ListSample:
         self.head = head.repaired(self.repair.apply) if self.repair else head
         self.splitter, lines = None, self.head.lines[:500]
         if mark in "\t|":
-            split = [(0, line.split(mark)) for line in lines]
+            split = list(enumerate(line.split(mark) for line in lines))
             # Speech has quotation marks too, but not around a separator in most rows.
             widths = {len(split_quoted(line, mark) or line.split(mark)) for line in lines}
             is_evened = len(widths) == 1 and len({len(cells) for _, cells in split}) > 1
@@ -185,6 +186,13 @@ def _without_header(file: DelimitedFile, sample: ListSample, roles: Roles) -> De
             advice = ",".join("language" if role == "speaker" else role for role in roles)
             message = f"{speakers[0]!r} is taken for a speaker. If it is not, pass columns={advice}"
             file.scan.rows.warn(message, file.scan.place(file.path))
+    is_guessed = not sample.head.columns.order and "speaker" not in roles
+    if is_guessed and are_few_names(texts := sample.column(roles.index("text"))):
+        message = (
+            f"The texts are a few words that repeat, such as {brief(texts[-1])}. If those are "
+            f"speakers, the text is missing. If not, pass columns={','.join(roles)}"
+        )
+        file.scan.rows.warn(message, file.scan.place(file.path))
     if roles == TWO_TEXTS and most((not any(row[2:]) for row in sample.rows), 0.66):
         file = replace(file, width=2).mended(functools.partial(_without_stray_cells, file))
         if most(bool(_WITH_PINYIN.fullmatch(text)) for text in sample.column(1) or [""]):

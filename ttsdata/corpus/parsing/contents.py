@@ -18,6 +18,7 @@ TWO_TEXTS = ("audio", "text", "normalized_text")
 _SPEAKER_FIRST = ("audio", "speaker", "text")
 _SPEAKER_LAST = ("audio", "text", "speaker")
 
+_NUMBER = re.compile(r"\d+([.,]\d+([eE][-+]?\d\d?)?)?")
 _SENTENCE_END = re.compile(r"([.!?,;:…。！？，؟।]['\"”’)]*|\[[A-Z]{2}\])$")
 _SCRIPT_WITHOUT_SPACES = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{5}")
 # Cells that are neither text nor speaker: numbers in a row, letters between bars, and genders.
@@ -37,7 +38,7 @@ def possible_roles(
         return [TWO_TEXTS]
     width = max(widths, key=lambda width: (widths[width], -width))
     if width < 4 or widths[2] + widths[3] >= widths.total() / 2:
-        width = 2 if widths[2] >= 0.66 * widths.total() else 3
+        width = 2 if widths[2] >= 0.66 * widths.total() or not widths[3] else 3
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     audio = [at for at, cells in enumerate(columns) if most(map(is_audio, cells))] or [
         next((at for at, cells in enumerate(columns) if most(map(is_clip, cells[:20]))), 0)
@@ -179,8 +180,11 @@ def _is_measure(cells: Column, columns: Sequence[Column]) -> bool:
 
 def _are_seconds(cells: Column) -> bool:
     """Numbers with a fraction. Those that all end in .0 are whole ones that went through pandas."""
-    are_numbers = most((bool(re.fullmatch(r"\d+([.,]\d+)?", cell)) for cell in cells), 0.9)
-    return are_numbers and any(re.fullmatch(r"\d+[.,](?!0$)\d+", cell) for cell in cells)
+    filled = [normalize("NFKC", cell) for cell in cells if cell]
+    fractions = (
+        _NUMBER.fullmatch(cell) and not re.fullmatch(r"\d+([.,]0)?", cell) for cell in filled
+    )
+    return most((bool(_NUMBER.fullmatch(cell)) for cell in filled), 0.6) and any(fractions)
 
 
 def _are_whole_numbers(cells: Column) -> bool:
@@ -188,7 +192,7 @@ def _are_whole_numbers(cells: Column) -> bool:
 
 
 def _number(cell: str) -> float:
-    return float(cell.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", cell) else math.nan
+    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
 
 
 def _is_bare(text: str) -> bool:
@@ -214,6 +218,10 @@ def _is_name(cell: str, repeats: bool) -> bool:
     if words > 4 or _SENTENCE_END.search(cell):
         return False
     return repeats or cell.istitle() or (words == 1 and not _SCRIPT_WITHOUT_SPACES.search(cell))
+
+
+def are_few_names(cells: Column) -> bool:
+    return len(cells) > 3 and 2 * len(set(cells)) <= len(cells) and may_be_names(cells)
 
 
 def may_be_names(cells: Column) -> bool:

@@ -20,6 +20,8 @@ _DOUBLED = re.compile(r'^ *"([^"]*(?:""[^"]*)+)" *$')
 _TIMES = ("duration", "offset", "end")
 _DECIMAL_COMMA = re.compile(r" *-?\d+,\d+ *")
 _ONE_CELL = re.compile(r'"((?:[^"]|"")*+)" *')
+_OPENING = re.compile(r' *"(?:[^"]|"")*+')
+_CLOSING = re.compile(r'(?:[^"]|"")++" *')
 
 Cells = Iterator[tuple[int, list[str]]]
 
@@ -69,15 +71,40 @@ def unquoted(cells: Cells, separator: str, *, whole_rows: bool) -> Cells:
     """
     mark = re.escape(separator)
     quoted = re.compile(f'^"|{mark}"[^"{mark}]*(?:""|{mark})')
-    for number, row in cells:
-        line = separator.join(row)
-        if whole := _ONE_CELL.fullmatch(line):  # a spreadsheet that did not know the separator
+    for number, row in _with_line_breaks(cells, separator):
+        if '"' not in (line := separator.join(row)):
+            pass
+        elif "\n" in line:
+            row = split_quoted(line, separator) or row
+        elif whole := _ONE_CELL.fullmatch(line):  # a spreadsheet that did not know the separator
             row = whole[1].replace('""', '"').split(separator)
         elif whole_rows and quoted.search(line):
             row = split_quoted(line, separator) or row
         elif '""' in line:
             row = [_DOUBLED.sub(lambda cell: cell[1].replace('""', '"'), cell) for cell in row]
         yield number, row
+
+
+def _with_line_breaks(cells: Cells, separator: str) -> Cells:
+    """Join the lines of a quoted cell.
+
+    Speech leaves quotation marks open too, but then the next line starts with a clip's name.
+    """
+    held: list[tuple[int, list[str]]] = []
+    for number, row in cells:
+        is_near = 0 < len(held) <= CELL_LINES and number == held[-1][0] + 1
+        if is_near and _CLOSING.fullmatch(row[0]):
+            lines = [separator.join(part) for _, part in (*held, (number, row))]
+            yield held[0][0], "\n".join(lines).split(separator)
+            held = []
+        elif is_near and len(row) == 1 and not _ONE_CELL.fullmatch(row[0]):
+            held.append((number, row))
+        else:
+            yield from held
+            held = [(number, row)] if _OPENING.fullmatch(row[-1]) else []
+            if not held:
+                yield number, row
+    yield from held
 
 
 def quoted_cells(lines: NumberedLines, path: str, scan: Scan, separator: str) -> Cells:
@@ -162,6 +189,8 @@ def rows_by_role(
         if not first and not "".join(row).strip():
             continue
         if first_name and first.lower() == first_name and _names(row) == shape.header:
+            continue
+        if number == 1 and first.startswith("sep=") and len(first) < 6:  # a hint for Excel
             continue
         where = f"{place}, line {number}"
         if len(row) != width:

@@ -63,12 +63,14 @@ class PunctuationSplitter:
     """Splits at a comma, semicolon, colon or space, which the text may hold too, quoted or not.
 
     The mark belongs to the text where a space follows it, unless the file `has_spaces` after
-    its separators. Then the last of `width` cells takes the rest of the line.
+    its separators. Then the last of `width` cells takes the rest of the line. Some
+    writers put the mark after the last cell too.
     """
 
     mark: str
     has_spaces: bool
     width: int
+    ends_in_mark: bool = False
 
     @classmethod
     def for_lines(cls, lines: Sequence[str], mark: str, width: int = 0) -> "PunctuationSplitter":
@@ -77,14 +79,26 @@ class PunctuationSplitter:
             rows = map(cls(mark, has_spaces, 1000).split, (x.rstrip(f"{mark} ") for x in lines))
             widths = sorted(len(row) for row in rows if len(row) > 1) or [2]
             width = 2 if mark == ":" else widths[len(widths) // (20 if has_spaces else 2)]
-        return cls(mark, has_spaces, width)
+        ends = (line.rstrip().endswith(mark) for line in lines)
+        return cls(mark, has_spaces, width, len(lines) > 1 and most(ends, 0.8))
 
     def cells(self, lines: NumberedLines) -> Cells:
         return ((number, self.split(line)) for number, line in self._whole_rows(lines))
 
     def split(self, line: str) -> list[str]:
+        cells = self._cells(line.strip().removesuffix(self.mark if self.ends_in_mark else ""))
+        padded = rf"(?<={self.mark}) +([^\s{self.mark}]+) +(?={self.mark}|$)"
+        if (
+            self.mark != " "
+            and len(cells) < self.width
+            and (tight := re.sub(padded, r"\1", line)) != line
+        ):
+            return self.split(tight)  # a space on both sides of one word is no punctuation
+        return cells
+
+    def _cells(self, line: str) -> list[str]:
         cells: list[str] = []
-        at, line = 0, line.strip()
+        at = 0
         while at <= len(line):
             is_last = len(cells) == self.width - 1
             match = _cell(self.mark, self.has_spaces, is_last).match(line, at)

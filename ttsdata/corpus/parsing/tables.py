@@ -71,7 +71,8 @@ class DelimitedFile:
         def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
             if self.repair or self.width == 0:
                 return numbers[:0]
-            bare = ~as_mask(pc.match_substring_regex(lines, '"' if self.is_quoted else '^"|""'))
+            quoting = '"' if self.is_quoted else f'^[^{self.separator}]*"|""|[{self.separator}] *"'
+            bare = ~as_mask(pc.match_substring_regex(lines, quoting))
             numbers, lines = numbers[bare], masked(lines, bare)
             rows = pc.split_pattern(lines, self.separator)
             width = self.width or len(self.shape.roles)
