@@ -1,6 +1,8 @@
 import io
 import resource
 
+import av
+import fsspec
 import numpy as np
 import pytest
 import soundfile
@@ -168,3 +170,20 @@ def test_an_export_that_runs_out_of_room_leaves_nothing(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_m4a_file_and_a_slice_at_a_url_become_wav(tmp_path):
+    tone = (np.sin(np.arange(16_000) / 5) * 9000).astype(np.int16)
+    with av.open(tmp_path / "a.m4a", "w") as file:
+        stream = file.add_stream("aac", 16_000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(tone[None], format="s16", layout="mono")
+        frame.sample_rate, frame.pts = 16_000, 0
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    with fsspec.open(url := f"memory://{tmp_path.name}/b.wav", "wb") as file:
+        file.write(writers.Sample("", "", "", tone, 16_000).encoded())
+    sources = {"a": tmp_path / "a.m4a", "b": AudioSource(url, start=0.25, duration=0.5)}
+    corpus = Corpus.from_records({"id": id, "audio": a, "text": "Hi."} for id, a in sources.items())
+    assert export_corpus(corpus, tmp_path / "out", to="jsonl").problems == []
+    a, b = (soundfile.read(tmp_path / f"out/audio/{id}.wav")[0] * 2**15 for id in "ab")
+    assert np.corrcoef(a[:16_000], tone)[0, 1] > 0.99
+    assert np.array_equal(b, tone[4000:12_000])

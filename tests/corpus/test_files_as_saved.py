@@ -9,7 +9,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.corpus import writers
@@ -170,6 +170,8 @@ def test_one_bad_line_never_stops_the_reading_or_shifts_its_neighbours(write):
 
         @given(st.text('ab"|,;\t{}[]:\\/ \0é', max_size=12), st.integers(1, 6))
         def check(junk, at):
+            # This would close the first text's quotation mark, as a cell of two lines does.
+            assume(at > 1 or not re.match(r'[^|\t]+" *([|\t]|$)', junk))
             put(manifest, "\n".join([*lines[:at], junk, *lines[at:]]))
             assert contents(read_corpus(root)) == clean
 

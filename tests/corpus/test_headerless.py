@@ -217,7 +217,7 @@ def test_a_mark_after_the_last_cell_and_spaces_around_one_change_nothing(tmp_pat
     assert [(c.text, c.speaker) for c in read(tmp_path)] == [(text, "ann") for text in texts]
 
 
-@pytest.mark.parametrize(("odd", "seconds"), [("2.5E+00", [2.5]), ("NaN", [None]), ("n/a", [])])
+@pytest.mark.parametrize(("odd", "seconds"), [("2.5E+00", [2.5]), ("", [None]), ("n/a", [])])
 def test_one_odd_cell_does_not_turn_seconds_into_speakers(tmp_path, odd, seconds):
     cells = zip(FILES, TEXTS, ["1.25", "3.5", odd], strict=True)
     corpus = read_corpus(write(tmp_path, "list.txt", [f"{f}|{t}|{t}|{s}" for f, t, s in cells]))

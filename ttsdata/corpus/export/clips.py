@@ -61,15 +61,13 @@ def make_clip(utterance: Utterance, stem: str, home: Path, *, wav_only: bool) ->
     """Keep the recording's own bytes if they will do, and else write its samples as WAV."""
     source = utterance.audio
     whole = not source.is_slice and source.channel is None
-    data = source.read_bytes() if whole or not source.is_file else None
+    data = source.read_bytes() if whole else None
     recording = decode(source, data)
     if not len(recording.samples):
         raise AudioError(f"{source}: it has no samples", "too_short")
-    info = soundfile.info(source.path if data is None else io.BytesIO(data))
-    extension, channels = _EXTENSIONS.get(info.format), info.channels
-    # Other programs believe the header, so one that is wrong is not handed on.
-    intact = not recording.notes and info.frames == len(recording.samples)
-    if not (data and whole and intact and extension and (extension == "wav" or not wav_only)):
+    extension, channels = _EXTENSIONS.get(recording.format), recording.channels
+    is_wanted = extension == "wav" or not wav_only
+    if not (data and extension and is_wanted and _header_is_true(data, recording)):
         data, extension, channels = _as_wav(recording), "wav", 1
     return ExportedClip(
         *(utterance.id, utterance.text, utterance.speaker, utterance.language, utterance.extras),
@@ -80,8 +78,17 @@ def make_clip(utterance: Utterance, stem: str, home: Path, *, wav_only: bool) ->
         rate=recording.rate,
         samples=len(recording.samples),
         channels=channels,
-        was_mixed=source.channel is None and channels < info.channels,
+        was_mixed=source.channel is None and channels < recording.channels,
     )
+
+
+def _header_is_true(data: bytes, recording: Recording) -> bool:
+    """Other programs believe the header, so one that is wrong is not handed on."""
+    try:
+        frames = soundfile.info(io.BytesIO(data)).frames
+    except soundfile.LibsndfileError:
+        return False
+    return not recording.notes and frames == len(recording.samples)
 
 
 def _as_wav(recording: Recording) -> bytes:

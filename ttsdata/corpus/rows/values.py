@@ -32,7 +32,7 @@ def seconds(value: Any, role: str) -> float | None:
     """A time that is not negative, or None for an empty cell."""
     if type(value) is float and 0 <= value <= MAX_SECONDS:
         return value
-    if value is None or (isinstance(value, str) and value.strip().lower() in ("", "nan")):
+    if value is None or (isinstance(value, str) and not value.strip()):
         return None
     if isinstance(value, float | np.floating) and value != value:
         return None
