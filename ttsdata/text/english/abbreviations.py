@@ -101,13 +101,19 @@ _SAINTS = word_set("""
     Kitts Laurent Lawrence Louis Lucia Luke Margaret Mark Martin Mary Matthew Michael Moritz
     Nicholas Pancras Patrick Paul Peter Petersburg Stephen Thomas Valentine Vincent""")
 _ABBREVIATION = re.compile(rf"(?<![\w.])({any_of(_TITLES | _SUFFIXES | _LINKS)})(?![\w'’-])(\.?)")
+_WITH_STOP = tuple(_TITLES | _SUFFIXES | _LINKS)
+_WITHOUT_STOP, _STOP = re.compile(any_of(_STOP_OPTIONAL)), re.compile(r"\.")
 _OPENERS = FUNCTION_WORDS | word_set(
     "however later my no now see visit yes yesterday today meet ask"
 )
 
 
 def expand_abbreviations(draft: Draft) -> None:
-    draft.sub(_ABBREVIATION, _abbreviation)
+    # Most texts have none, and these two looks are much quicker than a search for _ABBREVIATION.
+    text = draft.text
+    stops = (stop.start() for stop in _STOP.finditer(text))
+    if _WITHOUT_STOP.search(text) or any(text.endswith(_WITH_STOP, 0, stop) for stop in stops):
+        draft.sub(_ABBREVIATION, _abbreviation)
 
 
 def _abbreviation(match: Match) -> str | None:
