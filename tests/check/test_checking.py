@@ -167,7 +167,7 @@ def test_the_terminal_shows_a_few_of_each_kind_and_obeys_no_transcript(corpus_fo
         ({"spec": {"max_tokens": 3}}, "BatchSpec"),
         ({"mel": "hifigan"}, "LogMel"),
         ({"asr": 3}, "hub id"),
-        ({"tokenizer": TextFrontend(), "language": "de"}, "its own"),
+        ({"tokenizer": TextFrontend(language="en"), "language": "de"}, "its own"),
     ],
 )
 def test_a_wrong_option_is_named(corpus_folder, options, words):

@@ -33,7 +33,9 @@ _USUAL_SPEECH_SHARE = 0.85
 
 def corpus_of(store: Store, mel: LogMel | None, cleaning: Cleaning | None) -> Corpus:
     """The store's clips and skipped rows. Settings that are given must be its own."""
-    for name, given, own in [("mel", mel, store.mel), ("cleaning", cleaning, store.cleaning)]:
+    options: dict[str, LogMel | Cleaning | None] = {"mel": mel, "cleaning": cleaning}
+    for name, given in options.items():
+        own = getattr(store, name)
         if given is not None and given.settings != own.settings:
             raise UsageError(
                 f"The store was prepared with {name} {_unlike(own.settings, given.settings)}, "

@@ -50,7 +50,7 @@ class Demuxer:
             self._container: Any = av.open(
                 self.cursor, "r", container_options=_OPTIONS, metadata_errors="replace"
             )
-        self._stream = self._container.streams.best("audio")
+        self._stream: Any = self._container.streams.best("audio")
         if self._stream is None or self._stream.codec_context is None:
             raise AudioError("it has no sound track that can be decoded")
         for stream in self._container.streams:
