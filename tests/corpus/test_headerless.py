@@ -92,6 +92,13 @@ def test_kss_trains_on_the_korean_and_can_keep_the_translation(tmp_path):
     assert found == [(text, None, english) for _, text, english in said]
 
 
+def test_css10_trains_on_the_characters_and_not_on_their_romanisation(tmp_path):
+    lines = ["a0.wav|今天天气很好。|jīn tiān tiān qì hěn hǎo 。|2.25"]
+    lines += ["a1.wav|猫が寝ています。|neko ga ne te i masu 。|1.5"]
+    corpus = read(write(tmp_path, "transcript.txt", lines).parent)
+    assert column(corpus, "text") == ["今天天气很好。", "猫が寝ています。"]
+
+
 def test_mls_has_its_speakers_in_folders(tmp_path):
     put(tmp_path / "metainfo.txt", ["SPEAKER | GENDER | PARTITION", "11 | F | train"])
     for part, speaker in (("train", 11), ("dev", 12)):

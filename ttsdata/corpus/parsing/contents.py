@@ -136,6 +136,8 @@ def _texts(columns: Sequence[Column], sentences: list[int]) -> list[dict[int, st
         most(map(_is_bare, columns[others[0]]), 0.8) and not most(map(_is_bare, raw))
     ):
         return [{first: "text"}]
+    if most(map(_is_romanized, columns[others[0]])) and not most(map(str.isascii, raw)):
+        return [{first: "text"}]
     if most(map(is_respelling, raw, columns[others[0]])):
         return [{first: "text", others[0]: "normalized_text"}]
     return [{at: "text"} for at in sentences]
@@ -197,6 +199,12 @@ def _number(cell: str) -> float:
 
 def _is_bare(text: str) -> bool:
     return text == text.lower() and not _SENTENCE_END.search(text)
+
+
+def _is_romanized(text: str) -> bool:
+    """Latin letters with Chinese or Japanese punctuation, which no translation has."""
+    letters = "".join(_words(text))
+    return bool(re.search("[。、，！？]", text)) and max(letters, default="") < "\u0370"
 
 
 def _words(text: str) -> list[str]:

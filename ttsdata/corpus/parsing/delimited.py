@@ -92,6 +92,9 @@ def _with_line_breaks(cells: Cells, separator: str) -> Cells:
     """
     held: list[tuple[int, list[str]]] = []
     for number, row in cells:
+        if not held and '"' not in row[-1]:
+            yield number, row
+            continue
         is_near = 0 < len(held) <= CELL_LINES and number == held[-1][0] + 1
         if is_near and _CLOSING.fullmatch(row[0]):
             lines = [separator.join(part) for _, part in (*held, (number, row))]
