@@ -22,6 +22,7 @@ PARTS = (
     "reading",
     "training",
     "scale",
+    "layouts",
     "slices",
     "parquet",
     "phonemes",

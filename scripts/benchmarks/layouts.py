@@ -1,18 +1,25 @@
-"""Write one large corpus in each layout. The audio is empty, so opening any would fail."""
+"""Reading one large corpus in each layout. The audio is empty, so opening any would fail."""
 
 import csv
 import gzip
 import io
 import itertools
 import json
+import shutil
+import statistics
 import tarfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmarks.measure import Bench, Row, seconds_of
+from ttsdata import read_corpus
+
+CLIPS = 50_000
 _CLIPS_A_CHAPTER, _CLIPS_A_SPEAKER, _CLIPS_A_SHARD = 50, 500, 5000
 
 
@@ -24,6 +31,17 @@ class Entry(NamedTuple):
 
 
 Entries = Sequence[Entry]
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    clips, seconds = entries(min(CLIPS, bench.most_clips), bench.texts()), {}
+    for name, write in WRITERS.items():
+        write(folder := bench.new_folder(), clips)
+        assert len(read_corpus(folder)) == len(clips), name
+        read = partial(read_corpus, folder)
+        seconds[name] = statistics.median(seconds_of(read) for _ in range(bench.rounds))
+        shutil.rmtree(folder)
+    yield Row(f"reading {len(clips):,} clips again", "seconds", seconds)
 
 
 def entries(count: int, texts: Sequence[str]) -> Entries:

@@ -1,38 +1,18 @@
-"""A very long manifest, and a large corpus in each layout. Their audio files are empty."""
+"""A very long manifest, whose audio files are empty: opening one would fail."""
 
 import json
-import shutil
 import statistics
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
-from benchmarks import layouts
-from benchmarks.measure import Bench, Row, in_new_process, megabytes, seconds_of
+from benchmarks.measure import Bench, Row, in_new_process, megabytes
 from ttsdata import read_corpus
 
 FILES_IN_A_FOLDER = 1000
-CLIPS_IN_A_LAYOUT = 50_000
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    yield from _long_manifest(bench)
-    yield _each_layout(bench)
-
-
-def _each_layout(bench: Bench) -> Row:
-    clips, seconds = layouts.entries(min(CLIPS_IN_A_LAYOUT, bench.most_clips), bench.texts()), {}
-    for name, write in layouts.WRITERS.items():
-        write(folder := bench.new_folder(), clips)
-        assert len(read_corpus(folder)) == len(clips), name
-        read = partial(read_corpus, folder)
-        seconds[name] = statistics.median(seconds_of(read) for _ in range(bench.rounds))
-        shutil.rmtree(folder)
-    return Row(f"reading {len(clips):,} clips again", "seconds", seconds)
-
-
-def _long_manifest(bench: Bench) -> Iterator[Row]:
     folder, texts = bench.new_folder(), bench.texts()
     # Every folder is a link to the first, which spares the disk a million files.
     (folder / "0").mkdir()
