@@ -1,6 +1,8 @@
 """A real S3 server on loopback: SeaweedFS."""
 
+import asyncio
 import json
+import multiprocessing
 import os
 import signal
 import socket
@@ -70,3 +72,52 @@ class S3Server:
         with suppress(ProcessLookupError):
             os.kill(self.process.pid, signal.SIGKILL)
         self.process.wait()
+
+
+class Relay:
+    """Passes requests on to a port, after a delay, and counts the bytes that come back."""
+
+    def __init__(self, port, delay=0.0):
+        context = multiprocessing.get_context("fork")
+        self._port, self._delay, self._received = port, delay, context.Value("q", 0)
+        with socket.create_server(("127.0.0.1", 0), backlog=512) as listener:
+            self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            self._process = context.Process(target=self._run, args=(listener,), daemon=True)
+            self._process.start()
+
+    @property
+    def received(self):
+        return self._received.value
+
+    def _run(self, listener):
+        async def serve():
+            server = await asyncio.start_server(self._connect, sock=listener, limit=1 << 22)
+            await server.serve_forever()
+
+        asyncio.run(serve())
+
+    async def _connect(self, *client):
+        with suppress(OSError):
+            server = await asyncio.open_connection("127.0.0.1", self._port, limit=1 << 22)
+            await asyncio.gather(
+                self._pass(client[0], server[1]), self._pass(server[0], client[1], 1)
+            )
+        client[1].close()
+
+    async def _pass(self, reader, writer, is_answer=False):
+        with suppress(OSError):
+            while data := await reader.read(1 << 22):
+                if is_answer:
+                    self._received.value += len(data)
+                elif data.startswith((b"GET ", b"HEAD ", b"PUT ", b"POST ")):
+                    await asyncio.sleep(self._delay)
+                writer.write(data)
+                await writer.drain()
+        writer.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self._process.kill()
+        self._process.join()

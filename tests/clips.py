@@ -50,3 +50,17 @@ def assert_matches_audio(store, folder):
     for example in ttsdata.TTSDataset(store)[:]:
         expected = store.mel(ttsdata.load_audio(folder / f"{example.id}.wav"))
         np.testing.assert_array_equal(example.features, expected)
+
+
+def records(count, *, seconds=(0.05, 0.3), speakers=3, seed=0, name="c"):
+    """Short clips in memory, sorted by speaker."""
+    lengths = np.random.default_rng(seed).uniform(*seconds, count)
+    return [
+        {
+            "id": f"{name}{number:04}",
+            "audio": (voice(length, seed=seed * count + number), 16_000),
+            "text": " ".join(WORDS[: 1 + number % 7]),
+            "speaker": f"s{number * speakers // count}" if speakers else None,
+        }
+        for number, length in enumerate(lengths)
+    ]

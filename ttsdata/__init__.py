@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from ttsdata.loading.collators import TTSCollator as TTSCollator
     from ttsdata.loading.dataset import TTSDataset as TTSDataset
     from ttsdata.loading.example import Example as Example
+    from ttsdata.loading.mix import Mix as Mix
     from ttsdata.loading.modules.tasks import ASRDataModule as ASRDataModule
     from ttsdata.loading.modules.tasks import TTSDataModule as TTSDataModule
     from ttsdata.loading.sampler import BucketSampler as BucketSampler
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from ttsdata.recipes.voice import Voice as Voice
     from ttsdata.segment import segment_recordings as segment_recordings
     from ttsdata.spec import BatchSpec as BatchSpec
+    from ttsdata.store.copying import copy_store as copy_store
     from ttsdata.store.encoders import SpeakerEncoder as SpeakerEncoder
     from ttsdata.store.encoders import XVectorEncoder as XVectorEncoder
     from ttsdata.store.prepare import prepare as prepare
@@ -86,6 +88,7 @@ _EXPORTS = {
     "loading.modules.tasks": ["ASRDataModule", "TTSDataModule"],
     "loading.dataset": ["TTSDataset"],
     "loading.example": ["Example"],
+    "loading.mix": ["Mix"],
     "loading.sampler": ["BucketSampler"],
     "recipes.asr": ["SpeechT5ASR"],
     "recipes.evaluation": ["Evaluation", "evaluate_voice"],
@@ -95,6 +98,7 @@ _EXPORTS = {
     "recipes.voice": ["Voice"],
     "segment": ["segment_recordings"],
     "spec": ["BatchSpec"],
+    "store.copying": ["copy_store"],
     "store.encoders": ["SpeakerEncoder", "XVectorEncoder"],
     "store.prepare": ["prepare"],
     "store.store": ["Store"],

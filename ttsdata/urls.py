@@ -1,5 +1,6 @@
 """Reach an fsspec URL: with retries, after a fork too, and with errors that hold no credentials."""
 
+import errno
 import os
 import random
 import re
@@ -19,6 +20,10 @@ _COLLAPSED_URL = re.compile(r"[a-z][\w+.-]+:[/\\][^/\\]", re.IGNORECASE)
 #: The user and password of a URL, and its query, which may hold a signature.
 SECRETS = r"(://)(?:[^/\s]*@)?([^\s?]*)(?:\?\S*)?"
 _answered: set[str] = set()
+
+
+class RangeError(RemoteError):
+    """A request for bytes beyond a file's end."""
 
 
 def is_url(path: object) -> bool:
@@ -70,6 +75,8 @@ def request(url: str, action: Callable[[Any, str], Result], *, must_exist: bool 
             if not must_exist or time.monotonic() - started > _FIRST_PATIENCE_SECONDS * 4:
                 raise FileNotFoundError(f"There is no {without_secrets(url)}") from None
         except Exception as error:  # each client has its own kinds
+            if "range" in str(error).lower() and getattr(error, "errno", None) == errno.EINVAL:
+                raise RangeError(f"{without_secrets(url)} is shorter than expected") from None
             is_refusal = isinstance(error, PermissionError) or "credential" in repr(error).lower()
             is_known = server in _answered and not is_refusal
             patience = _PATIENCE_SECONDS if is_known else _FIRST_PATIENCE_SECONDS

@@ -17,6 +17,7 @@ COMMANDS = {
     "segment": "cut long recordings into a corpus of sentences",
     "check": "find what is wrong with a corpus before training",
     "prepare": "compute a corpus's spectrograms into a store",
+    "copy": "copy a store to or from a bucket",
     "cache": "list what the data modules have cached, or prune it",
     "tokenize": "show the spoken text, pieces and ids of a text",
     "vocab": "report on, extend or train a vocabulary",

@@ -1,10 +1,11 @@
 """Compute a corpus's spectrograms into a store. Only what the store lacks is computed."""
 
 import dataclasses
+import functools
 from typing import Any
 
 from ttsdata.cli.audio_options import add_audio_options, cleaning_from, mel_from
-from ttsdata.cli.corpus_options import add_corpus_options, corpus_from
+from ttsdata.cli.corpus_options import add_corpus_options, parts_from
 from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.errors import UsageError, printable
 
@@ -12,7 +13,7 @@ from ttsdata.errors import UsageError, printable
 def main(argv: list[str]) -> int:
     parser = command_parser("prepare", __doc__)
     add_corpus_options(parser)
-    parser.add_argument("output", metavar="OUT", help="a store, or a folder that is new or empty")
+    parser.add_argument("output", metavar="OUT", help="a store, or a new or empty folder or URL")
     add_audio_options(parser)
     add = parser.add_argument_group("what to store").add_argument
     add("--dtype", choices=("float32", "float16"), help="of the spectrograms (float32)")
@@ -26,12 +27,12 @@ def main(argv: list[str]) -> int:
     add("--verify", action="store_true", help="check every shard, hash the audio, and repair")
     add("--max-skipped", type=float, default=0.05, metavar="SHARE", help="of unusable rows")
     args = parser.parse_args(argv)
-    corpus = corpus_from(args)
 
+    from ttsdata.store.parting import Pieces
     from ttsdata.store.prepare import prepare
 
     store = prepare(
-        corpus,
+        Pieces(functools.partial(parts_from, args)),
         args.output,
         mel=mel_from(args),
         num_workers=args.num_workers,

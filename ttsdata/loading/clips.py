@@ -2,8 +2,8 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,23 @@ from ttsdata.corpus import Problem
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.extract import ExtraLayout
 from ttsdata.store.arrays import Ints
-from ttsdata.store.store import Store, read_from_pieces
+from ttsdata.store.store import Store, split_positions
 from ttsdata.store.vectors import SpeakerVectors
+
+if TYPE_CHECKING:
+    from ttsdata.loading.mix import MixedClips
 
 EXTRA = "extras:"  # before an extra's name, among the lists of `rows`
 Lists = dict[str, list[Any]]
+
+
+class StoredRows(NamedTuple):
+    """Some of the positions that were asked for: their `places` there, and `rows` in one part."""
+
+    store: Store
+    part: int
+    rows: Ints
+    places: Ints
 
 
 class Clips(ABC):
@@ -26,6 +38,7 @@ class Clips(ABC):
     Attributes:
         extras: the name of each, with its layout if it was extracted.
         stores: where the clips are kept or measured.
+        mixed: the Mix's clips that these are, if they are one's.
     """
 
     mel: LogMel
@@ -33,6 +46,7 @@ class Clips(ABC):
     vectors: SpeakerVectors | None
     problems: list[Problem]
     stores: list[Store]
+    mixed: "MixedClips | None" = None
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -44,6 +58,18 @@ class Clips(ABC):
     @abstractmethod
     def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
         """A list for each field of Example, and for each extra."""
+
+    @abstractmethod
+    def stored_rows(self, positions: Ints) -> Iterator[StoredRows]:
+        """Where their spectrograms or waveforms are."""
+
+    def take(self, name: str, positions: Ints) -> pa.ChunkedArray:
+        return self.column(name).take(positions)
+
+    @property
+    def overview(self) -> "Clips":
+        """These clips, or if they are too many to look at, a sample of them."""
+        return self
 
     @property
     def speakers(self) -> list[str | None]:
@@ -62,7 +88,7 @@ class RelabelledClips(Clips):
         self._clips = clips
         self._labels = {name: as_strings(column) for name, column in labels.items()}
         self.mel, self.extras, self.vectors = clips.mel, clips.extras, clips.vectors
-        self.problems, self.stores = clips.problems, clips.stores
+        self.problems, self.stores, self.mixed = clips.problems, clips.stores, clips.mixed
 
     def __len__(self) -> int:
         return len(self._clips)
@@ -73,18 +99,51 @@ class RelabelledClips(Clips):
         return self._clips.column(name)
 
     def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
-        lists, rows = (
-            self._clips.rows(positions, features=features, waveform=waveform),
-            positions.tolist(),
-        )
+        lists = self._clips.rows(positions, features=features, waveform=waveform)
+        rows = positions.tolist()
         return lists | {name: strings_at(column, rows) for name, column in self._labels.items()}
+
+    def stored_rows(self, positions: Ints) -> Iterator[StoredRows]:
+        return self._clips.stored_rows(positions)
 
     @property
     def can_travel(self) -> bool:
         return self._clips.can_travel
 
 
-class JoinedClips(Clips):
+class ConsecutiveClips(Clips):
+    """Pieces in a row. Piece `n` holds the positions from `_starts[n]` on."""
+
+    _starts: Ints
+
+    @abstractmethod
+    def _locate(self, piece: int, rows: Ints) -> tuple[Clips, Ints]:
+        """The piece, and where it has these of its rows."""
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def _by_piece(self, positions: Ints) -> Iterator[tuple[Clips, Ints, Ints]]:
+        for piece, rows, places in split_positions(self._starts, positions):
+            yield *self._locate(piece, rows), places
+
+    def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
+        lists: Lists = {"id": [None] * len(positions)}
+        for clips, rows, places in self._by_piece(positions):
+            for name, values in clips.rows(rows, features=features, waveform=waveform).items():
+                if not name.startswith(EXTRA) or name[len(EXTRA) :] in self.extras:
+                    column = lists.setdefault(name, [None] * len(positions))
+                    for place, value in zip(places.tolist(), values, strict=True):
+                        column[place] = value
+        return lists
+
+    def stored_rows(self, positions: Ints) -> Iterator[StoredRows]:
+        for clips, rows, places in self._by_piece(positions):
+            for found in clips.stored_rows(rows):
+                yield found._replace(places=places[found.places])
+
+
+class JoinedClips(ConsecutiveClips):
     """Several sources in a row. `pieces` has them by the names that messages use."""
 
     def __init__(self, pieces: Mapping[str, Clips]) -> None:
@@ -97,22 +156,12 @@ class JoinedClips(Clips):
         vectors = [piece.vectors for piece in self._pieces if piece.vectors is not None]
         self.vectors = SpeakerVectors.join(vectors) if vectors else None
 
-    def __len__(self) -> int:
-        return int(self._starts[-1])
+    def _locate(self, piece: int, rows: Ints) -> tuple[Clips, Ints]:
+        return self._pieces[piece], rows
 
     def column(self, name: str) -> pa.ChunkedArray:
         tables = [pa.table({name: piece.column(name)}) for piece in self._pieces]
         return pa.concat_tables(tables, promote_options="permissive")[name]
-
-    def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
-        def read(piece: int, rows: Ints) -> list[dict[str, Any]]:
-            lists = self._pieces[piece].rows(rows, features=features, waveform=waveform)
-            return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
-
-        rows = read_from_pieces(self._starts, positions, read)
-        names = {name: None for row in rows for name in row} or {"id": None}
-        wanted = (n for n in names if not n.startswith(EXTRA) or n[len(EXTRA) :] in self.extras)
-        return {name: [row.get(name) for row in rows] for name in wanted}
 
     @property
     def can_travel(self) -> bool:
@@ -120,8 +169,9 @@ class JoinedClips(Clips):
 
 
 def check_vectors(sources: Mapping[str, Clips]) -> None:
-    if len({clips.vectors is None for clips in sources.values()}) > 1:
-        lacking = next(name for name, clips in sources.items() if clips.vectors is None)
+    lacks = {name: clips.overview.vectors is None for name, clips in sources.items()}
+    if len(set(lacks.values())) > 1:
+        lacking = next(filter(lacks.get, lacks))
         raise DataError(
             f"The {lacking} clips have no speaker vectors, and the others have. "
             f"Pass speaker_embeddings= for all of them."

@@ -14,14 +14,19 @@ from torch.utils.data import Dataset
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
+from ttsdata.corpus import Problem
 from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor, ExtraLayout
 from ttsdata.frontend import as_frontend
+from ttsdata.hashing import digest
 from ttsdata.loading.clips import EXTRA, Clips, RelabelledClips
+from ttsdata.loading.dataset_sampler import DatasetSampler
 from ttsdata.loading.example import Example, ExampleColumns, ExampleList
+from ttsdata.loading.fetching import fetch_now, is_remote
 from ttsdata.loading.opening import open_clips
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.planning import BatchIndices, Ints
+from ttsdata.loading.sampler import BucketSampler
 from ttsdata.loading.transforming import Augmentation, Transform, Transforms
 from ttsdata.options import check_type
 from ttsdata.store.options import ContentOptions, PrepareOptions
@@ -54,10 +59,10 @@ class TTSDataset(Dataset[Example]):
         transforms: functions of `(example, rng)` that return the example.
         train: False is for validation: no augmentation, and the same draws in every epoch.
         seed: of the draws, unless a BucketSampler gives its own.
+        cache_limit: the most that local copies of a bucket's files take. None is "20GB".
 
     Attributes:
         speakers: the sorted names that `Example.speaker_id` counts. None stands for no name.
-        problems: the rows that were skipped.
         layouts: the axis of each extracted extra.
     """
 
@@ -80,6 +85,7 @@ class TTSDataset(Dataset[Example]):
         transforms: Sequence[Transform] | None = None,
         train: bool = True,
         seed: int = 0,
+        cache_limit: str | float | None = None,
     ) -> None:
         check_type("seed", seed, int)
         steps = Transforms(augment=augment or (), transforms=transforms or (), train=train)
@@ -95,7 +101,12 @@ class TTSDataset(Dataset[Example]):
         )
         work = PrepareOptions(max_skipped=max_skipped)
         options = SourceOptions(
-            content=content, work=work, precompute=precompute, keep=keep, cache_dir=cache_dir
+            content=content,
+            work=work,
+            precompute=precompute,
+            keep=keep,
+            cache_dir=cache_dir,
+            cache_limit=cache_limit,
         )
         clips = open_clips(source, options)
         if waveforms is None:
@@ -103,6 +114,8 @@ class TTSDataset(Dataset[Example]):
             waveforms = not steps.augment and all(store.holds("waveform") for store in given)
         self._start(clips, features=features, waveforms=waveforms, seed=int(seed))
         self._set_up(steps)
+        if clips.mixed is not None:
+            source._dataset = self  # for `mix.sampler()`
 
     @classmethod
     def _of(cls, clips: Clips, *, features: bool, waveforms: bool) -> Self:
@@ -115,7 +128,8 @@ class TTSDataset(Dataset[Example]):
         self._positions: Ints | None = None  # for all of them, in their order
         self._steps, self._is_plain = Transforms(), True
         self._epoch: torch.Tensor | None = None
-        self.mel, self.problems = clips.mel, clips.problems
+        self._checked_key: str | None = None
+        self.mel = clips.mel
         self.layouts: dict[str, ExtraLayout] = {k: v for k, v in clips.extras.items() if v}
         self.number_speakers(sort_speakers(clips.speakers))
 
@@ -126,6 +140,11 @@ class TTSDataset(Dataset[Example]):
             steps.set_up(copy.copy(self), has_audio=self._features or self._waveforms)
             self._is_plain = False
             self._epoch = torch.full((), -1).share_memory_()  # so that persistent workers see it
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The rows that were skipped."""
+        return self._clips.problems
 
     @property
     def augment(self) -> list[Augmentation]:
@@ -179,8 +198,12 @@ class TTSDataset(Dataset[Example]):
 
     def _take(self, indices: ArrayLike) -> Self:
         subset = copy.copy(self)
-        subset._positions = self._positions_of(indices)
+        subset._positions, subset._checked_key = self._positions_of(indices), None
         return subset
+
+    @property
+    def _all_positions(self) -> Ints:
+        return np.arange(len(self)) if self._positions is None else self._positions
 
     def _positions_of(self, indices: ArrayLike) -> Ints:
         given = np.asarray(indices)
@@ -199,8 +222,8 @@ class TTSDataset(Dataset[Example]):
 
     def column(self, name: str) -> pa.ChunkedArray:
         """A column such as "id", "text", "speaker" or a kept one, for this dataset's clips."""
-        column = self._clips.column(name)
-        return column if self._positions is None else column.take(self._positions)
+        clips, positions = self._clips, self._positions
+        return clips.column(name) if positions is None else clips.take(name, positions)
 
     def read(self, name: str, indices: Sequence[int]) -> list[Any]:
         """These clips' "features", "waveform" or extra, untransformed. Arrays are read-only."""
@@ -214,8 +237,36 @@ class TTSDataset(Dataset[Example]):
     @property
     def frames(self) -> NDArray[np.int64]:
         """Each clip's frames, or the most that its transforms can make of them."""
-        frames = np.asarray(self.column("frames").to_numpy(), np.int64)
+        return self._bounded(np.asarray(self.column("frames").to_numpy(), np.int64))
+
+    def _bounded(self, frames: Ints) -> Ints:
         return frames if self._is_plain else self._steps.frames(frames)
+
+    def sampler(self, *, shuffle_window: int | None = None, **options: Any) -> BucketSampler:
+        """A BucketSampler that follows a Mix's shares, and fetches a bucket's shards ahead.
+
+        Args:
+            shuffle_window: how many shards are shuffled together. None follows from the store.
+            options: BucketSampler's, such as `max_batch_frames`, `batch_size` and `tokens`.
+        """
+        return DatasetSampler(self, shuffle_window=shuffle_window, **options)
+
+    @property
+    def _products(self) -> list[str]:
+        """What its examples read of a store's audio."""
+        is_augmented = bool(self._steps.augment) and not self._is_plain
+        reads = {"features": self._features and not is_augmented}
+        reads["waveform"] = self._waveforms or is_augmented
+        return [name for name, is_read in reads.items() if is_read]
+
+    @property
+    def _overview(self) -> Self:
+        """This dataset, or if it is too large to look at every clip, a sample of it."""
+        if self._positions is not None or self._clips.overview is self._clips:
+            return self
+        sample = copy.copy(self)
+        sample._clips = self._clips.overview
+        return sample
 
     def __len__(self) -> int:
         return len(self._clips if self._positions is None else self._positions)
@@ -234,8 +285,10 @@ class TTSDataset(Dataset[Example]):
         return self.__getitems__([operator.index(index)])[0]
 
     def __getitems__(self, indices: Sequence[int]) -> Sequence[Example]:
-        is_augmented = bool(self._steps.augment) and not self._is_plain
-        features, waveform = self._features and not is_augmented, self._waveforms or is_augmented
+        products = self._products
+        features, waveform = "features" in products, "waveform" in products
+        if isinstance(indices, BatchIndices):
+            self._receive(indices)
         examples = ExampleList(self._columns(indices, features=features, waveform=waveform))
         if self._is_plain:
             return examples
@@ -243,6 +296,17 @@ class TTSDataset(Dataset[Example]):
             self._steps.apply(example, draw, features=self._features, waveform=self._waveforms)
             for example, draw in zip(examples, self._draws(indices), strict=False)
         ]
+
+    def _receive(self, batch: BatchIndices) -> None:
+        if batch.lengths_key is not None and batch.lengths_key != self._checked_key:
+            if batch.lengths_key != digest(self.frames):
+                raise UsageError(
+                    "The sampler was made for other clips than this dataset's. Make it with "
+                    "dataset.sampler()."
+                )
+            self._checked_key = batch.lengths_key
+        if batch.wants_shards and is_remote(self._clips):
+            fetch_now(self._clips, self._products, self._positions_of(batch))
 
     def _columns(self, indices: Sequence[int], *, features: bool, waveform: bool) -> ExampleColumns:
         lists = self._clips.rows(self._positions_of(indices), features=features, waveform=waveform)
@@ -258,9 +322,11 @@ class TTSDataset(Dataset[Example]):
         return [(self._seed, None if epoch < 0 else epoch, 0)] * len(indices)
 
     def __repr__(self) -> str:
-        hours = self.column("samples").to_numpy().sum() / self.mel.sample_rate / 3600
+        sample = self._overview
+        hours = sample.column("samples").to_numpy().sum() / self.mel.sample_rate / 3600
+        hours *= len(self) / max(len(sample), 1)
         extras = f", with {', '.join(self.extras)}" if self.extras else ""
-        speakers = len(self.column("speaker").unique())
+        speakers = len(self.column("speaker").unique()) if sample is self else len(self.speakers)
         return (
             f"<TTSDataset of {len(self)} clips, {hours:.2f} hours, {speakers} speaker(s){extras}>"
         )

@@ -1,6 +1,7 @@
 """A store that the user prepared, checked against what they ask of it now."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ import pyarrow.compute as pc
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus
 from ttsdata.errors import AudioError, CorpusError, DataError, TTSDataWarning, UsageError
 from ttsdata.extract.basic import subclass_key
-from ttsdata.loading.clips import Clips, Lists
+from ttsdata.loading.clips import Clips, Lists, StoredRows
 from ttsdata.loading.options import SourceOptions
+from ttsdata.loading.parted_clips import PartedClips
 from ttsdata.loading.recordings import Recordings
 from ttsdata.loading.stored_clips import StoredClips, clips_in_cache
 from ttsdata.store.arrays import Ints
@@ -40,7 +42,7 @@ def open_store(store: Store, options: SourceOptions) -> Clips:
         lacking |= {*product.needs} if product.name in lacking else set()
     extract = {name: one for name, one in as_extractors(content.extract).items() if name in lacking}
     if not (extract or SPEAKER in lacking):
-        return clips
+        return PartedClips(clips) if store._is_large and given is None else clips
     encoder = given if SPEAKER in lacking else None
     options = options.with_content(extract=extract, speaker_embeddings=encoder)
     try:
@@ -99,6 +101,9 @@ class OverlaidClips(Clips):
         lists = self._base.rows(self._positions[positions], features=features, waveform=waveform)
         return lists | self._added.rows(positions, features=False, waveform=False)
 
+    def stored_rows(self, positions: Ints) -> Iterator[StoredRows]:
+        return self._base.stored_rows(self._positions[positions])
+
 
 def _holds(clips: StoredClips, job: Job, product: Product) -> bool:
     """A user's code is checked on two clips, where their audio is still at hand."""
@@ -108,6 +113,7 @@ def _holds(clips: StoredClips, job: Job, product: Product) -> bool:
     if stored is None or stored.prefix != product.prefix:
         return False
     if not product.is_trusted:
+        store = store._only(None) if store._is_large else store
         recordings, samples = Recordings(store, job), store.index["samples"].to_numpy()
         for position in {int(samples.argmin()), int(samples.argmax())}:
             try:

@@ -15,6 +15,8 @@ from ttsdata.loading.clips import Clips, JoinedClips, RelabelledClips
 from ttsdata.loading.given_store import open_store
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.stored_clips import clips_in_cache
+from ttsdata.store.location import files_at
+from ttsdata.store.remote import RemoteFiles
 from ttsdata.store.store import Store, is_stored
 
 
@@ -25,7 +27,7 @@ def open_clips(source: Any, options: SourceOptions) -> Clips:
         _refuse_reading_options(options)
         if options.select:
             raise UsageError("select= is for a corpus. Select before you prepare the store.")
-        return open_store(source if isinstance(source, Store) else Store(source), options)
+        return open_store(_as_store(source, options), options)
     is_list = isinstance(source, list | tuple)
     if is_list and any(map(is_read, source)):
         clips = _open_list(source, options)
@@ -42,6 +44,17 @@ def open_clips(source: Any, options: SourceOptions) -> Clips:
     return clips
 
 
+def _as_store(source: Any, options: SourceOptions) -> Store:
+    if not isinstance(source, Store):
+        return Store(source, cache_dir=options.cache_dir, cache_limit=options.cache_limit)
+    files = source._files
+    if not isinstance(files, RemoteFiles) or not (options.cache_dir or options.cache_limit):
+        return source
+    cache_dir = options.cache_dir or files.copies.folder.parent
+    files = files_at(files.url, cache_dir, options.cache_limit or files.copies.limit)
+    return Store._of(files, source._header)
+
+
 def is_read(source: Any) -> bool:
     return isinstance(source, Corpus) or is_stored(source)
 
@@ -51,7 +64,7 @@ def with_settings_of_stores(sources: Sequence[Any], options: SourceOptions) -> S
     stored = next(filter(is_stored, sources), None)
     if stored is None or options.content.mel is not None:
         return options
-    store = stored if isinstance(stored, Store) else Store(stored)
+    store = _as_store(stored, options)
     return options if store._header.mel_subclass else options.with_content(mel=store.mel)
 
 

@@ -10,7 +10,8 @@ from typing import Any, Self
 from ttsdata.corpus import Corpus
 from ttsdata.errors import UsageError
 from ttsdata.options import OptionGroup, check_type
-from ttsdata.store.cache import cache_root
+from ttsdata.store.copies import as_bytes
+from ttsdata.store.location import cache_root
 from ttsdata.store.options import ContentOptions, PathLike, PrepareOptions
 
 _CONDITIONS = list(inspect.signature(Corpus.select).parameters)[1:]
@@ -25,11 +26,14 @@ class SourceOptions(OptionGroup):
     precompute: bool
     keep: str | Sequence[str] | None = None
     cache_dir: PathLike | None = None
+    cache_limit: str | float | None = None
     reading: Mapping[str, Any] = field(default_factory=dict)
     select: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.cache_limit is not None:
+            as_bytes(self.cache_limit)
         select = self.select or {}
         if unknown := sorted(select.keys() - set(_CONDITIONS)):
             raise UsageError(f"select= has {unknown[0]!r}, and takes {', '.join(_CONDITIONS)}.")

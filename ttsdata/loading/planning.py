@@ -5,9 +5,11 @@ Within a band they are ranked by text length, with some noise, and dealt into it
 both paddings are small, and the number of batches follows from the lengths alone.
 """
 
+import functools
 import heapq
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -22,6 +24,8 @@ _TEXT_NOISE = 0.045
 # Successive epochs move every border by these shares of a band, so about half a band each time.
 # Far fewer batch mates then meet again, and it costs no padding.
 _SHIFTS = (0.4, 0.8, 0.2, 0.6)
+# Where copies of a clip need more batches than their band has, it is thinned to this, then widened.
+_LEAST_FILL = 0.8
 
 Ints = NDArray[np.int64]
 
@@ -29,12 +33,17 @@ Ints = NDArray[np.int64]
 class BatchIndices(list[int]):
     """A batch's positions, with what its random draws follow from.
 
-    `repeats` says how often each clip has come before in this epoch, where any has.
+    Attributes:
+        repeats: how often each clip has come before in this epoch, where any has.
+        wants_shards: whether it is for training, and nobody has fetched its shards ahead.
+        lengths_key: of the dataset that it is for, where that may be mistaken.
     """
 
     seed: int = 0
     epoch: int = 0
     repeats: list[int] | None = None
+    wants_shards: bool = False
+    lengths_key: str | None = None
 
 
 class BatchLimits(NamedTuple):
@@ -44,15 +53,33 @@ class BatchLimits(NamedTuple):
     shuffle: bool
 
 
+@dataclass(frozen=True)
+class Window:
+    """`steps` is [steps, ranks, 2]: where in `clips` each batch starts and ends."""
+
+    clips: Ints
+    steps: Ints
+    repeats: Ints | None = None
+
+    def since(self, step: int) -> "Window":
+        return replace(self, steps=self.steps[step:])
+
+    def batch(self, step: int, rank: int) -> BatchIndices:
+        first, end = self.steps[step, rank].tolist()
+        batch = BatchIndices(self.clips[first:end].tolist())
+        batch.repeats = None if self.repeats is None else self.repeats[first:end].tolist()
+        return batch
+
+
 class EpochPlanner(Protocol):
     """Every epoch has `steps` steps, and a step has one batch for every rank."""
 
     steps: int
 
-    def epoch(
-        self, seed: int, epoch: int, ranks: Sequence[int], *, start: int, largest_first: bool
-    ) -> Iterator[list[BatchIndices]]:
-        """For each step from `start` on, the batches of these ranks."""
+    def windows(
+        self, seed: int, epoch: int, *, start: int, largest_first: bool
+    ) -> Iterator[Window]:
+        """The epoch's steps from `start` on."""
 
 
 @dataclass
@@ -60,36 +87,61 @@ class _Band:
     start: int  # among the clips ranked from longest to shortest
     end: int
     batches: int
+    copies: int = 1  # the most that it has of one clip
 
 
 class Planner:
-    """Every clip once an epoch. `steps` asks for more steps than the clips need."""
+    """Each given clip once. Those with the same number in `clips` get different batches."""
 
     def __init__(
-        self, frames: Ints, tokens: Ints | None, limits: BatchLimits, *, steps: int | None = None
+        self, frames: Ints, tokens: Ints | None, limits: BatchLimits, clips: Ints | None = None
     ) -> None:
-        max_frames, max_rows, world_size, shuffle = limits
+        self._max_frames, self._max_rows, self._world_size, self._shuffle = limits
         self._ranked = np.argsort(-frames, kind="stable")
-        self._widths = frames[self._ranked]
-        self._texts = self._widths if tokens is None else tokens[self._ranked]
-        self._max_frames, self._max_rows = max_frames, max_rows
-        self._world_size, self._shuffle = world_size, shuffle
-        layouts = [self._close_bands()]
-        layouts += [self._shifted(layouts[0], shift) for shift in _SHIFTS if shuffle]
-        counts = [sum(band.batches for band in bands) for bands in layouts]
-        self.steps = min(steps or -(-max(counts) // world_size), len(frames) // world_size)
-        batches = self.steps * world_size
-        if batches < min(counts):
+        self._copies: Ints | None = None
+        self._firsts: Ints | slice = slice(None)  # of each clip's copies
+        if clips is not None and len(np.unique(clips)) < len(clips):
+            self._ranked = np.lexsort((clips, -frames))
+            _, firsts, own, counts = np.unique(self._ranked_of(clips), True, True, True)
+            self._firsts, self._copies = firsts[own], counts[own]
+        self._widths = self._ranked_of(frames)
+        self._texts = self._widths if tokens is None else self._ranked_of(tokens)
+        bands = self._close_bands()
+        self._choices = [bands, *(self._shifted(bands, s) for s in _SHIFTS if self._shuffle)]
+        self.most_steps = len(frames) // self._world_size
+        self.steps = min(self._steps_for(max(map(_count, self._choices))), self.most_steps)
+        self._layouts: list[list[_Band]] = []
+
+    def _ranked_of(self, values: Ints) -> Ints:
+        return values[self._ranked]
+
+    def _steps_for(self, batches: int) -> int:
+        return -(-batches // self._world_size)
+
+    @functools.cached_property
+    def _tightest(self) -> list[_Band]:
+        return self._bands(lambda start, rows: 1)
+
+    @property
+    def least_steps(self) -> int:
+        """With every batch as full as it can be, at a cost in the padding of texts."""
+        return self._steps_for(min(map(_count, [*self._choices, self._tightest])))
+
+    def fitted(self, steps: int | None = None) -> "Planner":
+        """Ready to plan, with its own number of steps or with this one."""
+        batches = (self.steps if steps is None else steps) * self._world_size
+        fitting = [bands for bands in self._choices if _count(bands) <= batches]
+        if not fitting and steps is not None and _count(self._tightest) <= batches:
+            fitting = [self._tightest]
+        if not fitting or batches > len(self._widths):
             raise DataError(
-                f"{len(frames)} clips cannot give each of {world_size} ranks equally many batches "
-                f"without dropping or repeating one. Use fewer ranks or larger batches, or change "
-                f"the number of clips (for validation, val_size=)."
+                f"{len(self._widths)} clips cannot give each of {self._world_size} ranks equally "
+                f"many batches without dropping or repeating one. Use fewer ranks or larger "
+                f"batches, or change the number of clips (for validation, val_size=)."
             )
-        self._layouts = [
-            self._split(bands, batches - count)
-            for bands, count in zip(layouts, counts, strict=True)
-            if count <= batches
-        ]
+        self.steps = batches // self._world_size
+        self._layouts = [self._split(bands, batches - _count(bands)) for bands in fitting]
+        return self
 
     def _close_bands(self) -> list[_Band]:
         """Bands whose durations lie within the spread."""
@@ -125,12 +177,34 @@ class Planner:
             end = min(start + max(batches_from(start, rows), 1) * rows, total)
             if self._max_frames and 0 < total - end < rows // 2:
                 end -= rows // 2  # so that the last batch is no sliver
-            bands.append(_Band(start, end, -(-(end - start) // rows)))
+            end, copies = self._room_for_copies(start, end, rows)
+            batches = max(-(-(end - start) // rows), min(copies, end - start))
+            bands.append(_Band(start, end, batches, copies))
             start = end
         return bands
 
+    def _room_for_copies(self, start: int, end: int, rows: int) -> tuple[int, int]:
+        """The end of a band that has a batch for each copy of a clip, and the most copies in it."""
+        copies, total = 1, len(self._widths)
+        if self._copies is None:
+            return end, copies
+        filled = rows * (_LEAST_FILL if self._max_frames else 1)
+        while True:
+            later = self._most_copies_from[end] if end < total else 1
+            if later > 1 and total - end < later * filled:
+                end = total  # what is left would be too thin
+            if (most := int(self._copies[start:end].max())) == copies:
+                return end, copies
+            copies, end = most, min(max(end, start + math.ceil(most * filled)), total)
+
+    @functools.cached_property
+    def _most_copies_from(self) -> Ints:
+        assert self._copies is not None
+        return np.maximum.accumulate(self._copies[::-1])[::-1]
+
     def _split(self, bands: list[_Band], extra: int) -> list[_Band]:
         """Give `extra` more batches to the bands whose batches stay fullest."""
+        bands = list(map(replace, bands))
 
         def entry(number: int) -> tuple[float, int]:
             band = bands[number]
@@ -144,12 +218,10 @@ class Planner:
             heapq.heapreplace(queue, entry(number))
         return bands
 
-    def epoch(
-        self, seed: int, epoch: int, ranks: Sequence[int], *, start: int, largest_first: bool
-    ) -> Iterator[list[BatchIndices]]:
-        clips, steps = self.plan(seed, epoch, largest_first=largest_first)
-        for step in steps[start:, ranks]:
-            yield [BatchIndices(clips[first:end].tolist()) for first, end in step.tolist()]
+    def windows(
+        self, seed: int, epoch: int, *, start: int, largest_first: bool
+    ) -> Iterator[Window]:
+        yield Window(*self.plan(seed, epoch, largest_first=largest_first)).since(start)
 
     def plan(self, seed: int, epoch: int, *, largest_first: bool = False) -> tuple[Ints, Ints]:
         """All clips in a row, and [steps, ranks, 2]: where in it each batch starts and ends."""
@@ -157,14 +229,9 @@ class Planner:
             return self._ranked, np.zeros((0, self._world_size, 2), np.int64)
         random = np.random.default_rng([seed % 2**64, epoch])
         noise = random.uniform(1 - _TEXT_NOISE, 1 + _TEXT_NOISE, len(self._texts))
-        keys = self._texts * noise if self._shuffle else self._texts
+        keys = self._texts * noise[self._firsts] if self._shuffle else self._texts
         bands = self._layouts[epoch % len(self._layouts)]
-        order = np.concatenate(
-            [b.start + np.argsort(keys[b.start : b.end], kind="stable") for b in bands]
-        )
-        starts = np.concatenate(
-            [b.start + np.arange(b.batches) * (b.end - b.start) // b.batches for b in bands]
-        )
+        order, starts = map(np.concatenate, zip(*(_deal(b, keys) for b in bands), strict=True))
         ends = np.append(starts[1:], len(order))
         widths = np.maximum.reduceat(self._widths[order], starts)
         costs = (ends - starts) * widths
@@ -182,26 +249,20 @@ class Planner:
         return self._ranked[order], np.stack([starts[steps], ends[steps]], axis=-1)
 
 
-class FullBatchPlanner:
-    """Batches of exactly `max_rows` clips. Those left over are others in every epoch."""
+def _count(bands: list[_Band]) -> int:
+    return sum(band.batches for band in bands)
 
-    def __init__(self, frames: Ints, tokens: Ints | None, limits: BatchLimits) -> None:
-        assert limits.max_rows is not None
-        self._frames, self._tokens = frames, tokens
-        self._limits = limits._replace(max_frames=None)
-        self.steps, self._spare = divmod(len(frames), limits.max_rows * limits.world_size)
-        if not self.steps:
-            raise DataError(
-                f"drop_last leaves nothing: {len(frames)} clips do not fill a batch of "
-                f"{limits.max_rows} on {limits.world_size} rank(s)."
-            )
 
-    def epoch(
-        self, seed: int, epoch: int, ranks: Sequence[int], *, start: int, largest_first: bool
-    ) -> Iterator[list[BatchIndices]]:
-        random = np.random.default_rng([seed % 2**64, epoch, 1])
-        kept = np.sort(random.permutation(len(self._frames))[self._spare :])
-        tokens = None if self._tokens is None else self._tokens[kept]
-        planner = Planner(self._frames[kept], tokens, self._limits)
-        for step in planner.epoch(seed, epoch, ranks, start=start, largest_first=largest_first):
-            yield [BatchIndices(kept[batch].tolist()) for batch in step]
+def _deal(band: _Band, keys: NDArray[np.floating] | Ints) -> tuple[Ints, Ints]:
+    """The band's clips in the order of its batches, and where each batch starts.
+
+    Copies lie side by side, so a run of as many batches as there are copies is dealt in turn.
+    """
+    order = band.start + np.argsort(keys[band.start : band.end], kind="stable")
+    borders = np.arange(band.batches + 1) * len(order) // band.batches
+    if band.copies > 1:
+        runs = np.array_split(np.arange(band.batches), max(band.batches // band.copies, 1))
+        batch = np.concatenate([np.resize(r, borders[r[-1] + 1] - borders[r[0]]) for r in runs])
+        order = order[np.argsort(batch, kind="stable")]
+        borders = np.cumsum([0, *np.bincount(batch)])
+    return order, band.start + borders[:-1]

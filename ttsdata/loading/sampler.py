@@ -14,10 +14,14 @@ from torch.utils.data import DistributedSampler
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.hashing import digest
 from ttsdata.loading.accelerate import ranks_dealt_by_accelerate
-from ttsdata.loading.planning import BatchLimits, EpochPlanner, FullBatchPlanner, Ints, Planner
+from ttsdata.loading.planning import BatchLimits, EpochPlanner, Ints, Planner, Window
+from ttsdata.loading.windows import ClipSet, WindowPlanner
 from ttsdata.options import check_type
 
 DEFAULT_BATCH_FRAMES = 12_500  # 200 s of SpeechT5's frames
+# What a position from before these options stands for.
+_LATER_KEYS = {"drop_last": False, "shuffle_window": None, "mix": None}
+_HASHED = {"corpus": "the corpus or its texts' lengths", "mix": "the mix's sources or shares"}
 
 
 class BucketSampler(DistributedSampler[list[int]]):
@@ -38,6 +42,8 @@ class BucketSampler(DistributedSampler[list[int]]):
         largest_first: start with the batch that needs the most memory.
         drop_last: give every batch exactly `batch_size` rows. Other clips are left out each epoch.
     """
+
+    _lengths_key: str | None = None
 
     def __init__(
         self,
@@ -120,8 +126,9 @@ class BucketSampler(DistributedSampler[list[int]]):
         return self._planners[world_size]
 
     def _make_planner(self, limits: BatchLimits) -> EpochPlanner:
-        kind = FullBatchPlanner if self._drop_last else Planner
-        return kind(self._frames, self._tokens, limits)
+        if self._drop_last:
+            return WindowPlanner(ClipSet(self._frames, self._tokens), limits, drop_last=True)
+        return Planner(self._frames, self._tokens, limits).fitted()
 
     def _ranks_served(self) -> tuple[list[int], int]:
         """Accelerate deals one sampler's batches out itself, so it gets those of every rank."""
@@ -139,14 +146,23 @@ class BucketSampler(DistributedSampler[list[int]]):
         (ranks, size), epoch = self._ranks_served(), self.epoch if self.shuffle else 0
         self._began_at = self._position = self._resume_at
         self._resume_at = 0
-        steps = self._planner(size).epoch(
-            self.seed, epoch, ranks, start=self._position, largest_first=self.largest_first
+        windows = self._planner(size).windows(
+            self.seed, epoch, start=self._position, largest_first=self.largest_first
         )
-        for step in steps:
+        for window, step in self._steps_of(windows):
             self._position += 1
-            for batch in step:
+            for rank in ranks:
+                batch = window.batch(step, rank)
                 batch.seed, batch.epoch = self.seed, self.epoch
+                batch.wants_shards, batch.lengths_key = self._wants_shards, self._lengths_key
                 yield batch
+
+    def _steps_of(self, windows: Iterator[Window]) -> Iterator[tuple[Window, int]]:
+        return ((window, step) for window in windows for step in range(len(window.steps)))
+
+    @property
+    def _wants_shards(self) -> bool:
+        return self.shuffle
 
     def set_epoch(self, epoch: int) -> None:
         """A position that was loaded for this same epoch is kept."""
@@ -167,16 +183,19 @@ class BucketSampler(DistributedSampler[list[int]]):
         `batches_done`: how many the loop has taken since it began to iterate.
         """
         batch = self._position if batches_done is None else self._began_at + batches_done
-        plan = {
+        return {"version": 1, "epoch": self.epoch, "batch": batch, "plan": self._plan()}
+
+    def _plan(self) -> dict[str, Any]:
+        return {
             "corpus": digest(self._frames, self._tokens),
             "seed": self.seed,
             "budget": [self.max_batch_frames, self.batch_size],
             "world size": self._place()[1],
             "shuffle": self.shuffle,
             "largest_first": self.largest_first,
+            **_LATER_KEYS,
             "drop_last": self._drop_last,
         }
-        return {"version": 1, "epoch": self.epoch, "batch": batch, "plan": plan}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Carry on from a `state_dict`. If the plan has changed since, warn."""
@@ -202,10 +221,8 @@ def check_version(state: Mapping[str, Any]) -> None:
 def warn_of_changes(saved: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
     """Name what differs between two plans, and return whether anything does."""
     changes = [
-        "the corpus or its texts' lengths"
-        if key == "corpus"
-        else f"the {key} ({was} to {now[key]})"
-        for key, was in saved.items()
+        _HASHED.get(key) or f"the {key} ({was} to {now[key]})"
+        for key, was in {**_LATER_KEYS, **saved}.items()
         if now.get(key, was) != was
     ]
     if changes:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ import pyarrow.compute as pc
 import torch
 
 from ttsdata.audio.mel import LogMel
-from ttsdata.corpus import Corpus
+from ttsdata.corpus import Corpus, Problem
 from ttsdata.errors import TTSDataWarning, UsageError
-from ttsdata.loading.clips import EXTRA, Clips, Lists, as_strings, strings_at
+from ttsdata.loading.clips import EXTRA, Clips, Lists, StoredRows, as_strings, strings_at
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.recordings import Recordings
 from ttsdata.store.arrays import Ints
@@ -23,7 +24,7 @@ from ttsdata.store.job import SPEAKER, make_job
 from ttsdata.store.part import KEPT
 from ttsdata.store.skipped import report
 from ttsdata.store.speakers import speaker_vectors
-from ttsdata.store.store import Store
+from ttsdata.store.store import Store, split_positions
 from ttsdata.store.vectors import SpeakerVectors
 
 _NUMBERS = {"int64": "int64", "double": "float32", "bool": "bool"}
@@ -34,13 +35,23 @@ class StoredClips(Clips):
 
     def __init__(self, store: Store, mel: LogMel, recordings: Recordings | None = None) -> None:
         self.store, self.mel, self._recordings = store, mel, recordings
-        self.stores, self.problems = [store], store.problems
-        self.vectors: SpeakerVectors | None = store._vectors()
+        self.stores = [store]
         products, kept = store._header.products, store._header.kept
         self.extras = {n: None if n in kept else products[n].layout for n in store.extras}
 
     def __len__(self) -> int:
         return len(self.store)
+
+    @property
+    def problems(self) -> list[Problem]:  # type: ignore[override]
+        return self.store.problems
+
+    @functools.cached_property
+    def vectors(self) -> SpeakerVectors | None:  # type: ignore[override]
+        return self.store._vectors()
+
+    def stored_rows(self, positions: Ints) -> Iterator[StoredRows]:
+        return (StoredRows(self.store, *s) for s in split_positions(self.store._starts, positions))
 
     def column(self, name: str) -> pa.ChunkedArray:
         index = self.store.index

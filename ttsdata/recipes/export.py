@@ -26,7 +26,8 @@ _VERSION = 1
 def main_frontend(data: DataModule) -> TextFrontend:
     """The data module's frontend, defaulting to the language that most clips were read in."""
     frontend = copy.copy(data.frontend)
-    commonest = languages_by_count(data.train_dataset.column("language"), frontend.language)[0]
+    languages = data.train_dataset._overview.column("language")
+    commonest = languages_by_count(languages, frontend.language)[0]
     frontend.language = data.language or commonest
     return frontend
 

@@ -67,7 +67,7 @@ class SpeechT5TTS(Recipe):
                 f"The model needs spec=BatchSpec(reduction_factor={config.reduction_factor}, "
                 f"pad_value=-100), not {spec.reduction_factor} and {spec.pad_value}."
             )
-        dataset, width = data.train_dataset, config.speaker_embedding_dim
+        dataset, width = data.train_dataset._overview, config.speaker_embedding_dim
         if dataset.vectors is None:
             self.speakers = {name: _fixed_vector(name, width) for name in data.speakers}
         else:

@@ -1,5 +1,6 @@
 """Read clips' arrays out of shards, and check each one the first time."""
 
+import functools
 import mmap
 from collections import OrderedDict
 from typing import Any
@@ -9,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ttsdata.store.files import SHARDS, StoreFiles
+from ttsdata.store.remote import RemoteFiles
 from ttsdata.store.shards import ArrayType, array_checksum, version_1_values
 
 Ints = NDArray[np.int64]
@@ -41,6 +43,10 @@ class ArrayReader:
         columns = (self._places[name].chunk(0) for name in ("offset", "length", "checksum"))
         self._offsets, self._lengths, self._checksums = (column.to_numpy() for column in columns)
         self._is_checked = shared_flags(len(self._offsets))
+
+    @functools.cached_property
+    def clips_by_shard(self) -> Ints:
+        return np.bincount(self.shard_numbers)
 
     def name(self, shard: int) -> str:
         return f"{SHARDS}/{self._names[shard].as_py()}"
@@ -76,6 +82,36 @@ class ArrayReader:
 
     def _load(self, shard: int) -> Any:
         return memoryview(self._files.buffer(self.name(shard))).toreadonly()
+
+
+class RemoteReader(ArrayReader):
+    """From a shard's local copy where there is one, and otherwise by byte range."""
+
+    _files: RemoteFiles
+
+    def read(self, rows: Ints) -> list[NDArray[Any]]:
+        files, row_bytes = self._files, ArrayType(self._dtype.name, self._shape).row_bytes
+        shards, lengths = self.shard_numbers[rows].tolist(), self._lengths[rows].tolist()
+        sizes = [length * row_bytes for length in lengths]
+        spans = list(zip(map(self.name, shards), self._offsets[rows].tolist(), sizes, strict=True))
+        checksums = self._checksums[rows].tolist()
+        found = [files.copies.read(*span) for span in spans]
+        due = [n for n, data in enumerate(found) if not _is_sound(data, sizes[n], checksums[n])]
+        for n in (n for n in due if found[n] is not None):
+            files.copies.discard(spans[n][0])
+        for n, data in zip(due, files.request_spans([spans[n] for n in due]), strict=True):
+            if not _is_sound(data, sizes[n], checksums[n]):
+                raise files.damaged(spans[n][0], "is damaged: a clip fails its checksum")
+            found[n] = data
+        rows_found = zip(found, lengths, shards, strict=True)
+        return [self._view(data, 0, length, shard) for data, length, shard in rows_found]
+
+
+def _is_sound(data: bytes | None, size: int, checksum: int) -> bool:
+    return data is not None and (len(data), array_checksum(np.frombuffer(data, "B"))) == (
+        size,
+        checksum,
+    )
 
 
 class Version1Reader(ArrayReader):

@@ -9,11 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
 import pyarrow as pa
 
 from ttsdata.corpus import Corpus
-from ttsdata.errors import StoreError, UsageError
+from ttsdata.errors import StoreError
 from ttsdata.hashing import digest
 from ttsdata.store.files import HEADER, StoreFiles, writing_to
 from ttsdata.store.job import Job
@@ -21,17 +20,9 @@ from ttsdata.store.location import CACHE_MARK, EDITIONS
 from ttsdata.store.options import PrepareOptions
 from ttsdata.store.store import Store
 from ttsdata.store.updating import update_store
-from ttsdata.urls import is_url, without_secrets
 
 TEXTS = "texts"
 _TEXT_TABLES_KEPT = 64
-
-
-def cache_root(cache_dir: str | os.PathLike[str] | None) -> Path:
-    chosen = cache_dir or os.environ.get("TTSDATA_CACHE") or platformdirs.user_cache_dir("ttsdata")
-    if is_url(chosen):
-        raise UsageError(f"The cache is a local folder, not {without_secrets(str(chosen))}.")
-    return Path(chosen).expanduser().absolute()
 
 
 def cached_store(root: Path, corpus: Corpus, job: Job, options: PrepareOptions) -> Store:

@@ -46,11 +46,11 @@ class Computation:
         self.computed = {name: np.zeros(len(clips), bool) for name in job.products}
 
     def run(self, options: PrepareOptions) -> None:
+        seen = self._inventory.stamps
         if not options.verify:
-            lengths = self._catalogs[LENGTH].rows.select(self._inventory.stamps.schema.names)
-            seen = pa.concat_tables([self._inventory.stamps, lengths])
-            found = pc.index_in(self._clips["stamp"], seen["stamp"])
-            self._fingerprints = as_keys(seen["fingerprint"].take(found))
+            seen = pa.concat_tables([seen, self._catalogs[LENGTH].rows.select(seen.schema.names)])
+        found = pc.index_in(self._clips["stamp"], seen["stamp"])
+        self._fingerprints = as_keys(seen["fingerprint"].take(found))
         pending = list(self._job.products.values())
         while pending and self.is_kept.any():
             stage = self._next_stage(pending, options)
@@ -160,7 +160,7 @@ class Computation:
         ]
         where = (
             ("local", 0)
-            if _stays_here(stage[0], options)
+            if _stays_here(stage[0], options) or not self._files.is_shared
             else (options.executor, options.num_workers)
         )
         on_gpu = any(_is_on_gpu(product) for product in stage)

@@ -4,7 +4,7 @@ import errno
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -50,6 +50,18 @@ class StoreFiles:
         """The store's path, or its URL without secrets."""
         return self.home
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether other processes see these files."""
+        return True
+
+    @property
+    def is_in_cache(self) -> bool:
+        return self.home != self.root
+
+    def has(self, name: str) -> bool:
+        return os.path.isfile(self.home / name)
+
     def damaged(self, name: str, fault: str) -> DamageError:
         way_out = "Start again, and the cache will mend it."
         if self.home == self.root:
@@ -92,9 +104,24 @@ class StoreFiles:
     def checked(self, name: str) -> pa.Buffer:
         """The file's bytes, if they have the checksum in its name."""
         buffer = self.buffer(name)
-        if not has_its_checksum(name, buffer):
-            raise self.damaged(name, "is damaged: it does not match its checksum")
+        self.check_bytes(name, buffer)
         return buffer
+
+    def check_bytes(self, name: str, data: Any) -> None:
+        if not name.endswith(f"-{xxhash.xxh3_128_hexdigest(data)}.arrow"):
+            raise self.damaged(name, "is damaged: it does not match its checksum")
+
+    def download(self, name: str) -> Any:
+        """The file's bytes, for one use."""
+        return self.buffer(name)
+
+    def verify(self, name: str) -> None:
+        self.check_bytes(name, self.download(name))
+
+    def put(self, name: str, data: Any) -> None:
+        with scratch_file((self.root / name).parent) as scratch:
+            scratch.write_bytes(data)
+            scratch.replace(self.root / name)
 
     def table(self, name: str) -> pa.Table:
         return pa.ipc.open_file(self.checked(name)).read_all()
@@ -122,6 +149,14 @@ class StoreFiles:
         if found != size:
             fault = "truncated" if found < size else "changed"
             raise self.damaged(name, f"is {fault}: it has {found} bytes of {size}")
+
+    def check_present(self, needed: Mapping[str, int]) -> None:
+        """By listing the folders, which costs less than asking for each of many files."""
+        found = self.sizes(SHARDS) | self.sizes(TABLES)
+        for name, size in needed.items():
+            if name not in found:
+                raise self.damaged(name, "is missing")
+            self.check_size(name, size, found[name])
 
     def suspect(self, name: str) -> None:
         """Have the next start check this shard, and compute its clips again."""
@@ -159,10 +194,6 @@ class StoreFiles:
                 f"A worker cannot see {self.root}. All machines must share that folder, or the "
                 f"store must be at a URL."
             )
-
-
-def has_its_checksum(name: str, data: Any) -> bool:
-    return name.endswith(f"-{xxhash.xxh3_128_hexdigest(data)}.arrow")
 
 
 def _sync(path: Path) -> None:

@@ -16,10 +16,18 @@ from ttsdata.store.computing import Computation
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import Header, files_of
 from ttsdata.store.job import LENGTH, Job
-from ttsdata.store.part import KEPT, with_places
+from ttsdata.store.part import KEPT, array_types, main_product, with_places
 from ttsdata.store.shards import ArrayType, ShardSummary
 
 LABELS = ["id", "text", "speaker", "language", "where"]
+_EDITION_SCHEMA = pa.schema(
+    {
+        "index": pa.string(),
+        **dict.fromkeys(["index_bytes", "clips", "samples", "bytes", "shards"], pa.int64()),
+        "speakers": pa.list_(pa.string()),
+        **dict.fromkeys(["frames", "clips_by_frames"], pa.list_(pa.int32())),
+    }
+)
 
 
 def make_index(clips: pa.Table, kept: Sequence[str], job: Job, work: Computation) -> pa.Table:
@@ -77,32 +85,55 @@ def with_files(index: pa.Table, sizes: Mapping[str, int]) -> pa.Table:
 
 
 def write_part(
-    files: StoreFiles, index: pa.Table, already_synced: Mapping[str, int]
+    files: StoreFiles, index: pa.Table, already_synced: Mapping[str, int], prefix: str = "part"
 ) -> dict[str, Any]:
-    """Write an index, make all that it needs durable, and return its row of the edition table."""
+    """Make all that an index needs durable, write it, and return its row of the edition table."""
+    files.sync([needed for needed in files_of(index) if needed not in already_synced])
+    name, size = files.write(index, TABLES, prefix)
+    files.sync([name])
+    return summary_of(index, name, size)
+
+
+def summary_of(index: pa.Table, name: str, size: int) -> dict[str, Any]:
+    """What training has to know of a part before it opens it."""
     sizes = files_of(index)
-    name, size = files.write(index, TABLES, "part")
-    files.sync([name, *(needed for needed in sizes if needed not in already_synced)])
     frames, counts = np.unique(index["frames"].to_numpy(), return_counts=True)
+    product = main_product(array_types(index))
     return {
         "index": name,
         "index_bytes": size,
         "clips": len(index),
         "samples": pc.sum(index["samples"]).as_py(),
         "bytes": sum(sizes.values()),
+        "shards": len(index[f"{product}.shard"].chunk(0).dictionary),
         "speakers": index["speaker"].unique().to_pylist(),
-        "frames": frames.tolist(),
-        "clips_by_frames": counts.tolist(),
+        "frames": frames,
+        "clips_by_frames": counts,
+        "problems": {n: own for n, own in sizes.items() if n.startswith(f"{TABLES}/problems-")},
     }
 
 
-def commit(files: StoreFiles, header: Header, parts: Sequence[Mapping[str, Any]]) -> Header:
-    """Make these parts the current edition. The header is written last."""
-    sizes = {part["index"]: part["index_bytes"] for part in parts}
+def commit(
+    files: StoreFiles,
+    header: Header,
+    parts: Sequence[Mapping[str, Any]],
+    sample: Mapping[str, Any] | None = None,
+) -> Header:
+    """Make these parts the current edition. The header is written last.
+
+    A part without clips has only its `problems`.
+    """
+    indexed = [part for part in parts if part["clips"]]
+    sizes = {name: size for part in parts for name, size in part["problems"].items()}
+    sizes |= {one["index"]: one["index_bytes"] for one in [*indexed, *filter(None, [sample])]}
     header = replace(header, clips=sum(part["clips"] for part in parts))
     # The copy of the header serves a repair, and so need not name the table that it is in.
     spare = replace(header, edition=f"edition-{'0' * 32}.arrow").to_bytes()
-    table = pa.Table.from_pylist(parts, metadata={"files": json.dumps(sizes), "header": spare})
+    metadata = {"files": json.dumps(sizes), "header": spare}
+    if sample is not None:
+        numbers = ("index", "clips", "samples", "bytes", "shards")
+        metadata["sample"] = json.dumps({name: sample[name] for name in numbers})
+    table = pa.Table.from_pylist(indexed, _EDITION_SCHEMA.with_metadata(metadata))
     name, _ = files.write(table, TABLES, "edition")
     files.sync([name])
     header = replace(header, edition=name.partition("/")[2])

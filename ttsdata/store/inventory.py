@@ -1,7 +1,9 @@
 """What a store's folder holds before it is updated, as far as that is sound."""
 
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import Self
 
 import pyarrow as pa
 
@@ -13,44 +15,57 @@ from ttsdata.store.header import parse_header
 from ttsdata.store.shards import ShardSummary, summarize
 from ttsdata.store.store import Store
 
-_STAMPS = pa.schema([("stamp", KEY), ("fingerprint", KEY)])
+STAMPS = pa.schema([("stamp", KEY), ("fingerprint", KEY)])
 
 
 class Inventory:
-    """With `verify`, every shard is read whole, and no stamp stands for a fingerprint.
+    """The shards to look for clips in. With `verify`, each is read whole.
 
     Attributes:
-        sizes: of the files of the current edition.
-        stamps: the `stamp` and `fingerprint` of its clips.
+        sizes: of the files that are known to have reached the disk.
+        stamps: the `stamp` and `fingerprint` of clips that need not be hashed again.
     """
 
-    def __init__(self, files: StoreFiles, *, verify: bool) -> None:
-        self._files, self._verify, self._suspects = files, verify, files.suspects()
+    def __init__(self, files: StoreFiles, shards: Mapping[str, int], *, verify: bool) -> None:
+        self._files, self._shards, self._verify = files, shards, verify
+        self._suspects = files.suspects()
         self.sizes: dict[str, int] = {}
-        self.stamps = _STAMPS.empty_table()
+        self.stamps = STAMPS.empty_table()
+
+    @classmethod
+    def whole(cls, files: StoreFiles, *, verify: bool) -> Self:
+        """Every shard, and what the current edition knows."""
+        inventory = cls(files, files.sizes(SHARDS), verify=verify)
         with suppress(StoreError):
-            if header := parse_header(files):
-                parts = Store._of(files, header)._all_parts()
-                self.sizes = {name: size for part in parts for name, size in part.sizes.items()}
-                self.stamps = pa.concat_tables(part.index.select(_STAMPS.names) for part in parts)
+            if (header := parse_header(files)) and not (
+                store := Store._of(files, header)
+            )._is_large:
+                parts = store._all_parts()
+                inventory.sizes = {name: size for p in parts for name, size in p.sizes.items()}
+                if not verify:
+                    inventory.stamps = pa.concat_tables(p.index.select(STAMPS.names) for p in parts)
+        return inventory
 
     def catalog(self, prefix: str) -> ShardCatalog:
-        """The current edition's shards come first, so that an index stays as it is."""
-        found = self._files.sizes(SHARDS, f"{prefix}-")
-        names = sorted(found, key=lambda name: name not in self.sizes)
-        with ThreadPoolExecutor(16 if self._files.is_remote else 1) as threads:
-            shards = list(threads.map(lambda name: self._if_sound(name, found[name]), names))
-        return ShardCatalog(shard for shard in shards if shard is not None)
+        return ShardCatalog(self.summaries(prefix))
 
-    def _if_sound(self, name: str, size: int) -> ShardSummary | None:
-        files = self._files
+    def summaries(self, prefix: str) -> Iterator[ShardSummary]:
+        """The current edition's shards come first, so that an index stays as it is."""
+        names = [name for name in self._shards if name.startswith(f"{SHARDS}/{prefix}-")]
+        names.sort(key=lambda name: name not in self.sizes)
+        with ThreadPoolExecutor(16 if self._files.is_remote else 1) as threads:
+            for some in (names[start : start + 256] for start in range(0, len(names), 256)):
+                yield from filter(None, threads.map(self._if_sound, some))
+
+    def _if_sound(self, name: str) -> ShardSummary | None:
+        files, size = self._files, self._shards[name]
         # An interrupted run's shard may never have reached the disk. The cache can afford to find
         # that out when a clip is read, and a bucket takes a file whole or not at all.
         is_stray = name not in self.sizes and files.home == files.root and not files.is_remote
         with suppress(DamageError):
             files.check_size(name, self.sizes.get(name, size), size)
             if self._verify or is_stray or name in self._suspects:
-                files.checked(name)
+                files.verify(name)
             if name in self._suspects:
                 files.acquit(name)
             return summarize(files, name, size)

@@ -4,29 +4,46 @@ import os
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
 from ttsdata.errors import UsageError, UsageTypeError
+from ttsdata.store.copies import DEFAULT_LIMIT, FETCHED, LocalCopies, as_bytes
 from ttsdata.store.files import HEADER, StoreFiles
 from ttsdata.store.header import LOCK
-from ttsdata.urls import is_url, without_secrets
+from ttsdata.store.remote import RemoteFiles
+from ttsdata.urls import file_system, is_url, without_secrets
 
 EDITIONS = "editions"  # in the cache, the folder of the stores that share its shards
 CACHE_MARK = "README.txt"
 
 
-def files_at(path: Any) -> StoreFiles:
+def cache_root(cache_dir: str | os.PathLike[str] | None) -> Path:
+    chosen = cache_dir or os.environ.get("TTSDATA_CACHE") or platformdirs.user_cache_dir("ttsdata")
+    if is_url(chosen):
+        raise UsageError(f"The cache is a local folder, not {without_secrets(str(chosen))}.")
+    return Path(chosen).expanduser().absolute()
+
+
+def files_at(
+    path: Any,
+    cache_dir: str | os.PathLike[str] | None = None,
+    cache_limit: str | float | None = None,
+) -> StoreFiles:
     if not isinstance(path, str | os.PathLike):
         raise UsageTypeError(f"A store is at a path or a URL, not {path!r:.80}.")
-    if is_url(path):
-        raise UsageError(f"{without_secrets(str(path))} is a URL, and a store needs a folder.")
-    folder = Path(path).expanduser().absolute()
+    limit = as_bytes(DEFAULT_LIMIT if cache_limit is None else cache_limit)
+    if is_url(path) and not str(path).startswith("file://"):
+        return RemoteFiles(str(path), LocalCopies(cache_root(cache_dir) / FETCHED, limit))
+    folder = Path(file_system(str(path))[1] if is_url(path) else path).expanduser().absolute()
     if folder.parent.name == EDITIONS and (folder.parent / CACHE_MARK).is_file():
         return StoreFiles(folder.parent.parent, folder)
     return StoreFiles(folder)
 
 
 def is_store(path: Any) -> bool:
-    """Whether this is the path of a store, if only of an unfinished or damaged one."""
-    if not isinstance(path, str | os.PathLike) or is_url(path):
+    """Whether this is the path or URL of a store, if only of an unfinished or damaged one."""
+    if not isinstance(path, str | os.PathLike):
         return False
-    folder = os.path.expanduser(path)
-    return any(os.path.isfile(os.path.join(folder, name)) for name in (HEADER, LOCK))
+    if is_url(path) and set("*?{") & set(without_secrets(str(path))):  # a corpus's shards
+        return False
+    return any(map(files_at(path).has, (HEADER, LOCK)))

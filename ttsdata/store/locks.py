@@ -22,15 +22,16 @@ _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.EINVAL)
 
 
 @contextmanager
-def exclusive(path: Path) -> Iterator[bool]:
+def exclusive(path: Path, *, is_brief: bool = False) -> Iterator[bool]:
     """Wait for as long as another process holds it. Yields False where there are no locks."""
     lock = filelock.FileLock(path)
     try:
         try:
             lock.acquire(timeout=0)
         except filelock.Timeout:
-            print(f"Waiting for another process that is writing {path.parent}", file=sys.stderr)
-            lock.acquire(poll_interval=0.1)
+            if not is_brief:
+                print(f"Waiting for another process that is writing {path.parent}", file=sys.stderr)
+            lock.acquire(poll_interval=0.002 if is_brief else 0.1)
     except (OSError, NotImplementedError) as error:
         if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
             raise

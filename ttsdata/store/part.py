@@ -1,12 +1,14 @@
 """One part of a store: an index with a row for each clip, and the files that it points into."""
 
 import json
+import weakref
+from collections.abc import Collection
 from typing import Any
 
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ttsdata.store.arrays import ArrayReader, Ints, Version1Reader
+from ttsdata.store.arrays import ArrayReader, Ints, RemoteReader, Version1Reader
 from ttsdata.store.files import HEADER, SHARDS, TABLES, StoreFiles
 from ttsdata.store.header import Header, files_of
 from ttsdata.store.shards import ArrayType
@@ -22,6 +24,8 @@ class StorePart:
     def __init__(self, files: StoreFiles, header: Header, name: str) -> None:
         self._files, self._header = files, header
         self.index = files.table(name)
+        if files.is_remote and (lease := files.hold(name)):
+            weakref.finalize(self, lease.close)
         self.sizes = files_of(self.index)
         self._readers: dict[str, ArrayReader] = {}
         if header.version == 1:
@@ -50,12 +54,19 @@ class StorePart:
                 )
             else:
                 places, kind = places_in(self.index, product), array_types(self.index)[product]
-                reader = ArrayReader(self._files, places, kind)
+                is_remote = self._files.is_remote
+                reader = (RemoteReader if is_remote else ArrayReader)(self._files, places, kind)
             self._readers[product] = reader
         return self._readers[product]
 
     def read(self, product: str, rows: Ints) -> list[NDArray[Any]]:
         return self.reader(product).read(rows)
+
+
+def main_product(products: Collection[str]) -> str:
+    """The one whose shards `shuffle_window` counts."""
+    extras = sorted(name for name in products if not name.startswith(":"))
+    return next(name for name in ["features", "waveform", *extras, ":length"] if name in products)
 
 
 def places_in(index: pa.Table, product: str) -> pa.Table:

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Literal
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
-from ttsdata.corpus import as_corpus
+from ttsdata.corpus import read_in_parts
 from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor
 from ttsdata.frontend import as_frontend
@@ -14,9 +15,9 @@ from ttsdata.store.header import Header, recover_header
 from ttsdata.store.job import make_job
 from ttsdata.store.location import files_at
 from ttsdata.store.options import ContentOptions, PrepareOptions
+from ttsdata.store.parting import Pieces, update_in_parts
 from ttsdata.store.skipped import report
 from ttsdata.store.store import Store, is_stored
-from ttsdata.store.updating import update_store
 
 
 def prepare(
@@ -44,7 +45,7 @@ def prepare(
 
     Args:
         source: a path, a list of paths, a Corpus or a `datasets.Dataset`.
-        output: a new or empty folder, or a store.
+        output: a new or empty folder or URL, or a store.
         mel: the spectrogram. None is SpeechT5's.
         num_workers: processes. None is one for each core.
         dtype: of the stored features. None is float32.
@@ -84,7 +85,9 @@ def prepare(
     job = make_job(content)
     if is_stored(source):
         raise UsageError("The source is a store already. Give the corpus that it was made from.")
-    store = update_store(files, as_corpus(source, keep=keep), job, options, speaker_embeddings)
+    if not isinstance(source, Pieces):
+        source = Pieces(partial(read_in_parts, source, keep=keep))
+    store = update_in_parts(files, source, job, options, speaker_embeddings)
     report(store.problems, store.notes, kept=len(store))
     return store
 

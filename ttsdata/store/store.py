@@ -1,8 +1,10 @@
 """Open a store."""
 
 import functools
+import json
 import os
 import weakref
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -16,10 +18,12 @@ from ttsdata.corpus import PROBLEM_SCHEMA, Problem
 from ttsdata.errors import UsageError
 from ttsdata.store.arrays import Ints
 from ttsdata.store.files import TABLES, StoreFiles
-from ttsdata.store.header import Header, read_header
+from ttsdata.store.header import Header, files_of, read_header
 from ttsdata.store.location import files_at, is_store
 from ttsdata.store.part import StorePart
 from ttsdata.store.vectors import SpeakerVectors
+
+_MOST_CLIPS_HELD = 1 << 20
 
 
 class Store:
@@ -29,6 +33,11 @@ class Store:
     writes newer ones. Every table is checked against its checksum when it is opened, and every
     clip when it is first read.
 
+    Args:
+        path: its folder, or its URL.
+        cache_dir: for local copies of a bucket's files. None is `$TTSDATA_CACHE`, or the user's.
+        cache_limit: the most that those copies take, such as "20GB", which is the default.
+
     Attributes:
         path: where it is.
         mel, cleaning, dtype: what it was prepared with.
@@ -36,8 +45,14 @@ class Store:
             and how many it found. In a store without features, how many clips it decoded.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        files = files_at(path)
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_limit: str | float | None = None,
+    ) -> None:
+        files = files_at(path, cache_dir, cache_limit)
         header = read_header(files)
         # `prepare` may have moved on, and reclaimed that edition, just now.
         while not self._hold(files, header) and (newer := read_header(files)) != header:
@@ -61,6 +76,7 @@ class Store:
     def _open(self, files: StoreFiles, header: Header) -> None:
         self._files, self._header, self.path = files, header, files.location
         self._parts: dict[int, StorePart] = {}
+        self._whole: tuple[Store, int | None] | None = None
         name = f"{TABLES}/{header.edition}"
         if header.version == 1:
             part = self._parts[0] = StorePart(files, header, name)
@@ -73,6 +89,25 @@ class Store:
         self.mel, self.cleaning = LogMel(**header.mel), Cleaning(**header.cleaning)
         self.dtype = header.dtype
         self.computed, self.reused = 0, len(self)
+
+    @property
+    def _is_large(self) -> bool:
+        """Whether training opens its parts only as it comes to them."""
+        return len(self._edition) > 1 and len(self) > _MOST_CLIPS_HELD
+
+    def _only(self, part: int | None) -> Self:
+        """A store of one part, or with None, of the sample."""
+        view = object.__new__(type(self))
+        vars(view).update({k: v for k, v in vars(self).items() if k != "index"}, _parts={})
+        if part is None:
+            view._edition = pa.Table.from_pylist(
+                [json.loads(self._edition.schema.metadata[b"sample"])]
+            )
+        else:
+            view._edition = self._edition.slice(part, 1)
+        view._starts = np.array([0, view._edition["clips"][0].as_py()])
+        view.problems, view.notes, view._whole = [], [], (self, part)
+        return view
 
     def _check(self) -> None:
         """A store of several parts is too large to look at every file before it starts."""
@@ -94,7 +129,8 @@ class Store:
     @functools.cached_property
     def index(self) -> pa.Table:
         """An Arrow table with a row a clip: id, text, speaker, language, frames and more."""
-        return pa.concat_tables(part.index for part in self._all_parts())
+        indexes = (part.index for part in self._all_parts())
+        return pa.concat_tables(indexes, promote_options="permissive")
 
     @property
     def labels(self) -> dict[str, pa.Array]:
@@ -120,23 +156,22 @@ class Store:
     @functools.cached_property
     def problems(self) -> list[Problem]:
         """The rows that were skipped."""
-        return self._findings(skipped=True)
+        return as_problems(self.side_table("problems"), skipped=True)
 
     @functools.cached_property
     def notes(self) -> list[Problem]:
         """The clips that are in the store although something about them was wrong."""
-        return self._findings(skipped=False)
-
-    def _findings(self, *, skipped: bool) -> list[Problem]:
-        table = self.side_table("problems")
-        if table is None:
-            return []
-        table = table.filter(pc.field("skipped") == skipped).select(PROBLEM_SCHEMA.names)
-        return list(map(Problem, *table.to_pydict().values()))
+        return as_problems(self.side_table("problems"), skipped=False)
 
     def side_table(self, kind: str) -> pa.Table | None:
         """The edition's "problems" or "speakers", if it has any."""
-        tables = [table for part in self._all_parts() if (table := part.side_table(kind))]
+        if kind == "problems" and self._header.version > 1:  # without opening a part
+            names = (
+                name for name in files_of(self._edition) if name.startswith(f"{TABLES}/{kind}-")
+            )
+            tables = list(map(self._files.table, names))
+        else:
+            tables = [table for part in self._all_parts() if (table := part.side_table(kind))]
         return pa.concat_tables(tables) if tables else None
 
     def _vectors(self) -> SpeakerVectors | None:
@@ -159,13 +194,18 @@ class Store:
         if len(self._starts) == 2:
             arrays = self._part(0).read(product, positions)
         else:
-            arrays = read_from_pieces(
-                self._starts, positions, lambda part, rows: self._part(part).read(product, rows)
-            )
+            found: dict[int, NDArray[Any]] = {}
+            for part, rows, places in split_positions(self._starts, positions):
+                found.update(
+                    zip(places.tolist(), self._part(part).read(product, rows), strict=True)
+                )
+            arrays = [found[place] for place in range(len(positions))]
         is_single = self._header.products[product].axis == "clip"
         return [array[0, ...] for array in arrays] if is_single else arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._whole is not None:
+            return type(self)._only, self._whole
         return type(self)._of, (self._files, self._header)
 
     def __repr__(self) -> str:
@@ -174,16 +214,24 @@ class Store:
         return f"<Store of {len(self)} clips, {hours:.2f} hours{extras}, at {self.path}>"
 
 
-def read_from_pieces(starts: Ints, positions: Ints, read: Any) -> list[Any]:
-    """`read(piece, rows)` for each piece that these positions fall into, in their order."""
+def as_problems(table: pa.Table | None, *, skipped: bool) -> list[Problem]:
+    """The skipped rows of a table of problems, or its notes."""
+    if table is None:
+        return []
+    table = table.filter(pc.field("skipped") == skipped).select(PROBLEM_SCHEMA.names)
+    return list(map(Problem, *table.to_pydict().values()))
+
+
+def split_positions(starts: Ints, positions: Ints) -> Iterator[tuple[int, Ints, Ints]]:
+    """Each piece that positions fall into, their rows in it, and their places among `positions`."""
+    if len(starts) == 2:
+        yield 0, positions, np.arange(len(positions))
+        return
     pieces = np.searchsorted(starts, positions, "right") - 1
-    found: list[Any] = [None] * len(positions)
-    for piece in np.unique(pieces).tolist():
-        places = np.flatnonzero(pieces == piece)
-        values = read(piece, positions[places] - starts[piece])
-        for place, value in zip(places.tolist(), values, strict=True):
-            found[place] = value
-    return found
+    order = np.argsort(pieces, kind="stable")
+    for places in np.split(order, np.flatnonzero(np.diff(pieces[order])) + 1) if len(order) else ():
+        piece = int(pieces[places[0]])
+        yield piece, positions[places] - starts[piece], places
 
 
 def is_stored(source: Any) -> bool:

@@ -14,6 +14,7 @@ from ttsdata.store import locks
 from ttsdata.store.cache import TEXTS
 from ttsdata.store.claiming import WRITERS, remove_unfinished
 from ttsdata.store.compaction import compact
+from ttsdata.store.copies import FETCHED
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, SUSPECTS, TABLES, StoreFiles
 from ttsdata.store.header import Header, parse_header
 from ttsdata.store.indexing import commit, write_part
@@ -22,7 +23,7 @@ from ttsdata.store.reclaiming import reclaim
 from ttsdata.store.store import Store
 
 # Folders that can be made again from elsewhere: spoken texts, unpacked Parquet, fetched shards.
-_COPIES = (TEXTS, "unpacked", "fetched")
+_COPIES = (TEXTS, "unpacked", FETCHED)
 # What earlier releases kept in the cache, and nothing reads now.
 _OUTDATED = re.compile(r"[0-9a-f]{16}-((features|length|vector)-[0-9a-f]{16}|text)")
 

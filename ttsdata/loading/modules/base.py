@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,6 +24,9 @@ from ttsdata.hashing import digest
 from ttsdata.loading.batch import TTSBatch
 from ttsdata.loading.collators import Collator
 from ttsdata.loading.dataset import TTSDataset
+from ttsdata.loading.dataset_sampler import DatasetSampler
+from ttsdata.loading.fetching import is_remote
+from ttsdata.loading.mix import Mix
 from ttsdata.loading.modules.handover import handed_over
 from ttsdata.loading.modules.limits import Limits, Split
 from ttsdata.loading.modules.loaders import FixedBatches, LoopLoader, carry_on, loader_options
@@ -30,7 +34,7 @@ from ttsdata.loading.modules.resume import Stream, TrainingLoader
 from ttsdata.loading.modules.splits import ExampleOptions, Splits
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.planning import Ints
-from ttsdata.loading.sampler import BucketSampler, positive_or_none, rank_and_size
+from ttsdata.loading.sampler import positive_or_none, rank_and_size
 from ttsdata.loading.transforming import Transforms
 from ttsdata.options import OptionGroup
 from ttsdata.spec import BatchSpec, as_spec
@@ -101,15 +105,17 @@ class DataModule(LightningDataModule, ABC):
         features: False leaves the spectrogram out, and does not compute it.
         waveforms: add `extras["waveform"]` and its mask.
         drop_last: give every training batch exactly `batch_size` rows.
+        shuffle_window: how many shards are shuffled together. None follows from the store.
+        cache_limit: the most that local copies of a bucket's files take. None is "20GB".
     """
 
     # Paths are not `os.PathLike` here, for which jsonargparse reads the flag `null` as "None".
     def __init__(
         self,
-        data: Any,
+        data: Mix | Any,
         *,
-        val_data: Any = None,
-        test_data: Any = None,
+        val_data: Mix | Any = None,
+        test_data: Mix | Any = None,
         val_size: int | float = 0.02,
         tokenizer: Tokenizer | TextFrontend | str | Path | None = None,
         normalizer: Normalizer = "auto",
@@ -142,6 +148,8 @@ class DataModule(LightningDataModule, ABC):
         features: bool = True,
         waveforms: bool = False,
         drop_last: bool = False,
+        shuffle_window: int | None = None,
+        cache_limit: int | str | None = None,
     ) -> None:
         super().__init__()
         if max_batch_seconds is None and batch_size is None:
@@ -162,6 +170,7 @@ class DataModule(LightningDataModule, ABC):
         self.spec, self.seed, self.drop_last = as_spec(spec), int(seed), drop_last
         self.max_batch_seconds, self.largest_first = max_batch_seconds, largest_first
         self.batch_size = positive_or_none(batch_size, "batch_size")
+        self.shuffle_window = positive_or_none(shuffle_window, "shuffle_window")
         self.features_on_device, self.num_workers = features_on_device, num_workers
         self.features, self.waveforms = features, waveforms
         steps = Transforms(augment=augment or (), transforms=transforms or ())
@@ -185,6 +194,7 @@ class DataModule(LightningDataModule, ABC):
             precompute=precompute,
             keep=keep,
             cache_dir=cache_dir,
+            cache_limit=cache_limit,
             reading={name: value for name, value in reading.items() if value is not None},
             select=select,
         )
@@ -194,7 +204,7 @@ class DataModule(LightningDataModule, ABC):
         sources = {"train": data, "validation": val_data, "test": test_data}
         self._splits = Splits(sources, val_size, options, examples)
         self._stream, self._streamed_to = Stream(), self.trainer
-        self._last_in_loop: dict[str, BucketSampler] = {}
+        self._last_in_loop: dict[str, DatasetSampler] = {}
         if features_on_device:  # only then, since it replaces the LightningModule's own hook
             self.on_after_batch_transfer = self._add_features  # type: ignore[method-assign]
 
@@ -234,7 +244,9 @@ class DataModule(LightningDataModule, ABC):
             self._splits.opened = handed_over(self._splits.opened, self.trainer)
         for split in self._opened().values():
             if any(layout.axis == "tokens" for layout in split.dataset.layouts.values()):
-                self._check_tokens(split.dataset)
+                self._check_tokens(split.dataset._overview)
+        if is_remote(self.train_dataset._clips) and stage in (None, "fit"):
+            self._sampler("train")  # refuses a cache that is too small
         if self._streamed_to not in (None, self.trainer):
             self._stream = Stream()
         self._streamed_to = self.trainer
@@ -271,10 +283,10 @@ class DataModule(LightningDataModule, ABC):
 
     def _opened(self) -> dict[str, Split]:
         rank, size = self._ranks()
-        limits = Limits(
-            self.frontend, self.language, self.spec, self._widths, lambda d: self._budget(d.mel)
-        )
-        return self._splits.get(limits, ranks=size, quiet=rank > 0)
+        return self._splits.get(self._limits(), ranks=size, quiet=rank > 0)
+
+    def _limits(self) -> Limits:
+        return Limits(self.frontend, self.language, self.spec, self._widths, self._budget)
 
     def _check_tokens(self, dataset: TTSDataset) -> None:
         """Refuse another frontend now, as the collator would at the first batch."""
@@ -282,13 +294,17 @@ class DataModule(LightningDataModule, ABC):
         columns = dataset._columns(rows, features=False, waveform=False)
         self._collator(mel=dataset.mel, spec=self.spec)._text(columns)
 
-    def _loader(self, name: str) -> DataLoader[Any]:
+    def _sampler(self, name: str) -> DatasetSampler:
         split, trainer, is_training = self._opened()[name], self.trainer, name == "train"
         dataset, overfits = split.dataset, getattr(trainer, "overfit_batches", 0) > 0
         rank, size = (0, 1) if overfits else self._ranks()
-        sampler = BucketSampler(
-            self._widths(dataset),
-            split.tokens,
+        screen = functools.partial(self._splits.screen, dataset, self._limits(), quiet=rank > 0)
+        return DatasetSampler(
+            dataset,
+            tokens=None if split.is_large else split.tokens,
+            widths=functools.partial(self._widths, dataset),
+            screen=screen if split.is_large else None,
+            shuffle_window=self.shuffle_window,
             max_batch_frames=self._budget(dataset.mel),
             batch_size=self.batch_size,
             seed=self.seed,
@@ -299,6 +315,12 @@ class DataModule(LightningDataModule, ABC):
             largest_first=self.largest_first and is_training,
             drop_last=self.drop_last and is_training,
         )
+
+    def _loader(self, name: str) -> DataLoader[Any]:
+        split, trainer, is_training = self._opened()[name], self.trainer, name == "train"
+        dataset, sampler = split.dataset, self._sampler(name)
+        if sampler._mixing is not None and self._ranks()[0] == 0:
+            print(sampler._mixing, file=sys.stderr)
         options = loader_options(dataset, self.num_workers, trainer)
         options["collate_fn"] = self._collator(
             mel=dataset.mel, spec=self.spec, sample_subwords=is_training
@@ -307,12 +329,12 @@ class DataModule(LightningDataModule, ABC):
             self._last_in_loop[name] = carry_on(sampler, self._last_in_loop.get(name))
             return LoopLoader.over(dataset, sampler, **options)
         options["batch_size"] = None  # the sampler yields whole batches
-        if overfits:
+        if getattr(trainer, "overfit_batches", 0) > 0:
             return DataLoader(FixedBatches(dataset, list(sampler)), **options)
         if not is_training:
             return DataLoader(dataset, sampler=sampler, **options)
         plan = sampler.state_dict()["plan"]
-        plan["corpus"] = digest(plan["corpus"], dataset.column("id"))
+        plan["corpus"] = digest(plan["corpus"], dataset._overview.column("id"))
         plan["budget"] = [self.max_batch_seconds and float(self.max_batch_seconds), self.batch_size]
         loader = TrainingLoader(dataset, sampler=sampler, **options)
         loader.follow(trainer, functools.partial(self._position, trainer, plan))
@@ -346,8 +368,8 @@ class DataModule(LightningDataModule, ABC):
         """Whether the collator needs features, and whether waveforms."""
 
     @abstractmethod
-    def _widths(self, dataset: TTSDataset) -> Ints:
-        """How wide a batch each clip needs."""
+    def _widths(self, dataset: TTSDataset, frames: Ints, samples: Ints | None) -> Ints:
+        """How wide a batch clips of these stored lengths need."""
 
     @abstractmethod
     def _widths_a_second(self, mel: LogMel) -> float: ...

@@ -21,7 +21,34 @@ def check_val_size(size: float) -> None:
         )
 
 
-def held_out(ids: pa.ChunkedArray, size: float, *, ranks: int) -> NDArray[np.bool_]:
+def held_out(dataset: TTSDataset, size: float, *, ranks: int) -> NDArray[np.bool_]:
+    """Each source of a Mix gives the clips that it would give alone."""
+    if (mixed := dataset._clips.mixed) is None:
+        return _lowest(dataset.column("id"), size, ranks=ranks)
+    positions = dataset._all_positions
+    numbers, ids = mixed.numbers[positions], mixed.own_ids.take(positions)
+    order, chosen = np.argsort(numbers, kind="stable"), np.zeros(len(dataset), bool)
+    members = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+    if mixed.is_by_column:  # a speaker may have very few clips
+        members = [rows for rows in members if len(rows) > 1]
+    for rows in members:
+        own_size = min(size, len(rows) // 2) if mixed.is_by_column else size
+        name = f" of {mixed.names[numbers[rows[0]]]!r}"
+        chosen[rows] = _lowest(ids.take(rows), own_size, ranks=-(-ranks // len(members)), name=name)
+    return chosen if members else _lowest(ids, size, ranks=ranks)
+
+
+def size_in_sample(size: float, clips: int, sample: int) -> int:
+    """A large store's validation clips come from its sample, and are at most half of that."""
+    if size > sample // 2:
+        raise UsageError(
+            f"val_size is at most {sample // 2} for a store of {clips:,} clips. Pass val_data= "
+            f"for more."
+        )
+    return int(size) if size >= 1 else min(max(round(size * clips), 1), sample // 2)
+
+
+def _lowest(ids: pa.ChunkedArray, size: float, *, ranks: int, name: str = "") -> NDArray[np.bool_]:
     """A share takes the ids that hash below it, which stay the same as the corpus grows.
 
     A count takes those that hash lowest. Every rank gets at least one clip.
@@ -36,8 +63,8 @@ def held_out(ids: pa.ChunkedArray, size: float, *, ranks: int) -> NDArray[np.boo
             count = ranks
     if count >= len(ids):
         raise DataError(
-            f"Holding out {count} of {len(ids)} clip(s) for validation leaves none to train on. "
-            f"Pass val_size=0, or val_data=."
+            f"Holding out {count} of {len(ids)} clip(s){name} for validation leaves none to train "
+            f"on. Pass val_size=0, or val_data=."
         )
     chosen = np.zeros(len(ids), bool)
     chosen[np.argpartition(hashes, count - 1)[:count]] = True

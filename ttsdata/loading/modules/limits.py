@@ -4,14 +4,15 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Problem
-from ttsdata.frontend import TextFrontend
+from ttsdata.frontend import SpokenTexts, TextFrontend
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.planning import Ints
 from ttsdata.spec import BatchSpec
@@ -23,10 +24,17 @@ Fault = tuple[NDArray[np.bool_], str, str]
 
 @dataclass(frozen=True)
 class Split:
-    """Clips to batch, with each one's unsampled number of tokens."""
+    """Clips to batch, with each one's unsampled number of tokens.
+
+    A large store's training clips have no tokens yet, and their limits are yet to be applied.
+    """
 
     dataset: TTSDataset
     tokens: Ints
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.tokens) < len(self.dataset)
 
     def where(self, chosen: NDArray[np.bool_]) -> Self:
         return self if chosen.all() else type(self)(self.dataset._take(chosen), self.tokens[chosen])
@@ -39,22 +47,35 @@ class Limits:
     frontend: TextFrontend
     language: str | None
     spec: BatchSpec
-    widths: Callable[[TTSDataset], Ints]
-    budget: Callable[[TTSDataset], int | None]
+    widths: Callable[[TTSDataset, Ints, Ints | None], Ints]
+    budget: Callable[[LogMel], int | None]
 
     def of_texts(self, dataset: TTSDataset, cache: Path) -> tuple[Split, list[Problem]]:
         """The clips whose texts fit, now spoken. Losses are reported every time."""
         if dataset._clips.vectors is not None:
             dataset._clips.vectors.check_width(self.spec.speaker_width)
-        spoken = self.frontend.read(
+        spoken = self._read(dataset, num_workers=None, cache=functools.partial(cached_table, cache))
+        spoken.report.enforce()
+        return self._with_fitting_texts(dataset.with_spoken(spoken.texts), spoken)
+
+    def of_window(self, dataset: TTSDataset) -> tuple[Split, list[Problem]]:
+        """Both kinds, for a few of a large store's clips. The collator reports lost letters."""
+        split, unfit = self._with_fitting_texts(dataset, self._read(dataset))
+        split, too_long = self.of_audio(split)
+        return split, unfit + too_long
+
+    def _read(self, dataset: TTSDataset, **options: Any) -> SpokenTexts:
+        return self.frontend.read(
             dataset.column("text"),
             pa.repeat(self.language, len(dataset)) if self.language else dataset.column("language"),
             ids=dataset.column("id"),
-            num_workers=None,
-            cache=functools.partial(cached_table, cache),
+            **options,
         )
-        spoken.report.enforce()
-        split = Split(dataset.with_spoken(spoken.texts), np.asarray(spoken.tokens, np.int64))
+
+    def _with_fitting_texts(
+        self, dataset: TTSDataset, spoken: SpokenTexts
+    ) -> tuple[Split, list[Problem]]:
+        split = Split(dataset, np.asarray(spoken.tokens, np.int64))
         most = self.spec.max_tokens
         faults = [
             (np.asarray(spoken.is_blank), "empty_text", "nothing in the text can be spoken"),
@@ -74,8 +95,9 @@ class Limits:
 
     def _audio_faults(self, split: Split) -> list[Fault]:
         dataset, spec = split.dataset, self.spec
-        frames = spec.kept_frames(dataset.frames)
-        stored = spec.kept_frames(dataset.column("frames").to_numpy())
+        stored, samples = (dataset.column(name).to_numpy() for name in ("frames", "samples"))
+        widths = self.widths(dataset, stored.astype(np.int64), samples)
+        frames, stored = spec.kept_frames(dataset.frames), spec.kept_frames(stored)
         most, steps = spec.max_frames, ""
         if (frames > stored).any():
             names = (
@@ -90,7 +112,7 @@ class Limits:
                 f"{steps}it has {{frames}} frames ({{seconds:.1f}} s), and the model takes {most}",
             ),
             (
-                self.widths(dataset) > (self.budget(dataset) or np.inf),
+                widths > (self.budget(dataset.mel) or np.inf),
                 "too_long",
                 steps
                 + "at {seconds:.2f} s it is longer than a whole batch; raise max_batch_seconds",

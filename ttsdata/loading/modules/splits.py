@@ -8,14 +8,19 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ttsdata.corpus import Problem
 from ttsdata.errors import TTSDataWarning
 from ttsdata.loading.clips import Clips, check_vectors
 from ttsdata.loading.dataset import TTSDataset, sort_speakers
-from ttsdata.loading.modules.holdout import check_val_size, held_out, warn_of_leaks
+from ttsdata.loading.modules.holdout import check_val_size, held_out, size_in_sample, warn_of_leaks
 from ttsdata.loading.modules.limits import Limits, Split
 from ttsdata.loading.opening import for_one_of_several, open_clips
 from ttsdata.loading.options import SourceOptions
+from ttsdata.loading.parted_clips import PartedClips
+from ttsdata.loading.planning import Ints
 from ttsdata.loading.transforming import Transforms
 from ttsdata.options import OptionGroup
 from ttsdata.store.skipped import enforce_share, report
@@ -51,7 +56,11 @@ class Splits:
         self.opened: dict[str, Clips] = {}
         self._whole: dict[str, Split] = {}
         self._by_ranks: dict[int, dict[str, Split]] = {}
-        self.problems: list[Problem] = []
+        self._unfit: dict[Problem, None] = {}
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [*(one for clips in self.opened.values() for one in clips.problems), *self._unfit]
 
     @property
     def ready(self) -> dict[str, Split] | None:
@@ -100,36 +109,61 @@ class Splits:
         return opened
 
     def _usable(self, limits: Limits) -> dict[str, Split]:
-        examples, whole, self.problems = self.examples, {}, []
-        speakers = sort_speakers(name for clips in self.opened.values() for name in clips.speakers)
+        """Of a large store's training clips, only the sample."""
+        examples, whole, self._unfit = self.examples, {}, {}
         for name, clips in self.opened.items():
-            dataset = TTSDataset._of(
-                clips, features=examples.features, waveforms=examples.waveforms
-            )
-            dataset.number_speakers(speakers)
+            dataset = self._dataset_of(clips.overview if name == "train" else clips)
             split, unfit = limits.of_texts(dataset, self._options.root)
             if not examples.transforms.changes_lengths:
                 split, too_long = limits.of_audio(split)
                 unfit += too_long
             # What a store lacks was accepted when it was prepared.
-            accepted = sum(len(s.problems) for s in clips.stores if s._files.home == s._files.root)
-            self._count([*clips.problems, *unfit][accepted:], unfit, split)
-            whole[name], self.problems = split, [*self.problems, *clips.problems, *unfit]
+            lacking = [p for s in clips.stores if s._files.is_in_cache for p in s.problems]
+            self._count([*lacking, *unfit], unfit, split)
+            whole[name] = split
         return whole
+
+    def _dataset_of(self, clips: Clips) -> TTSDataset:
+        examples = self.examples
+        dataset = TTSDataset._of(clips, features=examples.features, waveforms=examples.waveforms)
+        dataset.number_speakers(
+            sort_speakers(n for one in self.opened.values() for n in one.speakers)
+        )
+        return dataset
 
     def _count(self, skipped: list[Problem], new: list[Problem], split: Split) -> None:
         enforce_share(skipped, kept=len(split.dataset), max_skipped=self._options.work.max_skipped)
         report(new, [], kept=len(split.dataset))
+        self._unfit |= dict.fromkeys(new)
+
+    def screen(
+        self, dataset: TTSDataset, limits: Limits, positions: Ints, *, quiet: bool
+    ) -> tuple[NDArray[np.bool_], Ints]:
+        """Apply the limits to one window of a large store, and report what is new."""
+        split, unfit = limits.of_window(dataset._take(positions))
+        if not quiet:
+            report([one for one in unfit if one not in self._unfit], [], kept=len(split.dataset))
+        self._unfit |= dict.fromkeys(unfit)
+        return np.isin(positions, split.dataset._all_positions), split.tokens
 
     def _split(self, ranks: int) -> dict[str, Split]:
-        splits = dict(self._whole)
-        if self._val_size:
+        splits, clips, size = dict(self._whole), self.opened["train"], self._val_size
+        if size and isinstance(clips, PartedClips):
+            size = max(size_in_sample(size, len(clips), len(clips.overview)), ranks)
+        if size:
             whole = splits["train"]
-            chosen = held_out(whole.dataset.column("id"), self._val_size, ranks=ranks)
+            chosen = held_out(whole.dataset, size, ranks=ranks)
             splits.update(train=whole.where(~chosen), validation=whole.where(chosen))
         for name, split in splits.items():
             if name != "train":
                 warn_of_leaks(splits["train"].dataset, split.dataset, name)
+        if isinstance(clips, PartedClips):
+            sampled, kept = (
+                clips.overview.column("position"),
+                splits["train"].dataset.column("position"),
+            )
+            rest = clips.without(np.setdiff1d(sampled.to_numpy(), kept.to_numpy()))
+            splits["train"] = Split(self._dataset_of(rest), np.arange(0))
         return splits
 
     def _transformed(self, splits: dict[str, Split], limits: Limits) -> dict[str, Split]:
@@ -138,10 +172,10 @@ class Splits:
         for name, split in splits.items():
             own = transforms if name == "train" else transforms.copied(train=False)
             result[name] = _set_up(split, own)
-            if transforms.changes_lengths:  # only a transform that is set up knows its bound
+            # Only a transform that is set up knows its bound.
+            if transforms.changes_lengths and not split.is_large:
                 result[name], unfit = _within_limits(split, result[name], limits)
                 self._count(unfit, unfit, result[name])
-                self.problems += [problem for problem in unfit if problem not in self.problems]
             if name == "train":
                 transforms = result[name].dataset._steps
         return result

@@ -19,8 +19,8 @@ class TTSDataModule(DataModule):
         on_device = self.features_on_device
         return self.features and not on_device, self.waveforms or on_device
 
-    def _widths(self, dataset: TTSDataset) -> Ints:
-        return np.asarray(self.spec.padded_frames(dataset.frames))
+    def _widths(self, dataset: TTSDataset, frames: Ints, samples: Ints | None) -> Ints:
+        return np.asarray(self.spec.padded_frames(dataset._bounded(frames)))
 
     def _widths_a_second(self, mel: LogMel) -> float:
         return mel.frame_rate
@@ -38,10 +38,10 @@ class ASRDataModule(DataModule):
             raise UsageError("Recognition takes samples, so features_on_device= has no use.")
         return False, True
 
-    def _widths(self, dataset: TTSDataset) -> Ints:
-        samples, stored = (dataset.column(name).to_numpy() for name in ("samples", "frames"))
-        if not np.array_equal(frames := dataset.frames, stored):  # transforms change the lengths
-            samples = (frames + 1) * dataset.mel.hop_length
+    def _widths(self, dataset: TTSDataset, frames: Ints, samples: Ints | None) -> Ints:
+        bounded = dataset._bounded(frames)
+        if samples is None or not np.array_equal(bounded, frames):  # transforms change the lengths
+            samples = (bounded + 1) * dataset.mel.hop_length
         return np.asarray(np.maximum(samples, LEAST_ASR_SAMPLES))
 
     def _widths_a_second(self, mel: LogMel) -> float:

@@ -1,0 +1,147 @@
+"""Stores in parts, with the sizes scaled down."""
+
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from lightning.pytorch.callbacks import ModelCheckpoint
+
+from tests.clips import assert_matches_audio, edit_row, read_rows, write_corpus, write_rows
+from tests.loading.test_ddp import flat
+from tests.loading.test_resume import fit
+from ttsdata import (
+    Extractor,
+    Store,
+    TTSDataError,
+    TTSDataModule,
+    TTSDataset,
+    TTSDataWarning,
+    copy_store,
+    prepare,
+)
+from ttsdata.store.part import StorePart
+
+IDS = [f"c{number:03}" for number in range(300)]
+
+
+def scale_down(monkeypatch):
+    monkeypatch.setattr("ttsdata.store.parting.PART_CLIPS", 25)
+    monkeypatch.setattr("ttsdata.store.sample.SAMPLE_CLIPS", 40)
+    monkeypatch.setattr("ttsdata.store.store._MOST_CLIPS_HELD", 200)
+
+
+@pytest.fixture(autouse=True)
+def _small_parts(monkeypatch):
+    scale_down(monkeypatch)
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("large")
+    corpus = write_corpus(folder / "corpus", len(IDS), seconds=(0.1, 0.3))
+    vectors = {f"s{n}": np.full(512, n) for n in range(3)}
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        scale_down(monkeypatch)
+        return prepare(corpus, folder / "store", num_workers=0, speaker_embeddings=vectors).path
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return write_corpus(tmp_path / "corpus", 60, seconds=(0.1, 0.2))
+
+
+def test_parts_hold_the_corpus_in_its_order_with_its_problems(corpus, tmp_path):
+    for number in [3, *range(25, 50)]:
+        (corpus / f"c{number:03}.wav").write_bytes(b"broken")
+    with pytest.raises(TTSDataError, match="26 of 60 rows"):
+        prepare(corpus, tmp_path / "store")
+    with pytest.raises(TTSDataError, match="unfinished"):
+        Store(tmp_path / "store")
+    with pytest.warns(TTSDataWarning, match="Skipped 26"):
+        store = prepare(corpus, tmp_path / "store", max_skipped=0.5)
+    assert store.computed == 0
+    assert [problem.id for problem in Store(store.path).problems] == [IDS[3], *IDS[25:50]]
+    assert store.index["id"].to_pylist() == IDS[:3] + IDS[4:25] + IDS[50:60]
+    assert_matches_audio(store, corpus)
+
+
+def test_nothing_is_computed_again_when_rows_shift_or_the_corpus_moves(corpus, tmp_path):
+    rows, output = read_rows(corpus), tmp_path / "store"
+    write_rows(corpus, rows[7:])
+    assert prepare(corpus, output).computed == 53
+    write_rows(corpus, rows)
+    assert prepare(corpus, output).computed == 7
+    moved = shutil.move(corpus, tmp_path / "moved")
+    edit_row(moved, 30, text="another")
+    assert prepare(moved, output, extract={"peak": Extractor(torch.max, axis="clip")}).computed == 0
+    assert TTSDataset(output)[30].text == "another"
+    assert_matches_audio(Store(output), moved)
+    assert len(list(output.glob("tables/part-*"))) == 3 + 1  # and the sample
+
+
+def test_verify_repairs_a_part(corpus, tmp_path):
+    prepare(corpus, tmp_path / "store")
+    shard = min(tmp_path.glob("store/shards/features-*"))
+    data = bytearray(shard.read_bytes())
+    data[len(data) // 2] ^= 1
+    shard.write_bytes(data)
+    assert 0 < prepare(corpus, tmp_path / "store", verify=True).computed <= 25
+    assert_matches_audio(Store(tmp_path / "store"), corpus)
+
+
+def test_the_first_batch_opens_only_a_few_parts(large, monkeypatch):
+    opened, original = [], StorePart.__init__
+    monkeypatch.setattr(StorePart, "__init__", lambda *a: opened.append(a[3]) or original(*a))
+    data = TTSDataModule(large, val_size=5, max_batch_seconds=2, shuffle_window=3)
+    data.setup()
+    assert len(list(data.val_dataloader())) > 0
+    batch = next(iter(data.train_dataloader()))
+    assert "295" in repr(data.train_dataset)
+    assert len(set(opened)) == 4 + 1
+    assert batch["speaker_embeddings"][:, 0].tolist() == [int(s[1]) for s in batch.speakers]
+
+
+@pytest.mark.parametrize("options", [{"max_batch_seconds": 2}, {"batch_size": 7}])
+def test_every_clip_comes_once_and_validation_is_that_of_the_corpus(large, options):
+    data = TTSDataModule(large, val_size=5, shuffle_window=3, **options)
+    held = TTSDataModule(large.parent / "corpus", val_size=5).val_dataset
+    for ours, theirs in zip(data.val_dataset[:], held[:], strict=True):
+        assert (ours.id, ours.features.tolist()) == (theirs.id, theirs.features.tolist())
+        assert ours.speaker_embedding[0] == int(ours.speaker[1])
+    loader = data.train_dataloader()
+    epochs = [[batch.utterance_ids for batch in loader] for _ in range(3)]
+    assert epochs[0] != epochs[1]
+    for epoch in epochs:
+        assert len(epoch) == len(loader)
+        assert flat(epoch, [held.column("id").to_pylist()]) == IDS
+    copy = pickle.loads(pickle.dumps(data.train_dataset))
+    assert [e.id for e in copy[[0, 294]]] == [e.id for e in data.train_dataset[[0, 294]]]
+
+
+def test_unfit_clips_are_reported_as_their_window_comes(large):
+    data = TTSDataModule(large, val_size=0, max_batch_seconds=0.28, max_skipped=0.5)
+    with pytest.warns(TTSDataWarning, match="longer than a whole batch"):
+        seen = set(flat([batch.utterance_ids for batch in data.train_dataloader()]))
+    store = Store(large)
+    frames = dict(zip(IDS, store.index["frames"].to_pylist(), strict=True))
+    assert seen == {id for id in IDS if frames[id] // 2 * 2 <= 16}
+    assert sorted(problem.id for problem in data.problems) == sorted(set(IDS) - seen)
+
+
+def test_a_run_resumes_exactly_in_a_later_group_of_parts(large, tmp_path):
+    data = {"batch_size": None, "max_batch_seconds": 4, "shuffle_window": 3}
+    saver = ModelCheckpoint(tmp_path, "{step}", save_top_k=-1, every_n_train_steps=19)
+    unbroken = fit(large, data=data, callbacks=[saver], max_epochs=2).seen
+    assert fit(large, tmp_path / "step=19.ckpt", data=data, max_epochs=2).seen == unbroken[19:]
+    with pytest.warns(TTSDataWarning, match=r"shuffle_window \(3 to 5\)"):
+        fit(large, tmp_path / "step=19.ckpt", data=data | {"shuffle_window": 5}, max_epochs=2)
+
+
+def test_a_plain_loop_shares_a_copy_out_between_ranks(large, tmp_path):
+    dataset = TTSDataset(copy_store(large, tmp_path / "copy"))
+    ranks = [list(dataset.sampler(max_batch_frames=200, rank=r, world_size=3)) for r in range(3)]
+    assert len(set(map(len, ranks))) == 1
+    assert flat(*ranks) == list(range(len(IDS)))
+    assert {len(batch) for batch in dataset.sampler(batch_size=6, drop_last=True)} == {6}

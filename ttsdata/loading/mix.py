@@ -1,0 +1,232 @@
+"""Several sources of clips, each with its share of an epoch's audio."""
+
+import dataclasses
+import difflib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ttsdata.errors import DataError, UsageError, UsageTypeError, printable
+from ttsdata.hashing import digest
+from ttsdata.loading.clips import Clips, JoinedClips, RelabelledClips
+from ttsdata.loading.dataset import TTSDataset
+from ttsdata.loading.opening import (
+    for_one_of_several,
+    is_read,
+    open_clips,
+    prefixed,
+    with_settings_of_stores,
+)
+from ttsdata.loading.options import SourceOptions
+from ttsdata.loading.planning import Ints
+from ttsdata.loading.sampler import BucketSampler
+from ttsdata.options import check_type
+
+_NO_NAME = "unknown"  # the source of the clips that have no value in the column of `Mix.by`
+_SOURCES_SHOWN = 20
+_MOST_DRAWS = 200_000_000
+
+
+class Mix:
+    """Sources that each get a share of the audio. Give it to a data module or to `TTSDataset`.
+
+    A source goes through all its clips, across epochs, before any comes again. Ids become
+    `name/id`, and speakers `name/speaker`, or `name` where a clip has none.
+
+    Args:
+        sources: by name, anything that a data module takes as `data`.
+        weights: every source's share, by name. They need not sum to 1.
+        temperature: without weights, a share goes with the source's hours to this power. So 1
+            gives each clip once an epoch, and 0 gives equal shares.
+        epoch_hours: of audio in an epoch. None is that of all sources together.
+    """
+
+    def __init__(
+        self,
+        sources: Mapping[str, Any],
+        *,
+        weights: Mapping[str, float] | None = None,
+        temperature: float = 1.0,
+        epoch_hours: float | None = None,
+    ) -> None:
+        check_type("A Mix's sources", sources, Mapping[str, Any])
+        if not sources or not all(sources) or any(source is None for source in sources.values()):
+            raise UsageError('A Mix needs sources with names, such as {"mine": "my-corpus"}.')
+        if nested := [name for name, source in sources.items() if isinstance(source, Mix)]:
+            raise UsageError(f"The source {nested[0]!r} is a Mix. List its sources in this one.")
+        self.sources, self.column = dict(sources), ""
+        self._set_shares(weights, temperature, epoch_hours)
+        self._check_weights(list(sources))
+
+    @classmethod
+    def by(
+        cls,
+        source: Any,
+        column: str = "speaker",
+        *,
+        weights: Mapping[str, float] | None = None,
+        temperature: float = 0.0,
+        epoch_hours: float | None = None,
+    ) -> Self:
+        """Mix one source's clips by "speaker", "language" or a kept column. Their ids stay."""
+        check_type("Mix.by's column", column, str)
+        if not column:
+            raise UsageError('Mix.by needs a column, such as "speaker".')
+        mix = cls({column: source})
+        mix.column = column
+        mix._set_shares(weights, temperature, epoch_hours)
+        return mix
+
+    def _set_shares(self, weights: Any, temperature: float, epoch_hours: float | None) -> None:
+        if isinstance(weights, Mapping):  # a speaker's name may be a number in YAML
+            weights = {str(name): weight for name, weight in weights.items()}
+        check_type("weights", weights, Mapping[str, float] | None)
+        check_type("temperature", temperature, float)
+        check_type("epoch_hours", epoch_hours, float | None)
+        for name, weight in (weights or {}).items():
+            if not 0 < weight < math.inf:
+                raise UsageError(
+                    f"The weight of {name!r} must be above zero, not {weight!r}. To train without "
+                    f"a source, leave it out."
+                )
+        if not 0 <= temperature < math.inf:
+            raise UsageError(f"temperature is 0 or more, not {temperature!r}.")
+        if epoch_hours is not None and not 0 < epoch_hours < math.inf:
+            raise UsageError(f"epoch_hours must be positive, not {epoch_hours!r}.")
+        self.weights, self.temperature, self.epoch_hours = weights, temperature, epoch_hours
+        self._dataset: TTSDataset | None = None
+
+    def _check_weights(self, names: list[str]) -> None:
+        if self.weights is None:
+            return
+        if unknown := sorted(self.weights.keys() - set(names)):
+            close = difflib.get_close_matches(unknown[0], names, 8, cutoff=0)
+            raise UsageError(
+                f"weights= names {unknown[0]!r}, which is no source of the mix. It has "
+                f"{printable(', '.join(close))}{', ...' if len(names) > len(close) else ''}."
+            )
+        if lacking := [name for name in names if name not in self.weights]:
+            raise UsageError(f"weights= lacks the source {lacking[0]!r}. Give every source one.")
+
+    def sampler(self, dataset: TTSDataset | None = None, **options: Any) -> BucketSampler:
+        """`dataset.sampler(**options)`, by default for the last TTSDataset of this mix."""
+        if dataset is not None and not isinstance(dataset, TTSDataset):
+            raise UsageTypeError(f"Mix.sampler takes TTSDataset(mix), not {dataset!r:.60}.")
+        if dataset is not None:
+            return dataset.sampler(**options)
+        dataset = TTSDataset(self) if self._dataset is None else self._dataset
+        sampler = dataset.sampler(**options)
+        sampler._lengths_key = digest(dataset.frames)
+        return sampler
+
+    def _open_clips(self, options: SourceOptions) -> "MixedClips":
+        if self.column:
+            return self._open_by_column(options)
+        options, pieces = with_settings_of_stores(list(self.sources.values()), options), {}
+        ids = []
+        for name, source in self.sources.items():
+            try:
+                clips = open_clips(source, for_one_of_several(source, options))
+            except Exception as error:
+                error.add_note(f"In the source {name!r} of the mix.")
+                raise
+            ids += clips.column("id").chunks
+            speakers = prefixed(name, clips.column("speaker")).fill_null(name)
+            pieces[name] = RelabelledClips(
+                clips, id=prefixed(name, clips.column("id")), speaker=speakers
+            )
+        numbers = np.repeat(np.arange(len(pieces)), list(map(len, pieces.values())))
+        return MixedClips(JoinedClips(pieces), self, list(pieces), numbers, pa.chunked_array(ids))
+
+    def _open_by_column(self, options: SourceOptions) -> "MixedClips":
+        (source,), keep = self.sources.values(), options.keep or []
+        if self.column not in ("speaker", "language") and keep != "all" and not is_read(source):
+            names = [name.strip() for name in keep.split(",")] if isinstance(keep, str) else keep
+            options = dataclasses.replace(options, keep=list(dict.fromkeys([*names, self.column])))
+        clips = open_clips(source, options)
+        values = clips.column(self.column)
+        if pa.types.is_nested(values.type) or values.null_count == len(values):
+            raise DataError(f"Mix.by needs a name or a number in the column {self.column!r}.")
+        values = values.cast(pa.large_string()).fill_null(_NO_NAME)
+        names = sorted(values.unique().to_pylist())
+        self._check_weights(names)
+        numbers = pc.index_in(values, pa.array(names, pa.large_string())).to_numpy()
+        return MixedClips(clips, self, names, numbers.astype(np.int64), clips.column("id"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_dataset": None}
+
+    def __repr__(self) -> str:
+        what = f"by {self.column}" if self.column else f"of {', '.join(self.sources)}"
+        shares = f"weights {self.weights}" if self.weights else f"temperature {self.temperature:g}"
+        return f"<Mix {what}, {shares}>"
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """Each clip's source, and each source's name, hours, share, and clips in an epoch."""
+
+    sources: Ints
+    names: list[str]
+    hours: NDArray[np.float64]
+    shares: NDArray[np.float64]
+    draws: Ints
+
+    def __str__(self) -> str:
+        repeats = self.draws / np.maximum(np.bincount(self.sources, minlength=len(self.names)), 1)
+        shown = np.argsort(-self.hours, kind="stable")
+        names = [printable(self.names[n]) for n in shown[:_SOURCES_SHOWN]]
+        width = max(map(len, ["source", *names]))
+        lines = [f"{'source':<{width}}  {'hours':>9}  {'share':>6}  repeats an epoch"]
+        lines += [
+            f"{name:<{width}}  {self.hours[n]:9.3f}  {self.shares[n]:6.1%}  {repeats[n]:7.2f}"
+            for name, n in zip(names, shown, strict=False)
+        ]
+        if len(rest := shown[_SOURCES_SHOWN:]):
+            lines.append(f"and {len(rest)} more, with up to {repeats[rest].max():.2f} repeats")
+        return "\n".join(lines)
+
+
+class MixedClips(RelabelledClips):
+    """`numbers` counts each clip's source in `names`, and `own_ids` are its ids there."""
+
+    def __init__(
+        self, clips: Clips, mix: Mix, names: list[str], numbers: Ints, own_ids: pa.ChunkedArray
+    ) -> None:
+        super().__init__(clips, source=pa.array(names, pa.large_string()).take(numbers))
+        self.mixed, self.names, self.numbers, self.own_ids = self, names, numbers, own_ids
+        self.is_by_column = bool(mix.column)
+        self._shares = mix.weights, mix.temperature, mix.epoch_hours
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        is_kept = name == "source" and name in self.extras
+        return self._clips.column(name) if is_kept else super().column(name)
+
+    def mixing(self, positions: Ints) -> Mixing:
+        """Of these clips alone, which are what the limits and the split have left."""
+        (weights, temperature, epoch_hours), sources = self._shares, self.numbers[positions]
+        samples = self.take("samples", positions).to_numpy()
+        counts = np.bincount(sources, minlength=len(self.names))
+        hours = np.bincount(sources, samples, len(self.names)) / self.mel.sample_rate / 3600
+        if not counts.all() and (weights or not self.is_by_column):
+            name = self.names[counts.argmin()]
+            raise DataError(f"The source {name!r} of the mix has no clip left to train on.")
+        if weights is None:
+            shares = np.where(counts, (hours / hours.max()) ** temperature, 0)
+        else:
+            shares = np.array([weights[name] for name in self.names], float)
+        shares /= shares.sum()
+        passes = shares * (epoch_hours or hours.sum()) / np.where(counts, hours, 1)
+        if passes @ counts > _MOST_DRAWS:
+            raise UsageError(
+                f"An epoch of this mix would have {passes @ counts:,.0f} clips, and at most "
+                f"{_MOST_DRAWS:,} can be planned. Lower epoch_hours."
+            )
+        draws = np.maximum(np.round(passes * counts), counts > 0).astype(np.int64)
+        return Mixing(sources, self.names, hours, shares, draws)

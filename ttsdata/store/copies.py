@@ -1,0 +1,140 @@
+"""Local copies of a bucket's files, within a limit, shared by all processes of a machine."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from ttsdata.errors import UsageError
+from ttsdata.options import check_type
+from ttsdata.store import locks
+from ttsdata.store.files import FINISHED, writing_to
+
+FETCHED = "fetched"
+DEFAULT_LIMIT = "20GB"
+
+_ARRIVING = ".arriving"
+_ABANDONED_AFTER_SECONDS = 600  # where locks cannot tell
+_SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+
+
+def as_bytes(limit: str | float) -> int:
+    """From a number of bytes, or a size such as "20GB" or "512 MiB"."""
+    check_type("cache_limit", limit, str | float)
+    size = 0.0 if isinstance(limit, str) else limit
+    if isinstance(limit, str) and (match := _SIZE.fullmatch(limit)):
+        power = " kmgt".index((match[2] or " ").lower())
+        size = float(match[1]) * (1024 if match[3] else 1000) ** power
+    if not 1 <= size < 2**62:
+        raise UsageError(f'cache_limit is a size such as "20GB", or bytes, not {limit!r}.')
+    return int(size)
+
+
+def shown_size(size: float) -> str:
+    """As `as_bytes` reads it."""
+    power = min((len(str(int(size))) - 1) // 3, 4)
+    return f"{size / 1000**power:.4g}{' kMGT'[power].strip()}B"
+
+
+@dataclass(frozen=True)
+class LocalCopies:
+    """A file counts in full from the moment that it begins to arrive. The oldest give way."""
+
+    folder: Path
+    limit: int
+
+    def path(self, name: str) -> Path:
+        return self.folder / name.partition("/")[2]
+
+    def read(self, name: str, offset: int, size: int) -> bytes | None:
+        """The file is not kept open, so that its space is free as soon as it is deleted."""
+        try:
+            with open(f"{self.folder}/{name.partition('/')[2]}", "rb", buffering=0) as file:
+                file.seek(offset)
+                return file.read(size)
+        except OSError:
+            return None
+
+    def discard(self, name: str) -> None:
+        with suppress(OSError):
+            self.path(name).unlink()
+
+    def fetch(
+        self, name: str, size: int, download: Callable[[BinaryIO], None], keep: Collection[str] = ()
+    ) -> bool:
+        """Return once it is here, whoever fetched it. False if there is no room beside `keep`."""
+        path = self.path(name)
+        arriving = path.with_suffix(_ARRIVING)
+        with writing_to(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            while True:
+                with self._locked():
+                    if path.exists():
+                        os.utime(path)
+                        return True
+                    if _clear_if_abandoned(arriving):
+                        if not self._make_room(size, keep):
+                            return False
+                        with arriving.open("wb") as file:
+                            file.truncate(size)
+                        lease = locks.hold(arriving)
+                        break
+                time.sleep(0.02)
+            has_arrived = False
+            try:
+                with arriving.open("r+b") as file:
+                    download(file)
+                has_arrived = True
+            finally:
+                with self._locked(), suppress(FileNotFoundError):
+                    if lease is not None:
+                        lease.close()
+                    arriving.replace(path) if has_arrived else arriving.unlink()
+        return True
+
+    def trim(self, keep: Collection[str]) -> None:
+        """An earlier run may have had a higher limit."""
+        if self.folder.is_dir():
+            with writing_to(self.folder), self._locked():
+                self._make_room(0, keep)
+
+    def _locked(self) -> AbstractContextManager[bool]:
+        return locks.exclusive(self.folder / "fetched.lock", is_brief=True)
+
+    def _make_room(self, size: int, keep: Collection[str]) -> bool:
+        found = []
+        for entry in os.scandir(self.folder):
+            if FINISHED.fullmatch(entry.name.replace(_ARRIVING, ".arrow")):
+                with suppress(FileNotFoundError):
+                    found.append((entry.stat().st_mtime_ns, entry.stat().st_size, entry.name))
+        excess = sum(own for _, own, _ in found) + size - self.limit
+        wanted = {name.partition("/")[2] for name in keep}
+        spare = [(own, name) for _, own, name in sorted(found) if name not in wanted]
+        if sum(own for own, _ in spare) < excess:
+            return False
+        for own, name in spare:
+            if excess > 0 and _delete_unless_in_use(self.folder / name):
+                excess -= own
+        return excess <= 0
+
+
+def _delete_unless_in_use(path: Path) -> bool:
+    """An index is mapped while it is in use. Whoever misses a shard asks the bucket instead."""
+    if path.suffix == _ARRIVING:
+        return _clear_if_abandoned(path)
+    if path.name.startswith(("part-", "index-")):
+        return locks.retire(path)
+    with suppress(OSError):
+        path.unlink()
+    return not path.exists()
+
+
+def _clear_if_abandoned(arriving: Path) -> bool:
+    with suppress(OSError):
+        if time.time() - arriving.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+            arriving.unlink()
+    return locks.retire(arriving)

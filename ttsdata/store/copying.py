@@ -1,0 +1,84 @@
+"""Copy a store to a bucket, out of one, or between folders."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+from ttsdata.errors import UsageError
+from ttsdata.progress import progress_bar, shows_progress
+from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
+from ttsdata.store.header import files_of
+from ttsdata.store.location import files_at
+from ttsdata.store.reclaiming import reclaim
+from ttsdata.store.store import Store
+
+_FILES_AT_ONCE = 8
+
+
+def copy_store(
+    source: Store | str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    verify: bool = False,
+    progress: bool | None = None,
+) -> Store:
+    """Copy a store's current edition, and open the copy. Either may be at a URL.
+
+    Every file is checked on the way, and the header is written last, so the copy is whole or
+    absent. Files that are there already stay, so an interrupted copy carries on.
+
+    Args:
+        source: a Store, or its path or URL.
+        output: a new or empty folder or URL, or a store, which then holds just this edition.
+        verify: also read the files that are there already, and replace the damaged ones.
+        progress: show a bar. None shows one on a terminal.
+    """
+    store = source if isinstance(source, Store) else Store(source)
+    origin, target, header = store._files, files_at(output), store._header
+    if origin.location == target.location:
+        raise UsageError(f"{origin.location} cannot be copied onto itself.")
+    # Format 1's header has facts that we do not keep, so it is copied as it is.
+    header_bytes = origin.read_header() if header.version == 1 else header.to_bytes()
+    if header_bytes is None or header.edition.encode() not in header_bytes:
+        raise UsageError(f"The store at {origin.location} has changed since it was opened.")
+    needed = _files_below(origin, f"{TABLES}/{header.edition}")
+
+    with target.writing() as may_delete:
+        present = target.sizes(SHARDS) | target.sizes(TABLES)
+
+        def copy(name: str) -> None:
+            is_there = present.get(name) == needed[name]
+            # On a disk, an interrupted copy's file may have its size and not its bytes.
+            if not is_there or ((verify or not target.is_remote) and not _is_sound(target, name)):
+                data = origin.download(name)
+                origin.check_bytes(name, data)
+                target.put(name, data)
+                target.sync([name])
+
+        threads = ThreadPoolExecutor(_FILES_AT_ONCE)
+        try:
+            with progress_bar("Copying", len(needed), shown=shows_progress(progress)) as advance:
+                for _ in threads.map(copy, needed):
+                    advance(1)
+        finally:
+            threads.shutdown(cancel_futures=True)
+        target.check_present(needed)
+        target.write_header(header_bytes)
+        copied = Store._of(target, header)
+        if may_delete:
+            reclaim(target, [header])
+    return copied
+
+
+def _files_below(files: StoreFiles, table: str) -> dict[str, int]:
+    needed = {table: files.checked(table).size}
+    for name, size in files_of(files.table(table)).items():
+        needed |= _files_below(files, name) if name.startswith(f"{TABLES}/part-") else {name: size}
+    return needed
+
+
+def _is_sound(files: StoreFiles, name: str) -> bool:
+    try:
+        files.verify(name)
+    except DamageError:
+        return False
+    return True
