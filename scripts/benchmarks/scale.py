@@ -1,6 +1,8 @@
-"""A store of very many tiny clips, and one of a tenth as many."""
+"""Stores of very many tiny clips: `prepare`'s memory, and how fast training starts."""
 
+import dataclasses
 import json
+import math
 import multiprocessing
 import os
 import resource
@@ -9,28 +11,34 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import soundfile
 
 from benchmarks.measure import Bench, Row, in_new_process, megabytes, seconds_of
+from ttsdata.store.parting import PART_CLIPS
 
 CLIPS_IN_A_FILE = 10_000
 BATCH_SECONDS = 2.0  # about 32 clips
+BATCHES_THROUGH_A_WORKER = 2000
 Figures = dict[tuple[str, str], float]
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    results = {}
-    for clips in (bench.most_clips // 10, bench.most_clips):
-        folder = bench.new_folder()
-        _write_corpus(folder, clips, bench.texts())
-        figures = in_new_process(_prepare, folder)
-        figures[("first start, to the first batch", "seconds")] = in_new_process(_first, folder)
-        results[f"{clips:,} clips"] = figures | in_new_process(_load, folder)
-    for key in figures | next(iter(results.values())):
-        yield Row(*key, {size: figures[key] for size, figures in results.items()})
+    prepared, loaded, texts = {}, {}, bench.texts()
+    for clips in (bench.most_clips, 3 * bench.most_clips):
+        write_corpus(folder := bench.new_folder(), clips, texts)
+        prepared[f"{clips:,} clips"] = in_new_process(prepare_figures, folder)
+    write_corpus(folder := bench.new_folder(), min(PART_CLIPS, bench.most_clips), texts)
+    for clips in (bench.most_clips, 10 * bench.most_clips):
+        store, count = in_new_process(repeated_store, folder, clips)
+        loaded[f"{count:,} clips"] = in_new_process(start_figures, store)
+    for results in (prepared, loaded):
+        for key in next(iter(results.values())):
+            yield Row(*key, {size: figures[key] for size, figures in results.items()})
 
 
-def _write_corpus(folder: Path, clips: int, texts: list[str]) -> None:
+def write_corpus(folder: Path, clips: int, texts: list[str]) -> None:
     """Overlapping slices of noise, each of three to five frames."""
     random = np.random.default_rng(0)
     with (folder / "manifest.jsonl").open("w", encoding="utf-8") as file:
@@ -50,57 +58,76 @@ def _write_corpus(folder: Path, clips: int, texts: list[str]) -> None:
             file.write(json.dumps(row) + "\n")
 
 
-def _prepare(folder: Path) -> Figures:
+def prepare_figures(folder: Path) -> Figures:
+    """Without spectrograms, which pass through the workers alone and would double the time."""
     from ttsdata import prepare
 
-    imported = megabytes("VmHWM")
-    seconds = seconds_of(lambda: prepare(folder / "manifest.jsonl", folder / "store"))
+    imported, began = megabytes("VmHWM"), _cpu_seconds()
+    prepare(folder / "manifest.jsonl", folder / "store", features=False)
     return {
-        ("prepare", "seconds"): seconds,
-        ("the store", "shards"): len(os.listdir(folder / "store/shards")),
-        ("the store's shards", "MB"): sum(p.stat().st_size for p in folder.glob("store/shards/*"))
-        / 2**20,
+        ("prepare", "CPU seconds"): _cpu_seconds() - began,
         ("prepare's peak memory beyond its imports", "MB"): megabytes("VmHWM") - imported,
+        ("the store's indexes", "MB"): sum(p.stat().st_size for p in folder.glob("store/tables/*"))
+        / 2**20,
     }
 
 
-def _first(folder: Path) -> float:
+def _cpu_seconds() -> float:
+    return sum(os.times()[:4])
+
+
+def repeated_store(folder: Path, clips: int) -> tuple[Path, int]:
+    """The corpus's shards under many indexes, each with ids and speakers of its own."""
+    from ttsdata import prepare
+    from ttsdata.store.indexing import commit, write_part
+    from ttsdata.store.part import StorePart
+    from ttsdata.store.sample import SampleIndex
+
+    store, sample, parts = prepare(folder / "manifest.jsonl", folder / "store"), SampleIndex(), []
+    files, header = store._files, dataclasses.replace(store._header, made_from=None)
+    for copy in range(math.ceil(clips / len(store))):
+        index = store._part(0).index
+        for name in ("id", "speaker"):
+            suffix, joint = (pa.scalar(text, pa.large_string()) for text in (str(copy), "-"))
+            column = pc.binary_join_element_wise(index[name], suffix, joint)
+            index = index.set_column(index.column_names.index(name), name, column)
+        parts.append(write_part(files, index, store._part(0).sizes))
+        sample.add(StorePart(files, header, parts[-1]["index"]))
+    header = commit(files, header, parts, write_part(files, sample.finish(files), {}))
+    return store.path, header.clips
+
+
+def start_figures(store: Path) -> Figures:
     from ttsdata import TTSDataModule
-
-    data = TTSDataModule(folder / "store", max_batch_seconds=BATCH_SECONDS)
-    return seconds_of(lambda: (data.setup("fit"), next(iter(data.train_dataloader()))))
-
-
-def _load(folder: Path) -> Figures:
-    from ttsdata import BucketSampler, TTSDataModule
 
     multiprocessing.set_start_method("fork", force=True)  # as in a user's process
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
-    before = megabytes("RssAnon")
-    figures = {("second start, to the first batch", "seconds"): _first(folder)}
-    data = TTSDataModule(folder / "store", max_batch_seconds=BATCH_SECONDS)
-    loader, frames = data.train_dataloader(), data.train_dataset.frames
-    figures["the data module's private memory", "MB"] = megabytes("RssAnon") - before
-    tokens = np.random.default_rng(0).integers(10, 190, len(frames))
-    figures["planning an epoch", "seconds"] = seconds_of(
-        lambda: list(BucketSampler(frames, tokens, batch_size=32))
-    )
-    for name, batch in (("second", 1), ("last", len(loader) - 1)):
-        loader.sampler.seek(3, batch)
-        seconds = seconds_of(lambda: next(iter(loader)))
-        figures[f"resuming at the {name} batch", "seconds"] = seconds
+    imported = megabytes("VmHWM")
 
-    data.num_workers = 1
+    def start() -> TTSDataModule:
+        data = TTSDataModule(store, max_batch_seconds=BATCH_SECONDS, num_workers=0)
+        data.setup("fit")
+        next(iter(data.train_dataloader()))
+        return data
+
+    began, began_cpu, data = time.perf_counter(), _cpu_seconds(), start()
+    figures = {
+        ("first start, to the first batch", "seconds"): time.perf_counter() - began,
+        ("first start, to the first batch", "CPU seconds"): _cpu_seconds() - began_cpu,
+        ("a rank's imports", "MB"): imported,
+        ("its peak memory by then, with those and mapped files", "MB"): megabytes("VmHWM"),
+    }
     loader = data.train_dataloader()
-    batches = iter(loader)
-    next(batches)
+    loader.sampler.seek(3, len(loader) - 1)
+    figures["resuming at the last batch", "seconds"] = seconds_of(lambda: next(iter(loader)))
+    data.num_workers = 1
+    batches = iter(data.train_dataloader())
+    count = min(BATCHES_THROUGH_A_WORKER, len(loader))
+    seconds = sum(next(batches).seconds for _ in range(count))
     (worker,) = multiprocessing.active_children()
-    start, before = time.perf_counter(), megabytes("Private_Dirty", worker.pid, "smaps_rollup")
-    for _ in batches:
-        pass
-    grown = megabytes("Private_Dirty", worker.pid, "smaps_rollup") - before
     return figures | {
-        ("an epoch through one worker", "seconds"): time.perf_counter() - start,
-        ("growth of that worker's private memory", "MB"): grown,
+        ("how full a batch is", "%"): 100 * seconds / count / BATCH_SECONDS,
+        ("private memory after 2,000 batches", "MB"): megabytes("RssAnon"),
+        ("their worker's", "MB"): megabytes("Private_Dirty", worker.pid, "smaps_rollup"),
         ("that worker's open files", "handles"): len(os.listdir(f"/proc/{worker.pid}/fd")),
     }

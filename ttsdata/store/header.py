@@ -79,7 +79,7 @@ def read_header(files: StoreFiles) -> Header:
             f"{place}/{HEADER} is damaged or not ours. Copy the store again, or repair it with "
             f"`ttsdata prepare CORPUS {place} --verify`."
         )
-    if files.sizes(SHARDS) or (isinstance(place, Path) and (place / LOCK).exists()):
+    if files.has(LOCK) or files.sizes(SHARDS):
         raise StoreError(f"The store at {place} is unfinished. Continue it with {make_one}.")
     if isinstance(place, Path) and place.exists():
         raise StoreError(f"{place} is not a store: it has no {HEADER}. `prepare` makes one.")
