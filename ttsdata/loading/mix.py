@@ -45,6 +45,7 @@ class Mix:
         temperature: without weights, a share goes with the source's hours to this power. So 1
             gives each clip once an epoch, and 0 gives equal shares.
         epoch_hours: of audio in an epoch. None is that of all sources together.
+        by: a column of the only source, as for `Mix.by`, which a config cannot call.
     """
 
     def __init__(
@@ -54,15 +55,20 @@ class Mix:
         weights: Mapping[str, float] | None = None,
         temperature: float = 1.0,
         epoch_hours: float | None = None,
+        by: str | None = None,
     ) -> None:
         check_type("A Mix's sources", sources, Mapping[str, Any])
         if not sources or not all(sources) or any(source is None for source in sources.values()):
             raise UsageError('A Mix needs sources with names, such as {"mine": "my-corpus"}.')
         if nested := [name for name, source in sources.items() if isinstance(source, Mix)]:
             raise UsageError(f"The source {nested[0]!r} is a Mix. List its sources in this one.")
-        self.sources, self.column = dict(sources), ""
+        check_type("The column to mix by", by, str | None)
+        if by is not None and not (by and len(sources) == 1):
+            raise UsageError('Mixing by a column takes one source, and a name such as "speaker".')
+        self.sources, self.column = dict(sources), by
         self._set_shares(weights, temperature, epoch_hours)
-        self._check_weights(list(sources))
+        if by is None:
+            self._check_weights(list(sources))
 
     @classmethod
     def by(
@@ -75,13 +81,10 @@ class Mix:
         epoch_hours: float | None = None,
     ) -> Self:
         """Mix one source's clips by "speaker", "language" or a kept column. Their ids stay."""
-        check_type("Mix.by's column", column, str)
-        if not column:
-            raise UsageError('Mix.by needs a column, such as "speaker".')
-        mix = cls({column: source})
-        mix.column = column
-        mix._set_shares(weights, temperature, epoch_hours)
-        return mix
+        sources = {"data": source}
+        return cls(
+            sources, weights=weights, temperature=temperature, epoch_hours=epoch_hours, by=column
+        )
 
     def _set_shares(self, weights: Any, temperature: float, epoch_hours: float | None) -> None:
         if isinstance(weights, Mapping):  # a speaker's name may be a number in YAML
@@ -127,7 +130,7 @@ class Mix:
 
     def _open_clips(self, options: SourceOptions) -> "MixedClips":
         if self.column:
-            return self._open_by_column(options)
+            return self._open_by_column(self.column, options)
         options, pieces = with_settings_of_stores(list(self.sources.values()), options), {}
         ids = []
         for name, source in self.sources.items():
@@ -144,15 +147,15 @@ class Mix:
         numbers = np.repeat(np.arange(len(pieces)), list(map(len, pieces.values())))
         return MixedClips(JoinedClips(pieces), self, list(pieces), numbers, pa.chunked_array(ids))
 
-    def _open_by_column(self, options: SourceOptions) -> "MixedClips":
+    def _open_by_column(self, column: str, options: SourceOptions) -> "MixedClips":
         (source,), keep = self.sources.values(), options.keep or []
-        if self.column not in ("speaker", "language") and keep != "all" and not is_read(source):
+        if column not in ("speaker", "language") and keep != "all" and not is_read(source):
             names = [name.strip() for name in keep.split(",")] if isinstance(keep, str) else keep
-            options = dataclasses.replace(options, keep=list(dict.fromkeys([*names, self.column])))
+            options = dataclasses.replace(options, keep=list(dict.fromkeys([*names, column])))
         clips = open_clips(source, options)
-        values = clips.column(self.column)
+        values = clips.column(column)
         if pa.types.is_nested(values.type) or values.null_count == len(values):
-            raise DataError(f"Mix.by needs a name or a number in the column {self.column!r}.")
+            raise DataError(f"Mix.by needs a name or a number in the column {column!r}.")
         values = values.cast(pa.large_string()).fill_null(_NO_NAME)
         names = sorted(values.unique().to_pylist())
         self._check_weights(names)
