@@ -25,18 +25,22 @@ class NameHashes:
         self.update(names)
 
     def update(self, names: Iterable[str]) -> None:
-        self._hashes.extend(map(hash, names))
+        self._hashes.frombytes(np.fromiter(map(hash, names), np.int64).tobytes())
         self._is_sorted = False
 
     def __len__(self) -> int:
         return len(self._hashes)
 
-    def count(self, name: str) -> int:
+    def __contains__(self, name: object) -> bool:
         if not self._is_sorted:
             self._sort()
-        first = bisect_left(self._hashes, key := hash(name))
-        is_there = first < len(self._hashes) and self._hashes[first] == key
-        return bisect_right(self._hashes, key, first) - first if is_there else 0
+        hashes, key = self._hashes, hash(name)
+        return hashes[bisect_right(hashes, key) - 1] == key if hashes else False
+
+    def count(self, name: str) -> int:
+        if name not in self:
+            return 0
+        return bisect_right(self._hashes, hash(name)) - bisect_left(self._hashes, hash(name))
 
     def repeated(self) -> Numbers:
         """The hashes that were added more than once."""

@@ -100,7 +100,7 @@ class ReadRequest:
         self, root: str, shown_from: str, splits: list[str], assembly: CorpusAssembly
     ) -> Scan:
         rows = RowCollector(assembly.add, self._language, self._require_audio, splits)
-        return Scan(root, shown_from, self._options, rows, assembly.keeper)
+        return Scan(root, shown_from, self._options, rows, assembly.keeper, assembly.is_on_disk)
 
     def _end_subset(self, scan: Scan, place: str, present: Collection[str]) -> None:
         kept = scan.keeper.names

@@ -87,6 +87,7 @@ class Scan:
     options: ReadOptions
     rows: RowCollector
     keeper: ColumnKeeper
+    saves_memory: bool = False
     _keys: dict[tuple[Any, ...], RecordKeys] = field(default_factory=dict)
 
     def place(self, path: str) -> str:
@@ -97,7 +98,9 @@ class Scan:
         return FileHead(path, self.options)
 
     def finder(self, base: str, manifest: str = "") -> AudioFinder:
-        return AudioFinder(base, self.options.audio_root, self.root, manifest)
+        return AudioFinder(
+            base, self.options.audio_root, self.root, manifest, saves_memory=self.saves_memory
+        )
 
     def keys_of(self, record: Mapping[Any, Any]) -> RecordKeys:
         names = tuple(record)

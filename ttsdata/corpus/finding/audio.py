@@ -22,7 +22,7 @@ from ttsdata.corpus.rows.values import brief
 ELSEWHERE = "If the clips are elsewhere, pass audio_root=."
 _MAX_DEPTH = 50
 _LONGEST_FOLDER = max(map(len, AUDIO_FOLDERS))
-_NAMES_AS_TEXT = 200_000  # further folders are remembered by hashes
+_NAMES_AS_TEXT = 200_000  # with `saves_memory`, further ones are hashed, which is slower
 _WAY_OUT = r"::|(^|[/\\])\.\.([/\\]|$)"
 
 
@@ -36,7 +36,13 @@ class AudioFinder:
     """
 
     def __init__(
-        self, base: str, audio_root: str | None, corpus_root: str, manifest: str = ""
+        self,
+        base: str,
+        audio_root: str | None,
+        corpus_root: str,
+        manifest: str = "",
+        *,
+        saves_memory: bool = False,
     ) -> None:
         self._subset = manifest.partition(".")[0]
         self._base = base
@@ -46,7 +52,7 @@ class AudioFinder:
         self._allowed = tuple(f"{r}/" for r in (audio_root, corpus_root) if r and is_remote(r))
         self.is_remote = bool(self._allowed)
         self._listings: dict[str, FolderListing] = {}
-        self._names_listed = 0
+        self._names_listed, self._saves_memory = 0, saves_memory
         self._subfolders: list[str] | None = None
         self._folders: dict[str, tuple[list[FolderListing], str]] = {}
 
@@ -99,7 +105,7 @@ class AudioFinder:
     def _listing(self, folder: str) -> FolderListing:
         if folder not in self._listings:
             listing = self._listings[folder] = FolderListing(folder)
-            if self._names_listed > _NAMES_AS_TEXT:
+            if self._saves_memory and self._names_listed > _NAMES_AS_TEXT:
                 listing.names = HashedListing(folder, listing.names)
             self._names_listed += len(listing.names)
         return self._listings[folder]

@@ -4,7 +4,6 @@ import functools
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any
 from unicodedata import normalize
 
 from ttsdata.corpus.finding.files import (
@@ -21,20 +20,15 @@ def _fold(name: str) -> str:
     return normalize("NFC", name).casefold()
 
 
-class HashedListing(Collection[str]):
+class HashedListing(NameHashes):
     """Stands in for a folder's names, and lists it again where they are needed as text."""
 
     def __init__(self, folder: str, names: Iterable[str]) -> None:
-        self._folder, self._hashes = folder, NameHashes(names)
-
-    def __contains__(self, name: Any) -> bool:
-        return self._hashes.count(name) > 0
+        super().__init__(names)
+        self._folder = folder
 
     def __iter__(self) -> Iterator[str]:
         return iter(names_in(self._folder))
-
-    def __len__(self) -> int:
-        return len(self._hashes)
 
 
 class FolderListing:

@@ -36,6 +36,7 @@ class CorpusAssembly:
     def __init__(self, keeper: ColumnKeeper, spool: Spool = in_memory) -> None:
         self.keeper = keeper
         self.row_count = 0  # skipped ones too
+        self.is_on_disk = spool is not in_memory
         self._spool = spool
         self._subsets: list[str] = []
         self._chunks: list[_Chunk] = []
@@ -59,7 +60,7 @@ class CorpusAssembly:
         while len(shared):
             self._changes = settle_ids(self._rows_with(shared), self._subsets)
             # A new id may be one that another row has already.
-            taken = [hash(id) for id in as_list(self._changes["id"]) if self._ids.count(id)]
+            taken = [hash(id) for id in as_list(self._changes["id"]) if id in self._ids]
             if np.isin(taken, shared).all():
                 break
             shared = np.union1d(shared, taken)
