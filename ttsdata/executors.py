@@ -31,7 +31,7 @@ _WORKER_DIED = (
     "A worker process died, perhaps out of memory. Run again, with fewer workers if so. "
     "A store keeps its finished shards."
 )
-
+_REAL_HOME = "TTSDATA_REAL_HOME"
 
 Submit = Callable[[Any], Future[Any]]
 
@@ -175,15 +175,26 @@ def _on_ray(num_workers: int | None) -> Iterator[Executor]:
                 raise UsageError(f"Cannot join Ray at RAY_ADDRESS={address}: {error}") from None
             stack.callback(ray.shutdown)
         workers = num_workers or int(ray.cluster_resources().get("CPU", 1))
+        _restore_home()
         yield Executor(workers, functools.partial(_as_ray_tasks, ray))
+
+
+def _restore_home() -> None:
+    """Only Ray's own processes keep the private home: models and credentials are not there."""
+    if home := os.environ.get(_REAL_HOME):
+        os.environ["HOME"] = home
 
 
 @contextmanager
 def _as_ray_tasks(ray: Any, function: Callable[[Any], Any], on_gpu: bool) -> Iterator[Submit]:
+    def run(*arguments: Any) -> Any:
+        _restore_home()
+        return _run(*arguments)
+
     if on_gpu and not ray.cluster_resources().get("GPU"):
         raise UsageError("An extractor asks for a GPU, and the Ray cluster has none.")
     # Ray ends a worker after each task that had a GPU, unless `max_calls` is 0.
-    call = ray.remote(num_gpus=int(on_gpu), max_calls=0)(lambda *arguments: _run(*arguments))
+    call = ray.remote(num_gpus=int(on_gpu), max_calls=0)(run)
     token, pickled, references = uuid.uuid4().hex, ray.put(_by_value(function)), []
 
     def submit(task: Any) -> Any:
@@ -210,6 +221,7 @@ def _private_ray() -> Iterator[None]:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         changes = {
             "HOME": home,
+            _REAL_HOME: os.path.expanduser("~"),
             "PYTHONUSERBASE": site.getuserbase(),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too

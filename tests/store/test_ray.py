@@ -10,6 +10,8 @@ from tests.processes import result_of
 from ttsdata import Extractor, Store, TTSDataset, prepare
 from ttsdata.executors import _private_ray
 
+HOME = os.path.expanduser("~")
+
 
 def with_a_model(place):
     """An extractor that tells how its model was run, beside an encoder that cannot be pickled."""
@@ -18,6 +20,7 @@ def with_a_model(place):
         axis, batch_size, version, device = "clip", 4, 1, place
 
         def load(self):
+            assert os.path.expanduser("~") == HOME  # where downloaded models are
             self._model, self._token = threading.Lock(), int.from_bytes(os.urandom(4))
 
         def extract(self, clips):

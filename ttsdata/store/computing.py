@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +41,7 @@ class Computation:
         self._catalogs = {name: inventory.catalog(p.prefix) for name, p in job.products.items()}
         self._generations = dict.fromkeys(job.products, "")
         self._fingerprints = np.zeros((len(clips), 2), np.uint64)  # until a clip has been read
+        self._executors = ExitStack()  # so that one Ray cluster serves all stages
         self.texts = texts_of(clips, job)
         self.is_kept = np.ones(len(clips), bool)
         self.failures: dict[int, ClipFailure] = {}
@@ -51,6 +53,10 @@ class Computation:
             seen = pa.concat_tables([seen, self._catalogs[LENGTH].rows.select(seen.schema.names)])
         found = pc.index_in(self._clips["stamp"], seen["stamp"])
         self._fingerprints = as_keys(seen["fingerprint"].take(found))
+        with self._executors:
+            self._run_stages(options)
+
+    def _run_stages(self, options: PrepareOptions) -> None:
         pending = list(self._job.products.values())
         while pending and self.is_kept.any():
             stage = self._next_stage(pending, options)
@@ -165,8 +171,8 @@ class Computation:
         )
         on_gpu = any(_is_on_gpu(product) for product in stage)
         new: dict[str, list[ShardSummary]] = {product.name: [] for product in stage}
+        executor = self._executors.enter_context(open_executor(*where, clips=len(due)))
         with (
-            open_executor(*where, clips=len(due)) as executor,
             progress_bar("Preparing", len(due), shown=shows_progress(options.progress)) as advance,
             ThreadPoolExecutor(1) as syncing,  # a head start, so that the commit waits less
         ):

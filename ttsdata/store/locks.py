@@ -26,6 +26,9 @@ def exclusive(path: Path, *, is_brief: bool = False) -> Iterator[bool]:
     """Wait for as long as another process holds it. Yields False where there are no locks."""
     lock = filelock.FileLock(path)
     try:
+        if fcntl is not None:  # without flock, filelock would wait for ever on an old lock file
+            with path.open("ab") as file:
+                fcntl.flock(file, fcntl.LOCK_UN)
         try:
             lock.acquire(timeout=0)
         except filelock.Timeout:
