@@ -23,6 +23,7 @@ PARTS = (
     "training",
     "scale",
     "layouts",
+    "checksums",
     "slices",
     "parquet",
     "phonemes",
