@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from ttsdata.corpus.finding.files import (
@@ -44,6 +44,8 @@ class ReadRequest:
         encoding: str = "utf-8-sig",
         require_audio: bool = True,
     ) -> None:
+        check_type("format", format, str | None)
+        check_type("subsets", subsets, str | Iterable | None)
         forget_listings()
         listed = path if isinstance(path, list | tuple) else [path]
         self._sources = [source if _is_loaded(source) else _resolved(source) for source in listed]

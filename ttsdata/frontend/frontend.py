@@ -21,6 +21,7 @@ from ttsdata.frontend.scripts import count_letters
 from ttsdata.frontend.settings import ASSUMED_ENGLISH, AssumedLanguage, Normalizer, TextSettings
 from ttsdata.frontend.spoken_texts import SpokenTexts, TextColumns, read_all
 from ttsdata.frontend.tokenizer_lookup import settings_of
+from ttsdata.options import check_type
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.tokenizers.base import as_tensor, checked_text, checked_texts
 from ttsdata.tokenizers.files import PathLike
@@ -56,6 +57,7 @@ class TextFrontend:
         g2p: str | None = None,
     ) -> None:
         brought = settings_of(tokenizer, normalizer)
+        check_type("fold_letters", fold_letters, bool | None)
         settings = brought.overridden(normalizer, language, fold_letters, lowercase, g2p)
         self.tokenizer, self.normalizer, self._language = settings[:3]
         self.fold_letters, self.lowercase, self.g2p = settings[3:]

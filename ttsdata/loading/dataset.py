@@ -88,6 +88,8 @@ class TTSDataset(Dataset[Example]):
         cache_limit: str | float | None = None,
     ) -> None:
         check_type("seed", seed, int)
+        check_type("features", features, bool)
+        check_type("waveforms", waveforms, bool | None)
         steps = Transforms(augment=augment or (), transforms=transforms or (), train=train)
         steps = steps if train else steps.copied(train=False)
         content = ContentOptions(

@@ -236,7 +236,8 @@ def warn_of_changes(saved: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
 
 
 def positive_or_none(value: Any, name: str) -> int | None:
-    if value is not None and (isinstance(value, str) or not 1 <= value < 2**62 or value % 1):
+    is_number = hasattr(value, "__float__")
+    if value is not None and (not is_number or not 1 <= value < 2**62 or value % 1):
         raise UsageError(f"{name} must be a positive whole number, not {value!r}.")
     return None if value is None else int(value)
 
