@@ -11,6 +11,7 @@ import pytest
 
 from tests.corpus import writers
 from tests.corpus.writers import ids, kinds, put, samples_of, synthetic
+from ttsdata import TTSDataset, prepare
 from ttsdata.cli.main import main
 from ttsdata.corpus import Corpus, export_corpus, read_corpus
 from ttsdata.errors import PathError, TTSDataError, UsageError
@@ -107,6 +108,14 @@ def test_a_manifest_on_a_web_server_is_read_and_its_signature_not_kept(tmp_path,
     assert (len(corpus), [kind for _, kind in kinds(corpus)]) == (6, ["missing_audio"] * 3)
     assert all(path.startswith("/corpus/") and "other" not in path for path in asked)
     assert "hush" not in str([corpus.table.to_pylist(), corpus.problems, corpus.origin])
+
+
+def test_a_password_in_a_url_serves_training_and_reaches_no_file(tmp_path, site):
+    writers.jsonl(tmp_path / "corpus", synthetic())
+    url = site[0].replace("://", "://me:hush@") + "/corpus/manifest.json"
+    prepare(url, tmp_path / "store", num_workers=0)
+    assert TTSDataset(url, cache_dir=tmp_path / "cache")[1].features.shape[1] == 80
+    assert not [p for p in tmp_path.rglob("*") if p.is_file() and b"hush" in p.read_bytes()]
 
 
 def test_a_record_does_not_choose_where_we_connect(site):

@@ -152,6 +152,11 @@ def test_bad_shares_are_refused(sources, options, message):
         Mix(sources, **options).sampler()
 
 
+def test_a_mix_in_a_list_is_refused_since_it_would_lose_its_shares(sources):
+    with pytest.raises(TTSDataError, match="cannot hold a Mix"):
+        TTSDataset([Mix(sources), sources["big"]])
+
+
 def test_sources_with_different_spectrograms_are_refused(sources, tmp_path):
     other = prepare(sources["mine"], tmp_path, mel=LogMel(n_mels=40))
     with pytest.raises(TTSDataError, match="n_mels") as raised:

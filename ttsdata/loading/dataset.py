@@ -112,7 +112,7 @@ class TTSDataset(Dataset[Example]):
         )
         clips = open_clips(source, options)
         if waveforms is None:
-            given = [s for s in clips.stores if s._files.home == s._files.root] or clips.stores[:1]
+            given = [s for s in clips.stores if not s._files.is_in_cache] or clips.stores[:1]
             waveforms = not steps.augment and all(store.holds("waveform") for store in given)
         self._start(clips, features=features, waveforms=waveforms, seed=int(seed))
         self._set_up(steps)

@@ -29,6 +29,8 @@ def open_clips(source: Any, options: SourceOptions) -> Clips:
             raise UsageError("select= is for a corpus. Select before you prepare the store.")
         return open_store(_as_store(source, options), options)
     is_list = isinstance(source, list | tuple)
+    if is_list and any(hasattr(one, "_open_clips") for one in source):
+        raise UsageError("A list cannot hold a Mix. Make all of them sources of one Mix.")
     if is_list and any(map(is_read, source)):
         clips = _open_list(source, options)
     else:

@@ -18,12 +18,18 @@ from ttsdata.store.store import Store
 
 
 class Recordings:
-    """`audio` is the column of the store's clips, which is needed only if it is in memory."""
+    """`audio` is the column of the store's clips, for what the index does not hold.
+
+    That is audio in memory, and the credentials in URLs.
+    """
 
     def __init__(self, store: Store, job: Job, audio: pa.ChunkedArray | None = None) -> None:
         self._store, self._extraction = store, Extraction(job)
-        is_in_memory = audio is not None and pc.struct_field(audio, "data").null_count < len(audio)
-        self._in_memory = audio if is_in_memory else None
+        self._in_memory = None
+        if audio is not None:
+            has_bytes = pc.struct_field(audio, "data").null_count < len(audio)
+            paths = (pc.struct_field(column, "path") for column in (audio, store.index["audio"]))
+            self._in_memory = audio if has_bytes or not pa.ChunkedArray.equals(*paths) else None
 
     def samples(self, position: int) -> Samples:
         return self._decode(position, {}).samples

@@ -97,7 +97,7 @@ def parse_header(files: StoreFiles, data: bytes | None = None) -> Header | None:
     version, checksum = facts.get("version"), facts.pop("checksum", None)
     is_flipped = checksum in (None, digest({**facts, "version": VERSION}))
     if isinstance(version, int) and version > VERSION:
-        if is_flipped and files.home != files.root:  # the cache mends itself
+        if is_flipped and files.is_in_cache:  # the cache mends itself
             return None
         raise StoreError(
             f"The store at {files.location} has format version {version}, from a newer ttsdata; "

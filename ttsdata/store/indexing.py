@@ -18,6 +18,7 @@ from ttsdata.store.header import Header, files_of
 from ttsdata.store.job import LENGTH, Job
 from ttsdata.store.part import KEPT, array_types, main_product, with_places
 from ttsdata.store.shards import ArrayType, ShardSummary
+from ttsdata.urls import SECRETS
 
 LABELS = ["id", "text", "speaker", "language", "where"]
 _EDITION_SCHEMA = pa.schema(
@@ -34,6 +35,7 @@ def make_index(clips: pa.Table, kept: Sequence[str], job: Job, work: Computation
     """A row for each clip that was kept, in the corpus's order."""
     fields = clips["audio"].flatten()
     fields[1] = pa.nulls(len(clips), pa.large_binary())  # where the audio is, never its bytes
+    fields[0] = pc.replace_substring_regex(fields[0], SECRETS, r"\1\2")
     columns = {name: clips[name] for name in [*LABELS, "stamp"]}
     columns["audio"] = pc.make_struct(*fields, field_names=clips["audio"].type.names)
     columns |= {KEPT + name: clips[KEPT + name] for name in kept}

@@ -61,7 +61,7 @@ class Inventory:
         files, size = self._files, self._shards[name]
         # An interrupted run's shard may never have reached the disk. The cache can afford to find
         # that out when a clip is read, and a bucket takes a file whole or not at all.
-        is_stray = name not in self.sizes and files.home == files.root and not files.is_remote
+        is_stray = name not in self.sizes and not (files.is_in_cache or files.is_remote)
         with suppress(DamageError):
             files.check_size(name, self.sizes.get(name, size), size)
             if self._verify or is_stray or name in self._suspects:

@@ -1,6 +1,7 @@
 """From the path or URL that a user gives to a store's files."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from ttsdata.urls import file_system, is_url, without_secrets
 
 EDITIONS = "editions"  # in the cache, the folder of the stores that share its shards
 CACHE_MARK = "README.txt"
+# A pattern, a query or a file. Asked for a name below one, a server may refuse, or send the file.
+_CORPUS_URL = re.compile(r"[*?{]|\.(jsonl?|[ct]sv|txt|list|tar|parquet|gz)$", re.IGNORECASE)
 
 
 def cache_root(cache_dir: str | os.PathLike[str] | None) -> Path:
@@ -44,6 +47,6 @@ def is_store(path: Any) -> bool:
     """Whether this is the path or URL of a store, if only of an unfinished or damaged one."""
     if not isinstance(path, str | os.PathLike):
         return False
-    if is_url(path) and set("*?{") & set(without_secrets(str(path))):  # a corpus's shards
+    if is_url(path) and _CORPUS_URL.search(str(path)):
         return False
     return any(map(files_at(path).has, (HEADER, LOCK)))

@@ -73,6 +73,6 @@ def _current(files: StoreFiles, wanted: Header, options: PrepareOptions) -> Stor
 
 
 def _has_old_editions(files: StoreFiles) -> bool:
-    if files.is_remote or files.home != files.root or not os.access(files.root, os.W_OK):
+    if files.is_remote or files.is_in_cache or not os.access(files.root, os.W_OK):
         return False
     return len(files.sizes(TABLES, "edition-")) + len(files.sizes(TABLES, "index-")) > 1
