@@ -57,6 +57,8 @@ class Case(NamedTuple):
 
     name: str = ""
     is_guess: bool = False
+    # Whether a verb may call for the accusative instead.
+    may_be_object: bool = False
 
 
 class Locale(NumberWords):

@@ -34,9 +34,17 @@ def number_rule(locale: Locale) -> Rule[Locale]:
         is_long &= not following[:1].isalpha() and before(match)[-1:] != "第"
         is_ordinal = following[:2] == ". " and following[2:3].islower()
         is_padded = len(written) == 2 and written[0] == "0" and not say.usage.is_unspaced
-        return guess(say.at(match).in_sentence(match), is_long or is_ordinal or is_padded)
+        is_open = is_long or is_ordinal or is_padded or _may_be_code(match, say)
+        return guess(say.at(match).in_sentence(match), is_open)
 
     return number
+
+
+def _may_be_code(match: Match, say: Locale) -> bool:
+    """Whether a number may go by its digits, as in "CA1234" and "Notruf 112 wählen"."""
+    if len(match[0]) < 3 or not match[0].isdigit():
+        return False
+    return bool(re.search("[A-Z]$", before(match))) or _follows_phone_word(match, say)
 
 
 @rule(DIGITS, rf"(?<![\d/])(?<!\d[.,]){FRACTION}")
@@ -92,7 +100,8 @@ def phone_number(match: Match, say: Locale) -> str | None:
     has_code = length >= 8 and (written[0] in "+0" or "(" in written) and not is_date
     has_code &= not (is_amount and "000" in groups) and (len(groups) > 1 or length > 9)
     is_named = _follows_phone_word(match, say) and not is_date and not written.endswith("00000")
-    is_named &= length >= 7 or (written.isdigit() and not word_after(match))
+    is_postcode = length >= 5 and not written.endswith("00")
+    is_named &= length >= 7 or (written.isdigit() and (is_postcode or not word_after(match)))
     is_grouped = length >= 9 and len(groups) > 2 and "-" in written and "." not in written
     if not (has_code or is_named or is_grouped):
         return None

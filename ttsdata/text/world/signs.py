@@ -71,6 +71,9 @@ def sign_rules(locale: Locale) -> list[Rule[Locale]]:
             )
         if sign == "=" and "=" in lead[-1:] + following[:1]:
             return None
+        if sign == "+" and following[:1].islower() and not lead[-1:].isdigit():
+            # A stress mark, as in "мол+око".
+            return guess(words[sign])
         is_power = lead[-1:].isdigit() and following[:1] in tuple("-" + DIGITS)
         return words[sign] if sign != "^" or is_power else None
 

@@ -86,6 +86,8 @@ class Chinese(EastAsian):
         return NO_GENDER if "分之" in noun else super().gender_of(noun)
 
     def counted(self, digits: str, following: str) -> str:
+        # The measure word of "2-3天" comes after the range.
+        following = re.sub(r"^[-–~～到至]\d+", "", following)
         if digits != "2" or not following[:1].isalpha() or _SERIES.match(following):
             return self.number(digits)
         return self._in_script("两") if _MEASURES.match(following) else guess("二")

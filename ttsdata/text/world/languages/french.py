@@ -2,8 +2,9 @@
 
 import re
 
+from ttsdata.text.characters import FRACTION_SLASH
 from ttsdata.text.draft import join
-from ttsdata.text.scanner import DIGITS, Match, rule
+from ttsdata.text.scanner import DIGITS, Match, rule, word_before
 from ttsdata.text.tables import word_set
 from ttsdata.text.world.languages.romance import HERS, HIS, Romance
 from ttsdata.text.world.lexicon import FEMININE, Noun
@@ -21,8 +22,14 @@ def _second(match: Match, say: Romance) -> str:
     return "second" + match[1]
 
 
+@rule("1", rf"1[/{FRACTION_SLASH}]2[ -](?=[^\W\d_])")
+def _half_after_article(match: Match, say: Romance) -> str | None:
+    """ "Une 1/2 heure" has its article already."""
+    return "demi-" if word_before(match).lower() in ("un", "une", "le", "la", "en") else None
+
+
 class French(Romance):
-    rules = (_second, ordinal_rule(_ENDINGS))
+    rules = (_second, _half_after_article, ordinal_rule(_ENDINGS))
     usage = Usage(
         names="USD=dollar/dollars; EUR=euro/euros; GBP=livre/livres; JPY=yen/yens;CHF=franc/francs",
         symbols="ko Ko=kB; Mo=MB; Go=GB; To=TB; mn=min",
@@ -40,19 +47,20 @@ class French(Romance):
         before_dates="le du au",
         after_times="h heures",
         near_scores="score gagné perdu échelle",
-        before_phones="tél tel téléphone portable fax appelez composez; est le au",
+        before_phones="tél tel téléphone portable fax appelez composez postal; est le au",
         eras="av.J.-C=avant Jésus-Christ; apr.J.-C ap.J.-C=après Jésus-Christ",
         decimals_in_pairs=True,
     )
     function_words = word_set("""
         à a après au aux avec contre d dans de des du en est et l la le les mais ou par pour que
         qui sans sont sous sur vers""")
-    exceptions = r"(?:comité|silence|murmure|hectare)s?"
+    either = r"(?!mois$|fois$|saison|maison).*(?:[^st]ion(?<!illion)|[sç]on|eur|[^i]té|ié|oi)s?"
+    exceptions = r"(?:comité|silence|murmure|hectare|squelette|cimetière|mois)s?"
     feminine = (
         r"(?:.*(?:tion|sion|ette|ance|ence|ure|ité|elle|ière)|femme|fille|personne|minute|seconde"
         r"|semaine|année|journée|nuit|page|place|ville|maison|voiture|tasse|cuillère|pièce|tonne"
-        r"|chambre|équipe|victoire|école|pomme|bouteille|chose|victime|roupie|.*calorie|once|part"
-        r"|main|dent|clé|fleur|couleur|saison|.*seconde)s?|fois|voix"
+        r"|chambre|équipe|victoire|école|pomme|bouteille|chose|victime|roupie|.*calorie|once"
+        r"|main|dent|clé|fleur|couleur|saison|.*seconde|mer|fin|forêt|eau|peau|part|mort|tribu)s?|fois|voix"
     )
     masculine = r".*(?:[^es]|age|isme|mètre|gramme|litre|homme|degré)[sx]?|mois|pays"
     conjunction = "et"

@@ -18,10 +18,13 @@ _BEFORE_EN = word_set("""
 _BEFORE_E = word_set("der die das eine seine ihre meine unsere jede jeder jedes ins ans aufs")
 _POSSESSIVES = word_set("ein sein ihr mein dein unser")
 _DATIVE = word_set("ab aus bei mit nach seit von zu")
+_ACCUSATIVE = word_set("durch für gegen ohne um")
 _EITHER_CASE = word_set("an auf in über unter vor zwischen")
 _PREPOSITIONS = _DATIVE | _EITHER_CASE | word_set("bis während")
 _OPENERS = word_set("Aber Damit Dann Das Der Die Dies Doch Er Es Ich Im In Sie Und Wir")
-_NOT_LABELS = word_set("auch dann dazu etwa für mindestens noch nur und") | _PREPOSITIONS
+_NOT_LABELS = (
+    word_set("auch dann dazu etwa für mindestens noch nur und") | _PREPOSITIONS | _ACCUSATIVE
+)
 _FEMININE = re.compile(
     r".*(?:e|ung|heit|keit|schaft|ion|tät|zeit|zahl|frau|person|nacht|stadt|hand|tür|mark|lira)"
 )
@@ -40,6 +43,12 @@ _NEUTER_ENDS = (
     "hundert",
     "quartal",
     "pfund",
+    "prozent",
+    "grad",
+    "byte",
+    "volt",
+    "watt",
+    "hertz",
 )
 
 
@@ -144,7 +153,8 @@ class German(Locale):
         before_times="um",
         after_times="Uhr h",
         near_scores="gewann gewannen gewonnen siegte siegten verlor verloren endstand sieg maßstab",
-        before_phones="tel telefon rufnummer fax handy notruf; nummer nr ist lautet unter",
+        before_phones="tel telefon rufnummer fax handy notruf postleitzahl plz pin;"
+        " nummer nr ist lautet unter",
         before_years="anno jahr jahre jahres seit",
         eras="v.Chr=vor Christus; n.Chr=nach Christus",
         years_in_hundreds=True,
@@ -159,7 +169,9 @@ class German(Locale):
         if match[0][0] != "1" or match[0][1:2].isdigit():
             return Case()
         lead = word_before(match).lower()
-        return Case("dative" if lead in _DATIVE | _EITHER_CASE else "", False)
+        if lead in _ACCUSATIVE:
+            return Case("accusative")
+        return Case("dative" if lead in _DATIVE | _EITHER_CASE else "")
 
     def gender_of(self, noun: str) -> Gender:
         noun = noun.lower().partition(" ")[0]
@@ -168,8 +180,10 @@ class German(Locale):
         return Gender("neuter") if noun.endswith(_NEUTER_ENDS) else MASCULINE
 
     def cardinal(self, digits: str, gender: Gender) -> str:
-        if digits == "1" and gender != NO_GENDER and self.case.name:
+        if digits == "1" and gender != NO_GENDER and self.case.name == "dative":
             return "einer" if gender.name == "feminine" else "einem"
+        if digits == "1" and gender == MASCULINE and self.case.name == "accusative":
+            return "einen"
         return super().cardinal(digits, MASCULINE if gender.name == "neuter" else gender)
 
     def is_counting(self, match: Match) -> bool:
@@ -199,7 +213,8 @@ class German(Locale):
         if fraction.is_half:
             forms = {"feminine": "eine halbe", "masculine": "ein halber", "neuter": "ein halbes"}
             return guess(
-                forms.get(gender.name, "ein halb"), gender.name == "masculine" or self.case.name
+                forms.get(gender.name, "ein halb"),
+                gender.name == "masculine" or self.case.name == "dative",
             )
         if denominator < 3:
             return f"{self.whole(str(numerator))} durch {self.whole(str(denominator))}"

@@ -32,8 +32,19 @@ def _ordinal(match: Match, say: "Hindi") -> str | None:
     return re.sub("^एक (?=सौ$)", "", say.whole(digits)) + ending
 
 
+@rule(DIGITS, rf"(?<![\d:.,])(1[0-2]|0?[1-9])[:.](15|30|45)(?= ?बजे{_END})")
+def _quarter_hour(match: Match, say: Locale) -> str:
+    """Before "बजे", 1:30 is "डेढ़" and 7:45 "पौने आठ", though a speaker may also read the digits."""
+    quarters = int(match[2]) // 15
+    hour = int(match[1]) % 12 if quarters == 3 else int(match[1])
+    if (hour, quarters) == (0, 3):
+        return guess("पौन")
+    part = Fraction(hour, 1, 2) if quarters == 2 else Fraction(hour, quarters, 4)
+    return guess(say.fraction(part) or "")
+
+
 class Hindi(Locale):
-    rules = (_first_ordinals, _ordinal)
+    rules = (_first_ordinals, _ordinal, _quarter_hour)
     usage = Usage(
         names="INR=रुपया/रुपये; USD=डॉलर; GBP=पाउंड; EUR=यूरो; JPY=येन; KRW=वॉन; TRY=लीरा; RUB=रूबल;"
         "BDT=टका; NGN=नाइरा; °=डिग्री; t=टन; yr=साल; ft=फ़ुट",

@@ -22,6 +22,8 @@ _SINO_KOREAN = """
 _MOSTLY_NATIVE = "번 대 장 권 편 배 통"
 _COUNTER = re.compile(any_of(f"{_NATIVE} {_SINO_KOREAN} {_MOSTLY_NATIVE}".split()))
 _PARTICLE = re.compile("[은는이가을를의에와로]|으로|부터|까지|보다|입니|예요|였")
+_EMERGENCIES = ("112", "114", "119")
+_HONOURED = re.compile("(?:님|어르신|고객|승객|어른|성인)[은이]? ?$")
 _MONTHS = {"6": "유", "10": "시"}
 
 
@@ -64,7 +66,12 @@ class Korean(EastAsian):
     def in_sentence(self, match: Match) -> str:
         if before(match).endswith("제"):
             return self.number(match[0])
+        if match[0] in _EMERGENCIES and re.match(r"[에로번]| ?(?:신고|구조|구급)", after(match)):
+            return guess(self.phone([match[0]]))
         words = super().in_sentence(match)
+        if after(match).startswith("분") and _HONOURED.search(before(match)) and len(match[0]) < 3:
+            # "분" counts honoured people as well as minutes.
+            return guess(self.whole(match[0], "cardinal-native-attributive") + " ")
         return words.rstrip(" ") if after(match).startswith(" ") else words
 
     def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:

@@ -42,16 +42,21 @@ class Portuguese(Romance):
         before_times="às das",
         after_times="h hs horas min",
         near_scores="venceu perdeu placar escala",
-        before_phones="tel telefone telemóvel celular fax ligue whatsapp; é para o",
+        before_phones="tel telefone telemóvel celular fax ligue whatsapp cep; é para o",
         eras="a.C=antes de Cristo; d.C=depois de Cristo",
         decimals_in_pairs=True,
     )
     function_words = word_set("""
         a antes ao as até com contra da das de depois do dos e ela em era foi há mais menos na
         nas no nos o os ou para pela por que se é""")
-    exceptions = r"(?:dia|mapa|planeta|atleta|.*(?:ema|grama|ista)|idioma|clima)s?"
+    either = r"(?:(?!entrev|conqu|rev).{3,}ista|atleta|colega|guia)s?|.*(?<![çsm])(?<!lh)ão"
+    exceptions = (
+        r"(?:dia|mapa|planeta|atleta|pijama|idioma|clima|drama|panorama|aroma|diploma|sintoma"
+        r"|fantasma|(?!g|alg).*ema|.*grama|(?!entrev|conqu|rev).{3,}ista)s?|coraç(?:ão|ões)"
+    )
     feminine = (
         r".*(?:as?|ção|ções|dades?|gem|gens)|mulher(?:es)?|vez(?:es)?|colher(?:es)?|noites?|partes?"
+        r"|.*s(?:ão|ões)|(?:mão|irmã|maçã|manhã|foto|moto|tribo)s?|(?:flor|cor|dor|luz|voz|cruz)(?:es)?"
     )
     masculine = (
         r".*(?:os?|[oa]r(?:es)?|lhões|bytes?|[tz]s?|us?)|mês|meses|home(?:m|ns)|mil"

@@ -22,7 +22,9 @@ _ARTICLES = word_set("il al del dal nel el o no do ao")
 class Romance(Locale):
     # Words after a number that are no nouns.
     function_words: ClassVar[frozenset[str]]
-    # Patterns for nouns: exceptions that are masculine, the feminine ones, then the masculine ones.
+    # Patterns for nouns, in order: those that may have either gender, exceptions that are
+    # masculine, the feminine ones, then the masculine ones.
+    either: ClassVar[str] = "(?!)"
     exceptions: ClassVar[str]
     feminine: ClassVar[str]
     masculine: ClassVar[str]
@@ -34,11 +36,12 @@ class Romance(Locale):
 
     def gender_of(self, noun: str) -> Gender:
         noun = re.split("[ -]", noun.lower())[0]
+        is_open = bool(re.fullmatch(self.either, noun))
         if re.fullmatch(self.exceptions, noun):
-            return MASCULINE
+            return Gender("masculine", is_open)
         if re.fullmatch(self.feminine, noun):
-            return FEMININE
-        return Gender("masculine", is_guess=not re.fullmatch(self.masculine, noun))
+            return Gender("feminine", is_open)
+        return Gender("masculine", is_open or not re.fullmatch(self.masculine, noun))
 
     def is_counting(self, match: Match) -> bool:
         noun = word_after(match)

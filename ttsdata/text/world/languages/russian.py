@@ -4,10 +4,11 @@ import re
 
 from ttsdata.languages import Tag
 from ttsdata.text.draft import guess, join
-from ttsdata.text.scanner import Match, after, before, word_after
+from ttsdata.text.scanner import Match, after, word_after, word_before
 from ttsdata.text.tables import word_set, word_table
 from ttsdata.text.world.languages import russian_grammar as grammar
 from ttsdata.text.world.languages import russian_ordinals as ordinals
+from ttsdata.text.world.languages.russian_case import NOUN, case_at
 from ttsdata.text.world.languages.russian_grammar import (
     ACCUSATIVE,
     GENITIVE,
@@ -16,16 +17,19 @@ from ttsdata.text.world.languages.russian_grammar import (
     NOMINATIVE,
     PREPOSITIONS,
     decline_adjective,
+    ends_in_one,
 )
 from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender, Noun
 from ttsdata.text.world.locale import Case, Fraction, Locale
 from ttsdata.text.world.usage import Usage
 
-_LEAD = re.compile(r"(?:^|[\s(«\"])([а-яё-]+) (?:[-+−$€]|\d+[-–])?$")
-_NOUN = re.compile(r"(?:(?:[-–]| или | и )\d+)? (?:[а-яё]+[ыи]х )?([а-яё]+)")
 _FUNCTION_WORDS = word_set("а и или но же ли не это как что был была было были уже") | set(
     PREPOSITIONS
 )
+# "5 этаж" is the fifth floor, since five floors are "5 этажей".
+_SERIES = word_set("век год день класс курс месяц номер подъезд ряд сезон том тур час этаж этап")
+# Two to four of these are "двое", "трое" and "четверо".
+_COLLECTIVES = word_set("детей людей суток ребят саней ножниц брюк часов")
 _POWERS = {12: "триллионный", 9: "миллиардный", 6: "миллионный", 3: "тысячный"}
 _PER = word_table("час=в час; минута=в минуту; секунда=в секунду; год=в год; тонна=на тонну")
 _MOST_DECIMALS = 6
@@ -51,7 +55,7 @@ class Russian(Locale):
         equals="равно",
         point="запятая",
         near_scores="счёт счет счётом счетом",
-        before_phones="тел телефон факс звоните телефону; по",
+        before_phones="тел телефон факс звоните телефону индекс; по",
     )
 
     def __init__(self, tag: Tag) -> None:
@@ -62,19 +66,7 @@ class Russian(Locale):
         }
 
     def case_at(self, match: Match) -> Case:
-        found, following = _LEAD.search(before(match).lower()), after(match)
-        lead = found[1] if found else ""
-        is_bare = not re.search(r"[^\d\s.,]", match[0])
-        noun = _NOUN.match(following) if is_bare else None
-        if noun and (case := grammar.case_of_plural(noun[1])):
-            return Case(case)
-        if lead == "в" and not is_bare and ":" not in match[0] and following.startswith(" от "):
-            return Case(LOCATIVE)
-        if lead in ("с", "со"):
-            # "From" or "with": a range shows which.
-            is_range = re.match(r"(?: \w+)? (?:до|по) ", following) or ":" in match[0]
-            return Case(GENITIVE, not is_range and not noun)
-        return Case(PREPOSITIONS.get(lead, NOMINATIVE))
+        return case_at(match)
 
     def gender_of(self, noun: str) -> Gender:
         first = noun.partition(" ")[0]
@@ -86,7 +78,9 @@ class Russian(Locale):
         if self.case.name == LOCATIVE:
             # The spell-out rules leave twenty and thirty undeclined here.
             words = words.replace("дцать", "дцати")
-        return re.sub("^одн[а-я]+ (?=тысяч)", "", words)
+        # Only "одна" and "тысяча" change in the accusative.
+        is_open = self.case.may_be_object and re.search(r"\b(?:одна|тысяча)\b", words)
+        return guess(re.sub("^одн[а-я]+ (?=тысяч)", "", words), is_open)
 
     def ordinal(self, digits: str, gender: str, case: str) -> str:
         """The spell-out rules lack round ordinals such as "девятисотый", so they are built here."""
@@ -119,19 +113,28 @@ class Russian(Locale):
             if year := ordinals.bare_year(match, self):
                 return year
             return guess(self.number(written), not self.is_counting(match))
-        found, digits = _NOUN.match(after(match)), self.split(written)[0]
+        found, digits = NOUN.match(after(match)), self.split(written)[0]
         if not found or found[1] in _FUNCTION_WORDS or self.split(written)[1]:
-            return self.number(written)
+            # The noun that "от 1 до 2 недель" agrees with comes later.
+            is_open = ends_in_one(digits) and re.match(r" до \d+ [а-я]", after(match))
+            return guess(self.number(written), is_open)
         noun, case = found[1], self.case.name
-        if digits[-1] == "1" and digits[-2:] != "11":
+        if noun in ("утра", "вечера", "ночи") and word_before(match).lower() == "в":
+            return "час" if written == "1" else self.number(written)
+        if ends_in_one(digits):
             return self._one(match, noun)
+        if noun in _SERIES and case in _DIRECT:
+            return guess(self.ordinal(digits, "masculine", case))
         if case == ACCUSATIVE and noun[-1] == "е" and noun not in ("кофе", "кафе"):
             # A noun in the singular is not counted: "в 5 классе", "на 3 этаже".
             is_feminine = noun in ("главе", "странице", "неделе", "минуте", "школе", "группе")
             return guess(self.ordinal(digits, "feminine" if is_feminine else "masculine", LOCATIVE))
         if digits[-1] in "234" and digits[-2:-1] != "1" and case in _DIRECT:
             if noun.endswith(("ов", "ев", "ей")):
-                return self.in_case(Case(GENITIVE)).number(written)
+                # Only living things as an object are counted so: "вижу двух студентов".
+                is_object = case == ACCUSATIVE or self.case.may_be_object
+                words = self.in_case(Case(GENITIVE)).number(written)
+                return guess(words, noun in _COLLECTIVES or not is_object)
             gender, is_open = grammar.gender_after_two(noun)
             return guess(self.number(written, Gender(gender)), is_open)
         # A noun in a form that no cardinal takes calls for an ordinal: "5 глава", "20 века".
@@ -144,6 +147,9 @@ class Russian(Locale):
         case = self.case.name
         if case in _DIRECT and noun[-1] in "ую":
             case = ACCUSATIVE
+        elif case == ACCUSATIVE and noun[-1] in "ая" and not noun.endswith("мя"):
+            # A living thing: "на одного человека".
+            case = GENITIVE
         elif case == ACCUSATIVE and noun[-1] == "е":
             case = LOCATIVE
         elif case == GENITIVE and noun.endswith(("ом", "ем", "ью")):
@@ -151,6 +157,11 @@ class Russian(Locale):
         gender, is_open = grammar.gender_after_one(noun, case)
         # "1 место" is as likely the first place.
         is_open |= noun.startswith(("мест", "класс", "этаж", "век", "глав", "курс", "том", "част"))
+        # A noun with no singular takes "одни".
+        is_open |= noun in ("сутки", "часы", "брюки", "ножницы", "очки")
+        # "Встретил 21 студента" has no feminine noun, and "1 дверью" no accusative.
+        is_open |= self.case.may_be_object and noun[-1] in "ая"
+        is_open |= self.case.is_guess or (case == ACCUSATIVE and noun.endswith("ью"))
         return guess(self.in_case(Case(case)).number(match[0], Gender(gender)), is_open)
 
     def is_counting(self, match: Match) -> bool:
@@ -162,12 +173,14 @@ class Russian(Locale):
         parts = self._parts(
             decimals, self.ordinal("1" + "0" * len(decimals), "masculine", NOMINATIVE)
         )
-        return guess(join([self._parts(whole, "целый"), parts]), self.case.is_guess)
+        # 1,5 is more often said "полтора".
+        is_open = self.case.is_guess or (whole, decimals) == ("1", "5")
+        return guess(join([self._parts(whole, "целый"), parts]), is_open)
 
     def _parts(self, digits: str, name: str) -> str:
         """Count parts that an adjective names: "одна пятая", "две пятых"."""
         case = self.case.name
-        if digits.endswith("1") and not digits.endswith("11"):
+        if ends_in_one(digits):
             name = decline_adjective(name, "feminine", case)
         else:
             name = decline_adjective(name, "plural", GENITIVE if case in _DIRECT else case)

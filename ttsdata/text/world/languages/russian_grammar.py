@@ -19,9 +19,16 @@ _THIRD = word_table("""
 PREPOSITIONS = word_table(f"""
     без до из от у для около после более менее больше меньше свыше порядка против кроме среди вместо
     из-за течение старше младше выше ниже дольше с со нет достиг достигла достигло достигли
-    достигает достигают начале конце середине={GENITIVE}; к ко благодаря согласно={DATIVE};
+    достигает достигают достичь достигнет начале конце середине вокруг возле вблизи ради внутри
+    сверх помимо накануне дороже дешевле хватает хватило хватит возрасте размере высоте глубине
+    расстоянии количестве пределах протяжении рамках уровне помощью={GENITIVE}; к ко благодаря согласно={DATIVE};
     над перед между={INSTRUMENTAL}; о об при={LOCATIVE};
     в во на за под через по про спустя={ACCUSATIVE}""")
+
+
+def ends_in_one(digits: str) -> bool:
+    """Whether the noun after this number is in the singular, as after 21 but not 11."""
+    return digits.endswith("1") and not digits.endswith("11")
 
 
 def decline_adjective(masculine: str, gender: str, case: str) -> str:
@@ -60,7 +67,7 @@ def decline_name(genitive: str, gender: str, case: str) -> str:
 
 def case_of_plural(noun: str) -> str | None:
     """The case that only this ending can have, as in "книгах", "книгами" and "книгам"."""
-    if len(noun) < 4:
+    if len(noun) < 4 or noun.endswith(("реклам", "драм", "панорам", "черепах", "рубах", "монах")):
         return None
     if noun.endswith(("ах", "ях")):
         return LOCATIVE
@@ -69,7 +76,7 @@ def case_of_plural(noun: str) -> str | None:
     return DATIVE if noun.endswith(("ам", "ям")) else None
 
 
-_MASCULINE_IN_A = re.compile("(?:мужчин|дедушк|юнош|дяд|пап|коллег|судь)[аяыи]|пути")
+_MASCULINE_IN_A = re.compile("(?:мужчин|дедушк|юнош|дяд|пап|коллег|судь)[аяыи]|пути|кофе|евро")
 # After a number that ends in one: the endings of a feminine noun or adjective in each case.
 _FEMININE = {
     NOMINATIVE: "[ая]|[чшжщ]ь|сть",

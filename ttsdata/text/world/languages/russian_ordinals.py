@@ -88,6 +88,11 @@ def case_of_day(match: Match) -> str:
     governed = PREPOSITIONS.get(lead)
     if governed in (DATIVE, INSTRUMENTAL, LOCATIVE):
         return governed
+    if lead == "с" and "поздрав" in before(match).lower():
+        return INSTRUMENTAL
+    if re.match(r"(?: [а-я]+)? [-–—] [а-я]", after(match)) and not governed:
+        # The subject of "9 мая — праздник".
+        return NOMINATIVE
     return NOMINATIVE if lead in _BEFORE_NAMED_DAYS else GENITIVE
 
 

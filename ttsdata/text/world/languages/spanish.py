@@ -59,7 +59,7 @@ class Spanish(Romance):
         before_times="las",
         after_times="h hs hrs horas",
         near_scores="ganó perdió marcador resultado escala",
-        before_phones="tel teléfono móvil celular fax llame llama llamar; es al número",
+        before_phones="tel teléfono móvil celular fax llame llama llamar postal; es al número",
         eras="a.C=antes de Cristo; d.C=después de Cristo",
         decimals_in_pairs=True,
     )
@@ -67,12 +67,16 @@ class Spanish(Romance):
         a al antes bajo como con contra de del desde después e el en entre era es está fue ha
         había hacia hasta la las le lo los más menos no o para pero por que se según si sin
         sobre son su tras u y""")
+    either = r"(?:(?!entrev|autop|conqu|rev).{3,}ista|atleta|policía|guía|colega|radio)s?"
     exceptions = (
-        r"(?:día|mapa|planeta|atleta|.*(?:ema|grama|ista)|idioma|clima)s?|(?:av|cam)i[oó]n(?:es)?"
+        r"(?:día|tranvía|mapa|planeta|atleta|policía|pijama|idioma|clima|drama|panorama|aroma|diploma"
+        r"|síntoma|fantasma|enigma|(?!cr|y|g).*ema|.+grama|(?!entrev|autop|conqu|rev).{3,}ista)s?"
+        r"|(?:av|cam|gu|gorr)i[oó]n(?:es)?|paraguas"
     )
     feminine = (
         r".*(?:as?|ión|iones|dad|dades)|mujer(?:es)?|ve(?:z|ces)|manos?|fotos?|motos?|ley(?:es)?"
         r"|(?:noche|calle|parte|clase|torre|muerte|nave|tarde|fuente|especie|serie)s?|flor(?:es)?"
+        r"|labor(?:es)?|raz[oó]n(?:es)?"
     )
     masculine = (
         r".*(?:os?|[oa]r(?:es)?|ajes?|ón|ones|bytes?)|mes(?:es)?|país(?:es)?|mil"

@@ -1,0 +1,67 @@
+"""The case of a Russian number, as far as the words on each side of it show."""
+
+import re
+
+from ttsdata.text.scanner import Match, after, before
+from ttsdata.text.tables import word_set
+from ttsdata.text.world.languages.russian_grammar import (
+    ACCUSATIVE,
+    DATIVE,
+    GENITIVE,
+    LOCATIVE,
+    NOMINATIVE,
+    PREPOSITIONS,
+    case_of_plural,
+    ends_in_one,
+)
+from ttsdata.text.world.locale import Case
+
+NOUN = re.compile(r"(?:(?:[-–]| или | и )\d+)? (?:[а-яё]+[ыи]х )?([а-яё]+)")
+_LEAD = re.compile(r"(?:^|[\s(«\"])([а-яё-]+) (?:[-+−$€]|\d+[-–])?$")
+# The preposition and the noun of the first number in "около 5 книг или 6".
+_EARLIER = re.compile(r"([а-яё-]+) \d[\d,]*( [а-яё]+)? (?:и|или) $")
+_ABSENT = re.compile(r"\bне (?:было|будет|име[а-я]+) $")
+# "В районе пяти часов", but "в нашем районе пять школ".
+_OFTEN_BEFORE_GENITIVE = word_set("районе составе ранее раньше позднее позже")
+# Endings of verbs that can have an object, and of nouns that are made from verbs.
+_VERB = re.compile(r"(?!был.?$|будет$).*(?:[аеиыя]л[аио]?|[аеиыуя]ть|[еёиаяую]т|[еёи]те|шь|[ую])")
+_VERBAL_NOUN = re.compile(r".{3,}(?:[нт]и(?:[еяию]|ем)|ци(?:[яию]|ей)|ств(?:[оаеу]|ом))")
+
+
+def _is_end_of_series(lead: str, preceding: str, following: str) -> bool:
+    """The numbers of "с 1 по 21 страницу" are ordinals, which agree with a noun further on."""
+    if lead == "по":
+        return bool(re.search(r"\bсо? \d+ по $", preceding))
+    return lead == "с" and bool(re.match(r" по \d", following))
+
+
+def case_at(match: Match) -> Case:
+    preceding, following = before(match).lower(), after(match)
+    lead = found[1] if (found := _LEAD.search(preceding)) else ""
+    is_bare, is_time = not re.search(r"[^\d\s.,]", match[0]), ":" in match[0]
+    noun = NOUN.match(following) if is_bare else None
+    if noun and (case := case_of_plural(noun[1])):
+        return Case(case)
+    if lead == "в" and not is_bare and not is_time and following.startswith(" от "):
+        return Case(LOCATIVE)
+    if _is_end_of_series(lead, preceding, following):
+        return Case(GENITIVE if lead == "с" else ACCUSATIVE, is_guess=is_bare)
+    if lead in ("с", "со"):
+        # "From" or "with": a range shows which.
+        is_range = re.match(r"(?: \w+)? (?:до|по) ", following) or is_time
+        return Case(GENITIVE, not is_range and not noun)
+    if lead == "по" and (noun or not is_bare) and ends_in_one(match[0].split()[0]) and not is_time:
+        # "По одному яблоку", but "по два яблока".
+        return Case(DATIVE)
+    if lead in PREPOSITIONS:
+        return Case(PREPOSITIONS[lead])
+    if (earlier := _EARLIER.search(preceding)) and earlier[1] in PREPOSITIONS:
+        # After a noun, the "и" may as well start another clause.
+        case = PREPOSITIONS[earlier[1]]
+        return Case(case, bool(earlier[2]) and case != ACCUSATIVE)
+    if _ABSENT.search(preceding):
+        return Case(GENITIVE)
+    if lead in _OFTEN_BEFORE_GENITIVE or (noun and _VERBAL_NOUN.fullmatch(lead)):
+        # "Участие пяти стран", but "расстояние пять метров".
+        return Case(GENITIVE, is_guess=True)
+    return Case(NOMINATIVE, may_be_object=bool(_VERB.fullmatch(lead)))
