@@ -9,8 +9,8 @@ from ttsdata.errors import UsageError, UsageTypeError
 _NAMES = """
 af afr afrikaans; ak aka akan; am amh amharic; ar ara arb arabic; az aze azerbaijani;
 be bel belarusian; bg bul bulgarian; bn ben bengali; bs bos bosnian; ca cat catalan; ccp chakma;
-chr cherokee; cs ces cze czech; cy cym wel welsh; da dan danish; de deu ger german; ee ewe;
-el ell gre greek; en eng english; eo epo esperanto; es sp spa spanish; et est estonian;
+chr cherokee; cs cz ces cze czech; cy cym wel welsh; da dk dan danish; de deu ger german; ee ewe;
+el gr ell gre greek; en eng english; eo epo esperanto; es sp spa spanish; et est estonian;
 eu eus baq basque; fa fas per pes persian farsi; ff ful fulah; fi fin finnish;
 fil tl tgl filipino tagalog; fo fao faroese; fr fra fre french; ga gle irish; gl glg galician;
 gu guj gujarati; he iw heb hebrew; hi hin hindi; hr hrv croatian; hu hun hungarian;
@@ -22,10 +22,11 @@ my mya bur burmese; nb nob; ne nep nepali; nl nld dut dutch flemish; nn nno nyno
 no nor norwegian; pl pol polish; pt por portuguese; qu que quechua; ro ron rum romanian;
 ru rus russian; se sme; sk slk slo slovak; sl slv slovenian slovene; sq sqi alb albanian;
 sr srp serbian; su sun sundanese; sv swe swedish; sw swa swh swahili; ta tam tamil; te tel telugu;
-th tha thai; tr tur turkish; uk ukr ukrainian; ur urd urdu; vec venetian; vi vie vietnamese;
+th tha thai; tr tur turkish; uk ua ukr ukrainian; ur urd urdu; vec venetian; vi vn vie vietnamese;
 yue cantonese; zh cn zho chi cmn chinese mandarin; zu zul zulu
 """
 _CODES = {name: row[0] for row in map(str.split, _NAMES.split(";")) for name in row[1:]}
+_TAGS = {"zh-yue": "yue", "mandarin chinese": "zh", "brazilian portuguese": "pt-br"}
 
 
 class Tag(NamedTuple):
@@ -48,7 +49,9 @@ def parse_tag(tag: str) -> Tag:
             f"The language must be a string such as 'en' or 'pt-BR', not {tag!r}."
             + (' In YAML, write Norwegian as "no", in quotes.' if tag is False else "")
         )
-    first, *rest = re.split(r"[-_.@]", tag.strip().lower())
+    # Tools wrap a code as "[ZH]" or "<|de|>".
+    name = tag.strip().lower().strip("[]<|>")
+    first, *rest = re.split(r"[-_.@]", _TAGS.get(name, name))
     script = next((part.title() for part in rest if len(part) == 4 and part.isalpha()), "")
     region = next((part.upper() for part in rest if len(part) == 2 or part == "419"), "")
     return Tag(_CODES.get(first, first), script, region)

@@ -11,7 +11,15 @@ import pytest
 import soundfile
 from lightning import Trainer
 
-from ttsdata import SpeechT5TTS, TextFrontend, TTSDataModule, TTSDataWarning, Voice, read_corpus
+from ttsdata import (
+    SpeechT5TTS,
+    TextFrontend,
+    TTSDataModule,
+    TTSDataWarning,
+    Voice,
+    check_corpus,
+    read_corpus,
+)
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.main import main
 from ttsdata.errors import UsageError
@@ -133,6 +141,21 @@ def test_a_new_vocabulary_keeps_tones_and_modifiers(action, texts, tmp_path):
     corpus = write_corpus(tmp_path / "corpus", texts)
     assert main(["vocab", action, str(corpus), str(tmp_path / "out")]) == 0
     assert sorted(trained_texts(corpus, tokenizer=tmp_path / "out").values()) == sorted(texts)
+
+
+def test_a_vocabulary_says_what_an_unknown_language_costs(tmp_path, capsys):
+    corpus = write_corpus(tmp_path / "corpus", HINDI)
+    assert main(["vocab", "extend", str(corpus), str(tmp_path / "out"), "--language=hindy"]) == 0
+    printed = capsys.readouterr()
+    assert "no rules for numbers in 'hindy'" in printed.err
+    assert "No alphabet is known for 'hindy'" in printed.out
+
+
+def test_check_says_when_clips_keep_their_own_language(tmp_path):
+    corpus = read_corpus(write_corpus(tmp_path / "corpus", ["2 chats"]), language="fr")
+    assert "read in it, not in 'de'" in check_corpus(corpus, language="de").to_text()
+    for language in (None, "fr-FR"):
+        assert "their own language" not in check_corpus(corpus, language=language).to_text()
 
 
 def test_a_stated_language_wins_over_that_of_a_loaded_frontend(tmp_path):

@@ -186,3 +186,14 @@ def test_a_recogniser_understands_pipers_voice_on_our_ids(piper):
         errors += Levenshtein.distance(recognize(samples)["text"].split(), expected)
         words += len(expected)
     assert errors / words < 0.1
+
+
+@pytest.mark.parametrize(("text", "language"), [("ni3 hao3", "en"), ("мол+око хл+еб", "ru")])
+def test_tones_and_stress_marks_are_not_spelled_out_in_silence(text, language):
+    report = TextFrontend("phonemes", language=language).read([text] * 30).report
+    assert "signs inside" in report.refusal()
+
+
+def test_an_abbreviation_that_is_left_to_espeak_is_a_doubt():
+    read = TextFrontend("phonemes").read(["Dr. Lee kam z.B. heute.", "Dr. Lee came."], ["de", "en"])
+    assert read.doubts.to_pylist() == ["Dr.\nz.B.", ""]

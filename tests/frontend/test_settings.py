@@ -76,6 +76,15 @@ def test_a_number_in_another_script_is_not_english_by_default(normalizer, texts,
     assert TextFrontend.load(tmp_path, language="en").spoken("पास 2") == "पास two"
 
 
+def test_a_number_in_mostly_latin_letters_is_refused_or_doubted_if_another_script_is_there():
+    frontend, mixed = TextFrontend(HINDI), "Amazon Prime subscription का price 499 rupees"
+    for texts in (["Amazon Prime subscription price 499 है"], [mixed, "मैं घर जा रहा हूँ", "यह अच्छा है"]):
+        with pytest.raises(TextError, match=r"read in English.*language="):
+            frontend.read(texts).report.enforce()
+    assert frontend.read([mixed, "It costs 499 at the café"]).doubts.to_pylist() == ["499", ""]
+    assert frontend.read([mixed], ["en"]).doubts.to_pylist() == [""]
+
+
 def test_a_greek_symbol_does_not_make_english_another_script():
     assert TextFrontend(SpeechT5Tokenizer().extended("ψ")).spoken("ψ 3").endswith("three")
 
@@ -85,6 +94,17 @@ def test_a_greek_symbol_does_not_make_english_another_script():
 )
 def test_the_codes_that_tools_write_are_taken(language, two):
     assert TextFrontend(SpeechT5Tokenizer().extended("이二")).spoken("2", language) == two
+
+
+@pytest.mark.parametrize(
+    ("tag", "two"), [("VN", "hai"), ("cz", "dva"), ("<|de|>", "zwei"), ("[FR]", "deux")]
+)
+def test_a_country_code_or_a_wrapped_code_is_taken(tag, two):
+    assert TextFrontend(language=tag).spoken("2") == two
+
+
+def test_a_greek_raised_dot_stays_a_pause():
+    assert TextFrontend(language="el").spoken("a\u0387 b") == "a, b"
 
 
 def test_a_sentence_is_no_language():

@@ -15,6 +15,7 @@ from ttsdata.check.findings import Findings, Mask
 from ttsdata.corpus.arrays import as_mask
 from ttsdata.frontend import SpokenTexts, TextFrontend
 from ttsdata.frontend.scripts import is_letter
+from ttsdata.frontend.settings import AssumedLanguage
 from ttsdata.frontend.spelling import normalizer_for
 from ttsdata.languages import base_language
 from ttsdata.spec import BatchSpec
@@ -74,6 +75,13 @@ def judge_texts(
     )
     _unknown_characters(spoken, texts, is_faulty, found)
     _uncertain_readings(spoken, found)
+    stated = frontend._language
+    if not isinstance(stated, AssumedLanguage) and base_language(stated) not in languages:
+        found.notes.append(
+            f"The clips name their own language ({', '.join(languages[:_LISTED])}) and were "
+            f"read in it, not in {stated!r}. A data module that is given a language reads every "
+            "clip in that one."
+        )
     return texts
 
 

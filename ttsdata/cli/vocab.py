@@ -101,6 +101,7 @@ def _report(args: Any) -> Outcome:
 
 
 def _extend(args: Any) -> Outcome:
+    from ttsdata.frontend.alphabets import alphabet
     from ttsdata.frontend.scripts import other_script
     from ttsdata.frontend.vocabulary import missing_characters
     from ttsdata.tokenizers import SpeechT5Tokenizer
@@ -123,6 +124,12 @@ def _extend(args: Any) -> Outcome:
     lines = [f"Added {len(added):,} characters: {shown}" if added else "Nothing to add."]
     if languages == ["en"] and not args.language and other_script("".join(added)):
         lines.append("No language was named. With --language, its whole alphabet is added.")
+    lines += [
+        f"No alphabet is known for {name!r}, so a letter that the corpus lacks has no id. "
+        "Correct --language, or list the alphabet in --characters."
+        for name in languages
+        if not alphabet(name)
+    ]
     lines.append(_saved(args, len(new)))
     return {"path": args.output, "size": len(new), "added": added}, lines
 
@@ -184,6 +191,14 @@ def _first_report(frontend: "TextFrontend", corpus: "Corpus") -> "TextReport":
     report = _read(frontend, corpus).report
     if refusal := remark_refusal([r for r in report.remarks if r.kind == "other script"], 0):
         raise TextError(refusal)
+    if report.unsupported:
+        warnings.warn(
+            f"There are no rules for numbers in {', '.join(map(repr, report.unsupported))}, so the "
+            "corpus's digits and signs become letters of the vocabulary. A voice learns numbers "
+            "better from words: correct --language, or write them out in the transcripts.",
+            TTSDataWarning,
+            stacklevel=1,
+        )
     return report
 
 

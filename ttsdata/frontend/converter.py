@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -14,7 +14,13 @@ from ttsdata.errors import TextError
 from ttsdata.frontend.characters import CharacterTable
 from ttsdata.frontend.folding import Fold, fold, lower, may_be_spoken
 from ttsdata.frontend.report import ENGLISH, Fate, TextReport
-from ttsdata.frontend.scripts import MARK, MARKED_WORD, count_letters, other_script
+from ttsdata.frontend.scripts import (
+    MARK,
+    MARKED_WORD,
+    count_letters,
+    other_script,
+    script_beside_number,
+)
 from ttsdata.frontend.settings import AssumedLanguage, TextSettings
 from ttsdata.frontend.spelling import normalizer_for, spell_out
 from ttsdata.languages import base_language
@@ -23,7 +29,7 @@ from ttsdata.tokenizers.base import IdRows, checked_text
 from ttsdata.tokenizers.sentencepiece_model import changes_sound
 
 # Caches of spoken text are keyed by this. Raise it whenever folding or the report changes.
-CONVERTER_VERSION = 2
+CONVERTER_VERSION = 3
 
 _SPACES = re.compile("  +")
 _NUMBER = re.compile(r"\d+")
@@ -56,13 +62,22 @@ class RowInProgress:
     tag: str
     id: str | None
     report: TextReport
-    #: The text whose script tells whether English can be assumed.
+    #: The text with its neighbours, whose script tells whether English can be assumed.
     context: str
     notes: RowNotes = field(default_factory=RowNotes)
 
     @property
     def language(self) -> str:
         return _base(self.tag)
+
+    def doubt(self, stretches: list[str]) -> None:
+        known = self.notes.doubts
+        known += [stretch for stretch in stretches if stretch not in known]
+
+    def note_marked_words(self, text: str, lacking: Container[str]) -> None:
+        for word in MARKED_WORD.findall(text):
+            if marks := "".join(mark for mark in MARK.findall(word) if mark in lacking):
+                self.report.remark("marked word", self.language, self.id, word, marks)
 
     def note(self, character: str, fate: Fate, becomes: str, count: int) -> None:
         self.report.note(character, fate, becomes, self.language, count, self.id)
@@ -164,7 +179,8 @@ class TextConverter:
     def _read(self, text: str, rules: TextNormalizer, row: RowInProgress) -> str:
         if self._assumes_english(text, rules, row):
             return text
-        spoken, row.notes.doubts = rules.read(text)
+        spoken, doubts = rules.read(text)
+        row.doubt(doubts)
         # English is a TextNormalizer's default, so it may not have been meant for this text.
         if _base(rules.language) == ENGLISH != row.language:
             row.notes.doubts = row.notes.doubts or _NUMBER.findall(text)
@@ -175,13 +191,11 @@ class TextConverter:
         lacking = self._characters.lacking(text)
         if not any(map(may_be_spoken, lacking)):
             return text
-        for word in MARKED_WORD.findall(text):
-            if marks := "".join(mark for mark in MARK.findall(word) if mark in lacking):
-                row.report.remark("marked word", row.language, row.id, word, marks)
+        row.note_marked_words(text, lacking)
         if (rules := _rules_for(row)) is None or self._assumes_english(text, rules, row):
             return text
         spoken, doubts = spell_out(text, rules, self._characters.lacking)
-        row.notes.doubts += doubts
+        row.doubt(doubts)
         for character in lacking:
             if (gone := text.count(character) - spoken.count(character)) > 0:
                 row.note(character, "spelled out", "", gone)
@@ -192,8 +206,16 @@ class TextConverter:
         is_asked = row.language == ENGLISH and not isinstance(row.tag, AssumedLanguage)
         if is_asked or _base(rules.language) != ENGLISH:
             return False
-        script = other_script(row.context)
-        if script is None or rules.spell_out(text) == text or not any(map(may_be_spoken, text)):
+        if row.context.isascii() or not any(map(may_be_spoken, text)):
+            return False
+        is_mixed = other_script(text, share=0) is not None
+        script = other_script(text) or script_beside_number(text)
+        if is_mixed or not any(map(str.isalpha, text)):
+            script = script or other_script(row.context)
+        if script is None and is_mixed:
+            # Mostly Latin letters may be English with a foreign word, or the other way round.
+            row.doubt(_NUMBER.findall(text))
+        if script is None or rules.spell_out(text) == text:
             return False
         row.notes.fault = f"a number or sign in {script} text would be read in English"
         row.report.remark("other script", row.language, row.id, text)
@@ -237,8 +259,8 @@ def _rules_for(row: RowInProgress) -> TextNormalizer | None:
 
 
 def _context(texts: list[str], tags: Sequence[str], row: int) -> str:
-    """A text, or for a bare number its neighbours, in whose script it is."""
-    if any(map(str.isalpha, texts[row])):
+    """A text with its neighbours, unless it is plainly in Latin letters."""
+    if texts[row].isascii() and any(map(str.isalpha, texts[row])):
         return texts[row]
     near = range(max(row - 2, 0), min(row + 3, len(texts)))
     return " ".join(texts[other] for other in near if tags[other] == tags[row])

@@ -29,6 +29,10 @@ _REGIONAL_VOICES = {
 _CLAUSE_END = re.compile(r"([,.;:!?][,.;:!?]*+)[\"'”’»)\]]*+(?:\s|$)|—")
 # The dot of a title, an initial or "e.g." ends nothing, unless the text ends there.
 _ABBREVIATION = re.compile(r"\b(?:(?i:mrs?|ms|dr|prof|st|sra?)|[A-HJ-ZА-Ю]|\w\.\w)$")
+# Outside English these reach eSpeak as they are written, and it may say "Dr." as "de er".
+_SHORTENED = re.compile(
+    r"\b(?:(?:[a-zа-я]\. ?[^\W\d_]|Dra?|Prof|Sra?|St|etc|usw|bzw|ул|им|др)\.|(?:Mme|Mlle)\b)"
+)
 _DASH = re.compile(r"\s[-–]\s|--+|―")
 _NOT_ASCII = re.compile(r"[^ -~]")
 _LANGUAGE_FLAG = re.compile(r"\([a-z][a-z0-9-]+\)")
@@ -104,9 +108,11 @@ def _check_script(text: str, tag: str) -> None:
 
 
 def _guesses(text: str, tag: str) -> list[str]:
-    """Words with a digit or a sign still in them, and Latin words in a language without such."""
+    """Words with a digit or a sign still in them, abbreviations, and foreign Latin words."""
     signs = set(filter(_is_sign, set(text)))
     found = [word for word in text.split() if not signs.isdisjoint(word)] if signs else []
+    if parse_tag(tag).language != "en":
+        found += _SHORTENED.findall(text)
     if scripts_of(tag) and "LATIN" not in scripts_of(tag):
         found += re.findall("[A-Za-z]+(?:[ '-][A-Za-z]+)*", text)
     return found

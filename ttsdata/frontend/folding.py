@@ -14,8 +14,11 @@ from ttsdata.tokenizers import Tokenizer
 _WORDS = "%‰‱&@#§％＆＠＃٪﹪"
 # And these under symbols or letters, though in a transcript they are punctuation.
 _PUNCTUATION = "`´^|~¦<>−ʹʺʻʼʽʾʿ"
-# Where the full stop "।" is often typed as "|".
-_DANDA_LANGUAGES = ("as", "bn", "hi", "mr", "ne", "or", "pa", "sa")
+# The full stop "।" is often typed as "|", and a raised dot ends a clause in Greek.
+_LOCAL_MARKS = {
+    **{(language, "|"): "." for language in ("as", "bn", "hi", "mr", "ne", "or", "pa", "sa")},
+    ("el", "·"): ",",
+}
 _NEAREST = {
     **dict.fromkeys("«»„“”‟「」『』《》〝〞〟", ('"', "'")),
     **dict.fromkeys("‹›‚〈〉`´ʻʼʽʾʿ", ("'",)),
@@ -58,8 +61,7 @@ def fold(character: str, language: str, tokenizer: Tokenizer, *, any_letter: boo
 
 
 def _punctuation(mark: str, language: str, tokenizer: Tokenizer) -> Fold:
-    is_danda = mark == "|" and language in _DANDA_LANGUAGES
-    plain = "." if is_danda else sentence_mark(mark) or anyascii(mark)
+    plain = _LOCAL_MARKS.get((language, mark)) or sentence_mark(mark) or anyascii(mark)
     nearest = [*_NEAREST.get(mark, ()), *([plain] if not any(map(str.isalnum, plain)) else [])]
     if known := _first_known(tokenizer, *filter(None, nearest)):
         return Fold("replaced", known)

@@ -4,6 +4,7 @@ from ttsdata.errors import TextError
 from ttsdata.frontend import espeak
 from ttsdata.frontend.converter import RowInProgress, TextConverter
 from ttsdata.frontend.folding import lower
+from ttsdata.frontend.scripts import MARK
 from ttsdata.frontend.settings import TextSettings
 from ttsdata.frontend.spelling import normalizer_for
 
@@ -21,6 +22,9 @@ class PhonemeConverter(TextConverter):
         settings = self.settings
         text = self._normalize(text, row)
         if settings.g2p and settings.normalizer == "auto" and (rules := normalizer_for(row.tag)):
+            if MARK.search(text):
+                # eSpeak has no use for a digit or a sign, so all of them are spelled out.
+                row.note_marked_words(text, lacking=text)
             text = self._read(text, rules, row)
         if row.notes.fault:
             return ""
@@ -29,7 +33,7 @@ class PhonemeConverter(TextConverter):
         try:
             if settings.g2p:
                 text, guesses = espeak.phonemize(text, str(row.tag), dash=self._dash)
-                row.notes.doubts += [word for word in guesses if word not in row.notes.doubts]
+                row.doubt(guesses)
             self._check_symbols(text)
         except TextError as error:
             row.notes.fault = str(error).removesuffix(".")

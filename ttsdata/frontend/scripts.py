@@ -11,6 +11,7 @@ import numpy as np
 _ASCII_LETTERS = string.ascii_letters.encode()
 _WORDS = re.compile(r"[^\x00-\x7f]+")
 _OTHER_SCRIPT_SHARE = 0.25
+_BESIDE_NUMBER = re.compile(r"[^\x00-\x7f]{1,2}(?= ?\d)|(?:(?<=\d)|(?<=\d ))[^\x00-\x7f]{1,2}")
 # Thai, Lao, Tibetan, Burmese, Khmer, Chinese, Japanese and Korean put numbers against letters.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff"
 _LETTER = rf"[^\W\d_{_UNSPACED}]"
@@ -45,8 +46,8 @@ def script_of(character: str) -> str | None:
     return script if is_letter(plain) and script not in ("COMBINING", "MODIFIER", "") else None
 
 
-def other_script(text: str) -> str | None:
-    """The script of a text that has much in one other than Latin, as in "Devanagari"."""
+def other_script(text: str, share: float = _OTHER_SCRIPT_SHARE) -> str | None:
+    """The script, as in "Devanagari", of a text with over `share` of its letters not Latin."""
     if text.isascii():
         return None
     found: Counter[str | None] = Counter()
@@ -54,10 +55,17 @@ def other_script(text: str) -> str | None:
         scripts = [script for script in map(script_of, word) if script not in (None, "LATIN")]
         if scripts != ["GREEK"]:  # alone, it is a symbol, as in "5 μm"
             found.update(scripts)
-    if found.total() <= _OTHER_SCRIPT_SHARE * count_letters(text):
+    if found.total() <= share * count_letters(text):
         return None
     script = str(found.most_common(1)[0][0])
     return script if script == "CJK" else script.title()
+
+
+def script_beside_number(text: str) -> str | None:
+    """The script, other than Latin, of a word that stands right before or after a number."""
+    if text.isascii():
+        return None
+    return other_script(" ".join(_BESIDE_NUMBER.findall(text)), share=0)
 
 
 def is_in_capitals(text: str) -> bool:
