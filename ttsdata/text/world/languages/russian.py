@@ -116,8 +116,8 @@ class Russian(Locale):
         found, digits = NOUN.match(after(match)), self.split(written)[0]
         if not found or found[1] in _FUNCTION_WORDS or self.split(written)[1]:
             # The noun that "от 1 до 2 недель" agrees with comes later.
-            is_open = ends_in_one(digits) and re.match(r" до \d+ [а-я]", after(match))
-            return guess(self.number(written), is_open)
+            is_range = ends_in_one(digits) and re.match(r" до \d+ [а-я]", after(match))
+            return guess(self.number(written), is_range)
         noun, case = found[1], self.case.name
         if noun in ("утра", "вечера", "ночи") and word_before(match).lower() == "в":
             return "час" if written == "1" else self.number(written)
