@@ -10,8 +10,7 @@ from torch import Tensor
 
 from ttsdata.audio.mel import LogMel
 from ttsdata.loading.example import brief
-
-_SMALL_BYTES = 1 << 17
+from ttsdata.loading.shared_blocks import for_pickling
 
 
 # Lightning's casts keep the attributes only of a dataclass that is not frozen, and
@@ -63,9 +62,7 @@ class Batch(MutableMapping[str, Tensor]):
         return self._map(lambda tensor: tensor)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A worker hands over each tensor in shared memory of its own, which costs more than a
-        # small one's bytes. So ids, masks and lengths travel inside the pickle.
-        return type(self), (), vars(self._map(_small_as_array))
+        return type(self), (), vars(self._map(for_pickling))
 
     def to(
         self,
@@ -110,23 +107,6 @@ class Batch(MutableMapping[str, Tensor]):
         extras = f"; extras {', '.join(self.extras)}" if self.extras else ""
         clips = f"{len(self.utterance_ids)} clips, {self.seconds:.1f} s"
         return f"<{type(self).__name__} of {clips}: {shapes}{extras}>"
-
-
-def _small_as_array(tensor: Tensor) -> Any:
-    is_small = tensor.is_cpu and tensor.nbytes <= _SMALL_BYTES
-    return (
-        _Array(tensor.numpy()) if is_small and tensor.dtype in (torch.int64, torch.bool) else tensor
-    )
-
-
-class _Array:
-    """Comes out of a pickle as a tensor."""
-
-    def __init__(self, array: Any) -> None:
-        self._array = array
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return torch.from_numpy, (self._array,)
 
 
 @dataclass(eq=False, repr=False)

@@ -86,7 +86,7 @@ class RelabelledClips(Clips):
 
     def __init__(self, clips: Clips, **labels: pa.Array | pa.ChunkedArray) -> None:
         self._clips = clips
-        self._labels = {name: as_strings(column) for name, column in labels.items()}
+        self._labels = {name: Strings(column) for name, column in labels.items()}
         self.mel, self.extras, self.vectors = clips.mel, clips.extras, clips.vectors
         self.problems, self.stores, self.mixed = clips.problems, clips.stores, clips.mixed
 
@@ -95,13 +95,13 @@ class RelabelledClips(Clips):
 
     def column(self, name: str) -> pa.ChunkedArray:
         if name in self._labels:
-            return pa.chunked_array([self._labels[name]])
+            return pa.chunked_array([self._labels[name].array])
         return self._clips.column(name)
 
     def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
         lists = self._clips.rows(positions, features=features, waveform=waveform)
         rows = positions.tolist()
-        return lists | {name: strings_at(column, rows) for name, column in self._labels.items()}
+        return lists | {name: column.at(rows) for name, column in self._labels.items()}
 
     def stored_rows(self, positions: Ints) -> Iterator[StoredRows]:
         return self._clips.stored_rows(positions)
@@ -202,18 +202,26 @@ def _common_extras(pieces: Mapping[str, Clips]) -> dict[str, ExtraLayout | None]
     return common
 
 
-def as_strings(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
-    """In one piece, for `strings_at`."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return column.cast(pa.large_string())
+class Strings:
+    """A column of text, from which a batch's few rows come several times as fast as by `take`."""
 
+    def __init__(self, column: pa.Array | pa.ChunkedArray) -> None:
+        if isinstance(column, pa.ChunkedArray):
+            column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        self.array = array = column.cast(pa.large_string())
+        self._has_nulls, self._is_all_null = array.null_count > 0, array.null_count == len(array)
+        if not self._is_all_null:
+            _, offsets, data = array.buffers()
+            self._ends = memoryview(offsets).cast("q")[array.offset :]
+            self._text = memoryview(data or b"")
 
-def strings_at(column: pa.LargeStringArray, rows: Sequence[int]) -> list[Any]:
-    """`column.take(rows).to_pylist()`, which is several times as slow for a batch's few rows."""
-    if column.null_count:
-        is_empty = column.null_count == len(column)
-        return [None] * len(rows) if is_empty else [column[row].as_py() for row in rows]
-    _, offsets, data = column.buffers()
-    ends, text = memoryview(offsets).cast("q")[column.offset :], memoryview(data or b"")
-    return [str(text[ends[row] : ends[row + 1]], "utf-8") for row in rows]
+    def at(self, rows: Sequence[int]) -> list[Any]:
+        if self._is_all_null:
+            return [None] * len(rows)
+        if self._has_nulls:
+            return [self.array[row].as_py() for row in rows]
+        ends, text = self._ends, self._text
+        return [str(text[ends[row] : ends[row + 1]], "utf-8") for row in rows]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.array,)

@@ -209,6 +209,10 @@ class TTSDataset(Dataset[Example]):
 
     def _positions_of(self, indices: ArrayLike) -> Ints:
         given = np.asarray(indices)
+        if isinstance(indices, BatchIndices) and self._positions is None and indices:
+            is_inside = min(indices) >= 0 and max(indices) < len(self._clips)
+            if is_inside:
+                return given
         given = given if given.size else given.astype(np.int64)
         if self._positions is not None:
             return np.asarray(self._positions[given])

@@ -12,6 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ttsdata.loading.shared_blocks import SMALL_BYTES, shared_array
+
 
 def pad(
     arrays: list[NDArray[Any]],
@@ -21,15 +23,19 @@ def pad(
     dtype: Any = np.float32,
 ) -> Tensor:
     """The first `lengths[i]` of each [T, ...] array, as [B, width, ...]."""
-    shape = (len(arrays), width, *arrays[0].shape[1:])
-    # Arrow's pool reuses a finished batch's memory. Fresh pages cost more than the copying.
-    padded = np.ndarray(
-        shape, dtype, pa.allocate_buffer(np.dtype(dtype).itemsize * math.prod(shape))
-    )
+    padded = _empty((len(arrays), width, *arrays[0].shape[1:]), np.dtype(dtype))
     for row, array, length in zip(padded, arrays, lengths, strict=True):
         row[:length] = array[:length]
-        row[length:] = value
+        if length < width:
+            row[length:] = value
     return torch.from_numpy(padded)
+
+
+def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """In a finished batch's memory, since fresh pages cost more than the copying."""
+    size = math.prod(shape) * dtype.itemsize
+    shared = shared_array(shape, dtype) if size > SMALL_BYTES else None
+    return np.ndarray(shape, dtype, pa.allocate_buffer(size)) if shared is None else shared
 
 
 def mask_of(lengths: list[int], width: int) -> Tensor:

@@ -14,7 +14,7 @@ import torch
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Corpus, Problem
 from ttsdata.errors import TTSDataWarning, UsageError
-from ttsdata.loading.clips import EXTRA, Clips, Lists, StoredRows, as_strings, strings_at
+from ttsdata.loading.clips import EXTRA, Clips, Lists, StoredRows, Strings
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.recordings import Recordings
 from ttsdata.store.arrays import Ints
@@ -62,21 +62,21 @@ class StoredClips(Clips):
         raise UsageError(f"There is no column {name!r}. Keep it with keep= (kept now: {kept}).")
 
     @functools.cached_property
-    def _labels(self) -> dict[str, pa.Array]:
+    def _labels(self) -> dict[str, Strings]:
         names = ("id", "text", "language", "speaker")
-        return {name: as_strings(self.store.index[name]) for name in names}
+        return {name: Strings(self.store.index[name]) for name in names}
 
     @functools.cached_property
     def _numbers(self) -> dict[str, Any]:
         names = ["frames"]
         if any(layout and layout.axis == "tokens" for layout in self.extras.values()):
             names.append("ids_hash")
-        return {name: self.store.index[name].to_numpy() for name in names}
+        return {name: self.store.index[name].to_numpy().data for name in names}
 
     def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
         rows, store = positions.tolist(), self.store
-        lists = {name: strings_at(column, rows) for name, column in self._labels.items()}
-        lists |= {name: column[positions].tolist() for name, column in self._numbers.items()}
+        lists = {name: column.at(rows) for name, column in self._labels.items()}
+        lists |= {name: [column[row] for row in rows] for name, column in self._numbers.items()}
         if self.vectors is not None:
             lists["speaker_embedding"] = list(self.vectors.matrix[self.vectors.rows[positions]])
         if waveform or (features and not store.holds("features")):

@@ -43,6 +43,8 @@ class ArrayReader:
         columns = (self._places[name].chunk(0) for name in ("offset", "length", "checksum"))
         self._offsets, self._lengths, self._checksums = (column.to_numpy() for column in columns)
         self._is_checked = shared_flags(len(self._offsets))
+        # For a batch's few rows, these are faster to index than arrays.
+        self._cells = self.shard_numbers.data, self._offsets.data, self._lengths.data
 
     @functools.cached_property
     def clips_by_shard(self) -> Ints:
@@ -53,10 +55,11 @@ class ArrayReader:
 
     def read(self, rows: Ints) -> list[NDArray[Any]]:
         arrays, mapped, is_checked = [], self._mapped, self._is_checked
-        places = (self.shard_numbers[rows], self._offsets[rows], self._lengths[rows])
-        for row, shard, offset, length in zip(*(c.tolist() for c in (rows, *places)), strict=True):
+        shards, offsets, lengths = self._cells
+        for row in rows.tolist():
+            shard = shards[row]
             buffer = mapped[shard] if shard in mapped else self._map(shard)
-            array = self._view(buffer, offset, length, shard)
+            array = self._view(buffer, offsets[row], lengths[row], shard)
             if not is_checked[row]:
                 self._check(array, row, shard)
                 is_checked[row] = True
