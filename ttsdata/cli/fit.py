@@ -21,6 +21,7 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from ttsdata.cli.configs import with_config_paths
 from ttsdata.cli.demo import SAMPLE
+from ttsdata.cli.extract_options import with_objects
 from ttsdata.cli.parser import print_json
 from ttsdata.errors import DataError, PathError, UsageError, printable
 from ttsdata.frontend import saved_folder
@@ -39,6 +40,26 @@ class _FinalCheckpoint(Callback):
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if folder := getattr(trainer.checkpoint_callback, "dirpath", None):
             trainer.save_checkpoint(os.path.join(folder, "final.ckpt"), weights_only=False)
+
+
+class _Parser(LightningArgumentParser):
+    """Leaves extractors and transforms as they are written, and the data module unbuilt."""
+
+    def add_class_arguments(self, kind: Any, key: Any = None, *rest: Any, **options: Any) -> Any:
+        if key != "data":
+            return super().add_class_arguments(kind, key, *rest, **options)
+        written = str | dict[str, Any]
+        steps = {
+            "extract": (dict[str, written], "extractors by name"),  # type: ignore[valid-type]
+            "augment": (list[written], "changes to the sound in training"),  # type: ignore[valid-type]
+            "transforms": (list[written], "changes to every example"),  # type: ignore[valid-type]
+        }
+        options.update(skip=set(steps), instantiate=False)
+        added = super().add_class_arguments(kind, key, *rest, **options)
+        for name, (hint, about) in steps.items():
+            about += ": each a name such as Pitch or mine.function, or class_path and init_args"
+            self.add_argument(f"--data.{name}", type=hint | None, help=about)
+        return added
 
 
 class _Fit(LightningCLI):
@@ -70,6 +91,9 @@ class _Fit(LightningCLI):
                 same = (name for name in sorted(names) if yaml.safe_load(name) == data[key])
                 data[key] = f"./{next(same, data[key])}"
 
+    def after_instantiate_classes(self) -> None:
+        self.datamodule = self._datamodule_class(**with_objects(vars(self.config_init["data"])))
+
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         if sentences := self.config["evaluate"]:
             listening = EvaluateVoice(sentences, recognizer=self.config["recognizer"])
@@ -87,6 +111,7 @@ def main(argv: list[str]) -> int:
         *_TASKS.get(_task(argv), _TASKS["tts"]),
         args=argv,
         run=False,
+        parser_class=_Parser,
         trainer_defaults={"callbacks": [_FinalCheckpoint()]},
         seed_everything_default=0,
         auto_configure_optimizers=False,

@@ -6,7 +6,9 @@ from typing import Any
 
 from ttsdata.cli.audio_options import add_audio_options, cleaning_from, mel_from
 from ttsdata.cli.corpus_options import add_corpus_options, parts_from
+from ttsdata.cli.extract_options import add_extract_options, extractors_from
 from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.cli.text_options import add_text_options, frontend_from
 from ttsdata.errors import UsageError, printable
 
 
@@ -21,12 +23,15 @@ def main(argv: list[str]) -> int:
     add("--no-features", action="store_true", help="leave the spectrograms out")
     add("--speaker-embeddings", metavar="PATH", help="a .npy file, or a folder of them")
     add("--xvectors", choices=("clip", "speaker"), help="compute x-vectors, one for each of these")
+    add_extract_options(parser)
+    add_text_options(parser)
     add = parser.add_argument_group("how to work").add_argument
     add("--num-workers", type=int, metavar="N", help="processes; the default is one a core")
     add("--executor", choices=("local", "ray"), default="local", help="ray joins $RAY_ADDRESS")
     add("--verify", action="store_true", help="check every shard, hash the audio, and repair")
     add("--max-skipped", type=float, default=0.05, metavar="SHARE", help="of unusable rows")
     args = parser.parse_args(argv)
+    extract = extractors_from(args)
 
     from ttsdata.store.parting import Pieces
     from ttsdata.store.prepare import prepare
@@ -44,6 +49,8 @@ def main(argv: list[str]) -> int:
         speaker_embeddings=_speakers(args),
         executor=args.executor,
         verify=args.verify,
+        extract=extract,
+        tokenizer=frontend_from(args) if extract else None,
     )
     if args.json:
         print_json(

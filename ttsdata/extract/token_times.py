@@ -77,12 +77,12 @@ def _same_words(text: str, said: str) -> Anchors:
 
 def _alike_sounds(text: str, said: str) -> Anchors:
     ours, theirs = ([n for n, c in enumerate(one) if _sounds(c)] for one in (text, said))
-    anchors: Anchors = []
+    pairs: dict[int, int] = {}
     for here, there in _matches([_kind(text[n]) for n in ours], [_kind(said[n]) for n in theirs]):
-        anchors.append((ours[here], theirs[there]))
-        if text[ours[here]] == " ":  # what follows starts its word, however it is spelled
-            anchors.append((ours[here] + 1, theirs[there] + 1))
-    return anchors
+        pairs.setdefault(here, there)
+        if text[ours[here]] == " " and here + 1 < len(ours) and there + 1 < len(theirs):
+            pairs[here + 1] = there + 1  # it starts its word, however that is spelled
+    return [(ours[here], theirs[there]) for here, there in pairs.items()]
 
 
 def _matches(ours: Sequence[str], theirs: Sequence[str]) -> list[tuple[int, int]]:
