@@ -18,7 +18,9 @@ def examples(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if examples(page) and page.name != "other-models.md"],  # has its own
+    ids=lambda page: page.name,
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     corpus = shutil.copytree(SAMPLE, tmp_path / "my-corpus")

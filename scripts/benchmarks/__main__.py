@@ -29,6 +29,7 @@ PARTS = (
     "phonemes",
     "segmenting",
     "voice",
+    "models",
 )
 USUAL = PARTS[:4]
 PACKAGES = ("ttsdata", "torch", "lhotse", "transformers", "datasets")

@@ -105,11 +105,12 @@ class Bench:
         contenders: Mapping[str, Callable[[], Any]],
         *,
         times: int = 1,
+        clock: Callable[[], float] = time.perf_counter,
     ) -> Row:
         """The median rate of each, and the median of the ratios within a round."""
         print(f"Timing: {work}", file=sys.stderr)
         rounds = [
-            {name: seconds_of(function, at_least=1.0) for name, function in contenders.items()}
+            {name: seconds_of(one, at_least=1.0, clock=clock) for name, one in contenders.items()}
             for _ in range(times * self.rounds)
         ]
         ours, *others = contenders
@@ -118,14 +119,19 @@ class Bench:
         return Row(work, unit, rates, ratios)
 
 
-def seconds_of(function: Callable[[], Any], *, at_least: float = 0.0) -> float:
+def seconds_of(
+    function: Callable[[], Any],
+    *,
+    at_least: float = 0.0,
+    clock: Callable[[], float] = time.perf_counter,
+) -> float:
     """The time of one call. Short work is repeated until it has taken `at_least` seconds."""
     gc.collect()
-    start, calls = time.perf_counter(), 0
-    while not calls or time.perf_counter() - start < at_least:
+    start, calls = clock(), 0
+    while not calls or clock() - start < at_least:
         function()
         calls += 1
-    return (time.perf_counter() - start) / calls
+    return (clock() - start) / calls
 
 
 @contextmanager

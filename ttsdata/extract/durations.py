@@ -18,6 +18,8 @@ from ttsdata.recognition.names import DEFAULT_RECOGNIZER
 
 # The recogniser's memory grows with the square of a clip's length.
 _LONGEST_SECONDS = 120
+# Of a single short word, the recogniser is often unsure although it is right.
+_FEWEST_JUDGED_LETTERS = 10
 
 
 class Durations(Extractor):
@@ -30,6 +32,7 @@ class Durations(Extractor):
         model: the hub id or the folder of a CTC model that writes letters. None is English.
         min_confidence: a clip is skipped as "unaligned" if the model's mean probability for the
             letters of its text is lower, as it is for a wrong text. 0 keeps every clip.
+            Texts of fewer than ten letters are not judged.
         device: where to run. None is the GPU if there is one.
         pad_value: fills the batch beyond each text's end.
     """
@@ -40,7 +43,7 @@ class Durations(Extractor):
         self,
         model: str | os.PathLike[str] | None = None,
         *,
-        min_confidence: float = 0.4,
+        min_confidence: float = 0.5,
         device: str | None = None,
         pad_value: float = 0,
     ) -> None:
@@ -99,7 +102,7 @@ class Durations(Extractor):
         alignment = self._aligner.align(Recording(clip.samples.numpy(), clip.sample_rate), said)
         letters = [sum(map(str.isalnum, word.text)) for word in alignment.words]
         confidence = np.average([word.confidence for word in alignment.words], weights=letters)
-        if confidence < self.min_confidence:
+        if confidence < self.min_confidence and sum(letters) >= _FEWEST_JUDGED_LETTERS:
             raise AudioError(
                 f"it cannot be aligned: {self.model} does not hear {said!r:.60} in it (confidence "
                 f"{confidence:.2f}, under min_confidence={self.min_confidence:g}). Correct the "
