@@ -50,9 +50,13 @@ def run(bench: Bench) -> Iterator[Row]:
     extract = {"codes": Extractor(_codes, version=1)}
     store = prepare(folder, bench.new_folder(), extract=extract, features=False)
     cuts = _with_codes(clips, bench.new_folder())
+    # Our budget counts the references and Lhotse's does not, so this gives as many clips a batch.
+    budget = 200 * (1 + max(clip.seconds for clip in clips) * len(clips) / bench.seconds)
+    options = {"features": False, "transforms": [Reference("codes")]}
     contenders = {
-        "ttsdata": ours(store, features=False, transforms=[Reference("codes")]),
+        "ttsdata": ours(store, max_batch_seconds=budget, **options),
         "Lhotse": theirs(_CodesAndReferences(cuts)),
+        "ttsdata, 200 s with the references": ours(store, **options),
     }
     yield race("epoch of stored codes with references, one core", contenders)
 

@@ -1,11 +1,13 @@
 import shutil
 
+import numpy as np
 import pytest
 import soundfile
 import torch
 
 import ttsdata
 from tests.clips import edit_row, read_rows, voice, write_corpus
+from tests.store.test_parts import scale_down
 from ttsdata import BatchSpec, Extractor, LogMel, Reference, Tokenize, TTSDataModule, TTSDataset
 
 
@@ -161,3 +163,27 @@ def test_batches_can_have_a_few_fixed_shapes(tmp_path):
         for batch in data.train_dataloader()
     }
     assert shapes == {(4, 64, 32, 64), (4, 64, 64, 64)}
+
+
+def test_a_store_in_parts_gives_references_from_each_clips_own_part(tmp_path, monkeypatch):
+    scale_down(monkeypatch)
+    corpus = write_corpus(tmp_path / "corpus", 225, seconds=(0.1, 0.3))
+    store = ttsdata.prepare(corpus, tmp_path / "store", num_workers=0)
+    steps = [ttsdata.Standardize(), Reference(columns=["id"])]
+    data = TTSDataModule(store.path, val_size=9, max_batch_seconds=8, transforms=steps)
+    found = np.array([[int(id[1:]) for id in pair] for pair in pairs(data.train_dataloader())])
+    clips, references = found.T
+    assert len(set(clips)) == 216
+    assert set(references) <= set(clips)
+    assert (clips != references).all()
+    assert (clips % 3 == references % 3).all()
+    assert (clips // 25 == references // 25).all()
+
+
+def test_a_mix_gives_references_from_each_clips_own_source(tmp_path):
+    mix = ttsdata.Mix({name: write_corpus(tmp_path / name, 6) for name in ("one", "two")})
+    found = pairs(
+        TTSDataModule(mix, val_size=0, transforms=[Reference(columns=["id"])]).train_dataloader()
+    )
+    assert len(found) == 12
+    assert all(a[:4] == b[:4] and abs(int(a[-3:]) - int(b[-3:])) == 3 for a, b in found)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ttsdata.errors import UsageError, require
@@ -63,7 +64,10 @@ class Pitch(Contour):
             return np.zeros(clip.frames)
         centres = np.arange(clip.frames) * mel.hop_length + mel.n_fft / 2 - mel.padding
         times = centres / mel.sample_rate
-        hz = np.interp(times, found.timestamps[is_voiced], found.pitch_hz[is_voiced])
+        track = np.interp(found.timestamps, found.timestamps[is_voiced], found.pitch_hz[is_voiced])
+        # The median of three takes out a jump that lasts one frame.
+        track = np.median(sliding_window_view(np.pad(track, 1, "edge"), 3), axis=1)
+        hz = np.interp(times, found.timestamps, track)
         return np.where(np.interp(times, found.timestamps, is_voiced) >= 0.5, hz, 0)
 
     def _counts(self, contour: NDArray[Any]) -> NDArray[np.bool_]:

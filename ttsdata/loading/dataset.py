@@ -298,10 +298,10 @@ class TTSDataset(Dataset[Example]):
         examples = ExampleList(self._columns(indices, features=features, waveform=waveform))
         if self._is_plain:
             return examples
-        return [
-            self._steps.apply(example, draw, features=self._features, waveform=self._waveforms)
-            for example, draw in zip(examples, self._draws(indices), strict=False)
-        ]
+        draws, positions = self._draws(indices), self._positions_of(indices)
+        return self._steps.apply(
+            examples, draws, positions, features=self._features, waveform=self._waveforms
+        )
 
     def _receive(self, batch: BatchIndices) -> None:
         if batch.lengths_key is not None and batch.lengths_key != self._checked_key:

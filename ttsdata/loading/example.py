@@ -129,5 +129,23 @@ class ExampleList(UserList[Example]):
         examples, self.columns = self.columns.examples(), None  # they may be changed from now on
         return examples
 
+    def __len__(self) -> int:
+        return len(self.data if self.columns is None else self.columns)
+
+    @property
+    def ids(self) -> list[str]:
+        return [one.id for one in self.data] if self.columns is None else self.columns.fields["id"]
+
+    def add_extra(self, name: str, values: list[Any], layout: ExtraLayout | None = None) -> None:
+        """A value for each example, without making them. Arrays are NumPy's, and may be views."""
+        layouts = {} if layout is None else {name: layout}
+        if self.columns is not None:
+            self.columns.extras[name] = values
+            self.columns.layouts = {**self.columns.layouts, **layouts}
+            return
+        for example, value in zip(self.data, values, strict=True):
+            example.extras[name] = _own(value)
+            example.layouts.update(layouts)
+
     def __copy__(self) -> "ExampleList":
         return ExampleList(self.data)

@@ -61,12 +61,12 @@ def collate_extras(columns: ExampleColumns, multiple: int, **axes: AxisLengths) 
 def _is_numeric(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype.kind in _TYPES
-    return isinstance(value, numbers.Real | np.bool_ | torch.Tensor)
+    return isinstance(value, torch.Tensor | numbers.Real | np.bool_)
 
 
 def _as_array(value: Any) -> NDArray[Any]:
     if isinstance(value, torch.Tensor):
-        value = (value.float() if value.is_floating_point() else value).detach().cpu()
+        return (value.float() if value.is_floating_point() else value).numpy(force=True)
     return np.asarray(value)
 
 

@@ -1,25 +1,29 @@
 """Apply `augment=` and `transforms=`, with random numbers from the seed, the epoch and the id."""
 
 import copy
+import hashlib
 import warnings
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 import torch
-import xxhash
+from numpy.random.bit_generator import ISpawnableSeedSequence
 
 from ttsdata.errors import AudioError, DataError, TTSDataWarning, UsageError
 from ttsdata.extract import ExtraLayout
-from ttsdata.loading.example import Example
+from ttsdata.loading.example import Example, ExampleList
 from ttsdata.loading.planning import Ints
 from ttsdata.options import OptionGroup
 
 Augmentation = Callable[..., Any]
 Transform = Callable[..., Any]
+# The seed, the epoch if anyone gave it, and the number of the repeat.
+Draw = tuple[int, int | None, int]
 
 _SET_UP: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
@@ -71,7 +75,8 @@ class Transforms(OptionGroup):
             if hasattr(step, "setup"):
                 step.setup(dataset, self.train)
         for step in self.augment if dataset.layouts else ():
-            if not np.array_equal(_bound([step], dataset.frames), dataset.frames):
+            frames = dataset._overview.frames
+            if not np.array_equal(_bound([step], frames), frames):
                 check_length_may_change(step, dataset.layouts)
 
     def state_dict(self) -> dict[str, Any]:
@@ -98,24 +103,57 @@ class Transforms(OptionGroup):
         return _bound(self.steps, lengths)
 
     def apply(
-        self, example: Example, draw: tuple[int, int | None, int], *, features: bool, waveform: bool
-    ) -> Example:
-        """`draw` is the seed, the epoch if anyone gave it, and the repeat's number."""
-        seed, epoch, repeat = draw
-        name = xxhash.xxh3_64_intdigest(example.id.encode())
-        for stream, steps in enumerate((self.augment, self.transforms)):
-            if not steps:
-                continue
-            entropy = [seed % 2**64, (epoch or 0) if self.train else 0, repeat, stream]
-            rng = np.random.default_rng(np.random.SeedSequence(name, spawn_key=entropy))
-            before = rng.bit_generator.state if epoch is None and self.train else None
-            if stream == 0:
-                _augment(example, steps, rng, features=features, waveform=waveform)
-            for step in steps if stream == 1 else ():
-                example = _transform(example, step, rng)
-            if before is not None and before != rng.bit_generator.state:
-                _warn_of_one_epoch(self)
-        return example
+        self,
+        examples: ExampleList,
+        draws: Sequence[Draw],
+        positions: Ints,
+        *,
+        features: bool,
+        waveform: bool,
+    ) -> ExampleList:
+        """Each example has generators of its own, so it does not depend on the others."""
+        if self.augment:
+            with self._generators(examples, draws, stream=0) as rngs:
+                for example, rng in zip(examples.data, rngs, strict=True):
+                    _augment(example, self.augment, rng, features=features, waveform=waveform)
+        if self.transforms:
+            with self._generators(examples, draws, stream=1) as rngs:
+                for step in self.transforms:
+                    if "_apply_to_all" in vars(type(step)):  # it reads a whole batch at once
+                        step._apply_to_all(examples, rngs, positions)  # type: ignore[attr-defined]
+                    else:
+                        examples = ExampleList(map(_transform, examples.data, repeat(step), rngs))
+        return examples
+
+    @contextmanager
+    def _generators(
+        self, examples: ExampleList, draws: Sequence[Draw], *, stream: int
+    ) -> Iterator[list[np.random.Generator]]:
+        rngs, unused = [], []
+        for id, (seed, epoch, number) in zip(examples.ids, draws, strict=True):
+            key = f"{seed} {(epoch or 0) if self.train else 0} {number} {stream} {id}"
+            rngs.append(np.random.Generator(np.random.PCG64(_HashedSeed(key))))
+            if epoch is None and self.train:
+                unused.append((rngs[-1], rngs[-1].bit_generator.state))
+        yield rngs
+        if any(rng.bit_generator.state != state for rng, state in unused):
+            _warn_of_one_epoch(self)
+
+
+class _HashedSeed(ISpawnableSeedSequence):
+    """NumPy's own SeedSequence takes longer to make than a stored clip does to read."""
+
+    def __init__(self, key: str) -> None:
+        self._key, self._children = key, 0
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        kind = np.dtype(dtype)
+        state = hashlib.shake_128(self._key.encode()).digest(n_words * kind.itemsize)
+        return np.frombuffer(state, kind)
+
+    def spawn(self, n_children: int) -> Any:
+        first, self._children = self._children, self._children + n_children
+        return [_HashedSeed(f"{number}:{self._key}") for number in range(first, self._children)]
 
 
 def _warn_of_one_epoch(transforms: Transforms) -> None:
@@ -125,7 +163,7 @@ def _warn_of_one_epoch(transforms: Transforms) -> None:
             "Nothing says which epoch this is, so each clip gets the same random draw every time. "
             "Use BucketSampler, or call dataset.set_epoch(n) before each epoch.",
             TTSDataWarning,
-            stacklevel=5,
+            stacklevel=7,
         )
 
 

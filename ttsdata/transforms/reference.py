@@ -5,18 +5,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 import torch
-import xxhash
 from numpy.typing import NDArray
 
-from ttsdata.errors import DataError, UsageError
+from ttsdata.errors import UsageError
 from ttsdata.extract import ExtraLayout
-from ttsdata.hashing import hash_each
 from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.example import Example
+from ttsdata.loading.example import Example, ExampleList
+from ttsdata.loading.planning import Ints
 from ttsdata.options import check_type
+from ttsdata.transforms.other_clips import OtherClips
 from ttsdata.transforms.steps import check_list, earlier, positive
 
 _AUDIO = ("features", "waveform")
@@ -71,20 +69,19 @@ class Reference:
             raise UsageError(f"Two References are both called {self.name!r}. Give one a name=.")
         before: list[Any] = earlier(object, self, dataset)
         self._changes = [s._scaled for s in before if getattr(s, "_scales", None) == self.of]
-        self._dataset, self._others = dataset, _OtherClips(dataset)
-        self._columns = {name: dataset.column(name) for name in self.columns}
-        self.most_frames = 0
+        self._dataset, self._others, self.most_frames = dataset, OtherClips(dataset), 0
+        for name in self.columns:
+            dataset._overview.column(name)
         if len(dataset):
-            self._measure_longest(dataset)
+            self._measure_longest(dataset._overview)
 
     def _measure_longest(self, dataset: TTSDataset) -> None:
         mel, samples = dataset.mel, dataset.column("samples").to_numpy()
         (longest,) = dataset.read(self.of, [int(samples.argmax())])
-        self._nothing, self._length = _as_tensor(longest).zero_(), None
+        self._nothing, self._length = np.zeros_like(_widened(longest)), None
         if self._layout.axis == "clip":
             return
-        self._nothing = self._nothing[:0].clone()
-        self.most_frames = int(dataset.frames.max())
+        self._nothing, self.most_frames = self._nothing[:0].copy(), self._others.most_frames
         if self.max_seconds is None:
             return
         if self.of == "waveform":
@@ -113,60 +110,41 @@ class Reference:
         return lengths + self.most_frames
 
     def __call__(self, example: Example, rng: np.random.Generator) -> Example:
-        if (other := self._others.draw(example.id, rng)) is None:
-            value = self._nothing.clone()
-        else:
-            (array,) = self._dataset.read(self.of, [other])
-            if self._length is not None and len(array) > self._length:
-                start = rng.integers(len(array) - self._length + 1)
-                array = array[start : start + self._length]
-            value = _as_tensor(array)
-            for change in self._changes:
-                value = change(value)
-        example.extras[self.name], example.layouts[self.name] = value, self._layout
-        if self._layout.axis == "clip":
-            example.extras[f"{self.name}_mask"] = other is not None
-        for name, column in self._columns.items():
-            text = None if other is None else column[other].as_py()
-            example.extras[f"{self.name}_{name}"] = "" if text is None else str(text)
+        self._apply_to_all(ExampleList([example]), [rng], None)
         return example
+
+    def _apply_to_all(
+        self, examples: ExampleList, rngs: list[np.random.Generator], positions: Ints | None
+    ) -> None:
+        """With one read of the store for a whole batch."""
+        others = self._others.draw(examples.ids, rngs, positions)
+        found = [other for other in others if other is not None]
+        arrays = iter(self._dataset.read(self.of, found) if found else ())
+        values = [
+            self._nothing if other is None else self._value(next(arrays), rng)
+            for other, rng in zip(others, rngs, strict=True)
+        ]
+        examples.add_extra(self.name, values, self._layout)
+        if self._layout.axis == "clip":
+            examples.add_extra(f"{self.name}_mask", [other is not None for other in others])
+        for name in self.columns:
+            cells = iter(self._dataset._take(found).column(name).to_pylist())
+            texts = (None if other is None else next(cells) for other in others)
+            examples.add_extra(f"{self.name}_{name}", ["" if t is None else str(t) for t in texts])
+
+    def _value(self, array: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+        if self._length is not None and len(array) > self._length:
+            start = rng.integers(len(array) - self._length + 1)
+            array = array[start : start + self._length]
+        array = _widened(array)
+        for change in self._changes:
+            array = change(torch.tensor(array)).numpy()
+        return array
 
     def __repr__(self) -> str:
         return f"Reference(of={self.of!r}, max_seconds={self.max_seconds})"
 
 
-class _OtherClips:
-    """The clips in the order of speaker and audio, so that each one's others are two ranges."""
-
-    def __init__(self, dataset: TTSDataset) -> None:
-        table = pa.table({name: dataset.column(name) for name in ("speaker", "fingerprint", "id")})
-        self._order = pc.sort_indices(
-            table, [(n, "ascending") for n in table.column_names]
-        ).to_numpy()
-        speakers, audio, ids = (hash_each(column)[self._order] for column in table.columns)
-        is_new_speaker = np.append(True, speakers[1:] != speakers[:-1])
-        is_new_audio = is_new_speaker | np.append(True, audio[1:] != audio[:-1])
-        self._borders = [
-            np.append(np.flatnonzero(new), len(ids)) for new in (is_new_speaker, is_new_audio)
-        ]
-        self._ranks = np.argsort(ids)
-        self._ids = ids[self._ranks]
-
-    def draw(self, id: str, rng: np.random.Generator) -> int | None:
-        """The position of another clip of this clip's speaker, if there is one."""
-        key = np.uint64(xxhash.xxh3_64_intdigest(id.encode()))
-        found = self._ids.searchsorted(key)
-        if found == len(self._ids) or self._ids[found] != key:
-            raise DataError(f"Reference was set up for clips among which {id!r} is not.")
-        (first, end), (copies, copies_end) = (
-            borders[(at := borders.searchsorted(self._ranks[found], "right")) - 1 : at + 1].tolist()
-            for borders in self._borders
-        )
-        if not (count := (end - first) - (copies_end - copies)):
-            return None
-        rank = first + int(rng.integers(count))
-        return int(self._order[rank if rank < copies else rank + copies_end - copies])
-
-
-def _as_tensor(array: NDArray[Any]) -> torch.Tensor:
-    return torch.from_numpy(np.array(array, np.float32 if array.dtype.kind == "f" else None))
+def _widened(array: NDArray[Any]) -> NDArray[Any]:
+    """Features may be stored as float16."""
+    return array.astype(np.float32) if array.dtype == np.float16 else array

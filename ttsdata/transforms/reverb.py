@@ -11,8 +11,7 @@ from ttsdata.loading.dataset import TTSDataset
 from ttsdata.transforms.sounds import Sounds
 from ttsdata.transforms.steps import check_list, probability
 
-# An FFT is many times slower at a length that has a large prime factor.
-_FFT_MULTIPLE = 8192
+_LEAST_FFT = 8192
 
 
 class Reverb:
@@ -40,10 +39,20 @@ class Reverb:
         response = self._sounds.draw(sample_rate, rng, None)
         delay = int(np.abs(response).argmax())
         response = response[: delay + len(samples)]
-        padded = np.pad(samples, (0, -(len(samples) + len(response) - 1) % _FFT_MULTIPLE))
-        wet = fftconvolve(torch.from_numpy(padded), torch.tensor(response)).numpy()
-        wet = wet[delay : delay + len(samples)]
+        wet = _convolved(samples, response)[delay : delay + len(samples)]
         return np.asarray(wet * (np.linalg.norm(samples) / np.linalg.norm(wet)), np.float32)
 
     def __repr__(self) -> str:
         return f"Reverb({self._sounds.name!r}, p={self.p})"
+
+
+def _convolved(samples: Samples, response: Samples) -> Samples:
+    """In blocks that overlap and are added, since short FFTs of a power of two are far faster."""
+    size = max(1 << (2 * len(response)).bit_length(), _LEAST_FFT)
+    step = size - len(response) + 1
+    blocks = np.pad(samples, (0, -len(samples) % step)).reshape(-1, step)
+    wet = np.zeros(blocks.size + len(response) - 1, np.float32)
+    parts = fftconvolve(torch.from_numpy(blocks), torch.tensor(response)[None]).numpy()
+    for number, part in enumerate(parts):
+        wet[number * step : number * step + size] += part
+    return wet

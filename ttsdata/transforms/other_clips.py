@@ -1,0 +1,90 @@
+"""Find another clip of a clip's speaker, without a Python object for each clip."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from ttsdata.errors import DataError
+from ttsdata.hashing import hash_each
+from ttsdata.loading.dataset import TTSDataset
+from ttsdata.loading.part_planning import PARTS_AT_ONCE
+from ttsdata.loading.parted_clips import PartedClips
+from ttsdata.loading.planning import Ints
+
+
+class OtherClips:
+    """In a large store it looks only in the clip's own part, which is open anyway.
+
+    Attributes:
+        most_frames: of any clip that it can give.
+    """
+
+    def __init__(self, dataset: TTSDataset) -> None:
+        self._dataset, clips = dataset, dataset._clips
+        self._indexes: dict[int, _SpeakerIndex] = {}
+        if isinstance(clips, PartedClips) and dataset._overview is not dataset:
+            self._starts = clips._starts
+            self.most_frames = max(int(part.widths.max(initial=0)) for part in clips.histograms())
+        else:
+            self._starts = np.array([0, len(dataset)])
+            self.most_frames = int(dataset.frames.max(initial=0))
+            self._index(0)  # before workers fork
+
+    def draw(
+        self, ids: Sequence[str], rngs: Sequence[np.random.Generator], positions: Ints | None
+    ) -> list[int | None]:
+        """For each clip the position of another, if its speaker has one."""
+        if len(self._starts) == 2 or positions is None:
+            return self._index(0).draw(ids, rngs)
+        parts = (self._starts.searchsorted(positions, "right") - 1).tolist()
+        rows = zip(parts, ids, rngs, strict=True)
+        return [self._index(part).draw([id], [rng])[0] for part, id, rng in rows]
+
+    def _index(self, part: int) -> "_SpeakerIndex":
+        if part not in self._indexes:
+            if len(self._indexes) == 2 * PARTS_AT_ONCE:
+                del self._indexes[next(iter(self._indexes))]
+            self._indexes[part] = _SpeakerIndex(self._dataset, *self._starts[part : part + 2])
+        self._indexes[part] = self._indexes.pop(part)
+        return self._indexes[part]
+
+
+class _SpeakerIndex:
+    """Clips in the order of speaker and audio, so that each one's others are two ranges."""
+
+    def __init__(self, dataset: TTSDataset, first: int, end: int) -> None:
+        part = dataset if end - first == len(dataset) else dataset._take(np.arange(first, end))
+        table = pa.table({name: part.column(name) for name in ("speaker", "fingerprint", "id")})
+        keys = [(name, "ascending") for name in table.column_names]
+        order = pc.sort_indices(table, keys).to_numpy().astype(np.int64)
+        speakers, audio, ids = (hash_each(column)[order] for column in table.columns)
+        is_new_speaker = np.append(True, speakers[1:] != speakers[:-1])
+        is_new_audio = is_new_speaker | np.append(True, audio[1:] != audio[:-1])
+        self._borders = [
+            np.append(np.flatnonzero(is_new), len(ids)) for is_new in (is_new_speaker, is_new_audio)
+        ]
+        self._positions, self._ranks = first + order, np.argsort(ids)
+        self._ids = ids[self._ranks]
+
+    def draw(self, ids: Sequence[str], rngs: Sequence[np.random.Generator]) -> list[int | None]:
+        keys = np.array([xxhash.xxh3_64_intdigest(id.encode()) for id in ids], np.uint64)
+        found = self._ids.searchsorted(keys).clip(max=len(self._ids) - 1)
+        if (is_absent := self._ids[found] != keys).any():
+            id = ids[is_absent.argmax()]
+            raise DataError(f"Reference does not know the clip {id!r}. Has its id been changed?")
+        (first, end), (copies, copies_end) = (
+            _around(self._ranks[found], borders) for borders in self._borders
+        )
+        counts = (end - first) - (copies_end - copies)
+        ranks = first + (np.array([rng.random() for rng in rngs]) * counts).astype(np.int64)
+        ranks += np.where((ranks >= copies) & (counts > 0), copies_end - copies, 0)
+        pairs = zip(self._positions[ranks].tolist(), counts.tolist(), strict=True)
+        return [position if count else None for position, count in pairs]
+
+
+def _around(ranks: Ints, borders: Ints) -> tuple[Ints, Ints]:
+    after = borders.searchsorted(ranks, "right")
+    return borders[after - 1], borders[after]
