@@ -122,11 +122,10 @@ def start_figures(store: Path) -> Figures:
     figures["resuming at the last batch", "seconds"] = seconds_of(lambda: next(iter(loader)))
     data.num_workers = 1
     batches = iter(data.train_dataloader())
-    count = min(BATCHES_THROUGH_A_WORKER, len(loader))
-    seconds = sum(next(batches).seconds for _ in range(count))
+    for _ in range(min(BATCHES_THROUGH_A_WORKER, len(loader))):
+        next(batches)
     (worker,) = multiprocessing.active_children()
     return figures | {
-        ("how full a batch is", "%"): 100 * seconds / count / BATCH_SECONDS,
         ("private memory after 2,000 batches", "MB"): megabytes("RssAnon"),
         ("their worker's", "MB"): megabytes("Private_Dirty", worker.pid, "smaps_rollup"),
         ("that worker's open files", "handles"): len(os.listdir(f"/proc/{worker.pid}/fd")),
