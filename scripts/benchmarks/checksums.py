@@ -19,10 +19,11 @@ WAYS = {
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    """The two take turns. A ratio is the median of unchecked time over checked time."""
+    """A ratio is unchecked time over checked time. The second epoch's shows the noise."""
     amount = bench.seconds
     folder = Path(prepare(bench.folder, bench.new_folder()).path)
-    rounds = [{way: _two_epochs(folder, way) for way in WAYS} for _ in range(7 * bench.rounds)]
+    orders = [sorted(WAYS, reverse=bool(number % 2)) for number in range(14 * bench.rounds)]
+    rounds = [{way: _two_epochs(folder, way) for way in order} for order in orders]
     for epoch, work in enumerate(("a first epoch from a cold disk", "the second epoch")):
         rates = {way: amount / statistics.median(r[way][epoch] for r in rounds) for way in WAYS}
         ratio = statistics.median(r["unchecked"][epoch] / r["checked"][epoch] for r in rounds)

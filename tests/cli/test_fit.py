@@ -71,7 +71,7 @@ def test_the_fine_tune_saves_each_speakers_x_vector(fit):
 
     folder = result_of(run)  # keeps SpeechBrain out of this process
     assert "Traceback" not in folder, folder
-    assert list(Path(os.environ["TTSDATA_CACHE"]).glob("*-vector-*/shards/*"))
+    assert list(Path(os.environ["TTSDATA_CACHE"]).glob("shards/vector-*"))
     np.testing.assert_allclose(
         np.linalg.norm(np.load(f"{folder}/speakers.npy"), axis=1), [1] * 3, 1e-5
     )
