@@ -51,23 +51,33 @@ def test_phonemes_start_with_their_words_and_marks_take_no_time():
     assert (np.diff(times) >= 0).all()
 
 
+def word_starts(corpus, tokenizer):
+    """In seconds, by clip."""
+    data = TTSDataModule(corpus, tokenizer=tokenizer, extract={"d": Durations()}, val_size=0)
+    (batch,), starts = data.train_dataloader(), {}
+    assert batch.extras["d"].sum(1).tolist() == batch.frame_lengths.tolist()
+    rows = batch.utterance_ids, batch["input_ids"], batch.extras["d"].numpy()
+    for id, ids, frames in zip(*rows, strict=True):
+        written = "".join(p if len(p) == 1 else "_" for p in data.tokenizer.pieces(ids))
+        starts[id] = [frames[: w.start()].sum() / 62.5 for w in re.finditer(r"[^\W_]+", written)]
+    return starts
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("tokenizer", ["speecht5", "phonemes"])
-def test_words_start_where_the_montreal_aligner_has_them(reference, tokenizer):
+def test_words_start_where_the_montreal_aligner_has_them_in_letters_and_phonemes(reference):
     downloaded(WAV2VEC2)
     corpus = ttsdata.read_corpus(reference / "ljspeech").select(max_duration=5.4)
     others = [one.id for one in corpus if not aligned_words(reference, one.id)]
-    options = {"tokenizer": tokenizer, "extract": {"durations": Durations()}, "val_size": 0}
-    data = TTSDataModule(corpus.select(exclude_ids=others), **options)
-    (batch,), errors = data.train_dataloader(), []
-    assert batch.extras["durations"].sum(1).tolist() == batch.frame_lengths.tolist()
-    for id, ids, frames in zip(
-        batch.utterance_ids, batch["input_ids"], batch.extras["durations"], strict=True
-    ):
-        written = "".join(p if len(p) == 1 else "_" for p in data.tokenizer.pieces(ids))
-        starts = [frames[: word.start()].sum() / 62.5 for word in re.finditer(r"[^\W_]+", written)]
+    corpus = corpus.select(exclude_ids=others)
+    letters, phonemes = (word_starts(corpus, name) for name in ("speecht5", "phonemes"))
+    errors = []
+    for id, starts in letters.items():
         theirs = np.array([start for _, start, _ in aligned_words(reference, id)])
-        errors += [np.abs(theirs - float(start)).min() for start in starts]
+        errors += [np.abs(theirs - start).min() for start in starts]
+        # eSpeak writes some pairs, such as "of the", as one word.
+        assert len(phonemes[id]) >= len(starts) - 2
+        # The first phoneme has the silence before it, which among letters a space has.
+        assert np.abs(np.subtract.outer(phonemes[id][1:], starts)).min(1).max() < 0.02
     assert len(errors) > 20
     assert np.median(errors) <= 0.03
 

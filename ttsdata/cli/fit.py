@@ -50,9 +50,9 @@ class _Parser(LightningArgumentParser):
             return super().add_class_arguments(kind, key, *rest, **options)
         written = str | dict[str, Any]
         steps = {
-            "extract": (dict[str, written], "extractors by name"),  # type: ignore[valid-type]
-            "augment": (list[written], "changes to the sound in training"),  # type: ignore[valid-type]
-            "transforms": (list[written], "changes to every example"),  # type: ignore[valid-type]
+            "extract": (dict[str, written], "extractors by name"),
+            "augment": (list[written], "changes to the sound in training"),
+            "transforms": (list[written], "changes to every example"),
         }
         options.update(skip=set(steps), instantiate=False)
         added = super().add_class_arguments(kind, key, *rest, **options)

@@ -124,7 +124,8 @@ class Codec(Extractor):
 
     def _encode_options(self) -> dict[str, Any]:
         """Ask for enough codebooks. A residual quantiser's first ones do not depend on the rest."""
-        config, options = self._model.config, {"sample": False}
+        config = self._model.config
+        options: dict[str, Any] = {"sample": False}
         if bandwidths := getattr(config, "target_bandwidths", None):
             options["bandwidth"] = max(bandwidths)
         if config.model_type == "mimi" and self.codebooks:

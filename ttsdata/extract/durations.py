@@ -83,7 +83,8 @@ class Durations(Extractor):
         """The text as the recogniser would write it: in letters, with its numbers spelled out."""
         frontend, text = clip.frontend, clip.spoken or ""
         if frontend.g2p:
-            text = frontend.normalizer(clip.text) if callable(frontend.normalizer) else clip.text
+            text = clip.text or ""
+            text = frontend.normalizer(text) if callable(frontend.normalizer) else text
         elif frontend.has_phonemes:
             if self.model == DEFAULT_RECOGNIZER:
                 raise UsageError(

@@ -77,7 +77,7 @@ class Standardize:
         mean, std = (one.to(values.device) for one in self._statistics())
         if values.shape[values.ndim - mean.ndim :] != mean.shape:
             raise UsageError(f"undo takes [..., {len(mean)}], not {list(values.shape)}.")
-        return values * std + mean
+        return std.mul(values) + mean
 
     def state_dict(self) -> dict[str, Any]:
         """The statistics in built-in types."""
