@@ -23,6 +23,7 @@ PARTS = (
     "training",
     "scale",
     "layouts",
+    "bucket",
     "checksums",
     "slices",
     "parquet",
@@ -32,7 +33,7 @@ PARTS = (
     "models",
 )
 USUAL = PARTS[:4]
-PACKAGES = ("ttsdata", "torch", "lhotse", "transformers", "datasets")
+PACKAGES = ("ttsdata", "torch", "lhotse", "litdata", "transformers", "datasets")
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ def run(bench: Bench) -> Iterator[Row]:
     lengths = [len(text) for text in bench.texts()]
     characters = np.tile(lengths, -(-LEAST_CLIPS // len(lengths)))
     random = np.random.default_rng(0)
-    seconds = np.clip(characters / 15.2 * random.normal(1, 0.09, len(characters)), 1.1, 10.1)
+    seconds = simulated_seconds(characters, random)
     frames, tokens = 1 + (seconds * 62.5).astype(int), characters + 2
     cuts = CutSet.from_cuts(MonoCut(str(n), 0, f / 62.5, 0) for n, f in enumerate(frames.tolist()))
     ours, theirs = BucketSampler(frames, tokens), lhotse_peer.sampler(cuts)
@@ -51,6 +51,11 @@ def run(bench: Bench) -> Iterator[Row]:
             for name, plans in epochs.items()
         }
         yield Row(f"{work}, {len(frames):,} clips", unit, values)
+
+
+def simulated_seconds(characters: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """How long LJSpeech's reader would take over texts of these lengths."""
+    return np.clip(characters / 15.2 * random.normal(1, 0.09, len(characters)), 1.1, 10.1)
 
 
 def _padding(lengths: np.ndarray, plan: Batches) -> float:

@@ -11,7 +11,7 @@ import soundfile
 import soxr
 from torch.utils.data import DataLoader
 
-from benchmarks import lhotse_peer, recipe_peer
+from benchmarks import lhotse_peer, litdata_peer, recipe_peer
 from benchmarks.measure import Bench, Row, cores
 from ttsdata import BucketSampler, TTSCollator, TTSDataModule, TTSDataset, prepare
 from ttsdata.check import check_corpus
@@ -47,6 +47,7 @@ def run(bench: Bench) -> Iterator[Row]:
     # Imports and the first reading of the files are nobody's cost.
     store = prepare(folder, bench.new_folder())
     cuts = lhotse_peer.prepare(clips, bench.new_folder())
+    chunks = litdata_peer.prepare(store, bench.new_folder())
     mapped = recipe_peer.prepare(clips, process, bench.new_folder())
 
     ours = afresh(lambda output: prepare(folder, output))
@@ -70,6 +71,7 @@ def run(bench: Bench) -> Iterator[Row]:
         contenders = {
             "ttsdata": epoch(stored),
             "Lhotse": epoch(lhotse_peer.loader(cuts, stored=True)),
+            "LitData": epoch(litdata_peer.loader(chunks)),
             "transformers recipe": epoch(recipe_peer.loader(mapped, process)),
             "a bare copy of the same bytes": lambda: [
                 len(np.concatenate([views[row] for row in batch])) for batch in batches
@@ -87,6 +89,7 @@ def run(bench: Bench) -> Iterator[Row]:
         "ttsdata, default settings": module(store),
         "ttsdata, 2 workers": module(store, num_workers=2),
         "Lhotse, 2 workers": epoch(lhotse_peer.loader(cuts, stored=True, workers=2)),
+        "LitData, 2 workers": epoch(litdata_peer.loader(chunks, workers=2)),
         "transformers recipe, 2 workers": epoch(recipe_peer.loader(mapped, process, workers=2)),
     }
     yield bench.race("epoch from the store, all cores", UNIT, seconds, contenders)
