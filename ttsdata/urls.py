@@ -5,6 +5,7 @@ import os
 import random
 import re
 import time
+import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -20,6 +21,13 @@ _COLLAPSED_URL = re.compile(r"[a-z][\w+.-]+:[/\\][^/\\]", re.IGNORECASE)
 #: The user and password of a URL, and its query, which may hold a signature.
 SECRETS = r"(://)(?:[^/\s]*@)?([^\s?]*)(?:\?\S*)?"
 _answered: set[str] = set()
+# A forked process keeps its parent's clients. Closing them there fails, and prints tracebacks.
+_clients: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+_inherited: list[Any] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=lambda: _inherited.extend(_clients.values()), after_in_parent=_inherited.clear
+    )
 
 
 class RangeError(RemoteError):
@@ -56,6 +64,7 @@ def file_system(url: str) -> tuple[Any, str]:
         raise MissingExtraError(f"Cannot open {without_secrets(url)}: {error}.{extra}") from None
     except ValueError as error:
         raise PathError(without_secrets(f"Cannot open {url}: {error}.")) from None
+    _clients[id(system)] = system
     return system, path
 
 

@@ -24,10 +24,11 @@ from benchmarks.measure import Bench, Row
 from benchmarks.padding import simulated_seconds
 from tests.buckets import Relay, S3Server
 from ttsdata import Corpus, Store, TTSDataModule, copy_store, prepare
+from ttsdata.store.cache import TEXTS
 
 CLIPS, SPEAKERS = 12_000, 100
 DELAY = 0.03  # seconds a request
-WINDOW = 4  # shards, of up to 256 clips
+WINDOW = 6  # shards, which hold about 950 clips
 OURS, THEIRS = "s3://test/store", "s3://test/chunks"
 
 Loaders = Callable[[Path], list[Iterable[Any]]]
@@ -51,8 +52,7 @@ def run(bench: Bench) -> Iterator[Row]:
     store = sorted_by_speaker(bench)
     chunks = litdata_peer.prepare(store, bench.new_folder())
     server = S3Server(program, bench.new_folder())
-    # LitData's client, obstore, has to be told that the server has no TLS.
-    with mock.patch.dict(os.environ, server.environment, AWS_ALLOW_HTTP="true"):
+    with mock.patch.dict(os.environ, server.environment):
         server.start()
         try:
             copy_store(store, OURS)
@@ -148,13 +148,14 @@ def _epoch(loaders: Loaders, cache: Path) -> Epoch:
 
 @contextmanager
 def _watched(folder: Path) -> Iterator[list[int]]:
-    """The bytes of all files below a folder, twenty times a second."""
-    sizes, done = [0], threading.Event()
+    """The bytes below a folder, twenty times a second. Our spoken texts are not fetched files."""
+    sizes, done, texts = [0], threading.Event(), str(folder / TEXTS)
 
     def watch() -> None:
         while not done.wait(0.05):
             with suppress(FileNotFoundError):  # it changed while it was being counted
-                paths = [f"{top}/{name}" for top, _, names in os.walk(folder) for name in names]
+                below = [(top, names) for top, _, names in os.walk(folder) if top != texts]
+                paths = [f"{top}/{name}" for top, names in below for name in names]
                 sizes.append(sum(map(os.path.getsize, paths)))
 
     (thread := threading.Thread(target=watch)).start()

@@ -13,10 +13,14 @@ os.environ["LITDATA_DISABLE_VERSION_CHECK"] = "1"  # read on import; the check w
 import litdata
 import numpy as np
 import torch
+from litdata.streaming import downloader
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ttsdata import Store, TextFrontend, TTSDataset
+
+# The benchmark's server has no TLS, and LitData passes no such option on to its fastest client.
+downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True
 
 
 def prepare(store: Store, folder: Path) -> str:
@@ -55,5 +59,9 @@ def loader(chunks: str, *, workers: int = 0, **options: Any) -> litdata.Streamin
     """Random batches of 32, since it cannot batch by length."""
     dataset = litdata.StreamingDataset(chunks, shuffle=True, **options)
     return litdata.StreamingDataLoader(
-        dataset, batch_size=32, collate_fn=collate, num_workers=workers, persistent_workers=workers > 0
+        dataset,
+        batch_size=32,
+        collate_fn=collate,
+        num_workers=workers,
+        persistent_workers=workers > 0,
     )

@@ -78,7 +78,8 @@ class _Block:
 
 _blocks: list[_Block] = []
 _taking = threading.Lock()
-os.register_at_fork(after_in_child=_blocks.clear)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_blocks.clear)
 
 
 def shared_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any] | None:
