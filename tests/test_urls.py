@@ -5,7 +5,7 @@ import pytest
 
 from tests.buckets import SECRET
 from tests.processes import result_of
-from ttsdata import TTSDataError
+from ttsdata import Store, TTSDataError, TTSDataModule, TTSDataset
 from ttsdata.urls import is_url, request, without_secrets
 
 
@@ -18,6 +18,31 @@ def test_urls_are_told_from_paths():
 
 def test_passwords_and_signatures_are_not_shown():
     assert without_secrets("at ftp://me:p@ss@host/a?sig=1 now") == "at ftp://host/a now"
+    assert without_secrets("s3://key:7se/cr+et@bucket/a") == "s3://bucket/a"
+    for url in ("http://host:80/a@b", "hf://datasets/a/b@main", "zip://a::s3://b/c@d"):
+        assert without_secrets(url) == url
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "s3://key:hidden@bucket/a",
+        "s3://key:hidden/hidden@bucket/a",
+        "memory://nothing/a?signature=hidden",
+        "unknown://me:hidden/hidden@host/a",
+    ],
+)
+def test_no_error_quotes_what_a_url_hides(url):
+    assert "hidden" not in repr(TTSDataModule(url))
+    for opening in (Store, TTSDataset):
+        with pytest.raises(TTSDataError) as raised:
+            opening(url)
+        assert "hidden" not in str(raised.value)
+
+
+def test_a_url_without_a_bucket_is_not_taken_for_a_folder():
+    with pytest.raises(TTSDataError, match="names no bucket"):
+        Store("memory://")
 
 
 @pytest.mark.slow

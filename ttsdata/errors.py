@@ -1,15 +1,21 @@
 """Every error and warning that ttsdata raises on purpose."""
 
 import importlib
+import re
 import unicodedata
 from types import ModuleType
+
+# A secret key often has a slash. Digits alone after the colon are a port.
+_PASSWORD_WITH_SLASH = r"[^/\s:@\[]{2,}:(?:\d*[^/\s:\d][^/\s:]*)?/[^\s@]*@"
+#: The user and password of a URL, and its query, which may hold a signature.
+SECRETS = rf"(://)(?:[^/\s]*@|{_PASSWORD_WITH_SLASH})?([^\s?]*)(?:\?\S*)?"
 
 
 class TTSDataError(Exception):
     """The base of all our errors. The command line prints these without a traceback."""
 
     def __str__(self) -> str:
-        return printable(super().__str__())  # a message may quote a corpus
+        return printable(without_secrets(super().__str__()))  # a message may quote a corpus
 
 
 class UsageError(TTSDataError, ValueError):
@@ -60,7 +66,7 @@ class TTSDataWarning(UserWarning):
     """Something was skipped or changed, and the work went on."""
 
     def __str__(self) -> str:
-        return printable(super().__str__())
+        return printable(without_secrets(super().__str__()))
 
 
 def require(module: str, *, extra: str, purpose: str) -> ModuleType:
@@ -73,6 +79,11 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs {package} ({error}). Install the extra ttsdata[{extra}], "
             f'as in `pip install ".[{extra}]"` from a clone, or `pip install {package}`.'
         ) from error
+
+
+def without_secrets(text: str) -> str:
+    """A URL, or a message that quotes one, as it may be shown or stored."""
+    return re.sub(SECRETS, r"\1\2", text)
 
 
 def printable(text: str) -> str:

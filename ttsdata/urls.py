@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ttsdata.errors import MissingExtraError, PathError, RemoteError, UsageError
+from ttsdata.errors import without_secrets as without_secrets
 
 Result = TypeVar("Result")
 
@@ -18,8 +19,7 @@ _FIRST_PATIENCE_SECONDS = 5.0
 _PATIENCE_SECONDS = 180.0
 _URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]+://", re.IGNORECASE)
 _COLLAPSED_URL = re.compile(r"[a-z][\w+.-]+:[/\\][^/\\]", re.IGNORECASE)
-#: The user and password of a URL, and its query, which may hold a signature.
-SECRETS = r"(://)(?:[^/\s]*@)?([^\s?]*)(?:\?\S*)?"
+_KEYS_BEFORE_BUCKET = re.compile(r"\b(s3a?|gc?s)://[^/]*:.*@", re.IGNORECASE)
 _answered: set[str] = set()
 # A forked process keeps its parent's clients. Closing them there fails, and prints tracebacks.
 _clients: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
@@ -45,11 +45,6 @@ def is_url(path: object) -> bool:
     return bool(_URL.match(text))
 
 
-def without_secrets(text: str) -> str:
-    """A URL, or a message that quotes one, as it may be shown or stored."""
-    return re.sub(SECRETS, r"\1\2", text)
-
-
 def file_system(url: str) -> tuple[Any, str]:
     """fsspec's file system for a URL, and the path within it.
 
@@ -57,6 +52,11 @@ def file_system(url: str) -> tuple[Any, str]:
     """
     import fsspec
 
+    if _KEYS_BEFORE_BUCKET.search(url):  # the client would quote them, as a bucket's name
+        raise UsageError(
+            f"The URL of {without_secrets(url)} holds credentials, which fsspec does not read "
+            f"there. Put them in the environment, such as in AWS_SECRET_ACCESS_KEY."
+        )
     try:
         system, path = fsspec.core.url_to_fs(url, use_listings_cache=False)
     except ImportError as error:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.corpus import PROBLEM_SCHEMA, Problem
-from ttsdata.errors import DataError
+from ttsdata.errors import SECRETS, DataError
 from ttsdata.store.catalog import usual_type
 from ttsdata.store.computing import Computation
 from ttsdata.store.files import TABLES, StoreFiles
@@ -18,7 +18,6 @@ from ttsdata.store.header import Header, files_of
 from ttsdata.store.job import LENGTH, Job
 from ttsdata.store.part import KEPT, array_types, main_product, with_places
 from ttsdata.store.shards import ArrayType, ShardSummary
-from ttsdata.urls import SECRETS
 
 LABELS = ["id", "text", "speaker", "language", "where"]
 _EDITION_SCHEMA = pa.schema(

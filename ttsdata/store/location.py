@@ -36,6 +36,8 @@ def files_at(
         raise UsageTypeError(f"A store is at a path or a URL, not {path!r:.80}.")
     limit = as_bytes(DEFAULT_LIMIT if cache_limit is None else cache_limit)
     if is_url(path) and not str(path).startswith("file://"):
+        if str(path).rstrip("/").endswith(":"):
+            raise UsageError(f"{without_secrets(str(path))} names no bucket or folder.")
         return RemoteFiles(str(path), LocalCopies(cache_root(cache_dir) / FETCHED, limit))
     folder = Path(file_system(str(path))[1] if is_url(path) else path).expanduser().absolute()
     if folder.parent.name == EDITIONS and (folder.parent / CACHE_MARK).is_file():

@@ -41,6 +41,7 @@ from ttsdata.spec import BatchSpec, as_spec
 from ttsdata.store.encoders import SpeakerEncoder
 from ttsdata.store.options import ContentOptions, PrepareOptions
 from ttsdata.tokenizers import Tokenizer
+from ttsdata.urls import without_secrets
 
 DEFAULT_BATCH_SECONDS = 200.0
 
@@ -357,7 +358,9 @@ class DataModule(LightningDataModule, ABC):
 
     def __repr__(self) -> str:
         if (splits := self._splits.ready) is None:
-            return f"<{type(self).__name__} of {self._splits.sources['train']!r:.80}, not set up>"
+            source = self._splits.sources["train"]
+            shown = repr(without_secrets(source)) if isinstance(source, str) else repr(source)
+            return f"<{type(self).__name__} of {without_secrets(shown):.80}, not set up>"
         sizes = ", ".join(f"{len(split.dataset)} {name}" for name, split in splits.items())
         return f"<{type(self).__name__} of {sizes} clips; {len(self._splits.problems)} skipped>"
 
