@@ -13,6 +13,7 @@ from tests.loading.test_ddp import flat
 from tests.loading.test_resume import fit
 from ttsdata import (
     Extractor,
+    Mix,
     Store,
     TTSDataError,
     TTSDataModule,
@@ -145,3 +146,17 @@ def test_a_plain_loop_shares_a_copy_out_between_ranks(large, tmp_path):
     assert len(set(map(len, ranks))) == 1
     assert flat(*ranks) == list(range(len(IDS)))
     assert {len(batch) for batch in dataset.sampler(batch_size=6, drop_last=True)} == {6}
+
+
+def test_a_mix_opens_each_part_once(large, monkeypatch):
+    opened, start = [], StorePart.__init__
+    monkeypatch.setattr(StorePart, "__init__", lambda *given: opened.append(1) or start(*given))
+    dataset = TTSDataset(Mix.by(large, temperature=1))
+    ids = [e.id for batch in dataset.sampler(batch_size=16) for e in dataset[batch]]
+    assert sorted(ids) == IDS
+    assert len(opened) <= 2 * 12
+
+
+def test_clips_that_fill_up_the_ranks_are_reported(large):
+    with pytest.warns(TTSDataWarning, match="come twice"):
+        list(TTSDataset(large).sampler(batch_size=1, rank=0, world_size=2))

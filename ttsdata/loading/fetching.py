@@ -125,7 +125,7 @@ def _bytes_needed(clips: Clips, products: Sequence[str], window_clips: int) -> i
     """For a window's shards, and the indexes that are open with it."""
     shards = indexes = 0.0
     for store in (store for store in clips.stores if store._files.is_remote):
-        part = (clips.overview.stores[0] if store._is_large else store)._part(0)
+        part = (store._only(None) if store._is_large else store)._part(0)
         prefixes = tuple(
             f"{SHARDS}/{store._header.products[name].prefix}-" for name in _held(store, products)
         )

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,11 @@ _MOST_OPEN = 2 * PARTS_AT_ONCE  # the sampler plans the next parts before these 
 
 
 class PartedClips(ConsecutiveClips):
-    """`column` and `vectors` open every part. Nothing else does."""
+    """`column` and `vectors` open every part. Nothing else does.
+
+    Once a request has spanned more parts than are held, none is closed again: whoever reads at
+    random, as a Mix does, would otherwise open and check several indexes for every batch.
+    """
 
     def __init__(self, whole: StoredClips) -> None:
         self._whole, self.store = whole, whole.store
@@ -26,6 +31,7 @@ class PartedClips(ConsecutiveClips):
         self._left_out: Ints = np.arange(0)
         self._starts = self.store._starts
         self._open: dict[int, tuple[Clips, Ints]] = {}
+        self._is_read_at_random = False
 
     def without(self, positions: Ints) -> Self:
         """`positions` are the store's."""
@@ -39,9 +45,15 @@ class PartedClips(ConsecutiveClips):
         clips.extras = self.extras
         return clips
 
+    def _by_piece(self, positions: Ints) -> Iterator[tuple[Clips, Ints, Ints]]:
+        if not self._is_read_at_random:
+            parts = np.unique(np.searchsorted(self._starts, positions, "right"))
+            self._is_read_at_random = len(parts) > _MOST_OPEN
+        return super()._by_piece(positions)
+
     def _locate(self, piece: int, rows: Ints) -> tuple[Clips, Ints]:
         if piece not in self._open:
-            if len(self._open) == _MOST_OPEN:
+            if len(self._open) == _MOST_OPEN and not self._is_read_at_random:
                 del self._open[next(iter(self._open))]
             first, end = self.store._starts[piece : piece + 2]
             kept = np.setdiff1d(np.arange(first, end), self._left_out, assume_unique=True) - first

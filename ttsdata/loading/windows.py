@@ -113,7 +113,15 @@ class WindowPlanner:
                 )
         else:
             self.steps = self._usual_steps() if steps is None else steps
-            self._length = max(self._length, self.steps * limits.world_size)
+            if steps is None and 0 < self._length < limits.world_size:
+                raise DataError(
+                    f"An epoch of {self._length} clip(s) cannot give each of {limits.world_size} "
+                    f"ranks a batch. Use fewer ranks or more clips (in a Mix, epoch_hours=)."
+                )
+            if (lacking := self.steps * limits.world_size - self._length) > 0:
+                message = f"{lacking} clip(s) come twice, so that every rank has as many batches."
+                warnings.warn(message, TTSDataWarning, stacklevel=2)
+                self._length += lacking
 
     def _usual_steps(self) -> int:
         """Where epochs differ in their clips, a little more than the first few need."""
