@@ -13,6 +13,8 @@ from tests.loading.test_ddp import flat, run
 from tests.loading.test_resume import Recorder, fit
 from tests.models import TINY, quiet_trainer
 from ttsdata import (
+    BucketSampler,
+    Cleaning,
     Corpus,
     LogMel,
     Mix,
@@ -162,3 +164,41 @@ def test_sources_with_different_spectrograms_are_refused(sources, tmp_path):
     with pytest.raises(TTSDataError, match="n_mels") as raised:
         TTSDataModule(Mix({"big": sources["big"], "other": other})).setup()
     assert "'other'" in str(raised.value.__notes__)
+
+
+def test_each_validation_source_is_cleaned_like_its_namesake(tmp_path):
+    def mix(seed):
+        clips = [Corpus.from_records(records(3, seconds=(0.5, 0.6), seed=seed + n)) for n in (0, 1)]
+        quiet = prepare(clips[0], tmp_path / str(seed), cleaning=Cleaning(loudness=-40))
+        return Mix({"quiet": quiet, "plain": clips[1]})
+
+    held = mix(3)
+    data = TTSDataModule(mix(1), val_data=held)
+    assert torch.equal(data.val_dataset[3].features, TTSDataset(held.sources["plain"])[0].features)
+
+
+def test_validation_speakers_that_training_knows_by_other_names_are_reported(sources):
+    with pytest.warns(TTSDataWarning, match="Mix with the same names"):
+        TTSDataModule(Mix(sources), val_data=Corpus.from_records(records(3, seed=9))).setup()
+
+
+def test_many_small_sources_say_how_much_validation_takes():
+    with pytest.warns(TTSDataWarning, match="12 of the 36 clips are not trained on"):
+        TTSDataModule(Mix.by(Corpus.from_records(records(36, speakers=12)))).setup()
+
+
+def test_a_sampler_that_ignores_the_shares_is_reported(sources):
+    dataset = TTSDataset(Mix(sources, weights=WEIGHTS))
+    with pytest.warns(TTSDataWarning, match="whatever the Mix's shares"):
+        dataset[next(iter(BucketSampler(dataset.frames)))]
+
+
+def test_an_epoch_without_a_step_and_names_that_could_clash_are_refused(sources):
+    with pytest.raises(TTSDataError, match="each of 4 ranks"):
+        Mix(sources, epoch_hours=1e-9).sampler(rank=0, world_size=4)
+    with pytest.raises(TTSDataError, match="no clip left"):
+        TTSDataset(Mix.by(sources["big"])).subset([]).sampler()
+    with pytest.raises(TTSDataError, match="name or a number"):
+        TTSDataset(Mix.by(sources["big"], "fingerprint"))
+    with pytest.raises(TTSDataError, match="could share ids"):
+        Mix({"a": "one", "a/b": "other"})

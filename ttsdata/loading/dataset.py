@@ -3,6 +3,7 @@
 import copy
 import operator
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, overload
 
@@ -15,7 +16,7 @@ from torch.utils.data import Dataset
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Problem
-from ttsdata.errors import UsageError
+from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.extract import Extractor, ExtraLayout
 from ttsdata.frontend import as_frontend
 from ttsdata.hashing import digest
@@ -311,6 +312,13 @@ class TTSDataset(Dataset[Example]):
                     "dataset.sampler()."
                 )
             self._checked_key = batch.lengths_key
+        if batch.wants_shards and self._clips.mixed is not None and self._clips.mixed.has_shares:
+            warnings.warn(
+                "A plain BucketSampler gives every clip once, whatever the Mix's shares. Make the "
+                "sampler with dataset.sampler().",
+                TTSDataWarning,
+                stacklevel=2,
+            )
         if batch.wants_shards and is_remote(self._clips):
             fetch_now(self._clips, self._products, self._positions_of(batch))
 

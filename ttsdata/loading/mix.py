@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ttsdata.audio.clean import Cleaning
 from ttsdata.errors import DataError, UsageError, UsageTypeError, printable
 from ttsdata.hashing import digest
 from ttsdata.loading.clips import Clips, JoinedClips, RelabelledClips
@@ -62,6 +63,9 @@ class Mix:
             raise UsageError('A Mix needs sources with names, such as {"mine": "my-corpus"}.')
         if nested := [name for name, source in sources.items() if isinstance(source, Mix)]:
             raise UsageError(f"The source {nested[0]!r} is a Mix. List its sources in this one.")
+        for name in sources:
+            if (start := name.rpartition("/")[0]) in sources:
+                raise UsageError(f"The sources {start!r} and {name!r} could share ids. Rename one.")
         check_type("The column to mix by", by, str | None)
         if by is not None and not (by and len(sources) == 1):
             raise UsageError('Mixing by a column takes one source, and a name such as "speaker".')
@@ -81,6 +85,7 @@ class Mix:
         epoch_hours: float | None = None,
     ) -> Self:
         """Mix one source's clips by "speaker", "language" or a kept column. Their ids stay."""
+        check_type("The column to mix by", column, str)
         sources = {"data": source}
         return cls(
             sources, weights=weights, temperature=temperature, epoch_hours=epoch_hours, by=column
@@ -128,14 +133,20 @@ class Mix:
         sampler._lengths_key = digest(dataset.frames)
         return sampler
 
-    def _open_clips(self, options: SourceOptions) -> "MixedClips":
+    def _open_clips(
+        self, options: SourceOptions, cleanings: Mapping[str, Cleaning] | None = None
+    ) -> "MixedClips":
+        """`cleanings` are those of the training sources, for the sources of the same name."""
         if self.column:
             return self._open_by_column(self.column, options)
         options, pieces = with_settings_of_stores(list(self.sources.values()), options), {}
         ids = []
         for name, source in self.sources.items():
+            own = options.with_content(
+                cleaning=(cleanings or {}).get(name, options.content.cleaning)
+            )
             try:
-                clips = open_clips(source, for_one_of_several(source, options))
+                clips = open_clips(source, for_one_of_several(source, own))
             except Exception as error:
                 error.add_note(f"In the source {name!r} of the mix.")
                 raise
@@ -145,7 +156,9 @@ class Mix:
                 clips, id=prefixed(name, clips.column("id")), speaker=speakers
             )
         numbers = np.repeat(np.arange(len(pieces)), list(map(len, pieces.values())))
-        return MixedClips(JoinedClips(pieces), self, list(pieces), numbers, pa.chunked_array(ids))
+        mixed = MixedClips(JoinedClips(pieces), self, list(pieces), numbers, pa.chunked_array(ids))
+        mixed.cleanings = {name: piece.stores[0].cleaning for name, piece in pieces.items()}
+        return mixed
 
     def _open_by_column(self, column: str, options: SourceOptions) -> "MixedClips":
         (source,), keep = self.sources.values(), options.keep or []
@@ -154,7 +167,8 @@ class Mix:
             options = dataclasses.replace(options, keep=list(dict.fromkeys([*names, column])))
         clips = open_clips(source, options)
         values = clips.column(column)
-        if pa.types.is_nested(values.type) or values.null_count == len(values):
+        is_opaque = pa.types.is_nested(values.type) or "binary" in str(values.type)
+        if is_opaque or values.null_count == len(values):
             raise DataError(f"Mix.by needs a name or a number in the column {column!r}.")
         values = values.cast(pa.large_string()).fill_null(_NO_NAME)
         names = sorted(values.unique().to_pylist())
@@ -205,7 +219,9 @@ class MixedClips(RelabelledClips):
         super().__init__(clips, source=pa.array(names, pa.large_string()).take(numbers))
         self.mixed, self.names, self.numbers, self.own_ids = self, names, numbers, own_ids
         self.is_by_column = bool(mix.column)
+        self.cleanings: dict[str, Cleaning] = {}
         self._shares = mix.weights, mix.temperature, mix.epoch_hours
+        self.has_shares = self._shares != (None, 1, None)
 
     def column(self, name: str) -> pa.ChunkedArray:
         is_kept = name == "source" and name in self.extras
@@ -217,13 +233,14 @@ class MixedClips(RelabelledClips):
         samples = self.take("samples", positions).to_numpy()
         counts = np.bincount(sources, minlength=len(self.names))
         hours = np.bincount(sources, samples, len(self.names)) / self.mel.sample_rate / 3600
-        if not counts.all() and (weights or not self.is_by_column):
+        if not counts.all() and (weights or not self.is_by_column or not counts.any()):
             name = self.names[counts.argmin()]
             raise DataError(f"The source {name!r} of the mix has no clip left to train on.")
         if weights is None:
             shares = np.where(counts, (hours / hours.max()) ** temperature, 0)
         else:
             shares = np.array([weights[name] for name in self.names], float)
+            shares /= shares.max()
         shares /= shares.sum()
         passes = shares * (epoch_hours or hours.sum()) / np.where(counts, hours, 1)
         if passes @ counts > _MOST_DRAWS:

@@ -12,6 +12,8 @@ from ttsdata.errors import DataError, TTSDataWarning, UsageError, printable
 from ttsdata.hashing import hash_each
 from ttsdata.loading.dataset import TTSDataset
 
+_FEW_SOURCES = 10
+
 
 def check_val_size(size: float) -> None:
     is_count = isinstance(size, numbers.Integral) and not isinstance(size, bool)
@@ -35,6 +37,14 @@ def held_out(dataset: TTSDataset, size: float, *, ranks: int) -> NDArray[np.bool
         own_size = min(size, len(rows) // 2) if mixed.is_by_column else size
         name = f" of {mixed.names[numbers[rows[0]]]!r}"
         chosen[rows] = _lowest(ids.take(rows), own_size, ranks=-(-ranks // len(members)), name=name)
+    if len(members) > _FEW_SOURCES and chosen.mean() > max(2 * size if size < 1 else 0, 0.1):
+        warnings.warn(
+            f"Each of {len(members):,} sources of the mix gives its own validation clips, so "
+            f"{chosen.sum():,} of the {len(chosen):,} clips are not trained on. For fewer, pass "
+            f"val_data=, or val_size=0.",
+            TTSDataWarning,
+            stacklevel=2,
+        )
     return chosen if members else _lowest(ids, size, ranks=ranks)
 
 

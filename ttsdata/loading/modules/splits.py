@@ -15,6 +15,7 @@ from ttsdata.corpus import Problem
 from ttsdata.errors import TTSDataWarning
 from ttsdata.loading.clips import Clips, check_vectors
 from ttsdata.loading.dataset import TTSDataset, sort_speakers
+from ttsdata.loading.mix import Mix
 from ttsdata.loading.modules.holdout import check_val_size, held_out, size_in_sample, warn_of_leaks
 from ttsdata.loading.modules.limits import Limits, Split
 from ttsdata.loading.opening import for_one_of_several, open_clips
@@ -104,7 +105,12 @@ class Splits:
         cleaning = opened["train"].stores[0].cleaning
         options = options.with_content(mel=opened["train"].mel, cleaning=cleaning)
         for name, source in list(self.sources.items())[1:]:
-            opened[name] = open_clips(source, for_one_of_several(source, options))
+            mixed = opened["train"].mixed
+            if isinstance(source, Mix):
+                opened[name] = source._open_clips(options, mixed.cleanings if mixed else None)
+            else:
+                opened[name] = open_clips(source, for_one_of_several(source, options))
+            _warn_of_renamed_speakers(opened["train"], opened[name], name)
         check_vectors(opened)
         return opened
 
@@ -179,6 +185,18 @@ class Splits:
             if name == "train":
                 transforms = result[name].dataset._steps
         return result
+
+
+def _warn_of_renamed_speakers(train: Clips, other: Clips, name: str) -> None:
+    is_renamed = [one.mixed is not None and not one.mixed.is_by_column for one in (train, other)]
+    if is_renamed[0] != is_renamed[1] and set(train.speakers).isdisjoint(other.speakers):
+        warnings.warn(
+            f"A Mix puts each source's name before its speakers, so no speaker of the {name} "
+            f"clips is one of training, and their speaker_ids are never trained. Give both as a "
+            f"Mix with the same names.",
+            TTSDataWarning,
+            stacklevel=2,
+        )
 
 
 def _set_up(split: Split, transforms: Transforms) -> Split:
