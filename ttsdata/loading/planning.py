@@ -25,7 +25,7 @@ _TEXT_NOISE = 0.045
 # Far fewer batch mates then meet again, and it costs no padding.
 _SHIFTS = (0.4, 0.8, 0.2, 0.6)
 # Where copies of a clip need more batches than their band has, it is thinned to this, then widened.
-_LEAST_FILL = 0.8
+_LEAST_FILL = 0.5
 
 Ints = NDArray[np.int64]
 
