@@ -160,3 +160,14 @@ def test_a_mix_opens_each_part_once(large, monkeypatch):
 def test_clips_that_fill_up_the_ranks_are_reported(large):
     with pytest.warns(TTSDataWarning, match="come twice"):
         list(TTSDataset(large).sampler(batch_size=1, rank=0, world_size=2))
+
+
+def test_a_large_store_in_a_bucket_mixes_behind_a_small_one(large, corpus_folder, tmp_path):
+    small = prepare(corpus_folder, tmp_path / "small", features=False, waveforms=True)
+    url = copy_store(large, f"memory://{tmp_path.name}").path
+    mix = Mix({"small": small, "large": url})
+    dataset = TTSDataset(mix, speaker_embeddings=np.ones(512), cache_limit=Store(large).nbytes // 2)
+    with pytest.raises(TTSDataError, match="too small"):
+        dataset.sampler(shuffle_window=1000)
+    ids = [e.id for batch in dataset.sampler(shuffle_window=1) for e in dataset[batch]]
+    assert sorted(ids) == sorted(dataset.column("id").to_pylist())
