@@ -34,7 +34,7 @@ from ttsdata.loading.modules.resume import Stream, TrainingLoader
 from ttsdata.loading.modules.splits import ExampleOptions, Splits
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.planning import Ints
-from ttsdata.loading.sampler import positive_or_none, rank_and_size
+from ttsdata.loading.sampler import BucketSampler, positive_or_none, rank_and_size
 from ttsdata.loading.transforming import Transforms
 from ttsdata.options import OptionGroup
 from ttsdata.spec import BatchSpec, as_spec
@@ -205,7 +205,7 @@ class DataModule(LightningDataModule, ABC):
         sources = {"train": data, "validation": val_data, "test": test_data}
         self._splits = Splits(sources, val_size, options, examples)
         self._stream, self._streamed_to = Stream(), self.trainer
-        self._last_in_loop: dict[str, DatasetSampler] = {}
+        self._last_in_loop: dict[str, BucketSampler] = {}
         if features_on_device:  # only then, since it replaces the LightningModule's own hook
             self.on_after_batch_transfer = self._add_features  # type: ignore[method-assign]
 
