@@ -28,7 +28,9 @@ from ttsdata.store.cache import TEXTS
 
 CLIPS, SPEAKERS = 12_000, 100
 DELAY = 0.03  # seconds a request
-WINDOW = 6  # shards, which hold about 950 clips
+WINDOW = 5  # shards. With one more, those at a window's ends do not always fit in the cache.
+# LitData's manual wants room for four chunks for each worker. With 64 MB, two workers stall.
+CHUNK = "16MB"
 OURS, THEIRS = "s3://test/store", "s3://test/chunks"
 
 Loaders = Callable[[Path], list[Iterable[Any]]]
@@ -50,7 +52,7 @@ def run(bench: Bench) -> Iterator[Row]:
         print("Skipped: bucket, which needs SeaweedFS's `weed` on the PATH", file=sys.stderr)
         return
     store = sorted_by_speaker(bench)
-    chunks = litdata_peer.prepare(store, bench.new_folder())
+    chunks = litdata_peer.prepare(store, bench.new_folder(), CHUNK)
     server = S3Server(program, bench.new_folder())
     with mock.patch.dict(os.environ, server.environment):
         server.start()
@@ -81,8 +83,10 @@ def sorted_by_speaker(bench: Bench) -> Store:
 
 def race(bench: Bench, store: Store, relay: Relay) -> Iterator[Row]:
     limit, workers = store.nbytes // 10, len(os.sched_getaffinity(0))
+    ours = functools.partial(_ours, OURS, cache_limit=limit)
     contenders = {
-        "ttsdata": functools.partial(_ours, OURS, cache_limit=limit, shuffle_window=WINDOW),
+        "ttsdata": functools.partial(ours, shuffle_window=WINDOW),
+        "ttsdata, a window one shard larger": functools.partial(ours, shuffle_window=WINDOW + 1),
         "LitData, no workers": functools.partial(_theirs, limit, 0),
         f"LitData, {workers} workers": functools.partial(_theirs, limit, workers),
     }

@@ -1,4 +1,4 @@
-"""LitData as its manual advises: shuffled once, then optimised into uncompressed 64 MB chunks.
+"""LitData as its manual advises: shuffled once, then optimised into uncompressed chunks.
 
 It has no spectrogram or tokenizer of its own, so it stores ours, and does no text work in an epoch.
 """
@@ -23,13 +23,13 @@ from ttsdata import Store, TextFrontend, TTSDataset
 downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True
 
 
-def prepare(store: Store, folder: Path) -> str:
+def prepare(store: Store, folder: Path, chunk_bytes: str = "64MB") -> str:
     for name in ("CACHE", "DATA_CACHE"):
         os.environ[f"DATA_OPTIMIZER_{name}_FOLDER"] = str(folder / name.lower())
     item = functools.partial(_item, TTSDataset(store), TextFrontend())
     order, output = np.random.default_rng(0).permutation(len(store)).tolist(), folder / "chunks"
     options = {"num_workers": 1, "start_method": "fork", "reorder_files": False, "verbose": False}
-    litdata.optimize(item, order, str(output), chunk_bytes="64MB", **options)
+    litdata.optimize(item, order, str(output), chunk_bytes=chunk_bytes, **options)
     return str(output)
 
 

@@ -25,7 +25,7 @@ from ttsdata.urls import RangeError, file_system, request, without_secrets
 Result = TypeVar("Result")
 Span = tuple[str, int, int]  # a file's name, an offset and a size
 
-_BLOCK = 16 << 20
+_BLOCK = 8 << 20  # larger ones take fresh pages, and smaller ones more requests
 _ATTEMPTS = 3  # at a download whose checksum is wrong
 
 
