@@ -211,6 +211,8 @@ class Computation:
         due = due[np.argsort(_dealing_keys(self._clips)[due], kind="stable")]
         salts = {product.name: self._salts(product.name, due) for product in stage}
         least = max(8, *(product.extractor.batch_size for product in stage))
+        if executor.workers == 1:  # it waits for nobody, and every shard has its cost
+            least = max(least, len(due) // 8)
         start = 0
         while start < len(due):
             size = (len(due) - start) // (4 * executor.workers)

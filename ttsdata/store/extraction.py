@@ -16,7 +16,7 @@ from ttsdata.audio.decode import Recording, decode
 from ttsdata.audio.source import AudioSource
 from ttsdata.errors import AudioError, DataError, RemoteError, UsageError
 from ttsdata.extract import Extractor, ExtractorInput
-from ttsdata.store.job import Job, Product
+from ttsdata.store.job import LENGTH, Job, Product
 
 Array = NDArray[Any]
 
@@ -75,6 +75,8 @@ class Extraction:
 
     def run(self, product: Product, clips: Sequence[DecodedClip]) -> list[Array | AudioError]:
         """Each clip's array, as it is stored, or the reason why it has none."""
+        if product.name == LENGTH:  # it has no values to compute or to check
+            return [np.empty(0, np.float32)] * len(clips)
         extractor = self._load(product)
         try:
             inputs = [clip.input_for(product) for clip in clips]

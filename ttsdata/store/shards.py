@@ -70,7 +70,8 @@ class ShardWriter:
         self.written: list[ShardSummary] = []
 
     def add(self, facts: ClipFacts, array: NDArray[Any]) -> None:
-        if self._arrays and ArrayType.of(array) != ArrayType.of(self._arrays[0]):
+        first = self._arrays[0] if self._arrays else array
+        if array.dtype != first.dtype or array.shape[1:] != first.shape[1:]:
             self.flush()
         self._facts.append(facts)
         self._arrays.append(np.ascontiguousarray(array))

@@ -1,6 +1,7 @@
 """The work that is handed to other processes and machines, a few hundred clips at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,9 @@ from ttsdata.store.extraction import ClipOrder, DecodedClip, Extraction
 from ttsdata.store.files import StoreFiles
 from ttsdata.store.job import Job, Product
 from ttsdata.store.shards import ClipFacts, ShardSummary, ShardWriter
+
+# Decoding a few clips and then transforming them keeps each step's code in the processor's cache.
+_SAMPLES_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -53,10 +57,14 @@ class Target:
 
     def key_if_lacking(self, fingerprint: bytes, salt: int) -> bytes | None:
         half = int.from_bytes(fingerprint[:8], "little") ^ salt
-        at = int(self.known.searchsorted(np.uint64(half)))
+        at = int(self.known.searchsorted(np.uint64(half))) if len(self.known) else 0
         if at < len(self.known) and int(self.known[at]) == half:
             return None
         return half.to_bytes(8, "little") + fingerprint[8:]
+
+
+# For each product, the clips that lack it, with the keys to file it under.
+_Due = dict[str, list[tuple[Assignment, DecodedClip, bytes]]]
 
 
 class ShardWorker:
@@ -73,24 +81,26 @@ class ShardWorker:
             target.product.name: ShardWriter(self._files, target.product.prefix, target.generation)
             for target in self._targets
         }
-        step = max(target.product.extractor.batch_size for target in self._targets)
         try:
-            for start in range(0, len(assignments), step):
-                self._work(assignments[start : start + step], writers, result)
+            for due in self._decoded(assignments, result):
+                self._extract(due, writers, result)
         finally:  # an error in one clip costs none of the others
             for name, writer in writers.items():
                 writer.flush()
                 result.shards[name] = writer.written
         return result
 
-    def _work(
-        self, assignments: Sequence[Assignment], writers: dict[str, ShardWriter], result: TaskResult
-    ) -> None:
-        due: dict[str, list[tuple[Assignment, DecodedClip, bytes]]] = {name: [] for name in writers}
-        for one in assignments:
+    def _decoded(self, assignments: Sequence[Assignment], result: TaskResult) -> Iterator[_Due]:
+        """A batch at a time, or several while they are short and no user's code can fail."""
+        extractors = [target.product.extractor for target in self._targets]
+        step = max(extractor.batch_size for extractor in extractors)
+        is_ours = all(one._is_ours and one._unversioned_code is None for one in extractors)
+        due: _Due = defaultdict(list)
+        samples = 0
+        for count, one in enumerate(assignments, 1):
+            clip = None
             try:
                 result.fingerprints[one.position], encoded = fingerprint(one.order.source)
-                clip = None
                 for target in self._targets:
                     name, own = target.product.name, result.fingerprints[one.position]
                     if key := target.key_if_lacking(own, one.salts.get(name, 0)):
@@ -98,6 +108,14 @@ class ShardWorker:
                         due[name].append((one, clip, key))
             except AudioError as error:
                 result.failures[one.position] = _as_failure(error)
+            samples += 0 if clip is None else len(clip.recording.samples)
+            is_full = count % step == 0 and (samples >= _SAMPLES_AT_ONCE or not is_ours)
+            if is_full or count == len(assignments):
+                yield due
+                due.clear()
+                samples = 0
+
+    def _extract(self, due: _Due, writers: dict[str, ShardWriter], result: TaskResult) -> None:
         for product in (target.product for target in self._targets):
             size, clips = product.extractor.batch_size, due[product.name]
             for batch in (clips[start : start + size] for start in range(0, len(clips), size)):
