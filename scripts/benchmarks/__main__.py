@@ -23,6 +23,7 @@ PARTS = (
     "training",
     "scale",
     "layouts",
+    "starting",
     "bucket",
     "checksums",
     "slices",
