@@ -18,7 +18,8 @@ from ttsdata import BatchSpec, BucketSampler, TTSCollator, TTSDataModule, TTSDat
 from ttsdata.recipes.models import new_model
 from ttsdata.recipes.seeding import seeded
 
-CLIPS, BATCH_SIZE = 256, 8
+OURS = "ttsdata"
+CLIPS, BATCH_SIZE, ACCUMULATED = 256, 8, 3
 STEPS, WARMUP_STEPS, TURN_STEPS, LEARNING_RATE = 800, 50, 25, 6e-3
 SPEC = BatchSpec(reduction_factor=4)
 MODEL = {
@@ -48,6 +49,7 @@ class Point(NamedTuple):
 
 
 Curve = list[Point]
+Steps = Iterator[list[list[int]]]  # the batches whose gradients each step adds up
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -57,42 +59,47 @@ def run(bench: Bench) -> Iterator[Row]:
         corpus = write_corpus({text: text for text in texts}, bench.new_folder())
         dataset, held = opened(corpus)
         torch.set_flush_denormal(True)  # sharp attention is full of them, and they are slow
-        pairs = [race(dataset, held, seed) for seed in range(bench.rounds)]
+        races = [race(dataset, held, seed) for seed in range(bench.rounds)]
         torch.set_flush_denormal(False)
-    yield from summary(pairs)
+    yield from summary(races)
 
 
-def race(dataset: TTSDataset, held: list[Any], seed: int) -> tuple[Curve, Curve]:
-    """Ours and the random one start from the same weights, and take turns as the machine drifts."""
-    curves: tuple[Curve, Curve] = [], []
-    runs = [train(dataset, draw(dataset, seed), seed) for draw in (packed_batches, random_batches)]
+def race(dataset: TTSDataset, held: list[Any], seed: int) -> dict[str, Curve]:
+    """The runs start from the same weights, and take turns because the machine's speed drifts."""
+    plans = {
+        OURS: packed_steps(dataset, seed),
+        f"ttsdata, {ACCUMULATED} smaller batches a step": packed_steps(dataset, seed, ACCUMULATED),
+        "random batches": random_steps(dataset, seed),
+    }
+    curves: dict[str, Curve] = {name: [] for name in plans}
+    runs = [train(dataset, steps, seed) for steps in plans.values()]
     for turn, states in enumerate(zip(*runs, strict=True), 1):
-        for curve, (model, seconds, padding) in zip(curves, states, strict=True):
+        for curve, (model, seconds, padding) in zip(curves.values(), states, strict=True):
             curve.append(Point(turn * TURN_STEPS, seconds, padding, validate(model, held)))
     return curves
 
 
-def summary(pairs: list[tuple[Curve, Curve]]) -> Iterator[Row]:
-    """Means over the seeds, and then each seed's end, where four validations are averaged."""
+def summary(races: list[dict[str, Curve]]) -> Iterator[Row]:
+    """Means over the seeds, and each seed's end, where four validations are averaged."""
 
     def row(work: str, unit: str, values: list[list[float]]) -> Row:
-        means = np.mean(values, axis=0).tolist()
-        return Row(work, unit, dict(zip(("ttsdata", "random batches"), means, strict=True)))
+        return Row(work, unit, dict(zip(races[0], np.mean(values, axis=0).tolist(), strict=True)))
 
-    def losses(pair: tuple[Curve, Curve], axis: str, steps: range) -> list[float]:
-        """Of both runs, at the steps or the seconds that ours had reached at these steps."""
-        places = [getattr(point, axis) for point in pair[0] if point.step in steps]
-        known = [([getattr(p, axis) for p in curve], [p.loss for p in curve]) for curve in pair]
+    def losses(curves: dict[str, Curve], axis: str, first: int, last: int) -> list[float]:
+        """Of each run, at the steps or the seconds that ours had reached at these steps."""
+        places = [getattr(point, axis) for point in curves[OURS] if first <= point.step <= last]
+        known = [([getattr(p, axis) for p in c], [p.loss for p in c]) for c in curves.values()]
         return [float(np.interp(places, *curve).mean()) for curve in known]
 
-    yield row("padding", "% of the frames", [[100 * c[-1].padding for c in p] for p in pairs])
-    yield row(f"{STEPS} steps", "CPU seconds", [[c[-1].seconds for c in p] for p in pairs])
-    end = range(STEPS - 3 * TURN_STEPS, STEPS + 1)
+    ends = [[curve[-1] for curve in curves.values()] for curves in races]
+    yield row("padding", "% of the frames", [[100 * p.padding for p in end] for end in ends])
+    yield row(f"{STEPS} steps", "CPU seconds", [[p.seconds for p in end] for end in ends])
+    first = STEPS - 3 * TURN_STEPS
     for axis, words in (("step", "after"), ("seconds", "in the time of our")):
         for step in range(STEPS // 4, STEPS, STEPS // 4):
-            values = [losses(pair, axis, range(step, step + 1)) for pair in pairs]
-            yield row(f"{words} {step} steps", "loss", values)
-        work, values = f"{words} {end[0]} to {STEPS} steps", [losses(p, axis, end) for p in pairs]
+            yield row(f"{words} {step} steps", "loss", [losses(r, axis, step, step) for r in races])
+        work = f"{words} {first} to {STEPS} steps"
+        values = [losses(curves, axis, first, STEPS) for curves in races]
         yield row(work, "loss", values)
         for seed, value in enumerate(values):
             yield row(f"{work}, seed {seed}", "loss", [value])
@@ -105,13 +112,13 @@ def opened(corpus: Path) -> tuple[TTSDataset, list[Any]]:
     return data.train_dataset, [collate([example]) for example in data.val_dataset[:]]
 
 
-def random_batches(dataset: TTSDataset, seed: int) -> Iterator[list[int]]:
+def random_steps(dataset: TTSDataset, seed: int) -> Steps:
     order = RandomSampler(dataset, generator=torch.Generator().manual_seed(seed))
     while True:
-        yield from BatchSampler(order, BATCH_SIZE, drop_last=False)
+        yield from ([batch] for batch in BatchSampler(order, BATCH_SIZE, drop_last=False))
 
 
-def packed_batches(dataset: TTSDataset, seed: int) -> Iterator[list[int]]:
+def packed_steps(dataset: TTSDataset, seed: int, batches: int = 1) -> Steps:
     """With the least budget that gives an epoch as many steps as random batches do."""
     frames = SPEC.padded_frames(dataset.frames)
     tokens = collate(dataset[:]).text_lengths.numpy()
@@ -119,16 +126,15 @@ def packed_batches(dataset: TTSDataset, seed: int) -> Iterator[list[int]]:
     def sampler_of(budget: int) -> BucketSampler:
         return BucketSampler(frames, tokens, max_batch_frames=budget, seed=seed)
 
-    budgets, steps = range(frames.max(), frames.sum()), -(-len(dataset) // BATCH_SIZE)
-    sampler = next(s for s in map(sampler_of, budgets[::8]) if len(s) <= steps)
+    budgets, steps = itertools.count(int(frames.max()), 8), -(-len(dataset) // BATCH_SIZE)
+    sampler = next(s for s in map(sampler_of, budgets) if len(s) <= steps * batches)
     for epoch in itertools.count():
         sampler.set_epoch(epoch)
-        yield from sampler
+        drawn = list(sampler)
+        yield from (drawn[first : first + batches] for first in range(0, len(drawn), batches))
 
 
-def train(
-    dataset: TTSDataset, batches: Iterator[list[int]], seed: int
-) -> Iterator[tuple[Any, float, float]]:
+def train(dataset: TTSDataset, steps: Steps, seed: int) -> Iterator[tuple[Any, float, float]]:
     """After each turn: the model, its CPU seconds so far, and the share of padding so far.
 
     The rate does not depend on where training ends, so runs can be compared at any moment.
@@ -141,16 +147,17 @@ def train(
     )
     seconds = audio = padded = 0.0
     for turn in range(STEPS // TURN_STEPS):
-        rows = list(itertools.islice(batches, TURN_STEPS))
+        planned = list(itertools.islice(steps, TURN_STEPS))
         start = time.process_time()
         with seeded(f"{seed} {turn}", CPU):
-            for batch in (collate(dataset[indices]) for indices in rows):
-                model.train()(**batch).loss.backward()
+            for step in planned:
+                for batch in (collate(dataset[indices]) for indices in step):
+                    (model.train()(**batch).loss / len(step)).backward()
+                    audio, padded = audio + batch.seconds, padded + batch.padded_seconds
                 torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
                 optimizer.step()
                 optimizer.zero_grad()
                 schedule.step()
-                audio, padded = audio + batch.seconds, padded + batch.padded_seconds
         seconds += time.process_time() - start
         yield model, seconds, 1 - audio / padded
 
