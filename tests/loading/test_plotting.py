@@ -37,6 +37,14 @@ def test_dollar_signs_start_no_formula_and_a_notebook_gets_a_picture(corpus_fold
     assert figure._repr_png_().startswith(b"\x89PNG")
 
 
+@pytest.mark.filterwarnings("error:Glyph")
+def test_letters_that_the_font_lacks_are_drawn_as_latin_ones(corpus_folder):
+    write_rows(corpus_folder, [{**row, "text": "çay чай 茶"} for row in read_rows(corpus_folder)])
+    figure = plot_batch(first_batch(corpus_folder, tokenizer=ByteTokenizer(), normalizer=None), 1)
+    assert figure.axes[0].get_title("left") == "çay чай Cha"
+    assert figure._repr_png_()
+
+
 @pytest.mark.parametrize("rows", [0, 1000])
 def test_too_few_or_too_many_rows_are_refused(corpus_folder, rows):
     with pytest.raises(TTSDataError, match="from 1 to 50"):

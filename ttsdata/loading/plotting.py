@@ -5,7 +5,8 @@ import textwrap
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
+from anyascii import anyascii
+from matplotlib import colormaps, font_manager, rcParams
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from torch import Tensor
@@ -68,8 +69,17 @@ def draw_matrix(axes: Any, values: Any, **options: Any) -> None:
 
 
 def set_plain_title(axes: Any, text: str) -> None:
-    """One line of a user's text, in which a dollar sign starts no formula."""
-    line = textwrap.wrap(printable(text), 115, max_lines=1, placeholder="…") or [""]
+    """One line of a user's text, in which a dollar sign starts no formula.
+
+    Letters that matplotlib's fonts lack are written in Latin ones, and not as empty boxes.
+    """
+    families = (font_manager.FontProperties(family=[name]) for name in rcParams["font.family"])
+    fonts = [font_manager.get_font(font_manager.findfont(family)) for family in families]
+    drawable = "".join(
+        letter if any(font.get_char_index(ord(letter)) for font in fonts) else anyascii(letter)
+        for letter in printable(text)
+    )
+    line = textwrap.wrap(drawable, 115, max_lines=1, placeholder="…") or [""]
     axes.set_title(line[0], loc="left", fontsize=9, parse_math=False, usetex=False)
 
 
