@@ -36,8 +36,13 @@ class CTCRecognizer(Recognizer):
     @torch.inference_mode()
     def emissions(self, recording: Recording) -> NDArray[np.float32]:
         """Log-probabilities [frames, labels]. The frames are spread evenly over the clip."""
-        # Some models draw a number for each layer even when they do not train.
-        with quiet_transformers(), torch.random.fork_rng(devices=[]):
+        with (
+            quiet_transformers(),
+            # Some models draw a number for each layer even when they do not train.
+            torch.random.fork_rng(devices=[]),
+            # oneDNN keeps kernels for each new length, and the heap grows by 50 MB around them.
+            torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+        ):
             inputs = self._extractor(
                 self._samples(recording), sampling_rate=self.sample_rate, return_tensors="pt"
             )
