@@ -27,7 +27,7 @@ PIPER = "en/en_US/ljspeech/medium/en_US-ljspeech-medium"
 # No euros: the recogniser cannot spell them, even when Piper says them.
 UNITS = {"£{}.": "pounds", "${}.": "dollars", "{}%.": "percent"}
 SCORED, SPARE, TRAINED = 50, 50, 600
-STEPS, WARMUP_STEPS, BATCH_SECONDS = 12_000, 300, 16
+STEPS, WARMUP_STEPS, BATCH_SECONDS = 16_000, 300, 16
 SPEC = BatchSpec(reduction_factor=4, speaker_width=16)
 MODEL = {
     "positional_dropout": 0.0,
