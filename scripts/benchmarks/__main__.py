@@ -21,6 +21,7 @@ PARTS = (
     "text",
     "reading",
     "training",
+    "learning",
     "scale",
     "layouts",
     "starting",

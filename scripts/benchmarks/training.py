@@ -1,172 +1,87 @@
-"""Whether packed batches learn as well: one tiny SpeechT5, from ours and from random ones."""
+"""One SpeechT5 and one memory budget, fed by the recipe's random batches and by ours."""
 
-import itertools
-import random
 import statistics
 import time
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-import numpy as np
 import torch
-from torch.utils.data import BatchSampler, RandomSampler
+import transformers
 
-from benchmarks.measure import Bench, Row, cores
-from benchmarks.voice import write_corpus
-from ttsdata import BatchSpec, BucketSampler, TTSCollator, TTSDataModule, TTSDataset, read_corpus
-from ttsdata.recipes.models import new_model
-from ttsdata.recipes.seeding import seeded
+from benchmarks import recipe_peer
+from benchmarks.measure import Bench, Row
+from ttsdata import TTSCollator, TTSDataModule, TTSDataset, read_corpus
+from ttsdata.recipes.models import SMALL
 
-OURS = "ttsdata"
-CLIPS, BATCH_SIZE, ACCUMULATED = 256, 8, 3
-STEPS, WARMUP_STEPS, TURN_STEPS, LEARNING_RATE = 800, 50, 25, 6e-3
-SPEC = BatchSpec(reduction_factor=4)
-MODEL = {
-    "hidden_size": 48,
-    "encoder_layers": 1,
-    "decoder_layers": 1,
-    "encoder_ffn_dim": 96,
-    "decoder_ffn_dim": 96,
-    "encoder_max_relative_position": 8,
-    "speech_decoder_postnet_units": 16,
-    "speech_decoder_postnet_kernel": 3,
-    "speech_decoder_postnet_dropout": 0.0,
-    "positional_dropout": 0.0,
-    "hidden_dropout": 0.0,
-    "attention_dropout": 0.0,
-    "activation_dropout": 0.0,
-}
-CPU = torch.device("cpu")
-collate = TTSCollator(spec=SPEC)
-
-
-class Point(NamedTuple):
-    step: int
-    seconds: float
-    padding: float
-    loss: float
-
-
-Curve = list[Point]
-Steps = Iterator[list[list[int]]]  # the batches whose gradients each step adds up
+ON_GPU = torch.cuda.is_available()
+DEVICE = "cuda" if ON_GPU else "cpu"
+BATCH_SIZE = 16 if ON_GPU else 4
+SEEDS = 3
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    texts = sorted(set(bench.texts()))
-    texts = random.Random(0).sample(texts, min(CLIPS, len(texts)))
-    with cores(1):
-        corpus = write_corpus({text: text for text in texts}, bench.new_folder())
-        dataset, held = opened(corpus)
-        torch.set_flush_denormal(True)  # sharp attention is full of them, and they are slow
-        races = [race(dataset, held, seed) for seed in range(bench.rounds)]
-        torch.set_flush_denormal(False)
-    yield from summary(races)
-
-
-def race(dataset: TTSDataset, held: list[Any], seed: int) -> dict[str, Curve]:
-    """The runs start from the same weights, and take turns because the machine's speed drifts."""
-    plans = {
-        OURS: packed_steps(dataset, seed),
-        f"ttsdata, {ACCUMULATED} smaller batches a step": packed_steps(dataset, seed, ACCUMULATED),
-        "random batches": random_steps(dataset, seed),
-    }
-    curves: dict[str, Curve] = {name: [] for name in plans}
-    runs = [train(dataset, steps, seed) for steps in plans.values()]
-    for turn, states in enumerate(zip(*runs, strict=True), 1):
-        for curve, (model, seconds, padding) in zip(curves.values(), states, strict=True):
-            curve.append(Point(turn * TURN_STEPS, seconds, padding, validate(model, held)))
-    return curves
-
-
-def summary(races: list[dict[str, Curve]]) -> Iterator[Row]:
-    """Means over the seeds, and each seed's end, where four validations are averaged."""
-
-    def row(work: str, unit: str, values: list[list[float]]) -> Row:
-        return Row(work, unit, dict(zip(races[0], np.mean(values, axis=0).tolist(), strict=True)))
-
-    def losses(curves: dict[str, Curve], axis: str, first: int, last: int) -> list[float]:
-        """Of each run, at the steps or the seconds that ours had reached at these steps."""
-        places = [getattr(point, axis) for point in curves[OURS] if first <= point.step <= last]
-        known = [([getattr(p, axis) for p in c], [p.loss for p in c]) for c in curves.values()]
-        return [float(np.interp(places, *curve).mean()) for curve in known]
-
-    ends = [[curve[-1] for curve in curves.values()] for curves in races]
-    yield row("padding", "% of the frames", [[100 * p.padding for p in end] for end in ends])
-    yield row(f"{STEPS} steps", "CPU seconds", [[p.seconds for p in end] for end in ends])
-    first = STEPS - 3 * TURN_STEPS
-    for axis, words in (("step", "after"), ("seconds", "in the time of our")):
-        for step in range(STEPS // 4, STEPS, STEPS // 4):
-            yield row(f"{words} {step} steps", "loss", [losses(r, axis, step, step) for r in races])
-        work = f"{words} {first} to {STEPS} steps"
-        values = [losses(curves, axis, first, STEPS) for curves in races]
-        yield row(work, "loss", values)
-        for seed, value in enumerate(values):
-            yield row(f"{work}, seed {seed}", "loss", [value])
-
-
-def opened(corpus: Path) -> tuple[TTSDataset, list[Any]]:
-    """The clips to train on, and an eighth held out, each as a batch of its own."""
-    data = TTSDataModule(corpus, val_size=len(read_corpus(corpus)) // 8, spec=SPEC, num_workers=0)
-    assert data.val_dataset is not None
-    return data.train_dataset, [collate([example]) for example in data.val_dataset[:]]
-
-
-def random_steps(dataset: TTSDataset, seed: int) -> Steps:
-    order = RandomSampler(dataset, generator=torch.Generator().manual_seed(seed))
-    while True:
-        yield from ([batch] for batch in BatchSampler(order, BATCH_SIZE, drop_last=False))
-
-
-def packed_steps(dataset: TTSDataset, seed: int, batches: int = 1) -> Steps:
-    """With the least budget that gives an epoch as many steps as random batches do."""
-    frames = SPEC.padded_frames(dataset.frames)
-    tokens = collate(dataset[:]).text_lengths.numpy()
-
-    def sampler_of(budget: int) -> BucketSampler:
-        return BucketSampler(frames, tokens, max_batch_frames=budget, seed=seed)
-
-    budgets, steps = itertools.count(int(frames.max()), 8), -(-len(dataset) // BATCH_SIZE)
-    sampler = next(s for s in map(sampler_of, budgets) if len(s) <= steps * batches)
-    for epoch in itertools.count():
-        sampler.set_epoch(epoch)
-        drawn = list(sampler)
-        yield from (drawn[first : first + batches] for first in range(0, len(drawn), batches))
-
-
-def train(dataset: TTSDataset, steps: Steps, seed: int) -> Iterator[tuple[Any, float, float]]:
-    """After each turn: the model, its CPU seconds so far, and the share of padding so far.
-
-    The rate does not depend on where training ends, so runs can be compared at any moment.
-    """
-    torch.manual_seed(seed)
-    model = new_model("SpeechT5ForTextToSpeech", MODEL, collate.tokenizer, SPEC)
-    optimizer = torch.optim.Adam(model.parameters(), LEARNING_RATE, (0.9, 0.98), fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / WARMUP_STEPS, (WARMUP_STEPS / (step + 1)) ** 0.5)
+    # Every eighth recording is held out, with all its copies.
+    clips, corpus = bench.clips, read_corpus(bench.folder)
+    trained = [n for n, clip in enumerate(clips) if clip.original % 8]
+    held = {clip.original: n for n, clip in enumerate(clips) if not clip.original % 8}
+    validation = [TTSCollator()([e]) for e in TTSDataset(corpus.take(list(held.values())))[:]]
+    process = recipe_peer.processor(bench.new_folder())
+    mapped = recipe_peer.prepare([clips[n] for n in trained], process, bench.new_folder())
+    # The recipe must have room for a batch of its longest clips.
+    budget = BATCH_SIZE * max(len(row["labels"]) for row in mapped) / 62.5
+    runs: dict[str, list[dict[tuple[str, str], float]]] = {"ttsdata": [], "transformers recipe": []}
+    for seed in range(min(SEEDS, bench.rounds)):
+        data = TTSDataModule(corpus.take(trained), val_size=0, max_batch_seconds=budget, seed=seed)
+        loaders = (
+            data.train_dataloader(),
+            recipe_peer.loader(mapped, process, batch_size=BATCH_SIZE),
+        )
+        for results, loader in zip(runs.values(), loaders, strict=True):
+            results.append(_train(loader, validation, seed))
+    where = (
+        f"released size on {torch.cuda.get_device_name()}" if ON_GPU else "small model on the CPU"
     )
-    seconds = audio = padded = 0.0
-    for turn in range(STEPS // TURN_STEPS):
-        planned = list(itertools.islice(steps, TURN_STEPS))
-        start = time.process_time()
-        with seeded(f"{seed} {turn}", CPU):
-            for step in planned:
-                for batch in (collate(dataset[indices]) for indices in step):
-                    (model.train()(**batch).loss / len(step)).backward()
-                    audio, padded = audio + batch.seconds, padded + batch.padded_seconds
-                torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-                optimizer.step()
-                optimizer.zero_grad()
-                schedule.step()
-        seconds += time.process_time() - start
-        yield model, seconds, 1 - audio / padded
+    yield Row(f"the budget of a batch, {where}", "seconds", dict.fromkeys(runs, budget))
+    for key in runs["ttsdata"][0]:
+        row = Row(*key, {name: statistics.median(r[key] for r in runs[name]) for name in runs})
+        if key[0] == "training":
+            ours, theirs = row.values.values()
+            row.ratios = {"transformers recipe": ours / theirs}
+        yield row
 
 
-@torch.no_grad()
-def validate(model: Any, clips: list[Any]) -> float:
-    """As the recipe does: each clip alone with its own fixed dropout, weighted by its length."""
-    losses = []
-    for clip in clips:
-        with seeded(clip.texts[0], CPU):
-            losses.append(float(model.eval()(**clip).loss))
-    return statistics.fmean(losses, [clip.seconds for clip in clips])
+def _train(loader: Iterable[Any], validation: list[Any], seed: int) -> dict[tuple[str, str], float]:
+    """One epoch. SpeechT5Config's defaults are the released size."""
+    torch.manual_seed(seed)
+    size = {} if ON_GPU else SMALL
+    config = transformers.SpeechT5Config(
+        **size, encoder_layerdrop=0.0, decoder_layerdrop=0.0, max_text_positions=600
+    )
+    model = transformers.SpeechT5ForTextToSpeech(config).to(DEVICE)
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-4 if ON_GPU else 1e-3)
+    frames = padded = steps = 0
+    waited, start = 0.0, time.perf_counter()
+    ready = start
+    for batch in loader:
+        inputs = {key: value.to(DEVICE) for key, value in batch.items()}
+        waited += time.perf_counter() - ready
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=ON_GPU):
+            loss = model(**inputs).loss
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        mask = inputs["decoder_attention_mask"]
+        frames, padded, steps = frames + int(mask.sum()), padded + mask.numel(), steps + 1
+        ready = time.perf_counter()  # `int` has waited for the GPU
+    elapsed = time.perf_counter() - start
+    torch.manual_seed(0)
+    with torch.no_grad():
+        losses = [float(model.eval()(**batch.to(DEVICE)).loss) for batch in validation]
+    return {
+        ("training", "seconds of real audio a second"): frames / 62.5 / elapsed,
+        ("waiting for data", "% of the time"): 100 * waited / elapsed,
+        ("padding", "% of the frames"): 100 * (1 - frames / padded),
+        ("the epoch", "steps"): steps,
+        ("validation after it", "loss"): statistics.mean(losses),
+    }
