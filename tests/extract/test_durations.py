@@ -105,6 +105,18 @@ def test_clips_that_cannot_be_aligned_are_named_once_and_for_all(reference, tmp_
         TTSDataset(folder, extract=extract, tokenizer=TextFrontend("ipa"))
 
 
+@pytest.mark.slow
+def test_digits_that_no_rule_spells_out_cannot_be_aligned(reference, tmp_path):
+    downloaded(WAV2VEC2)
+    folder = tmp_path / "corpus"
+    folder.mkdir()
+    shutil.copy(reference / "ljspeech/wavs/LJ001-0002.wav", folder / "a.wav")
+    row = {"audio_filepath": "a.wav", "text": "in being 23 modern.", "language": "la"}
+    write_rows(folder, [row])
+    with pytest.raises(ValueError, match=r"\[unaligned\].*no letters for '23'"):
+        TTSDataset(folder, extract={"durations": Durations()}, tokenizer="byte")
+
+
 def test_a_model_that_cannot_align_is_named(corpus_folder, tmp_path):
     with pytest.raises(ValueError, match=r"Cannot load the aligner '.*absent'"):
         Durations(tmp_path / "absent")

@@ -115,6 +115,7 @@ def test_the_command_prints_the_problems(short_reading, wav2vec2, tmp_path, caps
         ({"text": "texts/empty.txt"}, CorpusError, "has no words"),
         ({"text": "texts/latin.txt"}, CorpusError, "line 2.*encoding="),
         ({"text": "texts/book.epub"}, UsageError, "not plain text"),
+        ({"encoding": "ansi"}, UsageError, "no encoding 'ansi'"),
         ({"min_seconds": 12}, UsageError, "min_seconds"),
         ({"max_seconds": "9"}, UsageError, "max_seconds must be a number"),
         ({"output": "a.wav"}, UsageError, "is a file"),

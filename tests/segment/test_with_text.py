@@ -8,6 +8,7 @@ import soundfile
 from tests.segment.recordings import RATE, chords
 from ttsdata import segment_recordings
 from ttsdata.errors import CorpusError, TTSDataWarning
+from ttsdata.segment.agreement import _likeness
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Not everything is in a clip")]
 
@@ -99,6 +100,19 @@ def test_one_word_that_differs_keeps_its_phrase_out(cut, reading, said, written)
     corpus = cut(reading.text.replace(said, written))
     assert {"text_mismatch", "extra_speech", "unread_text"} & {p.kind for p in corpus.problems}
     assert len(joined(corpus)) > 0.6 * len(reading.text)
+
+
+@pytest.mark.parametrize(("added", "language"), [("23", "la"), ("&", "en")])
+def test_a_number_or_a_sign_that_nobody_read_is_in_no_clip(cut, reading, added, language):
+    """Latin has no rules for numbers, so the digits stay, and the model has no letters for them."""
+    corpus = cut(reading.text.replace("never been", f"never {added} been"), language=language)
+    assert added not in joined(corpus)
+    assert any(added in problem.message for problem in corpus.problems)
+
+
+@pytest.mark.parametrize("numbers", [("1990", "1900"), ("1000", "100"), ("250000", "350000")])
+def test_two_numbers_are_never_spellings_of_one_sound(numbers):
+    assert _likeness([numbers[0]], [numbers[1]], is_name=False) is None
 
 
 def test_the_recording_is_found_in_a_much_longer_text(cut, reading, reference):

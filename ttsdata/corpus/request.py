@@ -52,7 +52,7 @@ class ReadRequest:
         if not self._sources:
             raise UsageError("The list of corpora is empty. Give at least one path.")
         roles = ColumnRoles.parse(columns)
-        self._options = ReadOptions(roles, _audio_root(audio_root), _known(encoding))
+        self._options = ReadOptions(roles, _audio_root(audio_root), known_encoding(encoding))
         self._subsets, self._language = _subset_names(subsets), _language(language)
         self._format, self._require_audio = format, require_audio
 
@@ -156,7 +156,7 @@ def _language(language: str | None) -> str | None:
         raise UsageError(f'language is a tag such as "de", not {brief(language)}.') from None
 
 
-def _known(encoding: str) -> str:
+def known_encoding(encoding: str) -> str:
     try:
         b"a".decode(encoding, "replace")
     except (LookupError, TypeError, UnicodeError) as error:

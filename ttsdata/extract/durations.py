@@ -100,6 +100,12 @@ class Durations(Extractor):
         if len(clip.samples) > _LONGEST_SECONDS * clip.sample_rate:
             message = f"it is longer than the {_LONGEST_SECONDS} s that can be aligned"
             raise AudioError(f"{message}; cut it with `ttsdata segment`", "too_long")
+        if lacking := self._aligner.alphabet.lacking(said):
+            raise AudioError(
+                f"it cannot be aligned: {self.model} has no letters for {lacking[0]!r:.60}. Write "
+                f"it out as it is said, or give a model= of its language",
+                "unaligned",
+            )
         alignment = self._aligner.align(Recording(clip.samples.numpy(), clip.sample_rate), said)
         letters = [sum(map(str.isalnum, word.text)) for word in alignment.words]
         confidence = np.average([word.confidence for word in alignment.words], weights=letters)

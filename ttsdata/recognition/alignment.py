@@ -59,6 +59,11 @@ class Alphabet:
                 gap = place
         return labels, places
 
+    def lacking(self, text: str) -> list[str]:
+        """The words that `spell` passes over whole, such as numbers in digits."""
+        words = (word for word in text.split() if any(map(str.isalnum, word)))
+        return [word for word in words if not self.spell(word)[0]]
+
     def _labels_of(self, character: str, *, is_inside: bool) -> list[int]:
         if unicodedata.category(character)[0] not in "LMN" and not (
             is_inside and character in "'’"

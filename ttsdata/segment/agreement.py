@@ -31,9 +31,11 @@ _SPELLINGS = [
 def agrees(text: Script, hearing: Hearing, pair: Pair) -> bool:
     heard = [hearing.script.words[n] for n in pair.heard]
     readings = [[(text.spellings[n], text.words[n]) for n in pair.text]]
-    written = text.written(pair.text) if pair.text else ""
-    if not any(map(str.isdigit, written)):
-        readings.append(word_forms(written))  # "i.e." is also read as its letters
+    tokens = [text.tokens[n].text for n in text.tokens_of(pair.text)] if pair.text else []
+    written = "".join(tokens)
+    # "i.e." is also read as its letters. A sign such as "&" has none, and must be said.
+    if not any(map(str.isdigit, written)) and all(map(word_forms, tokens)):
+        readings.append(word_forms(written))
     for reading in readings:
         words = [plain for _, plain in reading]
         if "".join(words) == "".join(heard):
@@ -51,6 +53,8 @@ def _likeness(words: list[str], heard: list[str], *, is_name: bool) -> str | Non
     """Why two spellings may stand for one sound. A whole word more or less is never a spelling."""
     ours, theirs = "".join(words), "".join(heard)
     if min(len(ours), len(theirs)) < 3 or theirs in _shortened(words) or ours in _shortened(heard):
+        return None
+    if any(map(str.isdigit, ours + theirs)):  # 1900 and 1990 look alike, and do not sound it
         return None
     distance = Levenshtein.normalized_distance(_consonants(ours), _consonants(theirs))
     if is_name and distance <= 1 / 3:

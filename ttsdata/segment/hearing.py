@@ -37,6 +37,8 @@ class Emissions:
 
     def surprise(self, text: str, start: float, end: float) -> float:
         """How much less likely `text` is than what was heard between two times, in nats."""
+        if self._alphabet.lacking(text):  # or it would cost nothing, said or not
+            return np.inf
         first, after = np.searchsorted(self._times, [start, end]).tolist()
         self._file.seek(2 * self._labels * first)
         stored = np.frombuffer(self._file.read(2 * self._labels * (after - first)), np.float16)

@@ -16,6 +16,7 @@ from rich.markup import escape
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
+from ttsdata.corpus.request import known_encoding
 from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
 from ttsdata.hashing import checksum, digest
 from ttsdata.languages import base_language
@@ -47,6 +48,7 @@ class _Options(OptionGroup):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        known_encoding(self.encoding)
         if not 0 <= self.min_seconds < self.max_seconds:
             raise UsageError(
                 f"min_seconds must be from 0 to under max_seconds, not {self.min_seconds} with "
