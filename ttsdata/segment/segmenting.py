@@ -98,7 +98,7 @@ def segment_recordings(
     paths = find_texts(find_recordings(recordings), text, language)
     # Every text is read first, so that a broken one does not cost hours of listening.
     read = functools.cache(lambda path: read_text(path, language, encoding))
-    texts = {recording: path and read(path) for recording, path in paths.items()}
+    texts = {recording: read(path) if path else None for recording, path in paths.items()}
     load_detector()
     with ExitStack() as stack:
         place = stack.enter_context(tempfile.TemporaryDirectory()) if output is None else output

@@ -63,7 +63,8 @@ def split_words(text: str) -> list[Token]:
     In a script without spaces, each character is a word.
     """
     words, widths = _words(text), [len(line.strip()) for line in text.split("\n")]
-    tokens, line = [], 1 + text[: len(text) - len(text.lstrip())].count("\n")
+    tokens: list[Token] = []
+    line = 1 + text[: len(text) - len(text.lstrip())].count("\n")
     for word, following in itertools.zip_longest(words, words[1:], fillvalue=""):
         after, line_ends = break_between(word, following), word.count("\n")
         if line_ends > 1:
