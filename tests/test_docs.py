@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if examples(page) and page.name != "other-models.md"],  # has its own
@@ -40,3 +42,8 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_reference_has_every_public_names_docstring():
+    page = runpy.run_path(str(ROOT / "scripts/make_reference.py"))["page"]()
+    assert page == (ROOT / "docs/reference.md").read_text("utf-8"), "Run scripts/make_reference.py"

@@ -37,6 +37,7 @@ def installed(tmp_path_factory):
     return folder / "site-packages"
 
 
+@pytest.mark.slow
 def test_the_wheel_has_the_repositorys_configs(installed):
     def contents(folder):
         return {path.name: path.read_bytes() for path in folder.glob("*.yaml")}

@@ -43,6 +43,7 @@ def librosa(monkeypatch):
     return importlib.import_module("librosa")
 
 
+@pytest.mark.slow
 def test_the_hifigan_preset_equals_librosa(librosa):
     samples = voice(1, rate=22_050)
     padded = np.pad(samples, 384, mode="reflect")

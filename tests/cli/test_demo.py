@@ -2,12 +2,14 @@ import json
 
 import matplotlib.image
 import numpy as np
+import pytest
 
 from ttsdata import LogMel, TextFrontend, load_audio, read_corpus
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.main import main
 
 
+@pytest.mark.slow
 def test_the_loss_halves_on_the_shipped_sample(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["demo", "--steps", "30", "--json"]) == 0

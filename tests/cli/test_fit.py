@@ -36,6 +36,7 @@ def fit(corpus_folder, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_the_tiny_config_needs_nothing_else(fit):
     result = fit("tiny", "--trainer.max_steps", "1")
     assert (result["steps"], result["train_loss"] > 1) == (1, True)
@@ -46,6 +47,7 @@ def test_the_tiny_config_needs_nothing_else(fit):
     assert first.read_bytes() == second.read_bytes()
 
 
+@pytest.mark.slow
 def test_the_fine_tune_resumes_and_ends_in_a_wav(fit, monkeypatch):
     tiny_model().save_pretrained("start")
     tiny_vocoder().save_pretrained("vocoder")
@@ -61,6 +63,7 @@ def test_the_fine_tune_resumes_and_ends_in_a_wav(fit, monkeypatch):
     assert soundfile.info("out.wav").frames >= 512
 
 
+@pytest.mark.slow
 def test_the_fine_tune_saves_each_speakers_x_vector(fit):
     def run():
         save_x_vector_model(Path("xvector"))
@@ -97,6 +100,7 @@ def test_a_file_goes_before_a_packaged_config_and_a_folder_does_not(tmp_path, mo
     assert config["trainer"]["max_steps"] == 7
 
 
+@pytest.mark.slow
 def test_recognition_has_a_config(fit):
     tiny_model("SpeechT5ForSpeechToText").save_pretrained("start")
     flags = "--data.data corpus --model.pretrained start --trainer.max_steps 1"
@@ -105,6 +109,7 @@ def test_recognition_has_a_config(fit):
     assert TextFrontend.load(result["model"]).spoken("THE END") == "the end"
 
 
+@pytest.mark.slow
 def test_the_config_for_many_gpus_starts_real_processes(corpus_folder):
     configs = [f"--config={ROOT}/configs/speecht5_tiny.yaml", "--config=multi_gpu"]
     flags = [
@@ -145,6 +150,7 @@ SIX = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SIX)
 def test_each_tokenizer_trains_from_a_config(fit, corpus_folder, name):
     vocabularies()
@@ -166,6 +172,7 @@ def test_each_tokenizer_trains_from_a_config(fit, corpus_folder, name):
     assert torch.equal(batch["input_ids"][0], frontend.encode(batch.texts[0]))
 
 
+@pytest.mark.slow
 def test_options_that_are_objects_can_be_written_in_yaml(fit):
     Path("corpus").rename("007")
     Path("mine.yaml").write_text("""
@@ -186,6 +193,7 @@ data:
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

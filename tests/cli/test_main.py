@@ -12,6 +12,7 @@ def imported_by(code):
     return subprocess.check_output([sys.executable, "-c", script], text=True).split()
 
 
+@pytest.mark.slow
 def test_help_imports_no_torch():
     commands = [[], *([name] for name in COMMANDS if name != "fit")]
     code = f"""
@@ -26,6 +27,7 @@ for command in {commands}:
     assert "torch" not in modules
 
 
+@pytest.mark.slow
 def test_the_plain_pytorch_parts_import_neither_lightning_nor_transformers():
     names = "SpeechT5Tokenizer, prepare, TTSDataset, BucketSampler, TTSCollator"
     modules = imported_by(f"from ttsdata import {names}\nTTSCollator()")

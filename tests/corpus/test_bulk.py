@@ -104,6 +104,7 @@ def small_blocks(monkeypatch):
     return counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MANIFESTS)
 def test_rows_read_in_bulk_are_what_they_are_when_read_one_by_one(tmp_path, request, name):
     manifest = write(tmp_path, name, 500, oddness=0.3)

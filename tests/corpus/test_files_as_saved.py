@@ -162,6 +162,7 @@ def test_the_line_of_a_bad_byte_is_exact_deep_in_a_file(tmp_path):
         read_corpus(manifest)
 
 
+@pytest.mark.slow
 @each([*WITH_HEADER, *WITHOUT_HEADER])
 def test_one_bad_line_never_stops_the_reading_or_shifts_its_neighbours(write):
     with tempfile.TemporaryDirectory() as root:

@@ -31,6 +31,7 @@ def test_synthetic_clips_read_back_from_each_layout_without_a_flag(tmp_path, wri
     assert_reads_back(tmp_path, write, synthetic())
 
 
+@pytest.mark.slow
 @every_layout
 def test_real_clips_read_back_from_each_layout_without_a_flag(tmp_path, reference, write):
     assert_reads_back(tmp_path, write, writers.real(reference))

@@ -60,6 +60,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_changed_code_gets_its_own_results(corpus_folder, tmp_path, change):
     heads = [

@@ -51,6 +51,7 @@ def samples_of(path, model):
     return torch.from_numpy(ttsdata.load_audio(path, model.config.sampling_rate))[None, None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", CONFIGS)
 def test_codes_are_the_models_own_for_each_clip_alone(corpus_folder, tmp_path, kind):
     model = saved(kind, tmp_path / kind)
@@ -68,6 +69,7 @@ def test_codes_are_the_models_own_for_each_clip_alone(corpus_folder, tmp_path, k
     assert not data.train_dataset.store.holds("features")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["encodec", "dac"])
 def test_latents_are_the_encoders_output(corpus_folder, tmp_path, kind):
     model = saved(kind, tmp_path / kind)
@@ -76,6 +78,7 @@ def test_latents_are_the_encoders_output(corpus_folder, tmp_path, kind):
     torch.testing.assert_close(dataset[0].extras["z"], expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"pad_mode": "replicate"}])
 def test_latents_do_not_depend_on_batch_mates(corpus_folder, tmp_path, options):
     saved("mimi", tmp_path / "mimi", **options)
@@ -92,6 +95,7 @@ def test_latents_do_not_depend_on_batch_mates(corpus_folder, tmp_path, options):
         torch.testing.assert_close(one.extras["z"], other.extras["z"], atol=1e-4 * size, rtol=0)
 
 
+@pytest.mark.slow
 def test_codes_are_filed_under_the_weights_and_not_the_folder(corpus_folder, tmp_path):
     def computed(folder, **options):
         extract = {"codes": Codec(folder, 2, **options)}
@@ -106,6 +110,7 @@ def test_codes_are_filed_under_the_weights_and_not_the_folder(corpus_folder, tmp
     assert computed(tmp_path / "two") == 12
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_serve_is_named(corpus_folder, tmp_path):
     tiny_model().save_pretrained(tmp_path / "voice")
     CONFIGS["encodec"](audio_channels=2).save_pretrained(tmp_path / "stereo")

@@ -44,6 +44,7 @@ def test_energy_is_the_norm_of_the_magnitudes(corpus_folder, mel):
     np.testing.assert_allclose(example.extras["e"], expected, rtol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [0.1, 0.0003])
 @pytest.mark.parametrize("mel", MELS, ids=repr)
 def test_pitch_follows_a_glide_on_any_spectrograms_frames(tmp_path, mel, level):

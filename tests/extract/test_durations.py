@@ -117,6 +117,7 @@ def test_digits_that_no_rule_spells_out_cannot_be_aligned(reference, tmp_path):
         TTSDataset(folder, extract={"durations": Durations()}, tokenizer="byte")
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_align_is_named(corpus_folder, tmp_path):
     with pytest.raises(ValueError, match=r"Cannot load the aligner '.*absent'"):
         Durations(tmp_path / "absent")

@@ -206,6 +206,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_names_the_clip_and_the_extractor_and_work_is_kept(corpus_folder, tmp_path, fault):
     result, message = FAULTS[fault]

@@ -56,6 +56,7 @@ def test_only_what_the_tokenizer_lacks_is_changed(written, spoken):
     assert TextFrontend().encode(written).tolist() == SPEECHT5.encode(spoken).tolist()
 
 
+@pytest.mark.slow
 @given(st.text())
 def test_a_byte_tokenizers_text_is_left_alone(text):
     assert TextFrontend("byte", language="tlh").spoken(f" £5 {text}") == f" £5 {text}"
@@ -74,6 +75,7 @@ def test_no_raw_transcript_of_ljspeech_yields_an_unknown(reference):
     assert {change.fate for change in reading.report.changes} <= {"spelled out", "replaced"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tokenizer", [SPEECHT5, SPieceTokenizer(trained()), wordpiece()])
 @pytest.mark.parametrize("normalizer", ["auto", None])
 @given(text=st.text("ae A5,“ï\u0304\u0301<>ж😀\t%", max_size=8) | st.text(max_size=8))
@@ -284,6 +286,7 @@ def test_a_sample_over_the_limit_falls_back_and_nothing_is_cut(sampling):
     assert unpadded(frontend.batch_encode(SENTENCES, max_tokens=2)) == plain
 
 
+@pytest.mark.slow
 def test_forked_workers_sample_afresh_each_epoch(sampling):
     frontend, _ = sampling
     frontend.batch_encode(SENTENCES)

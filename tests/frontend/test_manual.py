@@ -135,6 +135,7 @@ def test_a_vocabulary_is_not_made_with_english_numbers_in_hindi(tmp_path, capsys
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action", ["extend", "train"])
 @pytest.mark.parametrize("texts", [["ni3 hao3", "feng1 da4"], ["pʰal kʷa", "phal kwa"]])
 def test_a_new_vocabulary_keeps_tones_and_modifiers(action, texts, tmp_path):
@@ -158,6 +159,7 @@ def test_check_says_when_clips_keep_their_own_language(tmp_path):
         assert "their own language" not in check_corpus(corpus, language=language).to_text()
 
 
+@pytest.mark.slow
 def test_a_stated_language_wins_over_that_of_a_loaded_frontend(tmp_path):
     corpus = write_corpus(tmp_path / "corpus", ["2 chats"])
     TextFrontend(language="es").save(tmp_path / "saved")

@@ -113,6 +113,7 @@ def test_a_sentence_is_no_language():
         TextFrontend(language="It was a dark night.")
 
 
+@pytest.mark.slow
 @given(st.text("ab .ﬁ…Ａʰ\u200d\xa0\té", max_size=8))
 def test_spoken_is_what_the_ids_hold(text):
     frontend = TextFrontend()

@@ -26,6 +26,7 @@ def test_a_file_or_its_folder_opens_as_its_kind(kind, name, tmp_path):
         assert loaded.encode("the fox").tolist() == expected.encode("the fox").tolist()
 
 
+@pytest.mark.slow
 def test_a_hub_id_gets_a_bos_only_if_it_has_one():
     hub_file("google-t5/t5-small", "tokenizer.json")
     assert load_tokenizer("google-t5/t5-small").encode("the").tolist() == [8]

@@ -167,6 +167,7 @@ def test_a_batch_keeps_its_attributes_when_it_is_moved_cast_or_pickled(device):
     assert batch["labels"].dtype == torch.float32
 
 
+@pytest.mark.slow
 def test_it_serves_transformers_trainer(tmp_path):
     items = [{"text": f"{n} stones", "audio": (voice(0.3, seed=n), 16_000)} for n in range(4)]
     arguments = transformers.TrainingArguments(

@@ -26,6 +26,7 @@ def ids_of(loader):
     return sorted(name for batch in loader for name in batch.utterance_ids)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [TTSDataModule, ASRDataModule])
 @pytest.mark.parametrize("options", [{}, {"precompute": False, "num_workers": 2}])
 def test_every_clip_comes_once_within_the_budget(corpus_folder, kind, options):
@@ -54,6 +55,7 @@ def test_every_kind_of_source_gives_the_same_batch(corpus_folder, tmp_path):
         assert torch.equal(batch["labels"], expected["labels"])
 
 
+@pytest.mark.slow
 def test_no_clip_changes_sides_with_the_seed_the_order_or_growth(tmp_path):
     corpus = read_corpus(write_corpus(tmp_path, 60, seconds=(0.05, 0.1)))
     whole = ids_of(TTSDataModule(corpus, val_size=0.3).val_dataloader())
@@ -80,6 +82,7 @@ def test_three_sources_number_their_speakers_alike(corpus_folder):
     assert again.train_dataset.store.computed == again.val_dataset.store.computed == 0
 
 
+@pytest.mark.slow
 def test_a_selection_reuses_the_stored_features(corpus_folder):
     TTSDataModule(corpus_folder).setup()
     data = TTSDataModule(corpus_folder, val_size=0, select={"speakers": ["s1"]})
@@ -180,6 +183,7 @@ def test_workers_start_only_where_they_help(corpus_folder):
     assert loader.pin_memory == torch.cuda.is_available()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -214,6 +218,7 @@ class Labels(LightningModule):
             self.seen[name] = row[:length].cpu()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["32-true", "bf16-mixed", "bf16-true"])
 def test_features_on_the_device_are_the_stored_ones(reference, device, precision):
     source, module = read_corpus(reference / "ljspeech"), Labels()

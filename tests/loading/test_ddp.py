@@ -51,6 +51,7 @@ def flat(*lists):
     return sorted(name for batches in lists for batch in batches for name in batch)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recipe", "kind"), [(SpeechT5TTS, TTSDataModule), (SpeechT5ASR, ASRDataModule)]
 )
@@ -76,6 +77,7 @@ def test_two_ranks_share_each_epoch_resume_and_validate_like_one(corpus, tmp_pat
         quiet_trainer(max_steps=3).fit(recipe(config=TINY), data(), ckpt_path=checkpoint)
 
 
+@pytest.mark.slow
 def test_one_rank_prepares_and_the_groups_timeout_does_not_end_the_wait(corpus, tmp_path):
     log = tmp_path / "encoded"
 
@@ -92,6 +94,7 @@ def test_one_rank_prepares_and_the_groups_timeout_does_not_end_the_wait(corpus, 
     assert flat(*(rank[part] for rank in ranks for part in ("train", "validation"))) == IDS
 
 
+@pytest.mark.slow
 def test_a_loader_made_before_the_processes_is_shared_out_too(corpus, tmp_path):
     data = TTSDataModule(corpus, val_size=2, batch_size=4)
     module = Recorder()

@@ -66,6 +66,7 @@ def fit(corpus, folder, checkpoint=None, *, workers=0, **options):
     return [one for path in folder.glob("rank-*") for one in torch.load(path, weights_only=False)]
 
 
+@pytest.mark.slow
 def test_a_resumed_run_gives_the_tensors_of_an_unbroken_one(corpus_folder, tmp_path):
     unbroken = fit(corpus_folder, tmp_path / "whole")
     for step, workers in ((4, 1), (8, 0)):
@@ -86,6 +87,7 @@ def test_a_clip_gets_the_same_draw_on_one_rank_and_on_two(corpus_folder, tmp_pat
         assert shared == alone
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [0, 1])
 def test_a_plain_loop_moves_on_after_a_whole_pass(corpus_folder, workers):
     data = TTSDataModule(corpus_folder, val_size=2, num_workers=workers, **RANDOM)

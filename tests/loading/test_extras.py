@@ -57,6 +57,7 @@ def padded(values, width, fill):
     return [*values, *[fill] * (width - len(values))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["cache", "on the fly", "store", "on the device", "no features"])
 def test_each_axis_is_cut_and_padded_like_its_tensor(labelled, tmp_path, way):
     asked = {"keep": "all", "extract": EXTRACT}
@@ -122,6 +123,7 @@ def test_a_transform_that_puts_an_extra_out_of_step_is_named(corpus_folder):
         TTSCollator()(dataset[[3]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precompute", [True, False])
 def test_a_list_holds_paths_corpora_and_stores(tmp_path, precompute):
     folders = [write_corpus(tmp_path / f"c{n}", 3, seconds=(0.3 + n / 10,) * 2) for n in range(4)]

@@ -37,6 +37,7 @@ def sources(tmp_path_factory):
     return {"big": big, "mine": Corpus.from_records(records(40, speakers=0, seed=1))}
 
 
+@pytest.mark.slow
 def test_each_source_gets_its_share_and_its_own_validation_clips(sources, capsys):
     data = TTSDataModule(Mix(sources, weights=WEIGHTS), val_size=4, max_batch_seconds=2)
     alone = {name: TTSDataModule(one, val_size=4).val_dataset for name, one in sources.items()}
@@ -92,6 +93,7 @@ def test_mixing_by_a_column_keeps_ids_and_speakers(tmp_path):
     assert Counter(e.source for e in data.val_dataset[:]) == {"calm": 3, "angry": 2}
 
 
+@pytest.mark.slow
 def test_a_run_resumes_exactly_and_other_weights_are_named(sources, tmp_path):
     mix, data = Mix(sources, weights=WEIGHTS), {"batch_size": 20}
     saver = ModelCheckpoint(tmp_path, "{step}", save_top_k=-1, every_n_train_steps=13)

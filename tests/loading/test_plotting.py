@@ -14,6 +14,7 @@ def spectrograms(figure):
     return [axes.images[0].get_array().T for axes in figure.axes if axes.get_title("left")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_device", [False, True])
 def test_each_row_shows_its_frames_and_hides_its_padding(corpus_folder, on_device):
     batch = first_batch(corpus_folder)

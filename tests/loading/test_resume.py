@@ -73,6 +73,7 @@ def fit(store, checkpoint=None, module=None, data=None, **options):
     return module
 
 
+@pytest.mark.slow
 def test_every_epoch_has_every_clip_once_in_a_new_order(store):
     run = fit(store)
     assert (len(run.seen), run.validations) == (3 * BATCHES, 3)
@@ -80,6 +81,7 @@ def test_every_epoch_has_every_clip_once_in_a_new_order(store):
     assert len({tuple(ids) for ids in run.epochs.values()}) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -108,6 +110,7 @@ def test_limited_epochs_are_equally_long(store):
     assert [len(ids) for ids in fit(store, limit_train_batches=4).epochs.values()] == [12] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", [2, BATCHES, BATCHES + 1])
 @pytest.mark.parametrize("every", [None, 1])
 def test_max_steps_can_be_raised(store, tmp_path, steps, every):
@@ -120,6 +123,7 @@ def test_max_steps_can_be_raised(store, tmp_path, steps, every):
         assert fit(store, path, max_epochs=-1, max_steps=14).seen == unbroken[done:], path.name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fail_at", [0, 3, BATCHES - 1, BATCHES])
 def test_the_batch_that_failed_comes_again(store, tmp_path, fail_at):
     with pytest.raises(MemoryError):
@@ -127,6 +131,7 @@ def test_the_batch_that_failed_comes_again(store, tmp_path, fail_at):
     assert fit(store, tmp_path / "on_exception.ckpt").seen == fit(store).seen[fail_at:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", [2, BATCHES])
 def test_a_second_fit_carries_on(store, steps):
     module = fit(store, max_epochs=-1, max_steps=steps)
@@ -143,6 +148,7 @@ def test_a_new_trainer_starts_the_same_data_module_afresh(store):
     assert second.seen == first.seen
 
 
+@pytest.mark.slow
 def test_a_resumed_run_can_be_resumed(store, tmp_path):
     seen, checkpoint = [], None
     for steps in (2, 5, 6, 9, 16):
@@ -168,6 +174,7 @@ def test_skipped_batches_are_not_read(store, tmp_path):
     assert len(reads) == BATCHES - 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "name"),
     [

@@ -25,6 +25,7 @@ def pairs(batches):
     return {pair for rows in batches for pair in itertools.combinations(sorted(rows), 2)}
 
 
+@pytest.mark.slow
 @given(
     frames=st.lists(st.integers(1, 100), min_size=1, max_size=120),
     budget=st.none() | st.integers(100, 900),
@@ -60,6 +61,7 @@ def test_ranks_share_every_clip_once_within_the_budget(
             assert len(batch) * max(frames[i] for i in batch) <= (budget or 10**6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_padding_is_small_and_batch_mates_change_on_ljspeechs_lengths(reference, seed):
     lines = (reference / "ljspeech-text/metadata.csv").read_text("utf-8").splitlines()
@@ -100,6 +102,7 @@ def test_the_largest_batch_can_come_first():
     assert sorted(batches) == sorted(BucketSampler(FRAMES, batch_size=16))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_plain_loop_carries_on_at_the_next_batch(workers):
     def loader(sampler):

@@ -39,6 +39,7 @@ def padding(widths, epoch):
     return 1 - sum(widths[b].sum() for b in epoch) / sum(widths[b].max() * len(b) for b in epoch)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sizes", "scales", "shares"),
     [
@@ -68,6 +69,7 @@ def test_windows_keep_to_their_shards_and_pad_little():
     assert padding(widths, batches(planner)) < 0.04
 
 
+@pytest.mark.slow
 @given(
     sizes=st.lists(st.integers(1, 150), min_size=1, max_size=4),
     weights=st.lists(st.integers(1, 9), min_size=4, max_size=4),

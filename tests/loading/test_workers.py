@@ -4,6 +4,7 @@ import multiprocessing
 import operator
 from pathlib import Path
 
+import pytest
 import torch
 from torch.utils.data import DataLoader
 
@@ -12,6 +13,7 @@ from tests.tokenizers.kinds import KINDS, SAMPLING, build, for_tokenizer, traine
 from ttsdata import Example, SPieceTokenizer, TTSCollator, TTSDataModule
 
 
+@pytest.mark.slow
 def test_all_tokenizers_collate_in_a_spawned_worker(tmp_path):
     jobs = []
     for kind in KINDS:

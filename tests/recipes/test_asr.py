@@ -6,6 +6,7 @@ from tests.models import TINY, quiet_trainer, tiny_model
 from ttsdata import ASRDataModule, SpeechT5ASR, read_corpus
 
 
+@pytest.mark.slow
 def test_the_loss_falls_on_real_clips_and_transformers_loads_the_result(reference, tmp_path):
     corpus = read_corpus(reference / "ljspeech").select(max_duration=6)
     data = ASRDataModule(corpus, val_size=2, max_batch_seconds=12)
@@ -18,6 +19,7 @@ def test_the_loss_falls_on_real_clips_and_transformers_loads_the_result(referenc
     assert model(**next(iter(data.val_dataloader()))).loss < 0.8 * before
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*in both the training")
 def test_the_word_error_rate_is_that_of_what_the_model_writes(corpus_folder):
     rows, module, trainer = read_rows(corpus_folder), SpeechT5ASR(), quiet_trainer()

@@ -34,6 +34,7 @@ def saved(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_turkish_fine_tune_ends_in_a_folder_that_speaks(corpus_folder, saved, tmp_path):
     rows = [{**row, "text": "açık göz 3", "language": "tr"} for row in read_rows(corpus_folder)]
     write_rows(corpus_folder, rows)
@@ -83,6 +84,7 @@ class Fed(Callback):
         self.by_speaker = dict(zip(batch.speakers, self.vectors[-1], strict=True))
 
 
+@pytest.mark.slow
 def test_without_vectors_each_speaker_gets_a_fixed_one_that_is_saved(
     corpus_folder, saved, tmp_path
 ):
@@ -94,6 +96,7 @@ def test_without_vectors_each_speaker_gets_a_fixed_one_that_is_saved(
         assert torch.equal(vector, fed.by_speaker[name])
 
 
+@pytest.mark.slow
 def test_the_validation_loss_does_not_depend_on_the_batches(corpus_folder, saved):
     def loss(**options):
         data = TTSDataModule(corpus_folder, val_size=7, **options)
@@ -102,6 +105,7 @@ def test_the_validation_loss_does_not_depend_on_the_batches(corpus_folder, saved
     assert loss(batch_size=2) == pytest.approx(loss(batch_size=7), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_loads_without_the_data(corpus_folder, tmp_path):
     module, trainer = SpeechT5TTS(config=TINY), quiet_trainer(max_steps=1)
     trainer.fit(module, TTSDataModule(corpus_folder, tokenizer=ByteTokenizer()))
@@ -110,6 +114,7 @@ def test_a_checkpoint_loads_without_the_data(corpus_folder, tmp_path):
     torch.testing.assert_close(loaded.model.state_dict(), module.model.state_dict())
 
 
+@pytest.mark.slow
 def test_the_learning_rate_warms_up(corpus_folder):
     trainer = quiet_trainer(max_steps=3, limit_val_batches=0)
     module = SpeechT5TTS(config=TINY, learning_rate=0.01, warmup_steps=10)
@@ -117,6 +122,7 @@ def test_the_learning_rate_warms_up(corpus_folder):
     assert trainer.optimizers[0].param_groups[0]["lr"] == pytest.approx(0.004)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["32-true", "bf16-mixed", "bf16-true"])
 def test_it_trains_on_features_from_the_device(corpus_folder, device, precision):
     trainer = quiet_trainer(max_epochs=1, accelerator=device, precision=precision)
@@ -124,6 +130,7 @@ def test_it_trains_on_features_from_the_device(corpus_folder, device, precision)
     assert 1 < trainer.callback_metrics["val_loss"] < 20
 
 
+@pytest.mark.slow
 def test_one_step_runs_at_the_released_size(reference, corpus_folder, device):
     config = json.loads((reference / "speecht5_tts/config.json").read_text())
     sizes = {k: v for k, v in config.items() if k.startswith(("hidden", "enc", "dec", "speech_"))}
@@ -134,6 +141,7 @@ def test_one_step_runs_at_the_released_size(reference, corpus_folder, device):
     assert 1 < trainer.callback_metrics["train_loss"] < 20
 
 
+@pytest.mark.slow
 def test_another_tokenizer_can_get_a_new_embedding(corpus_folder, saved):
     module = SpeechT5TTS(saved / "model", new_embedding=True)
     quiet_trainer(max_steps=1).fit(module, TTSDataModule(corpus_folder, tokenizer=ByteTokenizer()))
@@ -141,6 +149,7 @@ def test_another_tokenizer_can_get_a_new_embedding(corpus_folder, saved):
     assert (embedding.num_embeddings, embedding.padding_idx) == (257, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recipe", "data", "message"),
     [
@@ -167,6 +176,7 @@ def test_a_mismatch_is_named_before_the_first_step(
     assert trainer.global_step == 0
 
 
+@pytest.mark.slow
 def test_the_wrong_data_is_refused(corpus_folder, tmp_path):
     store = prepare(corpus_folder, tmp_path / "store", mel=LogMel.hifigan())
     for data, message in (
@@ -177,12 +187,14 @@ def test_the_wrong_data_is_refused(corpus_folder, tmp_path):
             quiet_trainer(max_steps=1).fit(SpeechT5TTS(config=TINY), data)
 
 
+@pytest.mark.slow
 def test_a_model_is_no_vocoder(corpus_folder, saved):
     module = SpeechT5TTS(config=TINY, vocoder=saved / "model")
     with pytest.raises(TTSDataError, match="SpeechT5HifiGan"):
         quiet_trainer(max_steps=1).fit(module, TTSDataModule(corpus_folder))
 
 
+@pytest.mark.slow
 def test_a_run_that_diverged_writes_no_model(corpus_folder, tmp_path):
     module = SpeechT5TTS(config=TINY, learning_rate=1e20, output_dir=tmp_path / "model")
     with pytest.raises(TTSDataError, match="diverged"):

@@ -31,6 +31,7 @@ def test_a_split_word_beside_a_wrong_one_is_one_error():
 WORDS = st.lists(st.sampled_from(["cat", "dog", "hen", "cow"]), max_size=8)
 
 
+@pytest.mark.slow
 @given(WORDS, WORDS)
 def test_errors_agree_with_torchaudio(wanted, found):
     assert count_errors(" ".join(wanted), " ".join(found)) == ErrorCounts(

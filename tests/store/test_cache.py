@@ -40,6 +40,7 @@ def feature_bytes(folder):
     return sum(path.stat().st_size for path in folder.glob("shards/features-*"))
 
 
+@pytest.mark.slow
 def test_a_corpus_that_is_moved_selected_or_listed_computes_nothing(corpus_folder, tmp_path, cache):
     other = write_corpus(tmp_path / "other", 5, seconds=(0.1, 0.2))
     assert [cached(source).store.computed for source in (corpus_folder, other)] == [12, 5]
@@ -72,6 +73,7 @@ def test_the_edition_that_was_checked_is_opened(corpus_folder, tmp_path, monkeyp
     assert len(held) == 4
 
 
+@pytest.mark.slow
 def test_a_store_that_shrinks_is_compacted(tmp_path):
     corpus, folder = write_corpus(tmp_path / "corpus", 60, seconds=(0.3, 0.3)), tmp_path / "store"
     prepare(corpus, folder)
@@ -83,6 +85,7 @@ def test_a_store_that_shrinks_is_compacted(tmp_path):
     assert prepare(corpus, folder, verify=True).computed == 0
 
 
+@pytest.mark.slow
 def test_pruning_forgets_an_entry_and_compacts_what_is_left(tmp_path, cache, command):
     folder = write_corpus(tmp_path / "corpus", 60, seconds=(0.3, 0.3))
     few = read_corpus(folder).select(exclude_ids=[f"c{n:03}" for n in range(10, 60)])
@@ -100,6 +103,7 @@ def test_pruning_forgets_an_entry_and_compacts_what_is_left(tmp_path, cache, com
     assert_matches_audio(cached(few).store, folder)
 
 
+@pytest.mark.slow
 def test_pruning_goes_by_last_use_and_spares_what_is_open(corpus_folder, tmp_path, cache, command):
     other = write_corpus(tmp_path / "other", 5, seconds=(0.1, 0.2))
     cached(corpus_folder), cached(other)
@@ -114,6 +118,7 @@ def test_pruning_goes_by_last_use_and_spares_what_is_open(corpus_folder, tmp_pat
     assert cached(other).store.computed == 5
 
 
+@pytest.mark.slow
 def test_pruning_deletes_only_the_caches_own_files(corpus_folder, cache, command):
     names = ("texts/chapter.txt", "unpacked/a/b.wav", "fetched/notes.md", "shards/0.tar")
     for name in names:
@@ -131,6 +136,7 @@ def test_a_store_is_not_taken_for_a_cache(corpus_folder, tmp_path):
     assert_matches_audio(Store(folder), corpus_folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", ["prune --days -1", "prune 0f", "--all"])
 def test_a_wrong_command_prunes_nothing(corpus_folder, command, arguments):
     cached(corpus_folder)

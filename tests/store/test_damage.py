@@ -97,6 +97,7 @@ def right_or_refused(folder, expected, trial):
     return "refused"
 
 
+@pytest.mark.slow
 def test_a_damaged_store_is_right_or_refused_and_can_be_repaired(corpus, tmp_path):
     folder, outcomes = prepare(corpus, tmp_path / "store", **CONTENTS).path, Counter()
     expected = everything(folder)
@@ -126,6 +127,7 @@ def test_a_damaged_cache_heals(corpus):
             assert everything(corpus, **CONTENTS) == expected, trial
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["store", "cache"])
 def test_every_flipped_bit_of_the_version_is_damage(corpus, tmp_path, kind):
     source, options = corpus, CONTENTS
@@ -144,6 +146,7 @@ def test_every_flipped_bit_of_the_version_is_damage(corpus, tmp_path, kind):
         assert everything(source, **options) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [0, 1])
 def test_a_clip_is_checked_when_it_is_first_read_and_never_again(
     corpus_folder, tmp_path, monkeypatch, workers

@@ -53,6 +53,7 @@ def corpus(tmp_path):
     return write_corpus(tmp_path / "corpus", 60, seconds=(0.1, 0.2))
 
 
+@pytest.mark.slow
 def test_parts_hold_the_corpus_in_its_order_with_its_problems(corpus, tmp_path):
     for number in [3, *range(25, 50)]:
         (corpus / f"c{number:03}.wav").write_bytes(b"broken")
@@ -68,6 +69,7 @@ def test_parts_hold_the_corpus_in_its_order_with_its_problems(corpus, tmp_path):
     assert_matches_audio(store, corpus)
 
 
+@pytest.mark.slow
 def test_nothing_is_computed_again_when_rows_shift_or_the_corpus_moves(corpus, tmp_path):
     rows, output = read_rows(corpus), tmp_path / "store"
     write_rows(corpus, rows[7:])
@@ -82,6 +84,7 @@ def test_nothing_is_computed_again_when_rows_shift_or_the_corpus_moves(corpus, t
     assert len(list(output.glob("tables/part-*"))) == 3 + 1  # and the sample
 
 
+@pytest.mark.slow
 def test_verify_repairs_a_part(corpus, tmp_path):
     prepare(corpus, tmp_path / "store")
     shard = min(tmp_path.glob("store/shards/features-*"))
@@ -92,6 +95,7 @@ def test_verify_repairs_a_part(corpus, tmp_path):
     assert_matches_audio(Store(tmp_path / "store"), corpus)
 
 
+@pytest.mark.slow
 def test_the_first_batch_opens_only_a_few_parts(large, monkeypatch):
     opened, original = [], StorePart.__init__
     monkeypatch.setattr(StorePart, "__init__", lambda *a: opened.append(a[3]) or original(*a))
@@ -104,6 +108,7 @@ def test_the_first_batch_opens_only_a_few_parts(large, monkeypatch):
     assert batch["speaker_embeddings"][:, 0].tolist() == [int(s[1]) for s in batch.speakers]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"max_batch_seconds": 2}, {"batch_size": 7}])
 def test_every_clip_comes_once_and_validation_is_that_of_the_corpus(large, options):
     data = TTSDataModule(large, val_size=5, shuffle_window=3, **options)
@@ -131,6 +136,7 @@ def test_unfit_clips_are_reported_as_their_window_comes(large):
     assert sorted(problem.id for problem in data.problems) == sorted(set(IDS) - seen)
 
 
+@pytest.mark.slow
 def test_a_run_resumes_exactly_in_a_later_group_of_parts(large, tmp_path):
     data = {"batch_size": None, "max_batch_seconds": 4, "shuffle_window": 3}
     saver = ModelCheckpoint(tmp_path, "{step}", save_top_k=-1, every_n_train_steps=19)

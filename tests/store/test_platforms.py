@@ -41,6 +41,7 @@ def become_windows():
     sys.addaudithook(refuse_open_files)
 
 
+@pytest.mark.slow
 def test_stores_and_the_cache_work_as_on_windows(corpus_folder, tmp_path):
     folder, cache = tmp_path / "store", Path(os.environ["TTSDATA_CACHE"])
 
@@ -79,6 +80,7 @@ def test_stores_and_the_cache_work_as_on_windows(corpus_folder, tmp_path):
     assert result_of(run) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", ["ENOSYS", "ENOLCK", "EOPNOTSUPP"])
 def test_a_file_system_without_flock_works_and_is_named(corpus_folder, tmp_path, capfd, code):
     old = prepare(corpus_folder, tmp_path / "store")  # which leaves a lock file behind

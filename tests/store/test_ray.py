@@ -59,6 +59,7 @@ def on_a_running_cluster(corpus, output):
             cluster.shutdown()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ttsdata.TTSDataWarning")
 @pytest.mark.parametrize("run", [on_a_new_cluster, on_a_running_cluster])
 def test_ray_gives_the_features_of_the_local_pool(tmp_path, run):
@@ -76,6 +77,7 @@ def test_ray_gives_the_features_of_the_local_pool(tmp_path, run):
     assert run is on_a_new_cluster or gpus == {1}
 
 
+@pytest.mark.slow
 def test_a_new_cluster_keeps_to_loopback_although_ray_was_imported_before():
     def run():
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "1"  # Linux's default

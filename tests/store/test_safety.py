@@ -66,6 +66,7 @@ INTERRUPTIONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "after"),
     [("kill all", 0), ("kill all", 1), ("kill all", 7), *((how, 2) for how in INTERRUPTIONS)],
@@ -105,6 +106,7 @@ def test_two_runs_on_one_folder_compute_each_clip_once(many, tmp_path):
     assert_matches_audio(Store(tmp_path), many)
 
 
+@pytest.mark.slow
 def test_old_shards_go_only_when_their_reader_and_its_workers_are_done(corpus_folder, tmp_path):
     folder = tmp_path / "store"
     dataset, old = TTSDataset(prepare(corpus_folder, folder)), shards(folder)
@@ -120,6 +122,7 @@ def test_old_shards_go_only_when_their_reader_and_its_workers_are_done(corpus_fo
     assert len(list(folder.glob("tables/edition-*"))) == 1
 
 
+@pytest.mark.slow
 def test_many_shards_need_few_file_handles(many, tmp_path):
     corpus = read_corpus(many)
     for clips in range(1, 41):

@@ -32,6 +32,7 @@ def vectors_of(source, **options):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["arctic", "digits"])
 def test_each_real_row_carries_its_speakers_vector(reference, tmp_path, name):
     corpus = read_corpus(reference / name / "manifest.jsonl")
@@ -155,6 +156,7 @@ def save_x_vector_model(folder):
     return network
 
 
+@pytest.mark.slow
 def test_the_adapter_gives_speechbrains_x_vector_at_unit_length(corpus_folder, tmp_path):
     # In a process of its own: SpeechBrain's lazy modules trip up Hypothesis in later tests.
     error = result_of(lambda: compare_with_speechbrain(corpus_folder, tmp_path))

@@ -19,6 +19,7 @@ PIECES = [
 TEXTS = st.lists(st.sampled_from(PIECES) | st.just(" "), max_size=12).map("".join) | st.text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "language", ["en", "en-GB", "de", "fr", "es", "hi", "ko", "ru", "vi", "zh"]
 )
@@ -39,6 +40,7 @@ def test_a_5000_digit_number_is_read_digit_by_digit(language, seven, shape):
     assert " ".join([seven] * 5000) in spoken
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", ["en", "de"])
 @pytest.mark.parametrize("unit", ["7", ",777", ".777", "\u202f777", "a.", "X", " ", "⁻", "\u2064"])
 def test_a_long_run_is_read_to_its_end(language, unit):

@@ -169,6 +169,7 @@ def test_each_language_has_its_own_separators_and_agreement(language, written, s
     check(written, spoken, language)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", supported_languages())
 def test_different_numbers_sound_different_at_every_size(language):
     normalize = TextNormalizer(language)

@@ -113,6 +113,7 @@ def test_batch_encode_is_a_collate_function(tokenizer, texts):
     assert rows == [tokenizer.encode(text).tolist() for text in texts]
 
 
+@pytest.mark.slow
 def test_a_new_process_gets_the_same_ids_and_fingerprint_with_no_framework(each_kind):
     program = """
 import pickle, sys, ttsdata

@@ -10,6 +10,7 @@ from ttsdata import PretrainedTextTokenizer, SpeechT5Tokenizer
 from ttsdata.errors import TextError
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "start", "pad", "size", "loses"),
     [

@@ -42,12 +42,14 @@ def test_the_published_ids_hold_with_no_file():
     assert OURS.batch_encode(["abcdef"], max_length=4)[0].tolist() == [[4, 7, 25, 2]]
 
 
+@pytest.mark.slow
 def test_ids_equal_transformers_on_all_of_ljspeech(reference):
     _, raw, spelled = transcripts(reference)
     lines = list(dict.fromkeys(raw + spelled))
     assert unpadded(OURS.batch_encode(lines)) == [released(reference).encode(t) for t in lines]
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(batch=st.lists(texts, min_size=1, max_size=4))
 def test_ids_pieces_and_decoding_equal_transformers_on_any_text(reference, batch):

@@ -143,6 +143,7 @@ def test_a_step_in_the_wrong_list_is_named(corpus_folder):
         TTSDataset(corpus_folder, augment=[ttsdata.Crop(8)])
 
 
+@pytest.mark.slow
 def test_draws_follow_the_epoch_and_not_the_workers(corpus_folder, tmp_path):
     sounds = folder_of(tmp_path / "sounds", one=voice(2, seed=1), two=voice(0.1, seed=2))
 

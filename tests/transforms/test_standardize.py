@@ -76,6 +76,9 @@ def test_saved_statistics_are_used_in_place_of_new_ones(corpus_folder, tmp_path)
         assert torch.equal(TTSDataset(corpus_folder, transforms=[again])[0].features, first)
     with pytest.raises(ValueError, match="another sample_rate"):
         TTSDataset(corpus_folder, mel=LogMel.hifigan(), transforms=[Standardize.load(path)])
+    mel = type("Other", (LogMel,), {"version": 1})()
+    with pytest.raises(ValueError, match="another class"):
+        TTSDataset(corpus_folder, mel=mel, transforms=[Standardize.load(path)])
     path.write_text(path.read_text()[:100])
     with pytest.raises(ValueError, match=r"statistics\.json is not a file that"):
         Standardize.load(path)

@@ -2,8 +2,7 @@
 
 from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.cli.voice_options import add_voice_options, voice_from
-from ttsdata.recipes.evaluation import evaluate_voice, read_sentences
-from ttsdata.recipes.vocoders import GRIFFIN_LIM
+from ttsdata.recipes.names import GRIFFIN_LIM
 
 
 def main(argv: list[str]) -> int:
@@ -15,6 +14,9 @@ def main(argv: list[str]) -> int:
         help="a hub id or a folder; the default is wav2vec 2.0 for English, and otherwise Whisper",
     )
     args = parser.parse_args(argv)
+
+    from ttsdata.recipes.evaluation import evaluate_voice, read_sentences
+
     sentences = read_sentences(args.sentences)
     result = evaluate_voice(
         voice_from(args),

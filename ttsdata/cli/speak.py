@@ -9,9 +9,7 @@ import soundfile
 from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.cli.voice_options import add_voice_options, voice_from
 from ttsdata.errors import PathError, printable
-from ttsdata.recipes.evaluation import read_text
-from ttsdata.recipes.seeding import seeded
-from ttsdata.recipes.vocoders import HIFIGAN
+from ttsdata.recipes.names import HIFIGAN
 
 
 def main(argv: list[str]) -> int:
@@ -21,6 +19,10 @@ def main(argv: list[str]) -> int:
     parser.add_argument("output", help="the WAV file to write")
     parser.add_argument("--seed", type=int, default=0, help="another one gives another take")
     args = parser.parse_args(argv)
+
+    from ttsdata.recipes.evaluation import read_text
+    from ttsdata.recipes.seeding import seeded
+
     output = Path(args.output).expanduser()
     if output.is_dir() or not output.parent.is_dir():
         raise PathError(f"Cannot write {output}. Name a file in a folder that exists.")

@@ -1,8 +1,11 @@
 """The options of the commands that run a trained model."""
 
+from typing import TYPE_CHECKING
+
 from jsonargparse import ArgumentParser, Namespace
 
-from ttsdata.recipes.voice import Voice
+if TYPE_CHECKING:
+    from ttsdata.recipes.voice import Voice
 
 
 def add_voice_options(parser: ArgumentParser, *, vocoder: str) -> None:
@@ -17,5 +20,7 @@ def add_voice_options(parser: ArgumentParser, *, vocoder: str) -> None:
     add("--language", help="of the text; the default is the one that the model was trained in")
 
 
-def voice_from(args: Namespace) -> Voice:
+def voice_from(args: Namespace) -> "Voice":
+    from ttsdata.recipes.voice import Voice
+
     return Voice(args.model, vocoder=args.vocoder)

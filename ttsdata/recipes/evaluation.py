@@ -10,9 +10,9 @@ from ttsdata.audio.decode import Recording
 from ttsdata.errors import PathError, TextError, UsageError, printable
 from ttsdata.languages import base_language
 from ttsdata.progress import progress_bar, shows_progress
+from ttsdata.recipes.names import GRIFFIN_LIM
 from ttsdata.recipes.seeding import seeded
 from ttsdata.recipes.synthesis import Synthesizer
-from ttsdata.recipes.vocoders import GRIFFIN_LIM
 from ttsdata.recipes.voice import Voice
 from ttsdata.recognition.base import Recognizer
 from ttsdata.recognition.comparison import ErrorCounts, count_errors

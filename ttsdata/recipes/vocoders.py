@@ -6,9 +6,7 @@ from typing import Any
 from ttsdata.audio.griffin_lim import GriffinLim
 from ttsdata.errors import UsageError
 from ttsdata.recipes.models import load_vocoder
-
-GRIFFIN_LIM = "griffin-lim"
-HIFIGAN = "microsoft/speecht5_hifigan"
+from ttsdata.recipes.names import GRIFFIN_LIM
 
 
 def vocoder_named(name: str | os.PathLike[str]) -> Any:

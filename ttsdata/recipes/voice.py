@@ -10,8 +10,9 @@ from ttsdata.errors import PathError
 from ttsdata.frontend import TextFrontend
 from ttsdata.recipes.export import read_speakers
 from ttsdata.recipes.models import load_pretrained
+from ttsdata.recipes.names import HIFIGAN
 from ttsdata.recipes.synthesis import Synthesizer
-from ttsdata.recipes.vocoders import HIFIGAN, vocoder_named
+from ttsdata.recipes.vocoders import vocoder_named
 
 
 class Voice(Synthesizer):

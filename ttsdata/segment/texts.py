@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
 
+from ttsdata.corpus.layouts.subtitles import OVERLAP_SECONDS, OVERRUN_SECONDS, UNSPOKEN
 from ttsdata.corpus.parsing.lines import text_blocks
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS, Cue, read_cues
 from ttsdata.errors import CorpusError, UsageError
@@ -21,8 +22,6 @@ _DOCUMENTS = (".pdf", ".epub", ".mobi", ".doc", ".docx", ".odt", ".rtf", ".htm",
 # A line of ornaments, or Markdown's mark of a heading.
 _DECORATION = re.compile(r"^[\W_]*?$|^#+ ", re.MULTILINE)
 _HYPHENATED = re.compile(r"\b([^\W\d_]+)[-\u00ad] *\n *([^\W\d_]+)(\S*) *")
-_NOT_SPEECH = re.compile(r"\[[^\[\]]*\]|^\([^()]*\)$|[♪♫].*[♪♫]|^[♪♫].*|>>")
-_OVERLAP_SECONDS, _OVERRUN_SECONDS = 0.05, 0.5
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Text:
         """What is wrong with the cues' times, for a recording of this length."""
         ordered = sorted(self.cues, key=lambda cue: cue.start)
         pairs = itertools.pairwise(ordered)
-        if overlaps := [(a, b) for a, b in pairs if a.end - b.start > _OVERLAP_SECONDS]:
+        if overlaps := [(a, b) for a, b in pairs if a.end - b.start > OVERLAP_SECONDS]:
             first, second = overlaps[0]
             message = (
                 f"the subtitles overlap in {len(overlaps):,} place(s), first at lines {first.line} "
@@ -45,7 +44,7 @@ class Text:
                 "these times. Listen for two people who speak at once."
             )
             yield Omission("subtitle_times", second.start, min(first.end, second.end), message)
-        if late := [cue for cue in ordered if cue.end > seconds + _OVERRUN_SECONDS]:
+        if late := [cue for cue in ordered if cue.end > seconds + OVERRUN_SECONDS]:
             message = (
                 f"{len(late):,} subtitle(s) run past the end of the recording at {clock(seconds)}, "
                 f"from line {late[0].line} of {self.path.name} on. Is the recording cut short, or "
@@ -94,9 +93,7 @@ def _unwrapped(text: str) -> str:
 def _script_of_cues(cues: list[Cue], language: str) -> Script:
     """Sentences run on from cue to cue. Only the order of the cues is used, and not their times."""
     cues = sorted(cues, key=lambda cue: cue.start)
-    said = [
-        (cue, text) for cue in cues if (text := " ".join(_NOT_SPEECH.sub(" ", cue.text).split()))
-    ]
+    said = [(cue, text) for cue in cues if (text := " ".join(UNSPOKEN.sub(" ", cue.text).split()))]
     texts = [text + " " for _, text in said]
     ends = list(itertools.accumulate(map(len, texts)))
     tokens, voices, done = [], [], 0

@@ -109,6 +109,8 @@ def as_extractors(given: Mapping[str, Any] | None) -> dict[str, Extractor]:
             raise UsageError(f"extract= cannot use the name {name!r}. Choose another.")
         if isinstance(one, type):
             raise UsageError(f"extract= takes an object for {name!r}, such as {one.__name__}().")
+        if type(one).__module__.startswith("ttsdata.transforms"):
+            raise UsageError(f"{one!r} goes in transforms= or augment=, not in extract=.")
         extractors[name] = one = one if isinstance(one, Extractor) else Extractor(one)
         check_type(f"The axis of {name!r}", one.axis, Axis)
         check_type(f"The batch_size of {name!r}", one.batch_size, int)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ttsdata.errors import DataError, PathError, UsageError
+from ttsdata.extract.basic import subclass_key
 from ttsdata.hashing import hash_each
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.example import Example
@@ -101,7 +102,7 @@ class Standardize:
         if any(other.of == self.of for other in earlier(Standardize, self, dataset)):
             raise UsageError(f"transforms= has Standardize({self.of!r}) twice. Keep one.")
         self._references = [r.name for r in earlier(Reference, self, dataset) if r.of == self.of]
-        self._take_mel(dataset.mel.settings)
+        self._take_mel(dataset.mel.settings | {"class": subclass_key(dataset.mel)})
         if self.mean is None and not train:
             raise UsageError(
                 "Standardize takes its statistics from the training set. Make that dataset first "

@@ -18,10 +18,10 @@ from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS, Cue, read_cues
 from ttsdata.errors import AudioError, CorpusError
 from ttsdata.languages import base_language
 
-_OVERLAP_SECONDS = 0.05  # as much as rounding and frame rates explain
-_OVERRUN_SECONDS = 0.5  # for which a last cue may linger
+OVERLAP_SECONDS = 0.05  # as much as rounding and frame rates explain
+OVERRUN_SECONDS = 0.5  # for which a last cue may linger
 _LANGUAGE = re.compile(r"[a-z]{2,3}([-_][A-Za-z0-9]+)*")  # as in talk.en-US.vtt
-_UNSPOKEN = re.compile(r"\[[^\[\]]*\]|^\([^()]*\)$|[♪♫].*[♪♫]|^[♪♫].*|>>")
+UNSPOKEN = re.compile(r"\[[^\[\]]*\]|^\([^()]*\)$|[♪♫].*[♪♫]|^[♪♫].*|>>")
 
 
 def fits_folder(folder: str, files: list[str]) -> bool:
@@ -108,7 +108,7 @@ def _add_cues(path: str, audio: FoundAudio, language: str | None, scan: Scan) ->
 
 
 def _spoken(text: str) -> str:
-    rest = " ".join(_UNSPOKEN.sub(" ", text).split())
+    rest = " ".join(UNSPOKEN.sub(" ", text).split())
     return rest if any(map(str.isalnum, rest)) else ""
 
 
@@ -117,7 +117,7 @@ def _overlaps(cues: Iterable[Cue]) -> dict[Cue, Cue]:
     found: dict[Cue, Cue] = {}
     longest = None
     for cue in sorted(cues, key=lambda cue: cue.start):
-        if longest and min(cue.end, longest.end) - cue.start > _OVERLAP_SECONDS:
+        if longest and min(cue.end, longest.end) - cue.start > OVERLAP_SECONDS:
             found[cue], found[longest] = longest, cue
         if not longest or cue.end > longest.end:
             longest = cue
@@ -127,7 +127,7 @@ def _overlaps(cues: Iterable[Cue]) -> dict[Cue, Cue]:
 def _fault(cue: Cue, length: float, other: Cue | None) -> str | None:
     if cue.end <= cue.start:
         return f"ends at {cue.end:g} s, which is not after its start. Correct its times."
-    if cue.start >= length - 0.001 or cue.end > length + _OVERRUN_SECONDS:
+    if cue.start >= length - 0.001 or cue.end > length + OVERRUN_SECONDS:
         return (
             f"runs past the end of the recording, which has {length:.2f} s. "
             "Are these the subtitles of another version of it?"
