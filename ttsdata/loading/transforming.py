@@ -132,7 +132,7 @@ class Transforms(OptionGroup):
         rngs, unused = [], []
         for id, (seed, epoch, number) in zip(examples.ids, draws, strict=True):
             key = f"{seed} {(epoch or 0) if self.train else 0} {number} {stream} {id}"
-            rngs.append(np.random.Generator(np.random.PCG64(_HashedSeed(key))))
+            rngs.append(np.random.Generator(np.random.PCG64(_HashedSeed(key))))  # type: ignore[arg-type]
             if epoch is None and self.train:
                 unused.append((rngs[-1], rngs[-1].bit_generator.state))
         yield rngs
