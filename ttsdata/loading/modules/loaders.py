@@ -39,7 +39,7 @@ def loader_options(
 
 
 def _useful_workers(dataset: TTSDataset, ranks_here: int) -> int:
-    """None for a store that fits in memory: handing a batch over costs more than making it.
+    """None for a store that fits in memory: handing a batch over costs more than it saves.
 
     None either where they would be spawned, since the user's script may have no `__main__` guard.
     """
