@@ -1,6 +1,6 @@
-import importlib
 import pickle
 
+import librosa
 import numpy as np
 import pytest
 import soundfile
@@ -35,16 +35,8 @@ def test_real_speech_is_within_a_thousandth_of_transformers(reference):
         np.testing.assert_allclose(LogMel()(load_audio(path)), expected, atol=1e-3, rtol=0)
 
 
-@pytest.fixture
-def librosa(monkeypatch):
-    """Without the half minute in which it compiles functions that no spectrogram calls."""
-    for decorator in ("guvectorize", "jit", "vectorize"):
-        monkeypatch.setattr(f"numba.{decorator}", lambda *args, **options: lambda plain: plain)
-    return importlib.import_module("librosa")
-
-
 @pytest.mark.slow
-def test_the_hifigan_preset_equals_librosa(librosa):
+def test_the_hifigan_preset_equals_librosa():
     samples = voice(1, rate=22_050)
     padded = np.pad(samples, 384, mode="reflect")
     magnitude = np.abs(librosa.stft(padded, n_fft=1024, hop_length=256, center=False))
@@ -55,7 +47,7 @@ def test_the_hifigan_preset_equals_librosa(librosa):
 
 
 @pytest.mark.parametrize(("scale", "norm"), [("htk", None), ("htk", "slaney"), ("slaney", None)])
-def test_the_other_options_mean_what_they_do_in_librosa(librosa, scale, norm):
+def test_the_other_options_mean_what_they_do_in_librosa(scale, norm):
     samples = voice(1, rate=24_000)
     shared = {"n_fft": 512, "win_length": 401, "hop_length": 100, "n_mels": 40, "power": 2.0}
     mel = LogMel(
