@@ -27,8 +27,11 @@ def shared_flags(count: int) -> mmap.mmap:
 class ArrayReader:
     """Read-only views of one product's arrays, by row of `places`.
 
-    `places` has each clip's `shard`, `offset`, `length` and `checksum`.
+    `places` has each clip's `shard`, `offset`, `length` and `checksum`. With `reads_ahead`, the
+    disk reads the rest of a shard while its first clips are being checked.
     """
+
+    reads_ahead = False
 
     def __init__(self, files: StoreFiles, places: pa.Table, array_type: ArrayType) -> None:
         self._files = files
@@ -84,6 +87,8 @@ class ArrayReader:
         return found
 
     def _load(self, shard: int) -> Any:
+        if self.reads_ahead:
+            self._files.read_ahead(self.name(shard))
         return memoryview(self._files.buffer(self.name(shard))).toreadonly()
 
 

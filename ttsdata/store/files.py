@@ -23,6 +23,7 @@ SUSPECTS = "damaged"
 # The only names that we ever write into a subfolder, and so the only ones that we delete.
 FINISHED = re.compile(r"[a-z]+(-[0-9a-f]{16})?-[0-9a-f]{32}\.arrow")
 UNFINISHED = re.compile(r"\.ttsdata-[0-9a-f]{32}\.tmp")
+_READ_AHEAD = 1 << 19
 
 
 class DamageError(StoreError):
@@ -100,6 +101,12 @@ class StoreFiles:
 
     def read_range(self, name: str, offset: int, size: int) -> bytes:
         return bytes(memoryview(self.buffer(name))[offset : offset + size])
+
+    def read_ahead(self, name: str) -> None:
+        """Ask Linux to begin reading a file, in pieces that it will not cut short."""
+        with suppress(OSError, AttributeError), open(self.root / name, "rb", 0) as file:
+            for offset in range(0, os.fstat(file.fileno()).st_size, _READ_AHEAD):
+                os.posix_fadvise(file.fileno(), offset, _READ_AHEAD, os.POSIX_FADV_WILLNEED)
 
     def checked(self, name: str) -> pa.Buffer:
         """The file's bytes, if they have the checksum in its name."""

@@ -1,10 +1,12 @@
 """One part of a store: an index with a row for each clip, and the files that it points into."""
 
+import functools
 import json
 import weakref
 from collections.abc import Collection
 from typing import Any
 
+import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -56,11 +58,18 @@ class StorePart:
                 places, kind = places_in(self.index, product), array_types(self.index)[product]
                 is_remote = self._files.is_remote
                 reader = (RemoteReader if is_remote else ArrayReader)(self._files, places, kind)
+            reader.reads_ahead = sum(self.sizes.values()) <= _most_bytes_read_ahead()
             self._readers[product] = reader
         return self._readers[product]
 
     def read(self, product: str, rows: Ints) -> list[NDArray[Any]]:
         return self.reader(product).read(rows)
+
+
+@functools.cache
+def _most_bytes_read_ahead() -> int:
+    """What is read ahead has to stay in memory until an epoch has used it."""
+    return int(min(psutil.virtual_memory().total // 4, 4 << 30))
 
 
 def main_product(products: Collection[str]) -> str:
