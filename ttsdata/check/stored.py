@@ -20,7 +20,7 @@ from ttsdata.audio.source import AudioSource
 from ttsdata.check.findings import Findings
 from ttsdata.check.measuring import MEASURES, Measures, measure_recording, task_size
 from ttsdata.corpus import Corpus
-from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA
+from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, SKIPPED_SCHEMA
 from ttsdata.errors import AudioError, RemoteError, StoreError, UsageError
 from ttsdata.executors import Executor
 from ttsdata.store.store import Store
@@ -42,10 +42,8 @@ def corpus_of(store: Store, mel: LogMel | None, cleaning: Cleaning | None) -> Co
                 f"not {_unlike(given.settings, own.settings)}. "
                 "Leave the option out, or check the corpus that it was made from."
             )
-    clips = {name: store.index[name] for name in CORPUS_SCHEMA.names if name != "duration"}
-    clips["duration"] = pa.nulls(len(store), pa.float64())
     rows = [{name: getattr(p, name) for name in PROBLEM_SCHEMA.names} for p in store.problems]
-    return Corpus(pa.table(clips, CORPUS_SCHEMA), pa.Table.from_pylist(rows, SKIPPED_SCHEMA))
+    return Corpus(store._corpus_table(), pa.Table.from_pylist(rows, SKIPPED_SCHEMA))
 
 
 def _unlike(settings: dict[str, Any], others: dict[str, Any]) -> str:

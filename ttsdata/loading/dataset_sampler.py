@@ -55,7 +55,6 @@ class DatasetSampler(BucketSampler):
         self._large = dataset._clips if is_training and dataset._overview is not dataset else None
         if self._large is None:
             frames = self._widths_of(dataset)
-            self._shards = self._shards_of(np.arange(len(dataset))) if self._window else None
         elif tokens is not None:
             raise UsageError("tokens= is not for a store of over a million clips.")
         else:  # only for BucketSampler's checks; a screen takes out what is too long
@@ -91,13 +90,16 @@ class DatasetSampler(BucketSampler):
         return shards
 
     @functools.cached_property
+    def _shards(self) -> Ints:
+        return self._shards_of(np.arange(len(self._dataset)))
+
+    @functools.cached_property
     def _shard_clips(self) -> float:
         """How many of the dataset's clips a shard holds, on average."""
         if isinstance(self._large, PartedClips):
             count = pc.sum(self._large.store._edition["shards"]).as_py()
         else:
-            shards = self._shards_of(np.arange(len(self._dataset)))
-            count = len(np.unique(shards))
+            count = len(np.unique(self._shards))
         return float(len(self._dataset) / max(count, 1))
 
     @property
@@ -117,7 +119,8 @@ class DatasetSampler(BucketSampler):
             )
         if self._mixing is None and self._window is None:
             return super()._make_planner(limits)
-        clips = ClipSet(self._frames, self._tokens, self._shards, self._window_clips)
+        shards = self._shards if self._window else None
+        clips = ClipSet(self._frames, self._tokens, shards, self._window_clips)
         if self._mixing is not None:
             sources, draws = self._mixing.sources, self._mixing.draws
             clips = dataclasses.replace(clips, sources=sources, draws=draws)
@@ -145,7 +148,7 @@ class DatasetSampler(BucketSampler):
         plan = super()._plan() | {"shuffle_window": self._window}
         if isinstance(self._large, PartedClips):
             plan["corpus"] = digest(self._large.store._header.edition, self._large._left_out)
-        elif self._shards is not None:
+        elif self._window:
             plan["corpus"] = digest(plan["corpus"], self._shards)
         if self._mixing is not None:
             plan["mix"] = digest(self._mixing.sources, self._mixing.draws)

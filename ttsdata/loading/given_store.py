@@ -142,9 +142,7 @@ def _corpus_of(store: Store) -> Corpus:
             f"The store at {store.path} was made from audio in memory, which cannot be reached "
             f"now. Pass the extractor or the encoder to prepare()."
         )
-    table = store.index.select(["id", "text", "speaker", "language", "where", "audio"])
-    table = table.add_column(4, "duration", pa.nulls(len(table), pa.float64()))
-    return Corpus(table.replace_schema_metadata(), SKIPPED_SCHEMA.empty_table(), str(store.path))
+    return Corpus(store._corpus_table(), SKIPPED_SCHEMA.empty_table(), str(store.path))
 
 
 def _check_settings(store: Store, content: ContentOptions) -> None:

@@ -102,18 +102,15 @@ class Planner:
         self._firsts: Ints | slice = slice(None)  # of each clip's copies
         if clips is not None and len(np.unique(clips)) < len(clips):
             self._ranked = np.lexsort((clips, -frames))
-            _, firsts, own, counts = np.unique(self._ranked_of(clips), True, True, True)
+            _, firsts, own, counts = np.unique(clips[self._ranked], True, True, True)
             self._firsts, self._copies = firsts[own], counts[own]
-        self._widths = self._ranked_of(frames)
-        self._texts = self._widths if tokens is None else self._ranked_of(tokens)
+        self._widths = frames[self._ranked]
+        self._texts = self._widths if tokens is None else tokens[self._ranked]
         bands = self._close_bands()
         self._choices = [bands, *(self._shifted(bands, s) for s in _SHIFTS if self._shuffle)]
         self.most_steps = len(frames) // self._world_size
         self.steps = min(self._steps_for(max(map(_count, self._choices))), self.most_steps)
         self._layouts: list[list[_Band]] = []
-
-    def _ranked_of(self, values: Ints) -> Ints:
-        return values[self._ranked]
 
     def _steps_for(self, batches: int) -> int:
         return -(-batches // self._world_size)

@@ -116,10 +116,9 @@ class RemoteReader(ArrayReader):
 
 
 def _is_sound(data: bytes | None, size: int, checksum: int) -> bool:
-    return data is not None and (len(data), array_checksum(np.frombuffer(data, "B"))) == (
-        size,
-        checksum,
-    )
+    if data is None or len(data) != size:
+        return False
+    return array_checksum(np.frombuffer(data, "B")) == checksum
 
 
 class Version1Reader(ArrayReader):

@@ -29,13 +29,12 @@ class StorePart:
         if files.is_remote and (lease := files.hold(name)):
             weakref.finalize(self, lease.close)
         self.sizes = files_of(self.index)
-        self._readers: dict[str, ArrayReader] = {}
         if header.version == 1:
             held = {name.rpartition("-")[0] for name in self.sizes if name.startswith(SHARDS)}
             if held != {f"{SHARDS}/{product.prefix}" for product in header.products.values()}:
                 raise files.damaged(HEADER, "is damaged: its settings are not those of the shards")
-        for product in header.products:  # before workers fork, so that they share what is checked
-            self.reader(product)
+        # Made before workers fork, so that they share what is checked.
+        self._readers = {product: self._new_reader(product) for product in header.products}
 
     def check_sizes(self) -> None:
         """Find a missing or truncated file before training. Only `prepare` reads the lengths."""
@@ -47,19 +46,18 @@ class StorePart:
         names = (name for name in self.sizes if name.startswith(f"{TABLES}/{kind}-"))
         return next(map(self._files.table, names), None)
 
+    def _new_reader(self, product: str) -> ArrayReader:
+        if self._header.version == 1:
+            places = self.index.select(_VERSION_1_PLACES[product])
+            return Version1Reader(self._files, places.rename_columns(["shard", "row"]))
+        places, kind = places_in(self.index, product), array_types(self.index)[product]
+        if self._files.is_remote:
+            return RemoteReader(self._files, places, kind)
+        reader = ArrayReader(self._files, places, kind)
+        reader.reads_ahead = sum(self.sizes.values()) <= _most_bytes_read_ahead()
+        return reader
+
     def reader(self, product: str) -> ArrayReader:
-        if product not in self._readers:
-            if self._header.version == 1:
-                places = self.index.select(_VERSION_1_PLACES[product])
-                reader: ArrayReader = Version1Reader(
-                    self._files, places.rename_columns(["shard", "row"])
-                )
-            else:
-                places, kind = places_in(self.index, product), array_types(self.index)[product]
-                is_remote = self._files.is_remote
-                reader = (RemoteReader if is_remote else ArrayReader)(self._files, places, kind)
-            reader.reads_ahead = sum(self.sizes.values()) <= _most_bytes_read_ahead()
-            self._readers[product] = reader
         return self._readers[product]
 
     def read(self, product: str, rows: Ints) -> list[NDArray[Any]]:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import PROBLEM_SCHEMA, Problem
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA
 from ttsdata.errors import UsageError
 from ttsdata.store.arrays import Ints
 from ttsdata.store.files import TABLES, StoreFiles
@@ -136,6 +137,11 @@ class Store:
     def labels(self) -> dict[str, pa.Array]:
         """The index's id, text and language."""
         return {name: self.index[name].combine_chunks() for name in ("id", "text", "language")}
+
+    def _corpus_table(self) -> pa.Table:
+        """Its clips with a corpus's columns. It keeps no declared durations."""
+        clips = {name: self.index[name] for name in CORPUS_SCHEMA.names if name != "duration"}
+        return pa.table(clips | {"duration": pa.nulls(len(self), pa.float64())}, CORPUS_SCHEMA)
 
     @property
     def seconds(self) -> float:
