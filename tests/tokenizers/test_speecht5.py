@@ -62,6 +62,21 @@ def test_ids_pieces_and_decoding_equal_transformers_on_any_text(reference, batch
         assert OURS.batch_decode(expected, skip) == original.batch_decode(expected, skip)
 
 
+@pytest.mark.parametrize("pad_id", [1, 2, 7, 255, 300, -100])
+def test_a_batch_of_ascii_gets_the_ids_of_sentencepiece_whatever_pads_it(pad_id):
+    tokenizer = OURS.extended("0123")
+    tokenizer.pad_token_id = pad_id
+    odd = ["", " a", "a ", "a  b", "a\x80", "a\x81", "99"]
+    for text in [*odd, *(f"a{chr(code)}b" for code in range(128))]:
+        batch = ["Plain words, 12.", text]
+        rows = [[*row, 2] for row in tokenizer.sp_model.encode(batch)]
+        ids, mask = tokenizer.batch_encode(batch)
+        spare = [len(rows[0]) - len(row) for row in rows]
+        assert ids.tolist() == [row + [pad_id] * n for row, n in zip(rows, spare, strict=True)]
+        assert mask.tolist() == [[True] * (len(rows[0]) - n) + [False] * n for n in spare]
+        assert (ids.dtype, mask.dtype) == (torch.int64, torch.bool)
+
+
 def test_every_code_point_gets_the_released_ids(reference):
     codes = [c for c in range(0x110000) if not 0xD800 <= c < 0xE000]
     lines = ["a".join(map(chr, codes[at : at + 256])) for at in range(0, len(codes), 256)]

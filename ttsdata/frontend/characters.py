@@ -35,20 +35,17 @@ class CharacterTable:
 
     def may_rewrite(self, text: str) -> bool:
         """Whether the tokenizer may hold something other than this very text."""
-        # Two known characters, such as "a" and a macron, can compose into an unknown one.
         return self._rewrites and (
-            "  " in text
-            or text != text.strip(" ")
-            or not unicodedata.is_normalized("NFC", text)
-            or not self._unusual(text).isdisjoint(self._rewritten)
+            _is_untidy(text) or not self._unusual(text).isdisjoint(self._rewritten)
         )
 
     def holds(self, texts: list[str]) -> bool:
         """Whether the texts surely keep every character, judged without encoding them."""
         joined = " ".join(texts)
-        if self.may_rewrite(joined):
+        if self._unusual(joined) or (self._rewrites and _is_untidy(joined)):
             return False
-        if self._unusual(joined) or any(token in joined for token in self._unknown_tokens):
+        # Every character is plain by now, so a token that starts with another cannot occur.
+        if any(token[0] in self._plain and token in joined for token in self._unknown_tokens):
             return False
         limit = self._tokenizer.max_input_chars_per_word
         return limit is None or all(
@@ -73,7 +70,9 @@ class CharacterTable:
 
     def _unusual(self, text: str) -> set[str]:
         """The distinct characters that are lacking or rewritten."""
-        found = set(text.encode().translate(None, self._plain_ascii).decode()) - self._plain
+        if not (rest := text.encode().translate(None, self._plain_ascii)):
+            return set()
+        found = set(rest.decode()) - self._plain
         for character in found - self._lacking - self._rewritten.keys():
             self._learn(character)
         return found - self._plain
@@ -88,6 +87,11 @@ class CharacterTable:
         elif held == character:
             self._plain.add(character)
             self._plain_ascii += character.encode() if character.isascii() else b""
+
+
+def _is_untidy(text: str) -> bool:
+    """Whether it has spare spaces, or characters that compose, as "a" and a macron do."""
+    return "  " in text or text != text.strip(" ") or not unicodedata.is_normalized("NFC", text)
 
 
 def _shortened(word: str) -> str:

@@ -141,9 +141,10 @@ class TextFrontend:
         A sampled segmentation longer than `max_tokens` gives way to the plain one.
         """
         texts, tokenizer = checked_texts(spoken), self.tokenizer
-        rows = tokenizer._encode_rows(texts, sample)
-        if sample and max_tokens is not None and rows.lengths.max(initial=0) > max_tokens:
-            long = np.flatnonzero(rows.lengths > max_tokens).tolist()
+        if not sample or max_tokens is None or not tokenizer.samples_subwords:
+            return tokenizer._padded(texts, sample)
+        rows = tokenizer._encode_rows(texts, True)
+        if long := np.flatnonzero(rows.lengths > max_tokens).tolist():
             rows = rows.replaced(long, tokenizer._encode_rows([texts[row] for row in long], False))
         return rows.padded(tokenizer.pad_token_id, tokenizer._min_width)
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 _ASCII_LETTERS = string.ascii_letters.encode()
+_IS_ASCII_LETTER = bytes(code in _ASCII_LETTERS for code in range(256))
 _WORDS = re.compile(r"[^\x00-\x7f]+")
 _OTHER_SCRIPT_SHARE = 0.25
 _BESIDE_NUMBER = re.compile(r"[^\x00-\x7f]{1,2}(?= ?\d)|(?:(?<=\d)|(?<=\d ))[^\x00-\x7f]{1,2}")
@@ -30,10 +31,10 @@ def is_letter(character: str) -> bool:
 
 def count_letters(text: str) -> int:
     encoded = text.encode()
-    rest = encoded.translate(None, _ASCII_LETTERS)
-    letters = len(encoded) - len(rest)
+    letters = int(np.count_nonzero(np.frombuffer(encoded.translate(_IS_ASCII_LETTER), bool)))
     if not text.isascii():
-        counts = np.bincount(np.frombuffer(rest.decode().encode("utf-32-le"), np.uint32))
+        rest = encoded.translate(None, _ASCII_LETTERS).decode()
+        counts = np.bincount(np.frombuffer(rest.encode("utf-32-le"), np.uint32))
         letters += sum(int(counts[c]) for c in counts.nonzero()[0].tolist() if is_letter(chr(c)))
     return letters
 

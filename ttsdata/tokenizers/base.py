@@ -110,7 +110,7 @@ class Tokenizer(ABC):
         `max_length` is the exact width. A row that is cut to it keeps its final end token.
         """
         if max_length is None:
-            return self.encode_rows(texts).padded(self.pad_token_id, self._min_width)
+            return self._padded(checked_texts(texts), True)
         width = whole_number(max_length, "max_length", minimum=1)
         return self.encode_rows(texts).cut(width, self._end_id).padded(self.pad_token_id, width)
 
@@ -151,6 +151,9 @@ class Tokenizer(ABC):
 
     def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
         return IdRows.from_lists([self.encode(text).tolist() for text in texts])
+
+    def _padded(self, texts: list[str], sample: bool) -> tuple[Tensor, Tensor]:
+        return self._encode_rows(texts, sample).padded(self.pad_token_id, self._min_width)
 
     def _saved(self) -> Saved:
         """What `_load` needs."""

@@ -2,14 +2,20 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from ttsdata.tokenizers.base import IdRows
 from ttsdata.tokenizers.sentencepiece_model import SPACE, SentencePieceModel
 
 _END, _NEEDS_MODEL, _NOT_ASKED = -1, -2, -3
 _JAMO = range(0x1100, 0x1200)
+# The two bytes after ASCII stand for the end token and for padding.
+_END_MARK, _PAD_MARK = "\x80", "\x81"
+_NOT_PLAIN = 0xFF
 
 
 class CodePointTable:
@@ -52,6 +58,34 @@ class CodePointTable:
         lengths = ends + 1
         lengths[1:] -= ends[:-1] + 1
         return IdRows(ids.astype(np.int64), lengths), others
+
+    def padded(self, texts: list[str], pad_id: int) -> tuple[Tensor, Tensor] | None:
+        """Ids and mask of plain texts, in which each character is one id. None for any others.
+
+        Plain texts are known ASCII with single spaces between the words. They are padded as
+        strings and translated in one pass, which spares most of the work of `encode`.
+        """
+        joined = f" {' '.join(texts)} "
+        fit_bytes = 0 <= pad_id < _NOT_PLAIN and self._end_id < _NOT_PLAIN
+        if not fit_bytes or not joined.isascii() or "  " in joined:
+            return None
+        width = max(map(len, texts)) + 2
+        rows = [f" {text}{_END_MARK}".ljust(width, _PAD_MARK) for text in texts]
+        codes = "".join(rows).encode("latin-1")
+        ids = codes.translate((self._ascii_ids + bytes((self._end_id, pad_id))).ljust(256))
+        if _NOT_PLAIN in ids:
+            return None
+        shape = len(texts), width
+        return (
+            torch.from_numpy(np.ndarray(shape, np.uint8, ids).astype(np.int64)),
+            torch.from_numpy(np.ndarray(shape, np.uint8, codes) != ord(_PAD_MARK)),
+        )
+
+    @cached_property
+    def _ascii_ids(self) -> bytes:
+        known = enumerate(self._table[:128].tolist())
+        ids = [self._ask(chr(code)) if index == _NOT_ASKED else index for code, index in known]
+        return bytes(i if 0 <= i < _NOT_PLAIN and i != self._unknown else _NOT_PLAIN for i in ids)
 
     def _ask(self, character: str) -> int:
         # Marks and Hangul's jamo compose with what stands before them.

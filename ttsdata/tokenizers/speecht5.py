@@ -310,6 +310,10 @@ class SpeechT5Tokenizer(Tokenizer):
         exact = self._through_model([texts[row] for row in others], sample)
         return rows.replaced(others, IdRows.from_lists(exact))
 
+    def _padded(self, texts: list[str], sample: bool) -> tuple[Tensor, Tensor]:
+        plain = None if self._table is None else self._table.padded(texts, self.pad_token_id)
+        return plain or super()._padded(texts, sample)
+
     def _through_model(self, texts: list[str], sample: bool) -> list[list[int]]:
         split = [self._pattern.split(text) for text in texts]
         rows = self._model.encode_around(split, self._vocab.__getitem__, sample)
