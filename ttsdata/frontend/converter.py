@@ -2,9 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,39 +10,21 @@ from numpy.typing import NDArray
 
 from ttsdata.errors import TextError
 from ttsdata.frontend.characters import CharacterTable
-from ttsdata.frontend.folding import Fold, fold, lower, may_be_spoken
-from ttsdata.frontend.report import ENGLISH, Fate, TextReport
+from ttsdata.frontend.folding import Fold, fold, lower
+from ttsdata.frontend.report import Fate, TextReport
+from ttsdata.frontend.row import RowInProgress, RowNotes, with_neighbours
 from ttsdata.frontend.scripts import (
-    MARK,
-    MARKED_WORD,
     count_letters,
-    other_script,
-    script_beside_number,
 )
-from ttsdata.frontend.settings import AssumedLanguage, TextSettings
-from ttsdata.frontend.spelling import normalizer_for, spell_out
-from ttsdata.languages import base_language
-from ttsdata.text import TextNormalizer
-from ttsdata.tokenizers.base import IdRows, checked_text
+from ttsdata.frontend.settings import TextSettings
+from ttsdata.frontend.spelling import apply_normalizer, spell_out_lacking
+from ttsdata.tokenizers.base import IdRows
 from ttsdata.tokenizers.sentencepiece_model import changes_sound
 
 # Caches of spoken text are keyed by this. Raise it whenever folding or the report changes.
 CONVERTER_VERSION = 3
 
 _SPACES = re.compile("  +")
-_NUMBER = re.compile(r"\d+")
-_base = cache(base_language)
-
-
-@dataclass
-class RowNotes:
-    """What is worth knowing of a row, beside its text."""
-
-    unknown: str = ""
-    folded: str = ""
-    doubts: list[str] = field(default_factory=list)
-    #: Why the row cannot be read at all.
-    fault: str = ""
 
 
 class ConvertedRows(NamedTuple):
@@ -53,34 +33,6 @@ class ConvertedRows(NamedTuple):
     texts: list[str]
     tokens: NDArray[np.int64]
     notes: dict[int, RowNotes]
-
-
-@dataclass
-class RowInProgress:
-    """A row while it is converted."""
-
-    tag: str
-    id: str | None
-    report: TextReport
-    #: The text with its neighbours, whose script tells whether English can be assumed.
-    context: str
-    notes: RowNotes = field(default_factory=RowNotes)
-
-    @property
-    def language(self) -> str:
-        return _base(self.tag)
-
-    def doubt(self, stretches: list[str]) -> None:
-        known = self.notes.doubts
-        known += [stretch for stretch in stretches if stretch not in known]
-
-    def note_marked_words(self, text: str, lacking: Container[str]) -> None:
-        for word in MARKED_WORD.findall(text):
-            if marks := "".join(mark for mark in MARK.findall(word) if mark in lacking):
-                self.report.remark("marked word", self.language, self.id, word, marks)
-
-    def note(self, character: str, fate: Fate, becomes: str, count: int) -> None:
-        self.report.note(character, fate, becomes, self.language, count, self.id)
 
 
 class TextConverter:
@@ -110,7 +62,7 @@ class TextConverter:
             tokens = rows.lengths
             chosen = sorted({*rows.holding(self._tokenizer.unknown_id), *self._rewritten(texts)})
         for row in chosen:
-            context = _context(texts, tags, row)
+            context = with_neighbours(texts, tags, row)
             current = changed[row] = RowInProgress(tags[row], ids[row], report, context)
             spoken[row] = self._as_held(self._convert(texts[row], current), current)
             if current.notes.doubts:
@@ -144,11 +96,13 @@ class TextConverter:
 
     def _convert(self, text: str, row: RowInProgress) -> str:
         settings = self.settings
-        text = self._normalize(text, row)
+        text = apply_normalizer(text, settings, row)
         mends = settings.normalizer is not None and not self._characters.holds([text])
         mends = mends and self._tokenizer.loses(text)
         if mends and settings.normalizer == "auto":
-            text = self._between_tokens(text, lambda part: self._spell_out(part, row))
+            text = self._between_tokens(
+                text, lambda part: spell_out_lacking(part, self._characters, row)
+            )
         if settings.lowercase:
             text = self._between_tokens(text, lambda part: lower(part, row.language))
         if mends or (settings.lowercase and settings.normalizer is not None):
@@ -161,65 +115,6 @@ class TextConverter:
         parts = self._characters.whole_tokens.split(text)
         parts[::2] = map(change, parts[::2])
         return "".join(parts)
-
-    def _normalize(self, text: str, row: RowInProgress) -> str:
-        """Apply a normaliser that was given."""
-        rules = self.settings.normalizer
-        if (function := self.settings.function) is not None:
-            return checked_text(function(text), f"What the normaliser returns for {text!r:.40}")
-        if not isinstance(rules, TextNormalizer):
-            return text
-        # A saved normaliser gives way to a language that an option or the clip states.
-        if isinstance(rules.language, AssumedLanguage) and not isinstance(row.tag, AssumedLanguage):
-            if _rules_for(row) is None:
-                return text
-            rules = _in_language(rules, row.tag)
-        return self._read(text, rules, row)
-
-    def _read(self, text: str, rules: TextNormalizer, row: RowInProgress) -> str:
-        if self._assumes_english(text, rules, row):
-            return text
-        spoken, doubts = rules.read(text)
-        row.doubt(doubts)
-        # English is a TextNormalizer's default, so it may not have been meant for this text.
-        if _base(rules.language) == ENGLISH != row.language:
-            row.notes.doubts = row.notes.doubts or _NUMBER.findall(text)
-        return spoken
-
-    def _spell_out(self, text: str, row: RowInProgress) -> str:
-        text = unicodedata.normalize("NFC", text)
-        lacking = self._characters.lacking(text)
-        if not any(map(may_be_spoken, lacking)):
-            return text
-        row.note_marked_words(text, lacking)
-        if (rules := _rules_for(row)) is None or self._assumes_english(text, rules, row):
-            return text
-        spoken, doubts = spell_out(text, rules, self._characters.lacking)
-        row.doubt(doubts)
-        for character in lacking:
-            if (gone := text.count(character) - spoken.count(character)) > 0:
-                row.note(character, "spelled out", "", gone)
-        return spoken
-
-    def _assumes_english(self, text: str, rules: TextNormalizer, row: RowInProgress) -> bool:
-        """Whether English words would go into another script unasked. If so, that is reported."""
-        is_asked = row.language == ENGLISH and not isinstance(row.tag, AssumedLanguage)
-        if is_asked or _base(rules.language) != ENGLISH:
-            return False
-        if row.context.isascii() or not any(map(may_be_spoken, text)):
-            return False
-        is_mixed = other_script(text, share=0) is not None
-        script = other_script(text) or script_beside_number(text)
-        if is_mixed or not any(map(str.isalpha, text)):
-            script = script or other_script(row.context)
-        if script is None and is_mixed:
-            # Mostly Latin letters may be English with a foreign word, or the other way round.
-            row.doubt(_NUMBER.findall(text))
-        if script is None or rules.spell_out(text) == text:
-            return False
-        row.notes.fault = f"a number or sign in {script} text would be read in English"
-        row.report.remark("other script", row.language, row.id, text)
-        return True
 
     def _fold(self, text: str, row: RowInProgress) -> str:
         written = text = unicodedata.normalize("NFC", text)
@@ -248,24 +143,3 @@ class TextConverter:
             fate: Fate = "merged" if changes_sound(character) else "replaced"
             row.note(character, fate, becomes, text.count(character))
         return held
-
-
-def _rules_for(row: RowInProgress) -> TextNormalizer | None:
-    """The rules of the row's language. That it has none goes into the report."""
-    rules = normalizer_for(row.tag)
-    if rules is None and row.language not in row.report.unsupported:
-        row.report.unsupported.append(row.language)
-    return rules
-
-
-def _context(texts: list[str], tags: Sequence[str], row: int) -> str:
-    """A text with its neighbours, unless it is plainly in Latin letters."""
-    if texts[row].isascii() and any(map(str.isalpha, texts[row])):
-        return texts[row]
-    near = range(max(row - 2, 0), min(row + 3, len(texts)))
-    return " ".join(texts[other] for other in near if tags[other] == tags[row])
-
-
-@cache
-def _in_language(rules: TextNormalizer, tag: str) -> TextNormalizer:
-    return TextNormalizer(str(tag), replacements=rules.replacements)

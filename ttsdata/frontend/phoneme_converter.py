@@ -2,11 +2,12 @@
 
 from ttsdata.errors import TextError
 from ttsdata.frontend import espeak
-from ttsdata.frontend.converter import RowInProgress, TextConverter
+from ttsdata.frontend.converter import TextConverter
 from ttsdata.frontend.folding import lower
+from ttsdata.frontend.row import RowInProgress
 from ttsdata.frontend.scripts import MARK
 from ttsdata.frontend.settings import TextSettings
-from ttsdata.frontend.spelling import normalizer_for
+from ttsdata.frontend.spelling import apply_normalizer, normalizer_for, read_row
 
 
 class PhonemeConverter(TextConverter):
@@ -20,12 +21,12 @@ class PhonemeConverter(TextConverter):
 
     def _convert(self, text: str, row: RowInProgress) -> str:
         settings = self.settings
-        text = self._normalize(text, row)
+        text = apply_normalizer(text, settings, row)
         if settings.g2p and settings.normalizer == "auto" and (rules := normalizer_for(row.tag)):
             if MARK.search(text):
                 # eSpeak has no use for a digit or a sign, so all of them are spelled out.
                 row.note_marked_words(text, lacking=text)
-            text = self._read(text, rules, row)
+            text = read_row(text, rules, row)
         if row.notes.fault:
             return ""
         if settings.lowercase:

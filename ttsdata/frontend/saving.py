@@ -1,55 +1,29 @@
 """A frontend as a folder: its tokenizer's files, and one JSON file of settings."""
 
-import os
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ttsdata import tokenizers
-from ttsdata.errors import PathError, TextError, TTSDataWarning, UsageError, require
+from ttsdata.errors import PathError, TextError, TTSDataWarning, UsageError
 from ttsdata.frontend.converter import CONVERTER_VERSION
 from ttsdata.frontend.settings import AssumedLanguage, Normalizer, TextSettings
 from ttsdata.text import RULES_VERSION, TextNormalizer
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.tokenizers.files import (
     PathLike,
-    is_hub_id,
     json_bytes,
-    pretrained_file,
     read_json,
     write_files,
 )
-from ttsdata.tokenizers.speecht5_folder import MODEL_FILE
 
 SETTINGS_FILE = "text_frontend.json"
 # Version 2 added lowercase, g2p, and the note that a function is needed.
 FORMAT_VERSION = 2
-SHORT_NAMES: dict[str, Callable[[], Tokenizer]] = {
-    "speecht5": tokenizers.SpeechT5Tokenizer,
-    "byte": tokenizers.ByteTokenizer,
-    "phonemes": tokenizers.PhonemeTokenizer,
-    "ipa": tokenizers.PhonemeTokenizer,
-}
 
 _CLASSES: dict[str, type[Tokenizer]] = {
     name: getattr(tokenizers, name) for name in tokenizers.__all__ if name != "Tokenizer"
 }
-
-
-def saved_folder(name: object) -> Path | None:
-    """The folder of saved text settings that `name` stands for as a tokenizer, if any."""
-    if not isinstance(name, str | os.PathLike) or not os.fspath(name):
-        return None
-    if isinstance(name, str) and name.lower() in SHORT_NAMES:
-        return None
-    if is_hub_id(name) and pretrained_file(name, SETTINGS_FILE):
-        hub = require("huggingface_hub", extra="train", purpose=f"Fetching {name}")
-        return Path(hub.snapshot_download(name, allow_patterns=["*.json", "*.model", "*.txt"]))
-    path = Path(os.path.expanduser(name))
-    if path.name in (SETTINGS_FILE, MODEL_FILE, "tokenizer_config.json"):
-        path = path.parent
-    return path if os.path.isfile(path / SETTINGS_FILE) else None
 
 
 def is_ours(tokenizer: Tokenizer) -> bool:

@@ -2,14 +2,17 @@
 
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError
+from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError, require
 from ttsdata.frontend import saving
 from ttsdata.frontend.settings import Normalizer, TextSettings
 from ttsdata.tokenizers import (
+    ByteTokenizer,
     NullTokenizer,
+    PhonemeTokenizer,
     PretrainedTextTokenizer,
     SpeechT5Tokenizer,
     SPieceTokenizer,
@@ -21,6 +24,12 @@ from ttsdata.tokenizers.pretrained import load_transformers_tokenizer
 from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
 from ttsdata.tokenizers.speecht5_folder import MODEL_FILE
 
+_SHORT_NAMES: dict[str, Callable[[], Tokenizer]] = {
+    "speecht5": SpeechT5Tokenizer,
+    "byte": ByteTokenizer,
+    "phonemes": PhonemeTokenizer,
+    "ipa": PhonemeTokenizer,
+}
 _CHOICES = (
     "speecht5, byte, phonemes, ipa, null:SIZE, a saved folder, a SentencePiece .model, a "
     "WordPiece vocab.txt or .json, or a hub id such as openai-community/gpt2"
@@ -43,16 +52,31 @@ def load_tokenizer(name_or_path: PathLike) -> Tokenizer:
         return _from_folder(path)
     if not is_hub_id(name_or_path):
         raise PathError(f"There is no tokenizer {str(name_or_path)!r}. Give {_CHOICES}.")
-    if (folder := saving.saved_folder(name_or_path)) is not None:
+    if (folder := saved_folder(name_or_path)) is not None:
         return saving.load_saved_tokenizer(folder)
     if pretrained_file(name_or_path, MODEL_FILE):
         return SpeechT5Tokenizer.from_pretrained(name_or_path)
     return _wrapped(load_transformers_tokenizer(name_or_path))
 
 
+def saved_folder(name: object) -> Path | None:
+    """The folder of saved text settings that `name` stands for as a tokenizer, if any."""
+    if not isinstance(name, str | os.PathLike) or not os.fspath(name):
+        return None
+    if isinstance(name, str) and name.lower() in _SHORT_NAMES:
+        return None
+    if is_hub_id(name) and pretrained_file(name, saving.SETTINGS_FILE):
+        hub = require("huggingface_hub", extra="train", purpose=f"Fetching {name}")
+        return Path(hub.snapshot_download(name, allow_patterns=["*.json", "*.model", "*.txt"]))
+    path = Path(os.path.expanduser(name))
+    if path.name in (saving.SETTINGS_FILE, MODEL_FILE, "tokenizer_config.json"):
+        path = path.parent
+    return path if os.path.isfile(path / saving.SETTINGS_FILE) else None
+
+
 def settings_of(tokenizer: Any, normalizer: Normalizer) -> TextSettings:
     """The tokenizer, with the settings that it brings. `normalizer` is the caller's."""
-    if (folder := saving.saved_folder(tokenizer)) is not None:
+    if (folder := saved_folder(tokenizer)) is not None:
         return saving.load(folder, normalizer)
     is_phonemes = isinstance(tokenizer, str) and tokenizer.lower() == "phonemes"
     return TextSettings(_as_tokenizer(tokenizer), g2p="espeak" if is_phonemes else None)
@@ -89,7 +113,7 @@ def _named(name: str) -> Tokenizer | None:
         if not size.isdecimal():
             raise UsageError("The null tokenizer needs its number of ids, as in null:1024.")
         return NullTokenizer(int(size))
-    return saving.SHORT_NAMES[name]() if name in saving.SHORT_NAMES else None
+    return _SHORT_NAMES[name]() if name in _SHORT_NAMES else None
 
 
 def _from_file(file: Path) -> Tokenizer:

@@ -58,10 +58,10 @@ class PretrainedTextTokenizer(Tokenizer):
 
     @property
     def vocab_size(self) -> int:  # type: ignore[override]
+        """The wrapped tokenizer's length, with its added tokens."""
         return len(self.tokenizer)
 
     def encode(self, text: str, add_bos: bool | None = None) -> Tensor:
-        """The wrapped tokenizer's length, with its added tokens."""
         """int64 [L]. `add_bos=None` is the constructor's choice."""
         start = self._start(self.add_bos if add_bos is None else add_bos)
         return as_tensor(start + self._lists([checked_text(text)])[0])

@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -20,6 +20,7 @@ SPACE = "▁"
 
 _FIRST_PROCESS = os.getpid()
 _TEXTS_WORTH_THREADS = 512
+_BYTE_PIECES = re.compile("(?:<0x[0-9A-F]{2}>)+")
 
 
 def changes_sound(character: str) -> bool:
@@ -126,6 +127,32 @@ class SentencePieceModel:
             rows.append(row)
         return rows
 
+    def text_of(self, pieces: Iterable[str]) -> str:
+        """The text that these pieces spell. Those that are not the model's stay as they are."""
+        text = "".join(pieces)
+        if "<0x00>" in self.vocab:
+            text = _BYTE_PIECES.sub(_from_bytes, text)
+        return text.replace(SPACE, " ").strip()
+
+    def extended(self, text: str, on_top: Sequence[str]) -> "SentencePieceModel":
+        """This model, with a piece for each character of `text` that it would lose or merge.
+
+        `on_top` are the tokens whose ids follow the model's. They move into it, and so keep them.
+        """
+        apart = [c for c in text if changes_sound(c) and self.normalized(c) != c]
+        pieces = self.encode([text.translate(dict.fromkeys(map(ord, apart), " "))], False, str)[0]
+        lost = "".join(piece for piece in pieces if piece not in self.vocab)
+        new = [c for c in dict.fromkeys([*lost, *apart]) if c not in self.vocab and c not in on_top]
+        if not new:
+            return self
+        score = min(map(self.processor.get_score, range(self.size))) - 1.0
+        more = [proto.piece(token, 0.0, proto.CONTROL) for token in on_top]
+        # SentencePiece's rules, which turn "ʰ" into "h", spare a user-defined piece.
+        more += [
+            proto.piece(c, score, proto.USER_DEFINED if c in apart else proto.NORMAL) for c in new
+        ]
+        return SentencePieceModel(self.content + b"".join(more), self.options)
+
     def _text_pieces(self) -> list[str]:
         model = self.processor
         return [
@@ -146,3 +173,7 @@ class SentencePieceModel:
             raise UsageError(
                 f"SentencePiece cannot sample with {self.options}: {first_line(error)}"
             ) from error
+
+
+def _from_bytes(pieces: re.Match[str]) -> str:
+    return bytes.fromhex(re.sub("<0x|>", "", pieces[0])).decode(errors="replace")

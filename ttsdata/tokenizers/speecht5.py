@@ -1,7 +1,6 @@
 """transformers' SpeechT5Tokenizer, with the same ids and no need of transformers."""
 
 import copy
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +8,6 @@ from typing import Any, Self
 from torch import Tensor
 
 from ttsdata.errors import TextError, UsageError
-from ttsdata.tokenizers import proto
 from ttsdata.tokenizers.base import (
     IdRows,
     Ids,
@@ -24,7 +22,7 @@ from ttsdata.tokenizers.base import (
 from ttsdata.tokenizers.code_points import CodePointTable
 from ttsdata.tokenizers.encoding import NO_LIMIT, Encoding, lay_out, widths
 from ttsdata.tokenizers.files import PathLike, read_bytes, write_files
-from ttsdata.tokenizers.sentencepiece_model import SPACE, SentencePieceModel, changes_sound
+from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
 from ttsdata.tokenizers.speecht5_folder import MODEL_FILE, ROLES, Added, folder_files, read_folder
 from ttsdata.tokenizers.speecht5_model import (
     BLANK,
@@ -36,7 +34,6 @@ from ttsdata.tokenizers.speecht5_model import (
 )
 
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "token")
-_BYTE_PIECES = re.compile("(?:<0x[0-9A-F]{2}>)+")
 
 
 class SpeechT5Tokenizer(Tokenizer):
@@ -88,23 +85,10 @@ class SpeechT5Tokenizer(Tokenizer):
 
     def extended(self, characters: Iterable[str]) -> Self:
         """A copy that also knows these characters. Every old id stays, and new ones follow."""
-        model = self._model
         text = characters if isinstance(characters, str) else " ".join(checked_texts(characters))
-        apart = [c for c in checked_text(text) if changes_sound(c) and model.normalized(c) != c]
-        pieces = model.encode([text.translate(dict.fromkeys(map(ord, apart), " "))], False, str)[0]
-        lost = "".join(piece for piece in pieces if piece not in model.vocab)
-        new = [c for c in dict.fromkeys([*lost, *apart]) if c not in self._vocab]
         tokenizer = copy.copy(self)
-        if new:
-            score = min(map(model.processor.get_score, range(model.size))) - 1.0
-            # Added tokens move into the model first, so that they keep their ids.
-            more = [proto.piece(token, 0.0, proto.CONTROL) for token in self._tokens[model.size :]]
-            # SentencePiece's rules, which turn "ʰ" into "h", spare a user-defined piece.
-            more += [
-                proto.piece(c, score, proto.USER_DEFINED if c in apart else proto.NORMAL)
-                for c in new
-            ]
-            tokenizer._model = SentencePieceModel(model.content + b"".join(more), model.options)
+        on_top = self._tokens[self._model.size :]
+        tokenizer._model = self._model.extended(checked_text(text), on_top)
         tokenizer._set_added(self._added)
         return tokenizer
 
@@ -191,10 +175,7 @@ class SpeechT5Tokenizer(Tokenizer):
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
         """The text that these pieces spell."""
-        text = "".join(tokens)
-        if "<0x00>" in self._model.vocab:
-            text = _BYTE_PIECES.sub(_from_bytes, text)
-        return text.replace(SPACE, " ").strip()
+        return self._model.text_of(tokens)
 
     def build_inputs_with_special_tokens(
         self, token_ids_0: Ids, token_ids_1: Ids | None = None
@@ -337,7 +318,3 @@ def _token(token: Any) -> str:
     if not text:
         raise UsageError("A token cannot be empty.")
     return text
-
-
-def _from_bytes(pieces: re.Match[str]) -> str:
-    return bytes.fromhex(re.sub("<0x|>", "", pieces[0])).decode(errors="replace")

@@ -223,12 +223,16 @@ class Locale(NumberWords):
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
         """Say a date. It may lack its day, which is then 0, or its year."""
+        return guess(self.plain_date(day, month, year))
+
+    def plain_date(self, day: int, month: int, year: str) -> str:
+        """The day as a cardinal, the month's name and the year, with no word between them."""
         parts = [
             self.whole(str(day)) * bool(day),
             self.cldr.months[month - 1],
             year and self.year(year),
         ]
-        return guess(" ".join(filter(None, parts[::-1] if self.cldr.writes_year_first else parts)))
+        return " ".join(filter(None, parts[::-1] if self.cldr.writes_year_first else parts))
 
     def time(self, hour: int, minute: int) -> str:
         minutes = [self.whole("0")] * (0 < minute < 10) + [self.whole(str(minute))] * (minute > 0)

@@ -38,8 +38,7 @@ class Dutch(Locale):
         return join([f"{self.whole(whole)} en" * (whole != "0"), self.whole(numerator), name])
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
-        days = self.whole(str(day)) if day else ""
-        return join([days, self.cldr.months[month - 1], year and self.year(year)])
+        return self.plain_date(day, month, year)
 
     def time(self, hour: int, minute: int) -> str:
         return join([self.whole(str(hour)), "uur", self.whole(str(minute)) if minute else ""])

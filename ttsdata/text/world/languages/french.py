@@ -6,15 +6,15 @@ from ttsdata.text.characters import FRACTION_SLASH
 from ttsdata.text.draft import join
 from ttsdata.text.scanner import DIGITS, Match, rule, word_before
 from ttsdata.text.tables import word_set
-from ttsdata.text.world.languages.romance import HERS, HIS, Romance
+from ttsdata.text.world.languages.romance import FEMININE_ORDINAL, MASCULINE_ORDINAL, Romance
 from ttsdata.text.world.lexicon import FEMININE, Noun
 from ttsdata.text.world.numerals import ordinal_rule
 from ttsdata.text.world.usage import Usage
 
-_ENDINGS = dict.fromkeys(("er", "e", "è", "ème", "eme", "ième", "ieme"), HIS)
-_ENDINGS |= dict.fromkeys(("re", "ère", "ere"), HERS)
-_ENDINGS |= dict.fromkeys(("ers", "es", "èmes", "ièmes"), HIS + "-plural")
-_ENDINGS |= dict.fromkeys(("res", "ères"), HERS + "-plural")
+_ENDINGS = dict.fromkeys(("er", "e", "è", "ème", "eme", "ième", "ieme"), MASCULINE_ORDINAL)
+_ENDINGS |= dict.fromkeys(("re", "ère", "ere"), FEMININE_ORDINAL)
+_ENDINGS |= dict.fromkeys(("ers", "es", "èmes", "ièmes"), MASCULINE_ORDINAL + "-plural")
+_ENDINGS |= dict.fromkeys(("res", "ères"), FEMININE_ORDINAL + "-plural")
 
 
 @rule(DIGITS, r"(?<![\d.,])2n?d(e?s?)\b")
@@ -70,7 +70,7 @@ class French(Romance):
         if denominator < 2 or (denominator > 100 and not re.fullmatch("10+", str(denominator))):
             return None
         names = {2: "demi", 3: "tiers", 4: "quart"}
-        name = names.get(denominator) or self.whole(str(denominator), HIS)
+        name = names.get(denominator) or self.whole(str(denominator), MASCULINE_ORDINAL)
         return name + "s" * (is_plural and denominator != 3)
 
     def count(self, written: str, noun: Noun, *, low: str = "") -> str:

@@ -100,8 +100,7 @@ class Hindi(Locale):
         return join([f"{self.whole(whole)} और" * bool(fraction.whole), self.whole(numerator), part])
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
-        days = self.whole(str(day)) if day else ""
-        return join([days, self.cldr.months[month - 1], year and self.year(year)])
+        return self.plain_date(day, month, year)
 
     def time(self, hour: int, minute: int) -> str:
         rest = f"बजकर {self.whole(str(minute))} मिनट" if minute else "बजे"

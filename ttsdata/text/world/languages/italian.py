@@ -2,7 +2,12 @@
 
 from ttsdata.text.draft import join
 from ttsdata.text.tables import word_set
-from ttsdata.text.world.languages.romance import HIS, INDICATORS, Romance, degree_as_indicator
+from ttsdata.text.world.languages.romance import (
+    INDICATORS,
+    MASCULINE_ORDINAL,
+    Romance,
+    degree_as_indicator,
+)
 from ttsdata.text.world.numerals import ordinal_rule
 from ttsdata.text.world.usage import Usage
 
@@ -35,7 +40,7 @@ class Italian(Romance):
     def part(self, denominator: int, *, is_plural: bool) -> str | None:
         if denominator < 2:
             return None
-        name = "mezzo" if denominator == 2 else self.whole(str(denominator), HIS)
+        name = "mezzo" if denominator == 2 else self.whole(str(denominator), MASCULINE_ORDINAL)
         return name[:-1] + "i" if is_plural else name
 
     def time(self, hour: int, minute: int) -> str:

@@ -5,9 +5,9 @@ import re
 from ttsdata.text.draft import join
 from ttsdata.text.tables import word_set
 from ttsdata.text.world.languages.romance import (
-    HERS,
-    HIS,
+    FEMININE_ORDINAL,
     INDICATORS,
+    MASCULINE_ORDINAL,
     Romance,
     date_without_links,
     degree_as_indicator,
@@ -23,7 +23,7 @@ class Portuguese(Romance):
         thousands,
         date_without_links,
         degree_as_indicator,
-        ordinal_rule(INDICATORS | {"o": HIS, "a": HERS}),
+        ordinal_rule(INDICATORS | {"o": MASCULINE_ORDINAL, "a": FEMININE_ORDINAL}),
     )
     usage = Usage(
         names="USD=dólar/dólares; EUR=euro/euros; GBP=libra/libras; JPY=iene/ienes; BRL=real/reais;"
@@ -73,7 +73,7 @@ class Portuguese(Romance):
         if denominator > 10 and not re.fullmatch("10+", digits):
             return self.whole(digits) + " avos"
         return (
-            {2: "meio", 3: "terço"}.get(denominator) or self.whole(digits, HIS)
+            {2: "meio", 3: "terço"}.get(denominator) or self.whole(digits, MASCULINE_ORDINAL)
         ) + "s" * is_plural
 
     def time(self, hour: int, minute: int) -> str:

@@ -10,8 +10,13 @@ from ttsdata.text.world.calendar import DAY
 from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender
 from ttsdata.text.world.locale import Fraction, Locale
 
-HIS, HERS = "ordinal-masculine", "ordinal-feminine"
-INDICATORS = {"º": HIS, ".º": HIS, "ª": HERS, ".ª": HERS}
+MASCULINE_ORDINAL, FEMININE_ORDINAL = "ordinal-masculine", "ordinal-feminine"
+INDICATORS = {
+    "º": MASCULINE_ORDINAL,
+    ".º": MASCULINE_ORDINAL,
+    "ª": FEMININE_ORDINAL,
+    ".ª": FEMININE_ORDINAL,
+}
 
 _LABELS = word_set("""
     año ano artículo artigo articolo capítulo capitolo chapitre día dia nivel número numero numéro
@@ -50,7 +55,7 @@ class Romance(Locale):
     def in_sentence(self, match: Match) -> str:
         written, noun = match[0], word_after(match)
         if written == "1" and noun in self.cldr.months and self.says_first_of_month:
-            return self.whole(written, HIS)
+            return self.whole(written, MASCULINE_ORDINAL)
         if word_before(match).lower() in ("la", "las", "às", "das") and not self.is_counting(match):
             return self.number(written, FEMININE if self.language != "it" else NO_GENDER)
         # What is not plural is not counted: "en 1800 llega" has a verb.
@@ -89,7 +94,9 @@ class Romance(Locale):
         return " ".join([first, *rest[:-1], *[self.conjunction] * bool(rest), *rest[-1:]])
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
-        days = self.whole(str(day), HIS if day == 1 and self.says_first_of_month else None)
+        days = self.whole(
+            str(day), MASCULINE_ORDINAL if day == 1 and self.says_first_of_month else None
+        )
         parts = [days * bool(day), self.cldr.months[month - 1], year and self.year(year)]
         return self.date_link.join(filter(None, parts))
 
@@ -115,4 +122,4 @@ def degree_as_indicator(match: Match, say: Romance) -> str | None:
     has_article = word_before(match).lower() in _ARTICLES
     if not has_article and not say.is_counting(match):
         return None
-    return guess(say.whole(match[1], HIS), not has_article)
+    return guess(say.whole(match[1], MASCULINE_ORDINAL), not has_article)

@@ -7,9 +7,9 @@ from ttsdata.text.draft import join
 from ttsdata.text.scanner import DIGITS, Match, rule, word_after
 from ttsdata.text.tables import word_set
 from ttsdata.text.world.languages.romance import (
-    HERS,
-    HIS,
+    FEMININE_ORDINAL,
     INDICATORS,
+    MASCULINE_ORDINAL,
     Romance,
     date_without_links,
     degree_as_indicator,
@@ -21,8 +21,8 @@ from ttsdata.text.world.usage import Usage
 
 _SHORTENED = "ordinal-masculine-adjective"
 _ENDINGS = INDICATORS | dict.fromkeys(("er", ".er"), _SHORTENED)
-_ENDINGS |= {stem + "o": HIS for stem in ("", "r", "er", "d", "t", "m", "v", "n")}
-_ENDINGS |= {stem + "a": HERS for stem in ("", "r", "er", "d", "t", "m", "v", "n")}
+_ENDINGS |= {stem + "o": MASCULINE_ORDINAL for stem in ("", "r", "er", "d", "t", "m", "v", "n")}
+_ENDINGS |= {stem + "a": FEMININE_ORDINAL for stem in ("", "r", "er", "d", "t", "m", "v", "n")}
 # Where "$" is a peso. Its key, "PSO", stands for that of any of them.
 _PESO_REGIONS = word_set("AR CL CO CU DO MX UY")
 
@@ -99,7 +99,7 @@ class Spanish(Romance):
         if denominator in (2, 3):
             name = "medio" if denominator == 2 else "tercio"
         elif 3 < denominator <= 10 or re.fullmatch("[1-9]00+", digits):
-            name = self.whole(digits, HIS).replace(" ", "")
+            name = self.whole(digits, MASCULINE_ORDINAL).replace(" ", "")
         elif 10 < denominator < 100:
             stem = self.whole(digits).replace(" y ", "i").translate(str.maketrans("éó", "eo"))
             name = re.sub("a$|(?<=un)o$", "", stem) + "avo"
