@@ -21,6 +21,7 @@ from tests.tokenizers.kinds import (
 )
 from ttsdata import (
     NullTokenizer,
+    PretrainedTextTokenizer,
     SpeechT5Tokenizer,
     SPieceTokenizer,
     TextFrontend,
@@ -299,3 +300,27 @@ def test_forked_workers_sample_afresh_each_epoch(sampling):
     )
     with warnings.catch_warnings(action="ignore"):
         assert len({batch for _ in range(2) for batch in loader}) == 4
+
+
+def test_a_number_that_the_tokenizer_s_rules_make_another_is_a_doubt():
+    spoken = TextFrontend(SPEECHT5.extended("0123456789⁄")).read(["10² or 1½", "5 m² or ½"])
+    assert spoken.texts.to_pylist() == ["102 or 11⁄2", "5 m2 or 1⁄2"]
+    assert spoken.doubts.to_pylist() == ["10²\n1½", ""]
+
+
+@pytest.mark.slow
+def test_accents_that_an_uncased_bert_strips_are_warned_of():
+    import tokenizers
+    import transformers
+
+    backend = tokenizers.BertWordPieceTokenizer(
+        {piece: index for index, piece in enumerate([*PIECES, "[CLS]", "[SEP]"])}
+    )
+    inner = tokenizers.Tokenizer.from_str(backend.to_str())
+    bert = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=inner, unk_token="[UNK]", pad_token="[PAD]"
+    )
+    frontend = TextFrontend(PretrainedTextTokenizer(bert, add_bos=False), language="tr")
+    assert frontend.spoken("Oldu") == "oldu"
+    with pytest.warns(TTSDataWarning, match="'ö' as 'o'"):
+        assert frontend.spoken("öldü") == "oldu"

@@ -10,7 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ttsdata import SpeechT5Tokenizer, TextFrontend, TextNormalizer, TTSDataWarning
+from ttsdata import (
+    PhonemeTokenizer,
+    SpeechT5Tokenizer,
+    TextFrontend,
+    TextNormalizer,
+    TTSDataWarning,
+)
 from ttsdata.errors import TextError, UsageError
 from ttsdata.frontend import as_frontend
 from ttsdata.frontend.alphabets import alphabet
@@ -190,3 +196,8 @@ def test_differences_from_a_saved_frontend_are_named(tmp_path):
     assert TextFrontend(tmp_path, language="tr").differences(tmp_path) == []
     other = TextFrontend(SpeechT5Tokenizer().extended("ж"))
     assert other.differences(tmp_path) == ["lowercase=True, not None", "another vocabulary"]
+
+
+def test_other_ids_from_the_same_vocabulary_are_a_difference(tmp_path):
+    TextFrontend(PhonemeTokenizer(interleave=True)).save(tmp_path)
+    assert TextFrontend("ipa").differences(tmp_path) == ["interleave=True, not False"]

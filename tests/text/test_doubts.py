@@ -22,6 +22,13 @@ from ttsdata.text import TextNormalizer
         ("en", "They saw 1250 ships.", ["1250"]),
         ("en", "It took 5s. We won 3-1.", ["5s", "3-1"]),
         ("en", "It is open 24/7.", ["24/7"]),
+        ("en", "The Middle Ages (476-1453) ended.", ["476-1453"]),
+        ("en", "Call me on 555-1234 or try 555-0147.", []),
+        ("en", "He opened the box 150 times.", ["150"]),
+        ("en", "It cost €1.500, or $1.500 a gallon.", ["€1.500"]),
+        ("en", "It sold 1.250.000 of version 1.2.3 at 192.168.100.200.", ["1.250.000"]),
+        ("en", "About 2 500 came.", ["2"]),
+        ("en", "He paid £5 dollars, C$5 USD, $5 dollars and US$5 USD.", ["£5 dollars", "C$5 USD"]),
         ("de", "Am 3. Mai kam 1 Frau.", []),
         ("de", "Er sah 1 Hund.", ["1"]),
         ("de", "Es waren 12. Peter ging.", ["12."]),
@@ -47,6 +54,20 @@ def test_doubts_are_stretches_of_the_written_text(language, written, doubts):
     normalize = TextNormalizer(language)
     assert normalize.doubts(written) == doubts
     assert normalize.read(written) == (normalize(written), doubts)
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "spoken"),
+    [
+        ("en", "256-1024 bytes", "two hundred fifty-six to one thousand twenty-four bytes"),
+        ("en", "the box 150 times", "the box one hundred fifty times"),
+        ("en", "The number was 25000.", "The number was twenty-five thousand."),
+        ("en", "account number 25000", "account number two five zero zero zero"),
+        ("it", "1 zaino, 1 sasso", "uno zaino, un sasso"),
+    ],
+)
+def test_the_next_word_and_the_shape_of_a_number_decide_its_reading(language, written, spoken):
+    assert TextNormalizer(language)(written) == spoken
 
 
 def test_a_replacement_settles_a_doubt():

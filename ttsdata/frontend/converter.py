@@ -13,18 +13,18 @@ from ttsdata.frontend.characters import CharacterTable
 from ttsdata.frontend.folding import Fold, fold, lower
 from ttsdata.frontend.report import Fate, TextReport
 from ttsdata.frontend.row import RowInProgress, RowNotes, with_neighbours
-from ttsdata.frontend.scripts import (
-    count_letters,
-)
+from ttsdata.frontend.scripts import count_letters, is_letter
 from ttsdata.frontend.settings import TextSettings
 from ttsdata.frontend.spelling import apply_normalizer, spell_out_lacking
 from ttsdata.tokenizers.base import IdRows
 from ttsdata.tokenizers.sentencepiece_model import changes_sound
 
 # Caches of spoken text are keyed by this. Raise it whenever folding or the report changes.
-CONVERTER_VERSION = 3
+CONVERTER_VERSION = 4
 
 _SPACES = re.compile("  +")
+# SentencePiece's rules make other numbers of these: "102" of "10²", and "11⁄2" of "1½".
+_RUN_TOGETHER = re.compile(r"(?<!\d)\d++[¹²³⁰⁴-⁹₀-₉¼-¾⅐-⅞]+")
 
 
 class ConvertedRows(NamedTuple):
@@ -140,6 +140,14 @@ class TextConverter:
         if not np.array_equal(first, second):
             return text
         for character, becomes in self._characters.rewritten(text).items():
-            fate: Fate = "merged" if changes_sound(character) else "replaced"
+            is_merged = changes_sound(character) or _is_other_letter(character, becomes)
+            fate: Fate = "merged" if is_merged else "replaced"
             row.note(character, fate, becomes, text.count(character))
+        row.doubt([number for number in _RUN_TOGETHER.findall(text) if number not in held])
         return held
+
+
+def _is_other_letter(character: str, becomes: str) -> bool:
+    """Whether a letter changes in more than case and form, as "ö" does in an uncased BERT."""
+    old, new = (unicodedata.normalize("NFKD", text).casefold() for text in (character, becomes))
+    return is_letter(character) and old.strip() != new.strip()

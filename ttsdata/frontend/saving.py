@@ -21,6 +21,9 @@ SETTINGS_FILE = "text_frontend.json"
 # Version 2 added lowercase, g2p, and the note that a function is needed.
 FORMAT_VERSION = 2
 
+# These change the ids that a text gets from one and the same vocabulary.
+_TOKENIZER_OPTIONS = ("add_bos", "add_eos", "eos_token_id", "interleave", "separator")
+
 _CLASSES: dict[str, type[Tokenizer]] = {
     name: getattr(tokenizers, name) for name in tokenizers.__all__ if name != "Tokenizer"
 }
@@ -74,6 +77,9 @@ def differences(folder: Path, settings: TextSettings) -> list[str]:
         if (saved.get(name) or None) != (now[name] or None)
     ]
     old, new = load_saved_tokenizer(folder), settings.tokenizer
+    for name in _TOKENIZER_OPTIONS if type(old) is type(new) else ():
+        if (then := getattr(old, name, None)) != (value := getattr(new, name, None)):
+            found.append(f"{name}={then!r:.60}, not {value!r:.60}")
     shared = range(min(old.vocab_size, new.vocab_size))
     return found + ["another vocabulary"] * (old.pieces(shared) != new.pieces(shared))
 

@@ -3,7 +3,7 @@
 import re
 
 from ttsdata.text.draft import guess
-from ttsdata.text.english.measures import UNIT_WORDS
+from ttsdata.text.english.measures import COUNTED, UNIT_WORDS
 from ttsdata.text.english.number_words import NUMBER_END, EnglishNumbers
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before
 from ttsdata.text.tables import word_set
@@ -18,6 +18,7 @@ _READ_BY_DIGIT = word_set("""
 _EMERGENCY_NUMBERS = word_set("911 999 112 111 311 411")
 _CALLS = word_set("call called calling calls dial dialed dialled dialing ring rang")
 _BEFORE_RANGES = word_set("about ad between lines pages years")
+_ABOUT_PHONES = re.compile(r"(?i)\b(?:call|dial|fax|number|r[ai]ng|tel\b|(?:tele)?phon)")
 _STREET = re.compile(
     r"(?:-?[A-Z])? (?:(?:North|South|East|West|[NSEW]\.) [A-Z\d]|(?:[A-Z\d]\w+ ){1,3}"
     r"(?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Drive|Place|Way|Court|Parkway)\b)"
@@ -39,8 +40,14 @@ def phone_number(match: Match, say: EnglishNumbers) -> str | None:
     is_round = all(part.endswith("0") for part in match[0].split("-"))
     if match["local"] and (is_round or word_before(match).lower() in _BEFORE_RANGES):
         return None
+    # "256-1024" has the shape of a range too, which "555-0147" has not.
+    is_open = re.fullmatch(r"[1-9]\d\d-[1-9]\d{3}", match[0]) and not _ABOUT_PHONES.search(
+        before(match)
+    )
+    if is_open and word_after(match) in COUNTED:
+        return None
     words = _groups(match[0], say).replace("eight zero zero,", "eight hundred,")
-    return "plus " + words if match[0][0] == "+" else words
+    return guess("plus " + words if match[0][0] == "+" else words, is_open)
 
 
 @rule(DIGITS, r"(?<![\w-])1-(8\d\d)-(?=[A-Z]{2})")
@@ -66,9 +73,12 @@ def hyphenated_digits(match: Match, say: EnglishNumbers) -> str:
 def dotted_digits(match: Match, say: EnglishNumbers) -> str:
     """A version, a section or an IP address."""
     parts = match[0].split(".")
+    # "1.250.000" is also how much of Europe writes a large number.
+    is_grouped = len(parts[0]) <= 3 and all(len(part) == 3 for part in parts[1:])
     if len(parts) == 4 and any(len(part) == 3 for part in parts):
-        return " dot ".join(map(say.digits, parts))
-    return " point ".join(say.digits(p) if p[0] == "0" else say.whole(p) for p in parts)
+        return guess(" dot ".join(map(say.digits, parts)), is_grouped and len(parts[0]) < 3)
+    words = " point ".join(say.digits(p) if p[0] == "0" else say.whole(p) for p in parts)
+    return guess(words, is_grouped)
 
 
 _CALIBRES = word_set("22 25 30 32 38 40 44 45 50 223 303 308 357 380 410")
@@ -113,6 +123,11 @@ def labelled_number(match: Match, say: EnglishNumbers) -> str | None:
     if word_after(match) in UNIT_WORDS:
         # In "an account 250 miles away", the number belongs to the word after it.
         return None
+    is_round_count = label in _ANY_LABELS and len(digits) > 4 and digits.endswith("000")
+    may_count = word_after(match) in COUNTED or (is_round_count and earlier not in _READ_BY_DIGIT)
+    if may_count and label in _READ_BY_DIGIT | _READ_IN_PAIRS:
+        # As in "opened the box 150 times" and "the number was 25000".
+        return guess(say.whole(digits))
     is_zip = len(digits) == 5 and re.search(r", [A-Z]{2} $", before(match))
     is_dialled = label in _CALLS and (digits in _EMERGENCY_NUMBERS or len(digits) > 6)
     if label in _READ_BY_DIGIT or is_zip or is_dialled:

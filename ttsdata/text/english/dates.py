@@ -3,7 +3,7 @@
 import re
 
 from ttsdata.text.draft import guess
-from ttsdata.text.english.measures import UNIT_WORDS
+from ttsdata.text.english.measures import COUNTED, UNIT_WORDS
 from ttsdata.text.english.number_words import (
     FUNCTION_WORDS,
     INNER_STOP,
@@ -38,11 +38,6 @@ _COUNTING_PHRASE = re.compile(
     r"|(?:amount|equal)\w* to|(?:many|much|few) as|there (?:are|were)) $|[=+×*] ?$"
     r"|\bpages? (?:\d+[-–])?$"
 )
-_COUNTED = UNIT_WORDS | word_set("""
-    people persons men women children police cattle sheep staff times dollars euros pages
-    words copies votes calories points steps items bytes bits pixels characters samples tokens
-    students employees workers soldiers troops residents inhabitants members users books cars
-    houses""")
 _BEFORE_PLURALS = word_set("""
     about bought built contains employs had has have hired holds killed made sold with""")
 _NEXT_NOUN = re.compile(r"(?:(?:[-–]| to | or | and )\d+(?:,\d{3})*)?[ -]([a-z]+)")
@@ -111,8 +106,8 @@ def day_after_month(match: Match, say: EnglishNumbers) -> str | None:
         return None
     if month not in MONTHS:
         earlier_day = re.search(r"(\w+) \d\d?(?: ?[-–] ?| to | and | or )$", before(match))
-        month = earlier_day[1] if earlier_day and _noun_after(match) not in _COUNTED else ""
-    elif _noun_after(match) in _COUNTED and word_before(match, 2).lower() == "in":
+        month = earlier_day[1] if earlier_day and _noun_after(match) not in COUNTED else ""
+    elif _noun_after(match) in COUNTED and word_before(match, 2).lower() == "in":
         return None
     return say.ordinal(match[1]) if month in MONTHS else None
 
@@ -152,12 +147,12 @@ def year(match: Match, say: EnglishNumbers) -> str | None:
     if re.match(r" (?:to|or|and) \d{1,3} ", after(match)):
         # In "sentenced in 1844 to 7 years", the noun goes with the second number alone.
         noun = ""
-    if lead in _BEFORE_YEARS or (lead == "by" and value > 2000 and noun not in _COUNTED):
+    if lead in _BEFORE_YEARS or (lead == "by" and value > 2000 and noun not in COUNTED):
         counts = noun in UNIT_WORDS
     elif (
         value > 2100
         or (lead in _BEFORE_PLURALS and is_plural(noun))
-        or noun in _COUNTED
+        or noun in COUNTED
         or lead in _BEFORE_COUNTS
         or _COUNTING_PHRASE.search(before(match))
     ):

@@ -74,6 +74,12 @@ def unit_name(unit: str) -> str | None:
 UNIT_WORDS = frozenset(word for unit in _UNITS for word in _forms(unit)) | word_set(
     "days tons tonnes acres metres kilometres litres square"
 )
+# After a number, these show that it is a count, and neither a year nor a code.
+COUNTED = UNIT_WORDS | word_set("""
+    people persons men women children police cattle sheep staff times dollars euros pages
+    words copies votes calories points steps items bytes bits pixels characters samples tokens
+    students employees workers soldiers troops residents inhabitants members users books cars
+    houses""")
 
 
 @rule(

@@ -65,7 +65,9 @@ def _money(match: Match, say: EnglishNumbers, sign: str, written: str, scale: st
     singular = is_attribute(match) or word_after(match) in _TOKENS
     singular |= re.match("-(?!to-)[a-z]", after(match)) is not None
     if not scale:
-        return _amount(say, written, currency, singular=singular)
+        # "€1.500" is more often fifteen hundred euros, copied with its separator.
+        is_open = currency.one == "euro" and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", written)
+        return guess(_amount(say, written, currency, singular=singular), is_open)
     name = currency.one if singular else currency.many
     return f"{say.quantity(written)} {_scale_words(scale)} {name}"
 
@@ -83,7 +85,11 @@ def sign_first(match: Match, say: EnglishNumbers) -> str | None:
     sign, low, low_scale, link, written, scale, repeated = match.groups()
     if "/" in written and not is_fraction(written):
         return None
-    words = _money(match, say, "USD" if repeated == " USD" else sign, written, scale)
+    said = "USD" if repeated == " USD" and sign == "$" else sign
+    # The name in "£5 dollars" does not repeat the sign.
+    is_at_odds = repeated not in (None, " USD") and repeated.strip() not in _CURRENCIES[sign].many
+    is_at_odds |= repeated == " USD" and _CURRENCIES[said] != _CURRENCIES["USD"]
+    words = guess(_money(match, say, said, written, scale), is_at_odds)
     if low and not (scale or low_scale) and ("." in low or link.startswith(" to")):
         return f"{_money(match, say, sign, low, None)} to {words}"
     if low:

@@ -112,7 +112,9 @@ def number(match: Match, say: EnglishNumbers) -> str:
             return (say.year(written) if is_year else say.digits(written)) + comma
         if len(written) >= _IDENTIFIER_DIGITS and not written.endswith("000"):
             return guess(say.digits(written)) + comma
-    return say.quantity(written) + comma
+    # "2 500" is one number with a space in it, or two numbers.
+    is_open = re.fullmatch(r"\d{1,3}", match[0]) and re.match(r" \d{3}(?![.,]?\d)", after(match))
+    return guess(say.quantity(written), is_open) + comma
 
 
 @rule(DIGITS, r"(?<!\w)((?:\d?[02-9])?[23])d(?= (?:[A-Z][a-z]|inst\b|day of\b))")

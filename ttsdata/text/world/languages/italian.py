@@ -1,6 +1,9 @@
 """Italian."""
 
+import re
+
 from ttsdata.text.draft import join
+from ttsdata.text.scanner import Match, word_after
 from ttsdata.text.tables import word_set
 from ttsdata.text.world.languages.romance import (
     INDICATORS,
@@ -10,6 +13,9 @@ from ttsdata.text.world.languages.romance import (
 )
 from ttsdata.text.world.numerals import ordinal_rule
 from ttsdata.text.world.usage import Usage
+
+# Before these sounds "un" is "uno": "uno zaino", "uno studente".
+_TAKES_UNO = re.compile("[xyz]|s[^aeiouàèéìòù]|gn|ps")
 
 
 class Italian(Romance):
@@ -36,6 +42,10 @@ class Italian(Romance):
     masculine = r".*[oi]"
     conjunction = "e"
     halves = "mezzo", "mezza"
+
+    def in_sentence(self, match: Match) -> str:
+        words = super().in_sentence(match)
+        return re.sub("un$", "uno", words) if _TAKES_UNO.match(word_after(match)) else words
 
     def part(self, denominator: int, *, is_plural: bool) -> str | None:
         if denominator < 2:
