@@ -64,6 +64,8 @@ def test_a_store_is_judged_by_its_own_settings(sample):
     assert kinds & {"clipping", "long_silence"} == {"clipping"}
     with pytest.raises(UsageError, match=r"with mel sample_rate=22050, f_min=0.0, .* not sample"):
         check_corpus(store, mel=LogMel())
+    with pytest.raises(UsageError, match=r"with cleaning trim=True, .*not loudness=-23"):
+        check_corpus(store, cleaning=Cleaning(trim=True, loudness=-23))
     with pytest.raises(UsageError, match="keep is for reading a corpus"):
         check_corpus(store, keep="all")
 

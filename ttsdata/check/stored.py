@@ -21,8 +21,9 @@ from ttsdata.check.findings import Findings
 from ttsdata.check.measuring import MEASURES, Measures, measure_recording, task_size
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, SKIPPED_SCHEMA
-from ttsdata.errors import AudioError, RemoteError, StoreError, UsageError
+from ttsdata.errors import AudioError, RemoteError, StoreError
 from ttsdata.executors import Executor
+from ttsdata.store.settings import check_same_settings
 from ttsdata.store.store import Store
 
 # A row, its original audio, and the fingerprint which that had when it was stored.
@@ -33,22 +34,9 @@ _USUAL_SPEECH_SHARE = 0.85
 
 def corpus_of(store: Store, mel: LogMel | None, cleaning: Cleaning | None) -> Corpus:
     """The store's clips and skipped rows. Settings that are given must be its own."""
-    options: dict[str, LogMel | Cleaning | None] = {"mel": mel, "cleaning": cleaning}
-    for name, given in options.items():
-        own = getattr(store, name)
-        if given is not None and given.settings != own.settings:
-            raise UsageError(
-                f"The store was prepared with {name} {_unlike(own.settings, given.settings)}, "
-                f"not {_unlike(given.settings, own.settings)}. "
-                "Leave the option out, or check the corpus that it was made from."
-            )
+    check_same_settings(store, mel, cleaning, advice="check the corpus that it was made from.")
     rows = [{name: getattr(p, name) for name in PROBLEM_SCHEMA.names} for p in store.problems]
     return Corpus(store._corpus_table(), pa.Table.from_pylist(rows, SKIPPED_SCHEMA))
-
-
-def _unlike(settings: dict[str, Any], others: dict[str, Any]) -> str:
-    differing = [f"{name}={v!r}" for name, v in settings.items() if others.get(name, ...) != v]
-    return ", ".join(differing) or "off"
 
 
 def measure_store(

@@ -20,6 +20,7 @@ from ttsdata.store.arrays import Ints
 from ttsdata.store.extraction import agree
 from ttsdata.store.job import SPEAKER, Job, Product, as_extractors, make_job
 from ttsdata.store.options import ContentOptions
+from ttsdata.store.settings import check_same_settings
 from ttsdata.store.speakers import speaker_vectors
 from ttsdata.store.store import Store
 
@@ -147,16 +148,8 @@ def _corpus_of(store: Store) -> Corpus:
 
 def _check_settings(store: Store, content: ContentOptions) -> None:
     made_by, mel = store._header.mel_subclass, content.mel
-    for name, asked, held in (
-        ("mel", mel, store.mel),
-        ("cleaning", content.cleaning, store.cleaning),
-    ):
-        if asked is not None and asked.settings != held.settings:
-            raise UsageError(
-                f"The store at {store.path} was prepared with {held!r}, not {asked!r}. "
-                f"Leave {name}= out, or prepare the corpus again with it. Sources that are used "
-                f"together must agree."
-            )
+    advice = "prepare the corpus again with it. Sources that are used together must agree."
+    check_same_settings(store, mel, content.cleaning, advice=advice)
     # Without stored features in use, they would be computed from the samples by a plain LogMel.
     needs_its_class = content.waveforms and not content.features
     if (
