@@ -18,6 +18,9 @@ def progress_bar(label: str, total: int, *, shown: bool = True) -> Iterator[Call
 
     The bar is drawn by that function and not by a thread, so workers can be forked under it.
     """
+    if not shown:
+        yield lambda done: None
+        return
     bar = Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),
@@ -26,9 +29,6 @@ def progress_bar(label: str, total: int, *, shown: bool = True) -> Iterator[Call
         redirect_stdout=False,
         redirect_stderr=False,
     )
-    if not shown:
-        yield lambda done: None
-        return
     with bar:
         task = bar.add_task(label, total=total)
         yield lambda done: bar.update(task, advance=done, refresh=True)

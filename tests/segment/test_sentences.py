@@ -2,7 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ttsdata.segment.sentences import Break, split_sentences, split_words
+from ttsdata.segment.sentences import Break, by_sentence, split_words
+
+
+def split_sentences(text):
+    return ["".join(t.text for t in tokens).strip() for tokens in by_sentence(split_words(text))]
 
 
 @pytest.mark.parametrize(

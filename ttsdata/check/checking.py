@@ -9,7 +9,6 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.check.audio_rules import judge_audio, judge_durations
 from ttsdata.check.duplicates import group_copies, judge_duplicates
 from ttsdata.check.findings import Findings
-from ttsdata.check.kinds import DEFAULT_RECOGNIZER
 from ttsdata.check.measuring import measure_all
 from ttsdata.check.report import CheckReport
 from ttsdata.check.speaking_rate import judge_speaking_rate
@@ -23,7 +22,7 @@ from ttsdata.frontend import Normalizer, as_frontend
 from ttsdata.options import check_type
 from ttsdata.progress import progress_bar, shows_progress
 from ttsdata.recognition.loading import load_recognizer
-from ttsdata.spec import BatchSpec
+from ttsdata.spec import BatchSpec, as_spec
 from ttsdata.store.store import Store, is_stored
 
 
@@ -68,9 +67,7 @@ def check_corpus(
     check_executor("local", num_workers)
     check_type("mel", mel, LogMel | None)
     check_type("cleaning", cleaning, Cleaning | None)
-    spec, shown = spec or BatchSpec(), shows_progress(progress)
-    if not isinstance(spec, BatchSpec):
-        raise UsageTypeError(f"spec must be like BatchSpec(max_tokens=400), not {spec!r}.")
+    spec, shown = as_spec(spec), shows_progress(progress)
     if not isinstance(asr, bool | str | os.PathLike | None) or asr == "":
         raise UsageTypeError(f"asr is a hub id, a folder or True, not {asr!r:.60}.")
     frontend = as_frontend(tokenizer, normalizer, language, fold_letters, lowercase)
@@ -83,7 +80,7 @@ def check_corpus(
         store, corpus = None, as_corpus(source, keep=keep)
         mel, cleaning = LogMel() if mel is None else mel, cleaning or Cleaning()
     # Loaded first, so that a wrong name does not cost a pass over the audio.
-    recognizer = load_recognizer(DEFAULT_RECOGNIZER if asr is True else asr) if asr else None
+    recognizer = load_recognizer(None if asr is True else asr) if asr else None
 
     table, found = corpus.table, Findings(corpus)
     texts = judge_texts(table, frontend, spec, found, num_workers=num_workers)

@@ -5,7 +5,6 @@ from typing import Literal
 Severity = Literal["error", "warning"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning")
-DEFAULT_RECOGNIZER = "facebook/wav2vec2-base-960h"
 
 ADVICE = {
     "malformed_row": "Correct these rows of the manifest.",

@@ -16,8 +16,8 @@ from ttsdata.corpus.arrays import as_mask
 from ttsdata.frontend import SpokenTexts, TextFrontend
 from ttsdata.frontend.scripts import is_letter
 from ttsdata.frontend.settings import AssumedLanguage
-from ttsdata.frontend.spelling import normalizer_for
 from ttsdata.languages import base_language
+from ttsdata.recognition.comparison import spelled_out
 from ttsdata.spec import BatchSpec
 
 _UNSAID = bytes(set(range(128)) - set((string.ascii_letters + string.digits).encode()))
@@ -83,12 +83,6 @@ def judge_texts(
             "clip in that one."
         )
     return texts
-
-
-def spelled_out(text: str, tag: str) -> str:
-    """Numbers and signs as words, in a language that has rules for them."""
-    normalizer = normalizer_for(tag)
-    return normalizer(text) if normalizer else text
 
 
 def _count_letters(texts: pa.Array, tags: pa.Array) -> Iterator[int]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ttsdata.cli.check_options import add_check_options, report_from
 from ttsdata.cli.corpus_options import add_corpus_options, corpus_from, with_flags
-from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.cli.parser import changed_flags, command_parser, print_json
 from ttsdata.errors import PathError, UsageError, printable
 from ttsdata.urls import is_url, without_secrets
 
@@ -44,11 +44,8 @@ def _source_from(args: Any) -> "Corpus | Store":
 
     if len(args.corpus) > 1 or not is_stored(args.corpus[0]):
         return corpus_from(args)
-    reading = command_parser("check", None)
-    add_corpus_options(reading)
-    for name, default in reading.get_defaults().items():
-        if name not in ("corpus", "json", "language") and args[name] != default:
-            flag = "--" + name.replace("_", "-")
+    for flag in changed_flags(args, add_corpus_options):
+        if flag not in ("--corpus", "--language"):
             raise UsageError(f"{flag} is for reading a corpus, and a store is checked whole.")
     return Store(args.corpus[0])
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ttsdata.cli.audio_options import add_audio_options, cleaning_from, mel_from
 from ttsdata.cli.text_options import add_text_options, frontend_from
 from ttsdata.errors import UsageError
+from ttsdata.recognition.names import DEFAULT_RECOGNIZER
 
 if TYPE_CHECKING:
     from jsonargparse import ArgumentParser
@@ -25,7 +26,7 @@ def add_check_options(parser: "ArgumentParser") -> None:
         const=True,
         metavar="MODEL",
         help="compare the transcripts with a recogniser's: a hub id or a folder, "
-        "facebook/wav2vec2-base-960h if none follows",
+        f"{DEFAULT_RECOGNIZER} if none follows",
     )
     add("--asr-language", metavar="CODE", help="of a recogniser that knows only one (en)")
     add("--max-tokens", type=int, default=600, metavar="N", help="that the model takes")

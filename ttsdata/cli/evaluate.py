@@ -15,7 +15,8 @@ def main(argv: list[str]) -> int:
     )
     args = parser.parse_args(argv)
 
-    from ttsdata.recipes.evaluation import evaluate_voice, read_sentences
+    from ttsdata.recipes.evaluation import evaluate_voice
+    from ttsdata.recipes.text_files import read_sentences
 
     sentences = read_sentences(args.sentences)
     result = evaluate_voice(

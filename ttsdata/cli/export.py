@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ttsdata.cli.check_options import add_check_options, report_from
 from ttsdata.cli.corpus_options import add_corpus_options, corpus_from, with_flags
-from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.cli.parser import changed_flags, command_parser, print_json
 from ttsdata.errors import CorpusError, UsageError, printable
 
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ def main(argv: list[str]) -> int:
     )
     add_check_options(parser)
     args = parser.parse_args(argv)
-    if not args.drop_flagged:
-        _refuse_check_options(args)
+    if not args.drop_flagged and (flags := changed_flags(args, add_check_options)):
+        raise UsageError(f"{flags[0]} is for checking the clips. Add --drop-flagged.")
 
     from ttsdata.corpus.export.exporting import export_corpus, unused_folder
 
@@ -63,15 +63,6 @@ def main(argv: list[str]) -> int:
     else:
         _print_summary(export, dropped, args)
     return 0
-
-
-def _refuse_check_options(args: Any) -> None:
-    checking = command_parser("check", None)
-    add_check_options(checking)
-    for name, default in checking.get_defaults().items():
-        if name != "json" and args[name] != default:
-            flag = "--" + name.replace("_", "-")
-            raise UsageError(f"{flag} is for checking the clips. Add --drop-flagged.")
 
 
 def _flagged(args: Any, corpus: "Corpus") -> tuple[list["Finding"], list[str]]:

@@ -21,7 +21,7 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from ttsdata.cli.configs import with_config_paths
 from ttsdata.cli.demo import SAMPLE
-from ttsdata.cli.extract_options import with_objects
+from ttsdata.cli.objects import with_objects
 from ttsdata.cli.parser import print_json
 from ttsdata.errors import DataError, PathError, UsageError, printable
 from ttsdata.frontend import saved_folder

@@ -1,7 +1,7 @@
 """What every command's parser and output have in common."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from jsonargparse import ArgumentParser
@@ -12,6 +12,14 @@ def command_parser(name: str, description: str | None) -> ArgumentParser:
     parser = ArgumentParser(prog=f"ttsdata {name}", description=description)
     parser.add_argument("--json", action="store_true", help="print one JSON object on stdout")
     return parser
+
+
+def changed_flags(args: Any, add_options: Callable[[ArgumentParser], None]) -> list[str]:
+    """Those of the flags from `add_options` that `args` does not have at their defaults."""
+    parser = ArgumentParser()
+    add_options(parser)
+    changed = (name for name, default in parser.get_defaults().items() if args[name] != default)
+    return ["--" + name.replace("_", "-") for name in changed]
 
 
 def print_json(result: Mapping[str, Any]) -> None:

@@ -20,14 +20,14 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--seed", type=int, default=0, help="another one gives another take")
     args = parser.parse_args(argv)
 
-    from ttsdata.recipes.evaluation import read_text
     from ttsdata.recipes.seeding import seeded
+    from ttsdata.recipes.text_files import read_text
 
     output = Path(args.output).expanduser()
     if output.is_dir() or not output.parent.is_dir():
         raise PathError(f"Cannot write {output}. Name a file in a folder that exists.")
     is_file = args.text.lower().endswith(".txt") and (
-        " " not in args.text or os.path.isfile(args.text)
+        " " not in args.text or os.path.isfile(os.path.expanduser(args.text))
     )
     text, voice = read_text(args.text) if is_file else args.text, voice_from(args)
     with seeded(str(args.seed), voice.model.device):

@@ -12,8 +12,8 @@ from ttsdata.errors import AudioError, UsageError
 from ttsdata.extract.extractor import Extractor, ExtractorInput
 from ttsdata.extract.models import config_of, device_named, model_named, weights_key
 from ttsdata.extract.token_times import times_of_places, token_places
-from ttsdata.frontend import normalizer_for
 from ttsdata.options import check_type
+from ttsdata.recognition.comparison import spelled_out
 from ttsdata.recognition.names import DEFAULT_RECOGNIZER
 
 # The recogniser's memory grows with the square of a clip's length.
@@ -92,8 +92,7 @@ class Durations(Extractor):
                     f'model= that writes them, or texts in words and tokenizer="phonemes".'
                 )
             return text
-        rules = normalizer_for(clip.language or frontend.language)
-        return rules(text) if rules else text
+        return spelled_out(text, clip.language or frontend.language)
 
     def _align(self, clip: ExtractorInput, said: str) -> NDArray[np.float64]:
         """The time at which each character starts, and then that at which the last ends."""

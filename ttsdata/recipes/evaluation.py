@@ -1,18 +1,17 @@
 """A voice speaks sentences, a recogniser listens, and its errors are counted."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ttsdata.audio.decode import Recording
-from ttsdata.errors import PathError, TextError, UsageError, printable
+from ttsdata.errors import UsageError, printable
 from ttsdata.languages import base_language
 from ttsdata.progress import progress_bar, shows_progress
 from ttsdata.recipes.names import GRIFFIN_LIM
 from ttsdata.recipes.seeding import seeded
 from ttsdata.recipes.synthesis import Synthesizer
+from ttsdata.recipes.text_files import Sentences, read_sentences
 from ttsdata.recipes.voice import Voice
 from ttsdata.recognition.base import Recognizer
 from ttsdata.recognition.comparison import ErrorCounts, count_errors
@@ -20,10 +19,6 @@ from ttsdata.recognition.loading import load_recognizer
 from ttsdata.recognition.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
 
 _WORST_SHOWN = 10
-# A recogniser's memory grows with the square of what it hears at once.
-_LONGEST_LINE = 600
-
-Sentences = str | os.PathLike[str] | Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -160,32 +155,3 @@ def recognizer_for(language: str, name: str | os.PathLike[str] | None, device: A
             f"Name a recogniser that does, with recognizer=."
         )
     return recognizer
-
-
-def read_sentences(sentences: Sentences) -> list[str]:
-    """The lines of a file or a list, without those that hold no word."""
-    place, lines = "sentences", sentences
-    if isinstance(lines, str | os.PathLike):
-        place, lines = os.fspath(lines), read_text(lines).splitlines()
-    texts = []
-    for number, line in enumerate(lines, 1):
-        if len(line) > _LONGEST_LINE:
-            raise TextError(
-                f"{place}, line {number}: {len(line):,} characters are over the limit of "
-                f"{_LONGEST_LINE}. Put one sentence on each line."
-            )
-        if any(map(str.isalnum, line)):
-            texts.append(line.strip())
-    if not texts:
-        raise TextError(f"{place} holds no sentence. Put one on each line.")
-    return texts
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    """The contents of a file of text to say."""
-    if not os.path.isfile(os.path.expanduser(path)):
-        raise PathError(f"There is no text file at {os.fspath(path)!r:.200}.")
-    try:
-        return Path(path).expanduser().read_text("utf-8-sig")
-    except UnicodeError as error:
-        raise TextError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error

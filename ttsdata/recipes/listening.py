@@ -7,8 +7,9 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 from ttsdata.audio.griffin_lim import GriffinLim
 from ttsdata.errors import UsageError
 from ttsdata.recipes.error_rates import log_error_rates
-from ttsdata.recipes.evaluation import Evaluation, evaluate_voice, read_sentences, recognizer_for
+from ttsdata.recipes.evaluation import Evaluation, evaluate_voice, recognizer_for
 from ttsdata.recipes.synthesis import Synthesizer
+from ttsdata.recipes.text_files import read_sentences
 from ttsdata.recipes.tts import SpeechT5TTS
 
 

@@ -53,13 +53,6 @@ def load_pretrained(class_name: str, source: str, **options: Any) -> Any:
         ) from error
 
 
-def load_vocoder(source: str) -> Any:
-    vocoder, loaded = load_pretrained("SpeechT5HifiGan", source, output_loading_info=True)
-    if loaded["missing_keys"]:
-        raise UsageError(f"{source} is no SpeechT5HifiGan, such as microsoft/speecht5_hifigan.")
-    return vocoder
-
-
 def model_from_config(class_name: str, config_json: str) -> Any:
     config = transformers().SpeechT5Config.from_dict(json.loads(config_json))
     return getattr(transformers(), class_name)(config)

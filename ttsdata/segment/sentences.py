@@ -47,11 +47,6 @@ class Token(NamedTuple):
     line: int
 
 
-def split_sentences(text: str) -> list[str]:
-    """The sentences and headings of a text, each on one line."""
-    return ["".join(t.text for t in tokens).strip() for tokens in by_sentence(split_words(text))]
-
-
 def by_sentence(tokens: list[Token]) -> list[list[Token]]:
     ends = [n for n, token in enumerate(tokens[:-1], 1) if token.after is Break.SENTENCE]
     return [tokens[a:b] for a, b in itertools.pairwise([0, *ends, len(tokens)]) if a < b]

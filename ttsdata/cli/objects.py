@@ -1,0 +1,97 @@
+"""Build the extractors and transforms that a flag or a config names.
+
+An object is written as a name, or as a mapping with `class_path` and `init_args`. A name is one
+of ours, such as Pitch, or the import path of a class, a function or an object.
+"""
+
+import inspect
+import os
+import pkgutil
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import ttsdata
+from ttsdata.errors import TTSDataError, UsageError
+
+_EXTRACTORS = ("Codec", "Durations", "Energy", "Pitch")
+_TRANSFORMS = ("Crop", "Noise", "Reference", "Reverb", "Speed", "Standardize", "Tokenize")
+
+
+def with_objects(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A data module's options from a config, with its extractors and transforms built."""
+    built = dict(options)
+    if extract := options.get("extract"):
+        built["extract"] = {
+            name: build_extractor(one, f"data.extract.{name}") for name, one in extract.items()
+        }
+    for key in ("augment", "transforms"):
+        steps = enumerate(options.get(key) or (), 1)
+        built[key] = [_build(one, f"data.{key}, item {n}", _TRANSFORMS) for n, one in steps] or None
+    return built
+
+
+def build_extractor(written: Any, place: str) -> Any:
+    built = _build(written, place, _EXTRACTORS)
+    is_function = callable(built) and not type(built).__module__.startswith("ttsdata.")
+    if not (is_function or isinstance(built, ttsdata.Extractor)):
+        raise UsageError(
+            f"{place}: {type(built).__name__} is no extractor. Give one of "
+            f"{', '.join(_EXTRACTORS)}, an Extractor of your own, or a function of the samples."
+        )
+    return built
+
+
+def _build(written: Any, place: str, usual: tuple[str, ...] = ()) -> Any:
+    """The object that is written at `place`. `usual` are the names that an error suggests."""
+    written = {"class_path": written} if isinstance(written, str) else written
+    is_whole = isinstance(written, Mapping) and isinstance(written.get("class_path"), str)
+    if not is_whole or written.keys() - {"class_path", "init_args"}:
+        raise UsageError(
+            f"{place}: write a name, or class_path with the options under init_args, "
+            f"not {written!r:.100}."
+        )
+    found, options = _find(written["class_path"], place, usual), written.get("init_args") or {}
+    if not isinstance(options, Mapping) or (options and not isinstance(found, type)):
+        raise UsageError(f"{place}: init_args is a mapping of a class's options, by name.")
+    if not isinstance(found, type):
+        return found
+    options = {
+        key: _build(value, f"{place}, {key}") if _is_object(key, value) else value
+        for key, value in options.items()
+    }
+    try:
+        inspect.signature(found).bind(**options)
+    except TypeError as error:
+        names = ", ".join(inspect.signature(found).parameters) or "nothing"
+        raise UsageError(f"{place}: {found.__name__} {error}. Its init_args are {names}.") from None
+    try:
+        return found(**options)
+    except TTSDataError as error:
+        error.args = (f"{place}: {error.args[0]}",)
+        raise
+
+
+def _is_object(key: str, value: Any) -> bool:
+    """An option that is an object itself, such as a tokenizer or an Extractor's function."""
+    if isinstance(value, Mapping):
+        return "class_path" in value
+    return key == "function" and isinstance(value, str)
+
+
+def _find(name: str, place: str, usual: tuple[str, ...]) -> Any:
+    if "." not in name and ":" not in name:
+        ours = {one.lower(): one for one in ttsdata.__all__ if one[0].isupper()}
+        if name.lower() not in ours:
+            names = f"one of {', '.join(usual)}, or " if usual else ""
+            raise UsageError(f"{place}: {name!r} is unknown. Give {names}a path such as mine.Name.")
+        return getattr(ttsdata, ours[name.lower()])
+    if os.getcwd() not in sys.path:  # last, so that no file there hides a package
+        sys.path.append(os.getcwd())
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UsageError(
+            f"{place}: cannot import {name!r} ({error}). Its module must be installed, or lie in "
+            f"the current folder."
+        ) from None
