@@ -4,7 +4,9 @@ import functools
 import os
 import sys
 import types
+from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 import torch
@@ -111,3 +113,19 @@ def test_code_that_disagrees_with_itself_needs_a_version(corpus_folder):
     first, second = (TTSDataset(corpus_folder, **options)[0] for _ in range(2))
     assert torch.equal(first.extras["mine"], second.extras["mine"])
     assert torch.equal(first.speaker_embedding, second.speaker_embedding)
+
+
+@pytest.mark.parametrize("kind", [Path, np.float32, np.int64, lambda text: (Path(text),)])
+def test_a_versioned_extractor_is_filed_under_its_paths_and_numpy_numbers(corpus_folder, kind):
+    class Constant(Extractor):
+        axis, version = "clip", 1
+
+        def __init__(self, value):
+            self.value = value
+
+        def extract(self, clips):
+            return [float(str(np.ravel(self.value)[0]))] * len(clips)
+
+    for value in (2, 3):
+        dataset = TTSDataset(corpus_folder, extract={"value": Constant(kind(str(value)))})
+        assert dataset[0].extras["value"] == value

@@ -1,6 +1,7 @@
 """Recognisers from the model hub, and the word times of the reference clips."""
 
 import functools
+import json
 import re
 
 import pytest
@@ -25,3 +26,24 @@ def aligned_words(reference, id):
     tier = path.read_text().partition('name = "phones"')[0] if path.exists() else ""
     found = re.findall(r'xmin = (\S+)\s+xmax = (\S+)\s+text = "(.+)"', tier)
     return [(word, float(start), float(end)) for start, end, word in found]
+
+
+def save_tiny_recognizer(folder, letter):
+    """A wav2vec 2.0 that hears this letter in everything."""
+    import torch
+    import transformers
+
+    labels = ["<pad>", "<unk>", "<s>", "</s>", "|", "A", "B"]
+    folder.mkdir(exist_ok=True)
+    (folder / "vocab.json").write_text(json.dumps({text: n for n, text in enumerate(labels)}))
+    transformers.Wav2Vec2CTCTokenizer(folder / "vocab.json").save_pretrained(folder)
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
+    small = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.Wav2Vec2Config(
+        vocab_size=len(labels), intermediate_size=16, conv_dim=[8] * 7, **small
+    )
+    model = transformers.Wav2Vec2ForCTC(config)
+    with torch.no_grad():
+        model.lm_head.bias[labels.index(letter)] = 50
+    model.save_pretrained(folder)
+    return folder

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.recognition.hub import WAV2VEC2, WHISPER, aligned_words, downloaded
+from tests.recognition.hub import WAV2VEC2, WHISPER, aligned_words, downloaded, save_tiny_recognizer
 from ttsdata.audio.decode import Recording, load_audio
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.recognition.loading import load_aligner, load_recognizer
@@ -25,6 +25,13 @@ def test_a_model_is_loaded_once_and_draws_no_random_numbers(clip):
     assert recognizer.transcribe(clip).startswith("IT IS OF THE FIRST IMPORTANCE THAT")
     assert recognizer is load_aligner(downloaded(WAV2VEC2))
     assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_folder_that_was_trained_further_is_loaded_again(tmp_path):
+    silence = Recording(np.zeros(8000, np.float32), 16_000)
+    for letter in "AB":
+        model = save_tiny_recognizer(tmp_path / "model", letter)
+        assert load_recognizer(model).transcribe(silence) == letter
 
 
 def test_aligned_words_agree_with_the_montreal_forced_aligner(clip, reference):

@@ -10,6 +10,7 @@ import sys
 import pytest
 import soundfile
 
+from tests.recognition.hub import save_tiny_recognizer
 from ttsdata import load_audio, read_corpus, segment_recordings
 from ttsdata.cli.main import main
 from ttsdata.errors import CorpusError, PathError, TTSDataWarning, UsageError
@@ -54,6 +55,21 @@ def test_edits_outlive_a_later_run_and_a_changed_option_saves_them(cut, short_re
 
     assert [clip.text for clip in cut("a.wav", max_seconds=9)] == [short_reading.text] * 2
     assert "UGLY" in (tmp_path / "out" / "manifest.old").read_text()
+
+
+@pytest.mark.slow
+def test_a_model_folder_counts_by_its_weights(cut, wav2vec2, tmp_path):
+    def cut_with(model):
+        text = tmp_path / "book.txt"
+        return segment_recordings(tmp_path / "a.wav", tmp_path / "out", text=text, model=model)
+
+    cut("a.wav")
+    (link := tmp_path / "model").symlink_to(wav2vec2)
+    cut_with(link)
+    assert not (tmp_path / "out" / "manifest.old").exists()
+    link.unlink()
+    with pytest.raises(CorpusError, match="does not match the text"):
+        cut_with(save_tiny_recognizer(link, "A"))
 
 
 @pytest.mark.slow

@@ -12,9 +12,8 @@ from torch import Tensor
 
 from ttsdata.errors import UsageError
 from ttsdata.extract.extractor import Extractor, ExtractorInput
-from ttsdata.extract.models import config_of, device_named, model_named, weights_key
 from ttsdata.options import check_type
-from ttsdata.recognition.base import quiet_transformers
+from ttsdata.pretrained import config_of, device_named, model_named, quiet_transformers, weights_key
 
 _ADVICE = "Give the hub id or the folder of a transformers audio codec, such as kyutai/mimi."
 _GPU_BATCH = 16

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from ttsdata.audio.decode import Recording
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.extract.extractor import Extractor, ExtractorInput
-from ttsdata.extract.models import config_of, device_named, model_named, weights_key
 from ttsdata.extract.token_times import times_of_places, token_places
 from ttsdata.options import check_type
+from ttsdata.pretrained import config_of, device_named, model_named, weights_key
 from ttsdata.recognition.comparison import spelled_out
 from ttsdata.recognition.names import DEFAULT_RECOGNIZER
 

@@ -4,8 +4,10 @@ import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -136,13 +138,13 @@ class Extractor:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """What bears on the results: by default, its public numbers and strings."""
+        """What bears on the results: by default, its public numbers, strings and paths."""
         found = {name: getattr(self, name) for name in ("axis", "version", "sample_rate")}
         classes = [kind for kind in type(self).__mro__ if kind not in Extractor.__mro__]
         for holder in (*reversed(classes), self):
             found |= vars(holder)
         return {
-            name: value
+            name: _plain(value)
             for name, value in found.items()
             if not name.startswith("_") and name not in ("function", *_NO_BEARING)
             if _is_plain(value)
@@ -190,4 +192,12 @@ class Extractor:
 def _is_plain(value: Any) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_plain, value))
-    return value is None or isinstance(value, str | int | float)
+    return value is None or isinstance(value, str | int | float | Path | np.number | np.bool_)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    if isinstance(value, Path):
+        return str(value)
+    return value.item() if isinstance(value, np.generic) else value

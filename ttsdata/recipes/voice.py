@@ -8,6 +8,7 @@ import torch
 
 from ttsdata.errors import PathError
 from ttsdata.frontend import TextFrontend
+from ttsdata.pretrained import device_named
 from ttsdata.recipes.export import read_speakers
 from ttsdata.recipes.models import load_pretrained
 from ttsdata.recipes.names import HIFIGAN
@@ -36,7 +37,7 @@ class Voice(Synthesizer):
         path = Path(folder).expanduser()
         if not path.is_dir():
             raise PathError(f"There is no model at {folder}. `ttsdata fit` says where it put one.")
-        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        device = device_named(device or None)
         super().__init__(
             speakers=read_speakers(path),
             frontend=TextFrontend.load(path, normalizer=normalizer or "auto"),

@@ -1,10 +1,7 @@
 """What every recogniser can do, and what it gives back."""
 
 import re
-import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -88,20 +85,3 @@ def join_tokens(tokens: list[Word]) -> list[Word]:
         confidence = sum(token.confidence for token in said) / len(said)
         words.append(Word(text, said[0].start, said[-1].end, confidence))
     return words
-
-
-@contextmanager
-def quiet_transformers() -> Iterator[None]:
-    """Hold back transformers' advice, which is for those who call it, and its bars from logs."""
-    from transformers import logging
-
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    if not sys.stderr.isatty():
-        logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()

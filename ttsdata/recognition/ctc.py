@@ -7,8 +7,9 @@ import torch
 from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Recording
+from ttsdata.pretrained import quiet_transformers
 from ttsdata.recognition.alignment import Alignment, Alphabet, align_text, label_frames
-from ttsdata.recognition.base import Heard, Recognizer, Word, join_tokens, quiet_transformers
+from ttsdata.recognition.base import Heard, Recognizer, Word, join_tokens
 
 # SentencePiece's mark of a piece that begins a word.
 _WORD_START = "▁"

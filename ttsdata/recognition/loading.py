@@ -6,7 +6,8 @@ import os
 import torch
 
 from ttsdata.errors import UsageError, require
-from ttsdata.recognition.base import Recognizer, quiet_transformers
+from ttsdata.pretrained import device_named, model_named, quiet_transformers, weights_stamp
+from ttsdata.recognition.base import Recognizer
 from ttsdata.recognition.ctc import CTCRecognizer
 from ttsdata.recognition.names import DEFAULT_RECOGNIZER
 from ttsdata.recognition.whisper import WhisperRecognizer
@@ -19,8 +20,8 @@ def load_recognizer(
 
     None is the default English model. It runs on the GPU if there is one, unless `device` is given.
     """
-    name = DEFAULT_RECOGNIZER if model is None else os.path.expanduser(model)
-    return _load(name, str(device or ("cuda" if torch.cuda.is_available() else "cpu")))
+    name = DEFAULT_RECOGNIZER if model is None else model_named(model)
+    return _load(name, device_named(device or None), weights_stamp(name))
 
 
 def load_aligner(
@@ -37,7 +38,8 @@ def load_aligner(
 
 
 @functools.lru_cache(maxsize=2)
-def _load(name: str, device: str) -> Recognizer:
+def _load(name: str, device: str, stamp: str) -> Recognizer:
+    """`stamp` only keeps a model that was trained further from being taken for the old one."""
     library = require("transformers", extra="train", purpose="Recognising speech")
     try:
         # Building a model draws random numbers, which must not change a training run.

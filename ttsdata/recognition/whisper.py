@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from ttsdata.audio.decode import Recording, Samples
 from ttsdata.errors import UsageError
 from ttsdata.languages import base_language
-from ttsdata.recognition.base import Heard, Recognizer, Word, join_tokens, quiet_transformers
+from ttsdata.pretrained import quiet_transformers
+from ttsdata.recognition.base import Heard, Recognizer, Word, join_tokens
 
 # More than anyone says, so that a recogniser that repeats itself is stopped.
 _TOKENS_A_SECOND, _MOST_TOKENS = 20, 440

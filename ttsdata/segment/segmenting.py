@@ -21,6 +21,7 @@ from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
 from ttsdata.hashing import checksum, digest
 from ttsdata.languages import base_language
 from ttsdata.options import OptionGroup, check_type
+from ttsdata.pretrained import model_named, weights_key
 from ttsdata.progress import progress_bar, shows_progress
 from ttsdata.recognition.loading import load_recognizer
 from ttsdata.recognition.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
@@ -54,6 +55,12 @@ class _Options(OptionGroup):
                 f"min_seconds must be from 0 to under max_seconds, not {self.min_seconds} with "
                 f"{self.max_seconds}."
             )
+
+    @functools.cached_property
+    def model_key(self) -> str | None:
+        """A folder counts by its weights. A hub's new commit is no reason to undo edits."""
+        name = self.model and model_named(self.model)
+        return weights_key(name) if name and os.path.isdir(name) else name
 
 
 def segment_recordings(
@@ -123,7 +130,9 @@ def _finish(
     """Cut a recording and save the result, unless that is saved already."""
     record = Record(folder.name_for(recording), text=_text_key(text, options))
     limits = float(options.min_seconds), float(options.max_seconds)
-    key = digest(checksum(recording).hex(), record.text, options.language, options.model, limits)
+    key = digest(
+        checksum(recording).hex(), record.text, options.language, options.model_key, limits
+    )
     if folder.records.get(folder.reference_to(recording), record).key == key:
         return
     clips = []

@@ -1,6 +1,9 @@
-"""What extractors with a model share: where it runs, and what tells its weights apart."""
+"""What every use of a transformers model shares: its name, its device, and its weights' key."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -46,5 +49,31 @@ def weights_key(name: str) -> str:
         from transformers.utils import cached_file
 
         return f"{name} {Path(cached_file(name, 'config.json', local_files_only=True)).parent.name}"
-    files = sorted(path for path in Path(name).iterdir() if path.suffix in _MODEL_FILES)
-    return digest([checksum(path).hex() for path in files])
+    return digest([checksum(path).hex() for path in _model_files(name)])
+
+
+def weights_stamp(name: str) -> str:
+    """Changes when a folder's model is written again, and reads none of it."""
+    stats = (path.stat() for path in (_model_files(name) if os.path.isdir(name) else ()))
+    return digest([(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats])
+
+
+def _model_files(folder: str) -> list[Path]:
+    return sorted(path for path in Path(folder).iterdir() if path.suffix in _MODEL_FILES)
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hold back transformers' advice, which is for those who call it, and its bars from logs."""
+    from transformers import logging
+
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
