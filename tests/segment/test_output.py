@@ -58,6 +58,24 @@ def test_edits_outlive_a_later_run_and_a_changed_option_saves_them(cut, short_re
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_moved_recording_takes_its_rows_along(cut, tmp_path, is_replaced):
+    [before] = cut("a.wav")
+    manifest = tmp_path / "out" / "manifest.jsonl"
+    manifest.write_text(manifest.read_text().replace("ugly", "UGLY"))
+    (tmp_path / "a.wav").rename(tmp_path / "b.wav")
+    if is_replaced:
+        soundfile.write(tmp_path / "a.wav", [0.0] * 160_000, 16_000)
+    [after] = corpus = cut("b.wav")
+    assert (after.id, after.text) == (before.id, before.text.replace("ugly", "UGLY"))
+    assert (after.audio.path, corpus.problems) == (str(tmp_path / "b.wav"), [])
+
+    (tmp_path / "b.wav").rename(tmp_path / "c.wav")
+    [again] = corpus = cut("c.wav", max_seconds=9)
+    assert (again.text, corpus.problems) == (before.text, [])
+
+
+@pytest.mark.slow
 def test_a_model_folder_counts_by_its_weights(cut, wav2vec2, tmp_path):
     def cut_with(model):
         text = tmp_path / "book.txt"

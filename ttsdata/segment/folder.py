@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from ttsdata.corpus.parsing.json_rows import json_line
 from ttsdata.errors import UsageError
+from ttsdata.hashing import checksum
 from ttsdata.segment.results import Clip, Omission, Passage
 
 MANIFEST, REPLACED, PROBLEMS, PAGE = "manifest.jsonl", "manifest.old", "problems.log", "cuts.html"
@@ -21,12 +22,14 @@ _STATE, _LOCK, _VERSION = ".segment-state", ".segment-lock", 1
 class Record:
     """What is known of a recording beside its clips.
 
-    `key` is a hash of all that the result follows from, and empty after a failure. `read` are the
-    passages of the text with the hash `text`, and `unread` what no recording has of it.
+    `key` is a hash of all that the result follows from, and empty after a failure. `audio` is the
+    file's checksum. `read` are the passages of the text with the hash `text`, and `unread` what no
+    recording has of it.
     """
 
     name: str
     key: str = ""
+    audio: str = ""
     seconds: float = 0.0
     clips: int = 0
     text: str = ""
@@ -74,15 +77,36 @@ class OutputFolder:
         others = (f"{stem}-{number}" for number in range(2, len(taken) + 3))
         return next(n for n in (stem, f"{recording.parent.name}-{stem}", *others) if n not in taken)
 
+    def follow_move(self, recording: Path, audio: str) -> None:
+        """Point to a recording the rows that it had elsewhere, if it is no longer there."""
+        new = self.reference_to(recording)
+        same = (name for name, record in self.records.items() if record.audio == audio)
+        gone = (name for name in same if not _holds(self.path / name, audio))
+        if new in self.records or (old := next(gone, None)) is None:
+            return
+        if lines := self._lines():
+            rows = (
+                json_line(json.loads(line) | {"audio_filepath": new}).encode()
+                if _recording_of(line) == old
+                else line + b"\n"
+                for line in lines
+            )
+            self.write(MANIFEST, b"".join(rows))
+        self.records = {new if name == old else name: one for name, one in self.records.items()}
+        self.save_records()
+
+    def _lines(self) -> list[bytes]:
+        return self.manifest.read_bytes().splitlines() if self.manifest.exists() else []
+
     def put(self, recording: Path, record: Record, clips: list[Clip], language: str) -> None:
         """Replace a recording's rows. After a kill at any point, it is whole or is cut again."""
         reference = self.reference_to(recording)
-        lines = self.manifest.read_bytes().splitlines() if self.manifest.exists() else []
+        lines = self._lines()
         replaced = [line for line in lines if _recording_of(line) == reference]
         if replaced:
             with open(self.path / REPLACED, "ab") as file:
                 file.write(b"\n".join([*replaced, b""]))
-        self.records[reference] = Record(record.name)
+        self.records[reference] = Record(record.name, audio=record.audio)
         self.save_records()
         rows = (_row(clip, record.name, reference, language).encode() for clip in clips)
         kept = (line + b"\n" for line in lines if _recording_of(line) != reference)
@@ -117,6 +141,10 @@ def open_folder(path: Path) -> Iterator[OutputFolder]:
         ) from None
     with lock:
         yield OutputFolder(path)
+
+
+def _holds(path: Path, audio: str) -> bool:
+    return path.is_file() and checksum(path).hex() == audio
 
 
 def _row(clip: Clip, name: str, reference: str, language: str) -> str:

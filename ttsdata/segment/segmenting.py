@@ -3,8 +3,6 @@
 import functools
 import os
 import tempfile
-import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass
@@ -17,7 +15,7 @@ from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
 from ttsdata.corpus.request import known_encoding
-from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
+from ttsdata.errors import AudioError, UsageError
 from ttsdata.hashing import checksum, digest
 from ttsdata.languages import base_language
 from ttsdata.options import OptionGroup, check_type
@@ -31,7 +29,8 @@ from ttsdata.segment.following import follow, unread
 from ttsdata.segment.hearing import hear
 from ttsdata.segment.inputs import find_recordings, find_texts
 from ttsdata.segment.page import render
-from ttsdata.segment.results import Clip, Omission, clock
+from ttsdata.segment.reporting import problems_in, report
+from ttsdata.segment.results import Clip, Omission
 from ttsdata.segment.speech import load_detector
 from ttsdata.segment.texts import Text, read_text
 from ttsdata.segment.trusting import trust
@@ -115,9 +114,9 @@ def segment_recordings(
         for own_text in {each.path: each for each in texts.values() if each}.values():
             _note_unread(own_text, folder, options)
         folder.save_records()
-        problems = _problems(folder)
+        problems = problems_in(folder)
         folder.write(PROBLEMS, "".join(f"{p.kind}: {p}\n" for p in problems).encode())
-        _report([folder.records[folder.reference_to(recording)] for recording in texts])
+        report([folder.records[folder.reference_to(recording)] for recording in texts])
         corpus = _corpus(folder, problems, is_kept=output is not None)
         if output is not None:
             folder.write(PAGE, render(corpus, folder).encode())
@@ -128,11 +127,11 @@ def _finish(
     recording: Path, text: Text | None, folder: OutputFolder, options: _Options, *, shown: bool
 ) -> None:
     """Cut a recording and save the result, unless that is saved already."""
-    record = Record(folder.name_for(recording), text=_text_key(text, options))
+    audio = checksum(recording).hex()
+    folder.follow_move(recording, audio)
+    record = Record(folder.name_for(recording), audio=audio, text=_text_key(text, options))
     limits = float(options.min_seconds), float(options.max_seconds)
-    key = digest(
-        checksum(recording).hex(), record.text, options.language, options.model_key, limits
-    )
+    key = digest(audio, record.text, options.language, options.model_key, limits)
     if folder.records.get(folder.reference_to(recording), record).key == key:
         return
     clips = []
@@ -190,40 +189,6 @@ def _note_unread(text: Text, folder: OutputFolder, options: _Options) -> None:
             f"{text.path.name}, line {text.script.line_of(words.start)})."
         )
         records[name].unread.append(Omission("unread_text", time, time, message))
-
-
-def _problems(folder: OutputFolder) -> list[Problem]:
-    problems = []
-    for recording, record in folder.records.items():
-        for kind, start, end, message in record.all_omissions():
-            until = f" to {clock(end)}" if end > start else ""
-            where = f"{Path(recording).name}, {clock(start)}{until}"
-            problems.append(
-                Problem(f"{record.name}-{start * 1000:08.0f}-{kind}", kind, where, message)
-            )
-    return problems
-
-
-def _report(records: list[Record]) -> None:
-    """Refuse a run without a clip, and warn of what else was left out."""
-    failures = [f"{r.name} gave no clip: {_main_causes(r)}" for r in records if not r.clips]
-    if len(failures) == len(records):
-        more = [f"So did {len(failures) - 5:,} more."] if len(failures) > 5 else []
-        raise CorpusError("\n".join([*failures[:5], *more]))
-    for failure in failures:
-        warnings.warn(failure, TTSDataWarning, stacklevel=3)
-    kinds = Counter(o.kind for record in records if record.clips for o in record.all_omissions())
-    if kinds:
-        listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
-        message = f"Not everything is in a clip. The problems give each one's time: {listed}."
-        warnings.warn(message, TTSDataWarning, stacklevel=3)
-
-
-def _main_causes(record: Record) -> str:
-    """The longest omission, and any fault of the subtitles that may explain it."""
-    faults = [o for o in record.omissions if o.kind == "subtitle_times"]
-    others = sorted(set(record.omissions) - set(faults), key=lambda o: (o.start - o.end, o))
-    return " Also, ".join(omission.message for omission in [*others[:1], *faults])
 
 
 def _corpus(folder: OutputFolder, problems: list[Problem], *, is_kept: bool) -> Corpus:

@@ -19,8 +19,13 @@ from ttsdata.segment.sentences import Break, Token, split_words
 # A million words, which take over a hundred hours to read.
 MAX_TEXT_BYTES = 6_000_000
 _DOCUMENTS = (".pdf", ".epub", ".mobi", ".doc", ".docx", ".odt", ".rtf", ".htm", ".html")
-# A line of ornaments, or Markdown's mark of a heading.
-_DECORATION = re.compile(r"^[\W_]*?$|^#+ ", re.MULTILINE)
+# A line of ornaments, or Markdown's mark of a heading, a quotation or an item.
+_DECORATION = re.compile(r"^[\W_]*?$|^ *(?:(?:#+|[>*]) +)+", re.MULTILINE)
+# Marks that open before a word and close within its paragraph: _italics_, *this* and **bold**.
+_EMPHASES = [
+    re.compile(rf"(?<![^\W_]|[{mark}])([{mark}]{{1,3}})(?!\s)((?:(?!\n\n)[^{mark}])+)(?<!\s)\1")
+    for mark in "*_"
+]
 _HYPHENATED = re.compile(r"\b([^\W\d_]+)[-\u00ad] *\n *([^\W\d_]+)(\S*) *")
 
 
@@ -75,6 +80,8 @@ def read_text(path: Path, language: str, encoding: str) -> Text:
 def _unwrapped(text: str) -> str:
     """Undo what a page's layout added. Every line end stays, so that lines keep their numbers."""
     text = "\n".join(_DECORATION.sub("", line) for line in normalize("NFC", text).split("\n"))
+    for emphasis in _EMPHASES:
+        text = emphasis.sub(r"\2", text)
     whole = set(re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)*", _HYPHENATED.sub(" ", text).lower()))
 
     def rejoin(match: re.Match[str]) -> str:
