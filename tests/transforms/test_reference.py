@@ -6,7 +6,7 @@ import soundfile
 import torch
 
 import ttsdata
-from tests.clips import edit_row, read_rows, voice, write_corpus
+from tests.clips import edit_row, read_rows, voice, write_corpus, write_rows
 from tests.store.test_parts import scale_down
 from ttsdata import BatchSpec, Extractor, LogMel, Reference, Tokenize, TTSDataModule, TTSDataset
 
@@ -139,6 +139,16 @@ def test_a_caption_and_a_references_text_get_their_own_tokenizer(corpus_folder):
             text = rows[int(id[1:])].get(key)
             assert row[mask].tolist() == (byte.encode(text).tolist() if text else [])
             assert (row[~mask] == byte.pad_token_id).all()
+
+
+def test_a_transcript_is_tokenised_in_its_clips_language_and_a_caption_is_not(corpus_folder):
+    german = {"text": "3 Hunde", "language": "de", "caption": "3 dogs"}
+    write_rows(corpus_folder, [row | german for row in read_rows(corpus_folder)])
+    said = {"text": "drei Hunde", "reference_text": "drei Hunde", "caption": "three dogs"}
+    steps = [Reference(columns=["text"]), *map(Tokenize, said)]
+    extras = TTSDataset(corpus_folder, keep="all", transforms=steps, train=False)[0].extras
+    decode = ttsdata.SpeechT5Tokenizer().decode
+    assert {name: decode(extras[f"{name}_ids"].tolist(), True) for name in said} == said
 
 
 def test_a_column_that_cannot_be_tokenised_is_named_at_the_start(corpus_folder):

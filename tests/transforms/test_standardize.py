@@ -2,9 +2,11 @@ import lightning
 import pytest
 import soundfile
 import torch
+from xxhash import xxh3_64_intdigest
 
 import ttsdata
-from tests.clips import voice
+from tests.clips import voice, write_corpus
+from tests.store.test_parts import scale_down
 from ttsdata import Crop, Energy, LogMel, Reference, Standardize, TTSDataModule, TTSDataset
 
 QUIET = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
@@ -42,6 +44,17 @@ def test_every_split_gets_the_training_sets_statistics_before_padding(corpus_fol
             plain = features_of(corpus_folder, [id])[:size]
             torch.testing.assert_close(row[:size], (plain - mean) / std, atol=1e-4, rtol=0)
             torch.testing.assert_close(standardize.undo(row[:size]), plain)
+
+
+@pytest.mark.slow
+def test_a_large_stores_statistics_leave_out_its_validation_clips(tmp_path, monkeypatch):
+    scale_down(monkeypatch)
+    corpus = write_corpus(tmp_path / "corpus", 210, seconds=(0.1, 0.2))
+    store, standardize = ttsdata.prepare(corpus, tmp_path / "store", num_workers=0), Standardize()
+    held = TTSDataModule(store, val_size=15, transforms=[standardize]).val_dataset.column("id")
+    ids = sorted(store.index["id"].to_pylist(), key=lambda id: xxh3_64_intdigest(id.encode()))
+    assert set(held.to_pylist()) == set(ids[:15])
+    torch.testing.assert_close(standardize.mean, features_of(corpus, ids[15:40]).mean(0))
 
 
 @pytest.mark.parametrize("order", [1, -1])

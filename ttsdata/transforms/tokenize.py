@@ -19,7 +19,8 @@ from ttsdata.transforms.steps import check_list, earlier
 class Tokenize:
     """For `transforms=`: add `extras["<column>_ids"]` and its mask, with a tokenizer of its own.
 
-    A clip without a text there gets no ids. Subwords are not sampled.
+    A clip without a text there gets no ids. Subwords are not sampled. "text" and a reference's
+    text are read in the clip's language if it names one, and other columns in the tokenizer's.
 
     Args:
         column: a kept column, "text", or a string that an earlier transform adds to the extras.
@@ -33,12 +34,15 @@ class Tokenize:
         self.column, self.name = column, name or f"{column}_ids"
         self.frontend = as_frontend(tokenizer)
         self._layout = ExtraLayout("own", self.frontend.tokenizer.pad_token_id)
+        self._is_transcript = column == "text"
 
     def setup(self, dataset: TTSDataset, train: bool) -> None:
         """Read the whole column, so that what the tokenizer would lose is known at the start."""
         check_list(self, dataset, augments=False)
         if self.name != self.column and self.name in dataset.extras:
             raise UsageError(f"There is an extra {self.name!r} already. Give Tokenize a name=.")
+        references = earlier(Reference, self, dataset)
+        self._is_transcript = self.column in ["text", *(f"{r.name}_text" for r in references)]
         may_be_added = any(_may_add(step, self.column) for step in earlier(object, self, dataset))
         if may_be_added and self.column not in ["text", *dataset.extras]:
             return
@@ -48,8 +52,10 @@ class Tokenize:
             raise UsageError(f"Tokenize takes text, and {self.column!r} holds {texts.type}.")
         present = texts.is_valid()
         ids = dataset.column("id").filter(present)
+        languages = dataset.column("language").filter(present) if self._is_transcript else None
         try:
-            self.frontend.read(texts.filter(present), ids=ids, num_workers=None).report.enforce()
+            spoken = self.frontend.read(texts.filter(present), languages, ids=ids, num_workers=None)
+            spoken.report.enforce()
         except TextError as error:
             raise TextError(f"In the column {self.column!r}: {error}") from None
 
@@ -60,7 +66,8 @@ class Tokenize:
             raise UsageError(f"There is no column {self.column!r} to tokenise. Keep it with keep=.")
         ids = torch.empty(0, dtype=torch.int64)
         if text := values[self.column]:
-            spoken = self.frontend.read_batch([text], ids=[example.id])
+            language = example.language if self._is_transcript else None
+            spoken = self.frontend.read_batch([text], [language], ids=[example.id])
             padded, mask = self.frontend.batch_encode(spoken, sample=False)
             ids = padded[mask]
         example.extras[self.name], example.layouts[self.name] = ids, self._layout
