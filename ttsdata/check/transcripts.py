@@ -5,7 +5,6 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-from rapidfuzz.distance import Levenshtein
 
 from ttsdata.audio.decode import decode
 from ttsdata.check.findings import Findings, Mask
@@ -15,6 +14,9 @@ from ttsdata.languages import base_language
 from ttsdata.progress import progress_bar
 from ttsdata.recognition.base import Recognizer
 from ttsdata.recognition.comparison import spoken_form
+from ttsdata.recognition.edits import (
+    distance,
+)
 
 # A recogniser may get this share of the letters wrong and two more, or else one short word.
 _ERROR_RATE, _SPARE_EDITS, _WORD_EDITS = 0.16, 2, 5
@@ -45,7 +47,7 @@ def judge_transcripts(
             if language in known:
                 guess = recognizer.transcribe(decode(source_at(clips["audio"], row)), language)
                 said, written = spoken_form(guess, language), spoken_form(text, language)
-                edits[row] = Levenshtein.distance(written, said)
+                edits[row] = distance(written, said)
                 lengths[row] = max(len(written), len(said), 1)
                 if edits[row] > _ERROR_RATE * lengths[row]:
                     heard[row] = guess

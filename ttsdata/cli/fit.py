@@ -23,7 +23,7 @@ from ttsdata.cli.configs import with_config_paths
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.objects import with_objects
 from ttsdata.cli.parser import print_json
-from ttsdata.errors import DataError, PathError, UsageError, printable
+from ttsdata.errors import DataError, PathError, UsageError, printable, require
 from ttsdata.frontend import saved_folder
 from ttsdata.loading.modules.tasks import ASRDataModule, TTSDataModule
 from ttsdata.recipes.asr import SpeechT5ASR
@@ -119,6 +119,7 @@ def main(argv: list[str]) -> int:
         save_config_kwargs={"config_filename": "ttsdata-fit.yaml", "overwrite": True},
         parser_kwargs={"prog": "ttsdata fit", "description": __doc__},
     )
+    require("transformers", extra="train", purpose="Training")  # before any clip is prepared
     trainer, as_json = cli.trainer, cli.config["json"]
     checkpoint = _checkpoint(cli.config["ckpt_path"], Path(trainer.default_root_dir))
     try:

@@ -10,8 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 from anyascii import anyascii
 from numpy.typing import NDArray
-from rapidfuzz.distance import Indel, Prefix
 
+from ttsdata.recognition.edits import (
+    common_prefix,
+    common_subsequence,
+)
 from ttsdata.tokenizers import Tokenizer
 
 _WORD = re.compile(r"[^\W_]+")
@@ -33,7 +36,7 @@ def token_places(tokenizer: Tokenizer, ids: Sequence[int]) -> tuple[str, NDArray
     """
     text, place, starts = tokenizer.decode(ids, True), 0, []
     for count, piece in enumerate(tokenizer.pieces(ids), 1):
-        end = Prefix.similarity(text, tokenizer.decode(ids[:count], True))
+        end = common_prefix(text, tokenizer.decode(ids[:count], True))
         if piece and not piece.strip(_SPACE_MARKS) and text[place : place + 1].isspace():
             end = max(end, place + 1)  # decoding drops a space at the end
         own = text[place:end]
@@ -63,7 +66,7 @@ def _same_words(text: str, said: str) -> Anchors:
     spellings = ([word[0].casefold() for word in words] for words in (ours, theirs))
     anchors: Anchors = []
     last_here = last_there = -1
-    for here, there in [*_matches(*spellings), (len(ours), len(theirs))]:
+    for here, there in [*common_subsequence(*spellings), (len(ours), len(theirs))]:
         words, others = ours[last_here + 1 : here], theirs[last_there + 1 : there]
         if words and others:  # such as a number, and the words that it is read as
             anchors += [(words[0].start(), others[0].start()), (words[-1].end(), others[-1].end())]
@@ -78,17 +81,12 @@ def _same_words(text: str, said: str) -> Anchors:
 def _alike_sounds(text: str, said: str) -> Anchors:
     ours, theirs = ([n for n, c in enumerate(one) if _sounds(c)] for one in (text, said))
     pairs: dict[int, int] = {}
-    for here, there in _matches([_kind(text[n]) for n in ours], [_kind(said[n]) for n in theirs]):
+    kinds = [_kind(text[n]) for n in ours], [_kind(said[n]) for n in theirs]
+    for here, there in common_subsequence(*kinds):
         pairs.setdefault(here, there)
         if text[ours[here]] == " " and here + 1 < len(ours) and there + 1 < len(theirs):
             pairs[here + 1] = there + 1  # it starts its word, however that is spelled
     return [(ours[here], theirs[there]) for here, there in pairs.items()]
-
-
-def _matches(ours: Sequence[str], theirs: Sequence[str]) -> list[tuple[int, int]]:
-    """The positions of a longest common subsequence in both."""
-    blocks = Indel.editops(ours, theirs).as_matching_blocks()
-    return [(block.a + n, block.b + n) for block in blocks for n in range(block.size)]
 
 
 def _sounds(character: str) -> bool:

@@ -10,6 +10,7 @@ from ttsdata.loading.modules.tasks import ASRDataModule
 from ttsdata.recipes.error_rates import log_error_rates
 from ttsdata.recipes.recipe import Recipe
 from ttsdata.recognition.comparison import ErrorCounts, count_errors
+from ttsdata.recognition.edits import load_metrics
 
 
 class SpeechT5ASR(Recipe):
@@ -55,6 +56,7 @@ class SpeechT5ASR(Recipe):
     on_test_epoch_end = on_validation_epoch_end
 
     def _adopt(self, data: DataModule) -> None:
+        load_metrics()
         if data.mel.sample_rate != 16_000:
             raise UsageError(
                 f"SpeechT5 listens at 16,000 Hz, and this data is at {data.mel.sample_rate}. "

@@ -6,9 +6,12 @@ import unicodedata
 from dataclasses import astuple, dataclass
 
 from anyascii import anyascii
-from rapidfuzz.distance import Levenshtein
 
 from ttsdata.frontend import normalizer_for
+from ttsdata.recognition.edits import (
+    distance,
+    opcodes,
+)
 
 # Thai, Lao, Burmese, Khmer, kana and Chinese characters, as the inside of a regex's [...].
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -47,7 +50,7 @@ def count_errors(reference: str, heard: str, language: str = "en") -> ErrorCount
     return ErrorCounts(
         _word_errors(wanted, found),
         len(wanted),
-        Levenshtein.distance(letters, "".join(found)),
+        distance(letters, "".join(found)),
         len(letters),
     )
 
@@ -88,14 +91,14 @@ def word_forms(text: str) -> list[tuple[str, str]]:
 def _word_errors(wanted: list[str], found: list[str]) -> int:
     """Levenshtein's distance, in which a word that is only split or joined is no error."""
     errors = 0
-    steps = Levenshtein.opcodes(wanted, found)
+    steps = opcodes(wanted, found)
     for is_equal, group in itertools.groupby(steps, lambda step: step.tag == "equal"):
         if not is_equal:
             run = list(group)
             ours = wanted[run[0].src_start : run[-1].src_end]
             theirs = found[run[0].dest_start : run[-1].dest_end]
             if "".join(ours) != "".join(theirs):
-                errors += Levenshtein.distance(_joined(ours, theirs), _joined(theirs, ours))
+                errors += distance(_joined(ours, theirs), _joined(theirs, ours))
     return errors
 
 

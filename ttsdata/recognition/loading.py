@@ -9,6 +9,7 @@ from ttsdata.errors import UsageError, require
 from ttsdata.pretrained import device_named, model_named, quiet_transformers, weights_stamp
 from ttsdata.recognition.base import Recognizer
 from ttsdata.recognition.ctc import CTCRecognizer
+from ttsdata.recognition.edits import load_metrics
 from ttsdata.recognition.names import DEFAULT_RECOGNIZER
 from ttsdata.recognition.whisper import WhisperRecognizer
 
@@ -41,6 +42,7 @@ def load_aligner(
 def _load(name: str, device: str, stamp: str) -> Recognizer:
     """`stamp` only keeps a model that was trained further from being taken for the old one."""
     library = require("transformers", extra="train", purpose="Recognising speech")
+    load_metrics()
     try:
         # Building a model draws random numbers, which must not change a training run.
         with quiet_transformers(), torch.random.fork_rng(devices=[]):

@@ -2,9 +2,10 @@
 
 import re
 
-from rapidfuzz.distance import Levenshtein
-
 from ttsdata.recognition.comparison import word_forms
+from ttsdata.recognition.edits import (
+    relative_distance,
+)
 from ttsdata.segment.hearing import Hearing
 from ttsdata.segment.matching import Pair
 from ttsdata.segment.script import Script
@@ -56,12 +57,12 @@ def _likeness(words: list[str], heard: list[str], *, is_name: bool) -> str | Non
         return None
     if any(map(str.isdigit, ours + theirs)):  # 1900 and 1990 look alike, and do not sound it
         return None
-    distance = Levenshtein.normalized_distance(_consonants(ours), _consonants(theirs))
-    if is_name and distance <= 1 / 3:
+    apart = relative_distance(_consonants(ours), _consonants(theirs))
+    if is_name and apart <= 1 / 3:
         return "name"
-    if distance == 0:
+    if apart == 0:
         return "consonants"
-    return "letters" if Levenshtein.normalized_distance(ours, theirs) < _FEW_LETTERS else None
+    return "letters" if relative_distance(ours, theirs) < _FEW_LETTERS else None
 
 
 def _shortened(words: list[str]) -> list[str]:

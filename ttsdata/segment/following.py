@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
-
 from ttsdata.errors import AudioError
+from ttsdata.recognition.edits import (
+    relative_distance,
+)
 from ttsdata.segment.agreement import agrees
 from ttsdata.segment.hearing import Hearing
 from ttsdata.segment.matching import Pair, match
@@ -113,7 +114,7 @@ def _runs(pairs: list[Pair], hearing: Hearing) -> list[list[Pair]]:
 
 def _piece(pair: Pair, text: Script, hearing: Hearing) -> Piece:
     words = hearing.words_of(pair.heard)
-    likeness = Levenshtein.normalized_similarity(
+    likeness = 1 - relative_distance(
         "".join(text.words[n] for n in pair.text),
         "".join(hearing.script.words[n] for n in pair.heard),
     )

@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
-
+from ttsdata.recognition.edits import (
+    distance,
+)
 from ttsdata.segment.anchors import Anchor, find_anchors
 from ttsdata.segment.hearing import Hearing
 from ttsdata.segment.script import Script
@@ -109,7 +110,7 @@ def _pair_up(
 
 def _gain(words: list[str], heard: list[str]) -> float:
     ours, theirs = "".join(words), "".join(heard)
-    edits, extra = Levenshtein.distance(ours, theirs), len(words) + len(heard) - 2
+    edits, extra = distance(ours, theirs), len(words) + len(heard) - 2
     return (len(ours) + len(theirs)) / 2 - _EDIT * edits - _EXTRA_WORD * extra
 
 

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from rapidfuzz.distance import Levenshtein
-
 from ttsdata.recognition.comparison import plain_words, spelled_out, word_forms
+from ttsdata.recognition.edits import (
+    opcodes,
+)
 from ttsdata.segment.sentences import Break, Token, by_sentence
 
 # A text without stops is spelled out in parts of this many tokens.
@@ -79,7 +80,7 @@ def _edges(tokens: list[str], said: list[str]) -> Iterator[tuple[int, int]]:
     words = [plain_words(token) for token in tokens]
     written = list(itertools.chain.from_iterable(words))
     places = defaultdict(set)
-    for block in Levenshtein.opcodes(written, said):
+    for block in opcodes(written, said):
         if block.tag == "equal":
             for step in range(block.src_end - block.src_start + 1):
                 places[block.src_start + step].add(block.dest_start + step)

@@ -102,10 +102,10 @@ def segment_recordings(
         encoding=encoding,
     )
     paths = find_texts(find_recordings(recordings), text, language)
+    load_detector()
     # Every text is read first, so that a broken one does not cost hours of listening.
     read = functools.cache(lambda path: read_text(path, language, encoding))
     texts = {recording: read(path) if path else None for recording, path in paths.items()}
-    load_detector()
     with ExitStack() as stack:
         place = stack.enter_context(tempfile.TemporaryDirectory()) if output is None else output
         folder = stack.enter_context(open_folder(Path(place).expanduser().resolve()))
