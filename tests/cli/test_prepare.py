@@ -63,3 +63,11 @@ def test_a_mistake_gets_a_message(corpus_folder, monkeypatch, capsys, arguments,
     monkeypatch.chdir(corpus_folder.parent)
     assert main(["prepare", *arguments.split()]) == status
     assert message in capsys.readouterr().err
+
+
+def test_a_tokenizer_that_the_store_would_not_keep_is_named(corpus_folder, tmp_path, capsys):
+    command = ["prepare", str(corpus_folder), str(tmp_path / "store")]
+    assert main([*command, "--tokenizer", "byte"]) == 0
+    assert "--tokenizer has no effect" in capsys.readouterr().err
+    assert main(command) == 0
+    assert "no effect" not in capsys.readouterr().err

@@ -2,14 +2,15 @@
 
 import dataclasses
 import functools
+import warnings
 from typing import Any
 
 from ttsdata.cli.audio_options import add_audio_options, cleaning_from, mel_from
 from ttsdata.cli.corpus_options import add_corpus_options, parts_from
 from ttsdata.cli.extract_options import add_extract_options, extractors_from
-from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.cli.parser import changed_flags, command_parser, print_json
 from ttsdata.cli.text_options import add_text_options, frontend_from
-from ttsdata.errors import UsageError, printable
+from ttsdata.errors import TTSDataWarning, UsageError, printable
 
 
 def main(argv: list[str]) -> int:
@@ -32,6 +33,13 @@ def main(argv: list[str]) -> int:
     add("--max-skipped", type=float, default=0.05, metavar="SHARE", help="of unusable rows")
     args = parser.parse_args(argv)
     extract = extractors_from(args)
+    if not extract and (flags := changed_flags(args, add_text_options)):
+        warnings.warn(
+            f"{flags[0]} has no effect without --extract: a store keeps its texts as they are "
+            "written. Give it to training.",
+            TTSDataWarning,
+            stacklevel=1,
+        )
 
     from ttsdata.store.parting import Pieces
     from ttsdata.store.prepare import prepare
