@@ -55,9 +55,22 @@ def _entry(name: str, thing: Any) -> Iterator[str]:
         is_method = inspect.isroutine(getattr(thing, key)) and not hasattr(member, "func")
         if is_method or isinstance(member, property) or hasattr(member, "func"):
             call = _signature(getattr(thing, key)) if is_method else ""
-            words = _as_markdown(getattr(thing, key).__doc__ or "").replace("\n", "\n  ")
+            if not (docstring := _docstring_of(thing, key)) and _is_hook(thing, key):
+                continue
+            words = _as_markdown(docstring).replace("\n", "\n  ")
             lines.append(f"- `.{key}{call}` {words}".rstrip().replace("\n  \n", "\n\n"))
     yield from ["\n".join(lines)] if lines else []
+
+
+def _docstring_of(thing: type, key: str) -> str:
+    """A member's own, or that of the member of ours which it overrides."""
+    ours = (base for base in thing.__mro__ if base.__module__.startswith("ttsdata."))
+    return next(filter(None, (getattr(b, key).__doc__ for b in ours if key in vars(b))), "")
+
+
+def _is_hook(thing: type, key: str) -> bool:
+    """What PyTorch or Lightning calls, and documents."""
+    return any(key in vars(b) for b in thing.__mro__ if not b.__module__.startswith("ttsdata."))
 
 
 def _is_private_base(base: type, thing: type) -> bool:

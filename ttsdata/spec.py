@@ -49,6 +49,7 @@ class BatchSpec:
         return _round_up(self.kept_frames(frames), multiple, self.kept_frames(self.max_frames))
 
     def padded_tokens(self, tokens: Any) -> Any:
+        """The width of a batch whose longest text has so many tokens."""
         return _round_up(tokens, self.token_multiple, self.max_tokens)
 
 

@@ -111,6 +111,7 @@ class Recipe(LightningModule, ABC):
             check_free(self.output_dir, self.frontend)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        """Returns the model's own loss, and logs it as `train_loss`."""
         loss: Tensor = self.model(**self._inputs(batch)).loss
         self.log("train_loss", loss, prog_bar=True, batch_size=len(batch.texts))
         return loss
