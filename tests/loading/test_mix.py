@@ -1,5 +1,6 @@
 import json
 import pickle
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -193,6 +194,10 @@ def test_a_sampler_that_ignores_the_shares_is_reported(sources):
     dataset = TTSDataset(Mix(sources, weights=WEIGHTS))
     with pytest.warns(TTSDataWarning, match="whatever the Mix's shares"):
         dataset[next(iter(BucketSampler(dataset.frames)))]
+    with pytest.warns(TTSDataWarning, match="whatever the Mix's shares"):
+        next(iter(DataLoader(dataset, 4, shuffle=True, collate_fn=list)))
+    with warnings.catch_warnings(action="error"):
+        next(iter(DataLoader(dataset.subset(range(9), train=False), 4, collate_fn=list)))
 
 
 def test_an_epoch_without_a_step_and_names_that_could_clash_are_refused(sources):

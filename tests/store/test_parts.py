@@ -2,18 +2,22 @@
 
 import pickle
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 
-from tests.clips import assert_matches_audio, edit_row, read_rows, write_corpus, write_rows
+from tests.clips import assert_matches_audio, edit_row, read_rows, records, write_corpus, write_rows
 from tests.loading.test_ddp import flat
 from tests.loading.test_resume import fit
 from ttsdata import (
+    Corpus,
     Extractor,
     Mix,
+    Reference,
+    Standardize,
     Store,
     TTSDataError,
     TTSDataModule,
@@ -154,7 +158,7 @@ def test_a_plain_loop_shares_a_copy_out_between_ranks(large, tmp_path):
     assert {len(batch) for batch in dataset.sampler(batch_size=6, drop_last=True)} == {6}
 
 
-def test_a_mix_opens_each_part_once(large, monkeypatch):
+def test_a_mix_by_a_column_opens_each_part_once(large, monkeypatch):
     opened, start = [], StorePart.__init__
     monkeypatch.setattr(StorePart, "__init__", lambda *given: opened.append(1) or start(*given))
     dataset = TTSDataset(Mix.by(large, temperature=1))
@@ -165,7 +169,7 @@ def test_a_mix_opens_each_part_once(large, monkeypatch):
 
 def test_clips_that_fill_up_the_ranks_are_reported(large):
     with pytest.warns(TTSDataWarning, match="come twice"):
-        list(TTSDataset(large).sampler(batch_size=1, rank=0, world_size=2))
+        list(TTSDataset(large).sampler(batch_size=1, rank=0, world_size=7))
 
 
 def test_a_large_store_in_a_bucket_mixes_behind_a_small_one(large, corpus_folder, tmp_path):
@@ -177,3 +181,83 @@ def test_a_large_store_in_a_bucket_mixes_behind_a_small_one(large, corpus_folder
         dataset.sampler(shuffle_window=1000)
     ids = [e.id for batch in dataset.sampler(shuffle_window=1) for e in dataset[batch]]
     assert sorted(ids) == sorted(dataset.column("id").to_pylist())
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    corpus = Corpus.from_records(records(45, seconds=(0.2, 0.5), speakers=0))
+    return prepare(corpus, tmp_path_factory.mktemp("small"), speaker_embeddings=np.full(512, 9))
+
+
+def test_a_mix_opens_only_a_few_parts_of_a_large_source(large, small, monkeypatch):
+    opened, original = [], StorePart.__init__
+    monkeypatch.setattr(StorePart, "__init__", lambda *a: opened.append(a[3]) or original(*a))
+    mix = Mix({"small": small, "large": large}, temperature=0)
+    data = TTSDataModule(mix, val_size=5, max_batch_seconds=2, shuffle_window=3)
+    data.setup()
+    held = flat([batch.utterance_ids for batch in data.val_dataloader()])
+    batch = next(iter(data.train_dataloader()))
+    mix.sampler(batch_size=4)
+    assert len(set(opened) & set(Store(large)._edition["index"].to_pylist())) == 4
+    assert data.speakers == ["large/s0", "large/s1", "large/s2", "small"]
+    vectors = [9 if name == "small" else int(name[-1]) for name in batch.speakers]
+    assert batch["speaker_embeddings"][:, 0].tolist() == vectors
+    alone = {name: TTSDataModule(one, val_size=5).val_dataset for name, one in mix.sources.items()}
+    assert held == sorted(f"{name}/{e.id}" for name, clips in alone.items() for e in clips[:])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{"max_batch_seconds": 2}, {"batch_size": 6}])
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_large_mix_keeps_its_shares_and_goes_through_each_source(large, small, options, ranks):
+    def draw(example, rng):
+        example.extras["draw"] = rng.random()
+        return example
+
+    mix = Mix({"large": large, "small": small}, weights={"large": 3, "small": 2})
+    steps = [draw, Reference(columns=["id", "speaker"], max_seconds=0.02)]
+    data = TTSDataModule(mix, val_size=5, shuffle_window=3, transforms=steps, **options)
+    dataset, sampler = data.train_dataset, data._sampler("train")
+    limits = {"max_batch_frames": sampler.max_batch_frames, "batch_size": sampler.batch_size}
+    samplers = [
+        dataset.sampler(rank=rank, world_size=ranks, shuffle_window=3, **limits)
+        for rank in range(ranks)
+    ]
+    ids = dataset.column("id").to_pylist()
+    counts, frames = Counter(dict.fromkeys(ids, 0)), Counter()
+    for epoch in range(4):
+        examples = []
+        for sampler in samplers:
+            sampler.set_epoch(epoch)
+            batches = list(sampler)
+            assert len(batches) == len(samplers[0])
+            assert all(len(set(batch)) == len(batch) for batch in batches)
+            sampler.seek(epoch, len(batches) // 2)
+            assert list(sampler) == batches[len(batches) // 2 :]
+            examples += [example for batch in batches for example in dataset[batch]]
+        assert len({example.extras["draw"] for example in examples}) == len(examples)
+        for example in examples:
+            counts[example.id] += 1
+            frames[example.source] += example.frames
+            assert example.extras["reference_speaker"] == example.speaker
+            assert example.extras["reference_id"] in set(ids) - {example.id}
+        for name in mix.sources:
+            assert np.ptp([count for id, count in counts.items() if id.startswith(name)]) <= 1
+    assert len(counts) == 300 + 45 - 2 * 5
+    assert frames["small"] / frames.total() == pytest.approx(0.4, abs=0.01)
+
+
+def test_statistics_of_a_large_store_leave_the_validation_clips_out(large):
+    data = TTSDataModule(large, val_size=20, transforms=[standardize := Standardize()])
+    held = set(data.val_dataset.column("id").to_pylist())
+    sampled = set(Store(large)._only(None).index["id"].to_pylist()) - held
+    frames = torch.cat([e.features for e in TTSDataset(large)[:] if e.id in sampled])
+    torch.testing.assert_close(standardize.mean, frames.mean(0))
+
+
+def test_the_data_modules_language_wins_in_a_large_store(tmp_path):
+    rows = [row | {"text": "3 Tage", "language": "en"} for row in records(210, seconds=(0.1, 0.1))]
+    store = prepare(Corpus.from_records(rows), tmp_path, num_workers=0)
+    data = TTSDataModule(store, language="de", val_size=2)
+    for loader in (data.train_dataloader(), data.val_dataloader()):
+        assert set(next(iter(loader)).texts) == {"drei Tage"}

@@ -1,6 +1,7 @@
 """Examples by position, from a store or straight from the audio."""
 
 import copy
+import itertools
 import operator
 import os
 import warnings
@@ -20,13 +21,14 @@ from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.extract import Extractor, ExtraLayout
 from ttsdata.frontend import as_frontend
 from ttsdata.hashing import digest
-from ttsdata.loading.clips import EXTRA, Clips, RelabelledClips
-from ttsdata.loading.dataset_sampler import DatasetSampler
+from ttsdata.loading.clips import EXTRA, Clips, PartSummary, RelabelledClips
+from ttsdata.loading.dataset_sampler import sampler_for
 from ttsdata.loading.example import Example, ExampleColumns, ExampleList
 from ttsdata.loading.fetching import fetch_now, is_remote
 from ttsdata.loading.opening import open_clips
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.planning import BatchIndices, Ints
+from ttsdata.loading.positions import AllBut
 from ttsdata.loading.sampler import BucketSampler
 from ttsdata.loading.transforming import Augmentation, Transform, Transforms
 from ttsdata.options import check_type
@@ -128,7 +130,8 @@ class TTSDataset(Dataset[Example]):
 
     def _start(self, clips: Clips, *, features: bool, waveforms: bool, seed: int) -> None:
         self._clips, self._features, self._waveforms, self._seed = clips, features, waveforms, seed
-        self._positions: Ints | None = None  # for all of them, in their order
+        self._positions: Ints | AllBut = AllBut(len(clips))
+        self._language: str | None = None  # of every clip, whatever it names
         self._steps, self._is_plain = Transforms(), True
         self._epoch: torch.Tensor | None = None
         self._checked_key: str | None = None
@@ -172,9 +175,7 @@ class TTSDataset(Dataset[Example]):
     def vectors(self) -> SpeakerVectors | None:
         """This dataset's speaker vectors, if it has any."""
         vectors = self._clips.vectors
-        return (
-            vectors if vectors is None or self._positions is None else vectors.take(self._positions)
-        )
+        return vectors if vectors is None or self._has_all else vectors.take(self._all_positions)
 
     def number_speakers(self, speakers: list[str | None]) -> None:
         """Count `speaker_id` in this list, so that several datasets agree."""
@@ -195,8 +196,9 @@ class TTSDataset(Dataset[Example]):
         Transforms are set up for it, as copies. `train=False` makes it a validation set.
         """
         subset = self._take(indices)
-        if not self._is_plain:
-            subset._set_up(self._steps.copied(train=self._steps.train if train is None else train))
+        steps = self._steps.copied(train=self._steps.train if train is None else train)
+        if not (self._is_plain and steps.steps):  # as in a transform's `setup`
+            subset._set_up(steps)
         return subset
 
     def _take(self, indices: ArrayLike) -> Self:
@@ -204,22 +206,26 @@ class TTSDataset(Dataset[Example]):
         subset._positions, subset._checked_key = self._positions_of(indices), None
         return subset
 
+    def _without(self, positions: Ints) -> Self:
+        """All of the source's clips but these, which are among those of its overview."""
+        rest = copy.copy(self)
+        rest._positions, rest._checked_key = AllBut(len(self._clips), positions), None
+        return rest
+
+    @property
+    def _has_all(self) -> bool:
+        return isinstance(self._positions, AllBut) and not len(self._positions.left_out)
+
     @property
     def _all_positions(self) -> Ints:
-        return np.arange(len(self)) if self._positions is None else self._positions
+        return self._positions_of(np.arange(len(self)))
 
     def _positions_of(self, indices: ArrayLike) -> Ints:
         given = np.asarray(indices)
-        if isinstance(indices, BatchIndices) and self._positions is None and indices:
-            is_inside = min(indices) >= 0 and max(indices) < len(self._clips)
-            if is_inside:
-                return given
-        given = given if given.size else given.astype(np.int64)
-        if self._positions is not None:
-            return np.asarray(self._positions[given])
-        # A view without memory checks the indices as an array of positions would.
-        np.broadcast_to(False, len(self))[given]
-        return np.flatnonzero(given) if given.dtype == bool else given.astype(np.int64) % len(self)
+        is_drawn = isinstance(indices, BatchIndices) and indices and self._has_all
+        if is_drawn and min(indices) >= 0 and max(indices) < len(self):  # type: ignore[arg-type, operator]
+            return given
+        return np.asarray(self._positions[given if given.size else given.astype(np.int64)])
 
     def with_spoken(self, spoken: pa.Array) -> Self:
         """The same clips with `Example.spoken`, from a text for each row of the store."""
@@ -229,8 +235,8 @@ class TTSDataset(Dataset[Example]):
 
     def column(self, name: str) -> pa.ChunkedArray:
         """A column such as "id", "text", "speaker" or a kept one, for this dataset's clips."""
-        clips, positions = self._clips, self._positions
-        return clips.column(name) if positions is None else clips.take(name, positions)
+        clips = self._clips
+        return clips.column(name) if self._has_all else clips.take(name, self._all_positions)
 
     def read(self, name: str, indices: Sequence[int]) -> list[Any]:
         """These clips' "features", "waveform" or extra, untransformed. Arrays are read-only."""
@@ -256,7 +262,7 @@ class TTSDataset(Dataset[Example]):
             shuffle_window: how many shards are shuffled together. None follows from the store.
             options: BucketSampler's, such as `max_batch_frames`, `batch_size` and `tokens`.
         """
-        return DatasetSampler(self, shuffle_window=shuffle_window, **options)
+        return sampler_for(self, shuffle_window=shuffle_window, **options)
 
     @property
     def _products(self) -> list[str]:
@@ -267,16 +273,42 @@ class TTSDataset(Dataset[Example]):
         return [name for name, is_read in reads.items() if is_read]
 
     @property
+    def _is_large(self) -> bool:
+        return self._clips.is_large and isinstance(self._positions, AllBut)
+
+    @property
     def _overview(self) -> Self:
         """This dataset, or if it is too large to look at every clip, a sample of it."""
-        if self._positions is not None or self._clips.overview is self._clips:
+        if not self._is_large:
             return self
-        sample = copy.copy(self)
+        assert isinstance(self._positions, AllBut)
+        sample, sampled = copy.copy(self), self._clips.overview_positions
         sample._clips = self._clips.overview
+        sample._positions = np.flatnonzero(~np.isin(sampled, self._positions.left_out))
         return sample
 
+    def _parts(self) -> list[PartSummary]:
+        """Of a large dataset, those that have clips, without opening any."""
+        assert isinstance(self._positions, AllBut)
+        clips, left_out = self._clips, self._positions.left_out
+        parts, rows = clips.parts(), clips.overview_positions.searchsorted(left_out)
+        cuts = left_out.searchsorted(np.cumsum([part.clips for part in parts]))
+        frames, samples = (
+            np.split(clips.overview.take(name, rows).to_numpy(), cuts)
+            for name in ("frames", "samples")
+        )
+        return [part for part in map(PartSummary.without, parts, frames, samples) if part.clips]
+
+    def _lengths_key(self) -> str:
+        """What a sampler's plan depends on."""
+        if not self._is_large:
+            return digest(self.frames)
+        editions = [store._header.edition for store in self._clips.stores if store._is_large]
+        parts = ((self._bounded(part.frames), part.counts) for part in self._parts())
+        return digest(editions, *itertools.chain(*parts))
+
     def __len__(self) -> int:
-        return len(self._clips if self._positions is None else self._positions)
+        return len(self._positions)
 
     @overload
     def __getitem__(self, index: int) -> Example: ...
@@ -284,14 +316,19 @@ class TTSDataset(Dataset[Example]):
     def __getitem__(self, index: Sequence[int] | slice) -> list[Example]: ...
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, BatchIndices):
-            return self.__getitems__(index)
+            return self._examples(index)
         if isinstance(index, slice):
-            return list(self.__getitems__(range(len(self))[index]))
+            return list(self._examples(range(len(self))[index]))
         if isinstance(index, Sequence) or np.ndim(index):
-            return list(self.__getitems__(index))
-        return self.__getitems__([operator.index(index)])[0]
+            return list(self._examples(index))
+        return self._examples([operator.index(index)])[0]
 
     def __getitems__(self, indices: Sequence[int]) -> Sequence[Example]:
+        if not isinstance(indices, BatchIndices) and self._steps.train:
+            self._warn_of_shares()
+        return self._examples(indices)
+
+    def _examples(self, indices: Sequence[int]) -> Sequence[Example]:
         products = self._products
         features, waveform = "features" in products, "waveform" in products
         if isinstance(indices, BatchIndices):
@@ -299,32 +336,38 @@ class TTSDataset(Dataset[Example]):
         examples = ExampleList(self._columns(indices, features=features, waveform=waveform))
         if self._is_plain:
             return examples
-        draws, positions = self._draws(indices), self._positions_of(indices)
+        draws, positions = self._draws(indices), AllBut(len(self))[indices]
         return self._steps.apply(
             examples, draws, positions, features=self._features, waveform=self._waveforms
         )
 
     def _receive(self, batch: BatchIndices) -> None:
         if batch.lengths_key is not None and batch.lengths_key != self._checked_key:
-            if batch.lengths_key != digest(self.frames):
+            if batch.lengths_key != self._lengths_key():
                 raise UsageError(
                     "The sampler was made for other clips than this dataset's. Make it with "
                     "dataset.sampler()."
                 )
             self._checked_key = batch.lengths_key
-        if batch.wants_shards and self._clips.mixed is not None and self._clips.mixed.has_shares:
+        if batch.wants_shards:
+            self._warn_of_shares()
+            if is_remote(self._clips):
+                fetch_now(self._clips, self._products, self._positions_of(batch))
+
+    def _warn_of_shares(self) -> None:
+        if self._clips.mixed is not None and self._clips.mixed.has_shares:
             warnings.warn(
-                "A plain BucketSampler gives every clip once, whatever the Mix's shares. Make the "
-                "sampler with dataset.sampler().",
+                "This loader gives every clip once, whatever the Mix's shares. Pass it "
+                "batch_sampler=dataset.sampler(), or for validation give the dataset train=False.",
                 TTSDataWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
-        if batch.wants_shards and is_remote(self._clips):
-            fetch_now(self._clips, self._products, self._positions_of(batch))
 
     def _columns(self, indices: Sequence[int], *, features: bool, waveform: bool) -> ExampleColumns:
         lists = self._clips.rows(self._positions_of(indices), features=features, waveform=waveform)
         lists["speaker_id"] = [self._speaker_ids.get(name) for name in lists.get("speaker", ())]
+        if self._language:
+            lists["language"] = [self._language] * len(indices)
         extras = {n[len(EXTRA) :]: lists.pop(n) for n in list(lists) if n.startswith(EXTRA)}
         return ExampleColumns(lists, extras, self.layouts, self.mel)
 

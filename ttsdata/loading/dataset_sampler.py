@@ -1,28 +1,26 @@
-"""The sampler that knows its dataset: a Mix's shares, a store's shards, and where they are."""
+"""The samplers that know their dataset: a Mix's shares, a store's shards, and where they are."""
 
 import dataclasses
 import functools
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from ttsdata.errors import UsageError
-from ttsdata.hashing import digest, hash_each
+from ttsdata.hashing import digest
 from ttsdata.loading.clips import Clips
 from ttsdata.loading.fetching import check_room, fetching_ahead, is_remote
-from ttsdata.loading.part_planning import PartLengths, PartPlanner
-from ttsdata.loading.parted_clips import PartedClips
+from ttsdata.loading.part_planning import PartLengths, PartPlanner, Source
 from ttsdata.loading.planning import BatchLimits, EpochPlanner, Ints, Window
 from ttsdata.loading.sampler import BucketSampler, positive_or_none
 from ttsdata.loading.windows import ClipSet, Screen, WindowPlanner
-from ttsdata.store.part import main_product
-from ttsdata.store.shards import MOST_CLIPS
 
 if TYPE_CHECKING:
     from ttsdata.loading.dataset import TTSDataset
+    from ttsdata.loading.mixed_clips import MixedClips, Mixing
 
 DEFAULT_WINDOW = 64
 _MOST_BYTES_SHUFFLED_WHOLE = 8 * 10**9
@@ -31,10 +29,15 @@ _MOST_BYTES_SHUFFLED_WHOLE = 8 * 10**9
 Widths = Callable[[Ints, Ints | None], Ints]
 
 
-class DatasetSampler(BucketSampler):
+def sampler_for(dataset: "TTSDataset", **options: Any) -> "DatasetSampler":
+    is_in_parts = dataset._is_large and options.get("shuffle", True)
+    return (_PartsSampler if is_in_parts else _WholeSampler)(dataset, **options)
+
+
+class DatasetSampler(BucketSampler, ABC):
     """Without `shuffle`, it gives every clip once, as validation wants.
 
-    `screen` is for a large store, whose unfit clips are found only as their window comes.
+    `screen` is for a large dataset, whose unfit clips are found only as their window comes.
     """
 
     def __init__(
@@ -52,87 +55,31 @@ class DatasetSampler(BucketSampler):
         is_training = options.get("shuffle", True)
         window = positive_or_none(shuffle_window, "shuffle_window")
         self._window = (window or _default_window(self._clips)) if is_training else None
-        self._large = dataset._clips if is_training and dataset._overview is not dataset else None
-        if self._large is None:
-            frames = self._widths_of(dataset)
-        elif tokens is not None:
-            raise UsageError("tokens= is not for a store of over a million clips.")
-        else:  # only for BucketSampler's checks; a screen takes out what is too long
-            frames = np.unique(np.concatenate([part.widths for part in self._part_lengths()]))
-            frames = np.minimum(frames, (screen and options.get("max_batch_frames")) or frames)
         mixed = self._clips.mixed if is_training else None
-        self._mixing = None if mixed is None else mixed.mixing(dataset._all_positions)
+        self._mixing = None if mixed is None else self._mixing_of(mixed)
         self._fetches = is_training and is_remote(self._clips)
         if self._fetches:
             check_room(self._clips, dataset._products, self._shard_clips, self._window)
-        super().__init__(frames, tokens, **options)
+        super().__init__(self._checked_widths(tokens, options), tokens, **options)
 
-    def _widths_of(self, dataset: "TTSDataset") -> Ints:
-        frames, samples = (dataset.column(name).to_numpy() for name in ("frames", "samples"))
-        return self._widths(frames.astype(np.int64), samples)
+    @abstractmethod
+    def _checked_widths(self, tokens: ArrayLike | None, options: dict[str, Any]) -> Ints:
+        """Those that BucketSampler holds against the budget."""
 
-    def _part_lengths(self) -> list[PartLengths]:
-        assert isinstance(self._large, PartedClips)
-        parts = self._large.histograms()
-        return [part._replace(widths=self._widths(part.widths, None)) for part in parts]
+    @abstractmethod
+    def _mixing_of(self, mixed: "MixedClips") -> "Mixing": ...
 
-    def _shards_of(self, indices: Ints) -> Ints:
-        """A number for each clip's shard, which is the same on every machine."""
-        positions, shards, count = self._dataset._positions_of(indices), np.empty_like(indices), 0
-        for store, number, rows, places in self._clips.stored_rows(positions):
-            part = store._part(number)
-            if store._files.is_in_cache:  # whose shards depend on what else was cached
-                own = np.argsort(np.argsort(hash_each(part.index["id"].take(rows)))) // MOST_CLIPS
-            else:
-                own = part.reader(main_product(store._header.products)).shard_numbers[rows]
-            shards[places] = count + own
-            count += int(own.max(initial=0)) + 1
-        return shards
-
-    @functools.cached_property
-    def _shards(self) -> Ints:
-        return self._shards_of(np.arange(len(self._dataset)))
+    @abstractmethod
+    def _count_shards(self) -> int: ...
 
     @functools.cached_property
     def _shard_clips(self) -> float:
         """How many of the dataset's clips a shard holds, on average."""
-        if isinstance(self._large, PartedClips):
-            count = pc.sum(self._large.store._edition["shards"]).as_py()
-        else:
-            count = len(np.unique(self._shards))
-        return float(len(self._dataset) / max(count, 1))
+        return len(self._dataset) / max(self._count_shards(), 1)
 
     @property
     def _window_clips(self) -> int | None:
         return self._window and max(int(self._window * self._shard_clips), 1)
-
-    def _make_planner(self, limits: BatchLimits) -> EpochPlanner:
-        if self._large is not None:
-            assert self._window_clips is not None
-            return PartPlanner(
-                self._part_lengths(),
-                self._open_parts,
-                self._window_clips,
-                limits,
-                drop_last=self._drop_last,
-                screen=self._screen,
-            )
-        if self._mixing is None and self._window is None:
-            return super()._make_planner(limits)
-        shards = self._shards if self._window else None
-        clips = ClipSet(self._frames, self._tokens, shards, self._window_clips)
-        if self._mixing is not None:
-            sources, draws = self._mixing.sources, self._mixing.draws
-            clips = dataclasses.replace(clips, sources=sources, draws=draws)
-        return WindowPlanner(clips, limits, drop_last=self._drop_last)
-
-    def _open_parts(self, parts: list[int]) -> ClipSet:
-        assert isinstance(self._large, PartedClips)
-        positions = self._large.positions_in(parts)
-        widths = self._widths_of(self._dataset._take(positions))
-        widths = np.minimum(widths, self.max_batch_frames or widths)
-        shards = self._shards_of(positions)
-        return ClipSet(widths, None, shards, self._window_clips, positions=positions)
 
     def _steps_of(self, windows: Iterator[Window]) -> Iterator[tuple[Window, int]]:
         if not self._fetches:
@@ -146,13 +93,98 @@ class DatasetSampler(BucketSampler):
 
     def _plan(self) -> dict[str, Any]:
         plan = super()._plan() | {"shuffle_window": self._window}
-        if isinstance(self._large, PartedClips):
-            plan["corpus"] = digest(self._large.store._header.edition, self._large._left_out)
-        elif self._window:
+        if self._mixing is not None:
+            plan["mix"] = digest(self._mixing.counts, self._mixing.draws)
+        return plan
+
+
+class _WholeSampler(DatasetSampler):
+    """It holds every clip's length."""
+
+    def _checked_widths(self, tokens: ArrayLike | None, options: dict[str, Any]) -> Ints:
+        frames, samples = (self._dataset.column(name).to_numpy() for name in ("frames", "samples"))
+        return self._widths(frames.astype(np.int64), samples)
+
+    def _mixing_of(self, mixed: "MixedClips") -> "Mixing":
+        self._sources = mixed.sources_of(self._dataset._all_positions)
+        return mixed.mixing(self._sources, None, self._dataset.column("samples").to_numpy())
+
+    @functools.cached_property
+    def _shards(self) -> Ints:
+        return self._clips.shard_numbers(self._dataset._all_positions)
+
+    def _count_shards(self) -> int:
+        return len(np.unique(self._shards))
+
+    def _make_planner(self, limits: BatchLimits) -> EpochPlanner:
+        if self._mixing is None and self._window is None:
+            return super()._make_planner(limits)
+        shards = self._shards if self._window else None
+        clips = ClipSet(self._frames, self._tokens, shards, self._window_clips)
+        if self._mixing is not None:
+            clips = dataclasses.replace(clips, sources=self._sources, draws=self._mixing.draws)
+        return WindowPlanner(clips, limits, drop_last=self._drop_last)
+
+    def _plan(self) -> dict[str, Any]:
+        plan = super()._plan()
+        if self._window:
             plan["corpus"] = digest(plan["corpus"], self._shards)
         if self._mixing is not None:
-            plan["mix"] = digest(self._mixing.sources, self._mixing.draws)
+            plan["mix"] = digest(plan["mix"], self._sources)
         return plan
+
+
+class _PartsSampler(DatasetSampler):
+    """It holds a histogram of each part's lengths, and opens a part when its turn comes."""
+
+    def __init__(self, dataset: "TTSDataset", **options: Any) -> None:
+        self._parts = dataset._parts()
+        self._sizes = np.array([part.clips for part in self._parts])
+        self._firsts = self._sizes.cumsum() - self._sizes
+        self._sources = np.zeros_like(self._sizes)
+        super().__init__(dataset, **options)
+
+    def _checked_widths(self, tokens: ArrayLike | None, options: dict[str, Any]) -> Ints:
+        if tokens is not None:
+            raise UsageError("tokens= is not for a store of over a million clips.")
+        frames = np.unique(np.concatenate([part.frames[part.counts > 0] for part in self._parts]))
+        widths = self._widths(frames, None)
+        # A screen takes out what is too long.
+        return np.minimum(widths, (self._screen and options.get("max_batch_frames")) or widths)
+
+    def _mixing_of(self, mixed: "MixedClips") -> "Mixing":
+        self._sources = mixed.sources_of(self._dataset._positions_of(self._firsts))
+        return mixed.mixing(self._sources, self._sizes, np.array([p.samples for p in self._parts]))
+
+    def _count_shards(self) -> int:
+        return sum(part.shards for part in self._parts)
+
+    def _fitted_widths(self, frames: Ints) -> Ints:
+        widths = self._widths(frames.astype(np.int64), None)
+        return np.clip(widths, 1, self.max_batch_frames)
+
+    def _make_planner(self, limits: BatchLimits) -> EpochPlanner:
+        draws = [len(self._dataset)] if self._mixing is None else self._mixing.draws.tolist()
+        parts: list[list[PartLengths]] = [[] for _ in draws]
+        for part, first, source in zip(self._parts, self._firsts, self._sources, strict=True):
+            parts[source].append(PartLengths(self._fitted_widths(part.frames), part.counts, first))
+        assert self._window_clips is not None
+        return PartPlanner(
+            list(map(Source, parts, draws)),
+            self._open_parts,
+            self._window_clips,
+            limits,
+            drop_last=self._drop_last,
+            screen=self._screen,
+        )
+
+    def _open_parts(self, indices: Ints) -> tuple[Ints, Ints]:
+        positions = self._dataset._positions_of(indices)
+        frames = self._clips.take("frames", positions).to_numpy()
+        return self._fitted_widths(frames), self._clips.shard_numbers(positions)
+
+    def _plan(self) -> dict[str, Any]:
+        return super()._plan() | {"corpus": self._dataset._lengths_key()}
 
 
 def _bounded_frames(dataset: "TTSDataset", frames: Ints, samples: Ints | None) -> Ints:

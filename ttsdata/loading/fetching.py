@@ -13,6 +13,7 @@ from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.loading.clips import Clips
 from ttsdata.loading.part_planning import PARTS_AT_ONCE
 from ttsdata.loading.planning import Ints, Window
+from ttsdata.loading.positions import AllBut
 from ttsdata.store.copies import shown_size
 from ttsdata.store.files import SHARDS
 from ttsdata.store.remote import RemoteFiles
@@ -37,7 +38,7 @@ def is_remote(clips: Clips) -> bool:
 
 
 def fetching_ahead(
-    clips: Clips, products: Sequence[str], windows: Iterator[Window], positions: Ints | None
+    clips: Clips, products: Sequence[str], windows: Iterator[Window], positions: Ints | AllBut
 ) -> Iterator[tuple[Window, int]]:
     """Each step of each window, once its shards are here. `positions` are the dataset's."""
 
@@ -45,7 +46,7 @@ def fetching_ahead(
         spans = window.steps.reshape(-1, 2)
         places = np.concatenate([np.arange(0), *itertools.starmap(np.arange, spans.tolist())])
         steps = np.repeat(np.arange(len(spans)) // window.steps.shape[1], np.diff(spans)[:, 0])
-        chosen = window.clips[places] if positions is None else positions[window.clips[places]]
+        chosen = positions[window.clips[places]]
         return window, _needs(clips, products, chosen, steps, _LEAST_USED_SHARE)
 
     threads, planned = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE), map(with_needs, windows)

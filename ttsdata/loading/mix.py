@@ -4,34 +4,27 @@ import dataclasses
 import difflib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.errors import DataError, UsageError, UsageTypeError, printable
-from ttsdata.hashing import digest
-from ttsdata.loading.clips import Clips, JoinedClips, RelabelledClips
 from ttsdata.loading.dataset import TTSDataset
+from ttsdata.loading.mixed_clips import MixedClips
 from ttsdata.loading.opening import (
     for_one_of_several,
     is_read,
     open_clips,
-    prefixed,
     with_settings_of_stores,
 )
 from ttsdata.loading.options import SourceOptions
-from ttsdata.loading.planning import Ints
 from ttsdata.loading.sampler import BucketSampler
 from ttsdata.options import check_type
 
 _NO_NAME = "unknown"  # the source of the clips that have no value in the column of `Mix.by`
-_SOURCES_SHOWN = 20
-_MOST_DRAWS = 200_000_000
 
 
 class Mix:
@@ -130,37 +123,28 @@ class Mix:
             return dataset.sampler(**options)
         dataset = TTSDataset(self) if self._dataset is None else self._dataset
         sampler = dataset.sampler(**options)
-        sampler._lengths_key = digest(dataset.frames)
+        sampler._lengths_key = dataset._lengths_key()
         return sampler
 
     def _open_clips(
         self, options: SourceOptions, cleanings: Mapping[str, Cleaning] | None = None
-    ) -> "MixedClips":
+    ) -> MixedClips:
         """`cleanings` are those of the training sources, for the sources of the same name."""
         if self.column:
             return self._open_by_column(self.column, options)
         options, pieces = with_settings_of_stores(list(self.sources.values()), options), {}
-        ids = []
         for name, source in self.sources.items():
             own = options.with_content(
                 cleaning=(cleanings or {}).get(name, options.content.cleaning)
             )
             try:
-                clips = open_clips(source, for_one_of_several(source, own))
+                pieces[name] = open_clips(source, for_one_of_several(source, own))
             except Exception as error:
                 error.add_note(f"In the source {name!r} of the mix.")
                 raise
-            ids += clips.column("id").chunks
-            speakers = prefixed(name, clips.column("speaker")).fill_null(name)
-            pieces[name] = RelabelledClips(
-                clips, id=prefixed(name, clips.column("id")), speaker=speakers
-            )
-        numbers = np.repeat(np.arange(len(pieces)), list(map(len, pieces.values())))
-        mixed = MixedClips(JoinedClips(pieces), self, list(pieces), numbers, pa.chunked_array(ids))
-        mixed.cleanings = {name: piece.stores[0].cleaning for name, piece in pieces.items()}
-        return mixed
+        return MixedClips.of_sources(pieces, self)
 
-    def _open_by_column(self, column: str, options: SourceOptions) -> "MixedClips":
+    def _open_by_column(self, column: str, options: SourceOptions) -> MixedClips:
         (source,), keep = self.sources.values(), options.keep or []
         if column not in ("speaker", "language") and keep != "all" and not is_read(source):
             names = [name.strip() for name in keep.split(",")] if isinstance(keep, str) else keep
@@ -174,7 +158,7 @@ class Mix:
         names = sorted(values.unique().to_pylist())
         self._check_weights(names)
         numbers = pc.index_in(values, pa.array(names, pa.large_string())).to_numpy()
-        return MixedClips(clips, self, names, numbers.astype(np.int64), clips.column("id"))
+        return MixedClips.by_column(clips, self, names, numbers.astype(np.int64))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_dataset": None}
@@ -183,70 +167,3 @@ class Mix:
         what = f"by {self.column}" if self.column else f"of {', '.join(self.sources)}"
         shares = f"weights {self.weights}" if self.weights else f"temperature {self.temperature:g}"
         return f"<Mix {what}, {shares}>"
-
-
-@dataclass(frozen=True)
-class Mixing:
-    """Each clip's source, and each source's name, hours, share, and clips in an epoch."""
-
-    sources: Ints
-    names: list[str]
-    hours: NDArray[np.float64]
-    shares: NDArray[np.float64]
-    draws: Ints
-
-    def __str__(self) -> str:
-        repeats = self.draws / np.maximum(np.bincount(self.sources, minlength=len(self.names)), 1)
-        shown = np.argsort(-self.hours, kind="stable")
-        names = [printable(self.names[n]) for n in shown[:_SOURCES_SHOWN]]
-        width = max(map(len, ["source", *names]))
-        lines = [f"{'source':<{width}}  {'hours':>9}  {'share':>6}  repeats an epoch"]
-        lines += [
-            f"{name:<{width}}  {self.hours[n]:9.3f}  {self.shares[n]:6.1%}  {repeats[n]:7.2f}"
-            for name, n in zip(names, shown, strict=False)
-        ]
-        if len(rest := shown[_SOURCES_SHOWN:]):
-            lines.append(f"and {len(rest)} more, with up to {repeats[rest].max():.2f} repeats")
-        return "\n".join(lines)
-
-
-class MixedClips(RelabelledClips):
-    """`numbers` counts each clip's source in `names`, and `own_ids` are its ids there."""
-
-    def __init__(
-        self, clips: Clips, mix: Mix, names: list[str], numbers: Ints, own_ids: pa.ChunkedArray
-    ) -> None:
-        super().__init__(clips, source=pa.array(names, pa.large_string()).take(numbers))
-        self.mixed, self.names, self.numbers, self.own_ids = self, names, numbers, own_ids
-        self.is_by_column = bool(mix.column)
-        self.cleanings: dict[str, Cleaning] = {}
-        self._shares = mix.weights, mix.temperature, mix.epoch_hours
-        self.has_shares = self._shares != (None, 1, None)
-
-    def column(self, name: str) -> pa.ChunkedArray:
-        is_kept = name == "source" and name in self.extras
-        return self._clips.column(name) if is_kept else super().column(name)
-
-    def mixing(self, positions: Ints) -> Mixing:
-        """Of these clips alone, which are what the limits and the split have left."""
-        (weights, temperature, epoch_hours), sources = self._shares, self.numbers[positions]
-        samples = self.take("samples", positions).to_numpy()
-        counts = np.bincount(sources, minlength=len(self.names))
-        hours = np.bincount(sources, samples, len(self.names)) / self.mel.sample_rate / 3600
-        if not counts.all() and (weights or not self.is_by_column or not counts.any()):
-            name = self.names[counts.argmin()]
-            raise DataError(f"The source {name!r} of the mix has no clip left to train on.")
-        if weights is None:
-            shares = np.where(counts, (hours / hours.max()) ** temperature, 0)
-        else:
-            shares = np.array([weights[name] for name in self.names], float)
-            shares /= shares.max()
-        shares /= shares.sum()
-        passes = shares * (epoch_hours or hours.sum()) / np.where(counts, hours, 1)
-        if passes @ counts > _MOST_DRAWS:
-            raise UsageError(
-                f"An epoch of this mix would have {passes @ counts:,.0f} clips, and at most "
-                f"{_MOST_DRAWS:,} can be planned. Lower epoch_hours."
-            )
-        draws = np.maximum(np.round(passes * counts), counts > 0).astype(np.int64)
-        return Mixing(sources, self.names, hours, shares, draws)

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from ttsdata.corpus import Corpus, as_corpus
 from ttsdata.errors import TTSDataWarning, UsageError
-from ttsdata.loading.clips import Clips, JoinedClips, RelabelledClips
+from ttsdata.loading.clips import Clips, RelabelledClips
 from ttsdata.loading.given_store import open_store
+from ttsdata.loading.joined_clips import JoinedClips
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.stored_clips import clips_in_cache
 from ttsdata.store.location import files_at

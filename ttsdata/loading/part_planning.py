@@ -1,87 +1,124 @@
-"""Plan an epoch over a large store, a few parts at a time, without opening the others.
+"""Plan an epoch over large stores, a few parts at a time, without opening the others.
 
-Each part is granted a number of steps from the histogram of its lengths. So every epoch is equally
-long, and a resumed run knows which parts to open.
+A clip's load is the share of a batch that it fills, and a part's follows from the histogram of its
+lengths. Each source is an endless run of cycles through its parts. An epoch is cut into stretches
+that each take a fixed load from every source, and so a fixed number of steps. So every epoch is
+equally long, and a resumed run knows which parts to open.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ttsdata.errors import DataError
 from ttsdata.loading.planning import BatchLimits, Ints, Planner, Window
-from ttsdata.loading.windows import ClipSet, Screen, WindowPlanner
+from ttsdata.loading.windows import ClipSet, Screen, WindowPlanner, interleaved
 
 PARTS_AT_ONCE = 4
 _TRIAL_WINDOWS = 4
+_FULL_BATCH = 1 << 20  # in loads, which are whole numbers so that stretches meet exactly
 
 
 class PartLengths(NamedTuple):
-    """`counts[i]` clips need a batch of `widths[i]`, and `clips` of them all are trained on."""
+    """`counts[i]` clips need a batch of `widths[i]`. They are the dataset's from `first` on."""
 
     widths: Ints
     counts: Ints
-    clips: int
+    first: int
+
+    @property
+    def positions(self) -> Ints:
+        return self.first + np.arange(self.counts.sum())
+
+
+class Source(NamedTuple):
+    """An epoch draws about `draws` clips from these parts."""
+
+    parts: Sequence[PartLengths]
+    draws: int
+
+
+# From positions to the widths that the histograms have for them, and the numbers of their shards.
+OpenParts = Callable[[Ints], tuple[Ints, Ints]]
+
+
+class _Run(NamedTuple):
+    """Clips in their order, each with the number of its source's cycle within the epoch."""
+
+    positions: Ints
+    widths: Ints
+    cycles: Ints
 
 
 class PartPlanner:
-    """`open_parts` gives the clips of some parts, with no width beyond the budget."""
+    """No width is beyond the budget. A `screen` takes the unfit clips out of each window."""
 
     def __init__(
         self,
-        parts: Sequence[PartLengths],
-        open_parts: Callable[[list[int]], ClipSet],
+        sources: Sequence[Source],
+        open_parts: OpenParts,
         window_clips: int,
         limits: BatchLimits,
         *,
         drop_last: bool,
         screen: Screen | None,
     ) -> None:
-        self._open_parts, self._limits = open_parts, limits
+        self._limits, self._window_clips = limits, window_clips
         self._drop_last, self._screen = drop_last, screen
-        if drop_last or not limits.max_frames:
+        self._counts_rows = drop_last or not limits.max_frames
+        self._streams = [_Stream(source, open_parts, self._loads) for source in sources]
+        largest = max(int(part.counts.sum()) for source in sources for part in source.parts)
+        self._stretches = max(sum(one.draws for one in sources) // max(largest, window_clips), 1)
+        loads = [
+            sum(len(stream.span(0, number, self._stretches)) for stream in self._streams)
+            for number in range(self._stretches)
+        ]
+        if self._counts_rows:
             rounded = math.floor if drop_last else math.ceil
             rows = (limits.max_rows or 1) * limits.world_size
-            grants = [rounded(part.clips / rows) for part in parts]
+            self._grants = [rounded(load / rows) for load in loads]
         else:
-            rate = self._steps_for_a_batch(parts, window_clips)
-            grants = [
-                min(
-                    math.ceil(rate * self._batches(part.widths) @ part.counts) + 1,
-                    math.ceil(part.clips / limits.world_size),
-                )
-                for part in parts
-            ]
-        self._grants = np.array(grants)
-        self.steps = int(self._grants.sum())
+            rate = self._steps_for_a_load(sources, min(window_clips, largest))
+            least = min(self._loads(part.widths).min() for one in sources for part in one.parts)
+            most = (math.ceil(load / least / limits.world_size) for load in loads)
+            self._grants = list(map(min, (math.ceil(rate * load) + 1 for load in loads), most))
+        self.steps = sum(self._grants)
 
-    def _batches(self, widths: Ints) -> np.typing.NDArray[np.float64]:
-        """The share of a batch that each clip fills."""
+    def _loads(self, widths: Ints) -> Ints:
+        if self._counts_rows:
+            return np.ones_like(widths)
         assert self._limits.max_frames is not None
-        rows = np.maximum(self._limits.max_frames // widths, 1)
-        return np.asarray(1 / np.minimum(rows, self._limits.max_rows or rows))
+        rows = self._limits.max_frames // widths
+        return np.asarray(-(-_FULL_BATCH // np.minimum(rows, self._limits.max_rows or rows)))
 
-    def _steps_for_a_batch(self, parts: Sequence[PartLengths], window_clips: int) -> float:
+    def _steps_for_a_load(self, sources: Sequence[Source], clips: int) -> float:
         """What packing costs, as found in windows of lengths that are drawn from the histograms."""
-        widths = np.concatenate([part.widths for part in parts])
-        counts = np.concatenate([part.counts for part in parts])
-        size = (_TRIAL_WINDOWS, min(window_clips, max(part.clips for part in parts)))
-        trials = np.random.default_rng(0).choice(widths, size, p=counts / counts.sum())
-        trials = np.minimum(trials, self._limits.max_frames or trials)
-        steps = sum(Planner(trial, None, self._limits).steps for trial in trials)
-        return max(steps / float(self._batches(trials).sum()), 1 / self._limits.world_size)
+        random, total = np.random.default_rng(0), sum(source.draws for source in sources)
+        steps = loads = 0
+        for _ in range(_TRIAL_WINDOWS):
+            trial, names = [], []
+            for number, (parts, draws) in enumerate(sources):
+                widths = np.concatenate([part.widths for part in parts])
+                counts = np.concatenate([part.counts for part in parts])
+                size = math.ceil(clips * draws / total)
+                drawn = random.choice(widths, min(size, counts.sum()), p=counts / counts.sum())
+                trial.append(np.resize(drawn, size))  # a small source comes again in one window
+                names.append(np.arange(size) % len(drawn) + number * clips)
+            widths = np.concatenate(trial)
+            steps += Planner(widths, None, self._limits, np.concatenate(names)).steps
+            loads += int(self._loads(widths).sum())
+        return max(steps / loads, 1 / (_FULL_BATCH * self._limits.world_size))
 
     def windows(
         self, seed: int, epoch: int, *, start: int, largest_first: bool
     ) -> Iterator[Window]:
-        order = np.random.default_rng([seed % 2**64, epoch]).permutation(len(self._grants))
-        groups = np.array_split(order, math.ceil(len(order) / PARTS_AT_ONCE))
-        for number, parts in enumerate(groups):
-            steps = int(self._grants[parts].sum())
+        for number, steps in enumerate(self._grants):
             if start < steps:
                 planner = WindowPlanner(
-                    self._open_parts(sorted(parts.tolist())),
+                    self._stretch(seed % 2**64, epoch, number),
                     self._limits,
                     drop_last=self._drop_last,
                     steps=steps,
@@ -91,3 +128,74 @@ class PartPlanner:
                 own_seed = seed + (number << 48)
                 yield from planner.windows(own_seed, epoch, start=start, largest_first=is_first)
             start = max(start - steps, 0)
+
+    def _stretch(self, seed: int, epoch: int, number: int) -> ClipSet:
+        runs = [
+            stream.run([seed, source], epoch, stream.span(epoch, number, self._stretches))
+            for source, stream in enumerate(self._streams)
+        ]
+        positions, widths, cycles = map(np.concatenate, zip(*runs, strict=True))
+        draws = np.array([len(run.positions) for run in runs])
+        if not len(positions):
+            raise DataError("This epoch of the mix is too short to hold a clip. Raise epoch_hours.")
+        clips, firsts, places = np.unique(positions, return_index=True, return_inverse=True)
+        is_mix = len(runs) > 1 or len(clips) < len(positions)
+        return ClipSet(
+            widths[firsts],
+            window_clips=self._window_clips,
+            sources=np.repeat(np.arange(len(runs)), draws)[firsts] if is_mix else None,
+            draws=draws if is_mix else None,
+            positions=clips,
+            order=interleaved(np.split(places, np.cumsum(draws)[:-1])),
+            earlier=cycles[firsts],
+        )
+
+
+class _Stream:
+    """A source's cycles in a row, measured in loads. Each goes through a few parts at a time."""
+
+    def __init__(
+        self, source: Source, open_parts: OpenParts, loads: Callable[[Ints], Ints]
+    ) -> None:
+        self._parts, self._open_parts, self._loads = source.parts, open_parts, loads
+        self._part_loads = np.array([loads(part.widths) @ part.counts for part in source.parts])
+        self._cycle_load = int(self._part_loads.sum())
+        clips = sum(int(part.counts.sum()) for part in source.parts)
+        self._epoch_load = self._cycle_load * int(source.draws) // clips
+        self._opened: dict[tuple[int, ...], tuple[Ints, Ints, Ints]] = {}
+
+    def span(self, epoch: int, stretch: int, stretches: int) -> range:
+        borders = (self._epoch_load * n // stretches for n in (stretch, stretch + 1))
+        return range(*(epoch * self._epoch_load + border for border in borders))
+
+    def run(self, seed: list[int], epoch: int, span: range) -> _Run:
+        """The clips that begin within the span."""
+        nothing, first_cycle = np.arange(0), epoch * self._epoch_load // self._cycle_load
+        runs = [_Run(nothing, nothing, nothing)]
+        for cycle in range(span.start // self._cycle_load, -(-span.stop // self._cycle_load)):
+            order = np.random.default_rng([*seed, cycle]).permutation(len(self._parts))
+            groups = np.array_split(order, math.ceil(len(order) / PARTS_AT_ONCE))
+            loads = (int(self._part_loads[group].sum()) for group in groups)
+            borders = itertools.pairwise(
+                itertools.accumulate(loads, initial=cycle * self._cycle_load)
+            )
+            for number, (first, end) in enumerate(borders):
+                if first < span.stop and span.start < end:
+                    random = np.random.default_rng([*seed, cycle, number + 1])
+                    positions, widths = self._shuffled(tuple(sorted(groups[number])), random)
+                    own = self._loads(widths)
+                    ends = max(span.start, first) - first, min(span.stop, end) - first
+                    taken = slice(*(own.cumsum() - own).searchsorted(ends))
+                    cycles = np.full(len(widths[taken]), cycle - first_cycle)
+                    runs.append(_Run(positions[taken], widths[taken], cycles))
+        return _Run(*map(np.concatenate, zip(*runs, strict=True)))
+
+    def _shuffled(self, parts: tuple[int, ...], random: np.random.Generator) -> tuple[Ints, Ints]:
+        """The positions and widths of some parts' clips, shard after shard."""
+        if parts not in self._opened:
+            positions = np.concatenate([self._parts[part].positions for part in parts])
+            self._opened = {parts: (positions, *self._open_parts(positions))}
+        positions, widths, shards = self._opened[parts]
+        places = random.permutation(int(shards.max()) + 1)
+        order = np.argsort(places[shards] + random.random(len(shards)))
+        return positions[order], widths[order]

@@ -14,9 +14,10 @@ import torch
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Corpus, Problem
 from ttsdata.errors import TTSDataWarning, UsageError
-from ttsdata.loading.clips import EXTRA, Clips, Lists, StoredRows, Strings
+from ttsdata.loading.clips import EXTRA, Clips, Lists, StoredRows
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.recordings import Recordings
+from ttsdata.loading.strings import Strings
 from ttsdata.store.arrays import Ints
 from ttsdata.store.cache import cached_store
 from ttsdata.store.files import DamageError

@@ -33,6 +33,8 @@ class ClipSet:
         shards, window_clips: each clip's shard, and how many clips are shuffled together.
         sources, draws: each clip's source, and how many clips of each source an epoch has.
         positions: the clips' in their dataset. None counts from 0.
+        order, earlier: where these clips are one stretch of a longer epoch, their sequence, and
+            how often each has come before it.
     """
 
     widths: Ints
@@ -42,6 +44,8 @@ class ClipSet:
     sources: Ints | None = None
     draws: Ints | None = None
     positions: Ints | None = None
+    order: Ints | None = None
+    earlier: Ints | None = None
 
     @functools.cached_property
     def members(self) -> list[Ints]:
@@ -52,6 +56,8 @@ class ClipSet:
 
     def sequence(self, seed: int, epoch: int) -> Ints:
         """The epoch's clips, with every source spread evenly over it."""
+        if self.order is not None:
+            return self.order
 
         @functools.cache
         def shard_keys(cycle: int) -> NDArray[np.float64]:
@@ -76,10 +82,15 @@ class ClipSet:
                 cycles = range(first, first - (skipped + count) // -len(own))
                 run = np.concatenate([cycle_of(source, cycle) for cycle in cycles])
                 runs.append(run[skipped : skipped + count])
-        if len(runs) < 2:
-            return runs[0] if runs else np.arange(0)
-        progress = np.concatenate([(np.arange(len(run)) + 0.5) / len(run) for run in runs])
-        return np.concatenate(runs)[np.argsort(progress, kind="stable")]
+        return interleaved(runs)
+
+
+def interleaved(runs: list[Ints]) -> Ints:
+    """Each run in its own order, spread evenly among the others."""
+    if len(runs) < 2:
+        return runs[0] if runs else np.arange(0)
+    progress = np.concatenate([(np.arange(len(run)) + 0.5) / max(len(run), 1) for run in runs])
+    return np.concatenate(runs)[np.argsort(progress, kind="stable")]
 
 
 class WindowPlanner:
@@ -191,6 +202,8 @@ class WindowPlanner:
         clips, seed = self._clips, seed % 2**64
         sequence = np.resize(clips.sequence(seed, epoch), self._length)
         repeats, done = _earlier_copies(sequence), 0
+        if clips.earlier is not None:
+            repeats += clips.earlier[sequence]
         for number, (span, planner, steps) in enumerate(self._allot(sequence)):
             done += steps
             if done <= start:

@@ -11,7 +11,6 @@ from ttsdata.errors import DataError
 from ttsdata.hashing import hash_each
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.part_planning import PARTS_AT_ONCE
-from ttsdata.loading.parted_clips import PartedClips
 from ttsdata.loading.planning import Ints
 
 
@@ -23,11 +22,13 @@ class OtherClips:
     """
 
     def __init__(self, dataset: TTSDataset) -> None:
-        self._dataset, clips = dataset, dataset._clips
+        self._dataset = dataset
         self._indexes: dict[int, _SpeakerIndex] = {}
-        if isinstance(clips, PartedClips) and dataset._overview is not dataset:
-            self._starts = clips._starts
-            self.most_frames = max(int(part.widths.max(initial=0)) for part in clips.histograms())
+        self._most_indexes = 2 * PARTS_AT_ONCE * len(dataset._clips.stores)
+        if dataset._is_large:
+            parts = dataset._parts()
+            self._starts = np.cumsum([0, *(part.clips for part in parts)])
+            self.most_frames = max(int(part.frames[part.counts > 0].max()) for part in parts)
         else:
             self._starts = np.array([0, len(dataset)])
             self.most_frames = int(dataset.frames.max(initial=0))
@@ -45,7 +46,7 @@ class OtherClips:
 
     def _index(self, part: int) -> "_SpeakerIndex":
         if part not in self._indexes:
-            if len(self._indexes) == 2 * PARTS_AT_ONCE:
+            if len(self._indexes) == self._most_indexes:
                 del self._indexes[next(iter(self._indexes))]
             self._indexes[part] = _SpeakerIndex(self._dataset, *self._starts[part : part + 2])
         self._indexes[part] = self._indexes.pop(part)

@@ -24,7 +24,7 @@ from ttsdata.hashing import digest
 from ttsdata.loading.batch import TTSBatch
 from ttsdata.loading.collators import Collator
 from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.dataset_sampler import DatasetSampler
+from ttsdata.loading.dataset_sampler import DatasetSampler, sampler_for
 from ttsdata.loading.fetching import is_remote
 from ttsdata.loading.mix import Mix
 from ttsdata.loading.modules.handover import handed_over
@@ -300,7 +300,7 @@ class DataModule(LightningDataModule, ABC):
         dataset, overfits = split.dataset, getattr(trainer, "overfit_batches", 0) > 0
         rank, size = (0, 1) if overfits else self._ranks()
         screen = functools.partial(self._splits.screen, dataset, self._limits(), quiet=rank > 0)
-        return DatasetSampler(
+        return sampler_for(
             dataset,
             tokens=None if split.is_large else split.tokens,
             widths=functools.partial(self._widths, dataset),

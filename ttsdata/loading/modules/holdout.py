@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ttsdata.errors import DataError, TTSDataWarning, UsageError, printable
 from ttsdata.hashing import hash_each
+from ttsdata.loading.clips import Clips
 from ttsdata.loading.dataset import TTSDataset
 
 _FEW_SOURCES = 10
@@ -23,21 +24,30 @@ def check_val_size(size: float) -> None:
         )
 
 
-def held_out(dataset: TTSDataset, size: float, *, ranks: int) -> NDArray[np.bool_]:
-    """Each source of a Mix gives the clips that it would give alone."""
+def held_out(dataset: TTSDataset, whole: Clips, size: float, *, ranks: int) -> NDArray[np.bool_]:
+    """`dataset` is from the overview of `whole`. Each source gives what it would give alone."""
+    ids = dataset.column("id")
     if (mixed := dataset._clips.mixed) is None:
-        return _lowest(dataset.column("id"), size, ranks=ranks)
-    positions = dataset._all_positions
-    numbers, ids = mixed.numbers[positions], mixed.own_ids.take(positions)
+        return _lowest(ids, _size_in_overview(size, whole, ranks), ranks=ranks)
+    assert whole.mixed is not None
+    numbers = mixed.sources_of(dataset._all_positions)
     order, chosen = np.argsort(numbers, kind="stable"), np.zeros(len(dataset), bool)
     members = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
     if mixed.is_by_column:  # a speaker may have very few clips
         members = [rows for rows in members if len(rows) > 1]
     for rows in members:
-        own_size = min(size, len(rows) // 2) if mixed.is_by_column else size
-        name = f" of {mixed.names[numbers[rows[0]]]!r}"
-        chosen[rows] = _lowest(ids.take(rows), own_size, ranks=-(-ranks // len(members)), name=name)
-    if len(members) > _FEW_SOURCES and chosen.mean() > max(2 * size if size < 1 else 0, 0.1):
+        source, own_ranks = numbers[rows[0]], -(-ranks // len(members))
+        if mixed.is_by_column:
+            own_size = min(size, len(rows) // 2)
+        else:
+            own_size = _size_in_overview(size, whole.mixed.pieces[source], own_ranks)
+        own_ids, name = mixed.own_ids(source, ids.take(rows)), f" of {mixed.names[source]!r}"
+        chosen[rows] = _lowest(own_ids, own_size, ranks=own_ranks, name=name)
+    if (
+        len(members) > _FEW_SOURCES
+        and not whole.is_large
+        and chosen.mean() > max(2 * size if size < 1 else 0, 0.1)
+    ):
         warnings.warn(
             f"Each of {len(members):,} sources of the mix gives its own validation clips, so "
             f"{chosen.sum():,} of the {len(chosen):,} clips are not trained on. For fewer, pass "
@@ -48,14 +58,17 @@ def held_out(dataset: TTSDataset, size: float, *, ranks: int) -> NDArray[np.bool
     return chosen if members else _lowest(ids, size, ranks=ranks)
 
 
-def size_in_sample(size: float, clips: int, sample: int) -> int:
+def _size_in_overview(size: float, whole: Clips, ranks: int) -> float:
     """A large store's validation clips come from its sample, and are at most half of that."""
+    if not whole.is_large:
+        return size
+    clips, sample = len(whole), len(whole.overview)
     if size > sample // 2:
         raise UsageError(
             f"val_size is at most {sample // 2} for a store of {clips:,} clips. Pass val_data= "
             f"for more."
         )
-    return int(size) if size >= 1 else min(max(round(size * clips), 1), sample // 2)
+    return max(int(size) if size >= 1 else min(round(size * clips), sample // 2), ranks)
 
 
 def _lowest(ids: pa.ChunkedArray, size: float, *, ranks: int, name: str = "") -> NDArray[np.bool_]:

@@ -34,7 +34,7 @@ class Split:
 
     @property
     def is_large(self) -> bool:
-        return len(self.tokens) < len(self.dataset)
+        return self.dataset._is_large
 
     def where(self, chosen: NDArray[np.bool_]) -> Self:
         return self if chosen.all() else type(self)(self.dataset._take(chosen), self.tokens[chosen])

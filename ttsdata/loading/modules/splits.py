@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from ttsdata.corpus import Problem
 from ttsdata.errors import TTSDataWarning
-from ttsdata.loading.clips import Clips, check_vectors
+from ttsdata.loading.clips import Clips
 from ttsdata.loading.dataset import TTSDataset, sort_speakers
+from ttsdata.loading.joined_clips import check_vectors
 from ttsdata.loading.mix import Mix
-from ttsdata.loading.modules.holdout import check_val_size, held_out, size_in_sample, warn_of_leaks
+from ttsdata.loading.modules.holdout import check_val_size, held_out, warn_of_leaks
 from ttsdata.loading.modules.limits import Limits, Split
 from ttsdata.loading.opening import for_one_of_several, open_clips
 from ttsdata.loading.options import SourceOptions
-from ttsdata.loading.parted_clips import PartedClips
 from ttsdata.loading.planning import Ints
 from ttsdata.loading.transforming import Transforms
 from ttsdata.options import OptionGroup
@@ -115,7 +115,7 @@ class Splits:
         return opened
 
     def _usable(self, limits: Limits) -> dict[str, Split]:
-        """Of a large store's training clips, only the sample."""
+        """Of large training clips, only the overview."""
         examples, whole, self._unfit = self.examples, {}, {}
         for name, clips in self.opened.items():
             dataset = self._dataset_of(clips.overview if name == "train" else clips)
@@ -135,6 +135,7 @@ class Splits:
         dataset.number_speakers(
             sort_speakers(n for one in self.opened.values() for n in one.speakers)
         )
+        dataset._language = self._options.content.language
         return dataset
 
     def _count(self, skipped: list[Problem], new: list[Problem], split: Split) -> None:
@@ -150,26 +151,20 @@ class Splits:
         if not quiet:
             report([one for one in unfit if one not in self._unfit], [], kept=len(split.dataset))
         self._unfit |= dict.fromkeys(unfit)
-        return np.isin(positions, split.dataset._all_positions), split.tokens
+        return np.isin(dataset._positions_of(positions), split.dataset._all_positions), split.tokens
 
     def _split(self, ranks: int) -> dict[str, Split]:
         splits, clips, size = dict(self._whole), self.opened["train"], self._val_size
-        if size and isinstance(clips, PartedClips):
-            size = max(size_in_sample(size, len(clips), len(clips.overview)), ranks)
         if size:
             whole = splits["train"]
-            chosen = held_out(whole.dataset, size, ranks=ranks)
+            chosen = held_out(whole.dataset, clips, size, ranks=ranks)
             splits.update(train=whole.where(~chosen), validation=whole.where(chosen))
         for name, split in splits.items():
             if name != "train":
                 warn_of_leaks(splits["train"].dataset, split.dataset, name)
-        if isinstance(clips, PartedClips):
-            sampled, kept = (
-                clips.overview.column("position"),
-                splits["train"].dataset.column("position"),
-            )
-            rest = clips.without(np.setdiff1d(sampled.to_numpy(), kept.to_numpy()))
-            splits["train"] = Split(self._dataset_of(rest), np.arange(0))
+        if clips.is_large:
+            left_out = np.delete(clips.overview_positions, splits["train"].dataset._all_positions)
+            splits["train"] = Split(self._dataset_of(clips)._without(left_out), np.arange(0))
         return splits
 
     def _transformed(self, splits: dict[str, Split], limits: Limits) -> dict[str, Split]:
