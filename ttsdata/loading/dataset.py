@@ -222,8 +222,8 @@ class TTSDataset(Dataset[Example]):
 
     def _positions_of(self, indices: ArrayLike) -> Ints:
         given = np.asarray(indices)
-        is_drawn = isinstance(indices, BatchIndices) and indices and self._has_all
-        if is_drawn and min(indices) >= 0 and max(indices) < len(self):  # type: ignore[arg-type, operator]
+        drawn = indices if isinstance(indices, BatchIndices) and self._has_all else None
+        if drawn and min(drawn) >= 0 and max(drawn) < len(self):
             return given
         return np.asarray(self._positions[given if given.size else given.astype(np.int64)])
 

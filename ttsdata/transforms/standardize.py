@@ -15,7 +15,6 @@ from ttsdata.extract.basic import subclass_key
 from ttsdata.hashing import hash_each
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.example import Example
-from ttsdata.loading.parted_clips import PartedClips
 from ttsdata.options import check_type
 from ttsdata.transforms.reference import Reference
 from ttsdata.transforms.steps import check_list, earlier, positive
@@ -110,7 +109,7 @@ class Standardize:
                 "and pass the same object here, or give it statistics=."
             )
         if self.mean is None:
-            self.mean, self.std = self._measure(_own_sample(dataset))
+            self.mean, self.std = self._measure(dataset._overview)
 
     def _check_source(self, dataset: TTSDataset) -> None:
         if self.of != "features" and self.of not in dataset.layouts:
@@ -178,14 +177,6 @@ class Standardize:
 
     def __repr__(self) -> str:
         return f"Standardize({self.of!r})"
-
-
-def _own_sample(dataset: TTSDataset) -> TTSDataset:
-    """A large store's sample also holds the clips that were taken out for validation."""
-    sample, clips = dataset._overview, dataset._clips
-    if sample is dataset or not isinstance(clips, PartedClips):
-        return sample
-    return sample._take(~np.isin(sample.column("position").to_numpy(), clips._left_out))
 
 
 def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
