@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.optim.lr_scheduler import LambdaLR
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import BatchSampler, RandomSampler
 
 from benchmarks.measure import Bench, Row, cores
@@ -19,8 +21,10 @@ from ttsdata.recipes.models import new_model
 from ttsdata.recipes.seeding import seeded
 
 OURS = "ttsdata"
-CLIPS, BATCH_SIZE, ACCUMULATED = 256, 8, 3
-STEPS, WARMUP_STEPS, TURN_STEPS, LEARNING_RATE = 800, 50, 25, 6e-3
+CLIPS, BATCH_SIZE = 768, 8
+STEPS, WARMUP_STEPS, TURN_STEPS, LEARNING_RATE = 1500, 50, 100, 2e-3
+# Validation scores a moving average of the weights. The last step's noise would hide the rest.
+AVERAGE_DECAY = 0.97
 SPEC = BatchSpec(reduction_factor=4)
 MODEL = {
     "hidden_size": 48,
@@ -36,6 +40,9 @@ MODEL = {
     "hidden_dropout": 0.0,
     "attention_dropout": 0.0,
     "activation_dropout": 0.0,
+    # With weaker guidance, the loss lingers on plateaus for as long as the seed happens to decide.
+    "guided_attention_loss_sigma": 0.25,
+    "guided_attention_loss_scale": 20.0,
 }
 CPU = torch.device("cpu")
 collate = TTSCollator(spec=SPEC)
@@ -49,7 +56,7 @@ class Point(NamedTuple):
 
 
 Curve = list[Point]
-Steps = Iterator[list[list[int]]]  # the batches whose gradients each step adds up
+Steps = Iterator[list[int]]
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -66,11 +73,7 @@ def run(bench: Bench) -> Iterator[Row]:
 
 def race(dataset: TTSDataset, held: list[Any], seed: int) -> dict[str, Curve]:
     """The runs start from the same weights, and take turns because the machine's speed drifts."""
-    plans = {
-        OURS: packed_steps(dataset, seed),
-        f"ttsdata, {ACCUMULATED} smaller batches a step": packed_steps(dataset, seed, ACCUMULATED),
-        "random batches": random_steps(dataset, seed),
-    }
+    plans = {OURS: packed_steps(dataset, seed), "random batches": random_steps(dataset, seed)}
     curves: dict[str, Curve] = {name: [] for name in plans}
     runs = [train(dataset, steps, seed) for steps in plans.values()]
     for turn, states in enumerate(zip(*runs, strict=True), 1):
@@ -80,34 +83,35 @@ def race(dataset: TTSDataset, held: list[Any], seed: int) -> dict[str, Curve]:
 
 
 def summary(races: list[dict[str, Curve]]) -> Iterator[Row]:
-    """Means over the seeds, and each seed's end, where four validations are averaged."""
+    """Means over the seeds. Runs are paired, so each difference is taken within a seed."""
 
-    def row(work: str, unit: str, values: list[list[float]]) -> Row:
-        return Row(work, unit, dict(zip(races[0], np.mean(values, axis=0).tolist(), strict=True)))
+    def row(work: str, unit: str, pairs: list[list[float]]) -> Row:
+        return Row(work, unit, dict(zip(races[0], np.mean(pairs, axis=0).tolist(), strict=True)))
 
-    def losses(curves: dict[str, Curve], axis: str, first: int, last: int) -> list[float]:
-        """Of each run, at the steps or the seconds that ours had reached at these steps."""
-        places = [getattr(point, axis) for point in curves[OURS] if first <= point.step <= last]
+    def losses(curves: dict[str, Curve], axis: str, step: int) -> list[float]:
+        """Of each run, at the steps or the seconds that ours had reached at this step."""
+        place = getattr(curves[OURS][step // TURN_STEPS - 1], axis)
         known = [([getattr(p, axis) for p in c], [p.loss for p in c]) for c in curves.values()]
-        return [float(np.interp(places, *curve).mean()) for curve in known]
+        return [float(np.interp(place, *curve)) for curve in known]
 
     ends = [[curve[-1] for curve in curves.values()] for curves in races]
     yield row("padding", "% of the frames", [[100 * p.padding for p in end] for end in ends])
     yield row(f"{STEPS} steps", "CPU seconds", [[p.seconds for p in end] for end in ends])
-    first = STEPS - 3 * TURN_STEPS
     for axis, words in (("step", "after"), ("seconds", "in the time of our")):
-        for step in range(STEPS // 4, STEPS, STEPS // 4):
-            yield row(f"{words} {step} steps", "loss", [losses(r, axis, step, step) for r in races])
-        work = f"{words} {first} to {STEPS} steps"
-        values = [losses(curves, axis, first, STEPS) for curves in races]
-        yield row(work, "loss", values)
-        for seed, value in enumerate(values):
-            yield row(f"{work}, seed {seed}", "loss", [value])
+        for step in range(STEPS // 5, STEPS + 1, STEPS // 5):
+            pairs = [losses(curves, axis, step) for curves in races]
+            leads, means = np.diff(pairs)[:, 0], row(f"{words} {step} steps", "loss", pairs)
+            means.values["our lead"] = float(leads.mean())
+            if len(leads) > 1:
+                means.values["its standard error"] = statistics.stdev(leads) / len(leads) ** 0.5
+            means.values["seeds in which ours leads"] = int((leads > 0).sum())
+            yield means
 
 
 def opened(corpus: Path) -> tuple[TTSDataset, list[Any]]:
-    """The clips to train on, and an eighth held out, each as a batch of its own."""
-    data = TTSDataModule(corpus, val_size=len(read_corpus(corpus)) // 8, spec=SPEC, num_workers=0)
+    """The clips to train on, and a sixteenth held out, each as a batch of its own."""
+    held = max(len(read_corpus(corpus)) // 16, 1)
+    data = TTSDataModule(corpus, val_size=held, spec=SPEC, num_workers=0)
     assert data.val_dataset is not None
     return data.train_dataset, [collate([example]) for example in data.val_dataset[:]]
 
@@ -115,10 +119,10 @@ def opened(corpus: Path) -> tuple[TTSDataset, list[Any]]:
 def random_steps(dataset: TTSDataset, seed: int) -> Steps:
     order = RandomSampler(dataset, generator=torch.Generator().manual_seed(seed))
     while True:
-        yield from ([batch] for batch in BatchSampler(order, BATCH_SIZE, drop_last=False))
+        yield from BatchSampler(order, BATCH_SIZE, drop_last=False)
 
 
-def packed_steps(dataset: TTSDataset, seed: int, batches: int = 1) -> Steps:
+def packed_steps(dataset: TTSDataset, seed: int) -> Steps:
     """With the least budget that gives an epoch as many steps as random batches do."""
     frames = SPEC.padded_frames(dataset.frames)
     tokens = collate(dataset[:]).text_lengths.numpy()
@@ -127,39 +131,39 @@ def packed_steps(dataset: TTSDataset, seed: int, batches: int = 1) -> Steps:
         return BucketSampler(frames, tokens, max_batch_frames=budget, seed=seed)
 
     budgets, steps = itertools.count(int(frames.max()), 8), -(-len(dataset) // BATCH_SIZE)
-    sampler = next(s for s in map(sampler_of, budgets) if len(s) <= steps * batches)
+    sampler = next(s for s in map(sampler_of, budgets) if len(s) <= steps)
     for epoch in itertools.count():
         sampler.set_epoch(epoch)
-        drawn = list(sampler)
-        yield from (drawn[first : first + batches] for first in range(0, len(drawn), batches))
+        yield from sampler
 
 
 def train(dataset: TTSDataset, steps: Steps, seed: int) -> Iterator[tuple[Any, float, float]]:
-    """After each turn: the model, its CPU seconds so far, and the share of padding so far.
+    """After each turn: the averaged model, its CPU seconds so far, and the share of padding so far.
 
     The rate does not depend on where training ends, so runs can be compared at any moment.
     """
     torch.manual_seed(seed)
     model = new_model("SpeechT5ForTextToSpeech", MODEL, collate.tokenizer, SPEC)
     optimizer = torch.optim.Adam(model.parameters(), LEARNING_RATE, (0.9, 0.98), fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / WARMUP_STEPS, (WARMUP_STEPS / (step + 1)) ** 0.5)
+    schedule = LambdaLR(optimizer, lambda step: min((step + 1) / WARMUP_STEPS, 1))
+    average = AveragedModel(
+        model, multi_avg_fn=get_ema_multi_avg_fn(AVERAGE_DECAY), use_buffers=True
     )
     seconds = audio = padded = 0.0
     for turn in range(STEPS // TURN_STEPS):
         planned = list(itertools.islice(steps, TURN_STEPS))
         start = time.process_time()
         with seeded(f"{seed} {turn}", CPU):
-            for step in planned:
-                for batch in (collate(dataset[indices]) for indices in step):
-                    (model.train()(**batch).loss / len(step)).backward()
-                    audio, padded = audio + batch.seconds, padded + batch.padded_seconds
+            for batch in (collate(dataset[indices]) for indices in planned):
+                model.train()(**batch).loss.backward()
+                audio, padded = audio + batch.seconds, padded + batch.padded_seconds
                 torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
                 optimizer.step()
                 optimizer.zero_grad()
                 schedule.step()
+                average.update_parameters(model)
         seconds += time.process_time() - start
-        yield model, seconds, 1 - audio / padded
+        yield average.module, seconds, 1 - audio / padded
 
 
 @torch.no_grad()
