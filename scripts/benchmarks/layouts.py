@@ -1,25 +1,27 @@
-"""Reading one large corpus in each layout. The audio is empty, so opening any would fail."""
+"""Reading one large corpus in each layout."""
 
 import csv
 import gzip
 import io
-import itertools
 import json
 import shutil
 import statistics
 import tarfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import soundfile
 
 from benchmarks.measure import Bench, Row, seconds_of
 from ttsdata import read_corpus
 
 CLIPS = 50_000
+_SECONDS = 0.064
 _CLIPS_A_CHAPTER, _CLIPS_A_SPEAKER, _CLIPS_A_SHARD = 50, 500, 5000
 
 
@@ -28,6 +30,7 @@ class Entry(NamedTuple):
     speaker: str
     chapter: str
     text: str
+    audio: bytes
 
 
 Entries = Sequence[Entry]
@@ -47,17 +50,41 @@ def run(bench: Bench) -> Iterator[Row]:
 def entries(count: int, texts: Sequence[str]) -> Entries:
     texts = [" ".join(text.replace("|", " ").split()) for text in texts]
     places = ((n, n // _CLIPS_A_SPEAKER, n // _CLIPS_A_CHAPTER) for n in range(count))
-    return [Entry(f"{s}_{c}_{n:06}", str(s), str(c), texts[n % len(texts)]) for n, s, c in places]
+    return [
+        Entry(f"{s}_{c}_{n:06}", str(s), str(c), texts[n % len(texts)], _wav(_SECONDS, n))
+        for n, s, c in places
+    ]
 
 
-def _put(path: Path, lines: Iterable[str] = ()) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+def _wav(seconds: float, number: int) -> bytes:
+    """A tone that ends in this number, so that no two are the same recording."""
+    return _tone(seconds)[:-4] + number.to_bytes(4)
 
 
-def _wavs(folder: Path, clips: Entries) -> None:
-    for clip in clips:
-        _put(folder / f"{clip.id}.wav")
+@cache
+def _tone(seconds: float) -> bytes:
+    file = io.BytesIO()
+    soundfile.write(file, np.sin(np.arange(round(seconds * 16_000))) / 2, 16_000, format="WAV")
+    return file.getvalue()
+
+
+def _put(path: Path, lines: Iterable[str]) -> None:
+    _files(path.parent, [(path.name, "".join(f"{line}\n" for line in lines).encode())])
+
+
+def _files(folder: Path, contents: Iterable[tuple[str, bytes]]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in contents:
+        with open(f"{folder}/{name}", "wb", buffering=0) as file:
+            file.write(content)
+
+
+def _wavs(folder: Path, clips: Entries, ending: str = ".wav") -> None:
+    _files(folder, ((c.id + ending, c.audio) for c in clips))
+
+
+def _texts(folder: Path, clips: Entries, ending: str = ".txt") -> None:
+    _files(folder, ((c.id + ending, f"{c.text}\n".encode()) for c in clips))
 
 
 def _groups(clips: Entries, size: int) -> Iterator[Entries]:
@@ -76,7 +103,9 @@ def _filelist(root: Path, clips: Entries) -> None:
 
 def _jsonl(root: Path, clips: Entries) -> None:
     _wavs(root / "wavs", clips)
-    rows = ({"audio_filepath": f"wavs/{c.id}.wav", "text": c.text, "duration": 5.0} for c in clips)
+    rows = (
+        {"audio_filepath": f"wavs/{c.id}.wav", "text": c.text, "duration": _SECONDS} for c in clips
+    )
     _put(root / "manifest.jsonl", map(json.dumps, rows))
 
 
@@ -91,7 +120,7 @@ def _commonvoice(root: Path, clips: Entries) -> None:
     _wavs(root / "clips", clips)
     rows = (f"{c.speaker}\t{c.id}.wav\t{c.text}\ten" for c in clips)
     _put(root / "validated.tsv", ["client_id\tpath\tsentence\tlocale", *rows])
-    _put(root / "clip_durations.tsv", (f"{c.id}.wav\t5000" for c in clips))
+    _put(root / "clip_durations.tsv", (f"{c.id}.wav\t{1000 * _SECONDS:.0f}" for c in clips))
 
 
 def _kaldi(root: Path, clips: Entries) -> None:
@@ -105,30 +134,34 @@ def _lhotse(root: Path, clips: Entries) -> None:
     _wavs(root / "wavs", clips)
     with gzip.open(root / "cuts.jsonl.gz", "wt", encoding="utf-8") as file:
         for c in clips:
-            span = {"id": c.id, "start": 0, "duration": 5.0, "channel": 0}
+            span = {"id": c.id, "start": 0, "duration": _SECONDS, "channel": 0}
             said = {"recording_id": c.id, "text": c.text, "speaker": c.speaker}
             source = {"type": "file", "channels": [0], "source": f"{root}/wavs/{c.id}.wav"}
-            recording = {"id": c.id, "sources": [source], "sampling_rate": 16_000, "duration": 5.0}
+            recording = {
+                "id": c.id,
+                "sources": [source],
+                "sampling_rate": 16_000,
+                "duration": _SECONDS,
+            }
             cut = {**span, "supervisions": [span | said], "recording": recording}
             print(json.dumps(cut | {"type": "MonoCut"}), file=file)
 
 
 def _libritts(root: Path, clips: Entries) -> None:
     for chapter in _groups(clips, _CLIPS_A_CHAPTER):
-        _, speaker, name, _ = chapter[0]
+        speaker, name = chapter[0].speaker, chapter[0].chapter
         _wavs(folder := root / speaker / name, chapter)
         rows = (f"{c.id}\t{c.text}\t{c.text}" for c in chapter)
         _put(folder / f"{speaker}_{name}.trans.tsv", rows)
-        for c, kind in itertools.product(chapter, ("normalized", "original")):
-            _put(folder / f"{c.id}.{kind}.txt", [c.text])
+        _texts(folder, chapter, ".normalized.txt")
+        _texts(folder, chapter, ".original.txt")
 
 
 def _librispeech(root: Path, clips: Entries) -> None:
     clips = [c._replace(id=c.id.replace("_", "-")) for c in clips]
     for chapter in _groups(clips, _CLIPS_A_CHAPTER):
-        _, speaker, name, _ = chapter[0]
-        for c in chapter:
-            _put(root / speaker / name / f"{c.id}.flac")
+        speaker, name = chapter[0].speaker, chapter[0].chapter
+        _wavs(root / speaker / name, chapter, ".flac")
         rows = (f"{c.id} {c.text}" for c in chapter)
         _put(root / speaker / name / f"{speaker}-{name}.trans.txt", rows)
 
@@ -141,16 +174,28 @@ def _arctic(root: Path, clips: Entries) -> None:
 
 
 def _vctk(root: Path, clips: Entries) -> None:
-    for c in clips:
-        _put(root / "txt" / c.speaker / f"{c.id}.txt", [c.text])
-        for microphone in (1, 2):
-            _put(root / "wav48_silence_trimmed" / c.speaker / f"{c.id}_mic{microphone}.flac")
+    for said in _groups(clips, _CLIPS_A_SPEAKER):
+        _texts(root / "txt" / said[0].speaker, said)
+        for ending in ("_mic1.flac", "_mic2.flac"):
+            _wavs(root / "wav48_silence_trimmed" / said[0].speaker, said, ending)
 
 
 def _pairs(root: Path, clips: Entries) -> None:
-    for c in clips:
-        _put(root / c.speaker / f"{c.id}.wav")
-        _put(root / c.speaker / f"{c.id}.txt", [c.text])
+    for said in _groups(clips, _CLIPS_A_SPEAKER):
+        _wavs(root / said[0].speaker, said)
+        _texts(root / said[0].speaker, said)
+
+
+def _subtitles(root: Path, clips: Entries) -> None:
+    """A recording for each speaker, with a cue for each clip."""
+
+    def time(cues: int) -> str:
+        return f"00:00:{cues * _SECONDS:06.3f}"
+
+    for said in _groups(clips, _CLIPS_A_SPEAKER):
+        cues = (f"{n + 1}\n{time(n)} --> {time(n + 1)}\n{c.text}\n" for n, c in enumerate(said))
+        _put(root / f"{said[0].speaker}.srt", cues)
+        _files(root, [(f"{said[0].speaker}.wav", _wav(len(said) * _SECONDS, int(said[0].speaker)))])
 
 
 def _webdataset(root: Path, clips: Entries) -> None:
@@ -158,14 +203,14 @@ def _webdataset(root: Path, clips: Entries) -> None:
         with tarfile.open(root / f"{number:05}.tar", "w") as tar:
             for c in shard:
                 said = json.dumps({"text": c.text, "speaker": c.speaker}).encode()
-                for name, data in ((f"{c.id}.json", said), (f"{c.id}.mp3", bytes(9000))):
+                for name, data in ((f"{c.id}.json", said), (f"{c.id}.mp3", c.audio)):
                     member = tarfile.TarInfo(name)
                     member.size = len(data)
                     tar.addfile(member, io.BytesIO(data))
 
 
 def _table(clips: Entries) -> pa.Table:
-    audio = [{"bytes": b"none", "path": f"{c.id}.wav"} for c in clips]
+    audio = [{"bytes": c.audio, "path": f"{c.id}.wav"} for c in clips]
     texts, speakers = [c.text for c in clips], [c.speaker for c in clips]
     return pa.table({"audio": audio, "text": texts, "speaker": speakers})
 
@@ -186,6 +231,6 @@ WRITERS: dict[str, Callable[[Path, Entries], None]] = {
     write.__name__[1:]: write
     for write in (
         *(_ljspeech, _filelist, _jsonl, _audiofolder, _commonvoice, _kaldi, _lhotse, _libritts),
-        *(_librispeech, _arctic, _vctk, _pairs, _webdataset, _parquet, _arrow),
+        *(_librispeech, _arctic, _vctk, _pairs, _subtitles, _webdataset, _parquet, _arrow),
     )
 }

@@ -1,38 +1,30 @@
 """A second start: from a corpus whose features are cached to the data module's first batch."""
 
-import io
 import shutil
 import statistics
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-import soundfile
-
 from benchmarks.layouts import CLIPS, WRITERS, entries
 from benchmarks.measure import Bench, Row, seconds_of
-from ttsdata import TTSDataModule, read_corpus
-
-# One manifest, and a text file for every clip. `layouts` reads all the others.
-LAYOUTS = ("ljspeech", "vctk")
+from ttsdata import TTSDataModule
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    clips, wav = entries(min(CLIPS, bench.most_clips), bench.texts()), io.BytesIO()
-    soundfile.write(wav, np.sin(np.arange(1024)) / 2, 16_000, format="WAV")
-    for name in LAYOUTS:
-        WRITERS[name](folder := bench.new_folder(), clips)
-        for audio in read_corpus(folder).table["audio"].to_pylist():
-            Path(audio["path"]).write_bytes(wav.getvalue())
+    # The layouts hold the same recordings, so after the first they find their features cached.
+    clips, by_clock, by_processor = entries(min(CLIPS, bench.most_clips), bench.texts()), {}, {}
+    for name, write in WRITERS.items():
+        write(folder := bench.new_folder(), clips)
         _first_batch(folder)
-        works = {"to the first batch": _first_batch, "of which read_corpus": read_corpus}
-        seconds = {
-            work: statistics.median(seconds_of(partial(one, folder)) for _ in range(bench.rounds))
-            for work, one in works.items()
-        }
-        yield Row(f"a second start on {len(clips):,} clips as {name}", "seconds", seconds)
+        start = partial(_first_batch, folder)
+        for seconds, clock in ((by_clock, time.perf_counter), (by_processor, time.process_time)):
+            times = (seconds_of(start, clock=clock) for _ in range(bench.rounds))
+            seconds[name] = statistics.median(times)
         shutil.rmtree(folder)
+    yield Row(f"a second start on {len(clips):,} clips", "seconds", by_clock)
+    yield Row("the same", "seconds of processor time", by_processor)
 
 
 def _first_batch(folder: Path) -> None:
