@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import ttsdata
+from ttsdata import errors
+from ttsdata.audio.decode import stream
+from ttsdata.check import CheckReport, Finding
+from ttsdata.corpus import read_in_parts
 
 PAGE = Path(__file__).parent.parent / "docs/reference.md"
 HEADINGS = {
@@ -26,40 +30,76 @@ HEADINGS = {
     "recipes": "Training and speaking",
     "errors": "Errors",
 }
+# What the manual names, and `ttsdata` itself does not export.
+ELSEWHERE = {
+    CheckReport: "ttsdata.check",
+    Finding: "ttsdata.check",
+    read_in_parts: "ttsdata.corpus",
+    stream: "ttsdata.audio.decode",
+}
+_INTRODUCTION = """\
+This page is generated from the docstrings. Import each name from `ttsdata`, unless its entry gives
+another module. The subclasses of `TTSDataError` are in `ttsdata.errors`."""
 _SECTION = re.compile(r"^(Args|Attributes):\n((?:    .*\n?)+)", re.MULTILINE)
 
 
 def page() -> str:
+    things = {name: getattr(ttsdata, name) for name in ttsdata.__all__}
+    things |= {thing.__name__: thing for thing in ELSEWHERE}
+    things |= dict(inspect.getmembers(errors, _is_error))
     sections = defaultdict(list)
-    for name in ttsdata.__all__:
-        sections[HEADINGS[getattr(ttsdata, name).__module__.split(".")[1]]].append(name)
-    blocks = ["# Reference", "Every name here is imported from `ttsdata`."]
+    for name in sorted(things, key=lambda name: "ASR" in name):  # these refer to their TTS twins
+        sections[HEADINGS[things[name].__module__.split(".")[1]]].append(name)
+    blocks, shown_under = ["# Reference", _INTRODUCTION], {}
     for heading in dict.fromkeys(HEADINGS.values()):
         blocks.append(f"## {heading}")
         for name in sections[heading]:
-            blocks += _entry(name, getattr(ttsdata, name))
+            blocks += _entry(name, things[name], shown_under)
     return "\n\n".join(blocks) + "\n"
 
 
-def _entry(name: str, thing: Any) -> Iterator[str]:
+def _entry(name: str, thing: Any, shown_under: dict[type, str]) -> Iterator[str]:
+    """`shown_under` has the entry that describes each private base, so that only one does."""
     if not thing.__doc__ or thing.__doc__.startswith(f"{name}("):
         raise SystemExit(f"ttsdata.{name} has no docstring.")
     yield f"### {name}"
-    owners = [base for base in getattr(thing, "__mro__", ()) if _is_private_base(base, thing)]
-    if not (inspect.isclass(thing) and issubclass(thing, BaseException)):
-        yield f"`{name}{_signature(thing)}`"
-    yield from (_as_markdown(one.__doc__) for one in owners or [thing] if one.__doc__)
+    if _is_error(thing):
+        bases = ", ".join(base.__name__ for base in thing.__bases__)
+        yield from (f"`class {name}({bases})`", _as_markdown(thing.__doc__))
+        return
+    call = "" if thing is CheckReport else _signature(thing)  # only `check_corpus` makes one
+    module = f"{ELSEWHERE[thing]}." if thing in ELSEWHERE else ""
+    yield from (f"`{module}{name}{call}`", _as_markdown(thing.__doc__))
+    bases = [base for base in getattr(thing, "__mro__", ()) if _is_private_base(base)]
+    twins = {shown_under[base] for base in bases if base in shown_under and "ASR" in name}
+    for twin in sorted(twins):
+        yield f"It shares its other arguments and members with [{twin}](#{twin.lower()})."
+    bases = [] if twins else bases
+    for base in bases:
+        shown_under[base] = name
+        # A private base's first line is for maintainers.
+        if details := _as_markdown(base.__doc__ or "").partition("\n\n")[2]:
+            yield details
+    if inspect.isclass(thing) and (lines := list(_members(thing, [thing, *bases]))):
+        yield from ("Members:", "\n".join(lines))
+
+
+def _members(thing: type, owners: list[type]) -> Iterator[str]:
     members = {k: v for owner in owners[::-1] for k, v in vars(owner).items() if k[0] != "_"}
-    lines = []
     for key, member in members.items():
         is_method = inspect.isroutine(getattr(thing, key)) and not hasattr(member, "func")
-        if is_method or isinstance(member, property) or hasattr(member, "func"):
+        if not (is_method or isinstance(member, property) or hasattr(member, "func")):
+            continue
+        if docstring := _docstring_of(thing, key):
             call = _signature(getattr(thing, key)) if is_method else ""
-            if not (docstring := _docstring_of(thing, key)) and _is_hook(thing, key):
-                continue
             words = _as_markdown(docstring).replace("\n", "\n  ")
-            lines.append(f"- `.{key}{call}` {words}".rstrip().replace("\n  \n", "\n\n"))
-    yield from ["\n".join(lines)] if lines else []
+            yield f"- `.{key}{call}` {words}".rstrip().replace("\n  \n", "\n\n")
+        elif not _is_hook(thing, key):
+            raise SystemExit(f"ttsdata.{thing.__name__}.{key} has no docstring.")
+
+
+def _is_error(thing: Any) -> bool:
+    return inspect.isclass(thing) and issubclass(thing, BaseException)
 
 
 def _docstring_of(thing: type, key: str) -> str:
@@ -73,10 +113,10 @@ def _is_hook(thing: type, key: str) -> bool:
     return any(key in vars(b) for b in thing.__mro__ if not b.__module__.startswith("ttsdata."))
 
 
-def _is_private_base(base: type, thing: type) -> bool:
+def _is_private_base(base: type) -> bool:
     """A class is shown with those of its bases that have no entry of their own."""
-    is_listed = base.__name__ in ttsdata.__all__
-    return base is thing or (base.__module__.startswith("ttsdata.") and not is_listed)
+    is_listed = base.__name__ in ttsdata.__all__ or base in ELSEWHERE
+    return base.__module__.startswith("ttsdata.") and not is_listed
 
 
 def _signature(thing: Any) -> str:

@@ -47,3 +47,10 @@ def test_the_links_lead_somewhere(page):
 def test_the_reference_has_every_public_names_docstring():
     page = runpy.run_path(str(ROOT / "scripts/make_reference.py"))["page"]()
     assert page == (ROOT / "docs/reference.md").read_text("utf-8"), "Run scripts/make_reference.py"
+
+
+def test_the_reference_has_every_name_that_the_manual_imports():
+    entries = re.findall(r"^### (.*)", (ROOT / "docs/reference.md").read_text("utf-8"), re.M)
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    imports = re.findall(r"^from ttsdata[\w.]* import ([\w, ]+)", manual, re.M)
+    assert {name.strip() for names in imports for name in names.split(",")} <= set(entries)

@@ -86,6 +86,7 @@ class Batch(MutableMapping[str, Tensor]):
         return self._map(moved)
 
     def pin_memory(self) -> Self:
+        """A new batch in pinned memory. A DataLoader with `pin_memory=True` calls this."""
         return self._map(Tensor.pin_memory)
 
     def plot(self, max_rows: int = 6) -> Any:

@@ -154,6 +154,7 @@ class TTSDataset(Dataset[Example]):
 
     @property
     def augment(self) -> list[Augmentation]:
+        """The functions that change this dataset's sound."""
         return list(self._steps.augment)
 
     @property

@@ -102,10 +102,12 @@ class BucketSampler(DistributedSampler[list[int]]):
 
     @property
     def rank(self) -> int:  # type: ignore[override]
+        """This process's rank: the given one, or else that of `torch.distributed`."""
         return self._place()[0]
 
     @property
     def num_replicas(self) -> int:  # type: ignore[override]
+        """The world size, under DistributedSampler's name for it."""
         return self._place()[1]
 
     def _place(self) -> tuple[int, int]:

@@ -211,18 +211,22 @@ class DataModule(LightningDataModule, ABC):
 
     @property
     def train_dataset(self) -> TTSDataset:
+        """The clips to train on, without those that were held out or skipped."""
         return self._opened()["train"].dataset
 
     @property
     def val_dataset(self) -> TTSDataset | None:
+        """The validation clips, or None if there are none."""
         return split.dataset if (split := self._opened().get("validation")) else None
 
     @property
     def test_dataset(self) -> TTSDataset | None:
+        """The clips of `test_data`, or None without it."""
         return split.dataset if (split := self._opened().get("test")) else None
 
     @property
     def mel(self) -> LogMel:
+        """The spectrogram in use: the given one, the store's, or SpeechT5's."""
         return self.train_dataset.mel
 
     @property
