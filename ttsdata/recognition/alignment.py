@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from anyascii import anyascii
 from numpy.typing import NDArray
-from torchaudio.functional import forced_align
 
-from ttsdata.errors import AudioError
+from ttsdata.errors import AudioError, require_torchaudio
 from ttsdata.recognition.base import Word
 
 # wav2vec 2.0 writes a letter this long after its sound begins, against the Montreal Forced Aligner.
@@ -87,7 +86,7 @@ def best_path(
         return np.full(len(emissions), blank, np.int32), emissions[:, blank]
     if len(emissions) < len(labels) + np.count_nonzero(np.diff(labels) == 0):
         return None
-    path, scores = forced_align(
+    path, scores = require_torchaudio("Aligning a text").functional.forced_align(
         torch.tensor(emissions)[None], torch.tensor([labels], dtype=torch.int32), blank=blank
     )
     return path[0].numpy(), scores[0].numpy()

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torchaudio.functional import add_noise
 
 from ttsdata.audio.decode import Samples
-from ttsdata.errors import UsageError
+from ttsdata.errors import UsageError, require_torchaudio
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.options import check_type
 from ttsdata.transforms.sounds import Sounds
@@ -40,6 +39,7 @@ class Noise:
         if len(ends) != 2 or not -math.inf < ends[0] <= ends[1] < math.inf:
             raise UsageError(f"snr_db is a number, or a range such as (10, 30), not {snr_db!r}.")
         self.snr_db, self.p = ends, probability(p)
+        require_torchaudio("Noise")
         self._sounds = Sounds(folder, "noises")
 
     def setup(self, dataset: TTSDataset, train: bool) -> None:
@@ -59,6 +59,7 @@ class Noise:
             torch.tensor(one[: len(samples)], dtype=torch.float32) for one in (samples, noise)
         )
         snr = torch.tensor(rng.uniform(*self.snr_db), dtype=torch.float32)
+        add_noise = require_torchaudio("Noise").functional.add_noise
         return np.asarray(add_noise(*signals, snr).numpy())
 
     def __repr__(self) -> str:

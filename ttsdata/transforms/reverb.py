@@ -4,9 +4,9 @@ import os
 
 import numpy as np
 import torch
-from torchaudio.functional import fftconvolve
 
 from ttsdata.audio.decode import Samples
+from ttsdata.errors import require_torchaudio
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.transforms.sounds import Sounds
 from ttsdata.transforms.steps import check_list, probability
@@ -26,6 +26,7 @@ class Reverb:
 
     def __init__(self, folder: str | os.PathLike[str], *, p: float = 1.0) -> None:
         self.p = probability(p)
+        require_torchaudio("Reverb")
         self._sounds = Sounds(folder, "impulse responses")
 
     def setup(self, dataset: TTSDataset, train: bool) -> None:
@@ -52,6 +53,7 @@ def _convolved(samples: Samples, response: Samples) -> Samples:
     step = size - len(response) + 1
     blocks = np.pad(samples, (0, -len(samples) % step)).reshape(-1, step)
     wet = np.zeros(blocks.size + len(response) - 1, np.float32)
+    fftconvolve = require_torchaudio("Reverb").functional.fftconvolve
     parts = fftconvolve(torch.from_numpy(blocks), torch.tensor(response)[None]).numpy()
     for number, part in enumerate(parts):
         wet[number * step : number * step + size] += part

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torchaudio.transforms import Resample
 
 from ttsdata.audio.decode import Samples
 from ttsdata.audio.mel import LogMel
-from ttsdata.errors import UsageError
+from ttsdata.errors import UsageError, require_torchaudio
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.transforming import check_length_may_change
 from ttsdata.options import check_type
@@ -43,6 +42,7 @@ class Speed:
         self._percents = range(math.ceil(low * 100 - 1e-6), math.floor(high * 100 + 1e-6) + 1)
         if not self._percents:
             raise UsageError(f"Speed's factors are whole percents, and {low} to {high} has none.")
+        require_torchaudio("Speed")
         self._mel = LogMel()
 
     def setup(self, dataset: TTSDataset, train: bool) -> None:
@@ -71,4 +71,4 @@ class Speed:
 
 @functools.cache
 def _resampler(percent: int) -> Any:
-    return Resample(percent, 100)
+    return require_torchaudio("Speed").transforms.Resample(percent, 100)
