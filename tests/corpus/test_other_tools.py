@@ -3,6 +3,7 @@
 import io
 import json
 import tarfile
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -151,7 +152,7 @@ def test_tar_members_are_where_tarfile_finds_them(format):
             info.size, info.mtime = 511 * size * info.isfile(), 1.5
             tar.addfile(info, io.BytesIO(bytes(info.size)))
     with tarfile.open(fileobj=io.BytesIO(file.getvalue())) as tar:
-        assert list(tar_members(file)) == [
+        assert list(map(astuple, tar_members(file))) == [
             (m.name, m.offset_data, m.size) for m in tar if m.isfile()
         ]
 

@@ -1,7 +1,6 @@
 """Walk a column of AudioSources without holding it all as Python objects."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pyarrow as pa
 
@@ -9,10 +8,12 @@ from ttsdata.audio.source import AudioSource
 
 
 def sources(audio: pa.Array | pa.ChunkedArray) -> Iterator[AudioSource]:
-    return (AudioSource(*fields) for fields in source_fields(audio))
+    for fields in field_blocks(audio):
+        yield from map(AudioSource, *(field.to_pylist() for field in fields))
 
 
-def source_fields(audio: pa.Array | pa.ChunkedArray) -> Iterator[tuple[Any, ...]]:
+def field_blocks(audio: pa.Array | pa.ChunkedArray) -> Iterator[list[pa.Array]]:
+    """A column for each field of AudioSource, a few megabytes at a time."""
     step = 4096 if audio.nbytes < 1024 * len(audio) else 16
     for start in range(0, len(audio), step):
-        yield from zip(*(c.to_pylist() for c in audio.slice(start, step).flatten()), strict=True)
+        yield audio.slice(start, step).flatten()

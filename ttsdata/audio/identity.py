@@ -7,14 +7,15 @@ the fingerprint that it was last seen with.
 
 import dataclasses
 import functools
+import itertools
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from ttsdata.audio.column import source_fields
+from ttsdata.audio.column import field_blocks
 from ttsdata.audio.files import file_hash, file_state
 from ttsdata.audio.source import AudioSource
 from ttsdata.urls import is_url
@@ -28,22 +29,33 @@ def stamps(audio: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The stamp of each clip in a column of AudioSources."""
     result, remote = bytearray(), _remote_states(audio)
     last_path, state = None, ""
-    for path, data, *part in source_fields(audio):
-        if data is not None:
-            last_path, state = None, xxhash.xxh3_128_hexdigest(data)
-        elif path != last_path:
-            last_path, state = path, remote.get(path) or file_state(str(path))
-        result += _stamp(state, part)
+    for paths, contents, *fields in field_blocks(audio):
+        clips = zip(paths.to_pylist(), contents.to_pylist(), _parts(fields), strict=True)
+        for path, data, part in clips:
+            if data is not None:
+                last_path, state = None, xxhash.xxh3_128_hexdigest(data)
+            elif path != last_path:
+                last_path, state = path, remote.get(path) or file_state(str(path))
+            result += _stamp(state, part)
     return pa.Array.from_buffers(KEY, len(audio), [None, pa.py_buffer(result)])
 
 
 def file_stamp(source: AudioSource) -> bytes:
     """What `stamps` gives for one clip that is in a file."""
     path, _, *part = dataclasses.astuple(source)
-    return _stamp(file_state(path), part)
+    return _stamp(file_state(path), str(part))
 
 
-def _stamp(state: str, part: list[Any]) -> bytes:
+def _parts(fields: list[pa.Array]) -> Iterator[str]:
+    """Each row as Python prints a list. Most fields are empty throughout, and are printed once."""
+    filled = [field.to_pylist() for field in fields if field.null_count < len(field)]
+    form = f"[{', '.join('%r' if f.null_count < len(f) else 'None' for f in fields)}]"
+    if not filled:
+        return itertools.repeat(form, len(fields[0]))
+    return map(form.__mod__, zip(*filled, strict=True))
+
+
+def _stamp(state: str, part: str) -> bytes:
     return xxhash.xxh3_128_digest(f"{state} {part}".encode())
 
 

@@ -3,21 +3,22 @@
 import html
 import os
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 from unicodedata import normalize
 
 from ttsdata.corpus.parsing.lines import MAX_UNBROKEN, text_blocks
 from ttsdata.errors import CorpusError
 
 SUBTITLE_EXTENSIONS = (".srt", ".vtt")
-_TIME = r"(?:\d+:)?\d\d?:\d\d?[.,]\d{1,3}"
-_TIMING = re.compile(rf"\s*({_TIME})\s*-+>\s*({_TIME})(?!\d)")
+_TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)[.,](\d{1,3})"
+_TIMING = re.compile(rf"\s*{_TIME}\s*-+>\s*{_TIME}(?!\d)")
 _VOICE = re.compile(r"<v(?:\.[\w.-]+)?\s+([^<>]+)>")
 _MARKUP = re.compile(r"<rt>.*?</rt>|</?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}|[\u200e\u200f]")
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_LINE_BREAK = re.compile(r"<br\s*/?>|\\[Nnh]|\n")
 
 
-@dataclass(frozen=True, slots=True)
-class Cue:
+class Cue(NamedTuple):
     """A stretch of a recording, in seconds, with its text on one line and without markup.
 
     `line` is where its times stand in the file, and `speakers` are WebVTT's voices in it.
@@ -48,9 +49,12 @@ def read_cues(path: str | os.PathLike[str], encoding: str = "utf-8-sig") -> list
                 "00:00:01,000 --> 00:00:02,500. Correct it."
             )
         written = _payload(lines[at + 1 : following], is_last=following > len(lines))
-        if text := " ".join(html.unescape(_MARKUP.sub("", written)).split()):
+        voices: tuple[str, ...] = ()
+        if "<" in written or "{" in written or not written.isascii():
             voices = tuple(dict.fromkeys(voice.strip() for voice in _VOICE.findall(written)))
-            start, end = map(_seconds, times.groups())
+            written = _MARKUP.sub("", written)
+        if text := " ".join(html.unescape(written).split()):
+            start, end = _seconds(*times.group(1, 2, 3, 4)), _seconds(*times.group(5, 6, 7, 8))
             cues.append(Cue(start, end, normalize("NFC", text), at + 1, voices))
     return cues
 
@@ -67,16 +71,15 @@ def _lines(path: str, encoding: str) -> list[str]:
 
 def _payload(lines: list[str], *, is_last: bool) -> str:
     """A cue's own lines, of all that stand between its times and the next cue's."""
-    paragraphs = re.split(r"\n\s*\n", "\n".join(["", *lines]))
+    paragraphs = _BLANK_LINE.split("\n".join(["", *lines]))
     if not is_last and len(paragraphs) > 1:
         paragraphs.pop()  # the next cue's number or name
     elif not is_last and len(lines) > 1 and lines[-1].strip().isdecimal():
         paragraphs = ["\n".join(lines[:-1])]  # its number, with no blank line before it
-    said = (p for at, p in enumerate(paragraphs) if not at or not re.match(r"NOTE\b|STYLE\b", p))
-    return re.sub(r"<br\s*/?>|\\[Nnh]|\n", " ", "\n".join(said))
+    said = [p for at, p in enumerate(paragraphs) if not at or not re.match(r"NOTE\b|STYLE\b", p)]
+    text = "\n".join(said)
+    return _LINE_BREAK.sub(" ", text) if "<" in text or "\\" in text else text.replace("\n", " ")
 
 
-def _seconds(time: str) -> float:
-    *clock, fraction = re.split(r"[:.,]", time)
-    whole = sum(int(part) * 60**power for power, part in enumerate(reversed(clock)))
-    return float(f"{whole}.{fraction}")
+def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str) -> float:
+    return float(f"{int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds)}.{fraction}")

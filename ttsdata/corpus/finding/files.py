@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 from ttsdata.urls import is_url, request
 
 _REMOTE_BUFFER = 4 << 20
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def is_remote(path: str) -> bool:
@@ -44,14 +45,32 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
+def contents_of(folder: str) -> tuple[list[str], list[str]]:
+    """The sorted names of its files and of its folders, without hidden ones like macOS's `._*`."""
+    if is_remote(folder):
+        listing = _remote_listing(folder).items()
+        files = [name for name, info in listing if info["type"] == "file"]
+        folders = [name for name, info in listing if info["type"] == "directory"]
+    else:
+        files, folders = [], []
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file():
+                    files.append(entry.name)
+                elif entry.is_dir():
+                    folders.append(entry.name)
+    return (
+        sorted([name for name in files if name[0] != "."]),
+        sorted(name for name in folders if not name.startswith((".", "__"))),
+    )
+
+
 def files_in(folder: str) -> list[str]:
-    """The sorted names of a folder's files, without hidden ones such as macOS's `._*`."""
-    return sorted(name for name in _names_of_type(folder, "file") if name[0] != ".")
+    return contents_of(folder)[0]
 
 
 def folders_in(folder: str) -> list[str]:
-    names = _names_of_type(folder, "directory")
-    return sorted(name for name in names if not name.startswith((".", "__")))
+    return contents_of(folder)[1]
 
 
 def open_file(path: str, buffer: int = _REMOTE_BUFFER) -> BinaryIO:
@@ -68,7 +87,7 @@ def read_start(path: str, size: int) -> bytes:
     if is_remote(path):
         with open_file(path) as file:
             return file.read(size)
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    descriptor = os.open(path, _READ_ONLY)
     try:
         return os.read(descriptor, size)
     finally:
@@ -99,15 +118,6 @@ def forget_listings() -> None:
     """What a server has said holds for one reading of a corpus."""
     _info.cache_clear()
     _remote_listing.cache_clear()
-
-
-def _names_of_type(folder: str, kind: str) -> list[str]:
-    if is_remote(folder):
-        return [name for name, info in _remote_listing(folder).items() if info["type"] == kind]
-    with os.scandir(folder) as entries:
-        if kind == "file":
-            return [entry.name for entry in entries if entry.is_file()]
-        return [entry.name for entry in entries if entry.is_dir()]
 
 
 @functools.lru_cache(maxsize=4096)

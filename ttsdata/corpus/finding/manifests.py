@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ttsdata.corpus.finding.files import (
+    contents_of,
     file_name,
     files_in,
     folder_of,
@@ -136,16 +137,11 @@ def _may_be_manifest(head: FileHead) -> bool:
 
 
 def _way_out(folder: str, options: ReadOptions) -> str:
+    layouts = [name for name in LAYOUTS if name not in _SIDECARS]
     for _ in range(0 if is_remote(folder) else 2):
         folder = os.path.dirname(folder)
         with suppress(OSError, CorpusError):
-            parts = _in_folder(
-                folder,
-                (),
-                [name for name in LAYOUTS if name not in _SIDECARS],
-                options,
-                "fits_file",
-            )
+            parts = _in_folder(folder, files_in(folder), (), layouts, options, "fits_file")
             if parts or is_file(os.path.join(folder, "etc", "txt.done.data")):
                 return f"It may be part of the corpus at {folder}: give that folder."
     return "Give the corpus's own folder or its manifest."
@@ -161,22 +157,26 @@ def _walk(
 ) -> Iterator[Manifest]:
     """The manifests in a folder or, if it has none, below it. `test` tells a file's layout."""
     folder = os.path.join(root, *steps)
-    if (real := folder if is_remote(folder) else os.path.realpath(folder)) in seen or len(
-        steps
-    ) > _MAX_DEPTH:
+    real = folder if is_remote(folder) else os.path.realpath(folder)
+    if real in seen or len(steps) > _MAX_DEPTH:
         return
     seen.add(real)
-    parts = _in_folder(folder, steps, layouts, options, test)
+    files, folders = contents_of(folder)
+    parts = _in_folder(folder, files, steps, layouts, options, test)
     yield from parts
     if all(part.layout in _SIDECARS for part in parts):
-        for name in _subfolders(folder):
+        for name in _worth_searching(folder, folders):
             yield from _walk(root, (*steps, name), layouts, options, seen, test)
 
 
 def _in_folder(
-    folder: str, steps: tuple[str, ...], layouts: list[str], options: ReadOptions, test: str
+    folder: str,
+    files: list[str],
+    steps: tuple[str, ...],
+    layouts: list[str],
+    options: ReadOptions,
+    test: str,
 ) -> list[Manifest]:
-    files = files_in(folder)
     fitting = [
         name
         for name in layouts
@@ -194,11 +194,13 @@ def _in_folder(
     return manifests or whole
 
 
-def _subfolders(folder: str) -> list[str]:
+def _worth_searching(folder: str, subfolders: list[str]) -> list[str]:
     """Of the revisions in Hugging Face's cache, only the current one, or clips would repeat."""
-    names = [name for name in folders_in(folder) if name != "lost+found"]
+    names = [name for name in subfolders if name != "lost+found"]
+    if os.path.basename(folder) != "snapshots":
+        return names
     current = Path(folder).parent / "refs" / "main"
-    if os.path.basename(folder) == "snapshots" and current.is_file():
+    if current.is_file():
         revision = current.read_text("ascii", "replace").strip()
         return [revision] if revision in names else names
     return names

@@ -1,13 +1,14 @@
 """What the name of a file says: whether it is audio, and which clip it belongs to."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from unicodedata import normalize
 
-VIDEO_EXTENSIONS = {"mp4", "mkv", "mov", "avi", "3gp"}
+_VIDEO_EXTENSIONS = {"mp4", "mkv", "mov", "avi", "3gp"}
 AUDIO_EXTENSIONS = {
     *("wav", "flac", "mp3", "ogg", "opus", "oga", "sph", "aiff", "aif", "au", "caf", "w64"),
-    *("m4a", "m4b", "aac", "webm", "wma", "mka", "amr", *VIDEO_EXTENSIONS),
+    *("m4a", "m4b", "aac", "webm", "wma", "mka", "amr", *_VIDEO_EXTENSIONS),
 }
 _SUFFIXES = {f".{extension}" for extension in AUDIO_EXTENSIONS}
 # Folders that say only "the audio is here". They are searched, and are no part of an id.
@@ -20,7 +21,19 @@ def is_audio(name: str) -> bool:
 
 def is_video(name: str) -> bool:
     """Its sound is used only where no audio file has the same name."""
-    return name.rpartition(".")[2].lower() in VIDEO_EXTENSIONS
+    return name.rpartition(".")[2].lower() in _VIDEO_EXTENSIONS
+
+
+def with_extension(names: Collection[str], *extensions: str) -> list[str]:
+    """The names that end in one of these, in any case. It is quick to find that none does."""
+    ending = "|".join(map(re.escape, extensions))
+    if not re.search(f"(?:{ending})\0", "\0".join([*names, ""]).lower()):
+        return []
+    return [name for name in names if name.lower().endswith(extensions)]
+
+
+def videos_among(names: Collection[str]) -> list[str]:
+    return with_extension(names, *(f".{extension}" for extension in _VIDEO_EXTENSIONS))
 
 
 def audio_stem(name: str) -> str:

@@ -26,9 +26,10 @@ from ttsdata.corpus.rows.values import brief, label, seconds
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
 
-MAX_CUT = 16_000_000  # characters; a cut of a long recording holds all its supervisions
+_MAX_CUT = 16_000_000  # characters; a cut of a long recording holds all its supervisions
 _AUDIO = "audio"  # an export's folder of clips, which moves with its cuts
 _OTHER_FIELDS = ("gender", "alignment")  # of a supervision, which can be kept
+_MAY_BE_KEPT = {"custom", *_OTHER_FIELDS}
 _ROUNDING = 1e-4  # seconds
 _OVERHANG = 0.01  # seconds by which a supervision may pass its cut and still be within it
 
@@ -48,7 +49,7 @@ def may_fit_file(head: FileHead) -> bool:
 def read(path: str, scan: Scan) -> None:
     head, reader = scan.head(path), _CutReader(path, scan)
     is_uncut = may_fit_file(head) and not fits_file(head)
-    for where, cut in _as_cuts(path, scan) if is_uncut else json_rows(path, scan, MAX_CUT):
+    for where, cut in _as_cuts(path, scan) if is_uncut else json_rows(path, scan, _MAX_CUT):
         cut_id, supervisions = str(cut.get("id", "")), cut.get("supervisions")
         if "tracks" in cut:
             cause = "a mixed cut has no file. Save its audio with Lhotse."
@@ -67,7 +68,7 @@ def _as_cuts(path: str, scan: Scan) -> Objects:
     if not is_file(other := os.path.join(folder_of(path), name)):
         raise CorpusError(f"{path} holds supervisions, and needs {name} beside it.")
     recordings = {str(recording.get("id")): recording for _, recording in json_rows(other, scan)}
-    for where, supervision in json_rows(path, scan, MAX_CUT):
+    for where, supervision in json_rows(path, scan, _MAX_CUT):
         id, channel = supervision.get("id"), supervision.get("channel", 0)
         if recording := recordings.get(str(supervision.get("recording_id"))):
             span = {"id": id, "start": 0, "duration": math.inf, "channel": channel}
@@ -142,10 +143,11 @@ def _row(where: str, id: str, cut: Json, supervision: Json, scan: Scan) -> Row:
     row.duration = seconds(supervision.get("duration", cut["duration"]), "duration")
     if not row.duration:
         raise BadRow("the supervision lasts no time.")
-    if start or row.duration < recording.get("duration", float("inf")) - _ROUNDING:
+    if start or row.duration < recording.get("duration", math.inf) - _ROUNDING:
         row.offset = start
-    row.text, row.speaker, row.language = map(supervision.get, ("text", "speaker", "language"))
-    if "custom" in cut or not supervision.keys().isdisjoint(("custom", *_OTHER_FIELDS)):
+    row.text, row.speaker = supervision.get("text"), supervision.get("speaker")
+    row.language = supervision.get("language")
+    if "custom" in cut or not _MAY_BE_KEPT.isdisjoint(supervision):
         custom = (cut.get("custom") or {}) | (supervision.get("custom") or {})
         custom |= {name: supervision[name] for name in _OTHER_FIELDS if name in supervision}
         row.normalized_text = (supervision.get("custom") or {}).get("normalized_text")

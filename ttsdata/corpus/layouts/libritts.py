@@ -3,6 +3,7 @@
 import os
 
 from ttsdata.corpus.finding.files import files_in, is_dir
+from ttsdata.corpus.finding.names import with_extension
 from ttsdata.corpus.parsing.delimited import (
     TableShape,
     below_header,
@@ -23,7 +24,7 @@ def fits_file(head: FileHead) -> bool:
 
 
 def fits_folder(folder: str, files: list[str]) -> bool:
-    return any(name.lower().endswith((_TABLE, _SIDECAR)) for name in files)
+    return bool(with_extension(files, _TABLE, _SIDECAR))
 
 
 def read(path: str, scan: Scan) -> None:
@@ -38,9 +39,8 @@ def read(path: str, scan: Scan) -> None:
         row.id, row.audio, row.speaker = None, audio, audio.id.partition("_")[0]
         add_row(scan.rows, row)
 
-    for table in (
-        os.path.join(folder, f) for f in files if f == name or f.lower().endswith(_TABLE)
-    ):
+    for file in files if name else with_extension(files, _TABLE):
+        table = os.path.join(folder, file)
         head = scan.head(table)
         has_ids_only = all(line[0].isdigit() for line in head.lines[:10])
         shape = (None if has_ids_only else find_header(head, "\t")) or TableShape(

@@ -5,10 +5,17 @@ Shards that were unpacked, as Emilia's, have `{name}.json`, which may name the s
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ttsdata.corpus.finding.files import files_in
-from ttsdata.corpus.finding.names import AUDIO_FOLDERS, id_prefix, is_audio, is_video, name_key
+from ttsdata.corpus.finding.names import (
+    AUDIO_FOLDERS,
+    id_prefix,
+    is_audio,
+    name_key,
+    videos_among,
+    with_extension,
+)
 from ttsdata.corpus.parsing.json_rows import json_object
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
@@ -51,9 +58,9 @@ def _clips(files: Iterable[str]) -> set[str]:
     return {name_key(name) for name in files if is_audio(name)}
 
 
-def _by_key(files: Iterable[str], *extensions: str) -> dict[str, str]:
+def _by_key(files: Collection[str], *extensions: str) -> dict[str, str]:
     """In sorted order `.txt` wins over `.lab`, which may hold an alignment."""
-    return {name_key(name): name for name in files if name.lower().endswith(extensions)}
+    return {name_key(name): name for name in with_extension(files, *extensions)}
 
 
 def _described(folder: str, files: list[str], options: ReadOptions) -> dict[str, str]:
@@ -78,7 +85,7 @@ def _described(folder: str, files: list[str], options: ReadOptions) -> dict[str,
 def read(path: str, scan: Scan) -> None:
     files = files_in(path)
     texts = _described(path, files, scan.options) | _by_key(files, ".txt", ".lab")
-    for name in filter(lambda name: name.lower().endswith(SUBTITLE_EXTENSIONS), files):
+    for name in with_extension(files, *SUBTITLE_EXTENSIONS):
         message = (
             "Subtitles are not read beside transcripts. To cut by them, pass format=subtitles."
         )
@@ -87,14 +94,15 @@ def read(path: str, scan: Scan) -> None:
     steps = reversed(path.split(os.sep))
     speaker = next((step for step in steps if step.lower() not in AUDIO_FOLDERS), None)
     keys = {name: name_key(name) for name in files if is_audio(name)}
-    if videos := list(filter(is_video, keys)):
+    if videos := set(videos_among(keys)):
         sounds = {keys[name] for name in keys.keys() - videos}
-        keys = {name: key for name, key in keys.items() if key not in sounds or not is_video(name)}
+        keys = {name: key for name, key in keys.items() if key not in sounds or name not in videos}
     lost = {texts[key]: key for key in texts.keys() - keys.values() if key.lower() not in _NOTES}
     folder = os.path.join(path, "")
+    place = scan.place(folder)
     for name, key in sorted((keys | lost).items()):
-        audio, file, missing = folder + name, folder + texts.get(key, name), None
-        where = scan.place(file)
+        audio, text_name, missing = folder + name, texts.get(key, name), None
+        file, where = folder + text_name, place + text_name
         if name in lost:
             audio = f"{folder}{key}.wav"
             missing = f"(looked for {audio})."

@@ -1,5 +1,6 @@
 """Recordings with `{name}.srt` or `{name}.vtt` beside them. Each cue is a clip."""
 
+import itertools
 import math
 import os
 import re
@@ -88,37 +89,38 @@ def _add_cues(path: str, audio: FoundAudio, language: str | None, scan: Scan) ->
         length = measure(AudioSource(audio.path))
     except AudioError as error:
         failure = error
-    spoken = {cue: text for cue in cues if (text := _spoken(cue.text))}
-    overlaps = _overlaps(spoken)
-    for cue in cues:
+    spoken = [_spoken(cue.text) for cue in cues]
+    overlaps, folder = _overlaps(itertools.compress(cues, spoken)), audio.id.rpartition("/")[0]
+    for cue, text in zip(cues, spoken, strict=True):
         where, id = f"{place}, line {cue.line}", audio.id + offset_suffix(cue.start)
         if failure:
             scan.rows.skip(id, failure.kind, where, str(failure))
-        elif cue not in spoken:
+        elif not text:
             scan.rows.warn("A cue that is no speech, such as [Music], is left out.", where)
-        elif cause := _fault(cue, length, overlaps.get(cue)):
+        elif cause := _fault(cue, length, overlaps.get(cue.line)):
             scan.rows.malformed(where, f"the cue from {cue.start:g} s {cause}", id)
         else:
-            if spoken[cue] != cue.text:
+            if text != cue.text:
                 scan.rows.warn("What is not spoken, such as [laughs], is taken out.", where)
-            row = Row(where, id, audio, text=spoken[cue], language=language, offset=cue.start)
+            row = Row(where, id, audio, text=text, language=language, offset=cue.start)
             row.duration = round(min(cue.end, length) - cue.start, 6)
-            row.speaker = next(iter(cue.speakers), audio.id.rpartition("/")[0])
+            row.speaker = cue.speakers[0] if cue.speakers else folder
             add_row(scan.rows, row)
 
 
 def _spoken(text: str) -> str:
-    rest = " ".join(UNSPOKEN.sub(" ", text).split())
-    return rest if any(map(str.isalnum, rest)) else ""
+    if "[" in text or "(" in text or ">" in text or not text.isascii():
+        text = " ".join(UNSPOKEN.sub(" ", text).split())
+    return text if any(map(str.isalnum, text)) else ""
 
 
-def _overlaps(cues: Iterable[Cue]) -> dict[Cue, Cue]:
-    """For each cue that shares its time with others, one of those."""
-    found: dict[Cue, Cue] = {}
+def _overlaps(cues: Iterable[Cue]) -> dict[int, Cue]:
+    """For the line of each cue that shares its time with others, one of those."""
+    found: dict[int, Cue] = {}
     longest = None
     for cue in sorted(cues, key=lambda cue: cue.start):
         if longest and min(cue.end, longest.end) - cue.start > OVERLAP_SECONDS:
-            found[cue], found[longest] = longest, cue
+            found[cue.line], found[longest.line] = longest, cue
         if not longest or cue.end > longest.end:
             longest = cue
     return found

@@ -7,7 +7,7 @@ clip that lacks the first.
 import os
 
 from ttsdata.corpus.finding.files import files_in, folders_in, is_dir
-from ttsdata.corpus.finding.names import is_audio, name_key
+from ttsdata.corpus.finding.names import is_audio, name_key, with_extension
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.scan import Scan
@@ -29,20 +29,21 @@ def read(path: str, scan: Scan) -> None:
     speakers = {name for root in roots if is_dir(root) for name in folders_in(root)}
     for speaker in sorted(speakers):
         text_folder, audio_folder = (os.path.join(root, speaker, "") for root in roots)
-        texts = {name_key(n): n for n in _files(text_folder) if n.lower().endswith(".txt")}
+        texts = {name_key(n): n for n in with_extension(_files(text_folder), ".txt")}
         keys = ((name_key(name), name) for name in reversed(_files(audio_folder)) if is_audio(name))
         clips = {key[:-5] if key[-5:-1] == "_mic" else key: name for key, name in keys}
+        place = scan.place(text_folder)
         for id in sorted(texts.keys() | clips.keys()):
             audio = audio_folder + (clips.get(id) or f"{id}_mic1.flac")
-            file = text_folder + texts[id] if id in texts else audio
+            where = place + texts[id] if id in texts else scan.place(audio)
             missing = None if id in clips else f"(looked in {audio_folder[:-1]})."
             try:
-                text = scan.transcript_in(file) if id in texts else ""
+                text = scan.transcript_in(text_folder + texts[id]) if id in texts else ""
             except BadRow as cause:
-                scan.rows.malformed(scan.place(file), cause, id)
+                scan.rows.malformed(where, cause, id)
             else:
                 found = FoundAudio(audio, id, missing)
-                add_row(scan.rows, Row(scan.place(file), id, found, text=text, speaker=speaker))
+                add_row(scan.rows, Row(where, id, found, text=text, speaker=speaker))
 
 
 def _files(folder: str) -> list[str]:

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from ttsdata.corpus.finding.files import file_name, folder_of, is_file, names_in, open_file
 from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS, is_video
@@ -18,16 +18,12 @@ from ttsdata.corpus.rows.values import transcript
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
 
-MAX_MEMBER = 256 << 20  # bytes of audio; a transcript may have MAX_LINE
+_MAX_MEMBER = 256 << 20  # bytes of audio; a transcript may have MAX_LINE
+_KINDS = dict.fromkeys(AUDIO_EXTENSIONS, "audio") | {"json": "json", "txt": "txt"}
 
-
-class _Field(NamedTuple):
-    """A member, and its content if it is a text."""
-
-    member: TarMember
-    content: bytes
-
-
+# A member's name, offset and size, and its content if it is a text. A whole shard's are held at
+# once, so they are plain tuples, which the garbage collector does not go through.
+_Field = tuple[str, int, int, bytes]
 _Sample = dict[str, _Field]  # by "audio", "json" and "txt"
 
 
@@ -61,14 +57,15 @@ def read(path: str, scan: Scan) -> None:
     with open_file(path) as file:
         samples = _samples(file, path, scan)
     for key, sample in _joined_at_first_dot(samples, place, scan).items():
-        where = f"{place}, {next(iter(sample.values())).member.name}"
+        where = f"{place}, {next(iter(sample.values()))[0]}"
         try:
             row = _row(sample, where, scan)
         except BadRow as cause:
             scan.rows.malformed(where, cause, key)
             continue
-        if audio := sample.get("audio"):
-            row.audio = FoundAudio(path, key, None, span_of(audio.member), True)
+        if "audio" in sample:
+            _, offset, size, _ = sample["audio"]
+            row.audio = FoundAudio(path, key, None, span_of(offset, size), True)
         else:
             missing = "(the shard has no audio member of that name)."
             row.audio = FoundAudio(None, key, missing, None, True)
@@ -81,11 +78,11 @@ def _samples(file: BinaryIO, path: str, scan: Scan) -> dict[str, _Sample]:
     try:
         for key, kind, member in _fields(file):
             is_text = kind != "audio" and member.size <= MAX_LINE
-            field = _Field(member, file.read(member.size) if is_text else b"")
-            first = samples[key].setdefault(kind, field).member
-            if first is not member and is_video(first.name):
-                samples[key][kind] = field
-            elif first is not member and not is_video(member.name):
+            content = file.read(member.size) if is_text else b""
+            sample = samples[key]
+            if kind not in sample or is_video(sample[kind][0]):
+                sample[kind] = member.name, member.offset, member.size, content
+            elif not is_video(member.name):
                 message = f"{key!r} has a second {kind} member."
                 scan.rows.skip(key, "duplicate_id", f"{scan.place(path)}, {member.name}", message)
     except DamagedTar as damage:
@@ -108,8 +105,8 @@ def _fields(file: BinaryIO) -> Iterator[tuple[str, str, TarMember]]:
     """Each audio or text member with its key and kind, while the file stands at its content."""
     for member in tar_members(file):
         key, _, extension = member.name.removeprefix("./").rpartition(".")
-        kind = "audio" if extension.lower() in AUDIO_EXTENSIONS else extension.lower()
-        if kind in ("audio", "json", "txt") and key.rpartition("/")[2][:1] not in ("", "."):
+        kind = _KINDS.get(extension.lower())
+        if kind and key.rpartition("/")[2][:1] not in ("", "."):
             yield key, kind, member
 
 
@@ -133,8 +130,8 @@ def _joined_at_first_dot(samples: dict[str, _Sample], place: str, scan: Scan) ->
         where, sample = f"{place}, {key}", dict(samples.get(key, {}))
         for kind in ("audio", "json", "txt"):
             fields = [samples[other][kind] for other in keys if kind in samples[other]]
-            fields = [f for f in fields if ".normalized." in f.member.name] or fields
-            names = listed([field.member.name for field in fields])
+            fields = [f for f in fields if ".normalized." in f[0]] or fields
+            names = listed([name for name, *_ in fields])
             if len(fields) == 1:
                 sample[kind] = fields[0]
             elif kind in sample:
@@ -150,11 +147,11 @@ def _joined_at_first_dot(samples: dict[str, _Sample], place: str, scan: Scan) ->
 
 
 def _row(sample: _Sample, where: str, scan: Scan) -> Row:
-    for kind, (member, _) in sample.items():
-        if member.size > (limit := MAX_MEMBER if kind == "audio" else MAX_LINE):
-            raise BadRow(f"{member.name} is larger than the limit of {limit:,} bytes.")
+    for kind, (name, _, size, _) in sample.items():
+        if size > (limit := _MAX_MEMBER if kind == "audio" else MAX_LINE):
+            raise BadRow(f"{name} is larger than the limit of {limit:,} bytes.")
     if field := sample.get("json"):
-        row = scan.row_of(where, json_object(_text(field, scan), field.member.name))
+        row = scan.row_of(where, json_object(_text(field, scan), field[0]))
     else:
         row = Row(where)
     if "txt" in sample and not transcript(row.normalized_text, row.text):
@@ -163,9 +160,8 @@ def _row(sample: _Sample, where: str, scan: Scan) -> Row:
 
 
 def _text(field: _Field, scan: Scan) -> str:
+    name, _, _, content = field
     try:
-        return as_text(field.content, scan.options.encoding)
+        return as_text(content, scan.options.encoding)
     except UnicodeError as error:
-        raise BadRow(
-            f"{field.member.name} cannot be decoded. Name its encoding with encoding=."
-        ) from error
+        raise BadRow(f"{name} cannot be decoded. Name its encoding with encoding=.") from error

@@ -31,7 +31,8 @@ def json_rows(path: str, scan: Scan, limit: int = MAX_LINE) -> Objects:
         yield from line_objects(scan.lines(path, limit), place, scan.rows)
     else:
         for number, item in enumerate(items, 1):
-            yield from _if_object(f"{place}, item {number}", item, scan.rows)
+            if _is_object(where := f"{place}, item {number}", item, scan.rows):
+                yield where, item
 
 
 def line_objects(lines: NumberedLines, place: str, rows: RowCollector) -> Objects:
@@ -46,14 +47,14 @@ def line_objects(lines: NumberedLines, place: str, rows: RowCollector) -> Object
         except (ValueError, RecursionError):
             rows.malformed(where, "the JSON is nested too deeply, or a number too long.")
         else:
-            yield from _if_object(where, value, rows)
+            if _is_object(where, value, rows):
+                yield where, value
 
 
-def _if_object(where: str, value: Any, rows: RowCollector) -> Objects:
-    if isinstance(value, dict):
-        yield where, value
-    else:
+def _is_object(where: str, value: Any, rows: RowCollector) -> bool:
+    if not (is_object := isinstance(value, dict)):
         rows.malformed(where, f"expected a JSON object and found {brief(value)}.")
+    return is_object
 
 
 def json_object(text: str, name: str) -> dict[str, Any]:

@@ -7,7 +7,8 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from dataclasses import dataclass
+from typing import BinaryIO
 
 from ttsdata.corpus.finding.files import is_file, open_file
 from ttsdata.corpus.finding.names import audio_stem, is_audio
@@ -21,7 +22,8 @@ _ADLER_MODULUS = 65521
 _PAX_FIELD = re.compile(rb"(?:^|\n)\d+ (path|size|GNU\.sparse\.\w+)=([^\n]*)")
 
 
-class TarMember(NamedTuple):
+@dataclass(slots=True)
+class TarMember:
     """A plain file, whose content is `size` bytes from `offset`."""
 
     name: str
@@ -74,7 +76,7 @@ def _checked_size(header: bytes, extended: bytes | None) -> int:
             if header[124] == 0x80:
                 return int.from_bytes(header[125:136])
             size = int(header[124:136].strip(b"\0 ") or b"0", 8)
-            if header[156:157] not in b"LKxXg" and extended:
+            if extended and header[156:157] not in b"LKxXg":
                 size = int(extended)
             if size >= 0:
                 return size
@@ -117,12 +119,12 @@ class TarIndex:
         id = audio_stem(names[0])
         for name in names:
             if member := self._members.get(name) or self._members.get(audio_stem(name)):
-                return FoundAudio(self._path, id, None, span_of(member))
+                return FoundAudio(self._path, id, None, span_of(member.offset, member.size))
         return FoundAudio(None, id, f"(looked in {self._path}, {self._fault}).")
 
 
-def span_of(member: TarMember) -> dict[str, int]:
-    return {"byte_offset": member.offset, "byte_size": member.size}
+def span_of(offset: int, size: int) -> dict[str, int]:
+    return {"byte_offset": offset, "byte_size": size}
 
 
 def ends_in_zeros(file: BinaryIO, member: TarMember) -> bool:

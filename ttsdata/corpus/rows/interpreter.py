@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from unicodedata import normalize
 
-from ttsdata.corpus.rows.collector import Labels, RowCollector
+from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.rows.values import (
     MAX_LABEL,
@@ -48,8 +48,10 @@ def add_row(rows: RowCollector, row: Row, locate: Locate | None = None) -> None:
                 id += offset_suffix(start) + (f"-ch{channel}" if channel else "")
         if audio.may_repeat and not own_id:
             id = rows.unused_id(id)
-        text, language = _text_and_language(rows, row)
-        speaker = label(row.speaker, "speaker")
+        text, language = transcript(row.normalized_text, row.text), None
+        if row.language is not None or text[:1] == "[":
+            text, language = _text_and_language(rows, row, text)
+        speaker = None if row.speaker is None else label(row.speaker, "speaker")
         _refuse_damage(id, text, speaker or "")
     except BadRow as cause:
         rows.malformed(row.where, cause, id[:MAX_LABEL], row.kept)
@@ -58,14 +60,16 @@ def add_row(rows: RowCollector, row: Row, locate: Locate | None = None) -> None:
         rows.skip(id, error.kind, row.where, str(error), kept=row.kept)
         return
     id = normalize("NFC", id)
-    labels: Labels = (speaker and normalize("NFC", speaker), language or rows.language, duration)
+    speaker, language = speaker and normalize("NFC", speaker), language or rows.language
+    labels = speaker, language, duration
     if audio.missing and rows.require_audio:
         message = f"no audio for {id!r} {audio.missing}"
         rows.skip(id, "missing_audio", row.where, message, labels, row.kept)
     elif not text:
         rows.skip(id, "empty_text", row.where, f"no text for {id!r}.", labels, row.kept)
     else:
-        rows.add((id, normalize("NFC", text), *labels, row.where, audio.path, part, row.kept))
+        text = normalize("NFC", text)
+        rows.add((id, text, speaker, language, duration, row.where, audio.path, part, row.kept))
 
 
 def offset_suffix(start: float | None) -> str:
@@ -89,8 +93,8 @@ def _sliced(
     return sliced
 
 
-def _text_and_language(rows: RowCollector, row: Row) -> tuple[str, str | None]:
-    text, language = transcript(row.normalized_text, row.text), label(row.language, "language")
+def _text_and_language(rows: RowCollector, row: Row, text: str) -> tuple[str, str | None]:
+    language = label(row.language, "language")
     if text.startswith("["):
         text, tags = untagged(text)
         language = tags[0] if tags else language
