@@ -1,16 +1,18 @@
 """A real S3 server on loopback: SeaweedFS."""
 
-import asyncio
+import fcntl
 import json
 import multiprocessing
 import os
 import signal
 import socket
 import subprocess
+import threading
 import time
 from contextlib import ExitStack, suppress
 
 KEY, SECRET = "testkey", "testsecret"
+_PIECE = 1 << 20
 
 
 def free_ports(count):
@@ -75,7 +77,7 @@ class S3Server:
 
 
 class Relay:
-    """Passes requests on to a port, after a delay, and counts the bytes that come back."""
+    """Passes requests on to a port, after a delay, and counts the bytes that return. On Linux."""
 
     def __init__(self, port, delay=0.0):
         context = multiprocessing.get_context("fork")
@@ -90,30 +92,44 @@ class Relay:
         return self._received.value
 
     def _run(self, listener):
-        async def serve():
-            server = await asyncio.start_server(self._connect, sock=listener, limit=1 << 22)
-            await server.serve_forever()
+        while True:
+            threading.Thread(target=self._connect, args=(listener.accept()[0],)).start()
 
-        asyncio.run(serve())
+    def _connect(self, client):
+        with (
+            suppress(OSError),
+            client,
+            socket.create_connection(("127.0.0.1", self._port)) as server,
+        ):
+            for one in (client, server):
+                one.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            (asking := threading.Thread(target=self._ask, args=(client, server))).start()
+            with suppress(OSError):
+                self._answer(server, client)
+            with suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+            asking.join()
 
-    async def _connect(self, *client):
+    def _ask(self, client, server):
         with suppress(OSError):
-            server = await asyncio.open_connection("127.0.0.1", self._port, limit=1 << 22)
-            await asyncio.gather(
-                self._pass(client[0], server[1]), self._pass(server[0], client[1], 1)
-            )
-        client[1].close()
-
-    async def _pass(self, reader, writer, is_answer=False):
+            while data := client.recv(_PIECE):
+                if data.startswith((b"GET ", b"HEAD ", b"PUT ", b"POST ")):
+                    time.sleep(self._delay)
+                server.sendall(data)
         with suppress(OSError):
-            while data := await reader.read(1 << 22):
-                if is_answer:
-                    self._received.value += len(data)
-                elif data.startswith((b"GET ", b"HEAD ", b"PUT ", b"POST ")):
-                    await asyncio.sleep(self._delay)
-                writer.write(data)
-                await writer.drain()
-        writer.close()
+            server.shutdown(socket.SHUT_RDWR)
+
+    def _answer(self, server, client):
+        """Without copying, since the relay shares its cores with whatever is being measured."""
+        outlet, inlet = os.pipe()
+        with open(outlet, "rb"), open(inlet, "wb"):
+            with suppress(PermissionError):  # a user has only so much memory for pipes
+                fcntl.fcntl(inlet, fcntl.F_SETPIPE_SZ, _PIECE)
+            while size := os.splice(server.fileno(), inlet, _PIECE):
+                with self._received.get_lock():
+                    self._received.value += size
+                while size:
+                    size -= os.splice(outlet, client.fileno(), size)
 
     def __enter__(self):
         return self
