@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 # How long a request is tried again: at the first contact, and once the server has answered.
 _FIRST_PATIENCE_SECONDS = 5.0
 _PATIENCE_SECONDS = 180.0
+_CONNECTIONS = 64
+_WITH_BUCKETS = ("s3://", "s3a://", "gs://", "gcs://", "az://")
 _URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]+://", re.IGNORECASE)
 _COLLAPSED_URL = re.compile(r"[a-z][\w+.-]+:[/\\][^/\\]", re.IGNORECASE)
 _KEYS_BEFORE_BUCKET = re.compile(r"\b(s3a?|gc?s)://[^/]*:.*@", re.IGNORECASE)
@@ -57,8 +59,12 @@ def file_system(url: str) -> tuple[Any, str]:
             f"The URL of {without_secrets(url)} holds credentials, which fsspec does not read "
             f"there. Put them in the environment, such as in AWS_SECRET_ACCESS_KEY."
         )
+    options: dict[str, Any] = {"use_listings_cache": False}
+    if url.startswith("s3://"):  # with botocore's ten connections, a batch's clips wait in line
+        configured = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+        options["config_kwargs"] = {"max_pool_connections": _CONNECTIONS, **configured}
     try:
-        system, path = fsspec.core.url_to_fs(url, use_listings_cache=False)
+        system, path = fsspec.core.url_to_fs(url, **options)
     except ImportError as error:
         extra = " Install the extra ttsdata[s3]." if url.startswith("s3") else ""
         raise MissingExtraError(f"Cannot open {without_secrets(url)}: {error}.{extra}") from None
@@ -97,6 +103,18 @@ def request(url: str, action: Callable[[Any, str], Result], *, must_exist: bool 
             return result
         time.sleep(pause * random.SystemRandom().uniform(0.5, 1))
         pause = min(2 * pause, 5.0)
+
+
+def check_bucket(url: str) -> None:
+    """Raise PathError if the URL's bucket does not exist."""
+    bucket = file_system(url)[1].partition("/")[0]
+    if (
+        bucket
+        and url.startswith(_WITH_BUCKETS)
+        and not request(url, lambda system, path: system.exists(bucket))
+    ):
+        shown = without_secrets(url)
+        raise PathError(f"There is no bucket {bucket!r} for {shown}. Check its name.")
 
 
 _FINAL = (IsADirectoryError, NotADirectoryError, NotImplementedError, TypeError, ValueError)

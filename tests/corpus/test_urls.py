@@ -72,7 +72,7 @@ def test_a_row_is_followed_only_below_the_url_that_was_given(tmp_path, bucket):
 def test_a_wrong_key_or_path_is_a_clear_error(bucket, monkeypatch):
     with pytest.raises(PathError, match="no corpus at s3://"):
         read_corpus(bucket)
-    with pytest.raises(PathError, match="no corpus at s3://no-such-bucket/corpus"):
+    with pytest.raises(PathError, match="no bucket 'no-such-bucket'"):
         read_corpus("s3://no-such-bucket/corpus")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrongsecret")
     fsspec.get_filesystem_class("s3").clear_instance_cache()

@@ -26,7 +26,7 @@ from ttsdata.corpus.rows.values import brief, language_tag
 from ttsdata.corpus.scan import ReadOptions, Scan
 from ttsdata.errors import CorpusError, PathError, UsageError, UsageTypeError
 from ttsdata.options import check_type
-from ttsdata.urls import is_url, without_secrets
+from ttsdata.urls import check_bucket, is_url, without_secrets
 
 
 class ReadRequest:
@@ -127,6 +127,7 @@ def _resolved(path: object) -> str:
         url = normalized(os.fsdecode(path))
         if is_dir(url) or is_file(url):
             return url
+        check_bucket(url)
         raise PathError(f"There is no corpus at {url}. Give the URL of its folder or manifest.")
     name = os.path.expanduser(os.fsdecode(path))
     if os.path.isdir(name):
