@@ -26,7 +26,7 @@ from tests.buckets import Relay, S3Server
 from ttsdata import Corpus, Store, TTSDataModule, copy_store, prepare
 from ttsdata.store.cache import TEXTS
 
-CLIPS, SPEAKERS = 12_000, 100
+CLIPS, SPEAKERS = 24_000, 100
 DELAY = 0.03  # seconds a request
 WINDOW = 5  # shards. With one more, those at a window's ends do not always fit in the cache.
 # LitData's manual wants room for four chunks for each worker. With 64 MB, two workers stall.
@@ -68,12 +68,12 @@ def run(bench: Bench) -> Iterator[Row]:
 
 def sorted_by_speaker(bench: Bench) -> Store:
     """Noise at 16 kHz, as long as the texts would take."""
-    texts, random = bench.texts(), np.random.default_rng(0)
-    texts = [texts[number % len(texts)] for number in range(CLIPS)]
+    texts, random, clips = bench.texts(), np.random.default_rng(0), min(CLIPS, bench.most_clips)
+    texts = [texts[number % len(texts)] for number in range(clips)]
     seconds = simulated_seconds(np.array(list(map(len, texts))), random)
     noise, folder, records = random.integers(-3000, 3000, 1 << 20, "int16"), bench.new_folder(), []
     for number, text in enumerate(texts):
-        path, speaker = folder / f"{number:05}.wav", f"speaker-{number * SPEAKERS // CLIPS}"
+        path, speaker = folder / f"{number:05}.wav", f"speaker-{number * SPEAKERS // clips}"
         soundfile.write(path, noise[number:][: int(seconds[number] * 16_000)], 16_000)
         records.append({"id": path.stem, "audio": path, "text": text, "speaker": speaker})
     store = prepare(Corpus.from_records(records), bench.new_folder())

@@ -1,9 +1,11 @@
 """Stores on a real S3 server."""
 
+import itertools
 import os
 import signal
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -92,6 +94,42 @@ def test_a_small_cache_gives_the_disks_tensors_and_fetches_each_shard_once(
     expected = TTSDataModule(local, **OPTIONS)
     assert same(batches, expected.train_dataloader())
     assert same(validation, expected.val_dataloader())
+
+
+@pytest.mark.parametrize("may_have_workers", [False, True])
+def test_a_tight_cache_lacks_only_the_least_used_shards_of_a_window(
+    local, url, tmp_path, may_have_workers
+):
+    """It holds five shards or so, and a window begins and ends within one."""
+    whole = TTSDataset(url, cache_dir=tmp_path, cache_limit=local.nbytes // 7)
+    places, copies = whole.store._part(0).reader("features"), whole.store._files.copies
+    sampler = whole.subset(range(317)).sampler(max_batch_frames=200, shuffle_window=5)
+    sampler._may_have_workers = may_have_workers
+    windows = sampler._planner(1).windows(0, 0, start=0, largest_first=False)
+    batches, lacking = iter(sampler), 0
+    for window in windows:
+        missed, found = Counter(), Counter()
+        for batch in itertools.islice(batches, len(window.steps)):
+            for name in map(places.name, places.shard_numbers[batch]):
+                (found if copies.path(name).exists() else missed)[name] += 1
+        assert max(missed.values(), default=0) <= min(found.values())
+        lacking += len(missed)
+    assert lacking
+
+
+def test_validation_that_is_requested_ahead_fetches_each_clip_once(local, url, s3_server):
+    options = OPTIONS | {"val_size": 100}
+    with Relay(s3_server.port) as relay:
+        os.environ["AWS_ENDPOINT_URL"] = relay.url
+        fsspec.get_filesystem_class("s3").clear_instance_cache()
+        data = TTSDataModule(Mix({"a": url, "b": local}), **options)
+        loader, before = data.val_dataloader(), relay.received
+        batches, fetched = list(loader), relay.received - before
+        next(iter(loader))  # what a pass that is broken off has requested harms no other
+        assert same(loader, batches)
+    assert loader.num_workers == 0
+    assert fetched < 1.2 * local.nbytes * 100 / len(local)
+    assert same(batches, TTSDataModule(Mix({"a": local, "b": local}), **options).val_dataloader())
 
 
 def test_two_ranks_with_workers_share_one_cache_and_each_clip_comes_once(local, url, tmp_path):
@@ -214,7 +252,7 @@ def test_bad_input_is_refused_before_the_first_step(local, url, corpus_folder):
             action("s3://absent/store")
         with pytest.raises(TTSDataError, match="not a store's"):
             action("s3://test")
-    with pytest.raises(TTSDataError, match="s3://absent/store"):
+    with pytest.raises(TTSDataError, match="no bucket 'absent'"):
         TTSDataModule("s3://absent/store").setup()
     os.environ["AWS_SECRET_ACCESS_KEY"] = "wrong-secret"
     fsspec.get_filesystem_class("s3").clear_instance_cache()

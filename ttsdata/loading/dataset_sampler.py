@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ttsdata.errors import UsageError
 from ttsdata.hashing import digest
 from ttsdata.loading.clips import Clips
-from ttsdata.loading.fetching import check_room, fetching_ahead, is_remote
+from ttsdata.loading.fetching import check_room, fetching_ahead, is_remote, requesting_ahead
 from ttsdata.loading.part_planning import PartLengths, PartPlanner, Source
 from ttsdata.loading.planning import BatchLimits, EpochPlanner, Ints, Window
 from ttsdata.loading.sampler import BucketSampler, positive_or_none
@@ -39,6 +39,8 @@ class DatasetSampler(BucketSampler, ABC):
 
     `screen` is for a large dataset, whose unfit clips are found only as their window comes.
     """
+
+    _may_have_workers = True  # unless whoever makes its loader knows better
 
     def __init__(
         self,
@@ -82,10 +84,14 @@ class DatasetSampler(BucketSampler, ABC):
         return self._window and max(int(self._window * self._shard_clips), 1)
 
     def _steps_of(self, windows: Iterator[Window]) -> Iterator[tuple[Window, int]]:
-        if not self._fetches:
-            return super()._steps_of(windows)
-        dataset = self._dataset
-        return fetching_ahead(self._clips, dataset._products, windows, dataset._positions)
+        clips, products, positions = self._clips, self._dataset._products, self._dataset._positions
+        if self._fetches:
+            is_alone = not self._may_have_workers and self.num_replicas == 1
+            return fetching_ahead(clips, products, windows, positions, is_only_reader=is_alone)
+        steps = super()._steps_of(windows)
+        if is_remote(clips) and not self._may_have_workers:
+            return requesting_ahead(clips, products, steps, positions, self.rank)
+        return steps
 
     @property
     def _wants_shards(self) -> bool:

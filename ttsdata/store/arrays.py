@@ -2,7 +2,9 @@
 
 import functools
 import mmap
+import os
 from collections import OrderedDict
+from concurrent.futures import Executor, Future
 from typing import Any
 
 import numpy as np
@@ -97,13 +99,30 @@ class RemoteReader(ArrayReader):
 
     _files: RemoteFiles
 
+    def _start(self) -> None:
+        super()._start()
+        # By process too: a forked one has none of the threads.
+        self._expected: dict[tuple[int, ...], Future[list[NDArray[Any]]]] = {}
+
+    def expect(self, rows: Ints, threads: Executor) -> None:
+        """Begin now what a `read` of the same rows will need."""
+        self._expected[(os.getpid(), *rows.tolist())] = threads.submit(self._read, rows)
+
+    def expect_nothing(self) -> None:
+        self._expected.clear()
+
     def read(self, rows: Ints) -> list[NDArray[Any]]:
+        begun = self._expected.pop((os.getpid(), *rows.tolist()), None)
+        return self._read(rows) if begun is None else begun.result()
+
+    def _read(self, rows: Ints) -> list[NDArray[Any]]:
         files, row_bytes = self._files, ArrayType(self._dtype.name, self._shape).row_bytes
         shards, lengths = self.shard_numbers[rows].tolist(), self._lengths[rows].tolist()
         sizes = [length * row_bytes for length in lengths]
-        spans = list(zip(map(self.name, shards), self._offsets[rows].tolist(), sizes, strict=True))
+        names = map({shard: self.name(shard) for shard in set(shards)}.__getitem__, shards)
+        spans = list(zip(names, self._offsets[rows].tolist(), sizes, strict=True))
         checksums = self._checksums[rows].tolist()
-        found = [files.copies.read(*span) for span in spans]
+        found = files.copies.read(spans)
         due = [n for n, data in enumerate(found) if not _is_sound(data, sizes[n], checksums[n])]
         for n in (n for n in due if found[n] is not None):
             files.copies.discard(spans[n][0])

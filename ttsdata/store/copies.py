@@ -3,7 +3,8 @@
 import os
 import re
 import time
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ from ttsdata.errors import UsageError
 from ttsdata.options import check_type
 from ttsdata.store import locks
 from ttsdata.store.files import FINISHED, writing_to
+
+Span = tuple[str, int, int]  # a file's name, an offset and a size
 
 FETCHED = "fetched"
 DEFAULT_LIMIT = "20GB"
@@ -50,14 +53,18 @@ class LocalCopies:
     def path(self, name: str) -> Path:
         return self.folder / name.partition("/")[2]
 
-    def read(self, name: str, offset: int, size: int) -> bytes | None:
-        """The file is not kept open, so that its space is free as soon as it is deleted."""
-        try:
-            with open(f"{self.folder}/{name.partition('/')[2]}", "rb", buffering=0) as file:
-                file.seek(offset)
-                return file.read(size)
-        except OSError:
-            return None
+    def read(self, spans: Sequence[Span]) -> list[bytes | None]:
+        """None where there is no copy. No file stays open, so a deleted one's space is free."""
+        found: list[bytes | None] = [None] * len(spans)
+        by_name = defaultdict(list)
+        for number, (name, offset, size) in enumerate(spans):
+            by_name[name].append((number, offset, size))
+        for name, own in by_name.items():
+            with suppress(OSError), open(self.path(name), "rb", buffering=0) as file:
+                for number, offset, size in own:
+                    file.seek(offset)
+                    found[number] = file.read(size)
+        return found
 
     def discard(self, name: str) -> None:
         with suppress(OSError):

@@ -25,7 +25,8 @@ class StorePart:
 
     def __init__(self, files: StoreFiles, header: Header, name: str) -> None:
         self._files, self._header = files, header
-        self.index = files.table(name)
+        buffer = files.checked(name)
+        self.index, self.index_bytes = pa.ipc.open_file(buffer).read_all(), buffer.size
         if files.is_remote and (lease := files.hold(name)):
             weakref.finalize(self, lease.close)
         self.sizes = files_of(self.index)

@@ -15,15 +15,14 @@ import pyarrow as pa
 import xxhash
 
 from ttsdata.audio.files import Cursor, RemoteFile
-from ttsdata.errors import PathError, StoreError
+from ttsdata.errors import StoreError
 from ttsdata.store import locks
-from ttsdata.store.copies import LocalCopies
+from ttsdata.store.copies import LocalCopies, Span
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, DamageError, StoreFiles, serialize
 from ttsdata.store.header import LOCK, parse_header
-from ttsdata.urls import RangeError, file_system, request, without_secrets
+from ttsdata.urls import RangeError, check_bucket, request, without_secrets
 
 Result = TypeVar("Result")
-Span = tuple[str, int, int]  # a file's name, an offset and a size
 
 _BLOCK = 8 << 20  # larger ones take fresh pages, and smaller ones more requests
 _ATTEMPTS = 3  # at a download whose checksum is wrong
@@ -178,17 +177,10 @@ class RemoteFiles(StoreFiles):
     def hold(self, name: str) -> BinaryIO | None:
         return locks.hold(self.copies.path(name)) if self.copies.folder.is_dir() else None
 
-    def check_bucket(self) -> None:
-        """Some servers would make a misspelt bucket at the first write."""
-        bucket = file_system(self.url)[1].partition("/")[0]
-        is_bucket = bucket and not bucket.endswith(":") and "::" not in self.url
-        if is_bucket and not request(self.url, lambda system, path: system.exists(bucket)):
-            raise PathError(f"There is no bucket {bucket!r} for {self.location}. Check its name.")
-
     @contextmanager
     def writing(self) -> Iterator[bool]:
         if not (parse_header(self) or self.has(LOCK)):
-            self.check_bucket()
+            check_bucket(self.url)  # some servers would make a misspelt one at the first write
             own = {SHARDS, TABLES, LOCK, self.location.rpartition("/")[2], ""}
             others = sorted(self._listing("").keys() - own)
             # Another writer may have begun while we looked.

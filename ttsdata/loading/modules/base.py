@@ -327,6 +327,7 @@ class DataModule(LightningDataModule, ABC):
         if sampler._mixing is not None and self._ranks()[0] == 0:
             print(sampler._mixing, file=sys.stderr)
         options = loader_options(dataset, self.num_workers, trainer)
+        sampler._may_have_workers = options["num_workers"] > 0
         options["collate_fn"] = self._collator(
             mel=dataset.mel, spec=self.spec, sample_subwords=is_training
         )

@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader, Dataset
 from ttsdata.executors import available_cores
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.example import Example
+from ttsdata.loading.fetching import is_remote
 from ttsdata.loading.sampler import BucketSampler
 
 _MOST_WORKERS = 4
@@ -39,14 +40,17 @@ def loader_options(
 
 
 def _useful_workers(dataset: TTSDataset, ranks_here: int) -> int:
-    """None for a store that fits in memory: handing a batch over costs more than it saves.
+    """None for a store that is in memory or fetched ahead: a handover costs more than it saves.
 
     None either where they would be spawned, since the user's script may have no `__main__` guard.
     """
     stores, needed = dataset._clips.stores, "features" if dataset._features else "waveform"
     is_stored = not (dataset._features or dataset._waveforms) or stores[0].holds(needed)
-    is_light = is_stored and not dataset.augment and not any(s._files.is_remote for s in stores)
-    fits = sum(store.nbytes for store in stores) < psutil.virtual_memory().total / 2
+    # A transform may read other clips than the window's, each with a request of its own.
+    may_wait = bool(dataset.transforms) and is_remote(dataset._clips)
+    is_light = is_stored and not dataset.augment and not may_wait
+    local_bytes = sum(store.nbytes for store in stores if not store._files.is_remote)
+    fits = local_bytes < psutil.virtual_memory().total / 2
     can_fork = sys.platform == "linux" and multiprocessing.get_start_method(True) != "spawn"
     if (is_light and fits) or not can_fork:
         warnings.filterwarnings("ignore", r"The '\w+_dataloader' does not have many workers")
