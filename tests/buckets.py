@@ -12,6 +12,7 @@ import time
 from contextlib import ExitStack, suppress
 
 KEY, SECRET = "testkey", "testsecret"
+GUEST_KEY = "guestkey"  # for nothing but what lies below s3://test/guest
 _PIECE = 1 << 20
 
 
@@ -32,7 +33,12 @@ class S3Server:
         credentials = [{"accessKey": KEY, "secretKey": SECRET}]
         actions = ["Admin", "Read", "Write", "List"]
         identity = {"name": "test", "actions": actions, "credentials": credentials}
-        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        guest = {
+            "name": "guest",
+            "actions": [f"{action}:test/guest/*" for action in actions[1:]],
+            "credentials": [{"accessKey": GUEST_KEY, "secretKey": SECRET}],
+        }
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity, guest]}))
 
     @property
     def environment(self):

@@ -7,6 +7,7 @@ import re
 import time
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from ttsdata.errors import MissingExtraError, PathError, RemoteError, UsageError
@@ -105,16 +106,24 @@ def request(url: str, action: Callable[[Any, str], Result], *, must_exist: bool 
         pause = min(2 * pause, 5.0)
 
 
+def is_in_bucket(url: str) -> bool:
+    """Whether this is object storage, which has no folders."""
+    return url.startswith(_WITH_BUCKETS)
+
+
 def check_bucket(url: str) -> None:
     """Raise PathError if the URL's bucket does not exist."""
-    bucket = file_system(url)[1].partition("/")[0]
-    if (
-        bucket
-        and url.startswith(_WITH_BUCKETS)
-        and not request(url, lambda system, path: system.exists(bucket))
-    ):
-        shown = without_secrets(url)
-        raise PathError(f"There is no bucket {bucket!r} for {shown}. Check its name.")
+
+    def look(system: Any, path: str) -> None:
+        with suppress(PermissionError):  # credentials may be for one of its folders alone
+            system.info(bucket)
+
+    if is_in_bucket(url) and (bucket := file_system(url)[1].partition("/")[0]):
+        try:
+            request(url, look)
+        except FileNotFoundError:
+            shown = without_secrets(url)
+            raise PathError(f"There is no bucket {bucket!r} for {shown}. Check its name.") from None
 
 
 _FINAL = (IsADirectoryError, NotADirectoryError, NotImplementedError, TypeError, ValueError)

@@ -16,7 +16,7 @@ from lightning.pytorch import Callback
 from lightning.pytorch.callbacks import ModelCheckpoint
 from torch.utils.data import DataLoader
 
-from tests.buckets import SECRET, Relay
+from tests.buckets import GUEST_KEY, SECRET, Relay
 from tests.clips import assert_matches_audio, records, write_corpus
 from tests.formats.test_version_1 import HERE
 from tests.loading.test_ddp import flat, run
@@ -235,6 +235,19 @@ def test_format_1_and_mixes_work_from_a_bucket(local, url, tmp_path):
         assert all(torch.equal(a.features, b.features) for a, b in pairs)
     mixes = (Mix({"a": one, "b": local}, weights={"a": 1, "b": 3}) for one in (url, local))
     assert same(*(TTSDataModule(m, num_workers=0, **OPTIONS).train_dataloader() for m in mixes))
+
+
+def test_credentials_for_one_folder_of_a_bucket_suffice(local, bucket, corpus_folder):
+    os.environ["AWS_ACCESS_KEY_ID"] = GUEST_KEY
+    fsspec.get_filesystem_class("s3").clear_instance_cache()
+    assert len(prepare(corpus_folder, "s3://test/guest/prepared", num_workers=0)) == 12
+    copy_store(local, "s3://test/guest/copy")
+    ours, expected = (TTSDataModule(one, **OPTIONS) for one in ("s3://test/guest/copy", local))
+    assert same(ours.train_dataloader(), expected.train_dataloader())
+    with pytest.raises(TTSDataError, match="no corpus at"):
+        TTSDataModule("s3://test/guest/absent").setup()
+    with pytest.raises(TTSDataError, match="was refused"):
+        copy_store(local, bucket)
 
 
 def test_bad_input_is_refused_before_the_first_step(local, url, corpus_folder):

@@ -20,7 +20,7 @@ from ttsdata.store import locks
 from ttsdata.store.copies import LocalCopies, Span
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, DamageError, StoreFiles, serialize
 from ttsdata.store.header import LOCK, parse_header
-from ttsdata.urls import RangeError, check_bucket, request, without_secrets
+from ttsdata.urls import RangeError, check_bucket, is_in_bucket, request, without_secrets
 
 Result = TypeVar("Result")
 
@@ -189,7 +189,7 @@ class RemoteFiles(StoreFiles):
                     f"{self.location} holds files that are not a store's ({', '.join(others[:3])})."
                     f" Nothing was touched. Choose a new URL."
                 )
-            for subfolder in (SHARDS, TABLES):
+            for subfolder in () if is_in_bucket(self.url) else (SHARDS, TABLES):
                 self._ask(subfolder, lambda system, path: system.makedirs(path, exist_ok=True))
             self.put(LOCK, b"A store was begun here.\n")
         yield False
