@@ -52,19 +52,15 @@ class GriffinLim(torch.nn.Module):
 
     def _with_phases(self, magnitudes: Tensor, settings: Settings) -> Tensor:
         """Magnitudes [B, T, FFT bins] to samples, with LogMel's padding still at both ends."""
-        window, (n_fft, hop) = (
-            _window(settings, magnitudes.device),
-            (settings.n_fft, settings.hop_length),
-        )
+        window = _window(settings, magnitudes.device)
+        n_fft, hop = settings.n_fft, settings.hop_length
         size = (1, (magnitudes.shape[1] - 1) * hop + n_fft)
 
         def overlap_add(frames: Tensor) -> Tensor:
             return torch.nn.functional.fold(frames.mT, size, (1, n_fft), stride=(1, hop))[:, 0, 0]
 
         overlap = overlap_add(window.square().expand(1, magnitudes.shape[1], -1))
-        overlap = overlap.clamp_min(
-            0.01 * overlap.max()
-        )  # or the ends, barely heard, would blow up
+        overlap = overlap.clamp_min(0.01 * overlap.max())  # or the faint ends would blow up
 
         def samples_of(phases: Tensor) -> Tensor:
             return overlap_add(torch.fft.irfft(magnitudes * phases, n_fft) * window) / overlap

@@ -13,11 +13,11 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
 import pyarrow as pa
 import xxhash
 
 from ttsdata.audio.files import ByteRange, open_file
+from ttsdata.cache_folder import cache_root
 
 MOST_BYTES = 20 * 10**9
 _MOST_SHARE_OF_FREE_SPACE = 0.5
@@ -28,8 +28,7 @@ _PROBE = 256
 
 
 def folder() -> Path:
-    root = os.environ.get("TTSDATA_CACHE") or platformdirs.user_cache_dir("ttsdata")
-    return Path(root, "unpacked").expanduser()
+    return cache_root() / "unpacked"
 
 
 def read(key: str, row: int, parquet: ByteRange) -> bytes | None:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from ttsdata.cache_folder import cache_root
 from ttsdata.corpus import Corpus
 from ttsdata.errors import UsageError
 from ttsdata.options import OptionGroup, check_type
 from ttsdata.store.copies import as_bytes
-from ttsdata.store.location import cache_root
 from ttsdata.store.options import ContentOptions, PathLike, PrepareOptions
 
 _CONDITIONS = list(inspect.signature(Corpus.select).parameters)[1:]

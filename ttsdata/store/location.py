@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
+from ttsdata.cache_folder import cache_root
 from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.store.copies import DEFAULT_LIMIT, FETCHED, LocalCopies, as_bytes
 from ttsdata.store.files import HEADER, StoreFiles
@@ -18,13 +17,6 @@ EDITIONS = "editions"  # in the cache, the folder of the stores that share its s
 CACHE_MARK = "README.txt"
 # A pattern, a query or a file. Asked for a name below one, a server may refuse, or send the file.
 _CORPUS_URL = re.compile(r"[*?{]|\.(jsonl?|[ct]sv|txt|list|tar|parquet|gz)$", re.IGNORECASE)
-
-
-def cache_root(cache_dir: str | os.PathLike[str] | None) -> Path:
-    chosen = cache_dir or os.environ.get("TTSDATA_CACHE") or platformdirs.user_cache_dir("ttsdata")
-    if is_url(chosen):
-        raise UsageError(f"The cache is a local folder, not {without_secrets(str(chosen))}.")
-    return Path(chosen).expanduser().absolute()
 
 
 def files_at(

@@ -182,10 +182,8 @@ def rows_by_role(
     needed = 1 + max(i for i, role in enumerate(roles) if role not in (IGNORED, "normalized_text"))
     kept = kept_cells(scan, shape)
     # Spreadsheets separate with something else where they write 2,5 for two and a half.
-    numbers = [at for at, role in enumerate(roles) if role in _TIMES or at in kept.values()]
-    numbers = [
-        at for at in numbers if separator == ";" or (roles[at] in _TIMES and separator != ",")
-    ]
+    times = {at for at, role in enumerate(roles) if role in _TIMES and separator != ","}
+    numbers = times.union(kept.values() if separator == ";" else ())
     first_name = shape.header[0] if shape.header else None
     for number, row in cells:
         first = row[0].strip()
