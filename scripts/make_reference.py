@@ -11,7 +11,7 @@ import ttsdata
 from ttsdata import errors
 from ttsdata.audio.decode import stream
 from ttsdata.check import CheckReport, Finding
-from ttsdata.corpus import read_in_parts
+from ttsdata.corpus import Export, read_in_parts
 
 PAGE = Path(__file__).parent.parent / "docs/reference.md"
 HEADINGS = {
@@ -34,9 +34,12 @@ HEADINGS = {
 ELSEWHERE = {
     CheckReport: "ttsdata.check",
     Finding: "ttsdata.check",
+    Export: "ttsdata.corpus",
     read_in_parts: "ttsdata.corpus",
     stream: "ttsdata.audio.decode",
 }
+# What users get or subclass, and never call.
+WITHOUT_SIGNATURE = {CheckReport, Export, ttsdata.Corpus, ttsdata.Tokenizer}
 _INTRODUCTION = """\
 This page is generated from the docstrings. Import each name from `ttsdata`, unless its entry gives
 another module. The subclasses of `TTSDataError` are in `ttsdata.errors`."""
@@ -50,8 +53,10 @@ def page() -> str:
     sections = defaultdict(list)
     for name in sorted(things, key=lambda name: "ASR" in name):  # these refer to their TTS twins
         sections[HEADINGS[things[name].__module__.split(".")[1]]].append(name)
-    blocks, shown_under = ["# Reference", _INTRODUCTION], {}
-    for heading in dict.fromkeys(HEADINGS.values()):
+    headings = dict.fromkeys(HEADINGS.values())
+    index = [f"- **{one}:** {', '.join(map(_link, sections[one]))}" for one in headings]
+    blocks, shown_under = ["# API reference", _INTRODUCTION, "\n".join(index)], {}
+    for heading in headings:
         blocks.append(f"## {heading}")
         for name in sections[heading]:
             blocks += _entry(name, things[name], shown_under)
@@ -67,21 +72,36 @@ def _entry(name: str, thing: Any, shown_under: dict[type, str]) -> Iterator[str]
         bases = ", ".join(base.__name__ for base in thing.__bases__)
         yield from (f"`class {name}({bases})`", _as_markdown(thing.__doc__))
         return
-    call = "" if thing is CheckReport else _signature(thing)  # only `check_corpus` makes one
+    call = "" if thing in WITHOUT_SIGNATURE else _signature(thing)
     module = f"{ELSEWHERE[thing]}." if thing in ELSEWHERE else ""
-    yield from (f"`{module}{name}{call}`", _as_markdown(thing.__doc__))
+    yield f"`{module}{name}{call}`"
     bases = [base for base in getattr(thing, "__mro__", ()) if _is_private_base(base)]
     twins = {shown_under[base] for base in bases if base in shown_under and "ASR" in name}
-    for twin in sorted(twins):
-        yield f"It shares its other arguments and members with [{twin}](#{twin.lower()})."
     bases = [] if twins else bases
-    for base in bases:
-        shown_under[base] = name
-        # A private base's first line is for maintainers.
-        if details := _as_markdown(base.__doc__ or "").partition("\n\n")[2]:
-            yield details
+    shown_under |= dict.fromkeys(bases, name)
+    yield _as_markdown(_joined_docstring(thing, bases))
+    for twin in sorted(twins):
+        yield f"It shares its other arguments and members with {_link(twin)}."
     if inspect.isclass(thing) and (lines := list(_members(thing, [thing, *bases]))):
         yield from ("Members:", "\n".join(lines))
+
+
+def _joined_docstring(thing: Any, bases: list[type]) -> str:
+    """Its own and its private bases', with one list of arguments and one of attributes."""
+    # A private base's first line is for maintainers.
+    texts = [inspect.cleandoc(thing.__doc__)]
+    texts += [inspect.cleandoc(base.__doc__ or "").partition("\n\n")[2] for base in bases]
+    lists = {"Args": "", "Attributes": ""}
+    for text in reversed(texts):
+        for title, items in _SECTION.findall(text):
+            lists[title] += items.rstrip() + "\n"
+    blocks = [_SECTION.sub("", text) for text in texts]
+    blocks += [f"{title}:\n{items}" for title, items in lists.items() if items]
+    return "\n\n".join(filter(None, map(str.strip, blocks)))
+
+
+def _link(name: str) -> str:
+    return f"[{name}](#{name.lower()})"
 
 
 def _members(thing: type, owners: list[type]) -> Iterator[str]:
@@ -93,7 +113,8 @@ def _members(thing: type, owners: list[type]) -> Iterator[str]:
         if docstring := _docstring_of(thing, key):
             call = _signature(getattr(thing, key)) if is_method else ""
             words = _as_markdown(docstring).replace("\n", "\n  ")
-            yield f"- `.{key}{call}` {words}".rstrip().replace("\n  \n", "\n\n")
+            owner = thing.__name__ if isinstance(member, classmethod | staticmethod) else ""
+            yield f"- `{owner}.{key}{call}` {words}".rstrip().replace("\n  \n", "\n\n")
         elif not _is_hook(thing, key):
             raise SystemExit(f"ttsdata.{thing.__name__}.{key} has no docstring.")
 
@@ -134,7 +155,8 @@ def _as_markdown(docstring: str) -> str:
         items = re.sub(r"\n {8}", " ", section[2])
         return f"{section[1]}:\n\n" + re.sub(r"(?m)^    ([^:]+):", r"- `\1`:", items)
 
-    return _SECTION.sub(as_list, inspect.cleandoc(docstring))
+    text = _SECTION.sub(as_list, inspect.cleandoc(docstring))
+    return re.sub(r'"(<\w+>)"', r"`\1`", text)  # or "<mask>" would be taken for HTML
 
 
 if __name__ == "__main__":

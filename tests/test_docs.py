@@ -49,6 +49,12 @@ def test_the_reference_has_every_public_names_docstring():
     assert page == (ROOT / "docs/reference.md").read_text("utf-8"), "Run scripts/make_reference.py"
 
 
+def test_an_entry_of_the_reference_has_one_list_of_arguments_and_no_html():
+    for entry in (ROOT / "docs/reference.md").read_text("utf-8").split("\n### "):
+        assert entry.count("\nArgs:") <= 1
+        assert not re.search(r"<\w+>", re.sub(r"`[^`]*`", "", entry))
+
+
 def test_the_reference_has_every_name_that_the_manual_imports():
     entries = re.findall(r"^### (.*)", (ROOT / "docs/reference.md").read_text("utf-8"), re.M)
     manual = "".join(page.read_text("utf-8") for page in PAGES)

@@ -59,9 +59,13 @@ class Utterance:
 class Corpus:
     """Clips with their transcripts. Get one from `read_corpus` or `Corpus.from_records`.
 
-    `origin` names the paths and options that it was read with, whatever the files hold today
-    and whatever was selected since. It is None for records. `unkept_columns` are the columns
-    of the source that `keep=` could have asked for, and did not.
+    It is a sequence of Utterances. `corpus[0]` and `corpus[id]` give one, and a slice a Corpus.
+
+    Attributes:
+        table: the clips as a `pyarrow.Table`.
+        origin: names the paths and options that it was read with, whatever the files hold today
+            and whatever was selected since. It is None for records.
+        unkept_columns: the columns of the source that `keep=` could have asked for, and did not.
     """
 
     def __init__(

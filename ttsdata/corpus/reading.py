@@ -35,9 +35,18 @@ def read_corpus(
     """Read a corpus's folder, manifest or URL, a `datasets.Dataset`, or a list of them as one.
 
     No audio is decoded. A bad row is left out and listed in `problems`, so the corpus is empty
-    if every row is bad. With `require_audio=False`, rows whose audio is absent are kept.
-    `language` is for the rows that name none. `keep` names other columns of the source to
-    carry along, or is "all".
+    if every row is bad.
+
+    Args:
+        format: the layout, such as "ljspeech". None recognises it.
+        columns: their roles, in order ("audio,speaker,text", with "_" to ignore one) or by name
+            ("text=words"). A list or a mapping will do too.
+        audio_root: where the clips are, if the manifest's paths do not lead to them.
+        subsets: the parts to read, such as "train", of a corpus that has several.
+        language: of the rows that name none.
+        encoding: of the text files.
+        require_audio: False keeps the rows whose audio is absent.
+        keep: other columns of the source to carry along, or "all".
     """
     request = ReadRequest(
         path,
@@ -73,10 +82,16 @@ def read_in_parts(
     select: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Iterator[Corpus]:
-    """`as_corpus(source, ...).select(**select)` as consecutive parts of `clips` clips each.
+    """Read a corpus that is too large for memory, as one Corpus after another.
 
-    The last part has the rest. Each problem is in one part, near its row. All of the source is
-    read into a temporary file before the first part comes, so an error comes first too.
+    Each problem is in one part, near its row. All of the source is read into a temporary file
+    before the first part comes, so an error comes first too.
+
+    Args:
+        source: a Corpus, or what `read_corpus` takes.
+        clips: in each part. The last part has the rest.
+        select: the arguments of `Corpus.select`.
+        keep, options: as for `read_corpus`.
     """
     if clips < 1:
         raise UsageError(f"clips is the size of a part, at least 1, not {clips}.")

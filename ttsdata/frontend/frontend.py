@@ -109,7 +109,11 @@ class TextFrontend:
     ) -> SpokenTexts:
         """Read a corpus, given as lists or Arrow arrays. Losses wait for `.report.enforce()`.
 
+        The result has an entry for each row in `texts` (as spoken), `tokens` (a count), `unknown`
+        and `folded` (characters), `doubts` (guessed stretches) and `faults` (why it is unreadable).
+
         Args:
+            ids: the clips' names, for messages.
             num_workers: processes to read in. None is one for each core, where that pays.
             cache: `cache(key, make)` returns the table that it keeps under `key`, or `make()`.
         """

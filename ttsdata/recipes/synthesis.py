@@ -52,7 +52,7 @@ class Synthesizer:
     def speech(
         self, text: str, *, speaker: str | None = None, language: str | None = None
     ) -> Speech:
-        """As `speak`, and says whether the model ended every sentence by itself."""
+        """As `speak`, but gives `samples` and `stopped`: whether every sentence ended by itself."""
         vector = self.speaker_vector(speaker)
         # All of the text is read first, so a fault near its end costs no waiting.
         parts = [

@@ -24,6 +24,11 @@ class Voice(Synthesizer):
         vocoder: the hub id or folder of a `SpeechT5HifiGan`. "griffin-lim" needs no download.
         device: None is the GPU if there is one.
         normalizer: the function that the model was trained with, if it had one of your own.
+
+    Attributes:
+        sample_rate: of the speech, which is 16,000.
+        speakers: each speaker's vector, by name.
+        frontend: the TextFrontend that reads the text.
     """
 
     def __init__(

@@ -30,10 +30,14 @@ _TARGETS = sorted(name for name, layout in LAYOUTS.items() if hasattr(layout, "w
 
 @dataclass
 class Export:
-    """What an export holds, and what it does not.
+    """What `export_corpus` wrote, and what it left out.
 
-    `problems` are the rows left out, in reading or in writing. `renamed` maps the ids that
-    the layout could not hold to their new ones, and `notes` say what else was dropped.
+    Attributes:
+        path: the folder.
+        utterances, seconds: how many clips it holds, and how long they are together.
+        problems: the rows left out, in reading or in writing.
+        renamed: maps the ids that the layout could not hold to their new ones.
+        notes: say what else was dropped.
     """
 
     path: Path
@@ -49,7 +53,8 @@ def export_corpus(
 ) -> Export:
     """Write a Corpus, or what `read_corpus` takes, into a folder that is new or empty.
 
-    `to` is ljspeech, jsonl, parquet or lhotse. If the export fails, nothing is left behind.
+    `to` is ljspeech, jsonl, parquet or lhotse, and `progress` shows a bar. It returns an Export.
+    If the export fails, nothing is left behind.
     """
     if to not in _TARGETS:
         raise UsageError(f"Cannot export to {to!r}. Choose one of {', '.join(_TARGETS)}.")

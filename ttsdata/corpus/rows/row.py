@@ -51,7 +51,14 @@ class BadRow(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """A row that was skipped. Its id is empty where the row was too broken to have one."""
+    """A row that was skipped.
+
+    Attributes:
+        id: the clip's. It is empty where the row was too broken to have one.
+        kind: a fixed name for the fault, such as "missing_audio".
+        where: the row's place, such as a file and a line.
+        message: what is wrong with it.
+    """
 
     id: str
     kind: str
