@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,3 +62,21 @@ def test_a_bucket_is_reached_after_a_fork_and_wrong_credentials_are_named(bucket
     assert "credentials" in message
     assert SECRET not in message
     assert "wrongsecret" not in message
+
+
+def test_python_exits_while_a_thread_waits_for_a_server_to_come_back():
+    program = """
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from ttsdata.urls import request
+
+def failing(system, path):
+    asked.set()
+    raise ConnectionError
+
+asked, threads = threading.Event(), ThreadPoolExecutor()
+request("memory://a/b", lambda system, path: None)
+threads.submit(request, "memory://a/b", failing)
+asked.wait()
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=60).returncode == 0

@@ -4,6 +4,7 @@ import errno
 import os
 import random
 import re
+import threading
 import time
 import weakref
 from collections.abc import Callable
@@ -97,6 +98,8 @@ def request(url: str, action: Callable[[Any, str], Result], *, must_exist: bool 
             is_known = server in _answered and not is_refusal
             patience = _PATIENCE_SECONDS if is_known else _FIRST_PATIENCE_SECONDS
             is_final = isinstance(error, _FINAL) or (is_refusal and server not in _answered)
+            # Python waits for our threads before it exits, so they must not wait for the server.
+            is_final = is_final or getattr(threading, "_SHUTTING_DOWN", False)
             if is_final or time.monotonic() - started > patience:
                 raise RemoteError(_failure(url, error, is_refusal)) from None
         else:
