@@ -164,9 +164,8 @@ def test_a_mix_in_a_list_is_refused_since_it_would_lose_its_shares(sources):
 
 def test_sources_with_different_spectrograms_are_refused(sources, tmp_path):
     other = prepare(sources["mine"], tmp_path, mel=LogMel(n_mels=40))
-    with pytest.raises(TTSDataError, match="n_mels") as raised:
+    with pytest.raises(TTSDataError, match=r"other has the spectrogram .*n_mels=40.* and big has"):
         TTSDataModule(Mix({"big": sources["big"], "other": other})).setup()
-    assert "'other'" in str(raised.value.__notes__)
 
 
 def test_each_validation_source_is_cleaned_like_its_namesake(tmp_path):

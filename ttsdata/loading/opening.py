@@ -64,10 +64,12 @@ def is_read(source: Any) -> bool:
 
 def with_settings_of_stores(sources: Sequence[Any], options: SourceOptions) -> SourceOptions:
     """Corpora beside a store take its spectrogram, unless one was asked for."""
-    stored = next(filter(is_stored, sources), None)
-    if stored is None or options.content.mel is not None:
+    if options.content.mel is not None:
         return options
-    store = _as_store(stored, options)
+    stores = [_as_store(source, options) for source in sources if is_stored(source)]
+    if len({store.mel for store in stores}) != 1:  # stores that differ are refused when joined
+        return options
+    store = stores[0]
     return options if store._header.mel_subclass else options.with_content(mel=store.mel)
 
 
