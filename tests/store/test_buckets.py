@@ -5,11 +5,13 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 import fsspec
+import numpy as np
 import pytest
 import torch
 from lightning.pytorch import Callback
@@ -101,7 +103,7 @@ def test_a_tight_cache_lacks_only_the_least_used_shards_of_a_window(
     local, url, tmp_path, may_have_workers
 ):
     """It holds five shards or so, and a window begins and ends within one."""
-    whole = TTSDataset(url, cache_dir=tmp_path, cache_limit=local.nbytes // 7)
+    whole = TTSDataset(url, cache_dir=tmp_path, cache_limit=int(local.nbytes / 6.9))
     places, copies = whole.store._part(0).reader("features"), whole.store._files.copies
     sampler = whole.subset(range(317)).sampler(max_batch_frames=200, shuffle_window=5)
     sampler._may_have_workers = may_have_workers
@@ -235,6 +237,23 @@ def test_format_1_and_mixes_work_from_a_bucket(local, url, tmp_path):
         assert all(torch.equal(a.features, b.features) for a, b in pairs)
     mixes = (Mix({"a": one, "b": local}, weights={"a": 1, "b": 3}) for one in (url, local))
     assert same(*(TTSDataModule(m, num_workers=0, **OPTIONS).train_dataloader() for m in mixes))
+
+
+def test_a_cache_must_hold_the_window_of_a_heavy_source(local, url):
+    options = OPTIONS | {"shuffle_window": 8, "cache_limit": local.nbytes // 7}
+    TTSDataModule(Mix({"here": local, "there": url}), **options).train_dataloader()
+    heavy = Mix({"here": local, "there": url}, weights={"here": 1, "there": 19})
+    with pytest.raises(TTSDataError, match="too small for shuffle_window=8"):
+        TTSDataModule(heavy, **options).train_dataloader()
+
+
+def test_clips_that_come_one_by_one_are_reported(url):
+    dataset = TTSDataset(url)
+    with warnings.catch_warnings(action="error", category=TTSDataWarning):
+        list(dataset.sampler(batch_size=4, shuffle_window=8))
+    one_of_each = np.unique(dataset.store._part(0).reader("features").shard_numbers, True)[1]
+    with pytest.warns(TTSDataWarning, match="8 clips takes 8 requests for single clips"):
+        list(dataset.subset(one_of_each).sampler(batch_size=2, shuffle_window=8))
 
 
 def test_credentials_for_one_folder_of_a_bucket_suffice(local, bucket, corpus_folder):

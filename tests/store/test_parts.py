@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -245,6 +246,50 @@ def test_a_large_mix_keeps_its_shares_and_goes_through_each_source(large, small,
             assert np.ptp([count for id, count in counts.items() if id.startswith(name)]) <= 1
     assert len(counts) == 300 + 45 - 2 * 5
     assert frames["small"] / frames.total() == pytest.approx(0.4, abs=0.01)
+
+
+def _sorted_store(folder, count, seconds, speaker):
+    rows = [row for span in seconds for row in records(count // len(seconds), seconds=span)]
+    rows = [row | {"id": f"c{n}", "speaker": speaker(n)} for n, row in enumerate(rows)]
+    return prepare(Corpus.from_records(rows), folder, num_workers=0)
+
+
+@pytest.mark.slow
+def test_shares_hold_where_rows_are_the_limit_and_parts_differ_in_length(tmp_path):
+    uneven = _sorted_store(tmp_path / "a", 1000, [(0.1, 0.2), (0.5, 0.7)], lambda n: "a")
+    other = _sorted_store(tmp_path / "b", 24, [(0.2, 0.4)], lambda n: "b")
+    dataset = TTSDataset(Mix({"a": uneven, "b": other}, weights={"a": 1, "b": 1}, epoch_hours=0.1))
+    frames = dataset.frames
+    for limits in ({}, {"drop_last": True}, {"max_batch_frames": 400}):
+        sampler = dataset.sampler(batch_size=4, shuffle_window=2, **limits)
+        counts = np.zeros(len(dataset), int)
+        for epoch in range(5):
+            sampler.set_epoch(epoch)
+            drawn = np.concatenate(list(sampler))
+            share = frames[drawn[drawn < 1000]].sum() / frames[drawn].sum()
+            assert share == pytest.approx(0.5, abs=0.02)  # parts of 25 clips are coarse
+            np.add.at(counts, drawn, 1)
+        assert limits.get("drop_last") or np.ptp(counts[:1000]) <= 1
+
+
+def test_a_tiny_source_gets_enough_batches_beside_a_large_one(tmp_path):
+    large = _sorted_store(tmp_path / "large", 250, [(0.1, 0.3)], lambda n: "a")
+    tiny = _sorted_store(tmp_path / "tiny", 3, [(0.1, 0.3)], lambda n: "t")
+    dataset = TTSDataset(Mix({"large": large, "tiny": tiny}, weights={"large": 1, "tiny": 4}))
+    sampler = dataset.sampler(batch_size=8, shuffle_window=2)
+    assert sum(map(len, sampler)) == sampler._mixing.draws.sum()
+
+
+@pytest.mark.slow
+def test_a_large_store_that_is_sorted_by_speaker_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr("ttsdata.store.sample.SAMPLE_CLIPS", 200)
+    in_turn = _sorted_store(tmp_path / "in turn", 400, [(0.1, 0.2)], lambda n: f"s{n % 16}")
+    in_order = _sorted_store(tmp_path / "in order", 400, [(0.1, 0.2)], lambda n: f"s{n // 25}")
+    with warnings.catch_warnings(action="error"):
+        TTSDataset(in_turn).sampler()
+    for source in (in_order, Mix({"a": in_turn, "b": in_order})):
+        with pytest.warns(TTSDataWarning, match=r"in order is sorted by speaker.* only [23]\d%"):
+            TTSDataset(source).sampler()
 
 
 def test_statistics_of_a_large_store_leave_the_validation_clips_out(large):

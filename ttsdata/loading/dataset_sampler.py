@@ -11,12 +11,15 @@ from numpy.typing import ArrayLike
 
 from ttsdata.errors import UsageError
 from ttsdata.hashing import digest
+from ttsdata.loading.cache_room import CacheRoom
 from ttsdata.loading.clips import Clips
-from ttsdata.loading.fetching import check_room, fetching_ahead, is_remote, requesting_ahead
+from ttsdata.loading.fetching import fetching_ahead, is_remote, requesting_ahead
 from ttsdata.loading.part_planning import PartLengths, PartPlanner, Source
 from ttsdata.loading.planning import BatchLimits, EpochPlanner, Ints, Window
 from ttsdata.loading.sampler import BucketSampler, positive_or_none
+from ttsdata.loading.variety import warn_if_sorted
 from ttsdata.loading.windows import ClipSet, Screen, WindowPlanner
+from ttsdata.store.store import Store
 
 if TYPE_CHECKING:
     from ttsdata.loading.dataset import TTSDataset
@@ -61,7 +64,8 @@ class DatasetSampler(BucketSampler, ABC):
         self._mixing = None if mixed is None else self._mixing_of(mixed)
         self._fetches = is_training and is_remote(self._clips)
         if self._fetches:
-            check_room(self._clips, dataset._products, self._shard_clips, self._window)
+            room = CacheRoom(self._clips, dataset._products, self._rates_of_stores())
+            room.check(self._shard_clips, self._window)
         super().__init__(self._checked_widths(tokens, options), tokens, **options)
 
     @abstractmethod
@@ -73,6 +77,14 @@ class DatasetSampler(BucketSampler, ABC):
 
     @abstractmethod
     def _count_shards(self) -> int: ...
+
+    def _rates_of_stores(self) -> dict[Store, float]:
+        """How many times as often as the average a clip of each is drawn."""
+        if (mixed := self._clips.mixed) is None or (mixing := self._mixing) is None:
+            return {}
+        rates = mixing.draws / mixing.draws.sum() * mixing.counts.sum() / mixing.counts.clip(1)
+        pairs = zip(mixed.pieces, rates.tolist(), strict=False)
+        return {store: rate for piece, rate in pairs for store in piece.stores}
 
     @functools.cached_property
     def _shard_clips(self) -> float:
@@ -149,6 +161,9 @@ class _PartsSampler(DatasetSampler):
         self._firsts = self._sizes.cumsum() - self._sizes
         self._sources = np.zeros_like(self._sizes)
         super().__init__(dataset, **options)
+        for source in self._clips.mixed.pieces if self._clips.mixed else [self._clips]:
+            if source.is_large:
+                warn_if_sorted(source)
 
     def _checked_widths(self, tokens: ArrayLike | None, options: dict[str, Any]) -> Ints:
         if tokens is not None:

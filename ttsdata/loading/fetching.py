@@ -3,36 +3,34 @@
 import itertools
 import warnings
 import weakref
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.errors import TTSDataWarning
+from ttsdata.loading.cache_room import CacheRoom, read_products
 from ttsdata.loading.clips import Clips
-from ttsdata.loading.part_planning import PARTS_AT_ONCE
 from ttsdata.loading.planning import Ints, Window
 from ttsdata.loading.positions import AllBut
 from ttsdata.store.arrays import RemoteReader
-from ttsdata.store.copies import shown_size
-from ttsdata.store.files import SHARDS
 from ttsdata.store.remote import RemoteFiles
-from ttsdata.store.store import Store
 
 _DOWNLOADS_AT_ONCE, _STEPS_REQUESTED = 8, 3
 # Workers and other ranks may still be reading the window before, whose shards would give way.
 _STEPS_BEFORE_LOOKING_AHEAD = 8
-# A shard of which a window uses less is not fetched, unless only those at its ends are like that.
 _LEAST_USED_SHARE, _MOST_AT_THE_ENDS = 0.25, 4
+_MOST_SINGLE_SHARE = 0.25  # of a window's clips, without a warning
 
 
 class _Need(NamedTuple):
     step: int  # the first that reads it
     name: str
     size: int
-    used: float  # the share of its clips that is read
+    clips: int  # that are read of it
+    used: float  # their share of all that it holds
     files: RemoteFiles
 
 
@@ -50,15 +48,20 @@ def fetching_ahead(
 ) -> Iterator[tuple[Window, int]]:
     """Each step of each window, once its shards are here. `positions` are the dataset's."""
 
-    def with_needs(window: Window) -> tuple[Window, list[_Need]]:
+    def with_needs(number: int, window: Window) -> tuple[Window, list[_Need]]:
         spans = window.steps.reshape(-1, 2)
         places = np.concatenate([np.arange(0), *itertools.starmap(np.arange, spans.tolist())])
         steps = np.repeat(np.arange(len(spans)) // window.steps.shape[1], np.diff(spans)[:, 0])
         chosen = positions[window.clips[places]]
-        return window, _fitting(_needs(clips, products, chosen, steps, _LEAST_USED_SHARE), room)
+        shards = _needs(clips, products, chosen, steps)
+        needs = _fitting(_worth_fetching(shards), room)
+        if number == 1:  # of the first, a resumed run may read only the end
+            _warn_of_single_clips(shards, needs, len(chosen))
+        return window, needs
 
-    room = _limit(clips) - _bytes_needed(clips, products, 0)
-    threads, planned = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE), map(with_needs, windows)
+    room = CacheRoom(clips, products).for_shards
+    threads = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
+    planned = itertools.starmap(with_needs, enumerate(windows))
     try:
         following = next(planned, None)
         while following is not None:
@@ -79,6 +82,32 @@ def fetching_ahead(
                     yield window, step
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _worth_fetching(needs: list[_Need]) -> list[_Need]:
+    """A product's little-used shards are, as long as only those at the window's ends are so."""
+
+    def product(need: _Need) -> tuple[RemoteFiles, str]:
+        return need.files, need.name.rpartition("-")[0]
+
+    little = Counter(product(need) for need in needs if need.used < _LEAST_USED_SHARE)
+    return [
+        need
+        for need in needs
+        if need.used >= _LEAST_USED_SHARE or little[product(need)] <= _MOST_AT_THE_ENDS
+    ]
+
+
+def _warn_of_single_clips(read: list[_Need], fetched: list[_Need], clips: int) -> None:
+    single = sum(need.clips for need in read) - sum(need.clips for need in fetched)
+    if single > clips * _MOST_SINGLE_SHARE:
+        warnings.warn(
+            f"A shuffle window of {clips:,} clips takes {single:,} requests for single clips, "
+            "which is slow. Either cache_limit is too low for its shards, or it uses little of "
+            "each, as Mix.by and a subset do. Raise the limit, or train from a local copy.",
+            TTSDataWarning,
+            stacklevel=2,
+        )
 
 
 def _fitting(needs: list[_Need], room: int) -> list[_Need]:
@@ -117,7 +146,7 @@ def requesting_ahead(
     def requested(window: Window, step: int) -> tuple[Window, int]:
         batch = np.array(window.batch(step, rank), np.int64)
         for store, number, rows, _ in clips.stored_rows(positions[batch]):
-            for reader in map(store._part(number).reader, _held(store, products)):
+            for reader in map(store._part(number).reader, read_products(store, products)):
                 if isinstance(reader, RemoteReader):
                     reader.expect(rows, threads)
                     readers.add(reader)
@@ -137,7 +166,7 @@ def requesting_ahead(
 
 def fetch_now(clips: Clips, products: Sequence[str], positions: Ints) -> None:
     """For a sampler that knows nothing of shards, which can have them only if all of them fit."""
-    if _bytes_needed(clips, products, len(clips)) > _limit(clips):
+    if not CacheRoom(clips, products).holds_all:
         warnings.warn(
             "The store is larger than cache_limit, so each clip is fetched by itself in every "
             "epoch. Make the sampler with dataset.sampler(), which fetches whole shards ahead.",
@@ -145,73 +174,24 @@ def fetch_now(clips: Clips, products: Sequence[str], positions: Ints) -> None:
             stacklevel=2,
         )
         return
-    needs = _needs(clips, products, positions, np.zeros_like(positions), 0)
+    needs = _needs(clips, products, positions, np.zeros_like(positions))
     if lacking := [need for need in needs if not need.files.copies.path(need.name).exists()]:
         with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
             for download in [_start(threads, need, set()) for need in lacking]:
                 download.result()
 
 
-def _needs(
-    clips: Clips, products: Sequence[str], positions: Ints, steps: Ints, least_share: float
-) -> list[_Need]:
+def _needs(clips: Clips, products: Sequence[str], positions: Ints, steps: Ints) -> list[_Need]:
     """In the order in which they are read. `steps` rises, and has one for each position."""
     needs = []
     for store, number, rows, places in clips.stored_rows(positions):
         if not isinstance(store._files, RemoteFiles):
             continue
         part = store._part(number)
-        for reader in map(part.reader, _held(store, products)):
+        for reader in map(part.reader, read_products(store, products)):
             shards, first, counts = np.unique(reader.shard_numbers[rows], True, False, True)
             used, firsts = counts / reader.clips_by_shard[shards], steps[places[first]]
-            is_wanted = (used >= least_share) | ((used < least_share).sum() <= _MOST_AT_THE_ENDS)
-            for at in np.flatnonzero(is_wanted):
-                name = reader.name(shards[at])
-                needs.append(_Need(int(firsts[at]), name, part.sizes[name], used[at], store._files))
+            for at, name in enumerate(map(reader.name, shards)):
+                facts = part.sizes[name], int(counts[at]), float(used[at])
+                needs.append(_Need(int(firsts[at]), name, *facts, store._files))
     return sorted(needs, key=lambda need: need.step)
-
-
-def _held(store: Store, products: Sequence[str]) -> list[str]:
-    audio = {name if store.holds(name) else "waveform" for name in products}
-    return [name for name in [*sorted(audio), *store.extras] if store.holds(name)]
-
-
-def _limit(clips: Clips) -> int:
-    files = (store._files for store in clips.stores)
-    return min(one.copies.limit for one in files if isinstance(one, RemoteFiles))
-
-
-def _bytes_needed(clips: Clips, products: Sequence[str], window_clips: int) -> int:
-    """For a window's shards, and the indexes that are open with it."""
-    shards = indexes = 0.0
-    for store in (store for store in clips.stores if store._files.is_remote):
-        part = (store._only(None) if store._is_large else store)._part(0)
-        prefixes = tuple(
-            f"{SHARDS}/{store._header.products[name].prefix}-" for name in _held(store, products)
-        )
-        read = sum(size for name, size in part.sizes.items() if name.startswith(prefixes))
-        shards += store.nbytes * read / sum(part.sizes.values())
-        open_parts = len(store._edition) if not store._is_large else PARTS_AT_ONCE
-        indexes += (
-            part.index_bytes * len(store) / len(part.index) * open_parts / len(store._edition)
-        )
-    return int(indexes + shards * min(window_clips / len(clips), 1))
-
-
-def check_room(
-    clips: Clips, products: Sequence[str], shard_clips: float, window: int | None
-) -> None:
-    """Refuse a cache that cannot hold one window of shards, which hold `shard_clips` each."""
-    limit = _limit(clips)
-    needed = _bytes_needed(clips, products, int(shard_clips * window) if window else len(clips))
-    if needed <= limit:
-        return
-    indexes = _bytes_needed(clips, products, 0)
-    shard = _bytes_needed(clips, products, int(shard_clips) + 1) - indexes
-    fitting = (limit - indexes) // max(shard, 1)
-    what = f"a shuffle window of {window} shards" if window else "this store, shuffled as a whole"
-    smaller = f", or pass shuffle_window={max(fitting // 2, 1)}" if fitting > 0 else ""
-    raise UsageError(
-        f"cache_limit={shown_size(limit)} is too small for {what}, which takes about "
-        f"{shown_size(needed)}, and twice that to fetch the next one ahead. Raise it{smaller}."
-    )

@@ -2,10 +2,11 @@
 
 A clip's load is the share of a batch that it fills, and a part's follows from the histogram of its
 lengths. Each source is an endless run of cycles through its parts. An epoch is cut into stretches
-that each take a fixed load from every source, and so a fixed number of steps. So every epoch is
-equally long, and a resumed run knows which parts to open.
+that each have a fixed load, and so a fixed number of steps. So every epoch is equally long, and a
+resumed run knows which parts to open.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -40,6 +41,10 @@ class Source(NamedTuple):
     parts: Sequence[PartLengths]
     draws: int
 
+    @property
+    def clips(self) -> int:
+        return sum(int(part.counts.sum()) for part in self.parts)
+
 
 # From positions to the widths that the histograms have for them, and the numbers of their shards.
 OpenParts = Callable[[Ints], tuple[Ints, Ints]]
@@ -69,19 +74,23 @@ class PartPlanner:
         self._limits, self._window_clips = limits, window_clips
         self._drop_last, self._screen = drop_last, screen
         self._counts_rows = drop_last or not limits.max_frames
-        self._streams = [_Stream(source, open_parts, self._loads) for source in sources]
+        self._streams = [
+            _Stream(number, source, open_parts, self._loads)
+            for number, source in enumerate(sources)
+        ]
         largest = max(int(part.counts.sum()) for source in sources for part in source.parts)
         self._stretches = max(sum(one.draws for one in sources) // max(largest, window_clips), 1)
-        loads = [
-            sum(len(stream.span(0, number, self._stretches)) for stream in self._streams)
-            for number in range(self._stretches)
-        ]
-        if self._counts_rows:
-            rounded = math.floor if drop_last else math.ceil
-            rows = (limits.max_rows or 1) * limits.world_size
-            self._grants = [rounded(load / rows) for load in loads]
+        borders = [sum(self._even_borders(0, number)) for number in range(self._stretches + 1)]
+        loads = [end - first for first, end in itertools.pairwise(borders)]
+        clips, rows = min(window_clips, largest), (limits.max_rows or 1) * limits.world_size
+        total = sum(source.draws for source in sources)
+        repeats_soon = any(clips * one.draws > total * one.clips for one in sources)
+        if drop_last:
+            self._grants = [load // rows for load in loads]
+        elif self._counts_rows and not repeats_soon:
+            self._grants = [math.ceil(load / rows) for load in loads]
         else:
-            rate = self._steps_for_a_load(sources, min(window_clips, largest))
+            rate = self._steps_for_a_load(sources, clips)
             least = min(self._loads(part.widths).min() for one in sources for part in one.parts)
             most = (math.ceil(load / least / limits.world_size) for load in loads)
             self._grants = list(map(min, (math.ceil(rate * load) + 1 for load in loads), most))
@@ -129,10 +138,34 @@ class PartPlanner:
                 yield from planner.windows(own_seed, epoch, start=start, largest_first=is_first)
             start = max(start - steps, 0)
 
+    def _even_borders(self, epoch: int, stretch: int) -> list[int]:
+        """Each source's load before a stretch, if every stretch took the same of it."""
+        loads = (stream.epoch_load for stream in self._streams)
+        return [epoch * load + load * stretch // self._stretches for load in loads]
+
+    def _borders(self, seed: int, epoch: int, stretch: int) -> list[int]:
+        """The same total, divided so that every source has given its share of the audio.
+
+        The two differ where batches count rows, and some parts have longer clips than others.
+        """
+        even, streams = self._even_borders(epoch, stretch), self._streams
+        if len(streams) == 1 or all(map(_Stream.ends_a_cycle, streams, even)):
+            return even
+        total, low, high = sum(even), 0.0, epoch + 2.0
+        while sum(stream.load_after(seed, high) for stream in streams) < total:
+            high *= 2
+        while low < (middle := (low + high) / 2) < high:
+            is_short = sum(stream.load_after(seed, middle) for stream in streams) < total
+            low, high = (middle, high) if is_short else (low, middle)
+        borders = [int(stream.load_after(seed, low)) for stream in streams]
+        borders[even.index(max(even))] += total - sum(borders)
+        return borders
+
     def _stretch(self, seed: int, epoch: int, number: int) -> ClipSet:
+        borders = (self._borders(seed, epoch, n) for n in (0, number, number + 1))
         runs = [
-            stream.run([seed, source], epoch, stream.span(epoch, number, self._stretches))
-            for source, stream in enumerate(self._streams)
+            stream.run(seed, begun, range(first, end))
+            for stream, begun, first, end in zip(self._streams, *borders, strict=True)
         ]
         positions, widths, cycles = map(np.concatenate, zip(*runs, strict=True))
         draws = np.array([len(run.positions) for run in runs])
@@ -155,33 +188,48 @@ class _Stream:
     """A source's cycles in a row, measured in loads. Each goes through a few parts at a time."""
 
     def __init__(
-        self, source: Source, open_parts: OpenParts, loads: Callable[[Ints], Ints]
+        self, number: int, source: Source, open_parts: OpenParts, loads: Callable[[Ints], Ints]
     ) -> None:
-        self._parts, self._open_parts, self._loads = source.parts, open_parts, loads
+        self._number, self._parts = number, source.parts
+        self._open_parts, self._loads = open_parts, loads
         self._part_loads = np.array([loads(part.widths) @ part.counts for part in source.parts])
+        self._part_frames = np.array([part.widths @ part.counts for part in source.parts])
         self._cycle_load = int(self._part_loads.sum())
-        clips = sum(int(part.counts.sum()) for part in source.parts)
-        self._epoch_load = self._cycle_load * int(source.draws) // clips
+        self._cycles_an_epoch = source.draws / source.clips
+        self.epoch_load = self._cycle_load * int(source.draws) // source.clips
         self._opened: dict[tuple[int, ...], tuple[Ints, Ints, Ints]] = {}
 
-    def span(self, epoch: int, stretch: int, stretches: int) -> range:
-        borders = (self._epoch_load * n // stretches for n in (stretch, stretch + 1))
-        return range(*(epoch * self._epoch_load + border for border in borders))
+    def ends_a_cycle(self, load: int) -> bool:
+        return load % self._cycle_load == 0
 
-    def run(self, seed: list[int], epoch: int, span: range) -> _Run:
+    def _groups(self, seed: int, cycle: int) -> tuple[Ints, Ints]:
+        """The parts in this cycle's order, and the borders of those that are opened together."""
+        return _grouped(len(self._parts), seed, self._number, cycle)
+
+    def load_after(self, seed: int, epochs: float) -> float:
+        """Where it has given the audio of so many epochs."""
+        cycle, share = divmod(epochs * self._cycles_an_epoch, 1)
+        order, borders = self._groups(seed, int(cycle))
+        frames, loads = (
+            np.append(0, own[order].cumsum())[borders]
+            for own in (self._part_frames, self._part_loads)
+        )
+        return cycle * self._cycle_load + float(np.interp(share * frames[-1], frames, loads))
+
+    def run(self, seed: int, epoch_start: int, span: range) -> _Run:
         """The clips that begin within the span."""
-        nothing, first_cycle = np.arange(0), epoch * self._epoch_load // self._cycle_load
+        nothing, first_cycle = np.arange(0), epoch_start // self._cycle_load
         runs = [_Run(nothing, nothing, nothing)]
         for cycle in range(span.start // self._cycle_load, -(-span.stop // self._cycle_load)):
-            order = np.random.default_rng([*seed, cycle]).permutation(len(self._parts))
-            groups = np.array_split(order, math.ceil(len(order) / PARTS_AT_ONCE))
+            order, cuts = self._groups(seed, cycle)
+            groups = np.split(order, cuts[1:-1])
             loads = (int(self._part_loads[group].sum()) for group in groups)
             borders = itertools.pairwise(
                 itertools.accumulate(loads, initial=cycle * self._cycle_load)
             )
             for number, (first, end) in enumerate(borders):
                 if first < span.stop and span.start < end:
-                    random = np.random.default_rng([*seed, cycle, number + 1])
+                    random = np.random.default_rng([seed, self._number, cycle, number + 1])
                     positions, widths = self._shuffled(tuple(sorted(groups[number])), random)
                     own = self._loads(widths)
                     ends = max(span.start, first) - first, min(span.stop, end) - first
@@ -199,3 +247,10 @@ class _Stream:
         places = random.permutation(int(shards.max()) + 1)
         order = np.argsort(places[shards] + random.random(len(shards)))
         return positions[order], widths[order]
+
+
+@functools.lru_cache(maxsize=256)
+def _grouped(parts: int, *seed: int) -> tuple[Ints, Ints]:
+    order = np.random.default_rng(seed).permutation(parts)
+    groups = np.array_split(order, math.ceil(parts / PARTS_AT_ONCE))
+    return order, np.cumsum([0, *map(len, groups)])

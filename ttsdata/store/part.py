@@ -25,8 +25,7 @@ class StorePart:
 
     def __init__(self, files: StoreFiles, header: Header, name: str) -> None:
         self._files, self._header = files, header
-        buffer = files.checked(name)
-        self.index, self.index_bytes = pa.ipc.open_file(buffer).read_all(), buffer.size
+        self.index = files.table(name)
         if files.is_remote and (lease := files.hold(name)):
             weakref.finalize(self, lease.close)
         self.sizes = files_of(self.index)

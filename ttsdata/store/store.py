@@ -83,6 +83,7 @@ class Store:
             part = self._parts[0] = StorePart(files, header, name)
             samples, size = pc.sum(part.index["samples"]).as_py(), sum(part.sizes.values())
             summary = {"index": name, "clips": len(part.index), "samples": samples, "bytes": size}
+            summary["index_bytes"] = files.buffer(name).size
             self._edition = pa.Table.from_pylist([summary])
         else:
             self._edition = files.table(name)

@@ -46,8 +46,10 @@ def _useful_workers(dataset: TTSDataset, ranks_here: int) -> int:
     """
     stores, needed = dataset._clips.stores, "features" if dataset._features else "waveform"
     is_stored = not (dataset._features or dataset._waveforms) or stores[0].holds(needed)
-    # A transform may read other clips than the window's, each with a request of its own.
-    may_wait = bool(dataset.transforms) and is_remote(dataset._clips)
+    # A transform may read other clips than the window's, and Mix.by reads many out of turn.
+    mixed = dataset._clips.mixed
+    is_scattered = bool(dataset.transforms) or (mixed is not None and mixed.is_by_column)
+    may_wait = is_scattered and is_remote(dataset._clips)
     is_light = is_stored and not dataset.augment and not may_wait
     local_bytes = sum(store.nbytes for store in stores if not store._files.is_remote)
     fits = local_bytes < psutil.virtual_memory().total / 2
