@@ -148,5 +148,5 @@ def test_sources_that_differ_are_named(labelled, tmp_path):
     kept = prepare(labelled, tmp_path / "kept", keep="mood")
     with pytest.warns(TTSDataWarning, match="'mood' is left out"):
         assert whole_batch([kept, labelled]).extras == {}
-    with pytest.raises(TTSDataError, match=r"small was prepared with.*must agree"):
+    with pytest.raises(TTSDataError, match=r"small has the spectrogram.*and kept has"):
         TTSDataset([kept, prepare(labelled, tmp_path / "small", mel=LogMel(n_mels=20))])

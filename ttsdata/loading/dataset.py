@@ -317,7 +317,7 @@ class TTSDataset(Dataset[Example]):
     def __getitem__(self, index: Sequence[int] | slice) -> list[Example]: ...
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, BatchIndices):
-            return self._examples(index)
+            return self.__getitems__(index)
         if isinstance(index, slice):
             return list(self._examples(range(len(self))[index]))
         if isinstance(index, Sequence) or np.ndim(index):
