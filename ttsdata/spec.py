@@ -54,6 +54,8 @@ class BatchSpec:
 
 
 def _round_up(length: Any, multiple: int, most: int) -> Any:
+    if multiple == 1:
+        return length
     return np.maximum(length, np.minimum(length + -length % multiple, most))
 
 

@@ -1,6 +1,7 @@
 """Examples to padded, masked batches."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -67,14 +68,7 @@ class Collator:
 
     def _text(self, clips: ExampleColumns) -> tuple[Tensor, Tensor, AxisLengths, dict[str, Any]]:
         """Ids, their mask, their lengths, and the attributes that do not depend on the audio."""
-        fields, texts = clips.fields, clips.column("spoken")
-        if None in texts:
-            rows, texts = [row for row, text in enumerate(texts) if text is None], list(texts)
-            written, languages = ([clips.column(n)[r] for r in rows] for n in ("text", "language"))
-            names = [fields["id"][row] or f"item {row}" for row in rows]
-            read = self.frontend.read_batch(written, languages, ids=names)
-            for row, text in zip(rows, read, strict=True):
-                texts[row] = text
+        fields, texts = clips.fields, self._spoken(clips)
         ids, mask = self.frontend.batch_encode(
             texts, max_tokens=self.spec.max_tokens, sample=self.sample_subwords
         )
@@ -97,6 +91,21 @@ class Collator:
             "sources": clips.column("source"),
         }
         return ids, mask, AxisLengths(tokens, tokens, ids.shape[1]), attributes
+
+    def _spoken(self, clips: ExampleColumns) -> list[str]:
+        """Texts that come with their spoken form are not read again."""
+        known, names = clips.fields.get("spoken"), clips.fields["id"]
+        if known and None not in known:
+            return known
+        if not all(names):
+            names = [name or f"item {row}" for row, name in enumerate(names)]
+        columns = [clips.fields["text"], clips.column("language"), names]
+        if known is None:
+            return self.frontend.read_batch(columns[0], columns[1], ids=names)
+        is_due = [text is None for text in known]
+        written, languages, names = (list(compress(column, is_due)) for column in columns)
+        read = iter(self.frontend.read_batch(written, languages, ids=names))
+        return [next(read) if text is None else text for text in known]
 
     def _check_ids(self, clips: ExampleColumns, ids: Tensor, mask: Tensor) -> None:
         """Extras along the tokens fit only the ids that they were made for."""

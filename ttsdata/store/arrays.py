@@ -60,22 +60,19 @@ class ArrayReader:
 
     def read(self, rows: Ints) -> list[NDArray[Any]]:
         arrays, mapped, is_checked = [], self._mapped, self._is_checked
-        shards, offsets, lengths = self._cells
+        (shards, offsets, lengths), dtype, shape = self._cells, self._dtype, self._shape
         for row in rows.tolist():
             shard = shards[row]
             buffer = mapped[shard] if shard in mapped else self._map(shard)
-            array = self._view(buffer, offsets[row], lengths[row], shard)
+            try:
+                array = np.ndarray((lengths[row], *shape), dtype, buffer, offsets[row])
+            except (TypeError, ValueError):
+                raise self._files.damaged(self.name(shard), "is truncated") from None
             if not is_checked[row]:
                 self._check(array, row, shard)
                 is_checked[row] = True
             arrays.append(array)
         return arrays
-
-    def _view(self, buffer: Any, offset: int, length: int, shard: int) -> NDArray[Any]:
-        try:
-            return np.ndarray((length, *self._shape), self._dtype, buffer, offset)
-        except (TypeError, ValueError):
-            raise self._files.damaged(self.name(shard), "is truncated") from None
 
     def _check(self, array: NDArray[Any], row: int, shard: int) -> None:
         if array_checksum(array) != self._checksums[row]:
@@ -130,8 +127,8 @@ class RemoteReader(ArrayReader):
             if not _is_sound(data, sizes[n], checksums[n]):
                 raise files.damaged(spans[n][0], "is damaged: a clip fails its checksum")
             found[n] = data
-        rows_found = zip(found, lengths, shards, strict=True)
-        return [self._view(data, 0, length, shard) for data, length, shard in rows_found]
+        pairs = zip(found, lengths, strict=True)
+        return [np.ndarray((length, *self._shape), self._dtype, data) for data, length in pairs]
 
 
 def _is_sound(data: bytes | None, size: int, checksum: int) -> bool:
