@@ -37,6 +37,10 @@ from ttsdata.store.store import Store
 from ttsdata.store.vectors import SpeakerVectors
 
 
+class _AskedFor(list[int]):
+    """Positions that were given in brackets, and not by a loader."""
+
+
 class TTSDataset(Dataset[Example]):
     """`dataset[i]` is an Example, and `dataset[[i, j]]` a list of them.
 
@@ -319,17 +323,14 @@ class TTSDataset(Dataset[Example]):
         if isinstance(index, BatchIndices):
             return self.__getitems__(index)
         if isinstance(index, slice):
-            return list(self._examples(range(len(self))[index]))
+            return list(self.__getitems__(_AskedFor(range(len(self))[index])))
         if isinstance(index, Sequence) or np.ndim(index):
-            return list(self._examples(index))
-        return self._examples([operator.index(index)])[0]
+            return list(self.__getitems__(_AskedFor(np.asarray(index).tolist())))
+        return self.__getitems__(_AskedFor([operator.index(index)]))[0]
 
     def __getitems__(self, indices: Sequence[int]) -> Sequence[Example]:
-        if not isinstance(indices, BatchIndices) and self._steps.train:
+        if not isinstance(indices, BatchIndices | _AskedFor) and self._steps.train:
             self._warn_of_shares()
-        return self._examples(indices)
-
-    def _examples(self, indices: Sequence[int]) -> Sequence[Example]:
         products = self._products
         features, waveform = "features" in products, "waveform" in products
         if isinstance(indices, BatchIndices):
