@@ -83,9 +83,12 @@ def assert_every_clip_comes_once(first, second):
 def test_accelerate_gives_every_clip_once_or_says_what_to_pass(corpus):
     from accelerate import Accelerator, skip_first_batches
     from accelerate.data_loader import prepare_data_loader
+    from accelerate.state import AcceleratorState
 
     def run():
+        AcceleratorState._reset_state(True)  # an earlier test may have left that of one process
         accelerator, seen = Accelerator(cpu=True), {}
+        assert accelerator.num_processes == 2
         for name, loader in loaders(corpus).items():
             prepared = accelerator.prepare(loader)
             seen[name] = two_epochs(prepared)
