@@ -94,15 +94,12 @@ class Collator:
 
     def _spoken(self, clips: ExampleColumns) -> list[str]:
         """Texts that come with their spoken form are not read again."""
-        known, names = clips.fields.get("spoken"), clips.fields["id"]
-        if known and None not in known:
+        known = clips.column("spoken")
+        if None not in known:
             return known
-        if not all(names):
-            names = [name or f"item {row}" for row, name in enumerate(names)]
-        columns = [clips.fields["text"], clips.column("language"), names]
-        if known is None:
-            return self.frontend.read_batch(columns[0], columns[1], ids=names)
         is_due = [text is None for text in known]
+        names = [name or f"item {row}" for row, name in enumerate(clips.fields["id"])]
+        columns = clips.column("text"), clips.column("language"), names
         written, languages, names = (list(compress(column, is_due)) for column in columns)
         read = iter(self.frontend.read_batch(written, languages, ids=names))
         return [next(read) if text is None else text for text in known]
