@@ -6,7 +6,6 @@ that each have a fixed load, and so a fixed number of steps. So every epoch is e
 resumed run knows which parts to open.
 """
 
-import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ttsdata.audio.recent import RecentValues
 from ttsdata.errors import DataError
 from ttsdata.loading.planning import BatchLimits, Ints, Planner, Window
 from ttsdata.loading.windows import ClipSet, Screen, WindowPlanner, interleaved
@@ -56,6 +56,14 @@ class _Run(NamedTuple):
     positions: Ints
     widths: Ints
     cycles: Ints
+
+
+class _Groups(NamedTuple):
+    """A cycle's parts as they are opened together, and its load and frames at their borders."""
+
+    parts: list[Ints]
+    loads: Ints
+    frames: Ints
 
 
 class PartPlanner:
@@ -197,23 +205,28 @@ class _Stream:
         self._cycle_load = int(self._part_loads.sum())
         self._cycles_an_epoch = source.draws / source.clips
         self.epoch_load = self._cycle_load * int(source.draws) // source.clips
+        self._recent: RecentValues[_Groups] = RecentValues(64)
         self._opened: dict[tuple[int, ...], tuple[Ints, Ints, Ints]] = {}
 
     def ends_a_cycle(self, load: int) -> bool:
         return load % self._cycle_load == 0
 
-    def _groups(self, seed: int, cycle: int) -> tuple[Ints, Ints]:
-        """The parts in this cycle's order, and the borders of those that are opened together."""
-        return _grouped(len(self._parts), seed, self._number, cycle)
+    def _groups(self, seed: int, cycle: int) -> _Groups:
+        return self._recent.get((seed, cycle), lambda: self._grouped(seed, cycle))
+
+    def _grouped(self, seed: int, cycle: int) -> _Groups:
+        order = np.random.default_rng([seed, self._number, cycle]).permutation(len(self._parts))
+        groups = np.array_split(order, math.ceil(len(order) / PARTS_AT_ONCE))
+        loads, frames = (
+            np.cumsum([0, *(own[group].sum() for group in groups)])
+            for own in (self._part_loads, self._part_frames)
+        )
+        return _Groups(groups, loads, frames)
 
     def load_after(self, seed: int, epochs: float) -> float:
         """Where it has given the audio of so many epochs."""
         cycle, share = divmod(epochs * self._cycles_an_epoch, 1)
-        order, borders = self._groups(seed, int(cycle))
-        frames, loads = (
-            np.append(0, own[order].cumsum())[borders]
-            for own in (self._part_frames, self._part_loads)
-        )
+        _, loads, frames = self._groups(seed, int(cycle))
         return cycle * self._cycle_load + float(np.interp(share * frames[-1], frames, loads))
 
     def run(self, seed: int, epoch_start: int, span: range) -> _Run:
@@ -221,12 +234,8 @@ class _Stream:
         nothing, first_cycle = np.arange(0), epoch_start // self._cycle_load
         runs = [_Run(nothing, nothing, nothing)]
         for cycle in range(span.start // self._cycle_load, -(-span.stop // self._cycle_load)):
-            order, cuts = self._groups(seed, cycle)
-            groups = np.split(order, cuts[1:-1])
-            loads = (int(self._part_loads[group].sum()) for group in groups)
-            borders = itertools.pairwise(
-                itertools.accumulate(loads, initial=cycle * self._cycle_load)
-            )
+            groups, loads, _ = self._groups(seed, cycle)
+            borders = itertools.pairwise(cycle * self._cycle_load + load for load in loads.tolist())
             for number, (first, end) in enumerate(borders):
                 if first < span.stop and span.start < end:
                     random = np.random.default_rng([seed, self._number, cycle, number + 1])
@@ -247,10 +256,3 @@ class _Stream:
         places = random.permutation(int(shards.max()) + 1)
         order = np.argsort(places[shards] + random.random(len(shards)))
         return positions[order], widths[order]
-
-
-@functools.lru_cache(maxsize=256)
-def _grouped(parts: int, *seed: int) -> tuple[Ints, Ints]:
-    order = np.random.default_rng(seed).permutation(parts)
-    groups = np.array_split(order, math.ceil(parts / PARTS_AT_ONCE))
-    return order, np.cumsum([0, *map(len, groups)])
