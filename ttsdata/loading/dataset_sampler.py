@@ -66,6 +66,7 @@ class DatasetSampler(BucketSampler, ABC):
         if self._fetches:
             room = CacheRoom(self._clips, dataset._products, self._rates_of_stores())
             room.check(self._shard_clips, self._window)
+            self._room = room.for_shards
         super().__init__(self._checked_widths(tokens, options), tokens, **options)
 
     @abstractmethod
@@ -99,7 +100,9 @@ class DatasetSampler(BucketSampler, ABC):
         clips, products, positions = self._clips, self._dataset._products, self._dataset._positions
         if self._fetches:
             is_alone = not self._may_have_workers and self.num_replicas == 1
-            return fetching_ahead(clips, products, windows, positions, is_only_reader=is_alone)
+            return fetching_ahead(
+                clips, products, windows, positions, room=self._room, is_only_reader=is_alone
+            )
         steps = super()._steps_of(windows)
         if is_remote(clips) and not self._may_have_workers:
             return requesting_ahead(clips, products, steps, positions, self.rank)

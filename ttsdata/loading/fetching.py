@@ -44,9 +44,13 @@ def fetching_ahead(
     windows: Iterator[Window],
     positions: Ints | AllBut,
     *,
+    room: int,
     is_only_reader: bool,
 ) -> Iterator[tuple[Window, int]]:
-    """Each step of each window, once its shards are here. `positions` are the dataset's."""
+    """Each step of each window, once its shards are here.
+
+    `positions` are the dataset's, and `room` is the bytes that the cache has for shards.
+    """
 
     def with_needs(number: int, window: Window) -> tuple[Window, list[_Need]]:
         spans = window.steps.reshape(-1, 2)
@@ -59,7 +63,6 @@ def fetching_ahead(
             _warn_of_single_clips(shards, needs, len(chosen))
         return window, needs
 
-    room = CacheRoom(clips, products).for_shards
     threads = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
     planned = itertools.starmap(with_needs, enumerate(windows))
     try:
