@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 _FIRST_PATIENCE_SECONDS = 5.0
 _PATIENCE_SECONDS = 180.0
 _CONNECTIONS = 64
-_WITH_BUCKETS = ("s3://", "s3a://", "gs://", "gcs://", "az://")
+_WITH_BUCKETS = ("s3://", "s3a://", "gs://", "gcs://", "az://", "abfs://", "abfss://")
 _URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]+://", re.IGNORECASE)
 _COLLAPSED_URL = re.compile(r"[a-z][\w+.-]+:[/\\][^/\\]", re.IGNORECASE)
 _KEYS_BEFORE_BUCKET = re.compile(r"\b(s3a?|gc?s)://[^/]*:.*@", re.IGNORECASE)
@@ -40,10 +40,12 @@ class RangeError(RemoteError):
 
 def is_url(path: object) -> bool:
     """Whether this names something for fsspec. A URL that `Path` has mangled is an error."""
-    if not isinstance(path, str | os.PathLike):
+    if isinstance(path, str):
+        return "://" in path and bool(_URL.match(path))
+    if not isinstance(path, os.PathLike):
         return False
     text = os.fsdecode(path)
-    if not isinstance(path, str) and _COLLAPSED_URL.match(text) and not os.path.exists(text):
+    if _COLLAPSED_URL.match(text) and not os.path.exists(text):
         shown = without_secrets(re.sub(r":[/\\]", "://", text, count=1))
         raise UsageError(f"Pass {shown} as a string: pathlib takes a URL for a local folder.")
     return bool(_URL.match(text))

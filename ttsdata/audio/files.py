@@ -194,9 +194,7 @@ def read_range(path: str, offset: int = 0, size: int | None = None) -> bytes:
 def file_state(path: str) -> str:
     """A text that changes when the file or URL does, and costs no reading."""
     try:
-        if "://" in path and is_url(path):
-            return RemoteFile(path).state
-        return _local_state(path, os.stat(path))
+        return RemoteFile(path).state if is_url(path) else _local_state(path, os.stat(path))
     except (RemoteError, MissingExtraError):
         raise
     except (OSError, ValueError):  # reading it will say why
