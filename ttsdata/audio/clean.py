@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ttsdata.audio.decode import Samples
-from ttsdata.errors import AudioError, UsageError
+from ttsdata.errors import AudioError, UsageError, require_torchaudio
 
 _FRAME_SECONDS = 0.02
 # Whatever the rest of the clip holds, a frame below this level (dBFS) is silence.
@@ -78,8 +78,8 @@ def speech_span(samples: Samples, rate: int, *, silence_db: float = 40.0) -> tup
 
 def _at_loudness(samples: Samples, rate: int, target: float) -> Samples:
     import torch
-    from torchaudio.functional import loudness
 
+    loudness = require_torchaudio("Setting the loudness").functional.loudness
     peak = float(np.abs(samples).max(initial=0))
     level = math.nan
     if peak:
