@@ -119,11 +119,19 @@ def test_validation_is_not_augmented_and_the_seed_counts(corpus_folder):
         assert found[1][id][1] != frame != found[2][id][1]
 
 
-def test_another_sampler_needs_set_epoch_and_is_told_so_once(corpus_folder):
+@pytest.mark.parametrize("workers", [0, 1])
+def test_another_sampler_gets_new_draws_in_every_pass(corpus_folder, workers):
+    dataset, told = (TTSDataset(corpus_folder, transforms=[draw]) for _ in range(2))
+    loader = DataLoader(dataset, 5, shuffle=True, collate_fn=TTSCollator(), num_workers=workers)
+    passes = [draws(loader) for _ in range(3)]
+    assert len({number for one in passes for number, _ in one.values()}) == 36
+    for epoch, one in enumerate(passes):
+        told.set_epoch(epoch)
+        assert draws([TTSCollator()(told[:])]) == one
+
+
+def test_set_epoch_reaches_persistent_workers(corpus_folder):
     dataset = TTSDataset(corpus_folder, transforms=[draw])
-    with pytest.warns(TTSDataWarning, match="set_epoch") as heard:
-        dataset[:]
-    assert len(heard) == 1
     options = {"collate_fn": TTSCollator(), "num_workers": 1, "persistent_workers": True}
     loader, sampler = DataLoader(dataset, 5, **options), BucketSampler(dataset.frames)
     for epoch in (1, 2):

@@ -189,11 +189,11 @@ def test_many_small_sources_say_how_much_validation_takes():
         TTSDataModule(Mix.by(Corpus.from_records(records(36, speakers=12)))).setup()
 
 
-def test_a_sampler_that_ignores_the_shares_is_reported(sources):
+def test_a_sampler_that_ignores_the_shares_is_refused(sources):
     dataset = TTSDataset(Mix(sources, weights=WEIGHTS))
-    with pytest.warns(TTSDataWarning, match="whatever the Mix's shares"):
+    with pytest.raises(TTSDataError, match="whatever the Mix's shares"):
         dataset[next(iter(BucketSampler(dataset.frames)))]
-    with pytest.warns(TTSDataWarning, match="whatever the Mix's shares"):
+    with pytest.raises(TTSDataError, match="whatever the Mix's shares"):
         next(iter(DataLoader(dataset, 4, shuffle=True, collate_fn=list)))
     with warnings.catch_warnings(action="error"):
         next(iter(DataLoader(dataset.subset(range(9), train=False), 4, collate_fn=list)))

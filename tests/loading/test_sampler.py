@@ -151,3 +151,13 @@ def test_a_changed_plan_is_named_on_loading(change, name):
 def test_what_cannot_be_planned_is_refused(options, message):
     with pytest.raises(TTSDataError, match=message):
         BucketSampler(**options)
+
+
+@pytest.mark.parametrize("batches_a_pass", [None, 30])
+def test_each_pass_is_the_next_epoch_and_a_look_is_no_pass(batches_a_pass):
+    frames = np.random.default_rng(0).integers(50, 500, 200)
+    sampler, told = (BucketSampler(frames, batch_size=4) for _ in range(2))
+    for epoch in range(3):
+        next(iter(sampler))
+        told.set_epoch(epoch)
+        assert list(itertools.islice(sampler, batches_a_pass)) == list(told)[:batches_a_pass]

@@ -4,20 +4,18 @@ import copy
 import itertools
 import operator
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, overload
 
 import numpy as np
 import pyarrow as pa
-import torch
 from numpy.typing import ArrayLike, NDArray
 from torch.utils.data import Dataset
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Problem
-from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor, ExtraLayout
 from ttsdata.frontend import as_frontend
 from ttsdata.hashing import digest
@@ -29,8 +27,8 @@ from ttsdata.loading.opening import open_clips
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.planning import BatchIndices, Ints
 from ttsdata.loading.positions import AllBut
-from ttsdata.loading.sampler import BucketSampler
-from ttsdata.loading.transforming import Augmentation, Transform, Transforms
+from ttsdata.loading.sampler import BucketSampler, rank_and_size
+from ttsdata.loading.transforming import Augmentation, Draw, EpochCounter, Transform, Transforms
 from ttsdata.options import check_type
 from ttsdata.store.options import ContentOptions, PrepareOptions
 from ttsdata.store.store import Store
@@ -137,7 +135,7 @@ class TTSDataset(Dataset[Example]):
         self._positions: Ints | AllBut = AllBut(len(clips))
         self._language: str | None = None  # of every clip, whatever it names
         self._steps, self._is_plain = Transforms(), True
-        self._epoch: torch.Tensor | None = None
+        self._epochs: EpochCounter | None = None
         self._checked_key: str | None = None
         self.mel = clips.mel
         self.layouts: dict[str, ExtraLayout] = {k: v for k, v in clips.extras.items() if v}
@@ -149,7 +147,7 @@ class TTSDataset(Dataset[Example]):
         if steps.steps:
             steps.set_up(copy.copy(self), has_audio=self._features or self._waveforms)
             self._is_plain = False
-            self._epoch = torch.full((), -1).share_memory_()  # so that persistent workers see it
+            self._epochs = EpochCounter(len(self))
 
     @property
     def problems(self) -> list[Problem]:
@@ -188,12 +186,12 @@ class TTSDataset(Dataset[Example]):
         self._speaker_ids = {name: number for number, name in enumerate(speakers)}
 
     def set_epoch(self, epoch: int) -> None:
-        """For the draws of `augment` and `transforms`. A BucketSampler does it for you."""
+        """Fix the draws of `augment` and `transforms`. Without it, each read of a clip is new."""
         check_type("epoch", epoch, int)
         if epoch < 0:
             raise UsageError(f"Epochs count from 0, not {epoch}.")
-        if self._epoch is not None:
-            self._epoch.fill_(epoch)
+        if self._epochs is not None:
+            self._epochs.set_epoch(epoch)
 
     def subset(self, indices: ArrayLike, *, train: bool | None = None) -> Self:
         """The clips at these positions, or where this mask is true.
@@ -330,7 +328,7 @@ class TTSDataset(Dataset[Example]):
 
     def __getitems__(self, indices: Sequence[int]) -> Sequence[Example]:
         if not isinstance(indices, BatchIndices | _AskedFor) and self._steps.train:
-            self._warn_of_shares()
+            self._refuse_to_ignore_shares()
         products = self._products
         features, waveform = "features" in products, "waveform" in products
         if isinstance(indices, BatchIndices):
@@ -352,17 +350,16 @@ class TTSDataset(Dataset[Example]):
                 )
             self._checked_key = batch.lengths_key
         if batch.wants_shards:
-            self._warn_of_shares()
+            if self._steps.train:
+                self._refuse_to_ignore_shares()
             if is_remote(self._clips):
                 fetch_now(self._clips, self._products, self._positions_of(batch))
 
-    def _warn_of_shares(self) -> None:
+    def _refuse_to_ignore_shares(self) -> None:
         if self._clips.mixed is not None and self._clips.mixed.has_shares:
-            warnings.warn(
-                "This loader gives every clip once, whatever the Mix's shares. Pass it "
-                "batch_sampler=dataset.sampler(), or for validation give the dataset train=False.",
-                TTSDataWarning,
-                stacklevel=3,
+            raise UsageError(
+                "This loader would give every clip once, whatever the Mix's shares. Pass it "
+                "batch_sampler=dataset.sampler(), or for validation give the dataset train=False."
             )
 
     def _columns(self, indices: Sequence[int], *, features: bool, waveform: bool) -> ExampleColumns:
@@ -373,12 +370,13 @@ class TTSDataset(Dataset[Example]):
         extras = {n[len(EXTRA) :]: lists.pop(n) for n in list(lists) if n.startswith(EXTRA)}
         return ExampleColumns(lists, extras, self.layouts, self.mel)
 
-    def _draws(self, indices: Sequence[int]) -> list[tuple[int, int | None, int]]:
+    def _draws(self, indices: Sequence[int]) -> list[Draw]:
         if isinstance(indices, BatchIndices):
             repeats = indices.repeats or [0] * len(indices)
             return [(indices.seed, indices.epoch, repeat) for repeat in repeats]
-        epoch = -1 if self._epoch is None else int(self._epoch)
-        return [(self._seed, None if epoch < 0 else epoch, 0)] * len(indices)
+        assert self._epochs is not None
+        rank = rank_and_size()[0] if self._steps.train else 0
+        return self._epochs.draws(AllBut(len(self))[indices], seed=self._seed, rank=rank)
 
     def __repr__(self) -> str:
         sample = self._overview

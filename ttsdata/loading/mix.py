@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.audio.clean import Cleaning
+from ttsdata.corpus.rows.kept import kept_names
 from ttsdata.errors import DataError, UsageError, UsageTypeError, printable
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.mixed_clips import MixedClips
@@ -145,9 +146,9 @@ class Mix:
         return MixedClips.of_sources(pieces, self)
 
     def _open_by_column(self, column: str, options: SourceOptions) -> MixedClips:
-        (source,), keep = self.sources.values(), options.keep or []
-        if column not in ("speaker", "language") and keep != "all" and not is_read(source):
-            names = [name.strip() for name in keep.split(",")] if isinstance(keep, str) else keep
+        (source,) = self.sources.values()
+        names = kept_names(options.keep)
+        if column not in ("speaker", "language") and names is not None and not is_read(source):
             options = dataclasses.replace(options, keep=list(dict.fromkeys([*names, column])))
         clips = open_clips(source, options)
         values = clips.column(column)
@@ -155,10 +156,10 @@ class Mix:
         if is_opaque or values.null_count == len(values):
             raise DataError(f"Mix.by needs a name or a number in the column {column!r}.")
         values = values.cast(pa.large_string()).fill_null(_NO_NAME)
-        names = sorted(values.unique().to_pylist())
-        self._check_weights(names)
-        numbers = pc.index_in(values, pa.array(names, pa.large_string())).to_numpy()
-        return MixedClips.by_column(clips, self, names, numbers.astype(np.int64))
+        sources = sorted(values.unique().to_pylist())
+        self._check_weights(sources)
+        numbers = pc.index_in(values, pa.array(sources, pa.large_string())).to_numpy()
+        return MixedClips.by_column(clips, self, sources, numbers.astype(np.int64))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_dataset": None}

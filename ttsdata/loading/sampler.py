@@ -21,14 +21,17 @@ from ttsdata.options import check_type
 DEFAULT_BATCH_FRAMES = 12_500  # 200 s of SpeechT5's frames
 # What a position from before these options stands for.
 _LATER_KEYS = {"drop_last": False, "shuffle_window": None, "mix": None}
+# A loader draws up to so many batches ahead when someone only looks at its first one.
+_BATCHES_OF_A_LOOK = 16
 _HASHED = {"corpus": "the corpus or its texts' lengths", "mix": "the mix's sources or shares"}
 
 
 class BucketSampler(DistributedSampler[list[int]]):
     """Yields lists of indices: every clip once an epoch, beside clips of its own length.
 
-    Call `set_epoch` before each epoch, or it repeats the order. Every rank has equally many
-    batches, in every epoch. (It is a DistributedSampler so that Lightning does not wrap it.)
+    Each pass is the next epoch, unless `set_epoch` says which. A look at the first few batches
+    is no pass. Every rank has equally many batches, in every epoch. (It is a DistributedSampler
+    so that Lightning does not wrap it.)
 
     Args:
         frames: each clip's length.
@@ -145,6 +148,8 @@ class BucketSampler(DistributedSampler[list[int]]):
         return self._planner(size).steps * len(ranks)
 
     def __iter__(self) -> Iterator[list[int]]:
+        if self._is_due_to_advance:
+            self.seek(self.epoch + 1, 0)
         (ranks, size), epoch = self._ranks_served(), self.epoch if self.shuffle else 0
         self._began_at = self._position = self._resume_at
         self._resume_at = 0
@@ -153,11 +158,13 @@ class BucketSampler(DistributedSampler[list[int]]):
         )
         for window, step in self._steps_of(windows):
             self._position += 1
+            self._is_due_to_advance = self._position - self._began_at > _BATCHES_OF_A_LOOK
             for rank in ranks:
                 batch = window.batch(step, rank)
                 batch.seed, batch.epoch = self.seed, self.epoch
                 batch.wants_shards, batch.lengths_key = self._wants_shards, self._lengths_key
                 yield batch
+        self._is_due_to_advance = True
 
     def _steps_of(self, windows: Iterator[Window]) -> Iterator[tuple[Window, int]]:
         return ((window, step) for window in windows for step in range(len(window.steps)))

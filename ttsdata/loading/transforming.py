@@ -2,10 +2,9 @@
 
 import copy
 import hashlib
-import warnings
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, Self
@@ -14,7 +13,7 @@ import numpy as np
 import torch
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
-from ttsdata.errors import AudioError, DataError, TTSDataWarning, UsageError
+from ttsdata.errors import AudioError, DataError, UsageError
 from ttsdata.extract import ExtraLayout
 from ttsdata.loading.example import Example, ExampleList
 from ttsdata.loading.planning import Ints
@@ -22,8 +21,8 @@ from ttsdata.options import OptionGroup
 
 Augmentation = Callable[..., Any]
 Transform = Callable[..., Any]
-# The seed, the epoch if anyone gave it, and the number of the repeat.
-Draw = tuple[int, int | None, int]
+# The seed, the epoch, and the number of the repeat within it.
+Draw = tuple[int, int, int]
 
 _SET_UP: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
@@ -113,31 +112,54 @@ class Transforms(OptionGroup):
     ) -> ExampleList:
         """Each example has generators of its own, so it does not depend on the others."""
         if self.augment:
-            with self._generators(examples, draws, stream=0) as rngs:
-                for example, rng in zip(examples.data, rngs, strict=True):
-                    _augment(example, self.augment, rng, features=features, waveform=waveform)
+            rngs = self._generators(examples, draws, stream=0)
+            for example, rng in zip(examples.data, rngs, strict=True):
+                _augment(example, self.augment, rng, features=features, waveform=waveform)
         if self.transforms:
-            with self._generators(examples, draws, stream=1) as rngs:
-                for step in self.transforms:
-                    if "_apply_to_all" in vars(type(step)):  # it reads a whole batch at once
-                        step._apply_to_all(examples, rngs, positions)  # type: ignore[attr-defined]
-                    else:
-                        examples = ExampleList(map(_transform, examples.data, repeat(step), rngs))
+            rngs = self._generators(examples, draws, stream=1)
+            for step in self.transforms:
+                if "_apply_to_all" in vars(type(step)):  # it reads a whole batch at once
+                    step._apply_to_all(examples, rngs, positions)  # type: ignore[attr-defined]
+                else:
+                    examples = ExampleList(map(_transform, examples.data, repeat(step), rngs))
         return examples
 
-    @contextmanager
     def _generators(
         self, examples: ExampleList, draws: Sequence[Draw], *, stream: int
-    ) -> Iterator[list[np.random.Generator]]:
-        rngs, unused = [], []
+    ) -> list[np.random.Generator]:
+        rngs = []
         for id, (seed, epoch, number) in zip(examples.ids, draws, strict=True):
-            key = f"{seed} {(epoch or 0) if self.train else 0} {number} {stream} {id}"
+            key = f"{seed} {epoch if self.train else 0} {number} {stream} {id}"
             rngs.append(np.random.Generator(np.random.PCG64(_HashedSeed(key))))  # type: ignore[arg-type]
-            if epoch is None and self.train:
-                unused.append((rngs[-1], rngs[-1].bit_generator.state))
-        yield rngs
-        if any(rng.bit_generator.state != state for rng, state in unused):
-            _warn_of_one_epoch(self)
+        return rngs
+
+
+class EpochCounter:
+    """Which epoch a clip is read in, for the loaders whose batches do not say.
+
+    Until `set_epoch` is called, a clip's epoch is the number of times that it has been read. The
+    counts are in shared memory, so that a loader's workers see them.
+    """
+
+    _MOST_COUNTS = 1 << 20  # beyond that clips share counts, which still only rise
+
+    def __init__(self, clips: int) -> None:
+        self._epoch = torch.full((), -1).share_memory_()
+        size = min(max(clips, 1), self._MOST_COUNTS)
+        self._reads = torch.zeros(size, dtype=torch.int32).share_memory_()
+
+    def set_epoch(self, epoch: int) -> None:
+        self._epoch.fill_(epoch)
+
+    def draws(self, positions: Ints, *, seed: int, rank: int) -> list[Draw]:
+        if (epoch := int(self._epoch)) >= 0:
+            return [(seed, epoch, 0)] * len(positions)
+        reads = self._reads.numpy()
+        draws = []
+        for place in (positions % len(reads)).tolist():
+            draws.append((seed, int(reads[place]), rank))  # each rank counts for itself
+            reads[place] += 1
+        return draws
 
 
 class _HashedSeed(ISpawnableSeedSequence):
@@ -154,17 +176,6 @@ class _HashedSeed(ISpawnableSeedSequence):
     def spawn(self, n_children: int) -> Any:
         first, self._children = self._children, self._children + n_children
         return [_HashedSeed(f"{number}:{self._key}") for number in range(first, self._children)]
-
-
-def _warn_of_one_epoch(transforms: Transforms) -> None:
-    if not vars(transforms).get("_has_warned"):
-        vars(transforms)["_has_warned"] = True
-        warnings.warn(
-            "Nothing says which epoch this is, so each clip gets the same random draw every time. "
-            "Use BucketSampler, or call dataset.set_epoch(n) before each epoch.",
-            TTSDataWarning,
-            stacklevel=7,
-        )
 
 
 def _augment(

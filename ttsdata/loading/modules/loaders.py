@@ -3,7 +3,6 @@
 import multiprocessing
 import sys
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import psutil
@@ -61,7 +60,7 @@ def _useful_workers(dataset: TTSDataset, ranks_here: int) -> int:
 
 
 class LoopLoader(DataLoader[Any]):
-    """For a loop without a Trainer: after a pass that ran to its end, the next epoch follows.
+    """For a loop without a Trainer.
 
     Accelerate looks for the sampler as `batch_sampler`, and Fabric and Lightning as `sampler`.
     """
@@ -71,16 +70,6 @@ class LoopLoader(DataLoader[Any]):
         loader = cls(dataset, batch_sampler=sampler, **options)
         vars(loader)["sampler"] = sampler
         return loader
-
-    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        sampler = self.batch_sampler
-        if not isinstance(sampler, BucketSampler):  # someone has built the loader anew
-            yield from super().__iter__()
-            return
-        if sampler._is_due_to_advance:
-            sampler.set_epoch(sampler.epoch + 1)
-        yield from super().__iter__()
-        sampler._is_due_to_advance = sampler.shuffle
 
 
 def carry_on(sampler: BucketSampler, last: BucketSampler | None) -> BucketSampler:
