@@ -118,6 +118,21 @@ class Tokenizer(ABC):
         """The ids of many texts, unpadded. `sample=False` turns subword sampling off."""
         return self._encode_rows(checked_texts(texts), sample)
 
+    @property
+    def end_id(self) -> int:
+        """The id at which a recogniser stops: the end token, or without one the pad id."""
+        return self.pad_token_id if self._end_id is None else self._end_id
+
+    def ended(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Padded [B, L] ids and their mask, with `end_id` after each row that lacks it."""
+        rows = torch.arange(len(ids))
+        lengths = mask.sum(dim=1)
+        ids = torch.nn.functional.pad(ids, (0, 1), value=self.pad_token_id)
+        lengths += (lengths == 0) | (ids[rows, lengths - 1] != self.end_id)
+        ids[rows, lengths - 1] = self.end_id
+        width = max(mask.shape[1], int(lengths.max()))
+        return ids[:, :width], torch.arange(width) < lengths[:, None]
+
     def pieces(self, ids: Ids) -> list[str]:
         """Each id as the vocabulary spells it."""
         return [self.decode([index]) for index in id_list(ids)]
