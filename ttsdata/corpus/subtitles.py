@@ -1,62 +1,87 @@
-"""The cues of a subtitle file."""
+"""The cues of a subtitle file or of Audacity's labels: what is said in each, and by whom."""
 
 import html
+import itertools
 import os
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import normalize
 
 from ttsdata.corpus.parsing.lines import MAX_UNBROKEN, text_blocks
+from ttsdata.corpus.transcripts import Conventions, Turn
 from ttsdata.errors import CorpusError
+from ttsdata.sound_notes import without_notes
 
 SUBTITLE_EXTENSIONS = (".srt", ".vtt")
 _TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)[.,](\d{1,3})"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-+>\s*{_TIME}(?!\d)")
-_VOICE = re.compile(r"<v(?:\.[\w.-]+)?\s+([^<>]+)>")
-_MARKUP = re.compile(r"<rt>.*?</rt>|</?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}|[\u200e\u200f]")
-_BLANK_LINE = re.compile(r"\n\s*\n")
-_LINE_BREAK = re.compile(r"<br\s*/?>|\\[Nnh]|\n")
+_AUDACITY_LABEL = re.compile(r"(\d+[.,]\d+)\t(\d+[.,]\d+)(?:\t(.*))?")
+# Voices and ruby are left for the reader of transcripts.
+_STYLE = re.compile(
+    r"<(?!v[\s.]|/?(?:ruby|rt|rp)>)/?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}|[\u200e\u200f]"
+)
+_HIGHLIGHT = re.compile(r"<(?:u|b|font|c)\b[^<>]*>|\{\\(?:1?c&H\w|[ub]1)")
+_LYRICS = re.compile(r"[♪♫].*[♪♫]|^[♪♫].*")
+_LINE_BREAK = re.compile(r"<br\s*/?>|\\[Nn]|\n")
+_FLASH_SECONDS = 0.05  # YouTube holds each finished line in a cue of 10 ms
+_PAUSE_SECONDS = 1.0
+_ROLLING_SHARE = 0.3
 
 
 class Cue(NamedTuple):
-    """A stretch of a recording, in seconds, with its text on one line and without markup.
+    """A stretch of a recording, in seconds. `line` is where its times stand in the file.
 
-    `line` is where its times stand in the file, and `speakers` are WebVTT's voices in it.
+    It has a turn for each person who speaks in it.
     """
 
     start: float
     end: float
-    text: str
-    line: int = 0
-    speakers: tuple[str, ...] = ()
+    turns: tuple[Turn, ...]
+    line: int
+
+    @property
+    def text(self) -> str:
+        return " ".join(turn.text for turn in self.turns)
+
+    @property
+    def speakers(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(turn.speaker for turn in self.turns if turn.speaker))
+
+
+class _Caption(NamedTuple):
+    """A cue as it is shown. `highlight` is how many characters precede its marked word."""
+
+    start: float
+    end: float
+    rows: list[str]
+    line: int
+    highlight: int | None = None
 
 
 def read_cues(path: str | os.PathLike[str], encoding: str = "utf-8-sig") -> list[Cue]:
-    """The cues of an SRT or WebVTT file that have a text, in the file's order.
+    """The cues in which something is said, in the file's order, with each word once.
 
     Their times are as written: they may overlap, or end before they start.
     """
     name = os.path.expanduser(os.fsdecode(path))
     lines = _lines(name, encoding)
-    timings = [at for at, line in enumerate(lines) if "-->" in line or _TIMING.match(line)]
-    if not timings and "".join(lines).strip() and not lines[0].startswith("WEBVTT"):
-        raise CorpusError(f"{name} has no cues: no line is like 00:00:01,000 --> 00:00:02,500.")
-    cues = []
-    for at, following in zip(timings, [*timings[1:], len(lines) + 1], strict=False):
-        if not (times := _TIMING.match(lines[at])):
-            raise CorpusError(
-                f"{name}, line {at + 1}: {lines[at][:70]!r} is not a start and an end such as "
-                "00:00:01,000 --> 00:00:02,500. Correct it."
-            )
-        written = _payload(lines[at + 1 : following], is_last=following > len(lines))
-        voices: tuple[str, ...] = ()
-        if "<" in written or "{" in written or not written.isascii():
-            voices = tuple(dict.fromkeys(voice.strip() for voice in _VOICE.findall(written)))
-            written = _MARKUP.sub("", written)
-        if text := " ".join(html.unescape(written).split()):
-            start, end = _seconds(*times.group(1, 2, 3, 4)), _seconds(*times.group(5, 6, 7, 8))
-            cues.append(Cue(start, end, normalize("NFC", text), at + 1, voices))
-    return cues
+    shown = _labels(name, lines) if are_audacity_labels(lines) else _captions(name, lines)
+    captions = _unrolled(_without_highlights([caption for caption in shown if caption.rows]))
+    conventions = Conventions()
+    conventions.study((row for caption in captions for row in caption.rows), among=len(captions))
+    cues = [
+        Cue(caption.start, caption.end, turns, caption.line)
+        for caption in captions
+        if (turns := _turns(caption, conventions))
+    ]
+    has_voices = any(re.search(r"<v[\s.]", row) for caption in captions for row in caption.rows)
+    return cues if has_voices else _with_speakers_carried(cues)
+
+
+def are_audacity_labels(lines: list[str]) -> bool:
+    """Whether a text file starts as Audacity's do: a start, an end and a text between tabs."""
+    return bool(_AUDACITY_LABEL.fullmatch(next(filter(str.strip, lines), "")))
 
 
 def _lines(path: str, encoding: str) -> list[str]:
@@ -69,16 +94,145 @@ def _lines(path: str, encoding: str) -> list[str]:
     return lines
 
 
-def _payload(lines: list[str], *, is_last: bool) -> str:
-    """A cue's own lines, of all that stand between its times and the next cue's."""
-    paragraphs = _BLANK_LINE.split("\n".join(["", *lines]))
-    if not is_last and len(paragraphs) > 1:
-        paragraphs.pop()  # the next cue's number or name
-    elif not is_last and len(lines) > 1 and lines[-1].strip().isdecimal():
-        paragraphs = ["\n".join(lines[:-1])]  # its number, with no blank line before it
-    said = [p for at, p in enumerate(paragraphs) if not at or not re.match(r"NOTE\b|STYLE\b", p)]
-    text = "\n".join(said)
-    return _LINE_BREAK.sub(" ", text) if "<" in text or "\\" in text else text.replace("\n", " ")
+def _labels(name: str, lines: list[str]) -> Iterator[_Caption]:
+    for number, line in enumerate(lines, 1):
+        if label := _AUDACITY_LABEL.fullmatch(line):
+            start, end = (float(time.replace(",", ".")) for time in label.group(1, 2))
+            yield _caption(start, end, label[3] or "", number)
+        elif line.strip() and not line.startswith("\\"):  # the frequencies of the label above
+            raise CorpusError(
+                f"{name}, line {number}: {line[:70]!r} is not a start, an end and a text between "
+                "tabs, as the first line is. Correct it."
+            )
+
+
+def _captions(name: str, lines: list[str]) -> Iterator[_Caption]:
+    is_webvtt = bool(lines) and lines[0].startswith("WEBVTT")
+    timings = [at for at, line in enumerate(lines) if "-->" in line or _TIMING.match(line)]
+    if not timings and "".join(lines).strip() and not is_webvtt:
+        raise CorpusError(f"{name} has no cues: no line is like 00:00:01,000 --> 00:00:02,500.")
+    for at, following in itertools.pairwise([*timings, len(lines) + 1]):
+        times = _TIMING.match(lines[at])
+        if times is None:
+            raise CorpusError(
+                f"{name}, line {at + 1}: {lines[at][:70]!r} is not a start and an end such as "
+                "00:00:01,000 --> 00:00:02,500. Correct it."
+            )
+        own = lines[at + 1 : following]
+        if is_webvtt and "" in own:
+            own = own[: own.index("")]
+        elif following <= len(lines) and len(own) > 1 and own[-1].strip().isdecimal():
+            own.pop()  # the next cue's number
+        start = _seconds(*times.group(1, 2, 3, 4))
+        end = _seconds(*times.group(5, 6, 7, 8))
+        yield _caption(start, end, "\n".join(own), at + 1)
+
+
+def _caption(start: float, end: float, written: str, line: int) -> _Caption:
+    plain = normalize("NFC", html.unescape(_STYLE.sub("", _LINE_BREAK.sub("\n", written))))
+    rows = [" ".join(row.replace("\\h", " ").split()) for row in plain.split("\n")]
+    marked = _HIGHLIGHT.search(written)
+    highlight = len(_STYLE.sub("", written[: marked.start()])) if marked else None
+    return _Caption(start, end, list(filter(None, rows)), line, highlight)
+
+
+def _without_highlights(captions: list[_Caption]) -> list[_Caption]:
+    """Join the cues that show one text, each with a later word of it marked."""
+    joined: list[_Caption] = []
+    for caption in captions:
+        if joined and _moves_highlight(joined[-1], caption):
+            highlight = joined[-1].highlight if caption.highlight is None else caption.highlight
+            joined[-1] = joined[-1]._replace(end=caption.end, highlight=highlight)
+        else:
+            joined.append(caption)
+    return joined
+
+
+def _moves_highlight(before: _Caption, caption: _Caption) -> bool:
+    if before.rows != caption.rows or not _follows(before, caption):
+        return False
+    if before.highlight is None or caption.highlight is None:  # a pause between two words
+        return before.highlight != caption.highlight
+    return caption.highlight > before.highlight
+
+
+def _unrolled(captions: list[_Caption]) -> list[_Caption]:
+    """Where captions roll up or grow word by word, keep of each only what is new.
+
+    In other files, a line that comes again was said again.
+    """
+    pairs = list(itertools.pairwise(captions))
+    rolling = sum(0 < _rows_repeated(*pair) < len(pair[1].rows) for pair in pairs)
+    growing = sum(_grows(*pair) for pair in pairs)
+    is_rolling = rolling > _ROLLING_SHARE * len(pairs)
+    is_growing = growing > max(_ROLLING_SHARE * len(pairs), 1)
+    kept = captions[:1]
+    for before, caption in pairs:
+        repeated = _rows_repeated(before, caption)
+        if is_growing and _grows(before, caption):
+            rows = caption.rows[len(before.rows) - len(kept[-1].rows) :]
+            kept[-1] = kept[-1]._replace(end=caption.end, rows=rows)
+        elif not is_rolling and caption.end - caption.start > _FLASH_SECONDS:
+            kept.append(caption)
+        elif repeated < len(caption.rows):
+            kept.append(caption._replace(rows=caption.rows[repeated:]))
+        elif caption.end - caption.start <= _FLASH_SECONDS:
+            kept[-1] = kept[-1]._replace(end=max(caption.end, kept[-1].end))
+    return kept
+
+
+def _rows_repeated(before: _Caption, caption: _Caption) -> int:
+    """How many of a caption's first rows are the last ones of the caption before."""
+    counts = range(min(len(before.rows), len(caption.rows)), 0, -1)
+    return next((count for count in counts if before.rows[-count:] == caption.rows[:count]), 0)
+
+
+def _grows(before: _Caption, caption: _Caption) -> bool:
+    """Whether a caption is the one before, with more words in its last row."""
+    is_longer = caption.rows[-1].startswith(before.rows[-1] + " ")
+    return is_longer and before.rows[:-1] == caption.rows[:-1] and _follows(before, caption)
+
+
+def _follows(before: _Caption, caption: _Caption) -> bool:
+    return before.start <= caption.start <= before.end + _PAUSE_SECONDS
+
+
+def _turns(caption: _Caption, conventions: Conventions) -> tuple[Turn, ...]:
+    found: list[Turn] = []
+    for row in caption.rows:
+        has_dashes = row[0] in "-–—‐"
+        if row[0] in "[(" and ":" in row:  # a note may stand before a label
+            row = without_notes(row)
+        for turn in conventions.turns(row, has_dashes=has_dashes):
+            if found and (not turn.opens or (turn.speaker and turn.speaker == found[-1].speaker)):
+                found[-1] = found[-1]._replace(text=f"{found[-1].text} {turn.text}")
+            else:
+                found.append(turn)
+    spoken = []
+    for turn in found:
+        text = without_notes(_LYRICS.sub(" ", turn.text.strip()), is_caption=True)
+        if any(map(str.isalnum, text)):
+            spoken.append(Turn(turn.speaker, " ".join(text.split()), caption.line, turn.opens))
+    return tuple(spoken)
+
+
+def _with_speakers_carried(cues: list[Cue]) -> list[Cue]:
+    """Give a cue without a label the speaker of the one before, if that one surely goes on.
+
+    A file that labels its first cue and has no dashes labels every change of speaker. A film's
+    subtitles name only who is out of sight, so there a label holds to the end of its sentence.
+    """
+    turns = [turn for cue in cues for turn in cue.turns]
+    labels_all = bool(turns and turns[0].speaker) and all(t.speaker for t in turns if t.opens)
+    carried = cues[:1]
+    for cue in cues[1:]:
+        before = carried[-1].turns[-1]
+        first, *others = cue.turns
+        goes_on = labels_all or before.text[-1].isalnum() or before.text.endswith(",")
+        if before.speaker and goes_on and not first.opens:
+            cue = cue._replace(turns=(first._replace(speaker=before.speaker), *others))
+        carried.append(cue)
+    return carried
 
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str) -> float:

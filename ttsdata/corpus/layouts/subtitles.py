@@ -1,6 +1,5 @@
 """Recordings with `{name}.srt` or `{name}.vtt` beside them. Each cue is a clip."""
 
-import itertools
 import math
 import os
 import re
@@ -89,29 +88,20 @@ def _add_cues(path: str, audio: FoundAudio, language: str | None, scan: Scan) ->
         length = measure(AudioSource(audio.path))
     except AudioError as error:
         failure = error
-    spoken = [_spoken(cue.text) for cue in cues]
-    overlaps, folder = _overlaps(itertools.compress(cues, spoken)), audio.id.rpartition("/")[0]
-    for cue, text in zip(cues, spoken, strict=True):
-        where, id = f"{place}, line {cue.line}", audio.id + offset_suffix(cue.start)
+    overlaps = _overlaps(cues)
+    folder = audio.id.rpartition("/")[0]
+    for cue in cues:
+        where = f"{place}, line {cue.line}"
+        id = audio.id + offset_suffix(cue.start)
         if failure:
             scan.rows.skip(id, failure.kind, where, str(failure))
-        elif not text:
-            scan.rows.warn("A cue that is no speech, such as [Music], is left out.", where)
         elif cause := _fault(cue, length, overlaps.get(cue.line)):
             scan.rows.malformed(where, f"the cue from {cue.start:g} s {cause}", id)
         else:
-            if text != cue.text:
-                scan.rows.warn("What is not spoken, such as [laughs], is taken out.", where)
-            row = Row(where, id, audio, text=text, language=language, offset=cue.start)
+            row = Row(where, id, audio, text=cue.text, language=language, offset=cue.start)
             row.duration = round(min(cue.end, length) - cue.start, 6)
-            row.speaker = cue.speakers[0] if cue.speakers else folder
+            row.speaker = cue.turns[0].speaker or folder
             add_row(scan.rows, row)
-
-
-def _spoken(text: str) -> str:
-    if "[" in text or "(" in text or ">" in text or not text.isascii():
-        text = " ".join(UNSPOKEN.sub(" ", text).split())
-    return text if any(map(str.isalnum, text)) else ""
 
 
 def _overlaps(cues: Iterable[Cue]) -> dict[int, Cue]:
@@ -138,6 +128,7 @@ def _fault(cue: Cue, length: float, other: Cue | None) -> str | None:
         return (
             f"overlaps the one at line {other.line}, so it holds its words too. Correct the times."
         )
-    if len(cue.speakers) > 1:
-        return f"has several voices: {listed(cue.speakers)}. Give each a cue of its own."
+    if len(cue.turns) > 1:
+        names = f": {listed(cue.speakers)}" if len(cue.speakers) > 1 else ""
+        return f"has several voices{names}. Give each a cue of its own."
     return None

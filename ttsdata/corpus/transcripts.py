@@ -1,0 +1,267 @@
+"""The one reader of a transcript's markup: who speaks, and which of its words are said.
+
+`HOST:` is a label wherever it stands. `Anna:` may as well start a sentence of prose, so
+`Conventions` first looks at all the lines of a transcript, and then reads each of them.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ttsdata.sound_notes import names_sound, without_notes
+
+_CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
+_MOMENT = rf"(?:{_CLOCK}|\d+\.\d+s?)"
+_TIMES = re.compile(
+    rf"^WEBVTT\b|(?:^\d+\s+)?{_CLOCK} *--> *{_CLOCK}|[\[(] *{_MOMENT} *-+> *{_MOMENT} *[\])]:?"
+    rf"|\[{_CLOCK} *[-–] *{_CLOCK}\]:?|^\[{_MOMENT} *[-–,] *{_MOMENT}\]:?|<{_CLOCK}>|<\|[\d.]+\|>"
+    rf"|#{_CLOCK}-\d#|\(\d\d:\d\d:\d\d\)(?!:| *$)|^\((?=0){_CLOCK}\):?|^\[{_CLOCK}\]:?"
+    rf"|(?<=[.!?,]) \[{_CLOCK}\]| \[{_CLOCK}\](?= [a-z])",
+    re.MULTILINE,
+)
+_LEADING_TIME = re.compile(
+    rf"\(?{_CLOCK}(?: *[-–] *{_CLOCK})?\)?:?(?:\s*$|\s+(?:[-–|] +)?(?![\sa-z]|[AP]\.?M\b))"
+)
+_KANJI = "\u3400-\u9fff々"
+_READINGS = re.compile(
+    r"<rt>.*?(?:</rt>|(?=</ruby>))|<rp>.*?</rp>|</?ruby>|</?rb>"
+    rf"|(?<=[{_KANJI}])(?:《[ぁ-ヿ]+》|[(（\[][ぁ-ゖー]+[)）\]])|｜(?=[^｜《]{{1,20}}《)"
+    r"|(?<=[。？！ぁ-ゖ]),[ァ-ヿ][ァ-ヿ、。？！?! ]*$"  # the ITA corpus's `text,reading`
+)
+_GIGASPEECH = {"COMMA": ",", "PERIOD": ".", "QUESTIONMARK": "?", "EXCLAMATIONPOINT": "!"}
+_NAMED_MARK = re.compile(rf" *<({'|'.join(_GIGASPEECH)})>")
+
+_NAME = r"[^\W\d_][\w.'’-]{0,24}(?:,? [#\w][\w.'’-]{0,24}){0,3}"
+_STAMP = rf"[\[(]?{_CLOCK}[\])]?"
+_LABEL = re.compile(
+    r"<v(?:\.[^\s<>]+)?\s+(?P<voice>[^<>]+)>"
+    rf"|[\[(【](?P<bracketed>{_NAME})[\])】](?: *{_STAMP}(?=\s*$|:))?(?P<colon> ?[:：])?"
+    rf"|(?P<timed>{_NAME})(?:(?P<gap>  +|\t| [-–|] | (?=[\[(0]))| ){_STAMP}"
+    r"(?: ?:(?!\d)|\s*$|(?<=\d)(?=\s)(?(gap)|(?!)))"
+    rf"|\**(?P<named>{_NAME})(?: ?[\[(][^()\[\]]{{1,30}}[\])])?\** ?"
+    rf"(?::\**(?=\s|$|[^\W\d_])|：)(?: *[\[(]{_CLOCK}[\])])?"
+)
+_NUMBERED = re.compile(
+    r"(?i:speaker|spk|spkr|sprecher(?:in)?|locuteur|hablante|orador|спикер|说话人|发言人|話者|화자)"
+    r"[ _#-]*(?:\d+|[A-Z])|S\d\d?"
+)
+_ROLE = re.compile(
+    r"(?i:(?:unknown |unidentified |male |female )*(?:host|co-host|guest|man|woman|boy|girl|speaker"
+    r"|narrator|interviewer|interviewee|moderator|announcer|reporter|caller|operator|agent|customer"
+    r"|participant|respondent|person|voice)(?:[ _#]*\d+)?)"
+)
+# What prose starts with before a colon.
+_PROSE = re.compile(
+    r"(?i:the|an|he|she|it|we|you|they|i \w+|a \w+|my|our|this|that|and|but|so|for|in|to|from|re"
+    r"|notes?|nb|n\.b|ps|p\.s|warning|caution|attention|danger|important|notice|remember|reminder"
+    r"|question|answer|quote|example|tip|hint|fact|problem|solution|result|reason|summary|moral"
+    r"|conclusion|update|breaking|error|alert|title|subject|source|date|time|step|rule|lesson"
+    r"|chapter|part|section|book|volume|act|scene|article|figure|table|appendix|item|number|day"
+    r"|exercise|definition|ingredients|first(ly)?|second(ly)?|third(ly)?|finally|next|then|now"
+    r"|one|two|three|yes|no|ok(ay)?|well|look|listen|wait|stop|wanted|today|tomorrow|also|again"
+    r"|\w+day|fyi|todo|faq|nasa|nato|usa|fbi|cia|https?|hinweis|achtung|beispiel|frage|antwort"
+    r"|kapitel|remarque|exemple|réponse|chapitre|nota|ejemplo|pregunta|respuesta|capítulo"
+    r"|внимание|примечание|пример|вопрос|ответ|глава)\b"
+    r"|注意?$|例如?$|比如|问题|第|.*[说道问答曰是]$"
+)
+_INITIALS = re.compile("..?|[B-DF-HJ-NP-TV-XZ]+")
+_PARTICLES = {"de", "del", "da", "di", "van", "von", "der", "bin", "al"}
+# Where a label may stand within a line. The mark >> is a change of speaker in itself.
+_SEAM = re.compile(
+    r"""(?P<change>(?:^|(?<=[.!?…"”,]))\s*>>+\s*|\s>>+ (?=[A-Z]))|[.!?…]["'”’)\]]?\s+(?!>>)"""
+    r"|[。！？]\s*|(?=<v[ .]|\[S(?:PEAKER_)?\d+\]|SPEAKER_\d+:)"
+)
+_DASH = re.compile(r"[-–—‐](?![-\d]) *")
+_DASH_WITHIN = re.compile(r"""(?<=[.!?…\])])["”]? +[-–—‐] ?(?=[^\sa-zа-яё\d-])""")
+_ENDS_SENTENCE = re.compile(r"""(^|[.!?…。！？:\])]["'”’]?)\s*$""")
+
+# The share of lines with a label at which names that recur are labels, and at which all are.
+_SOME_LINES = 0.1
+_MOST_LINES = 0.5
+_MOST_NAMES = 10_000
+
+
+class Turn(NamedTuple):
+    """What one person says without a break. `speaker` is None where no label names one.
+
+    `line` is where it starts in its file. `opens` is whether a label, a dash, `>>` or a new
+    paragraph sets it apart from the turn before.
+    """
+
+    speaker: str | None
+    text: str
+    line: int = 0
+    opens: bool = True
+
+
+class _Label(NamedTuple):
+    name: str
+    end: int
+    is_sure: bool
+
+
+class Conventions:
+    """How one transcript is marked up. `study` all its lines before asking for `turns`."""
+
+    def __init__(self) -> None:
+        self.lines = 0
+        self._labelled = 0
+        self._timed = 0
+        self._first_lines: dict[str, int] = {}
+        self._recurring: set[str] = set()
+
+    def study(self, lines: Iterable[str], *, among: int | None = None) -> None:
+        """Count labels and times. `among` counts these lines with others that have neither."""
+        count = 0
+        for line in lines:
+            count += 1
+            line = _without_times(line).strip()
+            if time := _LEADING_TIME.match(line):
+                self._timed += 1
+                line = line[time.end() :]
+            label = _label_at(line.lstrip("->–— "), 0)
+            if label is None:
+                continue
+            self._labelled += 1
+            if label.is_sure:
+                self._recurring.add(label.name)
+            elif len(self._first_lines) < _MOST_NAMES:
+                is_bare = label.end >= len(line)
+                is_known = label.name in self._first_lines
+                first = self._first_lines.setdefault(label.name, hash(line))
+                if first != hash(line) or (is_known and is_bare):
+                    self._recurring.add(label.name)
+        self.lines += count if among is None else among
+
+    def turns(self, line: str, *, has_dashes: bool = False) -> list[Turn]:
+        """The turns of one line, with their sound notes still in. The first may not open one.
+
+        With `has_dashes`, a dash before a sentence is a change of speaker.
+        """
+        line = _without_times(line).strip()
+        if self._timed > 1 and self._timed >= _SOME_LINES * self.lines:
+            line = line[time.end() :] if (time := _LEADING_TIME.match(line)) else line
+        if not line.isascii() or "<" in line:
+            line = _READINGS.sub("", line)
+            line = _NAMED_MARK.sub(lambda mark: _GIGASPEECH[mark[1]], line)
+        parts = _DASH_WITHIN.split(line) if has_dashes else [line]
+        found: list[Turn] = []
+        for number, part in enumerate(parts):
+            dash = _DASH.match(part) if has_dashes else None
+            part = part[dash.end() :] if dash else part
+            found += self._split(part, opens=bool(dash or number))
+        return found
+
+    def _split(self, line: str, *, opens: bool) -> Iterator[Turn]:
+        speaker = None
+        start = 0
+        seams = _SEAM.finditer(line) if re.search(r"[:：\[<>]", line) else ()
+        for seam in [None, *seams]:
+            at = seam.end() if seam else 0
+            is_change = bool(seam and seam["change"])
+            label = _label_at(line, at) if at >= start else None
+            if label and not (is_change or self._accepts(label, is_first=at == 0)):
+                label = None
+            if not (label or is_change):
+                continue
+            if said := line[start : seam.start() if seam and is_change else at].strip():
+                yield Turn(speaker, said, opens=opens)
+            speaker = label.name if label else None
+            start = label.end if label else at
+            opens = True
+        yield Turn(speaker, line[start:].strip(), opens=opens)
+
+    def _accepts(self, label: _Label, *, is_first: bool) -> bool:
+        if label.is_sure:
+            return True
+        if self._recurring and self._labelled > _MOST_LINES * self.lines:
+            return is_first or label.name in self._recurring or label.name in self._first_lines
+        is_dialogue = len(self._recurring) > 1 and self._labelled >= _SOME_LINES * self.lines
+        return is_dialogue and label.name in self._recurring
+
+
+def read_turns(transcript: str) -> list[Turn]:
+    """A turn for each label and paragraph of a plain text, without labels, times and notes.
+
+    A label holds until the next. Line ends within a turn stay, so that lines can be counted.
+    """
+    lines = transcript.split("\n")
+    pairs = zip(["", *lines], lines, strict=False)
+    conventions = Conventions()
+    conventions.study(
+        line
+        for before, line in pairs
+        if line.strip() and (":" in line or _ENDS_SENTENCE.search(before[-9:]))
+    )
+    found: list[tuple[Turn, list[str]]] = []
+    speaker = None
+    before = ""
+    for number, line in enumerate(_without_times(transcript).split("\n"), 1):
+        if _DASH.match(line) and _ENDS_SENTENCE.search(before[-9:]):
+            line = line.removeprefix("- ")
+            before = ""
+        for turn in conventions.turns(line):
+            if turn.opens:
+                speaker = turn.speaker
+            if turn.opens or not before.strip():
+                found.append((Turn(speaker, "", number), []))
+            found[-1][1].append(turn.text)
+        before = lines[number - 1]
+    turns = []
+    for turn, parts in found:
+        text = without_notes("\n".join(parts))
+        blank_lines = text[: len(text) - len(text.lstrip())].count("\n")
+        if text.strip():
+            turns.append(turn._replace(text=text.strip(), line=turn.line + blank_lines))
+    return turns
+
+
+def is_numbered(speaker: str) -> bool:
+    """Whether a label such as SPEAKER_00 or MAN 1 means another person in each recording."""
+    is_role = bool(_ROLE.fullmatch(speaker))
+    return bool(_NUMBERED.fullmatch(speaker)) or (is_role and speaker[-1].isdigit())
+
+
+def _without_times(text: str) -> str:
+    """Line ends stay."""
+    return _TIMES.sub(lambda time: "\n" * time[0].count("\n"), text)
+
+
+def _label_at(line: str, at: int) -> _Label | None:
+    """The label that may stand here, by its form alone."""
+    match = _LABEL.match(line, at)
+    if match is None:
+        return None
+    name = (match["voice"] or match["bracketed"] or match["timed"] or match["named"]).strip()
+    rest = line[match.end() :].lstrip()
+    is_bracketed_only = bool(match["bracketed"]) and match[0][-1] in "])】" and ":" not in match[0]
+    if match["voice"] or _NUMBERED.fullmatch(name):
+        return _Label(name, match.end(), is_sure=True)
+    if _PROSE.match(name) or (match["bracketed"] and names_sound(name)):
+        return None
+    if _ROLE.fullmatch(name):
+        is_sure = not is_bracketed_only and (name.isupper() or not name.isalpha())
+        return _Label(name, match.end(), is_sure)
+    if not _is_name(name) or (is_bracketed_only and (not rest or rest[0].islower())):
+        return None
+    if match["named"] and not name.isupper() and rest.startswith(tuple('"“«„「')):
+        return None
+    if match["named"]:
+        is_in_capitals = name.isupper() and not _INITIALS.fullmatch(name)
+        is_sure = is_in_capitals and not rest.isupper() and not rest[:1].islower()
+    else:
+        is_sure = not is_bracketed_only and bool(match["bracketed"] or match["gap"])
+    return _Label(name, match.end(), is_sure)
+
+
+def _is_name(name: str) -> bool:
+    """Whether every word has a capital, or the name is a short one in a script without them."""
+    words = name.split()
+    if name.lower() == name.upper():
+        return len(words) <= 2 and len(name) <= 12
+    if re.search(r"[a-z]{4}\. ", name):
+        return False
+    return all(
+        word[0].isupper() or word in _PARTICLES or (name.isupper() and word.strip("#").isdecimal())
+        for word in words
+    )
