@@ -1,6 +1,7 @@
 """The one place where the type of an option is checked: against its annotation."""
 
 import functools
+import math
 import numbers
 import os
 import types
@@ -11,7 +12,7 @@ from typing import Any, Literal, Union
 
 import numpy as np
 
-from ttsdata.errors import UsageTypeError
+from ttsdata.errors import UsageError, UsageTypeError
 
 _WORDS: dict[Any, str] = {
     bool: "True or False",
@@ -31,13 +32,29 @@ class OptionGroup:
     def __post_init__(self) -> None:
         hints = _hints(type(self))
         for field in fields(self):
-            check_type(field.name, getattr(self, field.name), hints[field.name])
+            value = getattr(self, field.name)
+            hint = hints[field.name]
+            check_type(field.name, value, hint)
+            # Python's own numbers go into JSON and checkpoints, and count in a `range`.
+            if isinstance(value, np.generic):
+                value = value.item()
+            if isinstance(value, float) and not _fits(0.5, hint):
+                value = int(value)
+            object.__setattr__(self, field.name, value)
 
 
 def check_type(name: str, value: Any, hint: Any) -> None:
     """NumPy's numbers pass for Python's, as do 8.0 for a whole number and 0 and 1 for a bool."""
     if not _fits(value, hint):
         raise UsageTypeError(f"{name} must be {_describe(hint)}, not {value!r:.80}.")
+
+
+def positive(name: str, value: Any, kind: type) -> Any:
+    """Return a finite number above 0 as Python's int or float, whichever `kind` is."""
+    check_type(name, value, kind)
+    if not 0 < value < math.inf:
+        raise UsageError(f"{name} must be positive, not {value!r}.")
+    return kind(value)
 
 
 _hints: Any = functools.cache(typing.get_type_hints)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ttsdata.errors import UsageError, UsageTypeError
+from ttsdata.options import OptionGroup
 
 
 @dataclass(frozen=True, kw_only=True)
-class BatchSpec:
+class BatchSpec(OptionGroup):
     """What the model expects. The defaults are the released SpeechT5's.
 
     Args:
@@ -35,9 +36,15 @@ class BatchSpec:
     extra_multiple: int = 1
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for name, value in vars(self).items():
-            if name != "pad_value" and not (isinstance(value, int) and value > 0):
+            if name != "pad_value" and value < 1:
                 raise UsageError(f"BatchSpec: {name} must be a positive integer, not {value!r}.")
+        if self.max_frames < self.reduction_factor:
+            raise UsageError(
+                f"BatchSpec: max_frames={self.max_frames} leaves no frame at reduction_factor="
+                f"{self.reduction_factor}. Raise max_frames."
+            )
 
     def kept_frames(self, frames: Any) -> Any:
         """How many of a clip's frames reach the batch. Takes an int or an array."""

@@ -1,5 +1,7 @@
 """No kind of change to a user's code gets the results of the code before it."""
 
+import dataclasses
+import enum
 import functools
 import os
 import sys
@@ -11,7 +13,7 @@ import pytest
 import soundfile
 import torch
 
-from ttsdata import Extractor, SpeakerEncoder, TTSDataError, TTSDataset, prepare
+from ttsdata import Extractor, LogMel, SpeakerEncoder, TTSDataError, TTSDataset, prepare
 
 
 def defined(source, **names):
@@ -129,3 +131,78 @@ def test_a_versioned_extractor_is_filed_under_its_paths_and_numpy_numbers(corpus
     for value in (2, 3):
         dataset = TTSDataset(corpus_folder, extract={"value": Constant(kind(str(value)))})
         assert dataset[0].extras["value"] == value
+
+
+@dataclasses.dataclass
+class Options:
+    gain: int
+
+
+class Configured(Extractor):
+    axis, version = "clip", 1
+
+    def __init__(self, option, gain):
+        super().__init__()
+        self.option = option
+        self._gain = gain  # no key sees this
+
+    def extract(self, clips):
+        return [self._gain for _ in clips]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        lambda n: [n],
+        lambda n: {"bands": [(0, n)]},
+        lambda n: {n, "a"},
+        lambda n: np.zeros((n, 2 // n)),
+        lambda n: torch.tensor([n]),
+        lambda n: [Path(f"model{n}")],
+        lambda n: bytes([n]),
+        lambda n: enum.Enum("Mode", "a b")(n),
+        lambda n: (np.mean, np.max)[n - 1],
+        lambda n: types.SimpleNamespace(gain=n),
+        lambda n: LogMel(n_mels=40 * n),
+        Options,
+    ],
+)
+def test_a_versioned_extractor_follows_its_options(corpus_folder, option):
+    def result(number, gain):
+        extract = {"x": Configured(option(number), gain)}
+        return TTSDataset(corpus_folder, extract=extract)[0].extras["x"]
+
+    assert [result(1, gain=1), result(2, gain=2), result(1, gain=3)] == [1, 2, 1]
+
+
+def test_a_versioned_partial_follows_its_arguments(corpus_folder):
+    for length in (2, 3):
+        first = functools.partial(torch.narrow, dim=0, start=0, length=length)
+        dataset = TTSDataset(corpus_folder, extract={"x": Extractor(first, version=1)})
+        assert len(dataset[0].extras["x"]) == length
+
+
+def test_a_log_in_a_versioned_extractor_is_no_option(corpus_folder, tmp_path):
+    class Logging(Configured):
+        def extract(self, clips):
+            self.option.extend(clip.frames for clip in clips)
+            return super().extract(clips)
+
+    extract = {"x": Logging([], 1)}
+    for _ in range(2):
+        prepare(corpus_folder, tmp_path / "store", extract=extract, num_workers=0)
+    assert len(extract["x"].option) == 12
+
+
+def test_a_versioned_spectrogram_follows_its_options(corpus_folder):
+    class Shifted(LogMel):
+        version = 1
+
+        def forward(self, waveform, lengths=None):
+            return super().forward(waveform, lengths) + self.shift
+
+    plain = TTSDataset(corpus_folder)[0].features
+    for shift in (1, 2):
+        mel = Shifted()
+        mel.shift = shift
+        torch.testing.assert_close(TTSDataset(corpus_folder, mel=mel)[0].features, plain + shift)

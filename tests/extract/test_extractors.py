@@ -9,6 +9,7 @@ import pytest
 import soundfile
 import torch
 
+import ttsdata
 from tests.clips import edit_row, write_corpus
 from ttsdata import (
     ByteTokenizer,
@@ -246,3 +247,15 @@ def test_code_that_always_raises_is_not_tried_on_the_whole_corpus(tmp_path):
     with pytest.raises(TTSDataError, match=r"(?s)'c0\d\d'.*'mine'.*misspelt"):
         prepare(corpus, tmp_path / "store", extract=extract, num_workers=0)
     assert len(calls) < 30
+
+
+def test_an_argument_beats_the_class_and_the_class_beats_the_default():
+    class Level(Extractor):
+        axis, pad_value = "frames", -1
+
+    class Quiet(ttsdata.Energy):
+        pad_value = -1
+
+    assert (Level(abs).axis, Level(abs).pad_value, Quiet().pad_value) == ("frames", -1, -1)
+    given = Level(abs, axis="own", pad_value=0)
+    assert (given.axis, given.pad_value, Quiet(pad_value=0).pad_value) == ("own", 0, 0)

@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import resource
+import shutil
 import signal
 import time
 
@@ -202,3 +203,17 @@ def test_files_put_into_a_store_are_never_reclaimed(corpus_folder, tmp_path):
 def test_a_cache_that_cannot_be_written_gets_the_way_out(corpus_folder):
     with pytest.raises(TTSDataError, match=r"Cannot write.*cache_dir="):
         TTSDataModule(corpus_folder, cache_dir="/proc/ttsdata").setup()
+
+
+def test_a_copy_that_repairs_writes_into_no_file_that_is_open(corpus_folder, tmp_path):
+    sound = prepare(corpus_folder, tmp_path / "sound").path
+    folder = shutil.copytree(sound, tmp_path / "store")
+    shard = min(folder.glob("shards/features-*"))
+    cut = shard.read_bytes()[:-1]
+    shard.write_bytes(cut)
+    with pytest.raises(TTSDataError, match="ttsdata copy SOUND_COPY"):
+        Store(folder)
+    with shard.open("rb") as reader:
+        assert main(["copy", str(sound), str(folder), "--verify"]) == 0
+        assert reader.read() == cut
+    assert_matches_audio(Store(folder), corpus_folder)

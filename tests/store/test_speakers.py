@@ -200,3 +200,13 @@ def test_a_count_of_calls_is_no_new_encoder_but_a_new_setting_is(corpus_folder):
         encoder.scale = scale
         TTSDataset(corpus_folder, speaker_embeddings=encoder)
         assert encoder.calls == calls
+
+
+def test_clips_without_a_speaker_among_named_ones_keep_their_own_vectors(corpus_folder):
+    for row in (0, 1):
+        edit_row(corpus_folder, row, speaker=None)
+    encoder = SpeakerEncoder(lambda waveform: waveform[:512], per_speaker=True)
+    vectors = vectors_of(corpus_folder, speaker_embeddings=encoder)
+    for id in ("c000", "c001"):
+        np.testing.assert_array_equal(vectors[id], load_audio(corpus_folder / f"{id}.wav")[:512])
+    np.testing.assert_array_equal(vectors["c004"], vectors["c007"])

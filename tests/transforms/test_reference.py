@@ -197,3 +197,16 @@ def test_a_mix_gives_references_from_each_clips_own_source(tmp_path):
     )
     assert len(found) == 12
     assert all(a[:4] == b[:4] and abs(int(a[-3:]) - int(b[-3:])) == 3 for a, b in found)
+
+
+@pytest.mark.parametrize("is_mixed", [False, True])
+@pytest.mark.parametrize("unnamed", [4, 12])
+def test_clips_without_a_speaker_are_one_voice_only_if_none_has_one(
+    corpus_folder, unnamed, is_mixed
+):
+    for row in range(unnamed):
+        edit_row(corpus_folder, row, speaker=None)
+    source = ttsdata.Mix({"a": corpus_folder}) if is_mixed else corpus_folder
+    examples = TTSDataset(source, transforms=[Reference()])[:]
+    has_one = [len(example.extras["reference"]) > 0 for example in examples]
+    assert has_one == [row >= unnamed or unnamed == 12 for row in range(12)]

@@ -8,6 +8,7 @@ import numpy as np
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.code_keys import code_key
+from ttsdata.extract.attributes import attributes_of
 from ttsdata.extract.extractor import Extractor, ExtractorInput
 from ttsdata.hashing import digest
 
@@ -71,7 +72,12 @@ def subclass_key(mel: LogMel) -> str | None:
     if type(mel) is LogMel:
         return None
     version = getattr(mel, "version", None)
-    return f"{type(mel).__qualname__} {code_key(mel) if version is None else version}"
+    if version is None:
+        return f"{type(mel).__qualname__} {code_key(mel)}"
+    options = attributes_of(mel, base=LogMel)
+    for name in ("version", "training"):
+        options.pop(name, None)
+    return f"{type(mel).__qualname__} {version}" + (f" {digest(options)}" if options else "")
 
 
 def features_key(

@@ -16,6 +16,7 @@ from ttsdata.options import check_type
 from ttsdata.pretrained import config_of, device_named, model_named, quiet_transformers, weights_key
 
 _ADVICE = "Give the hub id or the folder of a transformers audio codec, such as kyutai/mimi."
+_CODEBOOKS = 8
 _GPU_BATCH = 16
 
 
@@ -37,18 +38,20 @@ class Codec(Extractor):
     def __init__(
         self,
         model: str | os.PathLike[str] = "kyutai/mimi",
-        codebooks: int | None = 8,
+        codebooks: int | None = _CODEBOOKS,
         *,
         latents: bool = False,
         device: str | None = None,
         batch_size: int | None = None,
-        pad_value: float = 0,
+        pad_value: float | None = None,
     ) -> None:
         check_type("latents", latents, bool)
         for name, count in (("codebooks", codebooks), ("batch_size", batch_size)):
             check_type(name, count, int | None)
             if count is not None and count < 1:
                 raise UsageError(f"{name} must be at least 1, or None, not {count!r}.")
+        if latents and codebooks not in (None, _CODEBOOKS):
+            raise UsageError("latents=True gives no codes, so codebooks= has no effect. Drop one.")
         self.model, self.device = model_named(model), device_named(device)
         config = config_of(self.model, role="codec", advice=_ADVICE)
         _check_is_codec(self.model, config)

@@ -17,7 +17,7 @@ Per = Literal["frame", "token"]
 class Contour(Extractor, ABC):
     """With `per="token"`, it averages over the frames that the durations beside it give."""
 
-    def __init__(self, per: Per = "frame", *, pad_value: float = 0) -> None:
+    def __init__(self, per: Per = "frame", *, pad_value: float | None = None) -> None:
         check_type("per", per, Per)
         axis: Any = f"{per}s"
         super().__init__(axis=axis, pad_value=pad_value, version=1)

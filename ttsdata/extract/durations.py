@@ -45,7 +45,7 @@ class Durations(Extractor):
         *,
         min_confidence: float = 0.5,
         device: str | None = None,
-        pad_value: float = 0,
+        pad_value: float | None = None,
     ) -> None:
         super().__init__(axis="tokens", pad_value=pad_value, version=1)
         check_type("min_confidence", min_confidence, float)

@@ -1,13 +1,10 @@
 """The interface of everything that is computed once from a clip."""
 
 import copy
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -15,8 +12,9 @@ from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.code_keys import code_key
 from ttsdata.errors import UsageError
+from ttsdata.extract.attributes import attributes_of
 from ttsdata.hashing import digest
-from ttsdata.options import check_type
+from ttsdata.options import check_type, positive
 
 Axis = Literal["frames", "tokens", "own", "clip"]
 
@@ -64,14 +62,15 @@ class Extractor:
     """Something to compute once from each clip, keep in the store, and get in `batch.extras`.
 
     Give it a function, or subclass it and override `extract`. A subclass may set the arguments
-    and the attributes below as attributes of its class.
+    and the attributes below as attributes of its class. An argument that is not None wins.
 
     Args:
         function: from float32 samples [N] to a number, an array or a tensor.
         axis: what the result's first dimension counts: the spectrogram's "frames", the text's
             "tokens", or a length of its "own". "clip" is one value or array for the whole clip.
+            None is "own".
         sample_rate: of the samples. None is the spectrogram's.
-        pad_value: fills the batch beyond each clip's end.
+        pad_value: fills the batch beyond each clip's end. None is 0.
         version: what the results are filed under. Change it when they would change. None is a
             hash of the code, and two clips are computed again at each start to check it.
 
@@ -104,25 +103,34 @@ class Extractor:
         self,
         function: Callable[[Tensor], Any] | None = None,
         *,
-        axis: Axis = "own",
+        axis: Axis | None = None,
         sample_rate: int | None = None,
-        pad_value: float = 0,
+        pad_value: float | None = None,
         version: str | int | None = None,
     ) -> None:
+        check_type("version", version, str | float | None)
+        if function is None:
+            function = type(self).function
+        if axis is None:
+            axis = self.axis
+        if sample_rate is None:
+            sample_rate = self.sample_rate
+        if pad_value is None:
+            pad_value = self.pad_value
+        if version is None:
+            version = self.version
         check_type("An Extractor's function", function, Callable | None)
         check_type("axis", axis, Axis)
-        check_type("sample_rate", sample_rate, int | None)
         check_type("pad_value", pad_value, float)
-        check_type("version", version, str | float | None)
         if function is None and type(self).extract is Extractor.extract:
             raise UsageError("An Extractor needs a function, or a subclass with `extract`.")
-        if sample_rate is not None and not 0 < sample_rate < math.inf:
-            raise UsageError(f"sample_rate must be positive, not {sample_rate!r}.")
-        # An argument that is left out must not hide what a subclass sets on its class.
-        self.function, self.axis = function, self.axis if axis == "own" else axis
-        self.version = self.version if version is None else version
-        self.sample_rate = self.sample_rate if sample_rate is None else int(sample_rate)
-        self.pad_value = float(pad_value or self.pad_value)
+        self.function = function
+        self.axis = axis
+        self.version = version
+        self.sample_rate = (
+            None if sample_rate is None else positive("sample_rate", sample_rate, int)
+        )
+        self.pad_value = float(pad_value)
 
     def load(self) -> None:
         """Load a model. It is called once in each process that works, on a copy of this object."""
@@ -138,17 +146,14 @@ class Extractor:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """What bears on the results: by default, its public numbers, strings and paths."""
+        """What bears on the results: by default, its public attributes other than models."""
         found = {name: getattr(self, name) for name in ("axis", "version", "sample_rate")}
-        classes = [kind for kind in type(self).__mro__ if kind not in Extractor.__mro__]
-        for holder in (*reversed(classes), self):
-            found |= vars(holder)
-        return {
-            name: _plain(value)
-            for name, value in found.items()
-            if not name.startswith("_") and name not in ("function", *_NO_BEARING)
-            if _is_plain(value)
-        }
+        # Without a version, the hash of the code has all but the containers.
+        kinds = list | dict | set | frozenset if self.version is None else object
+        found |= attributes_of(self, base=Extractor, kinds=kinds)
+        if self.function is None or hasattr(self.function, "__name__"):
+            found.pop("function", None)  # only a partial or an object holds options
+        return {name: value for name, value in found.items() if name not in _NO_BEARING}
 
     @property
     def _layout(self) -> ExtraLayout:
@@ -187,17 +192,3 @@ class Extractor:
         parts = [getattr(self.function, "__name__", "...")] if self.function else []
         parts += [f"{name}={value!r}" for name, value in self.settings.items() if value is not None]
         return f"{type(self).__name__}({', '.join(parts)})"
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, tuple):
-        return all(map(_is_plain, value))
-    return value is None or isinstance(value, str | int | float | Path | np.number | np.bool_)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_plain, value))
-    if isinstance(value, Path):
-        return str(value)
-    return value.item() if isinstance(value, np.generic) else value

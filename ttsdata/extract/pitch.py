@@ -35,7 +35,7 @@ class Pitch(Contour):
         *,
         f_min: float = _LOWEST_HZ,
         f_max: float = _HIGHEST_HZ,
-        pad_value: float = 0,
+        pad_value: float | None = None,
     ) -> None:
         super().__init__(per, pad_value=pad_value)
         check_type("f_min", f_min, float)

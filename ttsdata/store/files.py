@@ -66,8 +66,7 @@ class StoreFiles:
     def damaged(self, name: str, fault: str) -> DamageError:
         way_out = "Start again, and the cache will mend it."
         if self.home == self.root:
-            repair = f"`ttsdata prepare CORPUS {self.location} --verify`"
-            way_out = f"Copy the store again, or repair it with {repair}."
+            way_out = repair_advice(self.location)
         return DamageError(f"{self._shown(name)} {fault}. {way_out}", name)
 
     def _shown(self, name: str) -> str:
@@ -201,6 +200,14 @@ class StoreFiles:
                 f"A worker cannot see {self.root}. All machines must share that folder, or the "
                 f"store must be at a URL."
             )
+
+
+def repair_advice(location: Path | str) -> str:
+    """Both commands write beside a file and rename. `cp` writes into it, which kills a reader."""
+    return (
+        f"Repair it with `ttsdata prepare CORPUS {location} --verify`, or from a sound copy with "
+        f"`ttsdata copy SOUND_COPY {location} --verify`."
+    )
 
 
 def _sync(path: Path) -> None:

@@ -17,7 +17,7 @@ from ttsdata.errors import PathError, StoreError
 from ttsdata.extract import ExtraLayout
 from ttsdata.extract.basic import features_key
 from ttsdata.hashing import digest
-from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, StoreFiles
+from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, StoreFiles, repair_advice
 
 FORMAT = "ttsdata-store"
 VERSION = 2
@@ -75,10 +75,7 @@ def read_header(files: StoreFiles) -> Header:
     place = files.location
     make_one = f"`ttsdata prepare CORPUS {place}`"
     if files.read_header() is not None:
-        raise StoreError(
-            f"{place}/{HEADER} is damaged or not ours. Copy the store again, or repair it with "
-            f"`ttsdata prepare CORPUS {place} --verify`."
-        )
+        raise StoreError(f"{place}/{HEADER} is damaged or not ours. {repair_advice(place)}")
     if files.has(LOCK) or files.sizes(SHARDS):
         raise StoreError(f"The store at {place} is unfinished. Continue it with {make_one}.")
     if isinstance(place, Path) and place.exists():

@@ -11,11 +11,12 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.code_keys import keeping_key
 from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor
+from ttsdata.extract.attributes import keeping_attributes
 from ttsdata.extract.basic import Length, Spectrogram, Waveform
 from ttsdata.extract.extractor import Axis
 from ttsdata.frontend import TextFrontend
 from ttsdata.hashing import digest
-from ttsdata.options import check_type
+from ttsdata.options import check_type, positive
 from ttsdata.store.header import StoredProduct
 from ttsdata.store.options import ContentOptions
 from ttsdata.store.speakers import SpeakerVector
@@ -69,7 +70,9 @@ class Job:
     def running(self) -> Iterator[None]:
         """What running users' code changes in it, such as a count of calls, keeps its key."""
         with ExitStack() as stack:
+            stack.enter_context(keeping_attributes(self.mel, base=LogMel))
             for product in self.products.values():
+                stack.enter_context(keeping_attributes(product.extractor, base=Extractor))
                 if not product.is_trusted:
                     stack.enter_context(keeping_key(product.extractor._unversioned_code))
             yield
@@ -113,9 +116,8 @@ def as_extractors(given: Mapping[str, Any] | None) -> dict[str, Extractor]:
             raise UsageError(f"{one!r} goes in transforms= or augment=, not in extract=.")
         extractors[name] = one = one if isinstance(one, Extractor) else Extractor(one)
         check_type(f"The axis of {name!r}", one.axis, Axis)
-        check_type(f"The batch_size of {name!r}", one.batch_size, int)
-        if one.batch_size < 1:
-            raise UsageError(f"The batch_size of {name!r} must be positive, not {one.batch_size}.")
+        if type(one.batch_size) is not int or one.batch_size < 1:
+            one.batch_size = positive(f"The batch_size of {name!r}", one.batch_size, int)
     return extractors
 
 

@@ -3,7 +3,6 @@
 import os
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -115,5 +114,9 @@ def _from_encoder(
     vectors = SpeakerVectors(matrix, np.arange(len(matrix), dtype=np.int32), names)
     if not per_speaker:
         return vectors
-    means = vectors.mean_by(clips["speaker"].combine_chunks())
-    return replace(means, names=pa.array([repr(name) for name in means.names.to_pylist()]))
+    speakers = clips["speaker"].combine_chunks()
+    groups = [repr(speaker) for speaker in speakers.to_pylist()]
+    if speakers.null_count < len(speakers):  # among named ones, a clip without a name is alone
+        for row in np.flatnonzero(speakers.is_null()):
+            groups[row] = f"the clip {names[row]}"
+    return vectors.mean_by(pa.array(groups))

@@ -9,8 +9,9 @@ from ttsdata.errors import UsageError
 from ttsdata.extract import ExtraLayout
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.example import Example
+from ttsdata.options import positive
 from ttsdata.transforms.reference import Reference
-from ttsdata.transforms.steps import check_list, earlier, positive
+from ttsdata.transforms.steps import check_list, earlier
 
 
 class Crop:

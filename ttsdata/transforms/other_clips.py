@@ -23,6 +23,7 @@ class OtherClips:
 
     def __init__(self, dataset: TTSDataset) -> None:
         self._dataset = dataset
+        self._unknown = _unknown_speakers(dataset)
         self._indexes: dict[int, _SpeakerIndex] = {}
         self._most_indexes = 2 * PARTS_AT_ONCE * len(dataset._clips.stores)
         if dataset._is_large:
@@ -48,21 +49,32 @@ class OtherClips:
         if part not in self._indexes:
             if len(self._indexes) == self._most_indexes:
                 del self._indexes[next(iter(self._indexes))]
-            self._indexes[part] = _SpeakerIndex(self._dataset, *self._starts[part : part + 2])
+            first, end = self._starts[part : part + 2]
+            self._indexes[part] = _SpeakerIndex(self._dataset, first, end, self._unknown)
         self._indexes[part] = self._indexes.pop(part)
         return self._indexes[part]
+
+
+def _unknown_speakers(dataset: TTSDataset) -> pa.Array:
+    """Return the labels of clips that name no speaker while others of their source do."""
+    speakers = dataset._clips.speakers
+    unknown: list[str | None] = [None] if len(speakers) > 1 else []
+    if dataset._clips.mixed is not None:  # which calls such a clip's speaker after its source
+        unknown += {name.partition("/")[0] for name in speakers if name and "/" in name}
+    return pa.array(unknown, pa.large_string())
 
 
 class _SpeakerIndex:
     """Clips in the order of speaker and audio, so that each one's others are two ranges."""
 
-    def __init__(self, dataset: TTSDataset, first: int, end: int) -> None:
+    def __init__(self, dataset: TTSDataset, first: int, end: int, unknown: pa.Array) -> None:
         part = dataset if end - first == len(dataset) else dataset._take(np.arange(first, end))
         table = pa.table({name: part.column(name) for name in ("speaker", "fingerprint", "id")})
         keys = [(name, "ascending") for name in table.column_names]
         order = pc.sort_indices(table, keys).to_numpy().astype(np.int64)
         speakers, audio, ids = (hash_each(column)[order] for column in table.columns)
         is_new_speaker = np.append(True, speakers[1:] != speakers[:-1])
+        is_new_speaker |= np.asarray(pc.is_in(table["speaker"], unknown))[order]
         is_new_audio = is_new_speaker | np.append(True, audio[1:] != audio[:-1])
         self._borders = [
             np.append(np.flatnonzero(is_new), len(ids)) for is_new in (is_new_speaker, is_new_audio)

@@ -13,9 +13,9 @@ from ttsdata.extract import ExtraLayout
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.example import Example, ExampleList
 from ttsdata.loading.planning import Ints
-from ttsdata.options import check_type
+from ttsdata.options import check_type, positive
 from ttsdata.transforms.other_clips import OtherClips
-from ttsdata.transforms.steps import check_list, earlier, positive
+from ttsdata.transforms.steps import check_list, earlier
 
 _AUDIO = ("features", "waveform")
 
@@ -24,8 +24,9 @@ class Reference:
     """For `transforms=`: add `extras["reference"]`, from another clip of the speaker and split.
 
     It is never the clip itself, nor a copy of its audio, and is not augmented. A speaker with one
-    clip gets none, and a `reference_mask` that is all False. Clips that name no speaker count as
-    one voice. The budget counts the longest possible reference with every clip.
+    clip gets none, and a `reference_mask` that is all False, as does a clip without a speaker among
+    named ones. A corpus that names no speakers is one voice. The budget counts the longest
+    possible reference with every clip.
 
     Args:
         of: "features", "waveform", or the name of an extracted extra.
@@ -101,8 +102,9 @@ class Reference:
                 f"Reference(of={self.of!r}) takes one of {', '.join([*_AUDIO, *dataset.layouts])}. "
                 f"For a text or a kept column of the other clip, pass columns=."
             )
-        if layout.axis == "tokens" and self.max_seconds is not None:
-            raise UsageError(f"{self.of!r} lies along the tokens, so max_seconds cannot cut it.")
+        if layout.axis in ("tokens", "clip") and self.max_seconds is not None:
+            kind = "lies along the tokens" if layout.axis == "tokens" else "is of the whole clip"
+            raise UsageError(f"{self.of!r} {kind}, so max_seconds cannot cut it. Leave that out.")
         return ExtraLayout("clip" if layout.axis == "clip" else "own", layout.pad_value)
 
     def frames(self, lengths: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -15,9 +15,9 @@ from ttsdata.extract.basic import subclass_key
 from ttsdata.hashing import hash_each
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.example import Example
-from ttsdata.options import check_type
+from ttsdata.options import check_type, positive
 from ttsdata.transforms.reference import Reference
-from ttsdata.transforms.steps import check_list, earlier, positive
+from ttsdata.transforms.steps import check_list, earlier
 
 # A bin that varies less, such as one above a recording's bandwidth, is only shifted.
 _LEAST_SPREAD = 1e-4

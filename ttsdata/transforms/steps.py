@@ -1,6 +1,5 @@
 """What our transforms share: checking their options, and finding each other."""
 
-import math
 from typing import Any, TypeVar
 
 from ttsdata.errors import UsageError
@@ -29,10 +28,3 @@ def probability(p: float) -> float:
     if not 0 <= p <= 1:
         raise UsageError(f"p is the share of clips to change, from 0 to 1, not {p!r}.")
     return float(p)
-
-
-def positive(name: str, value: Any, kind: type) -> Any:
-    check_type(name, value, kind)
-    if not 0 < value < math.inf:
-        raise UsageError(f"{name} must be positive, not {value!r}.")
-    return kind(value)
