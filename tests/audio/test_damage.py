@@ -190,3 +190,10 @@ def test_eight_channels_take_little_more_memory_than_their_mix(tmp_path):
     tracemalloc.stop()
     assert len(samples) == 240 * 16_000
     assert peak < 1.6 * samples.nbytes
+
+
+def test_a_quiet_start_is_streamed_on_the_scale_of_the_whole_recording():
+    samples = np.concatenate([np.full(1 << 20, 8, np.float32), voice(1) * 2**15])
+    with pytest.warns(TTSDataWarning, match="16-bit"):
+        found = np.concatenate(list(stream(by_soundfile(samples, 16_000, "WAV", "FLOAT"))))
+    np.testing.assert_array_equal(found, samples / 2**15)

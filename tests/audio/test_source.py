@@ -156,16 +156,16 @@ def test_a_server_that_refuses_in_mid_file_is_no_fault_of_the_clip(
     import s3fs
 
     source = AudioSource(upload(f"{bucket}/a", recording(kind, 12)), start=7.0, duration=2.0)
-    read = files.read_range
+    read = files.RemoteFile._request
 
-    def revoking(url, offset, size):
+    def revoking(file, offset, size):
         if offset:
             os.environ["AWS_SECRET_ACCESS_KEY"] = "revoked"
             s3fs.S3FileSystem.clear_instance_cache()
-        return read(url, offset, size)
+        return read(file, offset, size)
 
     monkeypatch.setattr(files, "_REMOTE_BLOCK", 16_384)
-    monkeypatch.setattr(files, "read_range", revoking)
+    monkeypatch.setattr(files.RemoteFile, "_request", revoking)
     monkeypatch.setattr(urls, "_FIRST_PATIENCE_SECONDS", 0)
     with pytest.raises(RemoteError, match="refused"):
         decode(source)

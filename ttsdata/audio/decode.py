@@ -81,14 +81,18 @@ def decode(source: AudioSource, encoded: bytes | None = None) -> Recording:
 def stream(source: Any, sample_rate: int = 16_000) -> Iterator[Samples]:
     """Mono float32 blocks of a recording of any length, in bounded memory.
 
-    Their lengths vary, and joined they are what `load_audio` gives. What has to be mended is
-    decided block by block, and is a warning.
+    Their lengths vary, and joined they are what `load_audio` gives. What has to be mended is a
+    warning. Whether channels cancel each other is decided block by block.
     """
     _check_rate(sample_rate)
-    source, bits = as_source(source), 0
+    source = as_source(source)
     notes: list[str] = []
     with _open(source, None) as reader:
         resampler = soxr.ResampleStream(reader.rate, sample_rate, 1)
+        bits = 0
+        if reader.is_raw_float:  # a quiet start does not show the scale
+            blocks = _clip_blocks(reader, source, notes, math.inf)
+            bits = max((_integer_bits(block, reader) for block in blocks), default=0)
         for block in _clip_blocks(reader, source, notes, math.inf):
             samples = (mixer := Mixer(source.channel)).mono(block)
             if (channel := mixer.better_channel()) is not None:
@@ -123,7 +127,11 @@ def _open(source: AudioSource, encoded: bytes | None) -> Iterator[SoundReader]:
             if not 0 <= seconds < 1e9:
                 raise AudioError(f"a slice cannot have a {name} of {seconds:g} s")
         opened = source.open() if encoded is None else nullcontext(MemoryBytes(encoded))
-        with opened as file, closing(open_reader(file, is_sliced=source.is_slice)) as reader:
+        end = math.inf if source.duration is None else (source.start or 0) + source.duration
+        with (
+            opened as file,
+            closing(open_reader(file, is_sliced=source.is_slice, until=end)) as reader,
+        ):
             if not 0 < reader.rate <= _HIGHEST_RATE:
                 raise AudioError(f"its header declares a sample rate of {reader.rate} Hz")
             if not 0 <= (source.channel or 0) < reader.channels:

@@ -11,12 +11,16 @@ from typing import Any
 import xxhash
 
 from ttsdata.errors import MissingExtraError, RemoteError
-from ttsdata.urls import is_url, request, without_secrets
+from ttsdata.urls import is_on_web, is_url, request, without_secrets
 
-_REMOTE_BLOCK, _REMOTE_BLOCKS_KEPT = 1 << 18, 8
+_REMOTE_BLOCK = 1 << 18
+_REMOTE_BLOCKS_KEPT = 8
 _HASHED_BLOCK = 1 << 22
 # What fsspec's file systems call the facts that change when an object is written again.
-_VERSION_FIELDS = ("ETag", "etag", "generation", "blob_id", "LastModified", "mtime", "created")
+_VERSION_FIELDS = (
+    *("ETag", "etag", "generation", "blob_id", "version", "CRC"),
+    *("LastModified", "mtime", "modify", "created"),
+)
 
 
 class ByteRange(ABC):
@@ -33,6 +37,13 @@ class ByteRange(ABC):
         """Fewer than `size` bytes only at the end."""
         size = min(size, self.size - offset)
         return self._read(offset, size) if size > 0 else b""
+
+    def hash(self) -> bytes:
+        """The 128-bit XXH3 of the bytes, in bounded memory."""
+        digest = xxhash.xxh3_128()
+        for offset in range(0, self.size, _HASHED_BLOCK):
+            digest.update(self.read(offset, _HASHED_BLOCK))
+        return digest.digest()
 
     @abstractmethod
     def _read(self, offset: int, size: int) -> bytes: ...
@@ -60,29 +71,53 @@ class LocalFile(ByteRange):
         return _local_state(self.file.name, self._status)
 
     def _read(self, offset: int, size: int) -> bytes:
+        position = self.file.tell()  # libsndfile may share it
         self.file.seek(offset)
         data = self.file.read(size)
         while len(data) < size and (more := self.file.read(size - len(data))):
             data += more
+        self.file.seek(position)
         return data
 
 
 class RemoteFile(ByteRange):
-    """Small reads are served from blocks, since a decoder makes hundreds of them."""
+    """A file at a URL. `info` spares a request, if `remote_info` has been asked already.
 
-    def __init__(self, url: str) -> None:
-        self._url, self._info = url, request(url, lambda system, path: system.info(path))
-        self.size = int(self._info.get("size") or 0)
+    With `in_blocks`, small reads are served from blocks, since a decoder makes hundreds of them.
+    """
+
+    def __init__(
+        self, url: str, info: Mapping[str, Any] | None = None, *, in_blocks: bool = True
+    ) -> None:
+        self._url = url
+        self._info = info or remote_info(url)
+        self._in_blocks = in_blocks
         self._blocks: dict[int, bytes] = {}
+        self.size = int(self._info.get("size") or 0)
 
-    @property
+    @functools.cached_property
     def state(self) -> str:
+        """It takes reading the file, if the server names no version."""
         version = next((self._info[name] for name in _VERSION_FIELDS if self._info.get(name)), "")
-        return f"{without_secrets(self._url)!a} {self.size} {version}"
+        state = f"{without_secrets(self._url)!a} {self.size} {version or self.hash().hex()}"
+        query = self._url.partition("?")[2]  # it may choose the file, and may be secret
+        return f"{state} {xxhash.xxh3_64_hexdigest(ascii(query).encode())}" if query else state
+
+    def _request(self, offset: int, size: int) -> bytes:
+        options: dict[str, Any] = {"start": offset, "end": offset + size}
+        if is_on_web(self._url):
+            options["seen"] = self._info
+        data = bytes(request(self._url, lambda system, path: system.cat_file(path, **options)))
+        if len(data) != size:
+            raise RemoteError(
+                f"The server sent {len(data)} bytes for a range of {size} in "
+                f"{without_secrets(self._url)}. If the file was replaced, read it again."
+            )
+        return data
 
     def _read(self, offset: int, size: int) -> bytes:
-        if size > _REMOTE_BLOCK:
-            return read_range(self._url, offset, size)
+        if size > _REMOTE_BLOCK or not self._in_blocks:
+            return self._request(offset, size)
         first, within = divmod(offset, _REMOTE_BLOCK)
         data = self._block(first)[within : within + size]
         return data if len(data) == size else data + self._block(first + 1)[: size - len(data)]
@@ -93,7 +128,7 @@ class RemoteFile(ByteRange):
                 del self._blocks[next(iter(self._blocks))]
             start = number * _REMOTE_BLOCK
             size = min(_REMOTE_BLOCK, self.size - start)
-            self._blocks[number] = read_range(self._url, start, size)
+            self._blocks[number] = self._request(start, size)
         return self._blocks[number]
 
 
@@ -119,38 +154,20 @@ class ByteView(ByteRange):
         return data
 
 
-class Cursor(io.RawIOBase):
-    """A file object for libraries in C, which would print or lose an exception in a callback.
-
-    A failed read looks like the end of the file to them, and `checked` raises its error.
-    """
+class RawFile(io.RawIOBase):
+    """Bytes as a file object."""
 
     def __init__(self, content: ByteRange) -> None:
-        self.content, self._position = content, 0
-        self._failure: BaseException | None = None
-
-    @property
-    def has_failed(self) -> bool:
-        return self._failure is not None
-
-    @contextmanager
-    def checked(self) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            if self._failure is not None:
-                raise self._failure
+        self.content = content
+        self._position = 0
 
     def read(self, size: int = -1) -> bytes:
-        if self._failure is not None:
-            return b""
-        try:
-            data = self.content.read(self._position, self.content.size if size < 0 else size)
-        except BaseException as error:
-            self._failure = error
-            return b""
+        data = self.content.read(self._position, self.content.size if size < 0 else size)
         self._position += len(data)
         return data
+
+    def readall(self) -> bytes:
+        return self.read()
 
     def readinto(self, buffer: Any) -> int:
         data = self.read(len(buffer))
@@ -171,6 +188,36 @@ class Cursor(io.RawIOBase):
         return True
 
 
+class Cursor(RawFile):
+    """A file object for libraries in C, which would print or lose an exception in a callback.
+
+    A failed read looks like the end of the file to them, and `checked` raises its error.
+    """
+
+    _failure: BaseException | None = None
+
+    @property
+    def has_failed(self) -> bool:
+        return self._failure is not None
+
+    @contextmanager
+    def checked(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            if self._failure is not None:
+                raise self._failure
+
+    def read(self, size: int = -1) -> bytes:
+        if self._failure is not None:
+            return b""
+        try:
+            return super().read(size)
+        except BaseException as error:
+            self._failure = error
+            return b""
+
+
 @contextmanager
 def open_file(path: str) -> Iterator[ByteRange]:
     if is_url(path):
@@ -178,6 +225,11 @@ def open_file(path: str) -> Iterator[ByteRange]:
     else:
         with open(path, "rb", buffering=0) as file:
             yield LocalFile(file)
+
+
+def remote_info(url: str) -> dict[str, Any]:
+    """What the server says of a file or folder, as fsspec gives it."""
+    return dict(request(url, lambda system, path: system.info(path)))
 
 
 def read_range(path: str, offset: int = 0, size: int | None = None) -> bytes:
@@ -192,7 +244,7 @@ def read_range(path: str, offset: int = 0, size: int | None = None) -> bytes:
 
 
 def file_state(path: str) -> str:
-    """A text that changes when the file or URL does, and costs no reading."""
+    """A text that changes when the file or URL does."""
     try:
         return RemoteFile(path).state if is_url(path) else _local_state(path, os.stat(path))
     except (RemoteError, MissingExtraError):
@@ -202,12 +254,8 @@ def file_state(path: str) -> str:
 
 
 def file_hash(path: str) -> bytes:
-    """The 128-bit XXH3 of a file or URL, in bounded memory."""
-    digest = xxhash.xxh3_128()
     with open_file(path) as file:
-        for offset in range(0, file.size, _HASHED_BLOCK):
-            digest.update(file.read(offset, _HASHED_BLOCK))
-    return digest.digest()
+        return file.hash()
 
 
 def _local_state(path: object, status: os.stat_result) -> str:

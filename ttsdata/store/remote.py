@@ -150,6 +150,9 @@ class RemoteFiles(StoreFiles):
             name = next(span[0] for span in wanted if span not in found)
             fault = "is truncated" if isinstance(error, RangeError) else "is missing"
             raise self.damaged(name, fault) from None
+        for span, data in found.items():
+            if not data:  # as a web server answers
+                raise self.damaged(span[0], "is truncated")
         return [found.get(span, b"") for span in spans]
 
     def sizes(self, subfolder: str, prefix: str = "") -> dict[str, int]:

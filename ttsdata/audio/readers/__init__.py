@@ -1,11 +1,14 @@
 """Choose the decoder for a recording, by its content."""
 
+import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from ttsdata.audio.files import ByteRange, ByteView
 from ttsdata.audio.readers.base import SoundReader, UnknownFormatError
 from ttsdata.audio.readers.headers import inspect_header
+from ttsdata.audio.readers.joined import JoinedIndex, JoinedReader, index_joined
 from ttsdata.audio.readers.matroska import index_matroska
 from ttsdata.audio.readers.mp3_frames import after_id3, index_mp3
 from ttsdata.audio.readers.ogg import OggReader, index_ogg
@@ -20,12 +23,46 @@ Index = TypeVar("Index")
 _indexes: RecentValues[Any] = RecentValues(2048)
 
 
-def open_reader(file: ByteRange, *, is_sliced: bool) -> SoundReader:
-    """With `is_sliced`, what is learnt about the recording is kept for its other slices."""
+def open_reader(file: ByteRange, *, is_sliced: bool, until: float = math.inf) -> SoundReader:
+    """A reader of the recording's first `until` seconds at least.
 
-    def indexed(index: Callable[[ByteRange], Index]) -> Index:
-        return _indexes.get((index, file.state), lambda: index(file)) if is_sliced else index(file)
+    With `is_sliced`, what is learnt about the recording is kept for its other slices.
+    """
+    reader = _open_one(file, is_sliced=is_sliced)
+    if not _may_be_joined(reader, until):
+        return reader
+    if file.read(0, 3) == b"ID3":
+        file = ByteView(file, after_id3(file, 0), file.size)
+    with ExitStack() as unused:
+        unused.callback(reader.close)
+        index = _indexed(_index_joined, file, is_sliced)
+        if index.parts:
+            return JoinedReader(file, index, _open_one)
+        reader.loss = reader.loss or index.loss
+        unused.pop_all()
+    return reader
 
+
+def _may_be_joined(reader: SoundReader, until: float) -> bool:
+    """Only a search of the whole file tells, which a sound WAV file is spared."""
+    if reader.loss or reader.mending:
+        return True
+    if reader.format.startswith("WAV"):
+        return False
+    if reader.format not in ("FLAC", "MP3", "OGG"):  # the length may count all files' bytes
+        return True
+    return reader.frames is None or until * reader.rate > reader.frames
+
+
+def _index_joined(file: ByteRange) -> JoinedIndex:
+    return index_joined(file, _open_one)
+
+
+def _indexed(index: Callable[[ByteRange], Index], file: ByteRange, is_sliced: bool) -> Index:
+    return _indexes.get((index, file.state), lambda: index(file)) if is_sliced else index(file)
+
+
+def _open_one(file: ByteRange, *, is_sliced: bool = False) -> SoundReader:
     head = file.read(0, 64)
     is_tagged = head.startswith(b"ID3")
     if is_tagged:
@@ -34,7 +71,7 @@ def open_reader(file: ByteRange, *, is_sliced: bool) -> SoundReader:
     # libsndfile is never shown MPEG audio, because its decoder for that writes to the terminal.
     is_mpeg = head[:1] == b"\xff" or (is_tagged and not head.startswith((b"fLaC", b"RIFF")))
     # The readers that need PyAV are imported on demand, which spares most corpora its loading.
-    if (is_mpeg or head[:4] == bytes(4)) and (frames := indexed(index_mp3)):
+    if (is_mpeg or head[:4] == bytes(4)) and (frames := _indexed(index_mp3, file, is_sliced)):
         from ttsdata.audio.readers.mp3 import Mp3Reader
 
         return Mp3Reader(file, frames)
@@ -44,12 +81,12 @@ def open_reader(file: ByteRange, *, is_sliced: bool) -> SoundReader:
     loss = header.loss
     try:
         if head.startswith(b"OggS"):
-            pages = indexed(index_ogg)
+            pages = _indexed(index_ogg, file, is_sliced)
             loss = pages.loss
             if pages.is_plain:
                 return OggReader(file, pages)
         elif head.startswith(b"\x1aE\xdf\xa3"):
-            loss = indexed(index_matroska).loss
+            loss = _indexed(index_matroska, file, is_sliced).loss
         elif not is_mpeg and not header.holds_mpeg:
             return SndfileReader(header.file, loss=loss, mending=header.mending)
     except UnknownFormatError:

@@ -10,15 +10,23 @@ import struct
 from typing import NamedTuple
 
 from ttsdata.audio.files import ByteRange, ByteView
+from ttsdata.audio.readers.joined import is_beginning
+from ttsdata.audio.readers.mp3_frames import after_id3
 
 # Programs that write to a pipe leave 0, or a number close to 2**31 or 2**32, as the size.
 _PLACEHOLDER_SIZE, _LARGEST_SIZE = 0x7F000000, 0xFFFFFFFF
 _LONG_PLACEHOLDER_SIZE = 2**55
+# Others make up a round number of bytes or of frames, give or take a header.
+_ROUND_SIZES = [digit * 10**power for digit in range(1, 10) for power in (8, 9)]
+_ROUND_SIZES += [2**power for power in range(27, 31)]
+_HEADER_SIZE = 64
 # Header and file may differ by this many bytes through padding or a miscounted header.
 _SLACK = 512
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][A-Za-z0-9 _]{3}")
 _SPHERE_SIZE = re.compile(rb"(?:sample_count|sample_n_bytes|channel_count) -\w+ (\d+)")
 _MP4_BOXES = (b"ftyp", b"styp", b"moov", b"moof", b"mdat", b"free", b"wide", b"skip", b"sidx")
+# More samples in a chunk of their own, an Ogg page, or the first frame of an MP3.
+_MORE_SOUND = re.compile(rb"data|fmt |OggS|\xff[\xe3\xf3\xfb].{11,34}(Xing|Info)", re.DOTALL)
 _MPEG_IN_WAV = (b"\x50\0", b"\x55\0")
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf11")
 _MOST_CHUNKS = 64
@@ -48,6 +56,8 @@ def inspect_header(file: ByteRange, head: bytes) -> HeaderVerdict:
     is_placeholder = _PLACEHOLDER_SIZE <= declared <= _LARGEST_SIZE + _SLACK
     if file.size + _SLACK < declared < _LONG_PLACEHOLDER_SIZE and not is_placeholder:
         return HeaderVerdict(file, _cut_short(declared, file.size))
+    if head[:4] == b"FORM" and declared > _HEADER_SIZE and not is_placeholder:
+        return HeaderVerdict(file, _surplus(file, declared + 8))
     return HeaderVerdict(file)
 
 
@@ -95,7 +105,10 @@ def _inspect_wav(file: ByteRange) -> HeaderVerdict:
     if not start:
         return HeaderVerdict(file, wav_format=format)
     present = file.size - start
-    loss, mending = _compare_sizes(file, start, declared, _PLACEHOLDER_SIZE)
+    frame_size = int.from_bytes(format[12:14], "little")
+    is_placeholder = declared >= _PLACEHOLDER_SIZE or _is_round(declared, frame_size)
+    riff_end = 8 + int.from_bytes(file.read(4, 4), "little")
+    loss, mending = _compare_sizes(file, start, declared, is_placeholder, riff_end)
     if not mending:
         return HeaderVerdict(file, loss, None, format, range(start, start + min(declared, present)))
     sizes = {4: file.size - 8, start - 4: present}
@@ -114,7 +127,7 @@ def _inspect_rf64(file: ByteRange, declared: int) -> HeaderVerdict:
     _, start, _ = _find_samples(file)
     if not start:
         return HeaderVerdict(file)
-    loss, mending = _compare_sizes(file, start, declared, _LONG_PLACEHOLDER_SIZE)
+    loss, mending = _compare_sizes(file, start, declared, declared >= _LONG_PLACEHOLDER_SIZE)
     if mending:
         sizes = struct.pack("<QQQ", file.size - 8, file.size - start, 0)
         file = ByteView(file, 0, file.size, {20: sizes})
@@ -136,26 +149,65 @@ def _find_samples(file: ByteRange) -> tuple[bytes, int, int]:
     return format, 0, 0
 
 
+def _is_round(size: int, frame_size: int) -> bool:
+    """Whether a size looks made up, such as 2,000,000,000."""
+    return any(
+        abs(size - round_size * unit) <= _HEADER_SIZE
+        for round_size in _ROUND_SIZES
+        for unit in (1, max(frame_size, 1))
+    )
+
+
 def _compare_sizes(
-    file: ByteRange, start: int, declared: int, placeholder: int
+    file: ByteRange, start: int, declared: int, is_placeholder: bool, riff_end: int = 0
 ) -> tuple[str | None, str | None]:
     """The loss and the mending, of which one at most is not None."""
     present = file.size - start
     if abs(declared - present) <= _SLACK and (declared or not present):
         return None, None
-    if present < declared < placeholder:
-        return _cut_short(declared, present), None
-    if declared < present and _is_metadata(file.read(start + declared, 9), present - declared):
-        return None, None
+    if present < declared and not is_placeholder:
+        advice = "Copy it again. If it was streamed and is whole, let ffmpeg write it anew"
+        return f"{_cut_short(declared, present)}. {advice}", None
+    end = start + declared
+    if declared < present and (_after_metadata(file, end) > end or _is_other_file(file, end)):
+        return None if riff_end == file.size else _surplus(file, end), None
     return None, f"its header declares {declared} bytes of audio, not {present}"
 
 
-def _is_metadata(head: bytes, available: int) -> bool:
-    """Whether what follows a WAV's declared samples is a tag or a chunk, not more samples."""
-    head = head.removeprefix(b"\0")
-    if head[:3] in (b"ID3", b"TAG"):
-        return True
-    return bool(_CHUNK_NAME.match(head)) and int.from_bytes(head[4:8], "little") <= available
+def _after_metadata(file: ByteRange, offset: int) -> int:
+    """The first byte from `offset` on that is in no tag or chunk."""
+    for _ in range(_MOST_CHUNKS):
+        head = file.read(offset, 9)
+        start = offset + head.startswith(b"\0")  # the padding after an odd size
+        head = head[start - offset :]
+        size = int.from_bytes(head[4:8], "little")
+        if head.startswith(b"APETAGEX"):
+            return file.size
+        if head[:3] in (b"ID3", b"TAG"):
+            offset = after_id3(file, start)
+        elif _CHUNK_NAME.match(head) and start + size <= file.size:
+            if _is_other_file(file, start):
+                break
+            offset = start + 8 + size
+        else:
+            break
+    return offset
+
+
+def _is_other_file(file: ByteRange, offset: int) -> bool:
+    head = file.read(offset, _HEADER_SIZE).removeprefix(b"\0" if offset % 2 else b"")
+    return is_beginning(head) or bool(_MORE_SOUND.match(head))
+
+
+def _surplus(file: ByteRange, end: int) -> str | None:
+    """The loss, if more than metadata and padding follows the end of the samples."""
+    rest = _after_metadata(file, end)
+    if file.size - rest <= _SLACK or not any(file.read(rest, 1 << 16)):
+        return None
+    return (
+        f"{file.size - rest} bytes follow its end, which may be more of the sound. "
+        f"If files were joined, keep them apart, or join their samples with an audio program"
+    )
 
 
 def _cut_short(declared: int, present: int) -> str:

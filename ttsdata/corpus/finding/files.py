@@ -6,10 +6,12 @@ import os
 import posixpath
 from typing import Any, BinaryIO
 
-from ttsdata.urls import is_url, request
+from ttsdata.audio.files import RawFile, RemoteFile, remote_info
+from ttsdata.urls import RefusalError, is_on_web, is_url, request, server_of
 
 _REMOTE_BUFFER = 4 << 20
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_servers_with_a_file: set[str] = set()
 
 
 def is_remote(path: str) -> bool:
@@ -18,7 +20,7 @@ def is_remote(path: str) -> bool:
 
 def can_list(folder: str) -> bool:
     """A web server hands over files, but does not say which it has."""
-    return not folder.lower().startswith(("http://", "https://"))
+    return not is_on_web(folder)
 
 
 def is_dir(path: str) -> bool:
@@ -29,10 +31,6 @@ def is_dir(path: str) -> bool:
 
 def is_file(path: str) -> bool:
     return _info(path).get("type") == "file" if is_remote(path) else os.path.isfile(path)
-
-
-def size_of(path: str) -> int:
-    return int(_info(path).get("size") or 0) if is_remote(path) else os.path.getsize(path)
 
 
 def names_in(folder: str) -> list[str]:
@@ -77,9 +75,7 @@ def open_file(path: str, buffer: int = _REMOTE_BUFFER) -> BinaryIO:
     """`buffer` is the least that one request to a server fetches."""
     if not is_remote(path):
         return open(path, "rb")
-    if not can_list(path) and not size_of(path):  # a web server need not tell the size
-        return io.BytesIO(request(path, lambda system, name: system.cat_file(name)))
-    return io.BufferedReader(_RemoteFile(path), buffer)
+    return io.BufferedReader(RawFile(RemoteFile(path, _info(path), in_blocks=False)), buffer)
 
 
 def read_start(path: str, size: int) -> bytes:
@@ -116,6 +112,7 @@ def normalized(path: str) -> str:
 
 def forget_listings() -> None:
     """What a server has said holds for one reading of a corpus."""
+    _servers_with_a_file.clear()
     _info.cache_clear()
     _remote_listing.cache_clear()
 
@@ -123,9 +120,17 @@ def forget_listings() -> None:
 @functools.lru_cache(maxsize=4096)
 def _info(url: str) -> dict[str, Any]:
     try:
-        return dict(request(url, lambda system, path: system.info(path)))
+        info = remote_info(url)
     except FileNotFoundError:
         return {}
+    except RefusalError:
+        # A bucket behind a web address refuses the names that it lacks, and layouts try several
+        # beside a manifest. A signed URL is none of those.
+        if is_on_web(url) and "?" not in url and server_of(url) in _servers_with_a_file:
+            return {}
+        raise
+    _servers_with_a_file.add(server_of(url))
+    return info
 
 
 @functools.lru_cache(maxsize=16)
@@ -139,31 +144,3 @@ def _remote_listing(folder: str) -> dict[str, dict[str, Any]]:
         return request(folder, entries) if can_list(folder) else {}
     except FileNotFoundError:
         return {}
-
-
-class _RemoteFile(io.RawIOBase):
-    """Every read is a request of its own, so one that fails is tried again."""
-
-    def __init__(self, url: str) -> None:
-        self._url, self._size, self._position = url, size_of(url), 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        start, end = self._position, min(self._position + len(buffer), self._size)
-        if start >= end:
-            return 0
-        data = request(self._url, lambda system, path: system.cat_file(path, start=start, end=end))
-        if len(data) == self._size:  # a server that knows no ranges sends the whole file
-            data = data[start:end]
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)

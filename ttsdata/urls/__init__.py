@@ -9,6 +9,7 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any, TypeVar
 
 from ttsdata.errors import MissingExtraError, PathError, RemoteError, UsageError
@@ -21,6 +22,10 @@ _FIRST_PATIENCE_SECONDS = 5.0
 _PATIENCE_SECONDS = 180.0
 _CONNECTIONS = 64
 _WITH_BUCKETS = ("s3://", "s3a://", "gs://", "gcs://", "az://", "abfs://", "abfss://")
+# HTTP statuses
+_REFUSED = (401, 403, 407)
+_TEMPORARY = (408, 425, 429, 500, 502, 503, 504, *range(520, 525))
+_FINAL = (IsADirectoryError, NotADirectoryError, NotImplementedError, TypeError, ValueError)
 _URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]+://", re.IGNORECASE)
 _COLLAPSED_URL = re.compile(r"[a-z][\w+.-]+:[/\\][^/\\]", re.IGNORECASE)
 _KEYS_BEFORE_BUCKET = re.compile(r"\b(s3a?|gc?s)://[^/]*:.*@", re.IGNORECASE)
@@ -38,6 +43,10 @@ class RangeError(RemoteError):
     """A request for bytes beyond a file's end."""
 
 
+class RefusalError(RemoteError):
+    """A server does not accept the credentials, or wants some."""
+
+
 def is_url(path: object) -> bool:
     """Whether this names something for fsspec. A URL that `Path` has mangled is an error."""
     if isinstance(path, str):
@@ -49,6 +58,10 @@ def is_url(path: object) -> bool:
         shown = without_secrets(re.sub(r":[/\\]", "://", text, count=1))
         raise UsageError(f"Pass {shown} as a string: pathlib takes a URL for a local folder.")
     return bool(_URL.match(text))
+
+
+def is_on_web(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))
 
 
 def file_system(url: str) -> tuple[Any, str]:
@@ -68,7 +81,12 @@ def file_system(url: str) -> tuple[Any, str]:
         configured = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
         options["config_kwargs"] = {"max_pool_connections": _CONNECTIONS, **configured}
     try:
-        system, path = fsspec.core.url_to_fs(url, **options)
+        if is_on_web(url):
+            from ttsdata.urls.web import WebFileSystem  # aiohttp is slow to import
+
+            system, path = WebFileSystem(), url
+        else:
+            system, path = fsspec.core.url_to_fs(url, **options)
     except ImportError as error:
         extra = " Install the extra ttsdata[s3]." if url.startswith("s3") else ""
         raise MissingExtraError(f"Cannot open {without_secrets(url)}: {error}.{extra}") from None
@@ -84,30 +102,27 @@ def request(url: str, action: Callable[[Any, str], Result], *, must_exist: bool 
     FileNotFoundError passes through. With `must_exist` it is tried again first, because a server
     that is starting may not know its files yet. Every other failure becomes a RemoteError.
     """
-    server = "/".join(url.split("/")[:3])
-    started, pause = time.monotonic(), 0.1
+    started = time.monotonic()
+    pause = 0.1
     while True:
         system, path = file_system(url)
+        wait = pause * random.SystemRandom().uniform(0.5, 1)
         try:
             result = action(system, path)
         except FileNotFoundError:
             if not must_exist or time.monotonic() - started > _FIRST_PATIENCE_SECONDS * 4:
                 raise FileNotFoundError(f"There is no {without_secrets(url)}") from None
+        except RemoteError as error:
+            raise RemoteError(str(error)) from None  # without the URL's secrets
         except Exception as error:  # each client has its own kinds
-            if "range" in str(error).lower() and getattr(error, "errno", None) == errno.EINVAL:
-                raise RangeError(f"{without_secrets(url)} is shorter than expected") from None
-            is_refusal = isinstance(error, PermissionError) or "credential" in repr(error).lower()
-            is_known = server in _answered and not is_refusal
-            patience = _PATIENCE_SECONDS if is_known else _FIRST_PATIENCE_SECONDS
-            is_final = isinstance(error, _FINAL) or (is_refusal and server not in _answered)
-            # Python waits for our threads before it exits, so they must not wait for the server.
-            is_final = is_final or getattr(threading, "_SHUTTING_DOWN", False)
-            if is_final or time.monotonic() - started > patience:
-                raise RemoteError(_failure(url, error, is_refusal)) from None
+            asked_wait = _retry_after(error)
+            if time.monotonic() - started + asked_wait >= _patience(url, error):
+                raise _failure(url, error) from None
+            wait = max(wait, asked_wait)
         else:
-            _answered.add(server)
+            _answered.add(server_of(url))
             return result
-        time.sleep(pause * random.SystemRandom().uniform(0.5, 1))
+        time.sleep(wait)
         pause = min(2 * pause, 5.0)
 
 
@@ -131,13 +146,67 @@ def check_bucket(url: str) -> None:
             raise PathError(f"There is no bucket {bucket!r} for {shown}. Check its name.") from None
 
 
-_FINAL = (IsADirectoryError, NotADirectoryError, NotImplementedError, TypeError, ValueError)
+def server_of(url: str) -> str:
+    return "/".join(url.split("/")[:3])
 
 
-def _failure(url: str, error: Exception, is_refusal: bool) -> str:
-    if is_refusal:  # without the server's words, which may quote the key
-        return (
-            f"Access to {without_secrets(url)} was refused ({type(error).__name__}). Check the "
-            f"credentials that fsspec finds, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+def _status(error: Exception) -> int | None:
+    """The HTTP status in an error of aiohttp, gcsfs or Azure's client."""
+    values = (getattr(error, name, None) for name in ("status", "code", "status_code"))
+    return next((value for value in values if isinstance(value, int)), None)
+
+
+def _is_refusal(error: Exception) -> bool:
+    """By the error's kind, and never by its words, which may quote the URL."""
+    lacks_credentials = "Credential" in type(error).__name__
+    return isinstance(error, PermissionError) or lacks_credentials or _status(error) in _REFUSED
+
+
+def _is_beyond_the_end(error: Exception) -> bool:
+    return getattr(error, "errno", None) == errno.EINVAL and "range" in str(error).lower()
+
+
+def _retry_after(error: Exception) -> float:
+    """The seconds that a server asks us to wait. It gives a number or a date."""
+    value = (getattr(error, "headers", None) or {}).get("Retry-After", "")
+    if value.isdecimal():
+        return float(value)
+    date = parsedate_tz(value)
+    return max(mktime_tz(date) - time.time(), 0) if date else 0
+
+
+def _patience(url: str, error: Exception) -> float:
+    """For how many seconds a request that fails in this way is tried."""
+    # Python waits for our threads before it exits, so they must not wait for the server.
+    if getattr(threading, "_SHUTTING_DOWN", False):
+        return 0
+    if isinstance(error, _FINAL) or _is_beyond_the_end(error):
+        return 0
+    if _status(error) not in (None, *_TEMPORARY):
+        return 0
+    has_answered = server_of(url) in _answered
+    if _is_refusal(error):  # a bucket's server that is starting may not know its users yet
+        return _FIRST_PATIENCE_SECONDS if has_answered else 0
+    if has_answered or _retry_after(error):
+        return _PATIENCE_SECONDS
+    return _FIRST_PATIENCE_SECONDS
+
+
+def _failure(url: str, error: Exception) -> RemoteError:
+    shown = without_secrets(url)
+    status = _status(error)
+    if _is_beyond_the_end(error):
+        return RangeError(f"{shown} is shorter than expected")
+    if _is_refusal(error):  # without the server's words, which may quote the key
+        advice = "that fsspec finds, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        if is_on_web(url):
+            advice = "in the URL, and whether its signature has expired"
+        return RefusalError(
+            f"Access to {shown} was refused ({status or type(error).__name__}). "
+            f"Check the credentials {advice}."
         )
-    return without_secrets(f"Cannot reach {url} ({type(error).__name__}: {error}).")
+    if status in _TEMPORARY:
+        wait = _retry_after(error)
+        when = f"in {wait:.0f} s, as it asks" if wait else "later"
+        return RemoteError(f"The server of {shown} is busy or down ({status}). Try again {when}.")
+    return RemoteError(without_secrets(f"Cannot reach {url} ({type(error).__name__}: {error})."))
