@@ -164,7 +164,8 @@ def test_emilia_is_read_when_its_shards_are_unpacked(tmp_path):
 
 def test_a_manifest_that_is_named_after_its_recording_is_still_a_manifest(tmp_path):
     put(tmp_path / "talk.wav", b"")
-    rows = [{"audio_filepath": "talk.wav", "text": "Hi.", "offset": start} for start in (1, 2)]
+    row = {"audio_filepath": "talk.wav", "text": "Hi.", "duration": 1}
+    rows = [row | {"offset": start} for start in (1, 2)]
     for count in (1, 2):
         put(tmp_path / "talk.json", [json.dumps(row) for row in rows[:count]])
         assert [u.audio.start for u in read_corpus(tmp_path)] == [1, 2][:count]

@@ -153,8 +153,9 @@ def test_every_reading_that_is_offered_can_be_taken(tmp_path, row):
 
 def test_a_start_and_an_end_cut_a_slice_on_request(tmp_path):
     write(tmp_path, "t.csv", ["id,path,start,end,text", "x,a0.wav,1,2.5,One.", "y,a0.wav,3,4,Two."])
-    with pytest.warns(TTSDataWarning, match="columns=offset=start,end=end"):
+    with pytest.raises(CorpusError, match="a0.wav.*columns=offset=start,end=end"):
         read_corpus(tmp_path)
+    assert [clip.audio.start for clip in read(tmp_path, columns="offset=_")] == [None, None]
     corpus = read(tmp_path, columns="offset=start,end=end")
     assert [(c.audio.start, c.audio.duration) for c in corpus] == [(1, 1.5), (3, 1)]
 
@@ -184,10 +185,11 @@ def test_a_bar_typed_as_a_full_stop_is_one(tmp_path):
         assert column(read_corpus(tmp_path), "text") == [t.replace("|", "।") for t in texts]
 
 
-def test_a_text_in_several_languages_loses_its_tags_and_says_so(tmp_path):
-    write(tmp_path, "list.txt", ["a0|0|[EN]Hi.[EN][ZH]今天天气很好。[ZH]", "a1|0|[OK] Fine."])
-    with pytest.warns(TTSDataWarning, match="several languages"):
-        found = [(clip.text, clip.language) for clip in read_corpus(tmp_path)]
+def test_a_text_in_several_languages_loses_its_tags_unless_a_number_needs_them(tmp_path):
+    lines = ["a0|0|[EN]Hi.[EN][ZH]今天天气很好。[ZH]", "a1|0|[OK] Fine."]
+    corpus = read_corpus(write(tmp_path, "list.txt", [*lines, "a2|0|[EN]2[EN][ZH]天气好。[ZH]"]))
+    assert "would be read in ZH" in corpus.problems[0].message
+    found = [(clip.text, clip.language) for clip in corpus]
     assert found == [("Hi. 今天天气很好。", "zh"), ("[OK] Fine.", None)]
 
 
@@ -234,8 +236,19 @@ def test_one_odd_cell_does_not_turn_seconds_into_speakers(tmp_path, odd, seconds
 
 def test_a_list_of_speakers_without_texts_is_not_read_in_silence(tmp_path):
     write(tmp_path, "list.txt", [f"a{n}|{name}" for n, name in enumerate(["ann", "bob"] * 3)])
-    with pytest.warns(TTSDataWarning, match="the text is missing") as heard:
+    with pytest.raises(CorpusError, match="the text is missing") as refusal:
         read_corpus(tmp_path, require_audio=False)
     assert (
-        len(read(tmp_path, require_audio=False, columns=str(heard[0].message).split("=")[1])) == 6
+        len(read(tmp_path, require_audio=False, columns=str(refusal.value).split("=")[1])) == 6
     )
+
+
+def test_a_column_of_language_codes_is_not_taken_for_speakers(tmp_path):
+    write(tmp_path, "list.txt", [f"a{n}|de|Das ist Satz {n}." for n in range(3)])
+    with pytest.raises(CorpusError, match="columns=audio,language,text"):
+        read_corpus(tmp_path)
+
+
+def test_a_list_of_spoken_digits_needs_no_columns(tmp_path):
+    write(tmp_path, "list.txt", [f"a{n}|{word}" for n, word in enumerate(["one", "two"] * 3)])
+    assert len(read(tmp_path, require_audio=False)) == 6

@@ -57,7 +57,7 @@ def test_reference_corpora_open_as_they_are(reference, name, clips, speakers):
 def test_jsonl_offset_cuts_a_slice_and_duration_alone_does_not(tmp_path):
     clip = synthetic()[5]
     clip.save(tmp_path / "long.wav")
-    rows = [{"duration": 0.1}, {"offset": 0.25, "duration": 0.1}, {"offset": 0.5}]
+    rows = [{"duration": 0.6}, {"offset": 0.25, "duration": 0.1}, {"offset": 0.5}]
     lines = [json.dumps({"audio_filepath": "long.wav", "text": "a"} | row) for row in rows]
     corpus = read_corpus(put(tmp_path / "m.jsonl", lines))
     assert ids(corpus) == ["long", "long-00000250", "long-00000500"]

@@ -133,11 +133,11 @@ def test_a_key_ends_at_its_first_dot_unless_its_members_pair_up(tmp_path):
         "1.6.txt",
     ]
     names += ["b.clean.wav", "b.noisy.wav", "b.txt"]
-    corpus = read_corpus(put_tar(tmp_path / "s.tar", [(name, name.encode()) for name in names]))
+    corpus = read_corpus(put_tar(tmp_path / "s.tar", [(n, f"In {n}".encode()) for n in names]))
     assert [(u.id, u.text) for u in corpus] == [
-        ("a", "a.normalized.txt"),
-        ("1.5", "1.5.txt"),
-        ("1.6", "1.6.txt"),
+        ("a", "In a.normalized.txt"),
+        ("1.5", "In 1.5.txt"),
+        ("1.6", "In 1.6.txt"),
     ]
     assert "b.clean.wav, b.noisy.wav" in corpus.problems[0].message
 

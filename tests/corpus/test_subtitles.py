@@ -83,3 +83,76 @@ def test_a_transcript_wins_over_subtitles_and_says_so(tmp_path):
     with pytest.warns(TTSDataWarning, match="format=subtitles"):
         assert len(read_corpus(tmp_path)) == 1
     assert len(read_corpus(tmp_path, format="subtitles")) == 3
+
+
+def cues_of(folder, texts):
+    """What is read of cues that last a second each."""
+    cues = (f"00:{n:06.3f} --> 00:{n + 1:06.3f}\n{t}\n\n" for n, t in enumerate(texts))
+    found = read_cues(put(folder / "a.vtt", "WEBVTT\n\n" + "".join(cues)))
+    return [(cue.start, cue.end, cue.text) for cue in found]
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        ["Go", "Go on", "Go on\nand", "Go on\nand on"],
+        ["Go", "Go on", "and", "and on"],
+        ["<u>Go</u> on", "Go <u>on</u>", "<u>and</u> on", "and on"],
+        ['<font color="red">Go</font> on', "Go <b>on</b>", "and on", "and <c.lit>on</c>"],
+    ],
+)
+def test_rolling_growing_and_highlighted_captions_give_each_word_once(tmp_path, shown):
+    assert cues_of(tmp_path, shown) == [(0, 2, "Go on"), (2, 4, "and on")]
+
+
+def test_a_line_that_rolls_up_is_said_when_it_first_shows(tmp_path):
+    shown = [" \nGo on", "Go on\n ", "Go on\nyes", "yes\nyes", "yes\n "]
+    assert cues_of(tmp_path, shown) == [(0, 1, "Go on"), (2, 3, "yes"), (3, 4, "yes")]
+
+
+@pytest.mark.parametrize("shown", [["No.", "No."], ["<u>No.</u>"] * 2, ["<i>No.</i>", "No."]])
+def test_what_is_said_twice_stays_twice(tmp_path, shown):
+    assert cues_of(tmp_path, shown) == [(0, 1, "No."), (1, 2, "No.")]
+
+
+def test_only_an_empty_line_ends_a_webvtt_cue(tmp_path):
+    assert cues_of(tmp_path, ["One\n \ntwo.\n\nStray block"]) == [(0, 1, "One two.")]
+
+
+def spoken(path, texts):
+    corpus = read_corpus(write(path, [(n * 1000, n * 1000 + 900, t) for n, t in enumerate(texts)]))
+    return [(clip.speaker, clip.text) for clip in corpus], [p.message for p in corpus.problems]
+
+
+def test_a_films_label_holds_for_its_sentence_and_two_voices_are_a_problem(tmp_path):
+    texts = ["(sighs) We left (all of us).", "ANNA: It was", "late.", "Was it?", "- Yes.\\N- No."]
+    texts += ["- (gasps)\\N- Who?", "BEN: Go.\\NMAN 1: Why?", "Note: it rains."]
+    clips, problems = spoken(tmp_path / "a.srt", texts)
+    assert clips == [
+        (None, "We left (all of us)."),
+        ("ANNA", "It was"),
+        ("ANNA", "late."),
+        (None, "Was it?"),
+        (None, "Who?"),
+        (None, "Note: it rains."),
+    ]
+    assert ["several voices" in problem for problem in problems] == [True, True]
+
+
+def test_a_talks_label_holds_until_the_next(tmp_path):
+    clips, _ = spoken(tmp_path / "a.srt", ["HOST: One.", "Two.", "TOM: Three,", "TOM: four."])
+    assert [speaker for speaker, _ in clips] == ["HOST", "HOST", "TOM", "TOM"]
+
+
+def test_a_numbered_speaker_is_another_person_in_each_recording(tmp_path):
+    for name in ("a.srt", "b.en.sdh.srt"):
+        write(tmp_path / name, [(0, 900, "[SPEAKER_00]: Hi."), (1000, 2000, "ANNA: Ho.")])
+    speakers = [clip.speaker for clip in read_corpus(tmp_path)]
+    assert speakers == ["a/SPEAKER_00", "ANNA", "b/SPEAKER_00", "ANNA"]
+
+
+def test_audacitys_labels_are_cues(tmp_path):
+    Sample("", "", "", NOISE).save(tmp_path / "a.wav")
+    put(tmp_path / "a.txt", "0,500000\t2,000000\tOne two.\n\\\t80.0\t900.0\n3.0\t4.25\tThree.\n")
+    found = [(clip.audio.start, clip.duration, clip.text) for clip in read_corpus(tmp_path)]
+    assert found == [(0.5, 1.5, "One two."), (3, 1.25, "Three.")]

@@ -8,7 +8,10 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning")
 
 ADVICE = {
     "malformed_row": "Correct these rows of the manifest.",
-    "damaged_store": "Run `ttsdata prepare --verify` with its corpus, or copy the store again.",
+    "damaged_store": (
+        "Run `ttsdata prepare --verify` with its corpus, or `ttsdata copy --verify` from a sound "
+        "copy."
+    ),
     "damaged_shard": "Download these shards again. How many clips they lost is not known.",
     "missing_audio": "If the clips are elsewhere, pass --audio-root.",
     "unreadable_audio": "Download or convert these files again.",

@@ -1,6 +1,7 @@
 """Read the transcripts as training would, and find those that the model cannot take."""
 
 import functools
+import re
 import string
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from ttsdata.frontend.scripts import is_letter
 from ttsdata.frontend.settings import AssumedLanguage
 from ttsdata.languages import base_language
 from ttsdata.recognition.comparison import spelled_out
+from ttsdata.sound_notes import NOTE_MARKS, without_notes
 from ttsdata.spec import BatchSpec
 
 _UNSAID = bytes(set(range(128)) - set((string.ascii_letters + string.digits).encode()))
@@ -88,9 +90,12 @@ def judge_texts(
 def _count_letters(texts: pa.Array, tags: pa.Array) -> Iterator[int]:
     """In Latin letters, so that a second of speech holds about as many in any script."""
     has_digits = as_mask(pc.match_substring_regex(texts, r"\pN"))  # a byte tokenizer keeps them
+    may_have_notes = as_mask(pc.match_substring_regex(texts, f"[{re.escape(NOTE_MARKS)}]"))
     for start in range(0, len(texts), _STEP):
         for row, text in enumerate(texts.slice(start, _STEP).to_pylist(), start):
-            words = spelled_out(text, tags[row].as_py()) if has_digits[row] else text
+            words = without_notes(text) if may_have_notes[row] else text
+            if has_digits[row]:
+                words = spelled_out(words, tags[row].as_py())
             latin = words if words.isascii() else "".join(map(_in_latin, words))
             yield len(latin.encode().translate(None, _UNSAID))
 

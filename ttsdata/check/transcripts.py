@@ -17,6 +17,7 @@ from ttsdata.recognition.comparison import spoken_form
 from ttsdata.recognition.edits import (
     distance,
 )
+from ttsdata.sound_notes import without_notes
 
 # A recogniser may get this share of the letters wrong and two more, or else one short word.
 _ERROR_RATE, _SPARE_EDITS, _WORD_EDITS = 0.16, 2, 5
@@ -41,7 +42,8 @@ def judge_transcripts(
     passed_over: Counter[str] = Counter()
     with progress_bar("Listening", int(judged.sum()), shown=progress) as advance:
         for row in map(int, np.flatnonzero(judged)):
-            text, language = clips["text"][row].as_py(), texts.language_of(row)
+            text = without_notes(clips["text"][row].as_py())
+            language = texts.language_of(row)
             if language == "en" and not _is_latin(text):
                 language = "another script"
             if language in known:

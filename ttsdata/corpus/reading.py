@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -17,7 +16,8 @@ from ttsdata.corpus.rows.kept import ColumnKeeper, Keep
 from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.corpus.rows.spool import in_file
 from ttsdata.corpus.selection import Selection
-from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.errors import CorpusError, UsageError
+from ttsdata.urls import without_secrets
 
 
 def read_corpus(
@@ -60,7 +60,7 @@ def read_corpus(
     )
     request.read_into(assembly := CorpusAssembly(ColumnKeeper(keep)))
     corpus = Corpus(*whole(assembly), request.origin, assembly.keeper.unkept)
-    _warn_of_unread_starts(corpus)
+    _refuse_unread_starts(corpus, request)
     return corpus
 
 
@@ -106,15 +106,16 @@ def read_in_parts(
             request = ReadRequest(source, **options)
             request.read_into(chunks := CorpusAssembly(ColumnKeeper(keep), partial(in_file, file)))
             origin, unkept = request.origin, chunks.keeper.unkept
-            _warn_of_unread_starts(Corpus(*next(iter(chunks)), origin, unkept))
+            _refuse_unread_starts(Corpus(*next(iter(chunks)), origin, unkept), request)
         for tables in regrouped(map(selection.filter_for(chunks), chunks), clips):
             yield Corpus(*tables, origin, unkept)
 
 
-def _warn_of_unread_starts(corpus: Corpus) -> None:
+def _refuse_unread_starts(corpus: Corpus, request: ReadRequest) -> None:
     """Rows that share a whole file, and have a start, were surely meant as slices."""
     names = [*corpus.unkept_columns, *corpus.kept_columns]
-    if not (starts := [name for name in names if re.match("start|begin", name.lower())]):
+    starts = [name for name in names if re.match("start|begin", name.lower())]
+    if not starts or request.names_offset:
         return
     audio = corpus.table.select(["audio"]).flatten()
     for field in ("start", "byte_offset", "column"):
@@ -122,9 +123,10 @@ def _warn_of_unread_starts(corpus: Corpus) -> None:
     paths = audio["audio.path"].drop_null()
     if len(paths.unique()) < len(paths):
         end = next((f",end={name}" for name in names if name.lower().startswith("end")), "")
-        warnings.warn(
-            f"Several rows name the same recording, and each gets all of it. To cut them by "
-            f"their times in seconds, pass columns=offset={starts[0]}{end}",
-            TTSDataWarning,
-            stacklevel=3,
+        counts = pc.value_counts(paths)
+        shared = counts.field("values").filter(pc.greater(counts.field("counts"), 1))[0].as_py()
+        raise CorpusError(
+            f"Several rows name {without_secrets(shared)}, and each would get all of it. If that "
+            "is meant, pass columns=offset=_. To cut them by their times in seconds, pass "
+            f"columns=offset={starts[0]}{end}"
         )

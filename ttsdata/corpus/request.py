@@ -64,6 +64,11 @@ class ReadRequest:
         settings = (self._format, self._options, self._subsets, self._language, self._require_audio)
         return without_secrets(f"{places} read with {settings}") if all(places) else None
 
+    @property
+    def names_offset(self) -> bool:
+        """Whether `columns=` says which column holds the offset, or that none does."""
+        return "offset" in self._options.columns.names
+
     def read_into(self, assembly: CorpusAssembly) -> None:
         for source in self._sources:
             before = assembly.row_count
@@ -80,9 +85,13 @@ class ReadRequest:
         splits = left_for_rows(self._subsets or (), present)
         chosen = choose_manifests(path, found, [s for s in self._subsets or () if s not in splits])
         for subset, group in itertools.groupby(chosen, lambda manifest: manifest.subset):
-            assembly.begin_subset(subset if alone else os.path.basename(root))
+            manifests = list(group)
+            # There a speaker is only the name of a folder.
+            labels_win = manifests[0].layout == "pairs"
+            name = subset if alone else os.path.basename(root)
+            assembly.begin_subset(name, labels_win=labels_win)
             scan = self._scan(root, root if alone else os.path.dirname(root), splits, assembly)
-            for manifest in group:
+            for manifest in manifests:
                 LAYOUTS[manifest.layout].read(manifest.path, scan)
             self._end_subset(scan, path, present)
 

@@ -1,5 +1,6 @@
 """The conditions of `Corpus.select`. Each filters the clips, and the skipped rows with them."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus.arrays import STRING
+from ttsdata.corpus.finding.names import audio_stem, is_audio
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, KEPT_PREFIX, CorpusTables, as_skipped, stacked
 from ttsdata.corpus.rows.values import brief
 from ttsdata.errors import AudioError, TTSDataWarning, UsageError, UsageTypeError
@@ -53,7 +55,7 @@ class Selection:
 
 
 def _without_ids(whole: Iterable[CorpusTables], excluded: Names) -> Filter:
-    """Warn of ids that are not there: a list of file names, say, would leave out nothing."""
+    """Refuse a list of the clips' files, which would leave out nothing. Warn of other ids."""
     ids = strangers = pa.array(_names(excluded), STRING)
     example = ""
     for clips, skipped in whole:
@@ -62,11 +64,23 @@ def _without_ids(whole: Iterable[CorpusTables], excluded: Names) -> Filter:
         if len(clips) and not example:
             example = f" Its own look like {known[0].as_py()!r}."
     if len(strangers):
+        _refuse_file_names(whole, strangers.to_pylist())
         _warn(
             f"Of the ids to exclude, the corpus lacks {len(strangers):,}, "
             f"such as {brief(strangers[0].as_py())}.{example}"
         )
     return lambda tables: CorpusTables(*(t.filter(~pc.field("id").isin(ids)) for t in tables))
+
+
+def _refuse_file_names(whole: Iterable[CorpusTables], names: list[str]) -> None:
+    files = {audio_stem(re.split(r"[/\\]", name)[-1]): name for name in names if is_audio(name)}
+    for clips, _ in whole if files else ():
+        for id in clips["id"].to_pylist():
+            if name := files.get(id.rpartition("/")[2]):
+                raise UsageError(
+                    f"The ids to exclude hold {brief(name)}, which is a file's name and would "
+                    f"leave out nothing. Give the clips' ids, such as {id!r}."
+                )
 
 
 def _by_expression(tables: CorpusTables, where: pc.Expression) -> CorpusTables:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from ttsdata.corpus.parsing.lines import MAX_UNBROKEN, text_blocks
-from ttsdata.corpus.transcripts import Conventions, Turn
+from ttsdata.corpus.transcripts import Conventions, Turn, joined_turns
 from ttsdata.errors import CorpusError
 from ttsdata.sound_notes import without_notes
 
@@ -198,16 +198,9 @@ def _follows(before: _Caption, caption: _Caption) -> bool:
 
 
 def _turns(caption: _Caption, conventions: Conventions) -> tuple[Turn, ...]:
-    found: list[Turn] = []
-    for row in caption.rows:
-        has_dashes = row[0] in "-–—‐"
-        if row[0] in "[(" and ":" in row:  # a note may stand before a label
-            row = without_notes(row)
-        for turn in conventions.turns(row, has_dashes=has_dashes):
-            if found and (not turn.opens or (turn.speaker and turn.speaker == found[-1].speaker)):
-                found[-1] = found[-1]._replace(text=f"{found[-1].text} {turn.text}")
-            else:
-                found.append(turn)
+    found = joined_turns(
+        turn for row in caption.rows for turn in conventions.turns(row, has_dashes=row[0] in "-–—‐")
+    )
     spoken = []
     for turn in found:
         text = without_notes(_LYRICS.sub(" ", turn.text.strip()), is_caption=True)

@@ -10,12 +10,19 @@ from typing import NamedTuple
 
 from ttsdata.sound_notes import names_sound, without_notes
 
+# In the syntax of Arrow's RE2. Nothing changes in a text that this does not find.
+MAY_HAVE_MARKUP = (
+    r"^[^:]{1,45}:|[.!?)] +([^\sa-z]\S* ?){1,4}:|SPEAKER_\d|\d:\d+[-).,:]\d|\n|^[-(]|[\[<>：《（【]"
+    r"|[\x{3400}-\x{9fff}々]\(|,[ァ-ヿ]"
+)
+
 _CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
 _MOMENT = rf"(?:{_CLOCK}|\d+\.\d+s?)"
 _TIMES = re.compile(
     rf"^WEBVTT\b|(?:^\d+\s+)?{_CLOCK} *--> *{_CLOCK}|[\[(] *{_MOMENT} *-+> *{_MOMENT} *[\])]:?"
     rf"|\[{_CLOCK} *[-–] *{_CLOCK}\]:?|^\[{_MOMENT} *[-–,] *{_MOMENT}\]:?|<{_CLOCK}>|<\|[\d.]+\|>"
     rf"|#{_CLOCK}-\d#|\(\d\d:\d\d:\d\d\)(?!:| *$)|^\((?=0){_CLOCK}\):?|^\[{_CLOCK}\]:?"
+    r"|^(?:00:\d\d(?::\d\d)?|0\d:\d\d:\d\d)(?:[.,]\d+)? +(?![AP]\.?M\b)(?=[A-Z].*[.!?])"
     rf"|(?<=[.!?,]) \[{_CLOCK}\]| \[{_CLOCK}\](?= [a-z])",
     re.MULTILINE,
 )
@@ -38,6 +45,7 @@ _LABEL = re.compile(
     rf"|[\[(【](?P<bracketed>{_NAME})[\])】](?: *{_STAMP}(?=\s*$|:))?(?P<colon> ?[:：])?"
     rf"|(?P<timed>{_NAME})(?:(?P<gap>  +|\t| [-–|] | (?=[\[(0]))| ){_STAMP}"
     r"(?: ?:(?!\d)|\s*$|(?<=\d)(?=\s)(?(gap)|(?!)))"
+    rf"|{_CLOCK} +(?P<after_time>{_NAME})(?<!\.)$"
     rf"|\**(?P<named>{_NAME})(?: ?[\[(][^()\[\]]{{1,30}}[\])])?\** ?"
     rf"(?::\**(?=\s|$|[^\W\d_])|：)(?: *[\[(]{_CLOCK}[\])])?"
 )
@@ -69,6 +77,7 @@ _PARTICLES = {"de", "del", "da", "di", "van", "von", "der", "bin", "al"}
 # Where a label may stand within a line. The mark >> is a change of speaker in itself.
 _SEAM = re.compile(
     r"""(?P<change>(?:^|(?<=[.!?…"”,]))\s*>>+\s*|\s>>+ (?=[A-Z]))|[.!?…]["'”’)\]]?\s+(?!>>)"""
+    r"|^[\[(][^\])]*[\])] +(?!>>)|(?P<unmarked>(?<=[a-z,]) (?=[A-Z]{3,}(?: \d+)?: ))"
     r"|[。！？]\s*|(?=<v[ .]|\[S(?:PEAKER_)?\d+\]|SPEAKER_\d+:)"
 )
 _DASH = re.compile(r"[-–—‐](?![-\d]) *")
@@ -104,10 +113,11 @@ class Conventions:
     """How one transcript is marked up. `study` all its lines before asking for `turns`."""
 
     def __init__(self) -> None:
-        self.lines = 0
+        self._lines = 0
         self._labelled = 0
         self._timed = 0
         self._first_lines: dict[str, int] = {}
+        self._sure: set[str] = set()
         self._recurring: set[str] = set()
 
     def study(self, lines: Iterable[str], *, among: int | None = None) -> None:
@@ -115,15 +125,18 @@ class Conventions:
         count = 0
         for line in lines:
             count += 1
-            line = _without_times(line).strip()
-            if time := _LEADING_TIME.match(line):
-                self._timed += 1
+            line = without_times(line).strip()
+            time = _LEADING_TIME.match(line)
+            self._timed += bool(time)
+            if time and not _label_at(line, 0):
                 line = line[time.end() :]
-            label = _label_at(line.lstrip("->–— "), 0)
+            line = line.lstrip("->–— ")
+            label = _label_at(line, 0)
             if label is None:
                 continue
             self._labelled += 1
             if label.is_sure:
+                self._sure.add(label.name)
                 self._recurring.add(label.name)
             elif len(self._first_lines) < _MOST_NAMES:
                 is_bare = label.end >= len(line)
@@ -131,16 +144,19 @@ class Conventions:
                 first = self._first_lines.setdefault(label.name, hash(line))
                 if first != hash(line) or (is_known and is_bare):
                     self._recurring.add(label.name)
-        self.lines += count if among is None else among
+        self._lines += count if among is None else among
 
     def turns(self, line: str, *, has_dashes: bool = False) -> list[Turn]:
         """The turns of one line, with their sound notes still in. The first may not open one.
 
         With `has_dashes`, a dash before a sentence is a change of speaker.
         """
-        line = _without_times(line).strip()
-        if self._timed > 1 and self._timed >= _SOME_LINES * self.lines:
-            line = line[time.end() :] if (time := _LEADING_TIME.match(line)) else line
+        line = without_times(line).strip()
+        time = _LEADING_TIME.match(line)
+        if time and self._timed > 1 and self._timed >= _SOME_LINES * self._lines:
+            label = _label_at(line, 0)
+            if not (label and self._accepts(label, is_first=True)):
+                line = line[time.end() :]
         if not line.isascii() or "<" in line:
             line = _READINGS.sub("", line)
             line = _NAMED_MARK.sub(lambda mark: _GIGASPEECH[mark[1]], line)
@@ -157,6 +173,8 @@ class Conventions:
         start = 0
         seams = _SEAM.finditer(line) if re.search(r"[:：\[<>]", line) else ()
         for seam in [None, *seams]:
+            if seam and seam["unmarked"] and speaker is None:
+                continue
             at = seam.end() if seam else 0
             is_change = bool(seam and seam["change"])
             label = _label_at(line, at) if at >= start else None
@@ -172,11 +190,11 @@ class Conventions:
         yield Turn(speaker, line[start:].strip(), opens=opens)
 
     def _accepts(self, label: _Label, *, is_first: bool) -> bool:
-        if label.is_sure:
+        if label.is_sure or (label.name.isupper() and label.name in self._sure):
             return True
-        if self._recurring and self._labelled > _MOST_LINES * self.lines:
+        if self._recurring and self._labelled > _MOST_LINES * self._lines:
             return is_first or label.name in self._recurring or label.name in self._first_lines
-        is_dialogue = len(self._recurring) > 1 and self._labelled >= _SOME_LINES * self.lines
+        is_dialogue = len(self._recurring) > 1 and self._labelled >= _SOME_LINES * self._lines
         return is_dialogue and label.name in self._recurring
 
 
@@ -196,7 +214,7 @@ def read_turns(transcript: str) -> list[Turn]:
     found: list[tuple[Turn, list[str]]] = []
     speaker = None
     before = ""
-    for number, line in enumerate(_without_times(transcript).split("\n"), 1):
+    for number, line in enumerate(without_times(transcript).split("\n"), 1):
         if _DASH.match(line) and _ENDS_SENTENCE.search(before[-9:]):
             line = line.removeprefix("- ")
             before = ""
@@ -216,14 +234,25 @@ def read_turns(transcript: str) -> list[Turn]:
     return turns
 
 
+def joined_turns(turns: Iterable[Turn]) -> list[Turn]:
+    """The turns of several lines, with each that only goes on added to the one before."""
+    found: list[Turn] = []
+    for turn in turns:
+        if found and (not turn.opens or (turn.speaker and turn.speaker == found[-1].speaker)):
+            found[-1] = found[-1]._replace(text=f"{found[-1].text} {turn.text}".strip())
+        else:
+            found.append(turn)
+    return found
+
+
 def is_numbered(speaker: str) -> bool:
     """Whether a label such as SPEAKER_00 or MAN 1 means another person in each recording."""
     is_role = bool(_ROLE.fullmatch(speaker))
     return bool(_NUMBERED.fullmatch(speaker)) or (is_role and speaker[-1].isdigit())
 
 
-def _without_times(text: str) -> str:
-    """Line ends stay."""
+def without_times(text: str) -> str:
+    """The text without the times that no prose has. Line ends stay."""
     return _TIMES.sub(lambda time: "\n" * time[0].count("\n"), text)
 
 
@@ -232,7 +261,8 @@ def _label_at(line: str, at: int) -> _Label | None:
     match = _LABEL.match(line, at)
     if match is None:
         return None
-    name = (match["voice"] or match["bracketed"] or match["timed"] or match["named"]).strip()
+    name = next(filter(None, match.group("voice", "bracketed", "timed", "after_time", "named")))
+    name = name.strip()
     rest = line[match.end() :].lstrip()
     is_bracketed_only = bool(match["bracketed"]) and match[0][-1] in "])】" and ":" not in match[0]
     if match["voice"] or _NUMBERED.fullmatch(name):

@@ -16,8 +16,9 @@ class CharacterTable:
         self._tokenizer = tokenizer
         unknown = [] if tokenizer.unknown_id is None else tokenizer.pieces([tokenizer.unknown_id])
         self._unknown_tokens = list(filter(None, unknown))
+        self.tokens = {*tokenizer.whole_tokens(), *self._unknown_tokens}
         #: Splits a text around tokens such as <mask>, which are never changed.
-        self.whole_tokens = token_splitter([*tokenizer.whole_tokens(), *self._unknown_tokens])
+        self.whole_tokens = token_splitter(self.tokens)
         self._rewrites = type(tokenizer).normalized is not Tokenizer.normalized
         self._plain: set[str] = set()
         self._plain_ascii = b""

@@ -16,11 +16,12 @@ from ttsdata.frontend.row import RowInProgress, RowNotes, with_neighbours
 from ttsdata.frontend.scripts import count_letters, is_letter
 from ttsdata.frontend.settings import TextSettings
 from ttsdata.frontend.spelling import apply_normalizer, spell_out_lacking
+from ttsdata.sound_notes import NOTE_MARKS, without_notes
 from ttsdata.tokenizers.base import IdRows
 from ttsdata.tokenizers.sentencepiece_model import changes_sound
 
 # Caches of spoken text are keyed by this. Raise it whenever folding or the report changes.
-CONVERTER_VERSION = 4
+CONVERTER_VERSION = 5
 
 _SPACES = re.compile("  +")
 # SentencePiece's rules make other numbers of these: "102" of "10²", and "11⁄2" of "1½".
@@ -43,17 +44,23 @@ class TextConverter:
         self._characters = CharacterTable(settings.tokenizer)
         self._changes_all = bool(callable(settings.normalizer) or settings.lowercase)
         self._folds: dict[tuple[str, str], Fold | None] = {}
+        is_written = settings.g2p or not settings.has_phonemes
+        self._drops_notes = bool(is_written) and settings.normalizer is not None
+        replaced = getattr(settings.normalizer, "replacements", None) or ()
+        self._kept_notes = {*self._characters.tokens, *replaced}
 
     def new_report(self) -> TextReport:
         return TextReport(self.settings.normalizer is not None, self.settings.fold_letters)
 
     def needs_nothing(self, texts: list[str]) -> bool:
-        return not self._changes_all and self._characters.holds(texts)
+        return not self._changes_all and self._characters.holds(texts) and not self._noted(texts)
 
     def convert(
         self, texts: list[str], tags: Sequence[str], ids: Sequence[str | None], report: TextReport
     ) -> ConvertedRows:
         """Convert rows, and add what happened to `report`."""
+        if self.settings.function is None:
+            texts = self._without_notes(texts)
         spoken, changed = list(texts), {}
         tokens = np.zeros(len(texts), np.int64)
         chosen: Sequence[int] = range(len(texts))
@@ -78,6 +85,24 @@ class TextConverter:
         report.letters += count_letters("".join(spoken))
         return ConvertedRows(spoken, tokens, {row: each.notes for row, each in changed.items()})
 
+    def _noted(self, texts: list[str]) -> set[int]:
+        """The rows that may have a sound note."""
+        joined = "".join(texts) if self._drops_notes else ""
+        marks = [mark for mark in NOTE_MARKS if mark in joined]
+        return {row for mark in marks for row, text in enumerate(texts) if mark in text}
+
+    def _without_notes(self, texts: list[str]) -> list[str]:
+        """A note stays if the vocabulary has a token for it, or the normaliser a replacement."""
+        said = list(texts)
+        for row in self._noted(texts):
+            said[row] = without_notes(texts[row], kept=self._kept_notes)
+        return said
+
+    def _normalized(self, text: str, row: RowInProgress) -> str:
+        """A user's function sees the sound notes, since it may turn them into tokens."""
+        text = apply_normalizer(text, self.settings, row)
+        return self._without_notes([text])[0] if self.settings.function else text
+
     def _rewritten(self, texts: list[str]) -> list[int]:
         if not self._characters.may_rewrite(" ".join(texts)):
             return []
@@ -96,7 +121,7 @@ class TextConverter:
 
     def _convert(self, text: str, row: RowInProgress) -> str:
         settings = self.settings
-        text = apply_normalizer(text, settings, row)
+        text = self._normalized(text, row)
         mends = settings.normalizer is not None and not self._characters.holds([text])
         mends = mends and self._tokenizer.loses(text)
         if mends and settings.normalizer == "auto":

@@ -7,7 +7,7 @@ from ttsdata.frontend.folding import lower
 from ttsdata.frontend.row import RowInProgress
 from ttsdata.frontend.scripts import MARK
 from ttsdata.frontend.settings import TextSettings
-from ttsdata.frontend.spelling import apply_normalizer, normalizer_for, read_row
+from ttsdata.frontend.spelling import normalizer_for, read_row
 
 
 class PhonemeConverter(TextConverter):
@@ -21,7 +21,7 @@ class PhonemeConverter(TextConverter):
 
     def _convert(self, text: str, row: RowInProgress) -> str:
         settings = self.settings
-        text = apply_normalizer(text, settings, row)
+        text = self._normalized(text, row)
         if settings.g2p and settings.normalizer == "auto" and (rules := normalizer_for(row.tag)):
             if MARK.search(text):
                 # eSpeak has no use for a digit or a sign, so all of them are spelled out.

@@ -9,7 +9,7 @@ RemarkKind = Literal["doubt", "capitals", "marked word", "other script", "no pho
 
 _EXAMPLES, _LONGEST_QUOTE = 3, 60
 # Buckwalter has a sign in about a third of its words, and pinyin a digit in all.
-_SOME_WORDS, _MOST_WORDS = 0.2, 0.5
+_SOME_WORDS = 0.2
 _ENOUGH_TO_WARN, _ENOUGH_TO_REFUSE = 4, 50
 
 
@@ -42,7 +42,7 @@ def remark_refusal(remarks: list[Remark], words: int) -> str | None:
         faults = "; ".join(f"{id}: {fault}" if id else fault for id, fault in found.examples)
         return printable(f"There are no phonemes for {_texts(found)}. {faults}.")
     found = _total(remarks, "marked word")
-    is_grave = found.count >= _ENOUGH_TO_REFUSE and found.count > _MOST_WORDS * words
+    is_grave = found.count >= _ENOUGH_TO_REFUSE and found.count >= _SOME_WORDS * words
     return _marked_words(found, words) if is_grave else None
 
 

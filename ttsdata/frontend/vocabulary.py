@@ -14,6 +14,7 @@ from ttsdata.frontend.remarks import marks_in_words
 from ttsdata.frontend.report import TextReport
 from ttsdata.frontend.spelling import normalizer_for, spell_out
 from ttsdata.languages import base_language
+from ttsdata.sound_notes import without_notes
 from ttsdata.tokenizers import SpeechT5Tokenizer
 from ttsdata.tokenizers.files import first_line
 
@@ -46,7 +47,8 @@ def training_texts(
     def lacking(word: str) -> list[str]:
         return [character for character in word if character not in marks]
 
-    for text, language in rows:
+    for written, language in rows:
+        text = written if frontend.normalizer is None else without_notes(written)
         if callable(frontend.normalizer):
             text = frontend.normalizer(text)
         elif frontend.normalizer == "auto" and (rules := normalizer_for(language)) is not None:

@@ -46,6 +46,11 @@ _NOTES = re.compile(
     r"readme|^(speakers|chapters|books|licen[cs]e|notes?|metainfo|segments|label_\w+-set"
     r"|recording_info|phonetic-transcr?ipt)\.txt$"
 )
+# What corpora of single words hold.
+_COMMAND = re.compile(
+    r"(?i:zero|one|two|three|four|five|six|seven|eight|nine|ten|yes|no|up|down|left|right|on|off"
+    r"|stop|go|hello|hi)"
+)
 _WITH_PINYIN = re.compile(r"([\u3400-\u9fff]+ [a-z]+\d( +|$))+")
 
 
@@ -184,15 +189,17 @@ def _without_header(file: DelimitedFile, sample: ListSample, roles: Roles) -> De
         speakers = sample.column(roles.index("speaker"))
         if "language" not in roles and are_languages(speakers):
             advice = ",".join("language" if role == "speaker" else role for role in roles)
-            message = f"{speakers[0]!r} is taken for a speaker. If it is not, pass columns={advice}"
-            file.scan.rows.warn(message, file.scan.place(file.path))
+            raise CorpusError(
+                f"{file.path} has no header, and {speakers[0]!r} may be a speaker or a language. "
+                f"Pass columns={','.join(roles)} or columns={advice}"
+            )
     is_guessed = not sample.head.columns.order and "speaker" not in roles
-    if is_guessed and are_few_names(texts := sample.column(roles.index("text"))):
-        message = (
-            f"The texts are a few words that repeat, such as {brief(texts[-1])}. If those are "
-            f"speakers, the text is missing. If not, pass columns={','.join(roles)}"
+    texts = sample.column(roles.index("text")) if is_guessed else []
+    if are_few_names(texts) and not most(bool(_COMMAND.fullmatch(text)) for text in texts):
+        raise CorpusError(
+            f"The texts of {file.path} are a few words that repeat, such as {brief(texts[-1])}. If "
+            f"those are speakers, the text is missing. If not, pass columns={','.join(roles)}"
         )
-        file.scan.rows.warn(message, file.scan.place(file.path))
     if roles == TWO_TEXTS and most((not any(row[2:]) for row in sample.rows), 0.66):
         file = replace(file, width=2).mended(functools.partial(_without_stray_cells, file))
         if most(bool(_WITH_PINYIN.fullmatch(text)) for text in sample.column(1) or [""]):

@@ -16,6 +16,8 @@ from ttsdata.corpus.finding.names import (
     videos_among,
     with_extension,
 )
+from ttsdata.corpus.layouts.subtitles import add_cues
+from ttsdata.corpus.parsing.contents import most
 from ttsdata.corpus.parsing.json_rows import json_object
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
@@ -28,6 +30,7 @@ _NOTES = ("readme", "license", "licence", "copying", "notes", "info")
 _ALIGNMENT = re.compile(
     r"(.{0,60}# )?((\d+\.\d+|0|\d{5,})\s+(\d+\.\d+|\d{5,}|12\d|100|26)\s+\S+)( .*)?", re.ASCII
 )
+_LABEL_TIMES = re.compile(r"\d+[.,]\d+\t\d+[.,]\d+\t")
 _SAMPLED = 5  # of a folder's JSON files, to tell whether they are transcripts
 
 
@@ -107,7 +110,12 @@ def read(path: str, scan: Scan) -> None:
             audio = f"{folder}{key}.wav"
             missing = f"(looked for {audio})."
         try:
-            row = _row(file, where, scan) if key in texts else Row(where)
+            text = scan.transcript_in(file) if key in texts else None
+            if text and not missing and _are_timed_sentences(text):
+                is_alone = len(keys) == 1 and not prefix
+                add_cues(file, FoundAudio(audio, prefix + key), scan, is_alone=is_alone)
+                continue
+            row = Row(where) if text is None else _row(text, file, where, scan)
         except BadRow as cause:
             scan.rows.malformed(where, cause, prefix + key)
         else:
@@ -116,8 +124,15 @@ def read(path: str, scan: Scan) -> None:
             add_row(scan.rows, row)
 
 
-def _row(file: str, where: str, scan: Scan) -> Row:
-    text = scan.transcript_in(file)
+def _are_timed_sentences(text: str) -> bool:
+    """Whether these are Audacity's labels, and most hold more than an aligner's word or phone."""
+    if not _LABEL_TIMES.match(text):
+        return False
+    labels = [label.strip() for label in _LABEL_TIMES.split(text)[1:]]
+    return most(bool(re.search(r"[^\W\d].* [^\W\d]|\w[.!?。！？]", label)) for label in labels)
+
+
+def _row(text: str, file: str, where: str, scan: Scan) -> Row:
     if file.lower().endswith(".json"):
         return scan.row_of(where, json_object(text, os.path.basename(file)))
     if (text[:1].isdigit() or "#" in text) and _ALIGNMENT.fullmatch(text):

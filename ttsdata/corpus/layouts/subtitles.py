@@ -1,4 +1,7 @@
-"""Recordings with `{name}.srt` or `{name}.vtt` beside them. Each cue is a clip."""
+"""Recordings with `{name}.srt` or `{name}.vtt`, or Audacity's labels, beside them.
+
+Each cue is a clip.
+"""
 
 import math
 import os
@@ -9,18 +12,28 @@ from collections.abc import Iterable
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus.finding.files import file_name, files_in, folder_of, is_dir
-from ttsdata.corpus.finding.names import id_prefix, is_audio, name_key, recordings_by_key
+from ttsdata.corpus.finding.names import (
+    audio_stem,
+    id_prefix,
+    is_audio,
+    name_key,
+    recordings_by_key,
+)
 from ttsdata.corpus.finding.subsets import listed
 from ttsdata.corpus.rows.interpreter import add_row, offset_suffix
 from ttsdata.corpus.rows.row import FoundAudio, Row
 from ttsdata.corpus.scan import Scan
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS, Cue, read_cues
+from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError
 from ttsdata.languages import base_language
 
 OVERLAP_SECONDS = 0.05  # as much as rounding and frame rates explain
 OVERRUN_SECONDS = 0.5  # for which a last cue may linger
-_LANGUAGE = re.compile(r"[a-z]{2,3}([-_][A-Za-z0-9]+)*")  # as in talk.en-US.vtt
+# What follows the recording's name, as in talk.en-US.vtt and film.en.sdh.srt.
+_SUFFIXES = re.compile(
+    r"(?:\.(?!sdh\b|cc\b)(?P<language>[a-z]{2,3}([-_][A-Za-z0-9]+)*))?(?i:\.(sdh|cc|hi|default))*"
+)
 UNSPOKEN = re.compile(r"\[[^\[\]]*\]|^\([^()]*\)$|[♪♫].*[♪♫]|^[♪♫].*|>>")
 
 
@@ -36,11 +49,13 @@ def subtitles_by_recording(files: list[str]) -> dict[str, dict[str | None, str]]
     for name in files:
         if name.lower().endswith(SUBTITLE_EXTENSIONS):
             key = name_key(name)
-            stem, _, suffix = key.rpartition(".")
-            if key in recordings or (is_audio(key) and stem in recordings):
-                found[recordings.get(key) or recordings[stem]].setdefault(None, name)
-            elif stem in recordings and _LANGUAGE.fullmatch(suffix):
-                found[recordings[stem]].setdefault(suffix, name)
+            for dot in reversed([*re.finditer(r"\.|$", key)]):
+                stem = key[: dot.start()]
+                recording = recordings.get(stem) or recordings.get(audio_stem(stem))
+                suffixes = _SUFFIXES.fullmatch(key, dot.start())
+                if recording and suffixes:
+                    found[recording].setdefault(suffixes["language"], name)
+                    break
     return dict(found)
 
 
@@ -60,7 +75,9 @@ def read(path: str, scan: Scan) -> None:
         )
         if name in subtitles:
             language = _spoken_language(subtitles[name], scan)
-            _add_cues(os.path.join(folder, subtitles[name][language]), audio, language, scan)
+            file = os.path.join(folder, subtitles[name][language])
+            is_alone = len(subtitles) == 1 and "/" not in audio.id
+            add_cues(file, audio, scan, language=language, is_alone=is_alone)
         else:
             add_row(scan.rows, Row(scan.place(str(audio.path)), audio=audio))
 
@@ -79,7 +96,10 @@ def _spoken_language(files: dict[str | None, str], scan: Scan) -> str | None:
     return fitting[0]
 
 
-def _add_cues(path: str, audio: FoundAudio, language: str | None, scan: Scan) -> None:
+def add_cues(
+    path: str, audio: FoundAudio, scan: Scan, *, language: str | None = None, is_alone: bool
+) -> None:
+    """Add a clip for each cue. Unless the recording `is_alone`, its SPEAKER_00 is no other's."""
     cues, place = read_cues(path, scan.options.encoding), scan.place(path)
     if not cues:
         scan.rows.skip(audio.id, "empty_text", place, "the file has no cue with a text.")
@@ -100,7 +120,10 @@ def _add_cues(path: str, audio: FoundAudio, language: str | None, scan: Scan) ->
         else:
             row = Row(where, id, audio, text=cue.text, language=language, offset=cue.start)
             row.duration = round(min(cue.end, length) - cue.start, 6)
-            row.speaker = cue.turns[0].speaker or folder
+            label = cue.turns[0].speaker
+            if label and is_numbered(label) and not is_alone:
+                label = f"{audio.id}/{label}"
+            row.speaker = label or folder
             add_row(scan.rows, row)
 
 

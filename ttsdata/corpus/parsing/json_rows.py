@@ -106,7 +106,8 @@ def _arrow_type(key: str, value: Any, roles: dict[str, Any]) -> pa.DataType:
 
 
 def is_list(path: str, scan: Scan) -> bool:
-    return bool(re.match(r"\s*\[\s*[{\]]", scan.head(path).text))
+    """Whether the file is one JSON value: a list, or an object over many lines."""
+    return bool(re.match(r'\s*(\[\s*[{\]]|\{\s*\n\s*")', scan.head(path).text))
 
 
 def _as_list(path: str, scan: Scan) -> list[Any] | None:
@@ -119,11 +120,17 @@ def _as_list(path: str, scan: Scan) -> list[Any] | None:
                 "Write one object a line instead."
             )
     try:
-        return list(_DECODER.decode("\n".join(blocks).lstrip("\ufeff")))
+        content = _DECODER.decode("\n".join(blocks).lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
         if getattr(error, "msg", None) == "Extra data":
             return None  # JSON lines, the first of which is bad
         raise CorpusError(f"{path} is not JSON: {error}. Mend it there.") from error
+    if isinstance(content, dict):
+        raise CorpusError(
+            f"{path} is one JSON object, with keys such as {brief(next(iter(content)))}. A "
+            "manifest has an object for each clip, each on a line or all in one list."
+        )
+    return list(content)
 
 
 def json_line(row: dict[str, Any]) -> str:

@@ -1,7 +1,8 @@
 """Put a corpus together from its rows, deciding at the end what takes all of them to decide.
 
-That is which rows share an id, and the type of each kept column. Apart from the spool, memory
-holds eight bytes a row, and the rows whose ids are not unique.
+That is which rows share an id, which names are labels, which slices lack an end, and the type of
+each kept column. Apart from the spool, memory holds eight bytes a row, and the rows whose ids are
+not unique.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -11,9 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.corpus.arrays import Numbers, as_list, as_mask
+from ttsdata.corpus.arrays import STRING, Numbers, as_list
 from ttsdata.corpus.hashes import NameHashes, hashes_of
+from ttsdata.corpus.rows.clip_markup import ClipMarkup
 from ttsdata.corpus.rows.kept import ColumnKeeper
+from ttsdata.corpus.rows.open_slices import OpenSlices
 from ttsdata.corpus.rows.schema import (
     CorpusTables,
     as_skipped,
@@ -28,6 +31,7 @@ class _Chunk(NamedTuple):
     first_row: int
     clips: Callable[[], pa.Table]
     skipped: Callable[[], pa.Table]
+    marked_rows: Numbers
 
 
 class CorpusAssembly:
@@ -39,23 +43,33 @@ class CorpusAssembly:
         self.is_on_disk = spool is not in_memory
         self._spool = spool
         self._subsets: list[str] = []
+        self._markups: list[ClipMarkup] = []
+        self._open_slices = OpenSlices()
         self._chunks: list[_Chunk] = []
         self._ids = NameHashes()
         self._changes: pa.Table | None = None
 
-    def begin_subset(self, name: str) -> None:
-        """`name` sets the ids that follow apart from equal ones of earlier subsets."""
+    def begin_subset(self, name: str, *, labels_win: bool = False) -> None:
+        """`name` sets the ids that follow apart from equal ones of earlier subsets.
+
+        With `labels_win`, a label in a transcript takes the place of its row's speaker.
+        """
         self._subsets.append(name)
+        self._markups.append(ClipMarkup(labels_win=labels_win))
 
     def add(self, tables: CorpusTables) -> None:
         clips, skipped = map(self._spool, tables)
-        self._chunks.append(_Chunk(len(self._subsets) - 1, len(self._ids), clips, skipped))
+        subset = len(self._subsets) - 1
+        marked_rows = self._markups[subset].study(tables.clips)
+        self._chunks.append(_Chunk(subset, len(self._ids), clips, skipped, marked_rows))
+        self._open_slices.count(tables.clips)
         self._ids.update(as_list(tables.clips["id"]))
         self.keeper.count(tables)
         self.row_count += sum(map(len, tables))
 
     def finish(self) -> None:
         self.keeper.choose_types(has_clips=bool(self._ids))
+        self._open_slices.settle(chunk.clips() for chunk in self._chunks)
         shared = self._ids.repeated()
         while len(shared):
             self._changes = settle_ids(self._rows_with(shared), self._subsets)
@@ -69,8 +83,12 @@ class CorpusAssembly:
     def __iter__(self) -> Iterator[CorpusTables]:
         """At least one pair of tables, all with the same columns."""
         for chunk in self._chunks:
-            tables = CorpusTables(chunk.clips(), chunk.skipped())
-            yield self.keeper.typed(self._with_changes(tables, chunk.first_row))
+            clips, faults = self._markups[chunk.subset].cleaned(chunk.clips(), chunk.marked_rows)
+            faults |= self._open_slices.faults(clips)
+            clips, repeats = self._with_settled_ids(clips, chunk.first_row)
+            problems = {row: ("malformed_row", cause) for row, cause in faults.items()}
+            problems |= {row: ("duplicate_id", cause) for row, cause in repeats.items()}
+            yield self.keeper.typed(_skipping(CorpusTables(clips, chunk.skipped()), problems))
 
     def _rows_with(self, hashes: Numbers) -> pa.Table:
         found = []
@@ -82,21 +100,33 @@ class CorpusAssembly:
             found.append(rows.append_column("subset", pa.array(np.full(len(at), chunk.subset))))
         return pa.concat_tables(found)
 
-    def _with_changes(self, tables: CorpusTables, first: int) -> CorpusTables:
+    def _with_settled_ids(self, clips: pa.Table, first: int) -> tuple[pa.Table, dict[int, str]]:
+        """The clips under their final ids, and what to say of each row that repeats one."""
         if self._changes is None:
-            return tables
-        (clips, skipped), rows = tables, self._changes["row"].to_numpy()
+            return clips, {}
+        rows = self._changes["row"].to_numpy()
         start, end = np.searchsorted(rows, [first, first + len(clips)])
         if start == end:
-            return tables
-        changes, at = self._changes[start:end], rows[start:end] - first
+            return clips, {}
+        changes = self._changes[start:end]
+        at = rows[start:end] - first
         ids = clips["id"].to_numpy()
         ids[at] = changes["id"].to_numpy()
         clips = clips.set_column(0, clips.field(0), pa.array(ids, clips.field(0).type))
-        repeats = at[as_mask(changes["message"].is_valid())]
-        lost = as_skipped(clips.take(repeats), "duplicate_id", changes["message"].drop_null())
-        clips = clips.filter(~np.isin(np.arange(len(clips)), repeats))
-        return CorpusTables(clips, stacked([skipped, lost]))
+        messages = zip(at.tolist(), as_list(changes["message"]), strict=True)
+        return clips, {row: message for row, message in messages if message}
+
+
+def _skipping(tables: CorpusTables, problems: dict[int, tuple[str, str]]) -> CorpusTables:
+    """Move these rows to the skipped ones, each with its kind and its message."""
+    if not problems:
+        return tables
+    rows = sorted(problems)
+    kinds = pa.array([problems[row][0] for row in rows], STRING)
+    messages = pa.array([problems[row][1] for row in rows], STRING)
+    lost = as_skipped(tables.clips.take(rows), kinds, messages)
+    clips = tables.clips.filter(~np.isin(np.arange(len(tables.clips)), rows))
+    return CorpusTables(clips, stacked([tables.skipped, lost]))
 
 
 def whole(chunks: Iterable[CorpusTables]) -> CorpusTables:

@@ -39,7 +39,12 @@ def add_row(rows: RowCollector, row: Row, locate: Locate | None = None) -> None:
         part = audio.part
         if row.offset is not None or row.channel is not None or row.end is not None:
             start, channel = seconds(row.offset, "offset"), channel_number(row.channel)
-            if (end := seconds(row.end, "end")) is not None:
+            end = seconds(row.end, "end")
+            if start is None and isinstance(row.offset, str) and duration is None:
+                if end is not None:
+                    raise BadRow(f"the clip ends at {end:g} s, and its start is blank. Fill it in.")
+                start = 0.0  # an open slice, which is refused if others of its recording follow
+            if end is not None:
                 start = start or 0.0
                 if (duration := round(end - start, 9)) <= 0:
                     raise BadRow(f"the clip ends at {end:g} s, not after its start at {start:g} s.")
@@ -50,7 +55,7 @@ def add_row(rows: RowCollector, row: Row, locate: Locate | None = None) -> None:
             id = rows.unused_id(id)
         text, language = transcript(row.normalized_text, row.text), None
         if row.language is not None or text[:1] == "[":
-            text, language = _text_and_language(rows, row, text)
+            text, language = _text_and_language(row, text)
         speaker = None if row.speaker is None else label(row.speaker, "speaker")
         _refuse_damage(id, text, speaker or "")
     except BadRow as cause:
@@ -93,17 +98,11 @@ def _sliced(
     return sliced
 
 
-def _text_and_language(rows: RowCollector, row: Row, text: str) -> tuple[str, str | None]:
+def _text_and_language(row: Row, text: str) -> tuple[str, str | None]:
     language = label(row.language, "language")
     if text.startswith("["):
         text, tags = untagged(text)
         language = tags[0] if tags else language
-        if len(tags) > 1:
-            rows.warn(
-                "Some texts are tagged with several languages. Each clip has the language of "
-                "most of its text, and all of its numbers are read in that one.",
-                row.where,
-            )
     return text, language and language_tag(language)
 
 

@@ -68,8 +68,15 @@ def untagged(text: str) -> tuple[str, list[str]]:
     sizes: Counter[str] = Counter()
     for match in stretches:
         sizes[match[1]] += len(match[2].encode(errors="replace"))
+    codes = [code for code, _ in sizes.most_common()]
+    for match in stretches:
+        if match[1] != codes[0] and re.search(r"\d", match[2]):
+            raise BadRow(
+                f"the number in {brief(match[0].strip())} would be read in {codes[0]}, the "
+                "language of most of the text. Write it out in words."
+            )
     plain = " ".join(filter(None, (match[2].strip() for match in stretches)))
-    return plain, [code for code, _ in sizes.most_common()]
+    return plain, codes
 
 
 @functools.lru_cache(maxsize=1024)

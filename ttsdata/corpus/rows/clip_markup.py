@@ -1,0 +1,87 @@
+"""Take labels, times and second readings out of the transcripts of a table of clips.
+
+Sound notes stay for the frontend, which knows whether the vocabulary has a token for them.
+"""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.corpus.arrays import STRING, Numbers, as_list, as_mask
+from ttsdata.corpus.rows.row import BadRow
+from ttsdata.corpus.rows.values import brief
+from ttsdata.corpus.transcripts import MAY_HAVE_MARKUP, Conventions, Turn, joined_turns, without_times
+from ttsdata.sound_notes import without_notes
+
+_FILE_ENDING = r"\.(?i:txt|lab|trn|srt|vtt|json|xml|textgrid|wav|flac|mp3)$"
+_PATH = re.compile(rf"(\S+|\S*[/\\].*){_FILE_ENDING}")
+# Books in Russian or French set one reader's dialogue with dashes too, so only this form counts.
+_TWO_DASHES = re.compile(r"- ?[A-Z].*[.!?]\s+- ?[A-Z]", re.DOTALL)
+
+
+class ClipMarkup:
+    """The markup of one subset. `study` each of its tables, and then have each `cleaned`.
+
+    A label is the speaker of a row that names none or, with `labels_win`, of any row.
+    """
+
+    def __init__(self, *, labels_win: bool = False) -> None:
+        self._labels_win = labels_win
+        self._conventions = Conventions()
+
+    def study(self, clips: pa.Table) -> Numbers:
+        """Return the rows that may have markup."""
+        pattern = f"{MAY_HAVE_MARKUP}|{_FILE_ENDING}"
+        rows = np.flatnonzero(as_mask(pc.match_substring_regex(clips["text"], pattern)))
+        self._conventions.study(as_list(clips["text"].take(rows)), among=len(clips))
+        return rows
+
+    def cleaned(self, clips: pa.Table, rows: Numbers) -> tuple[pa.Table, dict[int, str]]:
+        """The clips with these rows read, and why some of those cannot be used."""
+        changed: dict[int, Turn] = {}
+        faults: dict[int, str] = {}
+        for row, text in zip(rows.tolist(), as_list(clips["text"].take(rows)), strict=True):
+            try:
+                turn = self._only_turn(text)
+            except BadRow as cause:
+                faults[row] = str(cause)
+                continue
+            if turn.text.split() != text.split():
+                changed[row] = turn
+        if not changed:
+            return clips, faults
+        texts = as_list(clips["text"])
+        speakers = as_list(clips["speaker"])
+        for row, turn in changed.items():
+            texts[row] = turn.text
+            if turn.speaker and (self._labels_win or not speakers[row]):
+                speakers[row] = turn.speaker
+        for name, cells in {"text": texts, "speaker": speakers}.items():
+            clips = clips.set_column(clips.column_names.index(name), name, pa.array(cells, STRING))
+        return clips, faults
+
+    def _only_turn(self, text: str) -> Turn:
+        if _PATH.fullmatch(text):
+            raise BadRow(
+                f"the text is {brief(text)}, which names a file. Put the transcript itself there, "
+                "or choose its column with columns=."
+            )
+        if re.fullmatch(r"[\d:.,]+", text):  # a time that is said
+            return Turn(None, text)
+        has_dashes = bool(_TWO_DASHES.match(text))
+        turns = joined_turns(
+            turn
+            for line in without_times(text).split("\n")
+            for turn in self._conventions.turns(line, has_dashes=has_dashes)
+        )
+        spoken = [turn for turn in turns if without_notes(turn.text)]
+        if len(spoken) > 1:
+            raise BadRow(
+                f"the text has several speakers: {brief(text)}. Give each a clip of its own, as "
+                "`ttsdata segment` does."
+            )
+        if not any(turn.text for turn in turns):
+            raise BadRow(f"the text is {brief(text)}, which is only a label or a time.")
+        return spoken[0] if spoken else next(turn for turn in turns if turn.text)
