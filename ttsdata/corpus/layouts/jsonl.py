@@ -15,6 +15,7 @@ from ttsdata.corpus.arrays import Numbers, as_mask, masked
 from ttsdata.corpus.export.clips import ExportedClip
 from ttsdata.corpus.finding.files import file_name, folder_of, is_remote, names_in
 from ttsdata.corpus.finding.names import audio_stem
+from ttsdata.corpus.finding.recordings import cut_recordings
 from ttsdata.corpus.parsing.json_rows import (
     EXTENSIONS,
     Objects,
@@ -32,7 +33,7 @@ from ttsdata.corpus.rows.roles import has_clip_and_text
 from ttsdata.corpus.rows.row import BadRow, FoundAudio
 from ttsdata.corpus.rows.values import brief, label
 from ttsdata.corpus.scan import FileHead, Scan
-from ttsdata.errors import UsageError
+from ttsdata.errors import AudioError, UsageError
 
 
 def fits_file(head: FileHead) -> bool:
@@ -50,6 +51,17 @@ def read(path: str, scan: Scan) -> None:
 
     shards = _shard_folder(folder_of(path), scan) if '"shard_id"' in scan.head(path).text else None
     index = functools.cache(TarIndex)
+    seeks_audio = rows.require_audio and not scan.options.audio_root
+    recordings = cut_recordings(folder_of(path)) if seeks_audio else {}
+
+    def locate(cell: Any, id: str) -> FoundAudio:
+        if isinstance(cell, str) and cell in recordings:
+            try:
+                cell = recordings[cell].find(folder_of(path), cell)
+            except AudioError as error:
+                rows.warn(str(error), place)
+                raise
+        return finder.locate(cell, id)
 
     def in_shard(number: Any, cell: Any, id: str) -> FoundAudio:
         """NeMo flattens a path into the member's name, and numbers the slices of one file."""
@@ -65,9 +77,7 @@ def read(path: str, scan: Scan) -> None:
             row = keys.row(where, record)
             if keys.lacking is None:
                 is_tarred = "shard_id" in record and shards
-                add_row(
-                    rows, row, partial(in_shard, record["shard_id"]) if is_tarred else finder.locate
-                )
+                add_row(rows, row, partial(in_shard, record["shard_id"]) if is_tarred else locate)
             else:
                 id = row.id or (finder.find(row.audio).id if isinstance(row.audio, str) else "")
                 rows.malformed(where, keys.lacking, str(id), row.kept)
@@ -80,7 +90,7 @@ def read(path: str, scan: Scan) -> None:
         cells = json_columns(masked(lines, whole), scan) if whole.any() else None
         return add_plain_rows(rows, finder, place, numbers[whole], cells) if cells else numbers[:0]
 
-    if shards or is_list(path, scan):
+    if shards or recordings or is_list(path, scan):
         add_each(json_rows(path, scan))
     else:
         read_lines(path, scan, add_lines, add_many)
