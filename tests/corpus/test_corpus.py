@@ -109,3 +109,8 @@ def test_bad_records_are_problems_and_no_records_an_error(tmp_path):
     assert len(set(ids(corpus))) == 2
     with pytest.raises(CorpusError, match="no records"):
         Corpus.from_records([])
+
+
+def test_file_names_in_place_of_ids_to_exclude_are_refused(corpus):
+    with pytest.raises(UsageError, match="such as 'c1'"):
+        corpus.select(exclude_ids=["wavs/c1.wav"])

@@ -153,7 +153,7 @@ def test_every_reading_that_is_offered_can_be_taken(tmp_path, row):
 
 def test_a_start_and_an_end_cut_a_slice_on_request(tmp_path):
     write(tmp_path, "t.csv", ["id,path,start,end,text", "x,a0.wav,1,2.5,One.", "y,a0.wav,3,4,Two."])
-    with pytest.raises(CorpusError, match="a0.wav.*columns=offset=start,end=end"):
+    with pytest.raises(CorpusError, match=r"a0.wav.*columns=offset=start,end=end"):
         read_corpus(tmp_path)
     assert [clip.audio.start for clip in read(tmp_path, columns="offset=_")] == [None, None]
     corpus = read(tmp_path, columns="offset=start,end=end")
@@ -238,9 +238,7 @@ def test_a_list_of_speakers_without_texts_is_not_read_in_silence(tmp_path):
     write(tmp_path, "list.txt", [f"a{n}|{name}" for n, name in enumerate(["ann", "bob"] * 3)])
     with pytest.raises(CorpusError, match="the text is missing") as refusal:
         read_corpus(tmp_path, require_audio=False)
-    assert (
-        len(read(tmp_path, require_audio=False, columns=str(refusal.value).split("=")[1])) == 6
-    )
+    assert len(read(tmp_path, require_audio=False, columns=str(refusal.value).split("=")[1])) == 6
 
 
 def test_a_column_of_language_codes_is_not_taken_for_speakers(tmp_path):

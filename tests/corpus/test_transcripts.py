@@ -127,7 +127,12 @@ def test_a_label_holds_for_its_paragraphs(label):
     parts = [("Anna Lee", "One\ntwo.\n\nThree."), ("Ben", "Four. (sighs)"), ("Anna Lee", "Five.")]
     parts += [("Ben", "Six.")]
     turns = read_turns("\n\n".join(label.format(name) + text for name, text in parts))
-    assert said(turns) == [("Anna Lee", "One\ntwo."), ("Anna Lee", "Three."), ("Ben", "Four."), *parts[2:]]
+    assert said(turns) == [
+        ("Anna Lee", "One\ntwo."),
+        ("Anna Lee", "Three."),
+        ("Ben", "Four."),
+        *parts[2:],
+    ]
 
 
 def test_a_turn_knows_its_line():

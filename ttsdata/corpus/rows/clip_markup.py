@@ -12,7 +12,13 @@ import pyarrow.compute as pc
 from ttsdata.corpus.arrays import STRING, Numbers, as_list, as_mask
 from ttsdata.corpus.rows.row import BadRow
 from ttsdata.corpus.rows.values import brief
-from ttsdata.corpus.transcripts import MAY_HAVE_MARKUP, Conventions, Turn, joined_turns, without_times
+from ttsdata.corpus.transcripts import (
+    MAY_HAVE_MARKUP,
+    Conventions,
+    Turn,
+    joined_turns,
+    without_times,
+)
 from ttsdata.sound_notes import without_notes
 
 _FILE_ENDING = r"\.(?i:txt|lab|trn|srt|vtt|json|xml|textgrid|wav|flac|mp3)$"
