@@ -11,6 +11,8 @@ data:
     class_path: ttsdata.XVectorEncoder
     init_args:
       per_speaker: true
+  cleaning:
+    trim: true # so that the voice learns to stop when the text does
   max_batch_seconds: 100 # lower it if the first steps run out of memory
   largest_first: true
 trainer:

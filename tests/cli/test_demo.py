@@ -24,3 +24,10 @@ def test_the_loss_halves_on_the_shipped_sample(tmp_path, monkeypatch, capsys):
     played, recorded = (LogMel()(load_audio(audio)) for audio in (result["audio"], clip.audio))
     assert 0 <= len(recorded) - len(played) <= 1
     assert np.median(abs(played - recorded[: len(played)])) < 0.1
+
+
+def test_the_demo_does_not_write_over_a_users_file(tmp_path, capsys):
+    (tmp_path / "clip.wav").write_text("mine")
+    assert main(["demo", "--steps", "1", "--output", str(tmp_path)]) == 2
+    assert "clip.wav" in capsys.readouterr().err
+    assert (tmp_path / "clip.wav").read_text() == "mine"

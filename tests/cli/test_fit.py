@@ -17,7 +17,7 @@ from tests.clips import WORDS, read_rows, write_rows
 from tests.models import TINY, tiny_model, tiny_vocoder
 from tests.processes import result_of
 from tests.store.test_speakers import save_x_vector_model
-from ttsdata import TextFrontend, TTSDataModule
+from ttsdata import Cleaning, TextFrontend, TTSDataModule, TTSDataset, prepare
 from ttsdata.cli.main import main
 
 ROOT = Path(__file__).parents[2]
@@ -78,6 +78,26 @@ def test_the_fine_tune_saves_each_speakers_x_vector(fit):
     np.testing.assert_allclose(
         np.linalg.norm(np.load(f"{folder}/speakers.npy"), axis=1), [1] * 3, 1e-5
     )
+
+
+@pytest.mark.slow
+def test_the_fine_tune_trains_on_no_long_silence(fit, capsys):
+    for path in Path("corpus").rglob("*.wav"):
+        samples, rate = soundfile.read(path)
+        soundfile.write(path, np.pad(samples, (0, 5 * rate)), rate)
+    tiny_model().save_pretrained("start")
+    flags = "--model.pretrained start --model.vocoder null --data.speaker_embeddings null"
+    flags += " --trainer.max_steps 1 --trainer.precision 32 --data.data"
+    fit("finetune", *flags.split(), "corpus")
+    (index,) = Path(os.environ["TTSDATA_CACHE"]).rglob("store.json")
+    assert max(len(clip.features) for clip in TTSDataset(index.parent)) < 3 * 62.5
+
+    prepare("corpus", "levelled", cleaning=Cleaning(trim=True, loudness=-23))
+    assert fit("finetune", *flags.split(), "levelled")["steps"] == 1
+    prepare("corpus", "plain")
+    assert main(["fit", "--config", "finetune", *flags.split(), "plain"]) == 2
+    assert "--data.cleaning null" in capsys.readouterr().err
+    assert fit("finetune", *flags.split(), "plain", "--data.cleaning", "null")["steps"] == 1
 
 
 def test_null_on_the_command_line_means_none(capsys):
@@ -187,10 +207,8 @@ data:
 """)
     result = fit("tiny", "--config", "mine.yaml", "--trainer.max_steps", "1", *SMALL)
     assert TextFrontend.load(result["model"]).spoken("a river") == "a stream"
-    assert json.loads(Path(result["model"], "ttsdata_model.json").read_text())["speakers"] == [
-        "s0",
-        "s1",
-    ]
+    speakers = json.loads(Path(result["model"], "ttsdata_model.json").read_text())["speakers"]
+    assert sorted(speakers) == ["s0", "s1"]
 
 
 @pytest.mark.slow

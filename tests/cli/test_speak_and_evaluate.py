@@ -1,4 +1,5 @@
 import json
+import wave
 from pathlib import Path
 
 import pytest
@@ -94,3 +95,17 @@ def test_a_mistake_gets_a_message_and_no_file(command, status, message, capsys):
     assert main(command.split()) == status
     assert message in capsys.readouterr().err
     assert not Path("out.wav").exists()
+
+
+def test_speak_replaces_its_own_take_and_nothing_else(capsys):
+    soundfile.write("recording.wav", [0.1] * 99, 16_000)
+    Path("chapter.txt").write_text("Hello.")
+    for name in ("recording.wav", "chapter.txt", "voice/config.json"):
+        before = Path(name).read_bytes()
+        assert main([*SPEAK, "chapter.txt", name]) == 2
+        assert "--force" in capsys.readouterr().err
+        assert Path(name).read_bytes() == before
+    assert main([*SPEAK, "One.", "recording.wav", "--force"]) == 0
+    assert main([*SPEAK, "One. Two.", "recording.wav"]) == 0
+    with wave.open("recording.wav") as file:
+        assert file.getnframes() == 2 * SENTENCE + PAUSE

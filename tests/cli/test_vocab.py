@@ -93,3 +93,15 @@ def test_a_used_folder_is_written_to_only_by_force(vocab, turkish, tmp_path, cap
     assert len(TextFrontend.load(tmp_path / "out").tokenizer) == size
     size = vocab("train", turkish, tmp_path / "out", "--force")["size"]
     assert len(TextFrontend.load(tmp_path / "out").tokenizer) == size < 81
+
+
+def test_no_vocabulary_is_written_over_a_models_or_into_a_full_folder_at_home(
+    corpus_folder, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert main(["vocab", "extend", str(corpus_folder), "~/corpus"]) == 2
+    assert "not empty" in capsys.readouterr().err
+    (tmp_path / "voice").mkdir()
+    (tmp_path / "voice/model.safetensors").touch()
+    assert main(["vocab", "train", str(corpus_folder), "~/voice", "--force"]) == 2
+    assert "trained model" in capsys.readouterr().err

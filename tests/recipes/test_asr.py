@@ -1,9 +1,10 @@
 import pytest
+import torch
 import transformers
 
 from tests.clips import read_rows, write_rows
 from tests.models import TINY, quiet_trainer, tiny_model
-from ttsdata import ASRDataModule, SpeechT5ASR, read_corpus
+from ttsdata import ASRDataModule, NullTokenizer, SpeechT5ASR, read_corpus
 
 
 @pytest.mark.slow
@@ -38,3 +39,40 @@ def test_the_word_error_rate_is_that_of_what_the_model_writes(corpus_folder):
     (validated,), (tested,) = trainer.validate(module, data), trainer.test(module, data)
     assert validated["val_wer"] == tested["test_wer"] == pytest.approx(3 / 6)
     assert validated["val_cer"] == pytest.approx(4 / 7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_pretrained", [False, True])
+@pytest.mark.parametrize(
+    ("tokenizer", "text", "end"), [("byte", "a b", 0), (NullTokenizer(90), "3 1 4 1 5", 90)]
+)
+def test_with_any_pad_id_the_saved_recogniser_is_the_trained_one_and_knows_positions(
+    corpus_folder, tmp_path, is_pretrained, tokenizer, text, end
+):
+    write_rows(corpus_folder, [row | {"text": text} for row in read_rows(corpus_folder)])
+    tiny_model("SpeechT5ForSpeechToText").save_pretrained(tmp_path / "start")
+    start = {"pretrained": tmp_path / "start", "new_embedding": True} if is_pretrained else {}
+    module = SpeechT5ASR(config=TINY, output_dir=tmp_path / "model", **start)
+    data = ASRDataModule(corpus_folder, tokenizer=tokenizer, batch_size=2, val_size=0)
+    quiet_trainer(max_steps=1).fit(module, data)
+    saved = transformers.SpeechT5ForSpeechToText.from_pretrained(tmp_path / "model")
+    batch = next(iter(data.train_dataloader()))
+    with torch.no_grad():
+        torch.testing.assert_close(saved(**batch).logits, module.model.eval()(**batch).logits)
+        silence = saved.speecht5.encoder.prenet(torch.zeros(1, 32_000))[0][0]
+    assert (silence[30] - silence[60]).abs().max() > 0.1
+    assert saved.generation_config.eos_token_id == saved.config.eos_token_id == end
+    assert saved.generation_config.pad_token_id == end
+
+    # Writing the text id by id gives the scores that training saw.
+    labels = batch["labels"][:1]
+    written = saved.generate(
+        batch["input_values"][:1],
+        prefix_allowed_tokens_fn=lambda row, ids: [int(labels[0, len(ids) - 1])],
+        max_new_tokens=labels.shape[1],
+        output_logits=True,
+        return_dict_in_generate=True,
+    )
+    with torch.no_grad():
+        trained = saved(batch["input_values"][:1], labels=labels).logits
+    torch.testing.assert_close(torch.stack(written.logits, dim=1), trained, atol=1e-5, rtol=0)

@@ -1,4 +1,5 @@
 import json
+from string import ascii_letters
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from ttsdata import (
     BatchSpec,
     ByteTokenizer,
     LogMel,
+    PhonemeTokenizer,
     SpeechT5Tokenizer,
     SpeechT5TTS,
     TTSDataError,
@@ -23,6 +25,7 @@ from ttsdata import (
     Voice,
     prepare,
 )
+from ttsdata.errors import TTSDataWarning
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +69,7 @@ def test_a_turkish_fine_tune_ends_in_a_folder_that_speaks(corpus_folder, saved, 
     torch.manual_seed(0)
     theirs = model.generate_speech(torch.tensor([ids]), torch.eye(512)[1:2], vocoder=voice.vocoder)
     np.testing.assert_array_equal(ours, theirs)
-    with pytest.raises(TTSDataError, match="'s0', 's1', 's2'"):
+    with pytest.raises(TTSDataError, match=r"has: 's.', 's.', 's.'"):
         voice.speak("a", speaker="nobody")
     with pytest.raises(TTSDataError, match="sentence at a time"):
         voice.speak("a" * 700)
@@ -154,6 +157,12 @@ def test_another_tokenizer_can_get_a_new_embedding(corpus_folder, saved):
     ("recipe", "data", "message"),
     [
         ({}, {"tokenizer": ByteTokenizer()}, "ByteTokenizer has 257 ids.*81 rows"),
+        (
+            {},
+            {"tokenizer": PhonemeTokenizer(list(ascii_letters + " .,"))},
+            "not those of.*new_embedding",
+        ),
+        ({"config": {"eos_token_id": 7}}, {}, "eos_token_id=7.*must be 2"),
         ({}, {"mel": LogMel.hifigan()}, "own spectrogram"),
         ({}, {"spec": BatchSpec(reduction_factor=1)}, "reduction_factor=2"),
         ({}, {"spec": BatchSpec(speaker_width=3), "speaker_embeddings": [1, 2, 3]}, "3 wide"),
@@ -200,3 +209,90 @@ def test_a_run_that_diverged_writes_no_model(corpus_folder, tmp_path):
     with pytest.raises(TTSDataError, match="diverged"):
         quiet_trainer(max_steps=3, limit_val_batches=0).fit(module, TTSDataModule(corpus_folder))
     assert not list((tmp_path / "model").iterdir())
+
+
+def train(data, *callbacks, **options):
+    module = SpeechT5TTS(**{"config": TINY} | options)
+    quiet_trainer(max_steps=1, limit_val_batches=0, callbacks=list(callbacks)).fit(module, data)
+    return module
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.mark.slow
+def test_a_new_run_keeps_the_earlier_model_whole(corpus_folder, tmp_path):
+    folder = tmp_path / "voice"
+    train(TTSDataModule(corpus_folder), output_dir=folder)
+    first = contents(folder)
+    (folder / "notes.txt").write_text("mine")
+    with pytest.warns(TTSDataWarning, match="now in .*earlier.1"):
+        module = train(TTSDataModule(corpus_folder, tokenizer="byte"), output_dir=folder)
+    assert contents(folder / "earlier/1") == first
+    second = contents(folder)
+    assert second.pop("notes.txt") == b"mine"
+    assert "spm_char.model" not in second
+    module.save_pretrained(folder)  # the same again, so there is nothing to keep
+    with pytest.warns(TTSDataWarning, match="now in .*earlier.2"):
+        train(TTSDataModule(corpus_folder), output_dir=folder)
+    assert contents(folder / "earlier/2") == second
+
+
+@pytest.mark.slow
+def test_a_file_that_appears_during_training_costs_neither_it_nor_the_model(
+    corpus_folder, tmp_path
+):
+    class Writes(Callback):
+        def on_train_end(self, trainer, module):
+            (module.output_dir / "config.json").write_text("mine")
+
+    with pytest.warns(TTSDataWarning, match="earlier.1"):
+        train(TTSDataModule(corpus_folder), Writes(), output_dir=tmp_path / "voice")
+    assert contents(tmp_path / "voice/earlier/1") == {"config.json": b"mine"}
+    assert len(Voice(tmp_path / "voice", vocoder="griffin-lim").speakers) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_vectors", [False, True])
+def test_the_default_speaker_has_the_most_speech_and_not_the_most_clips(tmp_path, has_vectors):
+    corpus, rows = tmp_path / "corpus", []
+    corpus.mkdir()
+    for n, (speaker, seconds) in enumerate([("al", 0.5)] * 3 + [("zoe", 2), (None, 0.5)]):
+        noise = np.random.default_rng(n).uniform(-0.3, 0.3, int(seconds * 16_000))
+        soundfile.write(corpus / f"{n}.wav", noise, 16_000)
+        rows.append({"id": f"c{n}", "audio": f"{n}.wav", "text": "Hi.", "speaker": speaker})
+    write_rows(corpus, rows)
+    vectors = {f"c{n}": np.eye(512)[n] for n in range(5)} if has_vectors else None
+    data = TTSDataModule(corpus, val_size=0, speaker_embeddings=vectors)
+    train(data, output_dir=tmp_path / "voice")
+    voice = Voice(tmp_path / "voice", vocoder="griffin-lim")
+    assert torch.equal(voice.speaker_vector(), voice.speakers["zoe"])
+    assert torch.equal(voice.speaker_vector(""), voice.speakers[None])
+
+
+@pytest.mark.slow
+def test_a_model_of_ours_is_refused_a_vocabulary_whose_ids_mean_other_letters(
+    corpus_folder, tmp_path
+):
+    turkish, french = (SpeechT5Tokenizer().extended(letters) for letters in ("ğış", "àùç"))
+    train(TTSDataModule(corpus_folder, tokenizer=turkish), output_dir=tmp_path / "voice")
+    with pytest.raises(TTSDataError, match="not those of"):
+        train(TTSDataModule(corpus_folder, tokenizer=french), pretrained=tmp_path / "voice")
+    both = turkish.extended("àùç")
+    module = train(TTSDataModule(corpus_folder, tokenizer=both), pretrained=tmp_path / "voice")
+    assert module.model.config.vocab_size == 87
+
+
+@pytest.mark.slow
+def test_a_checkpoint_is_refused_another_vocabulary_of_its_size(corpus_folder, tmp_path):
+    def fit(letters, checkpoint=None):
+        data = TTSDataModule(corpus_folder, tokenizer=SpeechT5Tokenizer().extended(letters))
+        trainer = quiet_trainer(max_steps=1, limit_val_batches=0)
+        module = SpeechT5TTS(config=TINY, output_dir=tmp_path / "voice")
+        trainer.fit(module, data, ckpt_path=checkpoint)
+        return trainer
+
+    fit("ğış").save_checkpoint(tmp_path / "a.ckpt")
+    with pytest.raises(TTSDataError, match="another vocabulary"):
+        fit("àùç", tmp_path / "a.ckpt")

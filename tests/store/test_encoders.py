@@ -1,30 +1,35 @@
-import os
-import subprocess
-import sys
-
 import pytest
+import torch
 
 from tests.processes import result_of
-from tests.store.test_speakers import HYPERPARAMS, save_x_vector_model
-
-# As in the released model. The test's process may not go to the hub.
-PATHS = """    paths: {embedding_model: !ref <pretrained_path>/embedding_model.ckpt}
-pretrained_path: speechbrain/spkrec-xvect-voxceleb
-"""
-PROGRAM = """
-import os, torch, ttsdata
-vector = ttsdata.XVectorEncoder("my x-vectors", device="cpu")(torch.rand(8000))
-print(len(vector), torch.backends.cuda.matmul.allow_tf32, os.environ.get("SB_DISABLE_QUIRKS"))
-"""
+from ttsdata import XVectorEncoder
 
 
 @pytest.mark.slow
-def test_a_downloaded_folder_needs_no_hub_and_tf32_stays_off(tmp_path):
-    folder = tmp_path / "my x-vectors"
-    assert result_of(lambda: bool(save_x_vector_model(folder))) is True
-    (folder / "hyperparams.yaml").write_text(HYPERPARAMS + PATHS)
-    offline = os.environ | {"HF_HUB_OFFLINE": "1"}
-    done = subprocess.run(
-        [sys.executable, "-c", PROGRAM], cwd=tmp_path, env=offline, capture_output=True, text=True
+@pytest.mark.parametrize(
+    ("device", "used"), [(None, "cuda:2"), ("cuda", "cuda:2"), ("cuda:1",) * 2]
+)
+def test_x_vectors_leave_the_process_on_its_gpu(tmp_path, monkeypatch, device, used):
+    """Few machines have three GPUs, so CUDA is imitated, around a model without weights."""
+    (tmp_path / "hyperparams.yaml").write_text(
+        "modules: {}\npretrainer: !new:speechbrain.utils.parameter_transfer.Pretrainer {}\n"
     )
-    assert done.stdout.split() == ["512", "False", "None"], done.stderr
+
+    def run():
+        from speechbrain.inference.classifiers import EncoderClassifier
+
+        moves, devices = [], []
+
+        def encode(model, samples):
+            devices.append(model.device)
+            return torch.ones(512)
+
+        monkeypatch.setattr(EncoderClassifier, "MODULES_NEEDED", [])
+        monkeypatch.setattr(EncoderClassifier, "encode_batch", encode)
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+        monkeypatch.setattr(torch.cuda, "current_device", lambda: 2)
+        monkeypatch.setattr(torch.cuda, "set_device", moves.append)
+        XVectorEncoder(str(tmp_path), device=device)(torch.zeros(160))
+        return moves, devices
+
+    assert result_of(run) == ([], [used])  # keeps SpeechBrain out of this process

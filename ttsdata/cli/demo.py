@@ -8,6 +8,8 @@ from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.errors import UsageError, printable, require
 
 SAMPLE = Path(__file__).parent.parent / "sample"
+_MARK = ".ttsdata-demo"
+_WRITTEN = ("store", "batch.png", "clip.wav")
 
 
 def main(argv: list[str]) -> int:
@@ -33,6 +35,7 @@ def main(argv: list[str]) -> int:
 
     if args.corpus == [str(SAMPLE)]:
         say("Using the sample of synthetic speech. For your own corpus: ttsdata demo CORPUS")
+    _claim(output)
     store = prepare(corpus, output / "store", progress=True)
     data = demo_data(store)
     padding, picture, audio = padding_share(data), output / "batch.png", output / "clip.wav"
@@ -65,3 +68,15 @@ def main(argv: list[str]) -> int:
             }
         )
     return 0
+
+
+def _claim(output: Path) -> None:
+    """Refuse to write over files of the user's. A folder with all of the demo's is the demo's."""
+    taken = [name for name in _WRITTEN if (output / name).exists()]
+    if 0 < len(taken) < len(_WRITTEN) and not (output / _MARK).exists():
+        raise UsageError(
+            f"The demo would write over {output / taken[0]}, which it did not make. "
+            f"Give another --output."
+        )
+    output.mkdir(parents=True, exist_ok=True)
+    (output / _MARK).touch()

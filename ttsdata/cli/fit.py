@@ -10,36 +10,30 @@ import os
 import re
 import sys
 import warnings
-import zipfile
 from pathlib import Path
 from typing import Any, Literal
 
 import yaml
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
+from ttsdata.audio.clean import Cleaning
+from ttsdata.cli.checkpoints import CONFIG_FILE, Checkpoints, Run
 from ttsdata.cli.configs import with_config_paths
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.objects import with_objects
 from ttsdata.cli.parser import print_json
-from ttsdata.errors import DataError, PathError, UsageError, printable, require
+from ttsdata.errors import UsageError, printable, require
 from ttsdata.frontend import saved_folder
 from ttsdata.loading.modules.tasks import ASRDataModule, TTSDataModule
 from ttsdata.recipes.asr import SpeechT5ASR
 from ttsdata.recipes.listening import EvaluateVoice
 from ttsdata.recipes.tts import SpeechT5TTS
+from ttsdata.store.store import Store, is_stored
 
 _TASKS = {"tts": (SpeechT5TTS, TTSDataModule), "asr": (SpeechT5ASR, ASRDataModule)}
 _SAMPLE_NAME = "ttsdata:sample"
-
-
-class _FinalCheckpoint(Callback):
-    """So that a run which has ended can go on, whatever steps the other checkpoints fell on."""
-
-    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if folder := getattr(trainer.checkpoint_callback, "dirpath", None):
-            trainer.save_checkpoint(os.path.join(folder, "final.ckpt"), weights_only=False)
 
 
 class _Parser(LightningArgumentParser):
@@ -69,7 +63,7 @@ class _Fit(LightningCLI):
         add(
             "--ckpt_path",
             type=str | None,
-            help='a checkpoint to resume from, or "last" for the newest under the root folder',
+            help='a checkpoint to resume from, or "last" for the newest of this voice',
         )
         add(
             "--evaluate",
@@ -92,7 +86,9 @@ class _Fit(LightningCLI):
                 data[key] = f"./{next(same, data[key])}"
 
     def after_instantiate_classes(self) -> None:
-        self.datamodule = self._datamodule_class(**with_objects(vars(self.config_init["data"])))
+        options = with_objects(vars(self.config_init["data"]))
+        options["cleaning"] = _cleaning(options)
+        self.datamodule = self._datamodule_class(**options)
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         if sentences := self.config["evaluate"]:
@@ -107,21 +103,23 @@ class _Fit(LightningCLI):
 def main(argv: list[str]) -> int:
     warnings.filterwarnings("ignore", "LightningCLI's args parameter")
     argv = list(with_config_paths(argv))
+    checkpoints = Checkpoints()
     cli = _Fit(
         *_TASKS.get(_task(argv), _TASKS["tts"]),
         args=argv,
         run=False,
         parser_class=_Parser,
-        trainer_defaults={"callbacks": [_FinalCheckpoint()]},
+        trainer_defaults={"callbacks": [checkpoints]},
         seed_everything_default=0,
         auto_configure_optimizers=False,
         load_from_checkpoint_support=False,
-        save_config_kwargs={"config_filename": "ttsdata-fit.yaml", "overwrite": True},
+        save_config_kwargs={"config_filename": CONFIG_FILE, "overwrite": True},
         parser_kwargs={"prog": "ttsdata fit", "description": __doc__},
     )
     require("transformers", extra="train", purpose="Training")  # before any clip is prepared
     trainer, as_json = cli.trainer, cli.config["json"]
-    checkpoint = _checkpoint(cli.config["ckpt_path"], Path(trainer.default_root_dir))
+    run = Run.of(cli.config["task"], cli.config["model"]["output_dir"], cli.config["data"])
+    checkpoint = checkpoints.choose(cli.config["ckpt_path"], run, trainer.default_root_dir)
     try:
         with contextlib.redirect_stdout(sys.stderr):
             trainer.fit(cli.model, cli.datamodule, ckpt_path=checkpoint, weights_only=True)
@@ -162,17 +160,16 @@ def _task(argv: list[str]) -> Any:
     return args.task or task
 
 
-def _checkpoint(given: str | None, root: Path) -> str | None:
-    if given is None or "://" in given:
-        return given
-    path = (
-        max(root.rglob("*.ckpt"), key=os.path.getmtime, default=None) if given == "last" else given
-    )
-    if path is None:
-        print(f"There is no checkpoint under {root} yet. Starting afresh.", file=sys.stderr)
-        return None
-    if not os.path.exists(path):
-        raise PathError(f'There is no checkpoint at {path}. "last" finds the newest under {root}.')
-    if not zipfile.is_zipfile(path):
-        raise DataError(f"{path} is not a whole checkpoint. Give an earlier one as --ckpt_path.")
-    return str(path)
+def _cleaning(options: dict[str, Any]) -> Cleaning | None:
+    """A config that only asks for trimming takes a trimmed store however else it was cleaned."""
+    data = options["data"]
+    cleaning: Cleaning | None = options["cleaning"]
+    if cleaning != Cleaning(trim=True) or not is_stored(data):
+        return cleaning
+    if not Store(data, cache_dir=options["cache_dir"]).cleaning.trim:
+        raise UsageError(
+            f"The config trims silence, so that the voice learns to stop, and the store "
+            f"at {data} was prepared without that. Run `ttsdata prepare` again with --trim, or if "
+            f"its clips have little silence, add --data.cleaning null."
+        )
+    return None

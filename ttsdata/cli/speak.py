@@ -8,8 +8,10 @@ import soundfile
 
 from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.cli.voice_options import add_voice_options, voice_from
-from ttsdata.errors import PathError, printable
+from ttsdata.errors import PathError, UsageError, printable
 from ttsdata.recipes.names import HIFIGAN
+
+_MARK = "Spoken by ttsdata"
 
 
 def main(argv: list[str]) -> int:
@@ -18,6 +20,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("text", help="what to say, or the path of a .txt file that holds it")
     parser.add_argument("output", help="the WAV file to write")
     parser.add_argument("--seed", type=int, default=0, help="another one gives another take")
+    parser.add_argument("--force", action="store_true", help="replace any file, not only a take")
     args = parser.parse_args(argv)
 
     from ttsdata.recipes.seeding import seeded
@@ -26,13 +29,21 @@ def main(argv: list[str]) -> int:
     output = Path(args.output).expanduser()
     if output.is_dir() or not output.parent.is_dir():
         raise PathError(f"Cannot write {output}. Name a file in a folder that exists.")
+    if not args.force and not _may_replace(output):
+        raise UsageError(
+            f"{output} exists, and `ttsdata speak` did not mark it as its own. "
+            f"Name another file, or pass --force."
+        )
     is_file = args.text.lower().endswith(".txt") and (
         " " not in args.text or os.path.isfile(os.path.expanduser(args.text))
     )
     text, voice = read_text(args.text) if is_file else args.text, voice_from(args)
     with seeded(str(args.seed), voice.model.device):
         samples = voice.speak(text, speaker=args.speaker, language=args.language)
-    soundfile.write(wav := io.BytesIO(), samples, voice.sample_rate, format="WAV")
+    wav = io.BytesIO()
+    with soundfile.SoundFile(wav, "w", voice.sample_rate, channels=1, format="WAV") as file:
+        file.write(samples)
+        file.comment = _MARK  # after the samples, so that the header is the plain one of 44 bytes
     output.write_bytes(wav.getbuffer())  # unlike libsndfile, Python says why it cannot
     seconds = len(samples) / voice.sample_rate
     if args.json:
@@ -40,3 +51,14 @@ def main(argv: list[str]) -> int:
     else:
         print(f"Wrote {seconds:.1f} seconds to {printable(str(output))}")
     return 0
+
+
+def _may_replace(output: Path) -> bool:
+    """Whether the path holds nothing, or an earlier take, which can be made again."""
+    if not output.is_file() or not output.stat().st_size:
+        return True
+    try:
+        with soundfile.SoundFile(output) as file:
+            return bool(file.comment == _MARK)
+    except (soundfile.SoundFileError, TypeError):  # TypeError is for a name that ends in .raw
+        return False

@@ -1,8 +1,8 @@
 """Report what a tokenizer would lose of a corpus, extend its vocabulary, or train a new one."""
 
 import dataclasses
-import os
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jsonargparse import ArgumentParser
@@ -67,10 +67,16 @@ def _parser(action: str) -> ArgumentParser:
 
 
 def _check_output(args: Any) -> None:
-    if os.path.isfile(args.output):
-        raise UsageError(f"{args.output} is a file. End the command with a folder to save to.")
-    if os.path.isdir(args.output) and os.listdir(args.output) and not args.force:
-        raise UsageError(f"{args.output} is not empty. Name a new folder, or pass --force.")
+    output = Path(args.output).expanduser()
+    if output.is_file():
+        raise UsageError(f"{output} is a file. End the command with a folder to save to.")
+    if any(output.glob("*.safetensors")):
+        raise UsageError(
+            f"{output} holds a trained model, which needs the vocabulary that it has. "
+            f"Name a new folder."
+        )
+    if output.is_dir() and any(output.iterdir()) and not args.force:
+        raise UsageError(f"{output} is not empty. Name a new folder, or pass --force.")
 
 
 def _report(args: Any) -> Outcome:

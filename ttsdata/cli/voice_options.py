@@ -16,7 +16,7 @@ def add_voice_options(parser: ArgumentParser, *, vocoder: str) -> None:
         default=vocoder,
         help="griffin-lim, which needs no download, or a SpeechT5HifiGan's hub id or folder",
     )
-    add("--speaker", help="a name from the corpus; the default is the first")
+    add("--speaker", help="a name from the corpus; the default is the one with the most speech")
     add("--language", help="of the text; the default is the one that the model was trained in")
 
 

@@ -8,6 +8,7 @@ from ttsdata.loading.collators import IGNORED_LABEL, LEAST_ASR_SAMPLES
 from ttsdata.loading.modules.base import DataModule
 from ttsdata.loading.modules.tasks import ASRDataModule
 from ttsdata.recipes.error_rates import log_error_rates
+from ttsdata.recipes.models import RECOGNIZER, set_decoding
 from ttsdata.recipes.recipe import Recipe
 from ttsdata.recognition.comparison import ErrorCounts, count_errors
 from ttsdata.recognition.edits import load_metrics
@@ -19,7 +20,7 @@ class SpeechT5ASR(Recipe):
     Beside the loss, each validation logs `val_wer` and `val_cer`, from greedy decoding.
     """
 
-    _model_class = "SpeechT5ForSpeechToText"
+    _model_class = RECOGNIZER
     _data_class = ASRDataModule
     _errors = ErrorCounts()
 
@@ -34,8 +35,6 @@ class SpeechT5ASR(Recipe):
             attention_mask=batch["attention_mask"],
             # A model that never stops is cut off, but late enough for that to count as errors.
             max_length=min(2 * labels.shape[1], self.model.config.max_text_positions),
-            eos_token_id=tokenizer._end_id,
-            pad_token_id=tokenizer.pad_token_id,
             do_sample=False,
             num_beams=1,
         )
@@ -57,6 +56,7 @@ class SpeechT5ASR(Recipe):
 
     def _adopt(self, data: DataModule) -> None:
         load_metrics()
+        set_decoding(self.model, data.tokenizer)
         if data.mel.sample_rate != 16_000:
             raise UsageError(
                 f"SpeechT5 listens at 16,000 Hz, and this data is at {data.mel.sample_rate}. "

@@ -123,7 +123,7 @@ def evaluate_voice(
         voice: a Voice, or a model's folder, which then speaks through Griffin-Lim.
         sentences: a list, or a UTF-8 file with one on each line.
         recognizer: a hub id or a folder. None is wav2vec 2.0 for English, and otherwise Whisper.
-        speaker: None is the first.
+        speaker: None is the one with the most speech.
         language: None is the one that the voice was trained in.
         progress: show a bar. None shows one on a terminal.
     """

@@ -1,9 +1,13 @@
 """The folder that a run leaves: the model, its text settings and its speakers."""
 
 import copy
+import filecmp
+import itertools
 import json
 import os
+import shutil
 import tempfile
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ttsdata.errors import DataError, UsageError
+from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.frontend import TextFrontend, languages_by_count
 from ttsdata.loading.modules.base import DataModule
 from ttsdata.recipes.models import transformers
@@ -21,6 +25,17 @@ from ttsdata.store.files import writing_to
 _MARK = "ttsdata_model.json"
 _VECTORS = "speakers.npy"
 _VERSION = 1
+# What a model of another task or tokenizer has, beyond the files that every model has.
+_MODEL_FILES = (
+    _VECTORS,
+    "model*.safetensors",
+    "spm_char.model",
+    "added_tokens.json",
+    "tokenizer_config.json",
+    "spiece.model",
+    "wordpiece.json",
+    "text_tokenizer",
+)
 
 
 def main_frontend(data: DataModule) -> TextFrontend:
@@ -48,20 +63,55 @@ def check_free(folder: Path, frontend: TextFrontend) -> None:
 def write_model(
     folder: Path, model: Any, frontend: TextFrontend, extras: Callable[[Path], None]
 ) -> None:
-    """Everything is written beside first, so a full disk leaves an earlier model whole."""
-    check_free(folder, frontend)
-    with writing_to(folder), tempfile.TemporaryDirectory(prefix=".", dir=folder) as name:
-        scratch = Path(name)
-        model.save_pretrained(scratch)
-        transformers().SpeechT5FeatureExtractor().save_pretrained(scratch)
-        frontend.save(scratch)
-        _write_mark(scratch, [])
-        extras(scratch)
-        for path in sorted(scratch.iterdir(), key=lambda path: path.name != _MARK):
-            os.replace(path, folder / path.name)
+    """Write a model, and move one that is in the folder to `earlier/1`, `earlier/2` and so on.
+
+    Everything is written beside first, so a full disk leaves the earlier model where it is.
+    """
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as name:
+            scratch = Path(name)
+            model.save_pretrained(scratch)
+            transformers().SpeechT5FeatureExtractor().save_pretrained(scratch)
+            frontend.save(scratch)
+            _write_mark(scratch, [])
+            extras(scratch)
+            names = sorted(os.listdir(scratch), key=lambda name: name != _MARK)
+            if filecmp.cmpfiles(scratch, folder, names, shallow=False)[0] == names:
+                return
+            earlier = _set_aside(folder, names)
+            for name in names:
+                os.replace(scratch / name, folder / name)
+    if earlier is not None:
+        warnings.warn(
+            f"{folder} held a model already, which is now in {earlier}.",
+            TTSDataWarning,
+            stacklevel=2,
+        )
+
+
+def _set_aside(folder: Path, new_names: list[str]) -> Path | None:
+    """Move the folder's model, and any other file that is in a new one's way. Returns where to."""
+    has_model = (folder / _MARK).is_file()
+    paths = [
+        path
+        for path in folder.iterdir()
+        if path.name in new_names or (has_model and any(map(path.match, _MODEL_FILES)))
+    ]
+    if not paths:
+        return None
+    places = (folder / "earlier" / str(number) for number in itertools.count(1))
+    earlier = next(place for place in places if not place.exists())
+    earlier.mkdir(parents=True)
+    for path in paths:
+        # The mark also stays, so that the folder is known as ours whenever the run is killed.
+        move = shutil.copy if path.name == _MARK else shutil.move
+        move(path, earlier / path.name)
+    return earlier
 
 
 def write_speakers(folder: Path, speakers: Mapping[str | None, Tensor]) -> None:
+    """The first is the one who speaks by default."""
     np.save(folder / _VECTORS, torch.stack(list(speakers.values())).numpy())
     _write_mark(folder, list(speakers))
 

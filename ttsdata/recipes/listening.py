@@ -22,7 +22,7 @@ class EvaluateVoice(Callback):
     Args:
         sentences: a list, or a UTF-8 file with one on each line.
         recognizer: a hub id or a folder. None is wav2vec 2.0 for English, and otherwise Whisper.
-        speaker: None is the first.
+        speaker: None is the one with the most speech.
     """
 
     def __init__(

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from ttsdata.errors import PathError, TTSDataWarning, UsageError, require
+from ttsdata.frontend import TextFrontend, saved_folder
 from ttsdata.spec import BatchSpec
 from ttsdata.tokenizers import SpeechT5Tokenizer, Tokenizer
 
@@ -31,6 +32,10 @@ SMALL = {
 }
 # A dropped layer stops DDP on unused parameters, and can break the guided attention loss.
 _NO_LAYERDROP = {"encoder_layerdrop": 0.0, "decoder_layerdrop": 0.0}
+RECOGNIZER = "SpeechT5ForSpeechToText"
+# The recogniser compares its mask of padded samples, which is 0 or 1, with the pad id. With any
+# other than this one, every frame has the same position, or padding has positions too.
+_RECOGNIZER_PAD_ID = 1
 
 
 def transformers() -> ModuleType:
@@ -68,7 +73,8 @@ def new_model(
     }
     config = transformers().SpeechT5Config(**SMALL, **fitted)
     _adjust(config, changes, spec)
-    config.vocab_size, config.pad_token_id = len(tokenizer), tokenizer.pad_token_id
+    config.vocab_size = len(tokenizer)
+    config.update(_special_ids(class_name, tokenizer, changes))
     with _blamed_on(changes):
         return getattr(transformers(), class_name)(config)
 
@@ -77,7 +83,7 @@ def pretrained_model(
     class_name: str,
     source: str,
     changes: Mapping[str, Any],
-    tokenizer: Tokenizer,
+    frontend: TextFrontend,
     spec: BatchSpec,
     *,
     new_embedding: bool,
@@ -85,25 +91,81 @@ def pretrained_model(
     config = load_pretrained("SpeechT5Config", source)
     if class_name not in (config.architectures or [class_name]):
         raise UsageError(f"{source} holds a {config.architectures[0]}, not a {class_name}.")
-    rows, name = config.vocab_size, type(tokenizer).__name__
-    if len(tokenizer) > rows and not (new_embedding or _extends_speecht5(tokenizer, rows)):
+    rows = config.vocab_size
+    tokenizer = frontend.tokenizer
+    special_ids = _special_ids(class_name, tokenizer, changes)
+    if not new_embedding:
+        _check_text_settings(source, rows, frontend)
+        special_ids["decoder_start_token_id"] = config.decoder_start_token_id
+    _adjust(config, changes, spec)
+    if class_name == RECOGNIZER:
+        config.pad_token_id = _RECOGNIZER_PAD_ID  # its layers take it when they are built
+    model = load_pretrained(class_name, source, config=config, dtype=torch.float32).train()
+    if new_embedding or len(tokenizer) > rows:
+        _resize_embedding(model, len(tokenizer), kept=0 if new_embedding else rows)
+    model.config.update(special_ids)
+    model.generation_config.update(**special_ids)
+    model.get_input_embeddings().padding_idx = special_ids["pad_token_id"]
+    return model
+
+
+def _special_ids(
+    class_name: str, tokenizer: Tokenizer, changes: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The settings of `SpeechT5Config` that follow from the tokenizer."""
+    bos = getattr(tokenizer, "bos_token_id", None)
+    pad = tokenizer.pad_token_id
+    end = tokenizer.end_id
+    # The end token starts a text, as in the released model. Decoding drops each of these.
+    starts = (end if end != pad else None, bos, pad, 0)
+    ids = {
+        "pad_token_id": _RECOGNIZER_PAD_ID if class_name == RECOGNIZER else pad,
+        "bos_token_id": bos,
+        "eos_token_id": end,
+        "decoder_start_token_id": next(n for n in starts if n not in (None, _RECOGNIZER_PAD_ID)),
+    }
+    for name, value in ids.items():
+        if changes.get(name, value) != value:
+            raise UsageError(
+                f"config= has {name}={changes[name]!r}, and with this tokenizer it must be "
+                f"{value}. Leave it out."
+            )
+    return ids
+
+
+def set_decoding(model: Any, tokenizer: Tokenizer) -> None:
+    """Have a recogniser's `generate` end and pad its rows as the tokenizer does."""
+    decoding = model.generation_config
+    decoding.update(eos_token_id=tokenizer.end_id, pad_token_id=tokenizer.pad_token_id)
+    # Training gives the model's pad id no position, and the cache would give it one.
+    text = tokenizer.decode([model.config.pad_token_id], skip_special_tokens=True)
+    if text and text.isprintable():
+        decoding.use_cache = False
+
+
+def _check_text_settings(source: str, rows: int, frontend: TextFrontend) -> None:
+    """Refuse a tokenizer whose ids would mean something else to an embedding of `rows` rows."""
+    tokenizer = frontend.tokenizer
+    folder = saved_folder(source)
+    differences = frontend.differences(folder) if folder else []
+    if len(tokenizer) > rows:
+        fits = _extends_speecht5(tokenizer, rows)
+    else:
+        fits = len(tokenizer) == rows or folder is not None
+    if not fits or "another vocabulary" in differences:
         raise UsageError(
-            f"The {name} has {len(tokenizer)} ids, but the embedding of {source} has {rows} rows. "
-            f"Use the model's own tokenizer, add letters to it with `ttsdata vocab extend`, "
-            f"or pass new_embedding=True to learn the embedding afresh."
+            f"The {type(tokenizer).__name__} has {len(tokenizer)} ids, and they are not those of "
+            f"{source}, whose embedding has {rows} rows. Pass the model's folder as tokenizer=, "
+            f"add letters to that with `ttsdata vocab extend`, or pass new_embedding=True to "
+            f"learn the embedding afresh."
         )
-    if len(tokenizer) < rows and not new_embedding:
+    if differences:
         warnings.warn(
-            f"The {name} has {len(tokenizer)} ids, and {source} was trained with {rows}. Pass the "
-            f"model's folder as the tokenizer too, or new_embedding=True if the change is meant.",
+            f"{source} was trained with {'; '.join(differences)}. To read text as it did, "
+            "pass it as the data module's tokenizer= too.",
             TTSDataWarning,
             stacklevel=2,
         )
-    _adjust(config, changes, spec)
-    model = load_pretrained(class_name, source, config=config, dtype=torch.float32).train()
-    if new_embedding or len(tokenizer) > rows:
-        _resize_embedding(model, tokenizer, kept=0 if new_embedding else rows)
-    return model
 
 
 def _adjust(config: Any, changes: Mapping[str, Any], spec: BatchSpec) -> None:
@@ -136,11 +198,10 @@ def _extends_speecht5(tokenizer: Tokenizer, rows: int) -> bool:
     )
 
 
-def _resize_embedding(model: Any, tokenizer: Tokenizer, *, kept: int) -> None:
+def _resize_embedding(model: Any, rows: int, *, kept: int) -> None:
     """Rows from `kept` on are drawn with the old rows' mean and spread."""
     old = model.get_input_embeddings().weight.detach().clone()
-    embedding = model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-    model.config.pad_token_id = embedding.padding_idx = tokenizer.pad_token_id
+    embedding = model.resize_token_embeddings(rows, mean_resizing=False)
     with torch.no_grad():
         fresh = embedding.weight[kept:]
         fresh.copy_(old.mean(0) + old.std(0) * torch.randn_like(fresh))

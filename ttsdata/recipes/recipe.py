@@ -12,7 +12,8 @@ from lightning.pytorch import LightningModule
 from torch import Tensor
 
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
-from ttsdata.frontend import TextFrontend, saved_folder
+from ttsdata.frontend import TextFrontend
+from ttsdata.hashing import digest
 from ttsdata.loading.batch import Batch
 from ttsdata.loading.modules.base import DataModule
 from ttsdata.recipes.export import check_free, main_frontend, write_model
@@ -34,6 +35,7 @@ class Recipe(LightningModule, ABC):
         warmup_steps: over which the learning rate rises.
         weight_decay: of AdamW, on the matrices.
         output_dir: where the trained model goes. None is `model` in the logger's folder.
+            A model that is there already moves into its subfolder `earlier`.
     """
 
     _model_class: ClassVar[str]
@@ -72,6 +74,9 @@ class Recipe(LightningModule, ABC):
         self.output_dir: Path | None = None
         self._log_dir: Path | None = None
         self._losses = MeanLosses()
+        self._first_step = 0
+        self._is_fitting = False
+        self._vocabulary: str | None = None
 
     def setup(self, stage: str) -> None:
         data, given = getattr(self.trainer, "datamodule", None), self.hparams
@@ -82,33 +87,37 @@ class Recipe(LightningModule, ABC):
             )
         _refuse_unfit_examples(data, type(self).__name__)
         if self.model is None:
-            if not given["new_embedding"]:
-                _compare_text_settings(given["pretrained"], data.frontend)
-            fitting = given["config"], data.tokenizer, data.spec
-            self.model = (
-                pretrained_model(
-                    self._model_class,
-                    given["pretrained"],
-                    *fitting,
-                    new_embedding=given["new_embedding"],
-                )
-                if given["pretrained"]
-                else new_model(self._model_class, *fitting)
-            )
+            self.model = self._new_model(data)
         if len(data.tokenizer) > self.model.config.vocab_size:
             raise UsageError(
                 f"The {type(data.tokenizer).__name__} has {len(data.tokenizer)} ids, but the "
                 f"model's embedding has {self.model.config.vocab_size} rows. Use its own tokenizer."
             )
         self._adopt(data)
+        self._first_step = self.trainer.global_step
+        self._is_fitting = stage == "fit"
         self.frontend = main_frontend(data)
         log_dir = self.trainer.log_dir  # a broadcast, so every rank asks
         self._log_dir = Path(log_dir) if log_dir and self.trainer.logger else None
         chosen = given["output_dir"] or (self._log_dir and self._log_dir / "model")
         is_trial = getattr(self.trainer, "fast_dev_run", False)
         self.output_dir = Path(chosen).expanduser() if chosen and not is_trial else None
-        if stage == "fit" and self.output_dir is not None:
+        if self._is_fitting and self.output_dir is not None:
             check_free(self.output_dir, self.frontend)
+            self._vocabulary = digest(data.tokenizer.pieces(range(data.tokenizer.vocab_size)))
+
+    def _new_model(self, data: DataModule) -> Any:
+        given = self.hparams
+        if not given["pretrained"]:
+            return new_model(self._model_class, given["config"], data.tokenizer, data.spec)
+        return pretrained_model(
+            self._model_class,
+            given["pretrained"],
+            given["config"],
+            data.frontend,
+            data.spec,
+            new_embedding=given["new_embedding"],
+        )
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         """Returns the model's own loss, and logs it as `train_loss`."""
@@ -164,11 +173,38 @@ class Recipe(LightningModule, ABC):
             return
         if self.model is None:
             self.model = model_from_config(self._model_class, state)
-        elif (rows := json.loads(state)["vocab_size"]) != self.model.config.vocab_size:
+            return
+        saved = json.loads(state)
+        if saved["vocab_size"] != self.model.config.vocab_size:
             raise UsageError(
-                f"The checkpoint's embedding has {rows} rows, and this run's has "
+                f"The checkpoint's embedding has {saved['vocab_size']} rows, and this run's has "
                 f"{self.model.config.vocab_size}. Resume with the tokenizer that it started with."
             )
+        for config in (self.model.config, self.model.generation_config):
+            config.decoder_start_token_id = saved["decoder_start_token_id"]
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["vocabulary"] = self._vocabulary
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self._first_step = checkpoint.get("global_step", 0)
+        if not self._is_fitting:
+            return
+        if self._vocabulary and checkpoint.get("vocabulary") not in (None, self._vocabulary):
+            raise UsageError(
+                "The checkpoint was trained with another vocabulary, so its ids mean other text. "
+                "Resume with the tokenizer that it started with."
+            )
+        for name in ("learning_rate", "weight_decay"):
+            saved = checkpoint.get("hyper_parameters", {}).get(name, self.hparams[name])
+            if saved != self.hparams[name]:
+                warnings.warn(
+                    f"The run goes on with the checkpoint's {name}, {saved}, and not with "
+                    f"{self.hparams[name]}. To change it, start a new run with the trained model "
+                    f"as pretrained=.",
+                    TTSDataWarning,
+                    stacklevel=2,
+                )
 
     def on_fit_end(self) -> None:
         if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
@@ -176,14 +212,26 @@ class Recipe(LightningModule, ABC):
                 "Training diverged: the weights hold NaN or infinity, so no model was written. "
                 "Lower learning_rate, or clip the gradients."
             )
-        if self.output_dir is not None and self.trainer.is_global_zero:
-            self.save_pretrained(self.output_dir)
+        if not self.trainer.is_global_zero:
+            return
+        if self.output_dir is not None:
+            assert self.frontend is not None
+            write_model(self.output_dir, self.model, self.frontend, self._write_extras)
+        if self.trainer.global_step == self._first_step:
+            warnings.warn(
+                f"Nothing was trained: the run began at step {self._first_step}, with no step "
+                f"left. To train on, raise the Trainer's max_steps or max_epochs.",
+                TTSDataWarning,
+                stacklevel=2,
+            )
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Write a folder that plain transformers loads, with the text settings."""
         if self.frontend is None:
             raise UsageError("The text settings come from a data module: fit or validate first.")
-        write_model(Path(folder).expanduser(), self.model, self.frontend, self._write_extras)
+        path = Path(folder).expanduser()
+        check_free(path, self.frontend)
+        write_model(path, self.model, self.frontend, self._write_extras)
 
     def _write_extras(self, folder: Path) -> None:
         pass
@@ -208,14 +256,3 @@ def _refuse_unfit_examples(data: DataModule, recipe: str) -> None:
     for kind, reason in reasons.items():
         if any(isinstance(step, kind) for step in data.transforms):
             raise UsageError(f"Take {kind.__name__} out of transforms= for {recipe}: {reason}.")
-
-
-def _compare_text_settings(pretrained: str | None, frontend: TextFrontend) -> None:
-    folder = saved_folder(pretrained)
-    if folder is not None and (differences := frontend.differences(folder)):
-        warnings.warn(
-            f"{pretrained} was trained with {'; '.join(differences)}. To read text as it did, "
-            "pass it as the data module's tokenizer= too.",
-            TTSDataWarning,
-            stacklevel=2,
-        )

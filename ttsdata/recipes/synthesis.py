@@ -38,7 +38,10 @@ class Synthesizer:
     def speak(
         self, text: str, *, speaker: str | None = None, language: str | None = None
     ) -> Samples:
-        """Float32 samples [N], made a sentence at a time. `speaker=None` is the first."""
+        """Float32 samples [N], made a sentence at a time.
+
+        `speaker=None` is the one with the most speech, and "" the clips that name nobody.
+        """
         speech = self.speech(text, speaker=speaker, language=language)
         if not speech.stopped:
             warnings.warn(
@@ -64,11 +67,14 @@ class Synthesizer:
         return Speech(samples, all(part.stopped for part in parts))
 
     def speaker_vector(self, speaker: str | None = None) -> Tensor:
-        """The vector [D] that the model gets for a speaker. None is the first."""
-        if speaker is not None and speaker not in self.speakers:
-            names = ", ".join(repr(name) for name in list(self.speakers)[:30])
+        """The vector [D] that the model gets for a speaker. None is the one with most speech."""
+        if speaker is None:
+            return next(iter(self.speakers.values()))
+        by_name = {name or "": vector for name, vector in self.speakers.items()}
+        if speaker not in by_name:
+            names = ", ".join(map(repr, list(by_name)[:30]))
             raise UsageError(f"There is no speaker {speaker!r}. The model has: {names}.")
-        return self.speakers.get(speaker, next(iter(self.speakers.values())))
+        return by_name[speaker]
 
     def _encoded(self, text: str, language: str | None) -> Iterator[tuple[Tensor, int]]:
         """Each passage's ids, and the most frames that it may take."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
 import xxhash
 from torch import Tensor
@@ -36,6 +37,7 @@ class SpeechT5TTS(Recipe):
 
     Attributes:
         speakers: a vector for each speaker: the fixed one, or the mean over the speaker's clips.
+            They are in order of how much they speak, the most first.
     """
 
     _model_class = "SpeechT5ForTextToSpeech"
@@ -69,10 +71,12 @@ class SpeechT5TTS(Recipe):
             )
         dataset, width = data.train_dataset._overview, config.speaker_embedding_dim
         if dataset.vectors is None:
-            self.speakers = {name: _fixed_vector(name, width) for name in data.speakers}
+            vectors = {name: _fixed_vector(name, width) for name in data.speakers}
         else:
             dataset.vectors.check_width(width)
-            self.speakers = _mean_vectors(dataset)
+            vectors = _mean_vectors(dataset)
+        frames = _frames_by_speaker(dataset)
+        self.speakers = dict(sorted(vectors.items(), key=lambda item: -frames.get(item[0], 0)))
         if self.hparams["vocoder"] and not self._vocoders:
             self._vocoders.append(vocoder_named(self.hparams["vocoder"]))
 
@@ -122,6 +126,12 @@ def _fixed_vector(speaker: str | None, width: int) -> Tensor:
         dtype=torch.float32,
     )
     return torch.nn.functional.normalize(vector, dim=0)
+
+
+def _frames_by_speaker(dataset: TTSDataset) -> dict[str | None, int]:
+    clips = pa.table({name: dataset.column(name) for name in ("speaker", "frames")})
+    sums = clips.group_by("speaker").aggregate([("frames", "sum")]).to_pydict()
+    return dict(zip(sums["speaker"], sums["frames_sum"], strict=True))
 
 
 def _mean_vectors(dataset: TTSDataset) -> dict[str | None, Tensor]:

@@ -27,7 +27,7 @@ class Voice(Synthesizer):
 
     Attributes:
         sample_rate: of the speech, which is 16,000.
-        speakers: each speaker's vector, by name.
+        speakers: each speaker's vector, by name. The first is the default.
         frontend: the TextFrontend that reads the text.
     """
 

@@ -16,6 +16,7 @@ from torch import Tensor
 from ttsdata.code_keys import keeping_key
 from ttsdata.errors import UsageError, require
 from ttsdata.hashing import checksum, digest
+from ttsdata.pretrained import device_named
 
 _QUIRKS_OFF = "SB_DISABLE_QUIRKS"
 
@@ -56,7 +57,7 @@ class XVectorEncoder(SpeakerEncoder):
     Args:
         source: a hub id, or a folder with SpeechBrain's `hyperparams.yaml` and weights.
         per_speaker: give every clip the mean of its speaker's vectors, not its own.
-        device: where to run. None is the GPU if there is one.
+        device: where to run. None is the process's current GPU if there is one.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class XVectorEncoder(SpeakerEncoder):
         per_speaker: bool = False,
         device: str | None = None,
     ) -> None:
+        source = os.path.expanduser(source)
         files = sorted(path for path in Path(source).glob("*") if path.is_file())
         version = digest([checksum(path).hex() for path in files]) if files else source
         super().__init__(self._x_vector, per_speaker=per_speaker, name=f"x-vector {version}")
@@ -77,19 +79,24 @@ class XVectorEncoder(SpeakerEncoder):
         # The released YAML names the hub as the place of its weights, wherever the YAML lies.
         is_folder = os.path.isdir(self.source)
         overrides = {"pretrained_path": os.path.abspath(self.source)} if is_folder else {}
-        device = self.device or ("cuda:0" if torch.cuda.is_available() else "cpu")
         try:
-            return classifiers.EncoderClassifier.from_hparams(
-                source=self.source,
-                overrides=overrides,
-                overrides_must_match=False,
-                run_opts={"device": device},
-            )
+            # Told of a GPU, SpeechBrain makes it the whole process's. Its first weights are random.
+            with torch.random.fork_rng(devices=[]):
+                model = classifiers.EncoderClassifier.from_hparams(
+                    source=self.source,
+                    overrides=overrides,
+                    overrides_must_match=False,
+                    run_opts={"device": "cpu"},
+                )
         except Exception as error:  # the hub, HyperPyYAML and torch each have their own kinds
             raise UsageError(
                 f"Cannot load the x-vector model {self.source!r}: {error}\nDownload it and pass "
                 f"its folder, or pass speaker_embeddings= a folder of .npy files."
             ) from error
+        model.device = device_named(self.device)
+        if model.device == "cuda":
+            model.device = f"cuda:{torch.cuda.current_device()}"
+        return model.to(model.device)
 
     def _x_vector(self, waveform: Tensor) -> Tensor:
         vector = self._model.encode_batch(waveform[None]).reshape(-1)
