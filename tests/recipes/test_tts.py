@@ -258,7 +258,7 @@ def test_a_file_that_appears_during_training_costs_neither_it_nor_the_model(
 def test_the_default_speaker_has_the_most_speech_and_not_the_most_clips(tmp_path, has_vectors):
     corpus, rows = tmp_path / "corpus", []
     corpus.mkdir()
-    for n, (speaker, seconds) in enumerate([("al", 0.5)] * 3 + [("zoe", 2), (None, 0.5)]):
+    for n, (speaker, seconds) in enumerate([("al", 0.5)] * 3 + [("zoe", 2), (None, 3)]):
         noise = np.random.default_rng(n).uniform(-0.3, 0.3, int(seconds * 16_000))
         soundfile.write(corpus / f"{n}.wav", noise, 16_000)
         rows.append({"id": f"c{n}", "audio": f"{n}.wav", "text": "Hi.", "speaker": speaker})

@@ -75,7 +75,8 @@ class SpeechT5TTS(Recipe):
         else:
             dataset.vectors.check_width(width)
             vectors = _mean_vectors(dataset)
-        frames = _frames_by_speaker(dataset)
+        # Clips that name nobody may be of many voices, so they are no default beside a name.
+        frames = _frames_by_speaker(dataset) | {None: -1}
         self.speakers = dict(sorted(vectors.items(), key=lambda item: -frames.get(item[0], 0)))
         if self.hparams["vocoder"] and not self._vocoders:
             self._vocoders.append(vocoder_named(self.hparams["vocoder"]))
