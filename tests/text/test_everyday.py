@@ -29,6 +29,24 @@ from ttsdata.text import TextNormalizer
     fr: une 1/2 heure | une demi-heure
     fr: 1 forêt et 1 mois | une forêt et un mois
     zh: 2-3天，2-3月 | 两到三天，二到三月
+    ru: 8-е классы и 9-е место | восьмые классы и девятое место
+    ru: с 2-мя детьми | с двумя детьми
+    ru: в 3 км севернее | в трех километрах севернее
+    ru: Это 10 долл. США | Это десять долларов США
+    ru: У Ивана 5 детей, и пришли 30 гостей | У Ивана пять детей, и пришли тридцать гостей
+    de: in 1 s | in einer Sekunde
+    de: am 4. juli | am vierten juli
+    de: Das war gut. 2005 zog er um. | Das war gut. zweitausendfünf zog er um.
+    en: a $5 mil deal | a five million dollar deal
+    es: a 90 kph | a noventa kilómetros por hora
+    es: a las 9:10 utc-5 | a las nueve y diez utc menos cinco
+    fr: 300 000 000 | trois cents millions
+    pt: em 1 de junho | em primeiro de junho
+    hi: 1914-1918 | उन्नीस सौ चौदह से उन्नीस सौ अठारह
+    ko: 인구의 2/3이 찬성했다 | 인구의 삼분의 이가 찬성했다
+    ko: 회의를 했다. 5명이 왔다. | 회의를 했다. 다섯 명이 왔다.
+    ko: 시속 80km/h | 시속 팔십킬로미터
+    vi: tháng 9 1945 | tháng chín năm một nghìn chín trăm bốn mươi lăm
 """)
 def test_a_plain_sentence_is_read_rightly_and_without_a_doubt(written, spoken):
     language, text = written.split(": ")
@@ -52,6 +70,36 @@ def test_a_plain_sentence_is_read_rightly_and_without_a_doubt(written, spoken):
         ("pt", "1 região", ["1"]),
         ("fr", "1 chanson et 1 erreur", ["1", "1"]),
         ("zh", "航班CA1234起飞", ["CA1234"]),
+        ("zh", "公元618年", ["618"]),
+        ("zu", "25000", ["25000"]),
+        ("ja", "R5年", ["R5"]),
+        ("ja", "√3/4", ["√3"]),
+        ("ru", "17", ["17"]),
+        ("ru", "Глава 7. Гроза", ["7"]),
+        ("ru", "Это было в 862", ["862"]),
+        ("ru", "6-е", ["6-е"]),
+        ("ru", "17:45", ["17:45"]),
+        ("ru", "отряд 300 бойцов", ["300"]),
+        ("ru", "Он доволен 1 книгой", ["1"]),
+        ("ru", "в 19 в. жили иначе", ["19 в"]),
+        ("ru", "мотор в 90 л.с. и 5 об/мин", ["90 л.с", "об/мин"]),
+        ("ru", "см. стр. 45", ["см.", "стр. 45"]),
+        ("de", "Agent 007", ["007"]),
+        ("de", "Es kostet 3,500 €", ["3,500 €"]),
+        ("de", "etwa 5 - 10", ["5 - 10"]),
+        ("de", "3 Millionen kb und 2 Millionen qx", ["2 Millionen qx"]),
+        ("de", "auf www.beispiel.de", ["www.beispiel.de"]),
+        ("es", "Carlos V reinó", ["V"]),
+        ("es", "lun. 3 de abril", ["lun. 3"]),
+        ("es", "Cuesta pen 20 o 5 mxn", ["pen 20", "5 mxn"]),
+        ("es", "a las 3 pm", ["3"]),
+        ("fr", "4°", ["4°"]),
+        ("pt", "às 21h da noite", ["21h"]),
+        ("hi", "₽5.20", ["₽5.20"]),
+        ("en", "on 5rd and 21st", ["5rd"]),
+        ("en", "It expires 7/1999.", ["7/1999"]),
+        ("en", "It cost $3.500, or kr 50.", ["$3.500", "kr 50"]),
+        ("en", "It weighs 1,25 or so.", ["1,25"]),
     ],
 )
 def test_what_the_neighbours_leave_open_is_doubted(language, written, doubts):
@@ -59,6 +107,7 @@ def test_what_the_neighbours_leave_open_is_doubted(language, written, doubts):
 
 
 @readings("""
+    ru: Он лишился 5 рублей | Он лишился пяти рублей
     ru: уже 5 день | уже пятый день
     ru: при участии 5 стран | при участии пяти стран
     ru: с 2 окнами и 1 дверью | с двумя окнами и одной дверью
@@ -72,3 +121,18 @@ def test_a_guess_is_the_likeliest_reading(written, spoken):
     said, doubts = TextNormalizer(language).read(text)
     assert said == spoken
     assert doubts
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "doubts"),
+    [
+        ("de", "Dr. Meier kam z.B. heute.", ["Dr.", "z.B."]),
+        ("fr", "Mme Roy est partie.", ["Mme"]),
+        ("es", "Vino con Ve\u0301lez.", []),
+        ("vi", "To\u0302i kho\u0302ng.", []),
+    ],
+)
+def test_an_abbreviation_outside_english_stays_and_is_doubted(language, written, doubts):
+    normalize = TextNormalizer(language)
+    assert normalize.read(written) == (written, doubts)
+    assert normalize.read(written, spell_out=True) == (written, [])

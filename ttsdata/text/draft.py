@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ttsdata.text.characters import is_word_character
-from ttsdata.text.leftovers import READ_NUMBER, READ_WORDS, find_leftovers
+from ttsdata.text.leftovers import blank_out, find_leftovers
 
 # The start and the end of a stretch of text, and the words that take its place.
 Edit = tuple[int, int, str]
@@ -53,11 +53,13 @@ class _Step(NamedTuple):
 class Draft:
     """Rules edit `text` step by step, and `doubts` traces their guesses to the written text."""
 
-    __slots__ = ("_steps", "_written", "text")
+    __slots__ = ("_steps", "_written", "text", "unread")
 
     def __init__(self, written: str) -> None:
         self.text = self._written = written
         self._steps: list[_Step] = []
+        # What the language counts as a doubt where it remains, beside every language's leftovers.
+        self.unread: set[re.Pattern[str]] = set()
 
     def edit(self, edits: list[Edit], *, is_reading: bool = True) -> None:
         """Apply edits that are in order. Those that only respell a numeral are not a reading."""
@@ -94,7 +96,7 @@ class Draft:
 
     def doubts(self) -> list[str]:
         """The written stretches that a rule guessed at, or that the rules left unread."""
-        spans = find_leftovers(self.text, self._masked())
+        spans = find_leftovers(self.text, self._masked(), self.unread)
         for step in reversed(self._steps):
             spans = [_span_before(step.changes, *span) for span in spans]
             spans += [(each.old_start, each.old_end) for each in step.changes if each.is_guess]
@@ -113,8 +115,9 @@ class Draft:
             pieces: list[str] = []
             done = 0
             for start, end, old_start, old_end, _ in step.changes:
-                blank = READ_NUMBER if step.old_text[old_end - 1].isdigit() else READ_WORDS
-                words = blank * (end - start) if step.is_reading else step.text[start:end]
+                words = step.text[start:end]
+                if step.is_reading:
+                    words = blank_out(step.old_text[old_start:old_end], len(words))
                 pieces += mask[done:old_start], words
                 done = old_end
             mask = "".join(pieces) + mask[done:]

@@ -5,22 +5,37 @@ These checks know no language, so they also cover the shapes for which a languag
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from ttsdata.text.characters import is_word_character, plain_view
 from ttsdata.text.tables import word_set
 
-# These stand for the characters of a reading: of one that ends in a number, and of any other.
+# These stand for the characters of a reading: at an end that was a digit, and anywhere else.
 # They are lone surrogates, which no accepted text can hold.
 READ_NUMBER, READ_WORDS = "\ud801", "\ud802"
 _READ = READ_NUMBER + READ_WORDS
+CONSONANT = "[b-df-hj-np-tv-xzбвгджзк-нп-тф-щ]"
 
 # Currencies, mathematics, Roman numerals of one character, and units of one character such as "㎏".
 _SIGN = re.compile(r"[#$%&/@¢-¥§°±×÷‰⁄₠-⃀℃℉№Ⅰ-ⅿ∀-⋿㌀-㍗㍱-㏟]|[IVX](?<!\w.)[IVX]{1,6}(?:ème|e)?\b")
+_WEB_ADDRESS = re.compile(
+    r"\.(?:(?<=\bwww\.)|(?<=\w\w\.)(?:com|org|net|edu|gov|info|io|br|cn|de|es|fr|jp|kr|ru|uk|vn)\b)"
+)
+# What is shortened before a number: a word with no vowel, as in "kr 50" and "стр. 5", one too
+# short for the sentence that its full stop would end, as in "lun. 3", and a few common labels.
+_LABEL = re.compile(
+    rf"(?<![\w'\u0300-\u036f-])(?:{CONSONANT}(?:\.|(?-i:{CONSONANT}{{1,2}})\.?)"
+    r"|(?:^|(?<=[,;] )|(?<=\())[a-zà-ÿа-я]{1,4}\.|(?:abs|art|cap|fig|no|p[aá]g|vol|рис)\.) ?$",
+    re.IGNORECASE,
+)
+_LONGEST_LABEL = 6
 _READING = re.compile(f"[{_READ}]++")
 _SIGN_BEFORE = re.compile(r"[*+<=>\\^~〜～] ?$")
-_SIGN_AFTER = re.compile(rf" ?[*+<=>\\^~〜～]|[-–](?=[{_READ}])|[:.,_·](?={READ_NUMBER})")
+_SIGN_AFTER = re.compile(
+    rf" ?[*+<=>\\^~〜～]|[-–](?=[{_READ}])|(?:[:.,_·]| [-–] )(?={READ_NUMBER})"
+)
 # The ending of "5-ти", "5:e" or "5'te". In "5-to-1" and "Apollo 11's" nothing is left to say.
-_ENDING = re.compile(r"(?:[-:]|'(?!s\b))([^\W\d_]{1,2})(?![\w-])|'[^\W\d_]{3,}")
+_ENDING = re.compile(r"(?:[-:]|\.(?=[a-z])|'(?!s\b))([^\W\d_]{1,2})(?![\w-])|'[^\W\d_]{3,}")
 _SHORT_WORD = re.compile(r" ([^\W\d_]{1,5})(?![\w'-])(\.(?= ?[^\W\d_]))?")
 _ALPHABETIC = re.compile("[A-Za-zµΩÅа-яА-Я]+")
 _VOWEL = re.compile("[aeiouyаеиоуыэюяъ]", re.IGNORECASE)
@@ -29,18 +44,35 @@ _WORDS = word_set("b k s v w z в к с з й б ж Dr Mr Mrs Ms St vs pm")
 _UNITS_WITH_VOWELS = word_set("atm cal gal kcal mol oz psi sec Pa Gy Ah eV")
 
 
-def find_leftovers(spoken: str, mask: str) -> list[tuple[int, int]]:
-    """The spans of signs, endings and units that remain. `mask` has the readings blanked out."""
+def blank_out(written: str, length: int) -> str:
+    """The mask for a reading of `written` that has `length` characters."""
+    first = READ_NUMBER if written[:1].isdigit() else READ_WORDS
+    last = READ_NUMBER if written[-1:].isdigit() else READ_WORDS
+    return first * (length - 1) + last if length else ""
+
+
+def find_leftovers(
+    spoken: str, mask: str, unread: Iterable[re.Pattern[str]]
+) -> list[tuple[int, int]]:
+    """The spans of signs, endings and units that remain, and of whatever matches `unread`.
+
+    `mask` has the readings blanked out.
+    """
     mask = plain_view(mask)
-    spans = [sign.span() for sign in _SIGN.finditer(mask)]
+    patterns = (_SIGN, _WEB_ADDRESS, *unread)
+    spans = [found.span() for pattern in patterns for found in pattern.finditer(mask)]
     for reading in _READING.finditer(mask):
         start, end = reading.span()
         if sign := _SIGN_BEFORE.search(mask, max(0, start - 2), start):
             spans.append((sign.start(), end))
+        if reading[0][0] == READ_NUMBER:
+            label = _LABEL.search(mask, max(0, start - _LONGEST_LABEL), start)
+            if label and label[0].strip() not in _WORDS:
+                spans.append((label.start(), end))
         if rest := _SIGN_AFTER.match(mask, end):
             if reading[0][-1] == READ_NUMBER or rest[0] not in ".,":
                 spans.append((start, rest.end()))
-        elif reading[0][-1] == READ_NUMBER and (length := _unread_after(spoken, mask, end)):
+        elif length := _unread_after(spoken, mask, end):
             spans.append((start, end + length))
         if not spoken.isascii() and _is_latin_amid_other_script(spoken, start, end):
             spans.append((start, end))
@@ -48,14 +80,20 @@ def find_leftovers(spoken: str, mask: str) -> list[tuple[int, int]]:
 
 
 def _unread_after(spoken: str, mask: str, position: int) -> int:
-    """The length of the ending or the unknown unit after the number that ends here, or 0."""
+    """The length of the ending or the unknown unit after the reading that ends here, or 0."""
+    word = _SHORT_WORD.match(mask, position)
+    if mask[position - 1] != READ_NUMBER and not (word and word[1].islower()):
+        # After a unit or a scale, a word with a capital is a name sooner than another unit.
+        return 0
     if position < len(mask) and is_word_character(mask[position]):
         return 1
     if (ending := _ENDING.match(mask, position)) and not ending[0].isupper():
         return len(ending[0])
-    word = _SHORT_WORD.match(mask, position)
-    if not word or not _ALPHABETIC.fullmatch(word[1]) or word[1] in _WORDS:
+    if not word or not _ALPHABETIC.fullmatch(word[1]):
         return 0
+    if word[1] in _WORDS:
+        # No sentence ends in a preposition, so "19 в." has an abbreviation.
+        return 2 if len(word[1]) == 1 and mask.startswith(".", position + 2) else 0
     is_foreign = word[1].isascii() and word[1].islower() and _is_other_script(spoken[position - 1])
     return len(word[0]) if is_foreign or _is_abbreviation(word) else 0
 

@@ -13,7 +13,7 @@ from ttsdata.text.draft import Draft
 from ttsdata.text.replacements import Replacements, unchained
 
 # Caches of spoken text are keyed by this. Raise it whenever a change alters any output.
-RULES_VERSION = 5
+RULES_VERSION = 6
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_PASSES = 6

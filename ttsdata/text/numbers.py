@@ -8,6 +8,7 @@ from unicode_rbnf.engine import SubRulePart, SubType
 
 from ttsdata.languages import Tag
 from ttsdata.text.characters import is_word_character
+from ttsdata.text.draft import guess
 from ttsdata.text.tables import word_table
 
 # A longer number is read digit by digit.
@@ -21,9 +22,10 @@ _CORRECTIONS = {
     "bs": "jedinica=jedna",
     "de": r"^eine\sMillionst=millionst",
     "el": "χίλιάδες=χιλιάδες",
-    "es": r"octingésim=octingentésim; ^un\smillonésim=millonésim",
+    "es": r"octingésim=octingentésim; ^un\smillonésim=millonésim; undécimo=decimoprimer",
     "fr": r"quatre-vingt-et-un=quatre-vingt-un; cent-et-un=cent un; mille-et-unième=mille unième;"
-    r"^un\smillionième=millionième; ^un\smilliardième=milliardième",
+    r"^un\smillionième=millionième; ^un\smilliardième=milliardième;"
+    r"((?:deux|trois|quatre|cinq|six|sept|huit|neuf)\scent|quatre-vingt)(\smilli\w+s)\b=\1s\2",
     "ja": "〇=ゼロ",
     "ko": "^공$=영",
     "lo": "ศูนย์=ສູນ; ร้อย=ຮ້ອຍ; พัน=ພັນ; หมื่น=ໝື່ນ; แสน=ແສນ; ล้าน=ລ້ານ; จุด=ຈຸດ; ลบ=ລົບ",
@@ -70,7 +72,8 @@ class NumberWords:
     def whole(self, digits: str, style: str | None = None) -> str:
         """Say a string of digits as one number or, where there are too many, one by one."""
         if len(digits) > self._max_digits:
-            return self.digits(digits)
+            # Where the rules end early, a speaker would still say the whole number.
+            return guess(self.digits(digits), len(digits) <= MAX_DIGITS)
         return self.spell(int(digits), style or self._style)
 
     def digits(self, text: str) -> str:

@@ -82,6 +82,11 @@ def after(match: Match) -> str:
     return match.string[match.end() : match.end() + _REACH]
 
 
+def stands_alone(match: Match) -> bool:
+    """Whether a match has no neighbour that could tell what it means."""
+    return not (before(match) + after(match)).strip(" \t\r\n.,;:!?()\"'«»")
+
+
 def word_before(match: Match, back: int = 1) -> str:
     """The word `back` places before a match, without an opening quote or bracket, or ""."""
     words = before(match).rsplit(None, back)

@@ -74,7 +74,7 @@ def _within(digits: str, last: int) -> bool:
 
 def _is_month(word: str, lead: str, following: str) -> bool:
     """In lower case, "may" and "march" are months only before a year or after a word like "on"."""
-    if word not in _VERBS_TOO:
+    if word not in _VERBS_TOO or not (lead or following):
         return word in MONTHS
     return lead.lower() in _BEFORE_DATES or bool(re.match(r",? (?:1\d|20)\d\d\b", following))
 

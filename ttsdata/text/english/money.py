@@ -42,8 +42,9 @@ _CURRENCY = any_of(_CURRENCIES)
 
 _SCALE = (
     r"((?:[ -](?i:hundred|thousand|[mb]illion|trillion|lakh|crore)\b){1,2}"
-    rf"|(?:{any_of(SCALES)})\b| (?:bn|mn|m)\b)?"
+    rf"|(?:{any_of(SCALES)})\b| (?:bn|mn|mil|m)\b)?"
 )
+_PER = word_set("a an per")
 _TOKENS = word_set("note notes bill bills coin coins banknote banknotes")
 
 
@@ -65,8 +66,11 @@ def _money(match: Match, say: EnglishNumbers, sign: str, written: str, scale: st
     singular = is_attribute(match) or word_after(match) in _TOKENS
     singular |= re.match("-(?!to-)[a-z]", after(match)) is not None
     if not scale:
-        # "€1.500" is more often fifteen hundred euros, copied with its separator.
-        is_open = currency.one == "euro" and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", written)
+        decimals = written.partition(".")[2]
+        # "€1.500" is more often fifteen hundred euros, and only a rate has a use for the last zero.
+        is_open = len(decimals) == 3 and currency.one == "euro"
+        is_open |= len(decimals) > 2 and decimals[-1] == "0" and word_after(match) not in _PER
+        is_open |= len(decimals) == 2 and not currency.hundredth
         return guess(_amount(say, written, currency, singular=singular), is_open)
     name = currency.one if singular else currency.many
     return f"{say.quantity(written)} {_scale_words(scale)} {name}"

@@ -17,7 +17,9 @@ def ordinal(match: Match, say: EnglishNumbers) -> str | None:
     is_weight = re.fullmatch(r"1\dst|\d?[2-9]st", match[0]) or re.match(r" \d+ ?lb", after(match))
     if is_weight:
         return None
-    return say.ordinal(re.sub(r"\D", "", match[1])) + (match[2] or "")
+    words = say.ordinal(re.sub(r"\D", "", match[1]))
+    # An ending that does not fit, as in "5rd", is a slip or something else: a road, a street.
+    return guess(words, words[-2:] not in match[0].lower()) + (match[2] or "")
 
 
 def is_fraction(written: str) -> bool:
@@ -57,7 +59,8 @@ def fraction(match: Match, say: EnglishNumbers) -> str | None:
         return say.counted(match[1], noun, noun + "s").rpartition(" ")[0]
     # "7/12" and "3/25" may be dates or marks.
     is_open = re.fullmatch(r"(?:[2-9]|1[0-2])/(?:[679]|[12]\d|3[01])", match[0]) and noun != "of"
-    return guess(words, is_open and not match[0].endswith("/16"))
+    is_month = re.fullmatch(r"(?:\d|1[0-2])/(?:19|20)(?!00)\d\d", match[0])
+    return guess(words, is_month or (is_open and not match[0].endswith("/16")))
 
 
 SCALES = word_table("k K=thousand; m M mn MM mil=million; b B bn Bn=billion; T tn trn=trillion")
@@ -114,7 +117,9 @@ def number(match: Match, say: EnglishNumbers) -> str:
             return guess(say.digits(written)) + comma
     # "2 500" is one number with a space in it, or two numbers.
     is_open = re.fullmatch(r"\d{1,3}", match[0]) and re.match(r" \d{3}(?![.,]?\d)", after(match))
-    return guess(say.quantity(written), is_open) + comma
+    # "1,25" and "10.000" may have the marks of continental Europe.
+    is_continental = comma or re.fullmatch(r"[1-9]\d{0,2}\.000", written)
+    return guess(say.quantity(written), is_open or is_continental) + comma
 
 
 @rule(DIGITS, r"(?<!\w)((?:\d?[02-9])?[23])d(?= (?:[A-Z][a-z]|inst\b|day of\b))")

@@ -87,7 +87,7 @@ def before_number(match: Match, say: EnglishNumbers) -> str | None:
         return "times"
     if sign in _PREFIXES:
         return None if re.search(r"[-=<>]$|<[^ ]+$|\d $", lead) else _PREFIXES[sign]
-    is_negative = re.search(r"(?:^|[\s(\[=\"'~<>:]|\b(?:GMT|UTC))$", lead)
+    is_negative = re.search(r"(?:^|[\s(\[=\"'~<>:]|\b(?i:GMT|UTC))$", lead)
     return "minus" if sign == "−" or is_negative else None
 
 

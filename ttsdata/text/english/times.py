@@ -57,7 +57,7 @@ def clock_time(match: Match, say: EnglishNumbers) -> str | None:
         # Written solid, "am" would be read as the verb.
         words.append({"am": "a m", "pm": "p m"}.get(meridiem.strip(), meridiem.strip()))
     # With seconds it may be a length of time, and "17:00" may be "five o'clock".
-    return guess(" ".join(words), (second and not meridiem) or "hundred" in words)
+    return guess(" ".join(words), second or "hundred" in words)
 
 
 def _is_appointment(match: Match) -> bool:

@@ -5,11 +5,13 @@ from importlib import import_module
 
 from ttsdata.languages import Tag
 from ttsdata.text.draft import Draft
+from ttsdata.text.leftovers import CONSONANT, READ_NUMBER
 from ttsdata.text.scanner import Scanner
-from ttsdata.text.tables import word_table
+from ttsdata.text.tables import any_of, word_table
 from ttsdata.text.world import numerals
 from ttsdata.text.world.amounts import amount_rules
 from ttsdata.text.world.calendar import EraNames, MonthNames, calendar_rules
+from ttsdata.text.world.cldr import currency_codes
 from ttsdata.text.world.locale import Locale
 from ttsdata.text.world.signs import sign_rules
 
@@ -18,6 +20,18 @@ _GRAMMARS = word_table("""
     de=German; es=Spanish; fr=French; hi=Hindi; it=Italian; ja=Japanese; ko=Korean; nl=Dutch;
     pt=Portuguese; ru=Russian; vi=Vietnamese; yue zh=Chinese""")
 _DIGIT = re.compile(r"\d")
+
+# These stay as they are written, though no speaker says them so.
+_ROMAN_LETTER = re.compile(r"[IVX](?<=[^\W\d] .)(?:e|(?<=I)er)?(?![\w'\u0300-\u036f-])")
+# A code that no rule read, because it may also be a word: "pen 20".
+_CODE = rf"\b(?i:{any_of(currency_codes() - {'ALL', 'TOP'})})\b"
+_CURRENCY_CODE = re.compile(rf"\b(?=... {READ_NUMBER}){_CODE} .|{READ_NUMBER} {_CODE}")
+# "z.B.", a word with no vowel such as "Sr.", and a few more.
+_ABBREVIATION = re.compile(
+    r"\b(?=\w{1,4}+\.|M)(?<!['\u0300-\u036f])"
+    r"(?:[a-zа-я]\. ?[A-Za-zа-я]\.|M(?:(?:me|lle)s?|\.)(?= [A-Z])"
+    rf"|(?:(?i:{CONSONANT}){CONSONANT}{{1,3}}|[SD]ra|Srta|Prof|Uds?|etc|usw|ул|проф)\.)"
+)
 
 
 class WorldReader:
@@ -40,14 +54,19 @@ class WorldReader:
         )
 
     def spell_out(self, draft: Draft) -> None:
+        draft.unread.add(_ROMAN_LETTER)
         if _DIGIT.search(draft.text):
+            draft.unread.add(_CURRENCY_CODE)
             self._months.expand(draft)
             self._eras.expand(draft)
             self._numbers.rewrite(draft, self._locale)
         else:
             self._signs.rewrite(draft, self._locale)
 
-    read = spell_out
+    def read(self, draft: Draft) -> None:
+        """Spell out, and doubt the abbreviations that remain, since no table here has them."""
+        self.spell_out(draft)
+        draft.unread.add(_ABBREVIATION)
 
 
 def _locale(tag: Tag) -> Locale:

@@ -80,6 +80,15 @@ def _amount(match: Match, say: Locale) -> str | None:
     is_open = name in _LABELS or (name == "s" and not is_detached and written[-1] == "0")
     is_open |= name in say.usage.other_words.split() and len(name) < 3
     is_open |= name[-1].isalpha() and after(match)[:1].isdigit() and not match["stop"]
+    # "08 h" is a time of day, and the "л" of "2 л.с." only starts its unit.
+    is_open |= bool(re.match(r"0\d", written)) and not is_currency(key) and name != "%"
+    is_open |= bool(match["stop"]) and after(match)[:1].islower()
+    # The country in a name such as "peso argentino" is as often left out.
+    is_open |= is_currency(key) and name.upper() == key and " " in noun.name()
+    # The "시속" of "시속 60km/h" is not said twice.
+    opening = noun.forms["other"].partition("{}")[0]
+    if opening and before(match).rstrip().endswith(opening.rstrip()):
+        words = words.replace(opening, "", 1)
     return guess(words, is_open) + _stop(match, say, (scale or "") if is_first else name)
 
 
@@ -109,11 +118,12 @@ def _count(match: Match, say: Locale, noun: Noun) -> str:
 def _money(written: str, key: str, noun: Noun, say: Locale) -> str:
     whole, cents = say.split(written)
     if cents.strip("0") and (len(cents) > 2 or key not in say.lexicon.cents):
-        return say.count(written, noun)
+        # A speaker may name hundredths that have no name here, and "2,500" may be thousands.
+        return guess(say.count(written, noun), len(cents) > 1)
     is_millions = say.usage.of and whole.endswith("000000")
     words = say.count_millions(say.number(whole), noun) if is_millions else say.count(whole, noun)
     if not cents.strip("0"):
-        return words
+        return guess(words, len(cents) == 3)
     change = say.count(cents.ljust(2, "0"), say.lexicon.cents[key])
     return join([words, say.usage.cents_link, change]) if whole.strip("0") else change
 
@@ -147,7 +157,10 @@ def _rate(match: Match, say: Locale) -> str | None:
     if "/" not in say.signs or not _RATE.search(before(match)):
         return None
     if noun := _noun(match, say)[1]:
-        return say.per(noun)
+        # The "об" of "5 об/мин" is a unit that no table has.
+        unit = re.search(rf"\d ?({LETTER}{{1,3}})$", before(match))
+        is_known = not unit or unit[1] in say.lexicon.symbols
+        return guess(say.per(noun), not is_known)
     # In "3月/四月" or "Seite 5/Kapitel 2" the stroke is no "per".
     is_priced = (
         re.search(r"[$€£¥₹₩元円원đ][\d., ]*$", before(match)) and len(match["name"] or "") > 2

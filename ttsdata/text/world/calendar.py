@@ -91,7 +91,8 @@ def _time(match: Match, say: Locale) -> str | None:
         return None
     say = say.at(match)
     if match["second"]:
-        return say.duration(hour, minute, int(match["second"]))
+        # Some speakers say the seconds even where there are none.
+        return guess(say.duration(hour, minute, int(match["second"])), match["second"] == "00")
     # Whether "pm" is said, and how, is the speaker's choice.
     return guess(say.time(hour, minute), re.match(r"(?i) ?[ap]\.? ?m\b", after(match)))
 
@@ -113,7 +114,7 @@ class EraNames:
         self._locale = locale
         self._names = word_table(locale.usage.eras)
         short = any_of(self._names).replace(r"\.", r"\. ?")
-        self._pattern = re.compile(rf"(?<=\d) ?({short})(?:\.|(?!\w))")
+        self._pattern = re.compile(rf"(?<=\d) ?({short})(?:\.|(?![\w\u0900-\u0963]))")
 
     def expand(self, draft: Draft) -> None:
         draft.sub(self._pattern, self._name)
@@ -134,7 +135,7 @@ class MonthNames:
             short.rstrip("."): name for short, name in pairs if short.rstrip(".").isalpha()
         }
         self._names = {short: name for short, name in self._names.items() if short != name}
-        self._pattern = re.compile(rf" ({any_of(self._names)})(?:\.(?!\w)|(?= (?:de )?\d{{4}}))")
+        self._pattern = re.compile(rf" ({any_of(self._names)})(?:\.(?!\w)|(?= (?:de )?\d{{4}}|$))")
 
     def expand(self, draft: Draft) -> None:
         draft.sub(self._pattern, self._name)

@@ -33,15 +33,22 @@ def number_rule(locale: Locale) -> Rule[Locale]:
         following = after(match)
         is_long &= not following[:1].isalpha() and before(match)[-1:] != "第"
         is_ordinal = following[:2] == ". " and following[2:3].islower()
-        is_padded = len(written) == 2 and written[0] == "0" and not say.usage.is_unspaced
-        is_open = is_long or is_ordinal or is_padded or _may_be_code(match, say)
+        is_padded = re.fullmatch(r"0\d+", written) and not say.usage.is_unspaced
+        is_hour = re.match(r"(?i) ?(?:pm\b|[ap]\. ?m\b)", following)
+        is_open = is_long or is_ordinal or is_padded or is_hour or _may_be_code(match, say)
         return guess(say.at(match).in_sentence(match), is_open)
 
     return number
 
 
 def _may_be_code(match: Match, say: Locale) -> bool:
-    """Whether a number may go by its digits, as in "CA1234" and "Notruf 112 wählen"."""
+    """Whether a number may go by its digits, as in "CA1234" and "Notruf 112 wählen".
+
+    A letter before it may also stand for a currency or an era: "Q7,50", "R5年".
+    """
+    has_letter = re.search(r"(?<![A-Za-z\d])[A-Za-z]$", before(match))
+    if has_letter and (not match[0].isdigit() or after(match).startswith("年")):
+        return True
     if len(match[0]) < 3 or not match[0].isdigit():
         return False
     return bool(re.search("[A-Z]$", before(match))) or _follows_phone_word(match, say)

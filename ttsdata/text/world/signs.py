@@ -28,6 +28,8 @@ def _dash(match: Match, say: Locale) -> str | None:
         return say.minus
     if following[0] == " ":
         return None
+    if re.search(r"(?i)\b(?:gmt|utc)$", lead):
+        return say.minus
     if lead[-1:].isdigit() and match[0] != "−":
         # A hyphen also joins the parts of codes, so it takes a rising pair to make a range.
         low = re.search(r"(?<![A-Za-z\d-])(?<!\d[.,])[1-9]\d{0,5}$", lead)
@@ -64,7 +66,8 @@ def sign_rules(locale: Locale) -> list[Rule[Locale]]:
         if sign not in words:
             noun = say.lexicon.noun(say.lexicon.symbols[sign])
             # Beside a number that no rule took with it, the name may be on the wrong side.
-            return noun and guess(noun.name("other"), re.match(r" ?\d", following))
+            is_open = re.match(r" ?\d", following) or re.search(r"\d(?: \w+){1,2} ?$", lead)
+            return noun and guess(noun.name("other"), is_open)
         if sign[0].isalpha():
             return (
                 words[sign] if re.match(r" ?\+?\d", following) and not lead[-1:].isalpha() else None
@@ -74,6 +77,9 @@ def sign_rules(locale: Locale) -> list[Rule[Locale]]:
         if sign == "+" and following[:1].islower() and not lead[-1:].isdigit():
             # A stress mark, as in "мол+око".
             return guess(words[sign])
+        if sign == "√":
+            # The root of "√3/4" may be of the three alone.
+            return guess(words[sign], re.match(r"\d+/", following))
         is_power = lead[-1:].isdigit() and following[:1] in tuple("-" + DIGITS)
         return words[sign] if sign != "^" or is_power else None
 

@@ -23,7 +23,7 @@ _UNITS = """
     µg mcg мкг=mass-microgram; lb lbs=mass-pound; oz=mass-ounce; st=mass-stone;
     yr=duration-year; h hr hrs ч=duration-hour; min мин=duration-minute;
     s sec с сек=duration-second; ms мс=duration-millisecond; µs мкс=duration-microsecond;
-    ns нс=duration-nanosecond; km/h kmh км/ч=speed-kilometer-per-hour;
+    ns нс=duration-nanosecond; km/h kmh kph kmph км/ч=speed-kilometer-per-hour;
     m/s м/с=speed-meter-per-second; mph=speed-mile-per-hour;
     m/s^2 м/с^2=acceleration-meter-per-square-second;
     Hz Гц=frequency-hertz; kHz кГц=frequency-kilohertz; MHz МГц=frequency-megahertz;

@@ -26,7 +26,9 @@ def _year(match: Match, say: EastAsian) -> str:
     # "1000年" may as well be a thousand years.
     is_round = match[0].endswith("00") and not re.match(r"年(?:\d|代)", after(match))
     is_span = is_round and re.match("年(?:前|[的]?[历歷]史|[来來]|多)", after(match))
-    return guess(say.whole(match[0]) if is_span else say.digits(match[0]), is_round)
+    # An era in Latin letters is said in Chinese, and before its year.
+    has_era = re.match(r"(?i)年[\d月日号 ]*(?:bc|ad|ce)", after(match))
+    return guess(say.whole(match[0]) if is_span else say.digits(match[0]), is_round or has_era)
 
 
 @rule(DIGITS, r"(?<![\d第.])1[3-9]\d{9}(?![\d个個元人次]|\.\d)")
@@ -97,7 +99,9 @@ class Chinese(EastAsian):
             return self.number(match[0])
         # "98年" is a year, said digit by digit, or a number of years.
         is_open = re.fullmatch(r"[06-9]\d", match[0]) and re.match("年(?!代)", after(match))
-        return guess(super().in_sentence(match), is_open)
+        # A year of three digits is said in either way.
+        is_early = len(match[0]) == 3 and re.search("[公西]元前?$", before(match))
+        return guess(super().in_sentence(match), is_open or is_early)
 
     def year(self, digits: str) -> str:
         return self.digits(digits)

@@ -6,7 +6,12 @@ from ttsdata.text.characters import FRACTION_SLASH
 from ttsdata.text.draft import join
 from ttsdata.text.scanner import DIGITS, Match, rule, word_before
 from ttsdata.text.tables import word_set
-from ttsdata.text.world.languages.romance import FEMININE_ORDINAL, MASCULINE_ORDINAL, Romance
+from ttsdata.text.world.languages.romance import (
+    FEMININE_ORDINAL,
+    MASCULINE_ORDINAL,
+    Romance,
+    degree_as_indicator,
+)
 from ttsdata.text.world.lexicon import FEMININE, Noun
 from ttsdata.text.world.numerals import ordinal_rule
 from ttsdata.text.world.usage import Usage
@@ -29,7 +34,7 @@ def _half_after_article(match: Match, say: Romance) -> str | None:
 
 
 class French(Romance):
-    rules = (_second, _half_after_article, ordinal_rule(_ENDINGS))
+    rules = (_second, _half_after_article, degree_as_indicator, ordinal_rule(_ENDINGS))
     usage = Usage(
         names="USD=dollar/dollars; EUR=euro/euros; GBP=livre/livres; JPY=yen/yens;CHF=franc/francs",
         symbols="ko Ko=kB; Mo=MB; Go=GB; To=TB; mn=min",

@@ -29,7 +29,8 @@ _FEMININE = re.compile(
     r".*(?:e|ung|heit|keit|schaft|ion|tät|zeit|zahl|frau|person|nacht|stadt|hand|tür|mark|lira)"
 )
 _NOT_FEMININE = re.compile(
-    r".*(?:käse|auge|ende|name|junge|kunde|gebäude|promille|stadion|byte|joule|ampere)"
+    r".*(?:käse|auge|(?<![pw])(?<!leg)ende|name|junge|"
+    r"(?<!se)(?<!ur)kunde|gebäude|promille|stadion|byte|joule|ampere)"
 )
 _MASCULINE_ENDS = ("tag", "sieg", "platz", "titel", "film", "versuch", "stock", "teil", "weltkrieg")
 _NEUTER_ENDS = (
@@ -82,19 +83,19 @@ def _day_and_month(match: Match, say: "German") -> str:
 
 @rule(
     DIGITS,
-    r"(?<![\d.,])(\d{1,4})\.(?P<dash> ?[-–] ?(?=\d\d?\.))?(?(dash)|(?= \w|,|$))(?! \d\d?\. \d{4})",
+    r"(?<![\d.,])(\d{1,9})\.(?P<dash> ?[-–] ?(?=\d\d?\.))?(?(dash)|(?= \w|,|$))(?! \d\d?\. \d{4})",
 )
 def _ordinal(match: Match, say: "German") -> str | None:
     # The first day of "vom 3. bis 5. Mai" has its month later.
     month = re.match(r"(?:(?: bis(?: zum)? | und |)\d\d?\.)? ?(\w+)", after(match))
-    if match["dash"] or (month and month[1] in say.cldr.months):
+    if match["dash"] or (month and month[1].title() in say.cldr.months):
         return _day(match, say, match[1]) + " bis" * bool(match["dash"])
     noun, is_first = word_after(match), not before(match).strip()
     if not after(match):
         return guess(say.whole(match[1])) + "." if is_first else None
     if (style := _ending(match)) and noun not in _OPENERS:
         return say.whole(match[1], style)
-    if len(match[1]) == 4 or noun in _OPENERS:
+    if len(match[1]) >= 4 or noun in _OPENERS:
         return None
     # With no article, only the noun tells an ordinal from the end of a sentence.
     endings = {"ordinal-r": _MASCULINE_ENDS, "ordinal-s": _NEUTER_ENDS}
@@ -145,7 +146,8 @@ class German(Locale):
         cents="EUR USD=Cent; GBP=Penny/Pence; CHF=Rappen",
         cents_link="und",
         scales="Mio Million Millionen million millionen=Million/Millionen; Tsd Tausend=Tausend;"
-        "Mrd Milliarde Milliarden=Milliarde/Milliarden; Billion Billionen=Billion/Billionen",
+        "Mrd Milliarde Milliarden milliarde milliarden=Milliarde/Milliarden;"
+        "Billion Billionen billion billionen=Billion/Billionen",
         signs="&=und; +=plus; -=bis; ^=hoch; §=Paragraf; × x=mal; :=zu; /=pro; Nr.=Nummer;"
         "ca.=circa; ±=plus minus; ÷=geteilt durch",
         equals="gleich",
@@ -220,7 +222,8 @@ class German(Locale):
             return f"{self.whole(str(numerator))} durch {self.whole(str(denominator))}"
         part = re.sub("^ein(?=hundert|tausend)", "", self.whole(str(denominator), "ordinal")) + "l"
         count = self.whole(str(numerator), "cardinal-masculine")
-        return join([self.whole(str(whole)) * bool(whole), count, part[0].upper() + part[1:]])
+        wholes = self.cardinal(str(whole), MASCULINE) if whole else ""
+        return join([wholes, count, part[0].upper() + part[1:]])
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
         days = _day(match, self, str(day)) if day else ""

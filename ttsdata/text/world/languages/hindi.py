@@ -3,7 +3,7 @@
 import re
 
 from ttsdata.text.draft import guess, join
-from ttsdata.text.scanner import DIGITS, Match, after, rule, word_before
+from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
 from ttsdata.text.tables import word_table
 from ttsdata.text.world.lexicon import MASCULINE, NO_GENDER, Gender, Noun
 from ttsdata.text.world.locale import Fraction, Locale
@@ -58,7 +58,7 @@ class Hindi(Locale):
         before_dates="दिनांक तारीख तारीख़",
         after_times="बजे",
         before_phones="फ़ोन फोन मोबाइल दूरभाष हेल्पलाइन पिन पिनकोड; नंबर नं कोड है",
-        eras="ई.पू=ईसा पूर्व",
+        eras="ई.पू=ईसा पूर्व; ई=ईसवी",
         before_years="सन् सन साल वर्ष संवत संवत्",
     )
 
@@ -71,7 +71,7 @@ class Hindi(Locale):
         lead = word_before(match).rstrip(",")
         if lead in self.usage.before_years.split() or lead in self.cldr.months:
             return self.year(match[0])
-        if _AFTER_YEARS.match(after(match)):
+        if _AFTER_YEARS.match(after(match)) or re.search(r"\b1\d{3}[-–]$", before(match)):
             return self.year(match[0])
         # Amounts, too, are often said in hundreds.
         return guess(self.whole(match[0]))

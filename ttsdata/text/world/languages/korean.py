@@ -3,7 +3,7 @@
 import re
 
 from ttsdata.text.draft import guess
-from ttsdata.text.scanner import Match, after, before
+from ttsdata.text.scanner import Match, after, before, rule
 from ttsdata.text.tables import any_of
 from ttsdata.text.world.languages.east_asian import EastAsian, weekday_rule
 from ttsdata.text.world.lexicon import NO_GENDER, Gender, Noun
@@ -26,9 +26,23 @@ _EMERGENCIES = ("112", "114", "119")
 _HONOURED = re.compile("(?:님|어르신|고객|승객|어른|성인)[은이]? ?$")
 _MONTHS = {"6": "유", "10": "시"}
 
+# Each particle as it is after a consonant, and after a vowel.
+_PARTICLE_PAIRS = ("이가", "은는", "을를", "과와")
+
+
+@rule("".join(_PARTICLE_PAIRS), r"(?<=\d)\w(?!\w)")
+def _particle_after_fraction(match: Match, say: EastAsian) -> str | None:
+    """A fraction is said with its numerator last, so the particle of "2/3이" becomes "가"."""
+    # With a denominator of 11 to 31 it may have been read as a date.
+    fraction = re.search(r"(?<![\d/])([1-9]\d*)/([2-9]|10|3[2-9]|[4-9]\d|\d{3})$", before(match))
+    if not fraction or int(fraction[1]) >= int(fraction[2]):
+        return None
+    pair = next(pair for pair in _PARTICLE_PAIRS if match[0] in pair)
+    return pair[1] if fraction[1][-1] in "2459" else pair[0]
+
 
 class Korean(EastAsian):
-    rules = (weekday_rule("월화수목금토일", "요일", "부터"),)
+    rules = (weekday_rule("월화수목금토일", "요일", "부터"), _particle_after_fraction)
     usage = Usage(
         names="%=퍼센트; KRW=원; USD=달러; JPY=엔; GBP=파운드; CNY=위안; °C={}도; t=톤",
         scales="만={}만; 억={}억; 조={}조; 천={}천; 백만={}백만; 천만={}천만",

@@ -11,6 +11,7 @@ from ttsdata.text.world.languages.romance import (
     Romance,
     date_without_links,
     degree_as_indicator,
+    late_hour,
     thousands,
 )
 from ttsdata.text.world.lexicon import FEMININE
@@ -21,6 +22,7 @@ from ttsdata.text.world.usage import Usage
 class Portuguese(Romance):
     rules = (
         thousands,
+        late_hour,
         date_without_links,
         degree_as_indicator,
         ordinal_rule(INDICATORS | {"o": MASCULINE_ORDINAL, "a": FEMININE_ORDINAL}),

@@ -4,7 +4,7 @@ import re
 from typing import ClassVar
 
 from ttsdata.text.draft import guess, join
-from ttsdata.text.scanner import DIGITS, Match, rule, word_after, word_before
+from ttsdata.text.scanner import DIGITS, Match, after, rule, stands_alone, word_after, word_before
 from ttsdata.text.tables import word_set
 from ttsdata.text.world.calendar import DAY
 from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender
@@ -21,7 +21,7 @@ INDICATORS = {
 _LABELS = word_set("""
     año ano artículo artigo articolo capítulo capitolo chapitre día dia nivel número numero numéro
     página pagina page parte paso fase""")
-_ARTICLES = word_set("il al del dal nel el o no do ao")
+_ARTICLES = word_set("il al del dal nel el o no do ao le au du")
 
 
 class Romance(Locale):
@@ -54,7 +54,8 @@ class Romance(Locale):
 
     def in_sentence(self, match: Match) -> str:
         written, noun = match[0], word_after(match)
-        if written == "1" and noun in self.cldr.months and self.says_first_of_month:
+        month = re.match(r"(?: de)? (\w+)", after(match))
+        if written == "1" and month and month[1] in self.cldr.months and self.says_first_of_month:
             return self.whole(written, MASCULINE_ORDINAL)
         if word_before(match).lower() in ("la", "las", "às", "das") and not self.is_counting(match):
             return self.number(written, FEMININE if self.language != "it" else NO_GENDER)
@@ -120,6 +121,16 @@ def date_without_links(match: Match, say: Romance) -> str | None:
 def degree_as_indicator(match: Match, say: Romance) -> str | None:
     """Keyboards have "°" and not "º", so "il 1° maggio" and "3° lugar" have ordinals."""
     has_article = word_before(match).lower() in _ARTICLES
-    if not has_article and not say.is_counting(match):
-        return None
-    return guess(say.whole(match[1], MASCULINE_ORDINAL), not has_article)
+    if has_article or (say.is_counting(match) and say.language != "fr"):
+        return guess(say.whole(match[1], MASCULINE_ORDINAL), not has_article)
+    degrees = say.lexicon.noun("°")
+    return guess(say.count(match[1], degrees)) if degrees and stands_alone(match) else None
+
+
+@rule(
+    DIGITS,
+    r"(?<![\d:.,])(1[3-9]|2[0-3])(?:[:h]([0-5]\d)|h)(?= d(?:a|e la) (?:tarde|noite|noche)\b)",
+)
+def late_hour(match: Match, say: Romance) -> str:
+    """A speaker may turn "20h da noite" into eight in the evening."""
+    return guess(say.time(int(match[1]), int(match[2] or 0)))

@@ -4,7 +4,7 @@ import re
 
 from ttsdata.languages import Tag
 from ttsdata.text.draft import guess, join
-from ttsdata.text.scanner import Match, after, word_after, word_before
+from ttsdata.text.scanner import Match, after, stands_alone, word_after, word_before
 from ttsdata.text.tables import word_set, word_table
 from ttsdata.text.world.languages import russian_grammar as grammar
 from ttsdata.text.world.languages import russian_ordinals as ordinals
@@ -32,8 +32,23 @@ _SERIES = word_set("век год день класс курс месяц ном
 _COLLECTIVES = word_set("детей людей суток ребят саней ножниц брюк часов")
 _POWERS = {12: "триллионный", 9: "миллиардный", 6: "миллионный", 3: "тысячный"}
 _PER = word_table("час=в час; минута=в минуту; секунда=в секунду; год=в год; тонна=на тонну")
+_OBLIQUE_ENDINGS = ("ой", "ей", "ом", "ем", "ью", "го", "му", "ым", "ы", "и")
 _MOST_DECIMALS = 6
 _DIRECT = (NOMINATIVE, ACCUSATIVE)
+# The number after one of these is said as a cardinal or as an ordinal: "глава пять", "глава пятая".
+_NUMBERED = re.compile(
+    "(?:глав|част|стать|страниц|книг|сери|сцен|лекци|том|раздел|пункт|урок|акт|явлени|действи)"
+    "[аеиуыьюя]?"
+)
+
+
+def _may_be_ordinal(match: Match) -> bool:
+    """Whether a number that counts no noun may be a heading, a day or an early year."""
+    if not re.fullmatch(r"\d{1,3}|1\d{3}(?<!00)", match[0]):
+        return False
+    lead = word_before(match).lower()
+    is_year = len(match[0]) > 2 and not match[0].endswith("0") and lead in ("в", "с", "к")
+    return stands_alone(match) or is_year or bool(_NUMBERED.fullmatch(lead))
 
 
 class Russian(Locale):
@@ -117,7 +132,7 @@ class Russian(Locale):
         if not found or found[1] in _FUNCTION_WORDS or self.split(written)[1]:
             # The noun that "от 1 до 2 недель" agrees with comes later.
             is_range = ends_in_one(digits) and re.match(r" до \d+ [а-я]", after(match))
-            return guess(self.number(written), is_range)
+            return guess(self.number(written), is_range or _may_be_ordinal(match))
         noun, case = found[1], self.case.name
         if noun in ("утра", "вечера", "ночи") and word_before(match).lower() == "в":
             return "час" if written == "1" else self.number(written)
@@ -155,6 +170,8 @@ class Russian(Locale):
         elif case == GENITIVE and noun.endswith(("ом", "ем", "ью")):
             case = INSTRUMENTAL
         gender, is_open = grammar.gender_after_one(noun, case)
+        # With no preposition, "1 дом" is in the nominative and "1 домом" is not.
+        is_open |= case == NOMINATIVE and len(noun) > 4 and noun.endswith(_OBLIQUE_ENDINGS)
         # "1 место" is as likely the first place.
         is_open |= noun.startswith(("мест", "класс", "этаж", "век", "глав", "курс", "том", "част"))
         # A noun with no singular takes "одни".
@@ -211,7 +228,8 @@ class Russian(Locale):
         return grammar.decline_name(forms["other"], gender, case)
 
     def per(self, noun: Noun) -> str:
-        return _PER.get(noun.name()) or super().per(noun)
+        # A price is "за килограмм", a dose "на килограмм" and a content "в килограмме".
+        return _PER.get(noun.name()) or guess(super().per(noun))
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
         has_word = re.match(" года", after(match))
@@ -221,10 +239,17 @@ class Russian(Locale):
             else ""
         )
         days = self.ordinal(str(day), "neuter", ordinals.case_of_day(match)) if day else ""
-        return guess(join([days, self.cldr.months[month - 1], years]), not day)
+        return guess(
+            join([days, self.cldr.months[month - 1], years]), not day or stands_alone(match)
+        )
 
     def time(self, hour: int, minute: int) -> str:
-        return re.sub("^один час", "час", self.duration(hour, minute))
+        words = re.sub("^один час", "час", self.duration(hour, minute))
+        # With no preposition, "02:15" has no sure case, and may be minutes and seconds.
+        return guess(words, minute and self.case.name == NOMINATIVE)
+
+    def ends_sentence(self, match: Match) -> bool:
+        return super().ends_sentence(match) and word_after(match) not in ("США", "РФ")
 
     def phone(self, groups: list[str]) -> str:
         say = self.in_case(Case())

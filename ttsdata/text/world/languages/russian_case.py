@@ -20,9 +20,20 @@ NOUN = re.compile(r"(?:(?:[-–]| или | и )\d+)? (?:[а-яё]+[ыи]х )?([�
 _LEAD = re.compile(r"(?:^|[\s(«\"])([а-яё-]+) (?:[-+−$€]|\d+[-–])?$")
 # The preposition and the noun of the first number in "около 5 книг или 6".
 _EARLIER = re.compile(r"([а-яё-]+) \d[\d,]*( [а-яё]+)? (?:и|или) $")
+_DIRECTION = re.compile(r" (?:от |к (?:северу|югу|западу|востоку)|(?:север|юж|запад|восточ)нее)")
 _ABSENT = re.compile(r"\bне (?:было|будет|име[а-я]+) $")
 # "В районе пяти часов", but "в нашем районе пять школ".
-_OFTEN_BEFORE_GENITIVE = word_set("районе составе ранее раньше позднее позже")
+_OFTEN_BEFORE_GENITIVE = word_set("районе составе ранее раньше позднее позже имени")
+_VERB_WITH_GENITIVE = re.compile(
+    "(?:лиш[аиеё]|бо[ия][тлш]|избе[гж]|косн|каса[елю]|доби[лтв]|дожд[аеё]|удосто|достиг)[а-я]{2,}"
+)
+# A word that looks like a noun, and that no preposition governs: the "отряд" of "отряд ста бойцов".
+_FREE_NOUN = re.compile(
+    r"(?:([а-яё-]+) )?\b([а-яё]{3,}[бвгджзклнпрстфцчшщаяыиь])(?<!с[яь]|ли|ла|[её]л) $"
+)
+_NOT_NOUNS = word_set("""
+    была были будет будут есть лишь почти здесь теперь опять снова сегодня вчера завтра тогда
+    когда если хотя ведь чтобы пока сейчас назад меня тебя себя плюс минус номер""")
 # Endings of verbs that can have an object, and of nouns that are made from verbs.
 _VERB = re.compile(r"(?!был.?$|будет$).*(?:[аеиыя]л[аио]?|[аеиыуя]ть|[еёиаяую]т|[еёи]те|шь|[ую])")
 _VERBAL_NOUN = re.compile(r".{3,}(?:[нт]и(?:[еяию]|ем)|ци(?:[яию]|ей)|ств(?:[оаеу]|ом))")
@@ -42,7 +53,7 @@ def case_at(match: Match) -> Case:
     noun = NOUN.match(following) if is_bare else None
     if noun and (case := case_of_plural(noun[1])):
         return Case(case)
-    if lead == "в" and not is_bare and not is_time and following.startswith(" от "):
+    if lead == "в" and not is_bare and not is_time and _DIRECTION.match(following):
         return Case(LOCATIVE)
     if _is_end_of_series(lead, preceding, following):
         return Case(GENITIVE if lead == "с" else ACCUSATIVE, is_guess=is_bare)
@@ -61,7 +72,17 @@ def case_at(match: Match) -> Case:
         return Case(case, bool(earlier[2]) and case != ACCUSATIVE)
     if _ABSENT.search(preceding):
         return Case(GENITIVE)
+    if _VERB_WITH_GENITIVE.fullmatch(lead):
+        return Case(GENITIVE, is_guess=True)
     if lead in _OFTEN_BEFORE_GENITIVE or (noun and _VERBAL_NOUN.fullmatch(lead)):
         # "Участие пяти стран", but "расстояние пять метров".
         return Case(GENITIVE, is_guess=True)
-    return Case(NOMINATIVE, may_be_object=bool(_VERB.fullmatch(lead)))
+    if _VERB.fullmatch(lead):
+        return Case(NOMINATIVE, may_be_object=True)
+    is_counted = noun is not None and noun[1] not in PREPOSITIONS and len(noun[1]) > 2
+    return Case(NOMINATIVE, is_guess=is_counted and _follows_free_noun(preceding))
+
+
+def _follows_free_noun(preceding: str) -> bool:
+    found = _FREE_NOUN.search(preceding)
+    return found is not None and found[1] not in PREPOSITIONS and found[2] not in _NOT_NOUNS

@@ -31,14 +31,15 @@ _YEARS_WORDS = {GENITIVE: "годов", DATIVE: "годам", INSTRUMENTAL: "г�
 _BEFORE_NAMED_DAYS = word_set("сегодня завтра вчера было будет на за по про")
 
 
-@rule(DIGITS, r"(?<![\d.,])(\d{1,9})-?(ти|ух|[её]х|[её]м|и|ми|х)(?![а-яё])(-(?=[а-я]))?")
+@rule(DIGITS, r"(?<![\d.,])(\d{1,9})-?(ти|ух|[её]х|[её]м|и|ми|мя|х)(?![а-яё])(-(?=[а-я]))?")
 def _cardinal_with_ending(match: Match, say: "Russian") -> str | None:
     """ "5-ти" and "2-х" are cardinals in the genitive, but "90-х" and "90-ми" are decades."""
     digits, ending, hyphen = match.groups()
-    fits = {"ми": "78", "х": "234", "ем": "4", "ём": "34"}.get(ending, DIGITS)
+    fits = {"ми": "78", "мя": "234", "х": "234", "ем": "4", "ём": "34"}.get(ending, DIGITS)
     if digits[-1] not in fits:
         return None
-    words = say.whole(digits, "cardinal-masculine-" + (DATIVE if ending[-1] == "м" else GENITIVE))
+    case = {"ем": DATIVE, "ём": DATIVE, "мя": INSTRUMENTAL}.get(ending, GENITIVE)
+    words = say.whole(digits, f"cardinal-masculine-{case}")
     return words if not hyphen else words + "-"
 
 
@@ -66,8 +67,10 @@ def _ordinal_with_ending(match: Match, say: "Russian") -> str | None:
         gender, case = "feminine", GENITIVE
     elif ending == "й":
         is_open = bool(governed) and not noun
-    elif ending == "е" and is_decade:
-        gender = "plural"
+    elif ending == "е":
+        gender = "plural" if is_decade or noun.endswith(("ы", "и", "ые")) else gender
+        # With no noun, "5-е" is a day or a plural.
+        is_open = not noun and not governed and (not is_decade or int(digits) <= 30)
     elif ending == "м" and (governed in (DATIVE, INSTRUMENTAL) or lead in ("с", "со", "за", "под")):
         # The instrumental singular and the dative plural are the same word.
         case = INSTRUMENTAL

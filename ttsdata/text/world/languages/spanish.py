@@ -3,7 +3,7 @@
 import re
 
 from ttsdata.languages import Tag
-from ttsdata.text.draft import join
+from ttsdata.text.draft import guess, join
 from ttsdata.text.scanner import DIGITS, Match, rule, word_after
 from ttsdata.text.tables import word_set
 from ttsdata.text.world.languages.romance import (
@@ -13,9 +13,10 @@ from ttsdata.text.world.languages.romance import (
     Romance,
     date_without_links,
     degree_as_indicator,
+    late_hour,
     thousands,
 )
-from ttsdata.text.world.lexicon import FEMININE
+from ttsdata.text.world.lexicon import FEMININE, NO_GENDER, Gender
 from ttsdata.text.world.numerals import ordinal_rule
 from ttsdata.text.world.usage import Usage
 
@@ -37,6 +38,7 @@ def _ordinal_before_noun(match: Match, say: "Spanish") -> str | None:
 class Spanish(Romance):
     rules = (
         thousands,
+        late_hour,
         date_without_links,
         _ordinal_before_noun,
         degree_as_indicator,
@@ -93,6 +95,13 @@ class Spanish(Romance):
             self.point = "punto"
         if tag.region in _PESO_REGIONS:
             self.lexicon.symbols["$"] = "PSO"
+
+    def number(self, written: str, gender: Gender = NO_GENDER) -> str:
+        words = super().number(written, gender)
+        # Before a noun, the last "uno" of "2,1 millones" may be shortened or agree.
+        return guess(
+            words, gender != NO_GENDER and self.split(written)[1] and words.endswith("uno")
+        )
 
     def part(self, denominator: int, *, is_plural: bool) -> str | None:
         digits = str(denominator)

@@ -3,7 +3,7 @@
 import re
 
 from ttsdata.text.draft import guess, join
-from ttsdata.text.scanner import DIGITS, Match, rule, word_after, word_before
+from ttsdata.text.scanner import DIGITS, Match, before, rule, word_after, word_before
 from ttsdata.text.tables import word_set, word_table
 from ttsdata.text.world.lexicon import MASCULINE, NO_GENDER, Gender
 from ttsdata.text.world.locale import Fraction, Locale
@@ -68,6 +68,8 @@ class Vietnamese(Locale):
             lead in self.usage.before_dates.split() or word_after(match)
         ):
             written = written[1]
+        if re.fullmatch(r"(?:1\d|20)\d\d", written) and re.search(r"háng \d\d? $", before(match)):
+            return f"năm {self.number(written)}"
         if written == "4" and (lead in _RANKS or lead == "tháng"):
             return "tư"
         return "nhất" if written == "1" and lead in _RANKS else self.number(written)
