@@ -165,7 +165,7 @@ def test_json_that_is_one_object_is_called_so(tmp_path):
 
 def test_ljspeech_and_arctic_have_no_markup(tmp_path, reference):
     lines = (reference / "ljspeech-text/metadata.csv").read_text("utf-8").splitlines()
-    prompts = re.findall(r'"(.*)"', (reference / "arctic/cmuarctic.data").read_text())
+    prompts = re.findall(r'"(.*?) *"', (reference / "arctic/cmuarctic.data").read_text())
     assert (len(lines), len(prompts)) == (6148, 1132)
     for texts in (*([line.split("|")[n].strip() for line in lines] for n in (1, 2)), prompts):
         assert said(read(tmp_path, texts)) == [(None, text) for text in texts]

@@ -19,7 +19,7 @@ MAY_HAVE_MARKUP = (
 _CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
 _MOMENT = rf"(?:{_CLOCK}|\d+\.\d+s?)"
 _TIMES = re.compile(
-    rf"^WEBVTT\b|(?:^\d+\s+)?{_CLOCK} *--> *{_CLOCK}|[\[(] *{_MOMENT} *-+> *{_MOMENT} *[\])]:?"
+    rf"^WEBVTT\b|(?:^\d+\s{1,3})?{_CLOCK} *--> *{_CLOCK}|[\[(] *{_MOMENT} *-+> *{_MOMENT} *[\])]:?"
     rf"|\[{_CLOCK} *[-–] *{_CLOCK}\]:?|^\[{_MOMENT} *[-–,] *{_MOMENT}\]:?|<{_CLOCK}>|<\|[\d.]+\|>"
     rf"|#{_CLOCK}-\d#|\(\d\d:\d\d:\d\d\)(?!:| *$)|^\((?=0){_CLOCK}\):?|^\[{_CLOCK}\]:?"
     r"|^(?:00:\d\d(?::\d\d)?|0\d:\d\d:\d\d)(?:[.,]\d+)? +(?![AP]\.?M\b)(?=[A-Z].*[.!?])"
@@ -31,7 +31,7 @@ _LEADING_TIME = re.compile(
 )
 _KANJI = "\u3400-\u9fff々"
 _READINGS = re.compile(
-    r"<rt>.*?(?:</rt>|(?=</ruby>))|<rp>.*?</rp>|</?ruby>|</?rb>"
+    r"<rt>.{0,80}?(?:</rt>|(?=</ruby>))|<rp>.?</rp>|</?ruby>|</?rb>"
     rf"|(?<=[{_KANJI}])(?:《[ぁ-ヿ]+》|[(（\[][ぁ-ゖー]+[)）\]])|｜(?=[^｜《]{{1,20}}《)"
     r"|(?<=[。？！ぁ-ゖ]),[ァ-ヿ][ァ-ヿ、。？！?! ]*$"  # the ITA corpus's `text,reading`
 )
