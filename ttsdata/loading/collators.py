@@ -212,6 +212,7 @@ class ASRCollator(Collator):
     def __call__(self, examples: Sequence[Any]) -> ASRBatch:
         clips = as_columns(examples, needs=["waveform"], mel=self.mel, keys=self.columns)
         ids, text_mask, tokens, attributes = self._text(clips)
+        ids, text_mask = self.frontend.tokenizer.ended(ids, text_mask)
         waveforms, whole = clips.fields["waveform"], _frames_of(clips, clips.mel or self.mel)
         lengths = list(map(len, waveforms))
         _check_lengths(
