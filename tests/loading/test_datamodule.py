@@ -232,3 +232,15 @@ def test_features_on_the_device_are_the_stored_ones(reference, device, precision
         assert found.dtype == (torch.bfloat16 if precision == "bf16-true" else torch.float32)
         step = 2**-7 if precision == "bf16-true" else 0
         torch.testing.assert_close(found.float(), stored, atol=1e-3, rtol=step)
+
+
+def test_recognition_delivers_waveforms_and_vectors_only_when_asked(corpus_folder):
+    vectors = {f"s{n}": np.full(512, n) for n in range(3)}
+    data = ASRDataModule(corpus_folder, waveforms=True, speaker_embeddings=vectors)
+    batch = next(iter(data.train_dataloader()))
+    samples, _ = soundfile.read(corpus_folder / f"{batch.utterance_ids[0]}.wav", dtype="float32")
+    np.testing.assert_array_equal(
+        batch.extras["waveform"][0][batch.extras["waveform_mask"][0]], samples
+    )
+    assert batch.extras["speaker_embeddings"][:, 0].tolist() == [int(s[1]) for s in batch.speakers]
+    assert not next(iter(ASRDataModule(corpus_folder).train_dataloader())).extras

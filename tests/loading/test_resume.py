@@ -8,7 +8,15 @@ from torch.utils.data import DataLoader
 
 from tests.clips import write_corpus
 from tests.models import quiet_trainer
-from ttsdata import BucketSampler, TTSCollator, TTSDataModule, TTSDataset, TTSDataWarning, prepare
+from ttsdata import (
+    BucketSampler,
+    Crop,
+    TTSCollator,
+    TTSDataModule,
+    TTSDataset,
+    TTSDataWarning,
+    prepare,
+)
 
 BATCHES = 6
 
@@ -181,7 +189,7 @@ def test_skipped_batches_are_not_read(store, tmp_path):
         ({"seed": 1}, "seed"),
         ({"batch_size": 2}, "budget"),
         ({"batch_size": 9}, "budget"),
-        ({"val_size": 5}, "corpus"),
+        ({"transforms": [Crop(8)]}, r"the transforms \(\[\] to .*Crop"),
     ],
 )
 def test_a_changed_plan_is_named_and_followed_from_the_next_epoch(store, tmp_path, change, name):

@@ -17,7 +17,7 @@ _DECODING_VERSION = 2
 
 
 class Length(Extractor):
-    """No values: a shard records every clip's length anyway, and that it could be decoded."""
+    """A shard records every clip's length anyway. `Extraction` adds a hash of its samples."""
 
     _stem = "length"
 

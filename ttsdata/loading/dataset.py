@@ -25,12 +25,14 @@ from ttsdata.loading.example import Example, ExampleColumns, ExampleList
 from ttsdata.loading.fetching import fetch_now, is_remote
 from ttsdata.loading.opening import open_clips
 from ttsdata.loading.options import SourceOptions
+from ttsdata.loading.pace import TOO_MUCH_TEXT, TOO_MUCH_TEXT_MESSAGE, has_too_much_text
 from ttsdata.loading.planning import BatchIndices, Ints
 from ttsdata.loading.positions import AllBut
 from ttsdata.loading.sampler import BucketSampler, rank_and_size
 from ttsdata.loading.transforming import Augmentation, Draw, EpochCounter, Transform, Transforms
 from ttsdata.options import check_type
 from ttsdata.store.options import ContentOptions, PrepareOptions
+from ttsdata.store.skipped import enforce_share, report
 from ttsdata.store.store import Store
 from ttsdata.store.vectors import SpeakerVectors
 
@@ -120,6 +122,8 @@ class TTSDataset(Dataset[Example]):
             given = [s for s in clips.stores if not s._files.is_in_cache] or clips.stores[:1]
             waveforms = not steps.augment and all(store.holds("waveform") for store in given)
         self._start(clips, features=features, waveforms=waveforms, seed=int(seed))
+        if not clips.is_large:
+            self._leave_out_unsayable(max_skipped)
         self._set_up(steps)
         if clips.mixed is not None:
             source._dataset = self  # for `mix.sampler()`
@@ -137,9 +141,23 @@ class TTSDataset(Dataset[Example]):
         self._steps, self._is_plain = Transforms(), True
         self._epochs: EpochCounter | None = None
         self._checked_key: str | None = None
+        self._unsayable: list[Problem] = []
         self.mel = clips.mel
         self.layouts: dict[str, ExtraLayout] = {k: v for k, v in clips.extras.items() if v}
         self.number_speakers(sort_speakers(clips.speakers))
+
+    def _leave_out_unsayable(self, max_skipped: float) -> None:
+        """Judge the written text, since only the collator knows the spoken one."""
+        seconds = self.column("samples").to_numpy() / self.mel.sample_rate
+        rows = np.flatnonzero(has_too_much_text(self.column("text"), seconds))
+        ids, places = (self.column(name).take(rows).to_pylist() for name in ("id", "where"))
+        self._unsayable = [
+            Problem(id, TOO_MUCH_TEXT, where, TOO_MUCH_TEXT_MESSAGE.format(seconds=length))
+            for id, where, length in zip(ids, places, seconds[rows], strict=True)
+        ]
+        self._positions = AllBut(len(self), rows)
+        enforce_share(self._unsayable, kept=len(self), max_skipped=max_skipped)
+        report(self._unsayable, [], kept=len(self))
 
     def _set_up(self, steps: Transforms) -> None:
         steps = steps.claimed()
@@ -152,7 +170,7 @@ class TTSDataset(Dataset[Example]):
     @property
     def problems(self) -> list[Problem]:
         """The rows that were skipped."""
-        return self._clips.problems
+        return self._clips.problems + self._unsayable
 
     @property
     def augment(self) -> list[Augmentation]:

@@ -21,13 +21,15 @@ from ttsdata.loading.strings import Strings
 from ttsdata.store.arrays import Ints
 from ttsdata.store.cache import cached_store
 from ttsdata.store.files import DamageError
-from ttsdata.store.job import SPEAKER, make_job
+from ttsdata.store.job import LENGTH, SPEAKER, make_job
 from ttsdata.store.part import KEPT
 from ttsdata.store.skipped import report
 from ttsdata.store.speakers import speaker_vectors
 from ttsdata.store.store import Store, split_positions
 from ttsdata.store.vectors import SpeakerVectors
 
+# Columns that read as zeros where a store lacks them.
+_CHECKSUMS = [f"{name}.checksum" for name in (LENGTH, "features", "waveform", "data")]
 _NUMBERS = {"int64": "int64", "double": "float32", "bool": "bool"}
 
 
@@ -56,6 +58,10 @@ class StoredClips(Clips):
 
     def column(self, name: str) -> pa.ChunkedArray:
         index = self.store.index
+        if name in _CHECKSUMS:
+            if name in index.column_names:
+                return index[name].fill_null(0)
+            return pa.chunked_array([np.zeros(len(index), np.uint64)])
         for found in (name, KEPT + name):
             if found in index.column_names:
                 return index[found]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import xxhash
 from numpy.typing import NDArray
 
 from ttsdata.audio.clip import training_samples
@@ -75,8 +76,8 @@ class Extraction:
 
     def run(self, product: Product, clips: Sequence[DecodedClip]) -> list[Array | AudioError]:
         """Each clip's array, as it is stored, or the reason why it has none."""
-        if product.name == LENGTH:  # it has no values to compute or to check
-            return [np.empty(0, np.float32)] * len(clips)
+        if product.name == LENGTH:
+            return [_sound_hash(clip.recording) for clip in clips]
         extractor = self._load(product)
         try:
             inputs = [clip.input_for(product) for clip in clips]
@@ -114,6 +115,15 @@ class Extraction:
                 raise UsageError(message) from error
             self._loaded[product.name] = extractor
         return self._loaded[product.name]
+
+
+def _sound_hash(recording: Recording) -> Array:
+    """The same for every lossless copy, and so is its checksum in the index.
+
+    It is floats, since older shards of lengths hold empty arrays of those.
+    """
+    hashed = xxhash.xxh3_64_digest(np.ascontiguousarray(recording.samples).data, recording.rate)
+    return np.frombuffer(hashed, "<u2").astype(np.float32)
 
 
 def _subject(product: Product) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import xxhash
 
 from ttsdata.corpus import PROBLEM_SCHEMA, Problem
 from ttsdata.errors import SECRETS, DataError
@@ -38,6 +39,10 @@ def make_index(clips: pa.Table, kept: Sequence[str], job: Job, work: Computation
     columns = {name: clips[name] for name in [*LABELS, "stamp"]}
     columns["audio"] = pc.make_struct(*fields, field_names=clips["audio"].type.names)
     columns |= {KEPT + name: clips[KEPT + name] for name in kept}
+    if _has_slices_in_memory(clips["audio"]):  # no path tells which are of one recording
+        cells = pc.struct_field(clips["audio"], "data")
+        hashes = [xxhash.xxh3_64_intdigest(c.as_buffer()) if c.is_valid else 0 for c in cells]
+        columns["data.checksum"] = pa.array(hashes, pa.uint64())
     if work.texts is not None:
         columns |= {name: work.texts[name] for name in ("spoken", "ids_hash")}
     index = pa.table(columns).filter(work.is_kept).append_column("fingerprint", work.fingerprints)
@@ -53,6 +58,12 @@ def make_index(clips: pa.Table, kept: Sequence[str], job: Job, work: Computation
         types[name] = _one_type(name, index["id"], places, shards)
         sizes |= {shard.name: shard.size for shard in shards}
     return index.replace_schema_metadata({"files": json.dumps(sizes), "types": json.dumps(types)})
+
+
+def _has_slices_in_memory(audio: pa.ChunkedArray) -> bool:
+    is_given = {n: pc.struct_field(audio, n).is_valid() for n in ("data", "start", "duration")}
+    is_slice = pc.or_(is_given["start"], is_given["duration"])
+    return bool(pc.any(pc.and_(is_given["data"], is_slice)).as_py())
 
 
 def _one_type(

@@ -193,6 +193,11 @@ class Store:
         """Whether every clip has "features", a "waveform", or the extracted extra of this name."""
         return product in self._header.products
 
+    @property
+    def gives_audio(self) -> bool:
+        """Whether a dataset gets spectrograms from it: stored ones, or computed on the fly."""
+        return self.holds("features") or self.holds("waveform") or self._files.is_in_cache
+
     def read(self, product: str, positions: Ints) -> list[NDArray[Any]]:
         """Read-only views into the shards."""
         if not self.holds(product):

@@ -3,6 +3,7 @@
 import functools
 import math
 import sys
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from torch.utils.data import DataLoader
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Problem
-from ttsdata.errors import UsageError
+from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.executors import check_executor
 from ttsdata.extract import Extractor
 from ttsdata.frontend import Normalizer, TextFrontend, as_frontend
@@ -30,7 +31,7 @@ from ttsdata.loading.mix import Mix
 from ttsdata.loading.modules.handover import handed_over
 from ttsdata.loading.modules.limits import Limits, Split
 from ttsdata.loading.modules.loaders import FixedBatches, LoopLoader, carry_on, loader_options
-from ttsdata.loading.modules.resume import Stream, TrainingLoader
+from ttsdata.loading.modules.resume import Stream, TrainingLoader, forget_loaders
 from ttsdata.loading.modules.splits import ExampleOptions, Splits
 from ttsdata.loading.options import SourceOptions
 from ttsdata.loading.planning import Ints
@@ -74,7 +75,7 @@ class DataModule(LightningDataModule, ABC):
         data: a path, a Corpus, a Store, a `datasets.Dataset`, a list of these, or a Mix.
         val_data: the same, to validate on. It overrides `val_size`.
         test_data: the same, to test on.
-        val_size: a share or a count of `data` to hold out, by a hash of the ids. 0 for none.
+        val_size: a share or a count of `data` to hold out, with its copies. 0 for none.
         tokenizer: a Tokenizer, a name, a saved folder or a TextFrontend. None is SpeechT5's.
         normalizer: "auto" spells out and folds what the tokenizer would lose. None does nothing.
         language: of every clip. None is each clip's own, or else English.
@@ -174,6 +175,7 @@ class DataModule(LightningDataModule, ABC):
         self.shuffle_window = positive_or_none(shuffle_window, "shuffle_window")
         self.features_on_device, self.num_workers = features_on_device, num_workers
         self.features, self.waveforms = features, waveforms
+        self._wants_vectors = speaker_embeddings is not None
         steps = Transforms(augment=augment or (), transforms=transforms or ())
         self.augment, self.transforms = list(steps.augment), list(steps.transforms)
         needs_features, needs_waveforms = self._examples_need()
@@ -271,14 +273,35 @@ class DataModule(LightningDataModule, ABC):
     predict_dataloader = test_dataloader
 
     def state_dict(self) -> dict[str, Any]:
-        learnt = self._splits.transforms_state()
-        return self._stream.state_dict(self.trainer) | ({"transforms": learnt} if learnt else {})
+        state = self._stream.state_dict(self.trainer)
+        state["split"] = self._splits.split_state(self._ranks()[1])
+        if learnt := self._splits.transforms_state():
+            state["transforms"] = learnt
+        return state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        state_dict = dict(state_dict)
-        self._splits.load_transforms_state(state_dict.pop("transforms", {}))
+        """Lightning calls this after `setup`, so the clips may have to be divided again."""
+        stream = Stream({k: v for k, v in state_dict.items() if k not in ("split", "transforms")})
+        rank, size = self._ranks()
+        has_moved = self._splits.resume(state_dict, self._limits(), ranks=size, quiet=rank > 0)
+        if has_moved and self.trainer is not None:
+            forget_loaders(self.trainer)
+        self._splits.load_transforms_state(state_dict.get("transforms", {}))
+        if "split" not in state_dict and state_dict["plan"] and self._splits.val_size >= 1:
+            self._warn_of_unknown_split(state_dict["plan"]["corpus"])
         if self.trainer is None or self.trainer.state.fn == TrainerFn.FITTING:
-            self._stream, self._streamed_to = Stream(state_dict), self.trainer
+            self._stream, self._streamed_to = stream, self.trainer
+
+    def _warn_of_unknown_split(self, corpus: str) -> None:
+        """Which clips a count held out is known only as long as the corpus is the same."""
+        if self._ranks()[0] == 0 and corpus != self._plan(self._sampler("train"))["corpus"]:
+            warnings.warn(
+                "This checkpoint does not keep its split, and the clips or their texts have "
+                "changed. If any were dropped, it has trained on some of the validation clips. "
+                "Resume once with the data that it had, or pass val_data=.",
+                TTSDataWarning,
+                stacklevel=3,
+            )
 
     def _ranks(self) -> tuple[int, int]:
         if self.trainer is None:
@@ -303,7 +326,9 @@ class DataModule(LightningDataModule, ABC):
         split, trainer, is_training = self._opened()[name], self.trainer, name == "train"
         dataset, overfits = split.dataset, getattr(trainer, "overfit_batches", 0) > 0
         rank, size = (0, 1) if overfits else self._ranks()
-        screen = functools.partial(self._splits.screen, dataset, self._limits(), quiet=rank > 0)
+        screen = functools.partial(
+            self._splits.screen, dataset, self._limits(), ranks=self._ranks()[1], quiet=rank > 0
+        )
         return sampler_for(
             dataset,
             tokens=None if split.is_large else split.tokens,
@@ -339,12 +364,16 @@ class DataModule(LightningDataModule, ABC):
             return DataLoader(FixedBatches(dataset, list(sampler)), **options)
         if not is_training:
             return DataLoader(dataset, sampler=sampler, **options)
-        plan = sampler.state_dict()["plan"]
-        plan["corpus"] = digest(plan["corpus"], dataset._overview.column("id"))
-        plan["budget"] = [self.max_batch_seconds and float(self.max_batch_seconds), self.batch_size]
         loader = TrainingLoader(dataset, sampler=sampler, **options)
-        loader.follow(trainer, functools.partial(self._position, trainer, plan))
+        loader.follow(trainer, functools.partial(self._position, trainer, self._plan(sampler)))
         return loader
+
+    def _plan(self, sampler: DatasetSampler) -> dict[str, Any]:
+        """What training follows from, and so what a resumed run compares."""
+        plan: dict[str, Any] = sampler.state_dict()["plan"]
+        plan["corpus"] = digest(plan["corpus"], self.train_dataset._overview.column("id"))
+        plan["budget"] = [self.max_batch_seconds and float(self.max_batch_seconds), self.batch_size]
+        return plan | self._splits.steps
 
     def _position(self, trainer: Trainer, plan: dict[str, Any]) -> tuple[int, int] | None:
         return self._stream.position(trainer, plan)

@@ -14,6 +14,7 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Problem
 from ttsdata.frontend import SpokenTexts, TextFrontend
 from ttsdata.loading.dataset import TTSDataset
+from ttsdata.loading.pace import TOO_MUCH_TEXT, TOO_MUCH_TEXT_MESSAGE, has_too_much_text
 from ttsdata.loading.planning import Ints
 from ttsdata.spec import BatchSpec
 from ttsdata.store.cache import cached_table
@@ -31,13 +32,17 @@ class Split:
 
     dataset: TTSDataset
     tokens: Ints
+    has_too_much_text: NDArray[np.bool_]
 
     @property
     def is_large(self) -> bool:
         return self.dataset._is_large
 
     def where(self, chosen: NDArray[np.bool_]) -> Self:
-        return self if chosen.all() else type(self)(self.dataset._take(chosen), self.tokens[chosen])
+        if chosen.all():
+            return self
+        dataset = self.dataset._take(chosen)
+        return type(self)(dataset, self.tokens[chosen], self.has_too_much_text[chosen])
 
 
 @dataclass(frozen=True)
@@ -59,10 +64,15 @@ class Limits:
         return self._with_fitting_texts(dataset.with_spoken(spoken.texts), spoken)
 
     def of_window(self, dataset: TTSDataset) -> tuple[Split, list[Problem]]:
-        """Both kinds, for a few of a large store's clips. The collator reports lost letters."""
+        """All limits, for a few of a large store's clips. The collator reports lost letters."""
         split, unfit = self._with_fitting_texts(dataset, self._read(dataset))
         split, too_long = self.of_audio(split)
-        return split, unfit + too_long
+        split, too_fast = self.of_pace(split)
+        return split, unfit + too_long + too_fast
+
+    def of_pace(self, split: Split) -> tuple[Split, list[Problem]]:
+        fault = split.has_too_much_text, TOO_MUCH_TEXT, TOO_MUCH_TEXT_MESSAGE
+        return self._without(split, [fault])
 
     def _read(self, dataset: TTSDataset, **options: Any) -> SpokenTexts:
         return self.frontend.read(
@@ -75,7 +85,9 @@ class Limits:
     def _with_fitting_texts(
         self, dataset: TTSDataset, spoken: SpokenTexts
     ) -> tuple[Split, list[Problem]]:
-        split = Split(dataset, np.asarray(spoken.tokens, np.int64))
+        seconds = dataset.column("samples").to_numpy() / dataset.mel.sample_rate
+        tokens = np.asarray(spoken.tokens, np.int64)
+        split = Split(dataset, tokens, has_too_much_text(spoken.texts, seconds))
         most = self.spec.max_tokens
         faults = [
             (np.asarray(spoken.is_blank), "empty_text", "nothing in the text can be spoken"),

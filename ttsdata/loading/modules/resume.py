@@ -31,6 +31,12 @@ def _begin_epoch_afresh(trainer: Trainer) -> int:
     return 0
 
 
+def forget_loaders(trainer: Trainer) -> None:
+    """Make Lightning ask again: `estimated_stepping_batches` may have had it ask too early."""
+    trainer.fit_loop._combined_loader = None
+    trainer.fit_loop.epoch_loop.val_loop._combined_loader = None
+
+
 class Stream:
     """The position: batch `batch` of epoch `epoch` came next when `processed` were done."""
 

@@ -1,11 +1,14 @@
 """The data modules of synthesis and of recognition."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from ttsdata.audio.mel import LogMel
 from ttsdata.errors import UsageError
+from ttsdata.loading.batch import ASRBatch
 from ttsdata.loading.collators import LEAST_ASR_SAMPLES, ASRCollator, Collator, TTSCollator
 from ttsdata.loading.dataset import TTSDataset
 from ttsdata.loading.modules.base import DataModule
@@ -31,7 +34,10 @@ class TTSDataModule(DataModule):
 
 
 class ASRDataModule(DataModule):
-    """Batches for `SpeechT5ForSpeechToText`: samples, their mask, and ids as labels."""
+    """Batches for `SpeechT5ForSpeechToText`: samples, their mask, and ids as labels.
+
+    What `waveforms=` and `speaker_embeddings=` ask for comes in `batch.extras`.
+    """
 
     def _examples_need(self) -> tuple[bool, bool]:
         if self.features_on_device:
@@ -48,4 +54,24 @@ class ASRDataModule(DataModule):
         return float(mel.sample_rate)
 
     def _collator(self, **options: Any) -> Collator:
-        return ASRCollator(self.frontend, **options)
+        return _ASRExtrasCollator(
+            self.frontend, waveforms=self.waveforms, vectors=self._wants_vectors, **options
+        )
+
+
+class _ASRExtrasCollator(ASRCollator):
+    """Puts what was asked for, and the recogniser does not take, into the extras."""
+
+    def __init__(self, tokenizer: Any, *, waveforms: bool, vectors: bool, **options: Any) -> None:
+        super().__init__(tokenizer, **options)
+        self._waveforms, self._vectors = waveforms, vectors
+
+    def __call__(self, examples: Sequence[Any]) -> ASRBatch:
+        batch = super().__call__(examples)
+        if self._waveforms:
+            batch.extras["waveform"] = batch["input_values"]
+            batch.extras["waveform_mask"] = batch["attention_mask"]
+        if self._vectors:
+            vectors = [example.speaker_embedding for example in examples]
+            batch.extras["speaker_embeddings"] = torch.stack(vectors)
+        return batch

@@ -1,0 +1,105 @@
+"""Divide the training source's clips, afresh or as a checkpoint has them."""
+
+import functools
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ttsdata.errors import TTSDataWarning
+from ttsdata.hashing import digest
+from ttsdata.loading.clips import Clips
+from ttsdata.loading.dataset import TTSDataset
+from ttsdata.loading.modules.history import History, all_trained
+from ttsdata.loading.modules.holdout import Sides, held_out, separate
+from ttsdata.loading.modules.speech import Mask, Speech, SpeechReader
+
+
+class Division:
+    """`dataset` has the clips of the overview of `source` that fit the model.
+
+    Attributes:
+        is_usable: which of them are divided. The rest have too much text.
+        earlier: the history in the checkpoint that was loaded.
+    """
+
+    def __init__(
+        self,
+        dataset: TTSDataset,
+        is_usable: Mask,
+        source: Clips,
+        val_size: float,
+        reader: SpeechReader,
+    ) -> None:
+        self._fitting, self.is_usable = dataset, is_usable
+        self._dataset = dataset.subset(is_usable)
+        self._source, self._val_size, self._reader = source, val_size, reader
+        self.earlier: History | None = None
+
+    @functools.cached_property
+    def speech(self) -> Speech:
+        return self._reader.read(self._dataset)
+
+    @functools.cached_property
+    def _corpus(self) -> str:
+        columns = map(self._dataset.column, ("id", "fingerprint"))
+        return digest(len(self._source), *columns)
+
+    def sides(self, ranks: int) -> Sides:
+        if not self._val_size:
+            return Sides.all_training(len(self._dataset))
+        if self.earlier is None:
+            return separate(self.speech, self._proposed(ranks))
+        if self.earlier.corpus == self._corpus:
+            sides = self.earlier.same_sides(len(self._dataset))
+        else:
+            sides = self.earlier.continued_sides(self.speech, self._proposed(ranks), ranks=ranks)
+        if sides.validation.sum() < ranks:
+            warnings.warn(
+                f"This run does not validate: {sides.validation.sum()} clip(s) are sure to be new "
+                f"to the checkpoint, and {ranks} are needed. Pass val_data= with other speech.",
+                TTSDataWarning,
+                stacklevel=2,
+            )
+            return Sides.all_training(len(self._dataset))
+        return sides
+
+    def _proposed(self, ranks: int) -> Mask:
+        return held_out(self._dataset, self._source, self._val_size, self.speech, ranks=ranks)
+
+    def history(self, sides: Sides) -> History:
+        trained = None
+        if not self._source.is_large:
+            trained = all_trained(self.speech[sides.training], self.earlier)
+        return History(
+            corpus=self._corpus,
+            val_size=float(self._val_size),
+            validation_rows=np.flatnonzero(sides.validation).tolist(),
+            left_out_rows=np.flatnonzero(sides.left_out).tolist(),
+            held=self.speech[sides.validation],
+            trained=trained,
+        )
+
+    def resume(self, state: Mapping[str, Any]) -> None:
+        """Take the history from a data module's state."""
+        self.earlier = None
+        if "split" not in state:
+            self.earlier = self.history(self._sides_by_ids(state["plan"].get("world size", 1)))
+        elif state["split"] is not None:
+            self.earlier = History.from_state(state["split"])
+            if self._val_size not in (0, self.earlier.val_size):
+                warnings.warn(
+                    f"Changed since the checkpoint: the val_size ({self.earlier.val_size:g} to "
+                    f"{self._val_size:g}). The checkpoint's clips keep their sides.",
+                    TTSDataWarning,
+                    stacklevel=2,
+                )
+
+    def _sides_by_ids(self, ranks: int) -> Sides:
+        """The split of a checkpoint that keeps none: it went by the ids alone."""
+        sides = Sides.all_training(len(self._dataset))
+        if not self._val_size:
+            return sides
+        chosen = held_out(self._fitting, self._source, self._val_size, None, ranks=ranks)
+        return sides._replace(validation=chosen[self.is_usable])
