@@ -251,10 +251,11 @@ def test_a_run_that_has_trained_on_every_clip_says_that_it_cannot_validate(tmp_p
     assert not second.validated
 
 
-def test_another_val_size_is_named_and_moves_no_clip(tmp_path):
-    with pytest.warns(TTSDataWarning, match=r"val_size \(6 to 9\)"):
-        first, second = sittings(tmp_path, (clips(), {}), (clips(), {"val_size": 9}))
-    assert first.validated == second.validated
+def test_a_smaller_val_size_is_followed_and_a_larger_one_is_named(tmp_path):
+    runs = [(clips(), {"val_size": size}) for size in (6, 4, 9)]
+    with pytest.warns(TTSDataWarning, match=r"val_size \(4 to 9\). 5 clip"):
+        modules = sittings(tmp_path, *runs)
+    assert [len(module.validated) for module in modules] == [6, 4, 4]
 
 
 def test_val_data_that_the_checkpoint_trained_on_is_named(tmp_path):

@@ -51,10 +51,7 @@ class Division:
             return Sides.all_training(len(self._dataset))
         if self.earlier is None:
             return separate(self.speech, self._proposed(ranks))
-        if self.earlier.corpus == self._corpus:
-            sides = self.earlier.same_sides(len(self._dataset))
-        else:
-            sides = self.earlier.continued_sides(self.speech, self._proposed(ranks), ranks=ranks)
+        sides = self._continued(self.earlier, ranks)
         if sides.validation.sum() < ranks:
             warnings.warn(
                 f"This run does not validate: {sides.validation.sum()} clip(s) are sure to be new "
@@ -64,6 +61,28 @@ class Division:
             )
             return Sides.all_training(len(self._dataset))
         return sides
+
+    def _continued(self, earlier: History, ranks: int) -> Sides:
+        """Held clips stay so, and those that a new run would choose join them if they are new."""
+        has_same_size = earlier.val_size == self._val_size
+        if has_same_size and earlier.corpus == self._corpus and len(earlier.held) >= ranks:
+            return earlier.same_sides(len(self._dataset))
+        is_new = earlier.is_new(self.speech)
+        wanted = self._proposed(ranks)
+        if has_same_size:
+            wanted |= earlier.is_held(self.speech)
+        elif known := int((wanted & ~is_new).sum()):
+            warnings.warn(
+                f"Changed since the checkpoint: the val_size ({earlier.val_size:g} to "
+                f"{self._val_size:g}). {known} clip(s) of the corpus that it would hold out stay "
+                f"in training, since the checkpoint may have trained on them.",
+                TTSDataWarning,
+                stacklevel=3,
+            )
+        chosen = wanted & is_new
+        lacking = max(ranks - int(chosen.sum()), 0)
+        chosen[np.flatnonzero(is_new & ~chosen)[:lacking]] = True
+        return separate(self.speech, chosen, may_validate=is_new)
 
     def _proposed(self, ranks: int) -> Mask:
         return held_out(self._dataset, self._source, self._val_size, self.speech, ranks=ranks)
@@ -88,13 +107,6 @@ class Division:
             self.earlier = self.history(self._sides_by_ids(state["plan"].get("world size", 1)))
         elif state["split"] is not None:
             self.earlier = History.from_state(state["split"])
-            if self._val_size not in (0, self.earlier.val_size):
-                warnings.warn(
-                    f"Changed since the checkpoint: the val_size ({self.earlier.val_size:g} to "
-                    f"{self._val_size:g}). The checkpoint's clips keep their sides.",
-                    TTSDataWarning,
-                    stacklevel=2,
-                )
 
     def _sides_by_ids(self, ranks: int) -> Sides:
         """The split of a checkpoint that keeps none: it went by the ids alone."""

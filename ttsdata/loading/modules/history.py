@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ttsdata.loading.modules.holdout import Sides, separate
+from ttsdata.loading.modules.holdout import Sides
 from ttsdata.loading.modules.speech import SPEECH, Mask, Speech, find_copies, shares_speech
 from ttsdata.loading.sampler import check_version
 
@@ -64,16 +64,14 @@ class History:
         rows = np.arange(clips)
         return Sides(np.isin(rows, self.validation_rows), np.isin(rows, self.left_out_rows))
 
-    def continued_sides(self, speech: Speech, proposed: Mask, *, ranks: int) -> Sides:
-        """Held clips stay so, joined by those that a new run would choose, if they are unknown."""
-        chosen = find_copies(speech, self.held) >= 0
+    def is_held(self, speech: Speech) -> Mask:
+        return find_copies(speech, self.held) >= 0
+
+    def is_new(self, speech: Speech) -> Mask:
+        """Which clips the run has surely never trained on."""
         if self.trained is None:
-            return separate(speech, chosen, may_validate=chosen)
-        is_unknown = ~shares_speech(speech, self.trained)
-        chosen = (chosen | proposed) & is_unknown
-        lacking = max(ranks - int(chosen.sum()), 0)
-        chosen[np.flatnonzero(is_unknown & ~chosen)[:lacking]] = True
-        return separate(speech, chosen, may_validate=is_unknown)
+            return self.is_held(speech)
+        return ~shares_speech(speech, self.trained)
 
 
 def all_trained(speech: Speech, earlier: History | None) -> Speech | None:
