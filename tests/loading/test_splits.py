@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.clips import records, voice, write_rows
+from tests.loading.test_ddp import flat
+from tests.loading.test_ddp import run as run_ranks
 from tests.loading.test_resume import Recorder, fit
 from tests.models import quiet_trainer
 from tests.store.test_parts import scale_down
@@ -256,6 +258,17 @@ def test_a_smaller_val_size_is_followed_and_a_larger_one_is_named(tmp_path):
     with pytest.warns(TTSDataWarning, match=r"val_size \(4 to 9\). 5 clip"):
         modules = sittings(tmp_path, *runs)
     assert [len(module.validated) for module in modules] == [6, 4, 4]
+
+
+@pytest.mark.slow
+def test_two_ranks_resume_with_the_split_of_one(tmp_path):
+    (first,) = sittings(tmp_path, (clips(), {}))
+    data = TTSDataModule(prepare(clips()[:22], tmp_path / "store"), val_size=6, batch_size=4)
+    ranks = run_ranks(tmp_path, Recorder(), data, checkpoint=tmp_path / "0.ckpt", max_epochs=3)
+    held = {id for id in first.validated.values() if id < "c0022"}
+    assert len(held) < 6
+    assert set(flat(*(rank["validation"] for rank in ranks))) == held
+    assert len(set(flat(*(rank["train"] for rank in ranks))) - held) == 22 - len(held)
 
 
 def test_val_data_that_the_checkpoint_trained_on_is_named(tmp_path):
