@@ -19,7 +19,6 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from ttsdata.audio.clean import Cleaning
-from ttsdata.cli.checkpoints import CONFIG_FILE, Checkpoints, Run
 from ttsdata.cli.configs import with_config_paths
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.objects import with_objects
@@ -28,6 +27,7 @@ from ttsdata.errors import UsageError, printable, require
 from ttsdata.frontend import saved_folder
 from ttsdata.loading.modules.tasks import ASRDataModule, TTSDataModule
 from ttsdata.recipes.asr import SpeechT5ASR
+from ttsdata.recipes.checkpoints import CONFIG_FILE, Checkpoints, Run
 from ttsdata.recipes.listening import EvaluateVoice
 from ttsdata.recipes.tts import SpeechT5TTS
 from ttsdata.store.store import Store, is_stored

@@ -91,7 +91,7 @@ class Checkpoints(Callback):
             return given
         if given == "last":
             self._resumed = self._newest()
-            return self._resumed and str(self._resumed.path)
+            return str(self._resumed.path) if self._resumed else None
         path = Path(given).expanduser()
         if not path.is_file():
             raise PathError(
