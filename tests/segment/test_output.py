@@ -11,7 +11,7 @@ import pytest
 import soundfile
 
 from tests.recognition.hub import save_tiny_recognizer
-from ttsdata import load_audio, read_corpus, segment_recordings
+from ttsdata import TTSDataModule, load_audio, read_corpus, segment_recordings
 from ttsdata.cli.main import main
 from ttsdata.errors import CorpusError, PathError, TTSDataWarning, UsageError
 from ttsdata.segment.folder import open_folder
@@ -45,7 +45,7 @@ def test_the_output_is_a_corpus_of_slices_with_distinct_ids(cut, tmp_path):
 
 
 @pytest.mark.slow
-def test_edits_outlive_a_later_run_and_a_changed_option_saves_them(cut, short_reading, tmp_path):
+def test_edits_outlive_a_later_run_and_a_changed_option(cut, short_reading, tmp_path):
     cut("a.wav")
     manifest = tmp_path / "out" / "manifest.jsonl"
     manifest.write_text(manifest.read_text().replace("ugly", "<b>UGLY</b>").rstrip())
@@ -53,8 +53,7 @@ def test_edits_outlive_a_later_run_and_a_changed_option_saves_them(cut, short_re
     assert texts == [short_reading.text.replace("ugly", "<b>UGLY</b>"), short_reading.text]
     assert "&lt;b&gt;UGLY" in (tmp_path / "out" / "cuts.html").read_text()
 
-    assert [clip.text for clip in cut("a.wav", max_seconds=9)] == [short_reading.text] * 2
-    assert "UGLY" in (tmp_path / "out" / "manifest.old").read_text()
+    assert [clip.text for clip in cut("a.wav", max_seconds=9)] == texts
 
 
 @pytest.mark.slow
@@ -72,7 +71,43 @@ def test_a_moved_recording_takes_its_rows_along(cut, tmp_path, is_replaced):
 
     (tmp_path / "b.wav").rename(tmp_path / "c.wav")
     [again] = corpus = cut("c.wav", max_seconds=9)
-    assert (again.text, corpus.problems) == (before.text, [])
+    assert (again.text, corpus.problems) == (after.text, [])
+
+
+@pytest.mark.slow
+def test_a_wrong_text_by_mistake_leaves_the_earlier_cut(cut, short_reading, tmp_path):
+    before = list(cut("a.wav"))
+    (tmp_path / "book.txt").write_text("The keeper of the prison was paid by fees.")
+    with pytest.raises(CorpusError, match="does not match the text"):
+        cut("a.wav")
+    assert list(read_corpus(tmp_path / "out", keep=["confidence"])) == before
+    (tmp_path / "book.txt").write_text(short_reading.text)
+    assert cut("a.wav").problems == []
+
+
+@pytest.mark.slow
+def test_a_clip_added_by_hand_is_trained_on(cut, short_reading, tmp_path):
+    cut("a.wav")
+    short_reading.save(tmp_path / "out" / "mine.wav")
+    with open(tmp_path / "out" / "manifest.jsonl", "a") as manifest:
+        manifest.write(json.dumps({"audio_filepath": "mine.wav", "text": short_reading.text}))
+    corpus = cut("a.wav", max_seconds=9)
+    batches = TTSDataModule(corpus, val_size=0, num_workers=0).train_dataloader()
+    assert {id for batch in batches for id in batch.utterance_ids} == {corpus[0].id, "mine"}
+
+
+@pytest.mark.slow
+def test_a_numbered_speaker_is_another_in_each_recording(cut, short_reading, tmp_path):
+    (tmp_path / "book.txt").write_text(f"[SPEAKER_00]: {short_reading.text}")
+    assert [clip.speaker for clip in cut("a.wav")] == ["SPEAKER_00"]
+    assert [clip.speaker for clip in cut("a.wav", "b.wav")] == ["SPEAKER_00", "b/SPEAKER_00"]
+
+
+@pytest.mark.slow
+def test_a_text_of_the_recordings_name_is_used(short_reading, wav2vec2, tmp_path):
+    (tmp_path / "a.txt").write_text(short_reading.text.upper())
+    [clip] = segment_recordings(short_reading.save(tmp_path / "a.wav"), model=wav2vec2)
+    assert clip.text == short_reading.text.upper()
 
 
 @pytest.mark.slow

@@ -187,6 +187,17 @@ def test_each_voice_of_the_subtitles_has_its_own_clips(cut, reading):
     assert said["B"].startswith("has never")
 
 
+def test_a_clip_stays_within_one_turn_however_long_it_may_be(cut, reading):
+    texts = [text for text, _, _ in reading.spans]
+    transcript = "HOST: {}\n[00:10] ANNA: (laughs) {} {}\n\n{}\n".format(*texts)
+    corpus = cut(transcript, min_seconds=4, max_seconds=30)
+    assert [(clip.speaker, clip.text) for clip in corpus] == [
+        ("HOST", texts[0]),
+        ("ANNA", f"{texts[1]} {texts[2]}"),
+        ("ANNA", texts[3]),
+    ]
+
+
 def test_the_text_of_another_book_is_refused(cut, tmp_path):
     with pytest.raises(CorpusError, match=r"does not match the text book.txt.*another book"):
         cut(OTHER * 5, output=tmp_path / "out")

@@ -4,7 +4,7 @@ from torchaudio.functional import edit_distance
 
 from tests.segment.recordings import letters
 from ttsdata import segment_recordings
-from ttsdata.errors import CorpusError, TTSDataWarning
+from ttsdata.errors import CorpusError
 from ttsdata.recognition.base import Heard, Word
 from ttsdata.segment.hearing import Hearing
 from ttsdata.segment.pauses import Pauses
@@ -15,11 +15,9 @@ from ttsdata.segment.trusting import trust
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["whisper", "wav2vec2"])
 def test_speech_is_transcribed_and_cut_between_words(reading, model, request, tmp_path):
-    (tmp_path / "a.txt").write_text("Notes")
-    with pytest.warns(TTSDataWarning, match="a.txt is not used"):
-        corpus = segment_recordings(
-            reading.save(tmp_path / "a.wav"), model=request.getfixturevalue(model)
-        )
+    corpus = segment_recordings(
+        reading.save(tmp_path / "a.wav"), model=request.getfixturevalue(model)
+    )
     said = [reading.said_in(clip) for clip in corpus]
     assert "".join(said) == letters(reading.text)
     for clip, expected in zip(corpus, said, strict=True):
@@ -36,6 +34,7 @@ def test_speech_in_another_language_is_not_translated(short_reading, whisper, tm
     ("heard", "kind", "kept"),
     [
         ("We met. [Soft music] She left.", "invented", "We met. She left."),
+        ("We met. >> She left.", "invented", "We met. She left."),
         ("We met. Thank you. Thank you. Thank you. Thank you.", "invented", "We met."),
         ("No, no, no, we met at ten. Thanks", "invented", "No, no, no, we met at ten."),
         ("We met in Basle? at ten.", "unsure", "We met in at ten."),

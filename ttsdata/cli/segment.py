@@ -19,7 +19,7 @@ def main(argv: list[str]) -> int:
         "--text",
         metavar="FILE",
         help="a text or subtitles, or a folder with a file for each recording; without it, the "
-        "subtitles beside a recording are taken, or else it is transcribed",
+        "subtitles or .txt beside a recording are taken, or else it is transcribed",
     )
     add("--language", default="en", metavar="CODE", help="of the speech")
     add(

@@ -53,7 +53,7 @@ class Cutter:
     def _must_cut(self, before: Piece, after: Piece) -> bool:
         gap = self._gaps[after.heard.start]
         is_long = gap.start - gap.end > _LONGEST_PAUSE
-        return is_long or gap.has_speech or before.voices != after.voices
+        return is_long or gap.has_speech or before.paragraphs != after.paragraphs
 
     def _best_parts(self, pieces: list[Piece]) -> Iterator[tuple[list[Piece], bool]]:
         """The cheapest way to part them into clips and lost words, by dynamic programming."""
@@ -100,14 +100,15 @@ class Cutter:
     def _keep(self, pieces: list[Piece]) -> None:
         start = round(self._gaps[pieces[0].heard.start].start, 3)
         end = round(start + _seconds(*self._gaps_around(pieces)), 3)
-        text, voices = _text(pieces), pieces[0].voices
+        text = _text(pieces)
+        [paragraph, *others] = pieces[0].paragraphs
         confidence = sum(p.confidence * len(p.text) for p in pieces) / sum(
             len(p.text) for p in pieces
         )
         speech = self._hearing.pauses.speech_between(start, end)
-        if len(voices) > 1:
-            message = f'"{text}" is said by several voices: {", ".join(voices)}.'
-            self.omissions.append(Omission("several_speakers", start, end, message))
+        if others:
+            message = f'"{text}" reaches into another paragraph or turn, with no pause to cut at.'
+            self.omissions.append(Omission("no_pause", start, end, message))
         elif len("".join(plain_words(text))) > _MOST_LETTERS_A_SECOND * speech:
             message = f'"{text}" is too much to say in the {speech:.1f} s of speech that are here.'
             self.omissions.append(Omission("invented", start, end, message))
@@ -115,9 +116,7 @@ class Cutter:
             message = f'"{text}" has a confidence of only {confidence:.2f}.'
             self.omissions.append(Omission("unsure", start, end, message))
         else:
-            self.clips.append(
-                Clip(start, end, text, round(confidence, 3), next(iter(voices), None))
-            )
+            self.clips.append(Clip(start, end, text, round(confidence, 3), paragraph.speaker))
 
     def _leave_out(self, pieces: list[Piece]) -> None:
         before, after = self._gaps_around(pieces)

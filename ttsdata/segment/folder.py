@@ -1,123 +1,161 @@
 """The output folder: a manifest that a person may edit, and a record of what is finished."""
 
+import contextlib
+import functools
 import json
+import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+from unicodedata import normalize
 
 from filelock import FileLock, Timeout
 
+from ttsdata.corpus.finding.recordings import RECORDINGS, cut_recordings
 from ttsdata.corpus.parsing.json_rows import json_line
-from ttsdata.errors import UsageError
+from ttsdata.errors import AudioError, UsageError
 from ttsdata.hashing import checksum
+from ttsdata.segment.edits import UNPLACED, Row, guess_cut, keeps_its_times, merge, span_of
 from ttsdata.segment.results import Clip, Omission, Passage
 
-MANIFEST, REPLACED, PROBLEMS, PAGE = "manifest.jsonl", "manifest.old", "problems.log", "cuts.html"
-_STATE, _LOCK, _VERSION = ".segment-state", ".segment-lock", 1
+MANIFEST = "manifest.jsonl"
+REPLACED = "manifest.old"
+PROBLEMS = "problems.log"
+PAGE = "cuts.html"
+_STATE = ".segment-state"
+_LOCK = ".segment-lock"
+_NEXT_MANIFEST = ".next-manifest"
+_NEXT_STATE = ".next-state"
+_VERSION = 2
+_PATH = "audio_filepath"
 
 
 @dataclass
 class Record:
-    """What is known of a recording beside its clips.
+    """What is known of a recording beside its rows in the manifest.
 
-    `key` is a hash of all that the result follows from, and empty after a failure. `audio` is the
-    file's checksum. `read` are the passages of the text with the hash `text`, and `unread` what no
-    recording has of it.
+    Attributes:
+        key: a hash of all that the result follows from, or empty if it has to be cut again.
+        audio, size: the file's checksum and bytes.
+        text: the hash of its text.
+        read, unread: the passages of the text that it has, and what no recording has of it.
+        cut: its rows before any edit. A folder of version 1 does not have them.
+        aside: rows that wait outside the manifest, as the file changed and could not be cut.
+        notes: the edits that did not fit the last cut.
+        failures: why the last attempt to cut it failed, if it did.
     """
 
     name: str
     key: str = ""
     audio: str = ""
+    size: int = 0
     seconds: float = 0.0
     clips: int = 0
     text: str = ""
     omissions: list[Omission] = field(default_factory=list)
     read: list[Passage] = field(default_factory=list)
     unread: list[Omission] = field(default_factory=list)
+    cut: list[Row] | None = None
+    aside: list[Row] = field(default_factory=list)
+    notes: list[Omission] = field(default_factory=list)
+    failures: list[Omission] = field(default_factory=list)
 
     def all_omissions(self) -> list[Omission]:
-        return sorted([*self.omissions, *self.unread], key=lambda omission: omission.start)
+        found = [*self.failures, *self.omissions, *self.unread, *self.notes]
+        return sorted(found, key=lambda omission: omission.start)
+
+
+class _Line(NamedTuple):
+    """A line of the manifest. `row` lacks its path, which is `written` and leads to `recording`."""
+
+    text: str
+    row: Row
+    written: str = ""
+    recording: Path | None = None
 
 
 class OutputFolder:
-    """`records` go by the recordings' paths, as the manifest writes them."""
+    """`records` go by the recordings' absolute paths."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.manifest = path, path / MANIFEST
-        self.records: dict[str, Record] = {}
-        if not self.manifest.exists():
-            return
-        try:
-            state = json.loads((path / _STATE).read_bytes())
-        except (FileNotFoundError, ValueError):
-            state = {}
-        if state.get("version") != _VERSION:
-            raise UsageError(
-                f"{self.manifest} was not written by this version of segment, and is left as it "
-                "is. Choose another folder for the output."
-            )
-        for recording, fields in state["records"].items():
-            self.records[recording] = record = Record(**fields)
-            record.omissions = [Omission(*values) for values in record.omissions]
-            record.unread = [Omission(*values) for values in record.unread]
-            record.read = [Passage(*values) for values in record.read]
-
-    def reference_to(self, recording: Path) -> str:
-        """A recording inside the folder can move with it."""
-        is_inside = recording.is_relative_to(self.path)
-        return recording.relative_to(self.path).as_posix() if is_inside else str(recording)
+        self.path = path
+        self.manifest = path / MANIFEST
+        self.records: dict[Path, Record] = {}
+        self.checksum = functools.cache(lambda recording: checksum(recording).hex())
+        self._finish_commit()
+        if self.manifest.exists():
+            self._load_records()
+            self._move(self._left_behind())
 
     def name_for(self, recording: Path) -> str:
         """The start of its clips' ids, which no other recording has."""
-        if record := self.records.get(self.reference_to(recording)):
+        if record := self.records.get(recording):
             return record.name
-        taken, stem = {record.name for record in self.records.values()}, recording.stem
+        taken = {record.name for record in self.records.values()}
+        stem = recording.stem
         others = (f"{stem}-{number}" for number in range(2, len(taken) + 3))
         return next(n for n in (stem, f"{recording.parent.name}-{stem}", *others) if n not in taken)
 
-    def follow_move(self, recording: Path, audio: str) -> None:
-        """Point to a recording the rows that it had elsewhere, if it is no longer there."""
-        new = self.reference_to(recording)
-        same = (name for name, record in self.records.items() if record.audio == audio)
-        gone = (name for name in same if not _holds(self.path / name, audio))
-        if new in self.records or (old := next(gone, None)) is None:
+    def follow_moves(self, recordings: list[Path]) -> None:
+        """Give each recording the rows that it had under another path."""
+        if not self.records:
             return
-        if lines := self._lines():
-            rows = (
-                json_line(json.loads(line) | {"audio_filepath": new}).encode()
-                if _recording_of(line) == old
-                else line + b"\n"
-                for line in lines
-            )
-            self.write(MANIFEST, b"".join(rows))
-        self.records = {new if name == old else name: one for name, one in self.records.items()}
-        self.save_records()
-
-    def _lines(self) -> list[bytes]:
-        return self.manifest.read_bytes().splitlines() if self.manifest.exists() else []
+        settled = {path for path in recordings if self._holds_its_audio(path)}
+        moves = {path: path for path in settled}
+        for is_same in (self._was_moved, self._was_converted):
+            for new in recordings:
+                if new not in moves.values():
+                    sources = (old for old in self.records if old not in moves)
+                    if source := next((old for old in sources if is_same(old, new)), None):
+                        moves[source] = new
+        for old, new in moves.items():
+            if self.records[old].audio == self.checksum(new):
+                self.records[old].size = new.stat().st_size
+        self._move(moves)
 
     def put(self, recording: Path, record: Record, clips: list[Clip], language: str) -> None:
-        """Replace a recording's rows. After a kill at any point, it is whole or is cut again."""
-        reference = self.reference_to(recording)
+        """Replace a recording's rows with a new cut, and keep the edits to them."""
         lines = self._lines()
-        replaced = [line for line in lines if _recording_of(line) == reference]
-        if replaced:
-            with open(self.path / REPLACED, "ab") as file:
-                file.write(b"\n".join([*replaced, b""]))
-        self.records[reference] = Record(record.name, audio=record.audio)
-        self.save_records()
-        rows = (_row(clip, record.name, reference, language).encode() for clip in clips)
-        kept = (line + b"\n" for line in lines if _recording_of(line) != reference)
-        if lines or clips:
-            self.write(MANIFEST, b"".join([*kept, *rows]))
-        self.records[reference] = record
-        self.save_records()
+        old = self.records.get(recording, Record(record.name, cut=[]))
+        rows = [*old.aside, *(line.row for line in lines if line.recording == recording)]
+        new = [_row(clip, record.name, language) for clip in clips]
+        is_same_sound = old.audio in ("", record.audio) or (
+            abs(old.seconds - record.seconds) < 0.1 and keeps_its_times(old.cut or rows, new)
+        )
+        cut = old.cut
+        if cut is None:
+            cut = guess_cut(rows, old.omissions, new) if old.clips and is_same_sound else []
+        merged = merge(cut, rows, new, is_same_sound=is_same_sound)
+        record.cut = merged.cut
+        record.notes = merged.notes
+        self.records[recording] = record
+        self._replace_rows(lines, recording, merged.rows)
+
+    def put_failure(self, recording: Path, failures: list[Omission]) -> None:
+        """Note that a recording gave no new cut. Its rows stay if they are of this audio."""
+        record = self.records.setdefault(recording, Record(self.name_for(recording), cut=[]))
+        record.failures = failures
+        if not record.audio or record.audio == self.checksum(recording):
+            self.save_records()
+            return
+        lines = self._lines()
+        record.key = ""
+        record.aside += [line.row for line in lines if line.recording == recording]
+        self._replace_rows(lines, recording, [])
+
+    def confidences(self) -> dict[str, float]:
+        """By the clips' ids. A row that a person added may have none."""
+        return {
+            normalize("NFC", str(line.row.get("id"))): line.row["confidence"]
+            for line in self._lines()
+            if isinstance(line.row.get("confidence"), int | float)
+        }
 
     def save_records(self) -> None:
-        records = {recording: asdict(record) for recording, record in self.records.items()}
-        self.write(_STATE, json.dumps({"version": _VERSION, "records": records}).encode())
+        self.write(_STATE, self._state())
+        self._write_recordings()
 
     def write(self, name: str, content: bytes) -> None:
         partial = self.path / f".{name.lstrip('.')}.partial"
@@ -127,8 +165,154 @@ class OutputFolder:
             os.fsync(file.fileno())
         os.replace(partial, self.path / name)
 
+    def _load_records(self) -> None:
+        try:
+            state = json.loads((self.path / _STATE).read_bytes())
+        except (FileNotFoundError, ValueError):
+            state = {}
+        if state.get("version") not in (1, _VERSION):
+            raise UsageError(
+                f"{self.manifest} was not written by this version of segment, or {_STATE} is no "
+                "longer beside it. It is left as it is. Choose another folder for the output."
+            )
+        for written, fields in state["records"].items():
+            for name in ("omissions", "unread", "notes", "failures"):
+                fields[name] = [Omission(*values) for values in fields.get(name, [])]
+            fields["read"] = [Passage(*values) for values in fields["read"]]
+            recording = self._resolved(written)
+            if state["version"] == 1 and recording.is_file():
+                fields["size"] = recording.stat().st_size
+            self.records[recording] = Record(**fields)
 
-@contextmanager
+    def _left_behind(self) -> dict[Path, Path]:
+        """Where each recording is, which differs if the folder has moved without it."""
+        moves = {path: path for path in self.records}  # this rewrites version 1's absolute paths
+        for written, recording in cut_recordings(str(self.path)).items():
+            if self._resolved(written) in self.records:
+                with contextlib.suppress(AudioError):  # it is reported when the corpus is read
+                    moves[self._resolved(written)] = Path(recording.find(str(self.path), written))
+        return moves
+
+    def _holds_its_audio(self, path: Path) -> bool:
+        record = self.records.get(path)
+        return record is not None and path.is_file() and self.checksum(path) == record.audio
+
+    def _was_moved(self, old: Path, new: Path) -> bool:
+        """A copy under the same name counts too, as when a whole project is copied."""
+        is_same = self.records[old].audio == self.checksum(new)
+        return is_same and (old.name == new.name or not self._holds_its_audio(old))
+
+    def _was_converted(self, old: Path, new: Path) -> bool:
+        is_free = new not in self.records and not old.exists()
+        return is_free and old.with_suffix("") == new.with_suffix("")
+
+    def _move(self, moves: dict[Path, Path]) -> None:
+        """Point records and rows to new paths, and take out those of an overwritten file."""
+        lines = self._lines()
+        overwritten = (self.records.keys() & moves.values()) - moves.keys()
+        self._archive([line.text for line in lines if line.recording in overwritten])
+        for old, new in moves.items():
+            if new in overwritten and self.records[new].clips:
+                message = f"it took the place of another recording, whose rows are in {REPLACED}."
+                self.records[old].notes.append(Omission(UNPLACED, 0.0, 0.0, message))
+        self.records = {
+            moves.get(path, path): record
+            for path, record in self.records.items()
+            if path not in overwritten
+        }
+        references = {old: self._reference(new) for old, new in moves.items()}
+        texts = []
+        for line in lines:
+            if line.recording in moves and line.written != references[line.recording]:
+                texts.append(self._text_of(line.row, moves[line.recording]))
+            elif line.recording not in overwritten:
+                texts.append(line.text)
+        self._commit(texts)
+
+    def _replace_rows(self, lines: list[_Line], recording: Path, rows: list[Row]) -> None:
+        new = [self._text_of(row, recording) for row in rows]
+        own = [line for line in lines if line.recording == recording]
+        self._archive(sorted({self._text_of(line.row, recording) for line in own} - set(new)))
+        place = lines.index(own[0]) if own else len(lines)
+        others = [line.text for line in lines if line.recording != recording]
+        self._commit([*others[:place], *new, *others[place:]])
+
+    def _archive(self, lines: list[str]) -> None:
+        if lines:
+            with open(self.path / REPLACED, "ab") as file:
+                file.write(_encoded(lines))
+
+    def _commit(self, lines: list[str]) -> None:
+        """Write the manifest and the records as one, or a new cut would be taken for edits."""
+        before = self.manifest.read_bytes() if self.manifest.exists() else b""
+        if _encoded(lines) != before:
+            self.write(_NEXT_MANIFEST, _encoded(lines))
+            self.write(_NEXT_STATE, self._state())
+            os.replace(self.path / _NEXT_MANIFEST, self.manifest)
+            self._finish_commit()
+            self._write_recordings()
+        else:
+            self.save_records()
+
+    def _finish_commit(self) -> None:
+        """The next records hold if the next manifest has taken its place, even after a kill."""
+        state = self.path / _NEXT_STATE
+        if (self.path / _NEXT_MANIFEST).exists():
+            state.unlink(missing_ok=True)
+            (self.path / _NEXT_MANIFEST).unlink()
+        elif state.exists():
+            os.replace(state, self.path / _STATE)
+
+    def _state(self) -> bytes:
+        records = {self._reference(path): asdict(one) for path, one in self.records.items()}
+        return json.dumps({"version": _VERSION, "records": records}).encode()
+
+    def _write_recordings(self) -> None:
+        """For `read_corpus`, which finds the recordings by it if the folder moves alone."""
+        recordings = {
+            self._reference(path): {"path": str(path), "size": record.size}
+            for path, record in self.records.items()
+            if record.size
+        }
+        self.write(RECORDINGS, json.dumps(recordings).encode())
+
+    def _lines(self) -> list[_Line]:
+        content = self.manifest.read_bytes() if self.manifest.exists() else b""
+        try:
+            texts = [line.decode("utf-8-sig") for line in content.splitlines()]
+        except UnicodeDecodeError as error:
+            raise UsageError(
+                f"{self.manifest} is not in UTF-8, near {error.object[:60]!r}. It is left as it "
+                "is. Save it in UTF-8, and run this again."
+            ) from None
+        resolved = functools.cache(self._resolved)
+        lines = []
+        for text in texts:
+            try:
+                fields = json.loads(text.strip().removesuffix(","), strict=False)
+                row = {column: value for column, value in fields.items() if _is_given(value)}
+                span_of(row)
+                written = row.pop(_PATH)
+                lines.append(_Line(text + "\n", row, written, resolved(written)))
+            except (ValueError, KeyError, TypeError, AttributeError):
+                lines.append(_Line(text + "\n", {}))  # it stays, and read_corpus reports it
+        return lines
+
+    def _text_of(self, row: Row, recording: Path) -> str:
+        return json_line(row | {_PATH: self._reference(recording)})
+
+    def _reference(self, recording: Path) -> str:
+        """A path from the folder, so that the two can move together, if they share a parent."""
+        if recording.parts[:2] != self.path.parts[:2]:
+            return str(recording)
+        return Path(os.path.relpath(recording, self.path)).as_posix()
+
+    def _resolved(self, written: str) -> Path:
+        path = Path(os.path.normpath(self.path / written))
+        return path.parent.resolve() / path.name
+
+
+@contextlib.contextmanager
 def open_folder(path: Path) -> Iterator[OutputFolder]:
     if path.exists() and not path.is_dir():
         raise UsageError(f"The output is a folder, and {path} is a file.")
@@ -143,28 +327,23 @@ def open_folder(path: Path) -> Iterator[OutputFolder]:
         yield OutputFolder(path)
 
 
-def _holds(path: Path, audio: str) -> bool:
-    return path.is_file() and checksum(path).hex() == audio
+def _row(clip: Clip, name: str, language: str) -> Row:
+    row = {
+        "id": f"{name}-{clip.start * 1000:08.0f}",
+        "text": clip.text,
+        "confidence": clip.confidence,
+        "offset": clip.start,
+        "duration": round(clip.end - clip.start, 3),
+        "speaker": clip.speaker,
+        "language": language,
+    }
+    return {column: value for column, value in row.items() if value is not None}
 
 
-def _row(clip: Clip, name: str, reference: str, language: str) -> str:
-    return json_line(
-        {
-            "id": f"{name}-{clip.start * 1000:08.0f}",
-            "text": clip.text,
-            "confidence": clip.confidence,
-            "offset": clip.start,
-            "duration": round(clip.end - clip.start, 3),
-            "speaker": clip.speaker,
-            "language": language,
-            "audio_filepath": reference,
-        }
-    )
+def _is_given(value: object) -> bool:
+    """A table's tools write null or NaN where a row lacks a column, which is no edit."""
+    return value is not None and not (isinstance(value, float) and math.isnan(value))
 
 
-def _recording_of(line: bytes) -> object:
-    """None for a line that an edit broke, which stays for `read_corpus` to report."""
-    try:
-        return json.loads(line)["audio_filepath"]
-    except (ValueError, KeyError, TypeError):
-        return None
+def _encoded(lines: list[str]) -> bytes:
+    return "".join(lines).encode(errors="backslashreplace")

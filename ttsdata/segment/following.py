@@ -2,12 +2,11 @@
 
 import itertools
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from ttsdata.errors import AudioError
-from ttsdata.recognition.edits import (
-    relative_distance,
-)
+from ttsdata.recognition.edits import relative_distance
 from ttsdata.segment.agreement import agrees
 from ttsdata.segment.hearing import Hearing
 from ttsdata.segment.matching import Pair, match
@@ -42,7 +41,8 @@ def follow(text: Script, hearing: Hearing, name: str) -> Followed:
             f"words that were heard agree with it. The recording says "
             f"{said.quoted(range(min(len(said.words), 12)))}, and the text begins "
             f"{text.quoted(range(min(len(text.words), 12)))}. Is this the text of another book "
-            "or chapter? If the speech is in another language, pass language=.",
+            "or chapter? If the speech is in another language, pass language=. To transcribe it "
+            "instead, give no text, and have none of the recording's name beside it.",
             "wrong_text",
         )
     spans = [_joined(run[0], run[-1]) for run in runs]
@@ -118,13 +118,12 @@ def _piece(pair: Pair, text: Script, hearing: Hearing) -> Piece:
         "".join(text.words[n] for n in pair.text),
         "".join(hearing.script.words[n] for n in pair.heard),
     )
-    voices = {voice for n in text.tokens_of(pair.text) for voice in text.voices[n]}
     return Piece(
         text.written(pair.text),
         text.break_before(pair.text.stop),
         hearing.script.tokens_of(pair.heard),
         likeness * sum(word.confidence for word in words) / len(words),
-        tuple(sorted(voices)),
+        frozenset(text.tokens[n].paragraph for n in text.tokens_of(pair.text)),
     )
 
 
@@ -148,7 +147,7 @@ def _at(position: int) -> range:
     return range(position, position)
 
 
-def unread(text: Script, read: list[tuple[str, Passage]]) -> Iterator[tuple[str, float, range]]:
+def unread(text: Script, read: list[tuple[Path, Passage]]) -> Iterator[tuple[Path, float, range]]:
     """The words that none of the recordings has, with the recording and time that skip them."""
     reached, place = 0, None
     for recording, passage in sorted(read, key=lambda item: item[1]):

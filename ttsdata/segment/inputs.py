@@ -1,14 +1,13 @@
 """Find the recordings that a call names, and the text of each."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from ttsdata.corpus.finding.names import name_key, recordings_by_key
 from ttsdata.corpus.layouts.subtitles import subtitles_by_recording
-from ttsdata.errors import PathError, TTSDataWarning, UsageError, UsageTypeError
+from ttsdata.errors import PathError, UsageError, UsageTypeError
 from ttsdata.languages import base_language
 
 
@@ -34,15 +33,13 @@ def find_recordings(recordings: Any) -> list[Path]:
 
 
 def find_texts(recordings: list[Path], text: Any, language: str) -> dict[Path, Path | None]:
-    """One file for all, or each one's own from a folder, or else the subtitles beside it."""
+    """One file for all, or each one's own from a folder, or else the one beside it."""
     if text is None:
-        beside = {path: _own_text(path, path.parent, language, ()) for path in recordings}
-        for path in recordings:
-            if beside[path] is None and (unused := path.with_suffix(".txt")).is_file():
-                message = f"{unused} is not used. If it is what is said, pass text=."
-                warnings.warn(message, TTSDataWarning, stacklevel=3)
-                break
-        return beside
+        return {
+            path: _own_text(path, path.parent, language, ())
+            or _own_text(path, path.parent, language, (".txt",))
+            for path in recordings
+        }
     given = _existing(text, "text")
     if not given.is_dir():
         return dict.fromkeys(recordings, given)

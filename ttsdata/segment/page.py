@@ -39,13 +39,13 @@ def render(corpus: Corpus, folder: OutputFolder) -> str:
     for clip in clips:
         row = _clip_row(clip, is_played=clip.id in played)
         rows[Path(str(clip.audio.path))].append((clip.audio.start or 0.0, row))
-    omissions = [(name, r, o) for name, r in folder.records.items() for o in r.all_omissions()]
-    for number, (name, record, omission) in enumerate(omissions):
+    omissions = [(path, r, o) for path, r in folder.records.items() for o in r.all_omissions()]
+    for number, (path, record, omission) in enumerate(omissions):
         start = max(omission.start - _CONTEXT_SECONDS, 0.0)
         end = min(omission.end + _CONTEXT_SECONDS, start + PLAYED_SECONDS, record.seconds)
-        audio = AudioSource(str(folder.path / name), start=start, duration=max(end - start, 0.0))
+        audio = AudioSource(str(path), start=start, duration=max(end - start, 0.0))
         row = _omission_row(omission, _player(audio, is_played=number < _PLAYED_OMISSIONS))
-        rows[folder.path / name].append((omission.start, row))
+        rows[path].append((omission.start, row))
 
     kept = sum(clip.duration or 0.0 for clip in clips)
     summary = (

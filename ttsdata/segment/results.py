@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ttsdata.segment.sentences import Break
+from ttsdata.segment.sentences import Break, Paragraph
 
 
 class Piece(NamedTuple):
@@ -12,7 +12,7 @@ class Piece(NamedTuple):
     after: Break
     heard: range
     confidence: float
-    voices: tuple[str, ...] = ()
+    paragraphs: frozenset[Paragraph] = frozenset([Paragraph()])
 
 
 class Clip(NamedTuple):

@@ -2,13 +2,11 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 from ttsdata.recognition.comparison import plain_words, spelled_out, word_forms
-from ttsdata.recognition.edits import (
-    opcodes,
-)
+from ttsdata.recognition.edits import opcodes
 from ttsdata.segment.sentences import Break, Token, by_sentence
 
 # A text without stops is spelled out in parts of this many tokens.
@@ -21,13 +19,10 @@ class Script:
 
     `words` are in plain letters, and `spellings` are the same in the language's own. `edges` maps
     each position among the words at which the text can be cut to its position among the tokens.
-    `voices` has the names of those who say each token, where they are known.
     """
 
-    def __init__(
-        self, tokens: list[Token], language: str, voices: Sequence[tuple[str, ...]] = ()
-    ) -> None:
-        self.tokens, self.voices = tokens, voices or [()] * len(tokens)
+    def __init__(self, tokens: list[Token], language: str) -> None:
+        self.tokens = tokens
         self.words: list[str] = []
         self.spellings: list[str] = []
         self.edges = {0: 0}

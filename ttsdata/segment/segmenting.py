@@ -15,7 +15,8 @@ from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
 from ttsdata.corpus.request import known_encoding
-from ttsdata.errors import AudioError, UsageError
+from ttsdata.corpus.transcripts import is_numbered
+from ttsdata.errors import AudioError, CorpusError, UsageError
 from ttsdata.hashing import checksum, digest
 from ttsdata.languages import base_language
 from ttsdata.options import OptionGroup, check_type
@@ -57,7 +58,7 @@ class _Options(OptionGroup):
 
     @functools.cached_property
     def model_key(self) -> str | None:
-        """A folder counts by its weights. A hub's new commit is no reason to undo edits."""
+        """A folder counts by its weights. A hub's new commit is no reason to listen again."""
         name = self.model and model_named(self.model)
         return weights_key(name) if name and os.path.isdir(name) else name
 
@@ -82,9 +83,9 @@ def segment_recordings(
     Args:
         recordings: audio or video files, or folders of them.
         output: a folder for the manifest, the problems and a page to listen on. A later call
-            keeps the recordings that are finished there, with the edits to their rows.
+            keeps the recordings that are finished there, and every edit to the manifest.
         text: what is read: a text or subtitle file, or a folder with one for each recording.
-            None takes the subtitles beside a recording, and without them transcribes it.
+            None takes the subtitles or `.txt` of a recording's name, or else transcribes it.
         language: of the speech.
         model: the hub id or folder of Whisper or a CTC model. None is wav2vec 2.0 for an English
             text, and otherwise openai/whisper-small.
@@ -109,14 +110,17 @@ def segment_recordings(
     with ExitStack() as stack:
         place = stack.enter_context(tempfile.TemporaryDirectory()) if output is None else output
         folder = stack.enter_context(open_folder(Path(place).expanduser().resolve()))
+        folder.follow_moves(list(texts))
+        is_alone = len(texts.keys() | folder.records.keys()) == 1
+        shown = shows_progress(progress)
         for recording, own_text in texts.items():
-            _finish(recording, own_text, folder, options, shown=shows_progress(progress))
+            _finish(recording, own_text, folder, options, is_alone=is_alone, shown=shown)
         for own_text in {each.path: each for each in texts.values() if each}.values():
             _note_unread(own_text, folder, options)
         folder.save_records()
         problems = problems_in(folder)
         folder.write(PROBLEMS, "".join(f"{p.kind}: {p}\n" for p in problems).encode())
-        report([folder.records[folder.reference_to(recording)] for recording in texts])
+        report([folder.records[recording] for recording in texts])
         corpus = _corpus(folder, problems, is_kept=output is not None)
         if output is not None:
             folder.write(PAGE, render(corpus, folder).encode())
@@ -124,25 +128,40 @@ def segment_recordings(
 
 
 def _finish(
-    recording: Path, text: Text | None, folder: OutputFolder, options: _Options, *, shown: bool
+    recording: Path,
+    text: Text | None,
+    folder: OutputFolder,
+    options: _Options,
+    *,
+    is_alone: bool,
+    shown: bool,
 ) -> None:
     """Cut a recording and save the result, unless that is saved already."""
-    audio = checksum(recording).hex()
-    folder.follow_move(recording, audio)
-    record = Record(folder.name_for(recording), audio=audio, text=_text_key(text, options))
+    audio = folder.checksum(recording)
+    record = Record(
+        folder.name_for(recording),
+        audio=audio,
+        size=recording.stat().st_size,
+        text=_text_key(text, options),
+    )
     limits = float(options.min_seconds), float(options.max_seconds)
     key = digest(audio, record.text, options.language, options.model_key, limits)
-    if folder.records.get(folder.reference_to(recording), record).key == key:
+    if (saved := folder.records.get(recording)) and saved.key == key:
+        saved.failures = []
         return
-    clips = []
     try:
         total = round(measure(AudioSource(str(recording)))) if shown else 0
         with progress_bar(f"Seconds of {escape(recording.name)}", total, shown=shown) as advance:
             clips = _cut(recording, text, record, options, advance)
-        record.key, record.clips = key, len(clips)
     except AudioError as error:
         cause = str(error).removeprefix(f"{recording}: ")
-        record.omissions.append(Omission(error.kind, 0.0, record.seconds, cause))
+        faults = [Omission(error.kind, 0.0, record.seconds, cause), *record.omissions]
+        folder.put_failure(recording, faults)
+        return
+    if not is_alone:
+        clips = [_with_own_speaker(clip, record.name) for clip in clips]
+    record.key = key
+    record.clips = len(clips)
     folder.put(recording, record, clips, options.language)
 
 
@@ -167,7 +186,18 @@ def _cut(
         for stretch in stretches:
             cutter.cut(stretch)
     record.omissions += omissions + cutter.omissions
-    return cutter.clips
+    if text is None:
+        return cutter.clips
+    clips, crosstalk = text.without_crosstalk(cutter.clips)
+    record.omissions += crosstalk
+    return clips
+
+
+def _with_own_speaker(clip: Clip, recording: str) -> Clip:
+    """SPEAKER_00 is another person in each recording."""
+    if clip.speaker and is_numbered(clip.speaker):
+        return clip._replace(speaker=f"{recording}/{clip.speaker}")
+    return clip
 
 
 def _text_key(text: Text | None, options: _Options) -> str:
@@ -192,8 +222,19 @@ def _note_unread(text: Text, folder: OutputFolder, options: _Options) -> None:
 
 
 def _corpus(folder: OutputFolder, problems: list[Problem], *, is_kept: bool) -> Corpus:
-    clips = read_corpus(folder.manifest, keep=["confidence"])
+    if not folder.manifest.read_bytes().strip():
+        raise CorpusError(
+            f"Every clip was deleted from {folder.manifest}, and stays deleted. To start anew, "
+            "delete that file."
+        )
+    clips = read_corpus(folder.manifest)
+    known = folder.confidences()
+    confidences = pa.array(map(known.get, clips.table["id"].to_pylist()), pa.float64())
     names = SKIPPED_SCHEMA.names
     rows = [dict(zip(names, astuple(p), strict=False)) for p in [*problems, *clips.problems]]
     skipped = pa.Table.from_pylist(rows, SKIPPED_SCHEMA)
-    return Corpus(clips.table, skipped, clips.origin if is_kept else None)
+    return Corpus(
+        clips.table.append_column("confidence", confidences),
+        skipped,
+        clips.origin if is_kept else None,
+    )

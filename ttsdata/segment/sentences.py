@@ -39,12 +39,20 @@ class Break(IntEnum):
     SENTENCE = 4
 
 
+class Paragraph(NamedTuple):
+    """What one person says in one paragraph or turn. No clip reaches from one into the next."""
+
+    number: int = 0
+    speaker: str | None = None
+
+
 class Token(NamedTuple):
     """A word with its punctuation, and with a space if one follows it. Lines count from 1."""
 
     text: str
     after: Break
     line: int
+    paragraph: Paragraph = Paragraph()
 
 
 def by_sentence(tokens: list[Token]) -> list[list[Token]]:

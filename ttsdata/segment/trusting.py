@@ -13,7 +13,10 @@ _LEAST_CONFIDENCE = 0.2
 _NEAR_SECONDS = 0.4
 # So many copies of a phrase in a row are a recogniser that is stuck.
 _COPIES, _LONGEST_PHRASE = 4, 12
-_DESCRIPTION = re.compile(r"\[[^\[\]]{,60}\]|\([^()]{,30}\)|\*[^*]{,60}\*|[♪♫][^♪♫]{,120}[♪♫]|[♪♫]")
+# Whisper learnt from captions, and all its brackets are a caption's notes.
+_DESCRIPTION = re.compile(
+    r"\[[^\[\]]{,60}\]|\([^()]{,30}\)|\*[^*]{,60}\*|[♪♫][^♪♫]{,120}[♪♫]|[♪♫]|>>"
+)
 # Speech in these is often taken for another of its group.
 _CLOSE_LANGUAGES = ["no nb nn da", "hr sr bs", "id ms", "hi ur", "zh yue", "es gl", "cs sk"]
 
@@ -50,7 +53,7 @@ def _doubts(hearing: Hearing, language: str) -> Iterator[tuple[int, tuple[str, s
     owners = [n for n, text in enumerate(texts) for _ in text]
     for description in _DESCRIPTION.finditer("".join(texts)):
         for n in owners[description.start() : description.end()]:
-            yield n, ("invented", "that describes a sound, and is not speech.")
+            yield n, ("invented", "that is a caption's note, and not speech.")
     same = next((g.split() for g in _CLOSE_LANGUAGES if language in g.split()), [language])
     for n, heard in enumerate(hearing.languages):
         if heard is not None and heard not in same:
