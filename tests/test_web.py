@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from tests.audio.recordings import by_soundfile, recording
+from tests.audio.recordings import as_piped, by_soundfile, recording
 from tests.clips import voice
 from tests.corpus import writers
 from tests.corpus.writers import samples_of, synthetic
@@ -108,6 +108,12 @@ def test_a_server_without_ranges_sends_a_recording_once_for_all_its_slices(site)
     for start in range(0, 30, 5):
         load_audio(AudioSource(f"{site.url}/a.wav", start=start, duration=1.0))
     assert site.asked.count(("GET", "/a.wav")) == 1
+
+
+@pytest.mark.parametrize("site", [{"has_length": False, "cuts": 1}], indirect=True)
+def test_a_body_of_no_declared_length_is_not_taken_for_whole_when_it_is_cut(site):
+    site.files["/a.wav"] = as_piped(recording("wav", 3))
+    assert len(load_audio(f"{site.url}/a.wav")) == 48_000
 
 
 def test_a_gz_manifest_may_be_declared_as_its_encoding(site):

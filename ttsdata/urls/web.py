@@ -68,7 +68,11 @@ class WebFileSystem(HTTPFileSystem):  # type: ignore[misc]
             return self._copies[url, seen["key"]][start:end]
         if start is None or end is None:
             async with self._ask("GET", url) as response:
-                return (await response.read())[start:end]
+                body = await response.read()
+            if response.content_length is None and "Transfer-Encoding" not in response.headers:
+                # A broken connection looks like the end of such a body.
+                _check_length(len(body), (await self._info(url))["size"])
+            return body[start:end]
         data = await self._read_range(url, start, end, seen)
         if data is not None:
             return data
