@@ -12,8 +12,8 @@ from ttsdata.sound_notes import names_sound, without_notes
 
 # In the syntax of Arrow's RE2. Nothing changes in a text that this does not find.
 MAY_HAVE_MARKUP = (
-    r"^[^:]{1,45}:|[.!?)] +([^\sa-z]\S* ?){1,4}:|SPEAKER_\d|\d:\d+[-).,:]\d|\n|^[-(]|[\[<>：《（【]"
-    r"|[\x{3400}-\x{9fff}々]\(|,[ァ-ヿ]"
+    r"^\S+( \S+)?: |(^|\s)[^\sa-z][^\s:]* ?:|^[^\s:]+ ?:|[)\]]:|^[-\[]|^\([^a-z]|\[[^a-z]"
+    r"|[\n\t<>：《（【]|[\x{3400}-\x{9fff}々]\(|,[ァ-ヿ]"
 )
 
 _CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"

@@ -38,7 +38,8 @@ class TextFrontend:
         tokenizer: a Tokenizer, or what `load_tokenizer` takes. None is SpeechT5's.
         normalizer: "auto" spells out the digits and signs that the tokenizer lacks. A
             TextNormalizer or a function is applied to every text instead. After either, lacking
-            punctuation is folded, and so are Latin letters in English. None changes nothing.
+            punctuation is folded, and so are Latin letters in English. Sound notes, such as
+            (sighs), are taken out unless the tokenizer has them as tokens. None changes nothing.
         language: of texts that name none. A TextNormalizer's own takes the place of "en".
         fold_letters: fold every lacking letter to ASCII, in any language and however many.
         lowercase: True writes every text in lower case. None warns of a corpus in capitals,
