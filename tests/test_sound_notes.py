@@ -67,3 +67,7 @@ def test_a_normaliser_may_give_a_note_a_reading_and_none_changes_nothing():
     ):
         assert TextFrontend(normalizer=normalizer).spoken("So [laughs] (sighs)") == "So ha"
     assert TextFrontend("byte", normalizer=None).spoken("So <sigh>") == "So <sigh>"
+
+
+def test_a_text_that_is_only_a_note_is_blank():
+    assert TextFrontend().read(["(laughs)", "Ha."]).is_blank.tolist() == [True, False]

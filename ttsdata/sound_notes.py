@@ -70,6 +70,8 @@ def _is_note(match: re.Match[str], is_caption: bool) -> bool:
     is_sentence = len(words) > 2 and inside.endswith(tuple(".!?。"))
     if is_caption and mark in "(（" and stands_apart and not is_sentence:
         return bool(words) and (len(words) <= _MOST_WORDS or names_sound(inside))
+    if mark == "[" and words[:1] in (["sound"], ["sounds"]):
+        return True
     if not 0 < len(words) <= _MOST_WORDS or any(map(_PROSE_WORD.fullmatch, words)):
         return False
     if any(map(_NOTE_WORD.fullmatch, words)):

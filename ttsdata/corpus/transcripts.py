@@ -13,16 +13,18 @@ from ttsdata.sound_notes import names_sound, without_notes
 # In the syntax of Arrow's RE2. Nothing changes in a text that this does not find.
 MAY_HAVE_MARKUP = (
     r"^\S+( \S+)?: |(^|\s)[^\sa-z][^\s:]* ?:|^[^\s:]+ ?:|[)\]]:|^[-\[]|^\([^a-z]|\[[^a-z]"
-    r"|[\n\t<>：《（【]|[\x{3400}-\x{9fff}々]\(|,[ァ-ヿ]"
+    r"|[\n\t<>：《（【]|[\x{3400}-\x{9fff}々]\(|,[ァ-ヿ]|SPEAKER_\d"
 )
 
 _CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
 _MOMENT = rf"(?:{_CLOCK}|\d+\.\d+s?)"
 _TIMES = re.compile(
-    rf"^WEBVTT\b|(?:^\d+\s{1,3})?{_CLOCK} *--> *{_CLOCK}|[\[(] *{_MOMENT} *-+> *{_MOMENT} *[\])]:?"
+    rf"^WEBVTT\b|(?:^\d+\s{1, 3})?{_CLOCK} *--> *{_CLOCK}|[\[(] *{_MOMENT} *-+> *{_MOMENT} *[\])]:?"
     rf"|\[{_CLOCK} *[-–] *{_CLOCK}\]:?|^\[{_MOMENT} *[-–,] *{_MOMENT}\]:?|<{_CLOCK}>|<\|[\d.]+\|>"
-    rf"|#{_CLOCK}-\d#|\(\d\d:\d\d:\d\d\)(?!:| *$)|^\((?=0){_CLOCK}\):?|^\[{_CLOCK}\]:?"
-    r"|^(?:00:\d\d(?::\d\d)?|0\d:\d\d:\d\d)(?:[.,]\d+)? +(?![AP]\.?M\b)(?=[A-Z].*[.!?])"
+    rf"|#{_CLOCK}-\d#| ?\(\d\d:\d\d:\d\d\)(?!:| *$)|^\((?=0){_CLOCK}\):?|^\[{_CLOCK}\]:?"
+    r"|^00:\d\d:\d\d(?:[.,]\d+)? +(?:- )?(?=[a-z]|.*[.!?])"
+    r"|^(?:00:\d\d|0\d:\d\d:\d\d)(?:[.,]\d+)? +(?:- )?(?![AP]\.?M\b)(?=[A-Z].*[.!?])"
+    r"| \[(?:00?:\d\d|\d\d:\d\d:\d\d)(?:[.,]\d+)?\](?!:| *$)"
     rf"|(?<=[.!?,]) \[{_CLOCK}\]| \[{_CLOCK}\](?= [a-z])",
     re.MULTILINE,
 )
@@ -41,7 +43,7 @@ _NAMED_MARK = re.compile(rf" *<({'|'.join(_GIGASPEECH)})>")
 _NAME = r"[^\W\d_][\w.'’-]{0,24}(?:,? [#\w][\w.'’-]{0,24}){0,3}"
 _STAMP = rf"[\[(]?{_CLOCK}[\])]?"
 _LABEL = re.compile(
-    r"<v(?:\.[^\s<>]+)?\s+(?P<voice>[^<>]+)>"
+    r"<v(?:\.[^\s<>]+)?\s+(?P<voice>[^<>]+)>|(?P<bare>SPEAKER_\d+) (?![\d\[(: ])"
     rf"|[\[(【](?P<bracketed>{_NAME})[\])】](?: *{_STAMP}(?=\s*$|:))?(?P<colon> ?[:：])?"
     rf"|(?P<timed>{_NAME})(?:(?P<gap>  +|\t| [-–|] | (?=[\[(0]))| ){_STAMP}"
     r"(?: ?:(?!\d)|\s*$|(?<=\d)(?=\s)(?(gap)|(?!)))"
@@ -67,6 +69,8 @@ _PROSE = re.compile(
     r"|chapter|part|section|book|volume|act|scene|article|figure|table|appendix|item|number|day"
     r"|exercise|definition|ingredients|first(ly)?|second(ly)?|third(ly)?|finally|next|then|now"
     r"|one|two|three|yes|no|ok(ay)?|well|look|listen|wait|stop|wanted|today|tomorrow|also|again"
+    r"|recipe|name|location|address|dear|topic|status|price|total|goal|hypothesis|theorem|proof"
+    r"|preface|prologue|epilogue|introduction|contents|dedication|footnote|correction|dna|unesco"
     r"|\w+day|fyi|todo|faq|nasa|nato|usa|fbi|cia|https?|hinweis|achtung|beispiel|frage|antwort"
     r"|kapitel|remarque|exemple|réponse|chapitre|nota|ejemplo|pregunta|respuesta|capítulo"
     r"|внимание|примечание|пример|вопрос|ответ|глава)\b"
@@ -78,7 +82,7 @@ _PARTICLES = {"de", "del", "da", "di", "van", "von", "der", "bin", "al"}
 _SEAM = re.compile(
     r"""(?P<change>(?:^|(?<=[.!?…"”,]))\s*>>+\s*|\s>>+ (?=[A-Z]))|[.!?…]["'”’)\]]?\s+(?!>>)"""
     r"|^[\[(][^\])]*[\])] +(?!>>)|(?P<unmarked>(?<=[a-z,]) (?=[A-Z]{3,}(?: \d+)?: ))"
-    r"|[。！？]\s*|(?=<v[ .]|\[S(?:PEAKER_)?\d+\]|SPEAKER_\d+:)"
+    r"|(?P<dash>^[-–—] ?)|[。！？]\s*|(?=<v[ .]|\[S(?:PEAKER_)?\d+\]|SPEAKER_\d+:)"
 )
 _DASH = re.compile(r"[-–—‐](?![-\d]) *")
 _DASH_WITHIN = re.compile(r"""(?<=[.!?…\])])["”]? +[-–—‐] ?(?=[^\sa-zа-яё\d-])""")
@@ -182,7 +186,8 @@ class Conventions:
                 label = None
             if not (label or is_change):
                 continue
-            if said := line[start : seam.start() if seam and is_change else at].strip():
+            stop = seam.start() if seam and (is_change or seam["dash"]) else at
+            if said := line[start:stop].strip():
                 yield Turn(speaker, said, opens=opens)
             speaker = label.name if label else None
             start = label.end if label else at
@@ -192,7 +197,8 @@ class Conventions:
     def _accepts(self, label: _Label, *, is_first: bool) -> bool:
         if label.is_sure or (label.name.isupper() and label.name in self._sure):
             return True
-        if self._recurring and self._labelled > _MOST_LINES * self._lines:
+        are_most = self._labelled > _MOST_LINES * self._lines
+        if (are_most and self._recurring) or self._labelled >= self._lines > 1:
             return is_first or label.name in self._recurring or label.name in self._first_lines
         is_dialogue = len(self._recurring) > 1 and self._labelled >= _SOME_LINES * self._lines
         return is_dialogue and label.name in self._recurring
@@ -261,8 +267,8 @@ def _label_at(line: str, at: int) -> _Label | None:
     match = _LABEL.match(line, at)
     if match is None:
         return None
-    name = next(filter(None, match.group("voice", "bracketed", "timed", "after_time", "named")))
-    name = name.strip()
+    names = match.group("voice", "bare", "bracketed", "timed", "after_time", "named")
+    name = next(filter(None, names)).strip()
     rest = line[match.end() :].lstrip()
     is_bracketed_only = bool(match["bracketed"]) and match[0][-1] in "])】" and ":" not in match[0]
     if match["voice"] or _NUMBERED.fullmatch(name):
@@ -270,7 +276,10 @@ def _label_at(line: str, at: int) -> _Label | None:
     if _PROSE.match(name) or (match["bracketed"] and names_sound(name)):
         return None
     if _ROLE.fullmatch(name):
-        is_sure = not is_bracketed_only and (name.isupper() or not name.isalpha())
+        starts_sentence = name[0].isupper() and not rest[:1].islower()
+        is_sure = not is_bracketed_only and (
+            name.isupper() or name[-1].isdigit() or starts_sentence
+        )
         return _Label(name, match.end(), is_sure)
     if not _is_name(name) or (is_bracketed_only and (not rest or rest[0].islower())):
         return None

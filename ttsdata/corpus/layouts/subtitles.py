@@ -34,7 +34,6 @@ OVERRUN_SECONDS = 0.5  # for which a last cue may linger
 _SUFFIXES = re.compile(
     r"(?:\.(?!sdh\b|cc\b)(?P<language>[a-z]{2,3}([-_][A-Za-z0-9]+)*))?(?i:\.(sdh|cc|hi|default))*"
 )
-UNSPOKEN = re.compile(r"\[[^\[\]]*\]|^\([^()]*\)$|[♪♫].*[♪♫]|^[♪♫].*|>>")
 
 
 def fits_folder(folder: str, files: list[str]) -> bool:
