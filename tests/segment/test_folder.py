@@ -173,6 +173,14 @@ def test_a_manifest_in_another_encoding_is_refused_and_left():
     assert manifest.read_bytes() == content
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_manifest_saved_as_one_list_is_refused(indent):
+    cut(CUT)
+    Path("project/out/manifest.jsonl").write_text(json.dumps(rows(), indent=indent))
+    with pytest.raises(UsageError, match="one JSON object a line"):
+        cut(SPLIT)
+
+
 def test_edits_follow_their_words_in_a_changed_recording():
     cut(CUT)
     edit(0, text="It rows.")

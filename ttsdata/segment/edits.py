@@ -183,7 +183,7 @@ def _same_words(rows: list[Row], clips: list[Row]) -> dict[int, Row]:
     """For the index of a row, the clip with its words. A repeated sentence goes by its order."""
     old = [_words(row) for row in rows]
     new = [_words(clip) for clip in clips]
-    same = {}
+    same: dict[int, Row] = {}
     for block in difflib.SequenceMatcher(a=old, b=new, autojunk=False).get_matching_blocks():
         same |= {block.a + step: clips[block.b + step] for step in range(block.size)}
     return same

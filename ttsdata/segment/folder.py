@@ -285,6 +285,11 @@ class OutputFolder:
                 f"{self.manifest} is not in UTF-8, near {error.object[:60]!r}. It is left as it "
                 "is. Save it in UTF-8, and run this again."
             ) from None
+        if texts and (texts[0].startswith("[") or texts[0].strip() == "{"):
+            raise UsageError(
+                f"{self.manifest} starts with {texts[0][:30]!r}, and no longer has one JSON object "
+                "a line. It is left as it is. Save it so, as with `jq -c`, and run this again."
+            )
         resolved = functools.cache(self._resolved)
         lines = []
         for text in texts:
