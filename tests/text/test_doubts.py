@@ -79,3 +79,51 @@ def test_spelling_out_doubts_the_roman_numeral_that_it_leaves():
     normalize = TextNormalizer()
     assert normalize.read("Henry VIII had 6", spell_out=True) == ("Henry VIII had six", ["VIII"])
     assert normalize.read("Henry VIII had 6") == ("Henry the eighth had six", [])
+
+
+@pytest.mark.parametrize(
+    ("language", "doubted", "sure"),
+    [
+        ("ru", "Дом стоит в 3 км.", "Мост длиной в 3 км."),
+        ("ru", "9 июня 1961", "Это было 9 июня 1961 года."),
+        ("ru", "Тогда правил Павел 1.", "Ему было 12."),
+        ("ru", "7,5 руб.", "7,50 руб."),
+        ("ru", "7 ₪", "7 грн"),
+        ("pt", "2,45", "2,05"),
+        ("es", "julio 14", "14 de julio"),
+        ("es", "el 1 de julio", "el 2 de julio"),
+        ("es", "Es el 655 123 987.", "Son 655 123 987 libros."),
+        ("es", "pen20", "usd20"),
+        ("de", "Bergstr. 12", "Bergstraße 12"),
+        ("de", "Nach 32:10 war Schluss.", "Sie gewannen 32:10."),
+        ("en", "in the 1950 s", "in 50 s"),
+        ("hi", "1857वां", "857वां"),
+        ("ko", "45명", "45살"),
+        ("vi", "3mw", "3MW"),
+    ],
+)
+def test_a_shape_is_doubted_only_where_it_has_two_readings(language, doubted, sure):
+    normalize = TextNormalizer(language)
+    assert normalize.doubts(doubted)
+    assert not normalize.doubts(sure)
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "spoken"),
+    [
+        ("ru", "с 6-ю детьми", "с шестью детьми"),
+        ("ru", "в 01:00", "в час"),
+        ("ru", "не прошло и 10 дней", "не прошло и десяти дней"),
+        ("pt", "São 16:20.", "São dezesseis horas e vinte."),
+        ("pt", "às 16:20", "às dezesseis e vinte"),
+        ("pt-BR", "€ 0,30", "trinta centavos"),
+        ("pt-PT", "€ 0,30", "trinta cêntimos"),
+        ("es-MX", "el 1 de julio", "el primero de julio"),
+        ("es-ES", "el 1 de julio", "el uno de julio"),
+        ("es", "la 24.ª", "la vigesimocuarta"),
+        ("de", "1/201", "ein Zweihunderteintel"),
+        ("ja", "2月11日(火・祝)", "二月十一日火曜日祝日"),
+    ],
+)
+def test_the_neighbours_and_the_region_settle_a_reading(language, written, spoken):
+    assert TextNormalizer(language).read(written) == (spoken, [])

@@ -25,7 +25,8 @@ _WEB_ADDRESS = re.compile(
 # short for the sentence that its full stop would end, as in "lun. 3", and a few common labels.
 _LABEL = re.compile(
     rf"(?<![\w'\u0300-\u036f-])(?:{CONSONANT}(?:\.|(?-i:{CONSONANT}{{1,2}})\.?)"
-    r"|(?:^|(?<=[,;] )|(?<=\())[a-zà-ÿа-я]{1,4}\.|(?:abs|art|cap|fig|no|p[aá]g|vol|рис)\.) ?$",
+    r"|(?:^|(?<=[,;] )|(?<=\())[a-zà-ÿа-я]{1,4}\.|(?:abs|art|cap|fig|no|p[aá]g|vol|рис)\.) ?$"
+    r"|str\. ?$",
     re.IGNORECASE,
 )
 _LONGEST_LABEL = 6

@@ -22,7 +22,8 @@ _CORRECTIONS = {
     "bs": "jedinica=jedna",
     "de": r"^eine\sMillionst=millionst",
     "el": "χίλιάδες=χιλιάδες",
-    "es": r"octingésim=octingentésim; ^un\smillonésim=millonésim; undécimo=decimoprimer",
+    "es": r"octingésim=octingentésim; ^un\smillonésim=millonésim; undécimo=decimoprimer;"
+    r"vigésim[oa]\so?=vigesimo",
     "fr": r"quatre-vingt-et-un=quatre-vingt-un; cent-et-un=cent un; mille-et-unième=mille unième;"
     r"^un\smillionième=millionième; ^un\smilliardième=milliardième;"
     r"((?:deux|trois|quatre|cinq|six|sept|huit|neuf)\scent|quatre-vingt)(\smilli\w+s)\b=\1s\2",

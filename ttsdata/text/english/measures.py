@@ -121,9 +121,9 @@ def measure(match: Match, say: EnglishNumbers) -> str | None:
     is_open = not gap and (
         unit in ("m", "pt", "pts") or (unit in ("s", "l") and after(match)[:1] == ".")
     )
-    return guess(
-        words, (is_open and not power) or (not gap and unit in ("s", "l") and match["stop"])
-    )
+    is_decade = unit == "s" and re.search(r"(?:\b(?:1\d|20)|the )\d0$", before(match) + amount)
+    is_old_money = not gap and unit in ("s", "l") and match["stop"]
+    return guess(words, (is_open and not power) or is_old_money or is_decade)
 
 
 @rule(

@@ -25,7 +25,7 @@ _DIGIT = re.compile(r"\d")
 _ROMAN_LETTER = re.compile(r"[IVX](?<=[^\W\d] .)(?:e|(?<=I)er)?(?![\w'\u0300-\u036f-])")
 # A code that no rule read, because it may also be a word: "pen 20".
 _CODE = rf"\b(?i:{any_of(currency_codes() - {'ALL', 'TOP'})})\b"
-_CURRENCY_CODE = re.compile(rf"\b(?=... {READ_NUMBER}){_CODE} .|{READ_NUMBER} {_CODE}")
+_CURRENCY_CODE = re.compile(rf"\b(?=... ?{READ_NUMBER}){_CODE} ?.|{READ_NUMBER} ?{_CODE}")
 # "z.B.", a word with no vowel such as "Sr.", and a few more.
 _ABBREVIATION = re.compile(
     r"\b(?=\w{1,4}+\.|M)(?<!['\u0300-\u036f])"

@@ -14,8 +14,8 @@ from ttsdata.text.world.symbols import is_currency
 LETTER = r"(?:[^\W\d_\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff]|[\u0300-\u036f\u0900-\u0963])"
 # In any language, a word that starts so multiplies the amount before it.
 _MILLIONS = r"(?:mill?[ijy]+[aoó]|ml[nd]|млн|млрд|милл?и[оаяј]|міль[йя])\w{0,8}"
-# These are as often the letter of a seat, a class or a decade.
-_LABELS = word_set("A J K st v w")
+# These are as often the letter of a seat, a class or a decade. "mw" may be "mW" or "MW".
+_LABELS = word_set("A J K st v w mw")
 # These are written with a full stop, which need not end the sentence.
 _SHORTENED = re.compile(
     r"[а-яё\u0900-\u0963]{1,4}$|(?:Std|Min|Sek|Mio|Mrd|Tsd|Fr|Rs|tys|min|seg|hrs?|gr)$"
@@ -84,7 +84,7 @@ def _amount(match: Match, say: Locale) -> str | None:
     is_open |= bool(re.match(r"0\d", written)) and not is_currency(key) and name != "%"
     is_open |= bool(match["stop"]) and after(match)[:1].islower()
     # The country in a name such as "peso argentino" is as often left out.
-    is_open |= is_currency(key) and name.upper() == key and " " in noun.name()
+    is_open |= is_currency(key) and say.lexicon.is_formal(key)
     # The "시속" of "시속 60km/h" is not said twice.
     opening = noun.forms["other"].partition("{}")[0]
     if opening and before(match).rstrip().endswith(opening.rstrip()):
@@ -119,13 +119,15 @@ def _money(written: str, key: str, noun: Noun, say: Locale) -> str:
     whole, cents = say.split(written)
     if cents.strip("0") and (len(cents) > 2 or key not in say.lexicon.cents):
         # A speaker may name hundredths that have no name here, and "2,500" may be thousands.
-        return guess(say.count(written, noun), len(cents) > 1)
+        return guess(say.count(written, noun))
     is_millions = say.usage.of and whole.endswith("000000")
     words = say.count_millions(say.number(whole), noun) if is_millions else say.count(whole, noun)
     if not cents.strip("0"):
         return guess(words, len(cents) == 3)
     change = say.count(cents.ljust(2, "0"), say.lexicon.cents[key])
-    return join([words, say.usage.cents_link, change]) if whole.strip("0") else change
+    words = join([words, say.usage.cents_link, change]) if whole.strip("0") else change
+    # A price has two decimals. With one, it is as often said as a plain decimal.
+    return guess(words, len(cents) == 1)
 
 
 def _with_scale(match: Match, say: Locale) -> str:

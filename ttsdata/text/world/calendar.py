@@ -20,6 +20,12 @@ def is_after(match: Match, words: str) -> bool:
     return word_before(match).lower() in words.split()
 
 
+def is_near_score_word(match: Match, say: Locale) -> bool:
+    """Whether a word such as "won" shows that "21:15" is a score."""
+    near = re.findall(r"[^\W\d]+", before(match))[-2:] + re.findall(r"[^\W\d]+", after(match))[:1]
+    return any(word.lower() in say.usage.near_scores.split() for word in near)
+
+
 @rule(
     DIGITS,
     rf"{_START}(?<!\d-)(\d{{4}}|\d\d?)([-/.]|\. )(\d\d?)\2(\d{{4}}|\d\d?)"
@@ -84,8 +90,7 @@ def _time(match: Match, say: Locale) -> str | None:
     is_announced = match["word"] or is_after(match, usage.before_times)
     if not mark or (mark == "." and not is_announced):
         return None
-    near = {word_before(match).lower(), word_before(match, 2).lower(), word_after(match).lower()}
-    if not is_announced and near & set(usage.near_scores.split()):
+    if not is_announced and is_near_score_word(match, say):
         return None
     if mark == "h" and re.match(r" ?min\b", after(match)):
         return None
@@ -94,7 +99,7 @@ def _time(match: Match, say: Locale) -> str | None:
         # Some speakers say the seconds even where there are none.
         return guess(say.duration(hour, minute, int(match["second"])), match["second"] == "00")
     # Whether "pm" is said, and how, is the speaker's choice.
-    return guess(say.time(hour, minute), re.match(r"(?i) ?[ap]\.? ?m\b", after(match)))
+    return guess(say.time(match, hour, minute), re.match(r"(?i) ?[ap]\.? ?m\b", after(match)))
 
 
 def calendar_rules(locale: Locale) -> list[Rule[Locale]]:

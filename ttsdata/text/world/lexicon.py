@@ -50,6 +50,11 @@ class Lexicon:
             self.symbols |= dict.fromkeys(written - set(usage.other_words.split()), code)
         self.noun = cache(self._look_up)
 
+    def is_formal(self, code: str) -> bool:
+        """Whether a currency has only CLDR's long name, such as "peso argentino"."""
+        noun = self.noun(code)
+        return code not in self._names and noun is not None and " " in noun.name()
+
     def _look_up(self, key: str) -> Noun | None:
         if key in self._names:
             return self._noun(key, self._names[key])

@@ -234,7 +234,7 @@ class Locale(NumberWords):
         ]
         return " ".join(filter(None, parts[::-1] if self.cldr.writes_year_first else parts))
 
-    def time(self, hour: int, minute: int) -> str:
+    def time(self, match: Match, hour: int, minute: int) -> str:
         minutes = [self.whole("0")] * (0 < minute < 10) + [self.whole(str(minute))] * (minute > 0)
         return guess(" ".join([self.whole(str(hour)), *minutes]))
 

@@ -29,6 +29,10 @@ def number_rule(locale: Locale) -> Rule[Locale]:
             # A version or a list: its marks stay.
             return guess(re.sub(r"\d+", lambda part: say.number(part[0]), written))
         is_long = written.isdigit() and len(written) >= _IDENTIFIER_DIGITS and "0000" not in written
+        # Spain and Portugal write phone numbers so.
+        is_long |= bool(re.fullmatch(r"\d{3} \d{3} (?!000)\d{3}", written)) and not word_after(
+            match
+        )
         # In many languages a full stop marks an ordinal, as it must where the sentence goes on.
         following = after(match)
         is_long &= not following[:1].isalpha() and before(match)[-1:] != "第"

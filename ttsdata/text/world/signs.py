@@ -6,6 +6,7 @@ from ttsdata.text.characters import is_word_character
 from ttsdata.text.draft import guess
 from ttsdata.text.scanner import DIGITS, Match, Rule, after, before, rule
 from ttsdata.text.tables import any_of
+from ttsdata.text.world.calendar import is_near_score_word
 from ttsdata.text.world.locale import Locale
 
 # These keys of `Usage.signs` are read only between numbers.
@@ -17,8 +18,12 @@ _MONEY = "[$£€¥₹₩]"
 def _score_or_size(match: Match, say: Locale) -> str | None:
     is_chain = re.search(r":\d+$", before(match)) or re.match(r"\d+:", after(match))
     words = None if is_chain else say.signs.get(match[0].lower())
+    if match[0] == ":":
+        # "25:30" may also be minutes and seconds, or an hour past midnight.
+        is_clock = re.search(r"\d\d$", before(match)) and re.match(r"[0-5]\d(?!\d)", after(match))
+        return words and guess(words, is_clock and not is_near_score_word(match, say))
     # "2x3" is a size or a product, and some languages have a word for each.
-    return words and guess(words, match[0] != ":" and words != say.signs.get("×"))
+    return words and guess(words, words != say.signs.get("×"))
 
 
 @rule("-–−", rf"[-–−](?= ?{_MONEY}?\d)")

@@ -40,5 +40,5 @@ class Dutch(Locale):
     def date(self, match: Match, day: int, month: int, year: str) -> str:
         return self.plain_date(day, month, year)
 
-    def time(self, hour: int, minute: int) -> str:
+    def time(self, match: Match, hour: int, minute: int) -> str:
         return join([self.whole(str(hour)), "uur", self.whole(str(minute)) if minute else ""])

@@ -43,7 +43,7 @@ class EastAsian(Locale):
         years = [self.year(year) + self.counters[0]] if year else []
         return self.space.join([*years, *self._named((month, day), self.counters[1:3])])
 
-    def time(self, hour: int, minute: int) -> str:
+    def time(self, match: Match, hour: int, minute: int) -> str:
         return self.duration(hour, minute)
 
     def duration(self, *parts: int) -> str:
@@ -59,15 +59,17 @@ class EastAsian(Locale):
 
 
 def weekday_rule(days: str, ending: str, link: str) -> Rule[Locale]:
-    """The rule for the weekday after a date: "5日(月)", or "(火〜土)" for a range of them."""
+    """The rule for the weekday after a date: "5日(月)", "(火〜土)" or, on a holiday, "(月・祝)"."""
 
     @rule(
         "(（",
-        rf"(?:(?<=\d[日일])|(?<=\d[日일] )|(?<=\d))[(（]([{days}])(?:[~〜～]([{days}]))?[)）]",
+        rf"(?:(?<=\d[日일])|(?<=\d[日일] )|(?<=\d))[(（](?:([{days}])(?:[~〜～]([{days}]))?)?"
+        r"(?P<holiday>・?祝日?)?(?<![(（])[)）]",
     )
     def weekday(match: Match, say: Locale) -> str:
         space = "" if say.usage.is_unspaced else " "
         lead = space if match.string[match.start() - 1] != " " else ""
-        return lead + (link + space).join(day + ending for day in match.groups() if day)
+        names = (link + space).join(day + ending for day in match.group(1, 2) if day)
+        return lead + names + ("祝日" if match["holiday"] else "")
 
     return weekday

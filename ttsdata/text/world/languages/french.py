@@ -84,7 +84,7 @@ class French(Romance):
     def count_millions(self, amount: str, noun: Noun) -> str:
         return _elided(super().count_millions(amount, noun))
 
-    def time(self, hour: int, minute: int) -> str:
+    def time(self, match: Match, hour: int, minute: int) -> str:
         minutes = self.cardinal(str(minute), FEMININE) if minute else ""
         return join([self.cardinal(str(hour), FEMININE), "heure" + "s" * (hour > 1), minutes])
 

@@ -221,6 +221,7 @@ class German(Locale):
         if denominator < 3:
             return f"{self.whole(str(numerator))} durch {self.whole(str(denominator))}"
         part = re.sub("^ein(?=hundert|tausend)", "", self.whole(str(denominator), "ordinal")) + "l"
+        part = re.sub("erstel$", "eintel", part)
         count = self.whole(str(numerator), "cardinal-masculine")
         wholes = self.cardinal(str(whole), MASCULINE) if whole else ""
         return join([wholes, count, part[0].upper() + part[1:]])
@@ -229,7 +230,7 @@ class German(Locale):
         days = _day(match, self, str(day)) if day else ""
         return join([days, self.cldr.months[month - 1], year and self.year(year)])
 
-    def time(self, hour: int, minute: int) -> str:
+    def time(self, match: Match, hour: int, minute: int) -> str:
         minutes = self.whole(str(minute)) if minute else ""
         return join([self.whole(str(hour), "cardinal-masculine"), "Uhr", minutes])
 

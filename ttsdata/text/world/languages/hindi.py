@@ -29,7 +29,9 @@ def _ordinal(match: Match, say: "Hindi") -> str | None:
         return None
     if digits in _STEMS:
         return _STEMS[digits] + ending[1]
-    return re.sub("^एक (?=सौ$)", "", say.whole(digits)) + ending
+    words = re.sub("^एक (?=सौ$)", "", say.whole(digits)) + ending
+    # From 1100 to 1999 a number is as often said in hundreds.
+    return guess(words, say.year(digits) != say.whole(digits))
 
 
 @rule(DIGITS, rf"(?<![\d:.,])(1[0-2]|0?[1-9])[:.](15|30|45)(?= ?बजे{_END})")
@@ -47,7 +49,8 @@ class Hindi(Locale):
     rules = (_first_ordinals, _ordinal, _quarter_hour)
     usage = Usage(
         names="INR=रुपया/रुपये; USD=डॉलर; GBP=पाउंड; EUR=यूरो; JPY=येन; KRW=वॉन; TRY=लीरा; RUB=रूबल;"
-        "BDT=टका; NGN=नाइरा; °=डिग्री; t=टन; yr=साल; ft=फ़ुट",
+        "BDT=टका; NGN=नाइरा; °=डिग्री; t=टन; yr=साल; ft=फ़ुट/फ़ीट;"
+        "lb=पाउंड; hp=हॉर्सपावर; °F=डिग्री फ़ारेनहाइट",
         symbols="रु रू रु॰=INR; किमी कि.मी कि॰मी॰=km; सेमी से.मी सें.मी=cm; मिमी मि.मी=mm; मी=m;"
         "किग्रा कि.ग्रा=kg; ग्रा=g; मिग्रा=mg",
         cents="INR BDT=पैसा/पैसे; USD EUR=सेंट; GBP=पेंस",
@@ -102,7 +105,7 @@ class Hindi(Locale):
     def date(self, match: Match, day: int, month: int, year: str) -> str:
         return self.plain_date(day, month, year)
 
-    def time(self, hour: int, minute: int) -> str:
+    def time(self, match: Match, hour: int, minute: int) -> str:
         rest = f"बजकर {self.whole(str(minute))} मिनट" if minute else "बजे"
         return f"{self.whole(str(hour))} {rest}"
 

@@ -53,6 +53,6 @@ class Italian(Romance):
         name = "mezzo" if denominator == 2 else self.whole(str(denominator), MASCULINE_ORDINAL)
         return name[:-1] + "i" if is_plural else name
 
-    def time(self, hour: int, minute: int) -> str:
+    def time(self, match: Match, hour: int, minute: int) -> str:
         hours = "una" if hour == 1 else self.whole(str(hour))
         return join([hours, f"e {self.whole(str(minute))}" if minute else ""])

@@ -10,7 +10,7 @@ class Japanese(EastAsian):
         names="%=パーセント; JPY=円; USD=ドル; GBP=ポンド; KRW=ウォン; CNY=元; INR=ルピー; °C=度",
         scales="万=万; 億=億; 兆=兆; 千=千; 百万=百万; 千万=千万",
         signs="&=アンド; +=プラス; -=から; × x=かける; :=対; /=毎; √=ルート; ÷=わる;"
-        "±=プラスマイナス",
+        "±=プラスマイナス; 〒=郵便番号",
         equals="イコール",
         point="点",
         before_phones="電話 tel fax 携帯 〒 郵便番号; 番号 は",

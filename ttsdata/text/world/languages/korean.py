@@ -69,8 +69,10 @@ class Korean(EastAsian):
         native = self.whole(digits, "cardinal-native-attributive")
         if digits == "1" and counter == "번째":
             native = "첫"
+        # From forty on, Sino-Korean numbers are as common, except for an age.
+        is_open = counter in _MOSTLY_NATIVE.split() or (int(digits) >= 40 and counter != "살")
         # A native number needs its counter at both ends of a range: "세 명에서 다섯 명".
-        return guess(f"{native} {counter * bool(last)}", counter in _MOSTLY_NATIVE.split())
+        return guess(f"{native} {counter * bool(last)}", is_open)
 
     def count(self, written: str, noun: Noun, *, low: str = "") -> str:
         if written.isdigit() and not low and noun.name() == "시간":

@@ -2,8 +2,11 @@
 
 import re
 
-from ttsdata.text.draft import join
+from ttsdata.languages import Tag
+from ttsdata.text.draft import guess, join
+from ttsdata.text.scanner import Match
 from ttsdata.text.tables import word_set
+from ttsdata.text.world.calendar import is_after
 from ttsdata.text.world.languages.romance import (
     FEMININE_ORDINAL,
     INDICATORS,
@@ -68,6 +71,15 @@ class Portuguese(Romance):
     halves = "meio", "meia"
     date_link = " de "
 
+    def __init__(self, tag: Tag) -> None:
+        super().__init__(tag)
+        if tag.region in ("", "BR"):
+            self.lexicon.cents["EUR"] = self.lexicon.cents["BRL"]
+
+    def decimal(self, whole: str, decimals: str) -> str:
+        # Speakers say 3,14 both with "catorze" and with "um quatro".
+        return guess(super().decimal(whole, decimals), len(decimals) == 2 and decimals[0] != "0")
+
     def part(self, denominator: int, *, is_plural: bool) -> str | None:
         digits = str(denominator)
         if denominator < 2:
@@ -78,6 +90,11 @@ class Portuguese(Romance):
             {2: "meio", 3: "terço"}.get(denominator) or self.whole(digits, MASCULINE_ORDINAL)
         ) + "s" * is_plural
 
-    def time(self, hour: int, minute: int) -> str:
-        rest = f"e {self.whole(str(minute))}" if minute else "hora" + "s" * (hour > 1)
-        return join([self.cardinal(str(hour), FEMININE), rest])
+    def time(self, match: Match, hour: int, minute: int) -> str:
+        """Only a preposition lets "horas" go: "às nove e cinco", but "nove horas e cinco"."""
+        words = [self.cardinal(str(hour), FEMININE)]
+        if not (hour and minute and is_after(match, self.usage.before_times)):
+            words.append("horas" if hour > 1 else "hora")
+        if minute:
+            words += ["e", self.whole(str(minute))]
+        return join(words)

@@ -37,7 +37,6 @@ class Romance(Locale):
     conjunction: ClassVar[str]
     halves: ClassVar[tuple[str, str]]
     date_link: ClassVar[str] = " "
-    says_first_of_month: ClassVar[bool] = True
 
     def gender_of(self, noun: str) -> Gender:
         noun = re.split("[ -]", noun.lower())[0]
@@ -55,8 +54,11 @@ class Romance(Locale):
     def in_sentence(self, match: Match) -> str:
         written, noun = match[0], word_after(match)
         month = re.match(r"(?: de)? (\w+)", after(match))
-        if written == "1" and month and month[1] in self.cldr.months and self.says_first_of_month:
-            return self.whole(written, MASCULINE_ORDINAL)
+        if written == "1" and month and month[1] in self.cldr.months:
+            return self.day(1)
+        if len(written) <= 2 and word_before(match).lower() in self.cldr.months:
+            # A speaker may turn "enero 5" round.
+            return guess(self.number(written), not self.is_counting(match))
         if word_before(match).lower() in ("la", "las", "às", "das") and not self.is_counting(match):
             return self.number(written, FEMININE if self.language != "it" else NO_GENDER)
         # What is not plural is not counted: "en 1800 llega" has a verb.
@@ -94,11 +96,16 @@ class Romance(Locale):
         first, *rest = self.duration_parts(*parts)
         return " ".join([first, *rest[:-1], *[self.conjunction] * bool(rest), *rest[-1:]])
 
+    def day(self, day: int) -> str:
+        """Say the day of a month, which is an ordinal only if it is the first."""
+        return self.whole(str(day), MASCULINE_ORDINAL if day == 1 else None)
+
     def date(self, match: Match, day: int, month: int, year: str) -> str:
-        days = self.whole(
-            str(day), MASCULINE_ORDINAL if day == 1 and self.says_first_of_month else None
-        )
-        parts = [days * bool(day), self.cldr.months[month - 1], year and self.year(year)]
+        parts = [
+            self.day(day) if day else "",
+            self.cldr.months[month - 1],
+            year and self.year(year),
+        ]
         return self.date_link.join(filter(None, parts))
 
 
@@ -133,4 +140,4 @@ def degree_as_indicator(match: Match, say: Romance) -> str | None:
 )
 def late_hour(match: Match, say: Romance) -> str:
     """A speaker may turn "20h da noite" into eight in the evening."""
-    return guess(say.time(int(match[1]), int(match[2] or 0)))
+    return guess(say.time(match, int(match[1]), int(match[2] or 0)))

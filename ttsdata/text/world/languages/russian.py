@@ -43,12 +43,14 @@ _NUMBERED = re.compile(
 
 
 def _may_be_ordinal(match: Match) -> bool:
-    """Whether a number that counts no noun may be a heading, a day or an early year."""
+    """Whether a number that counts no noun may be a heading, a day, a ruler or an early year."""
     if not re.fullmatch(r"\d{1,3}|1\d{3}(?<!00)", match[0]):
         return False
     lead = word_before(match).lower()
     is_year = len(match[0]) > 2 and not match[0].endswith("0") and lead in ("в", "с", "к")
-    return stands_alone(match) or is_year or bool(_NUMBERED.fullmatch(lead))
+    # A ruler's number: "Пётр 1".
+    is_name = re.fullmatch("[А-Я][а-яё]{3,}", word_before(match)) and int(match[0]) <= 20
+    return stands_alone(match) or is_year or bool(is_name) or bool(_NUMBERED.fullmatch(lead))
 
 
 class Russian(Locale):
@@ -56,6 +58,7 @@ class Russian(Locale):
     usage = Usage(
         names="RUB=рубль/рубля/рублей/рубля; USD=доллар/доллара/долларов/доллара; EUR=евро;"
         "GBP=фунт/фунта/фунтов/фунта; JPY=иена/иены/иен/иены; коп=копейка/копейки/копеек/копейки;"
+        "UAH=гривна/гривны/гривен/гривны; CNY=юань/юаня/юаней/юаня; KZT=тенге;"
         "шт=штука/штуки/штук/штуки; чел=человек/человека/человек/человека",
         symbols="р=RUB; долл=USD; коп=коп; шт=шт; чел=чел; кв.м=m^2; кв.км=km^2; куб.м=m^3",
         other_words="с В",
@@ -243,10 +246,12 @@ class Russian(Locale):
             join([days, self.cldr.months[month - 1], years]), not day or stands_alone(match)
         )
 
-    def time(self, hour: int, minute: int) -> str:
-        words = re.sub("^один час", "час", self.duration(hour, minute))
-        # With no preposition, "02:15" has no sure case, and may be minutes and seconds.
-        return guess(words, minute and self.case.name == NOMINATIVE)
+    def time(self, match: Match, hour: int, minute: int) -> str:
+        words = self.duration(hour, minute)
+        if self.case.name == NOMINATIVE:
+            # With no preposition, "02:15" has no sure case, and may be minutes and seconds.
+            return guess(words, minute or hour == 1)
+        return re.sub("^один час", "час", words)
 
     def ends_sentence(self, match: Match) -> bool:
         return super().ends_sentence(match) and word_after(match) not in ("США", "РФ")

@@ -21,7 +21,10 @@ _LEAD = re.compile(r"(?:^|[\s(«\"])([а-яё-]+) (?:[-+−$€]|\d+[-–])?$")
 # The preposition and the noun of the first number in "около 5 книг или 6".
 _EARLIER = re.compile(r"([а-яё-]+) \d[\d,]*( [а-яё]+)? (?:и|или) $")
 _DIRECTION = re.compile(r" (?:от |к (?:северу|югу|западу|востоку)|(?:север|юж|запад|восточ)нее)")
-_ABSENT = re.compile(r"\bне (?:было|будет|име[а-я]+) $")
+# "Дом стоит в пяти километрах", but "путь длиной в пять километров".
+_DISTANCE = re.compile(r"\d ?к?м\.?$")
+_MEASURED = re.compile(r"(?:ин|от)о[йю] в $")
+_ABSENT = re.compile(r"\bне (?:было|будет|име[а-я]+|[а-я]+ло и) $")
 # "В районе пяти часов", but "в нашем районе пять школ".
 _OFTEN_BEFORE_GENITIVE = word_set("районе составе ранее раньше позднее позже имени")
 _VERB_WITH_GENITIVE = re.compile(
@@ -55,6 +58,8 @@ def case_at(match: Match) -> Case:
         return Case(case)
     if lead == "в" and not is_bare and not is_time and _DIRECTION.match(following):
         return Case(LOCATIVE)
+    if lead == "в" and _DISTANCE.search(match[0]) and not _MEASURED.search(preceding):
+        return Case(LOCATIVE, is_guess=True)
     if _is_end_of_series(lead, preceding, following):
         return Case(GENITIVE if lead == "с" else ACCUSATIVE, is_guess=is_bare)
     if lead in ("с", "со"):

@@ -15,6 +15,7 @@ from ttsdata.text.world.languages.russian_grammar import (
     LOCATIVE,
     NOMINATIVE,
     PREPOSITIONS,
+    case_of_plural,
 )
 
 if TYPE_CHECKING:
@@ -51,6 +52,9 @@ def _ordinal_with_ending(match: Match, say: "Russian") -> str | None:
     digits, ending = match.groups()
     if ending == "м" and "-" not in match[0]:
         return None
+    if ending in ("ю", "ью") and case_of_plural(word_after(match)) == INSTRUMENTAL:
+        # "5-ю книгами" has a cardinal.
+        return say.whole(digits, f"cardinal-masculine-{INSTRUMENTAL}")
     gender, _, case = _ENDINGS[ending].partition(" ")
     lead, noun = word_before(match).lower(), word_after(match).lower()
     governed, is_open = PREPOSITIONS.get(lead), False
@@ -106,7 +110,9 @@ def case_of_day(match: Match) -> str:
 def _day(match: Match, say: "Russian") -> str | None:
     if match[2] not in say.cldr.months and match[2] != "числа":
         return None
-    return say.ordinal(match[1], "neuter", case_of_day(match))
+    # With no sentence around it, a date is "пятое мая" or "пятого мая".
+    is_alone = not before(match) and re.fullmatch(r" \w+(?: \d{4}(?: г| года)?)?\W*", after(match))
+    return guess(say.ordinal(match[1], "neuter", case_of_day(match)), is_alone)
 
 
 @rule(

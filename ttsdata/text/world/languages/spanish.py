@@ -87,10 +87,10 @@ class Spanish(Romance):
     conjunction = "y"
     halves = "medio", "media"
     date_link = " de "
-    says_first_of_month = False
 
     def __init__(self, tag: Tag) -> None:
         super().__init__(tag)
+        self._region = tag.region
         if not self.cldr.uses_decimal_comma:
             self.point = "punto"
         if tag.region in _PESO_REGIONS:
@@ -102,6 +102,12 @@ class Spanish(Romance):
         return guess(
             words, gender != NO_GENDER and self.split(written)[1] and words.endswith("uno")
         )
+
+    def day(self, day: int) -> str:
+        """Spain says "uno de mayo", and America "primero de mayo"."""
+        if self._region and self._region != "ES":
+            return super().day(day)
+        return guess(self.whole(str(day)), day == 1 and not self._region)
 
     def part(self, denominator: int, *, is_plural: bool) -> str | None:
         digits = str(denominator)
@@ -116,7 +122,7 @@ class Spanish(Romance):
             return None
         return name + "s" * is_plural
 
-    def time(self, hour: int, minute: int) -> str:
+    def time(self, match: Match, hour: int, minute: int) -> str:
         minutes = f"y {self.whole(str(minute))}" if minute else ""
         return join(
             [self.cardinal(str(hour), FEMININE), minutes or "horas" * (hour > 12 or not hour)]

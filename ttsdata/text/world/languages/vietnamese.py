@@ -44,8 +44,9 @@ class Vietnamese(Locale):
     rules = (_short_amount, _time_with_letters)
     usage = Usage(
         names="%=phần trăm; ‰=phần nghìn; VND=đồng; USD=đô la; JPY=yên; KRW=won; h=giờ; t=tấn;"
-        "ha=héc ta; km=ki lô mét; cm=xen ti mét; mm=mi li mét; kg=ki lô gam; mg=mi li gam;"
-        "ml=mi li lít; km^2=ki lô mét vuông; cm^2=xen ti mét vuông; km/h=ki lô mét trên giờ;"
+        "GBP=bảng Anh; EUR=ơ rô; ms=mi li giây; cm^3=xăng ti mét khối;"
+        "ha=héc ta; km=ki lô mét; cm=xăng ti mét; mm=mi li mét; kg=ki lô gam; mg=mi li gam;"
+        "ml=mi li lít; km^2=ki lô mét vuông; cm^2=xăng ti mét vuông; km/h=ki lô mét trên giờ;"
         "m/s=mét trên giây; mph=dặm trên giờ; Hz=héc; kHz=ki lô héc; MHz=mê ga héc; GHz=gi ga héc;"
         "kB=ki lô bai; MB=mê ga bai; GB=gi ga bai; TB=tê ra bai; W=oát; kW=ki lô oát;"
         "MW=mê ga oát; GW=gi ga oát; kWh=ki lô oát giờ; A=am pe",
@@ -86,7 +87,7 @@ class Vietnamese(Locale):
         label = "tháng" if day or lead != "tháng" else ""
         return join([days * bool(day), label, months, year and f"năm {self.year(year)}"])
 
-    def time(self, hour: int, minute: int) -> str:
+    def time(self, match: Match, hour: int, minute: int) -> str:
         return self.duration(hour, minute)
 
     def phone(self, groups: list[str]) -> str:
