@@ -156,3 +156,6 @@ def test_audacitys_labels_are_cues(tmp_path):
     put(tmp_path / "a.txt", "0,500000\t2,000000\tOne two.\n\\\t80.0\t900.0\n3.0\t4.25\tThree.\n")
     found = [(clip.audio.start, clip.duration, clip.text) for clip in read_corpus(tmp_path)]
     assert found == [(0.5, 1.5, "One two."), (3, 1.25, "Three.")]
+    put(tmp_path / "a.txt", "0.5\t\tOne two.\n3.0\t4.25\tThree.\n")
+    with pytest.raises(CorpusError, match="line 1"):
+        read_corpus(tmp_path)

@@ -80,8 +80,8 @@ def read_cues(path: str | os.PathLike[str], encoding: str = "utf-8-sig") -> list
 
 
 def are_audacity_labels(lines: list[str]) -> bool:
-    """Whether a text file starts as Audacity's do: a start, an end and a text between tabs."""
-    return bool(_AUDACITY_LABEL.fullmatch(next(filter(str.strip, lines), "")))
+    """Whether a text file has Audacity's lines: a start, an end and a text between tabs."""
+    return any(map(_AUDACITY_LABEL.fullmatch, lines[:10]))
 
 
 def _lines(path: str, encoding: str) -> list[str]:
@@ -102,7 +102,7 @@ def _labels(name: str, lines: list[str]) -> Iterator[_Caption]:
         elif line.strip() and not line.startswith("\\"):  # the frequencies of the label above
             raise CorpusError(
                 f"{name}, line {number}: {line[:70]!r} is not a start, an end and a text between "
-                "tabs, as the first line is. Correct it."
+                "tabs, as others are. Correct it."
             )
 
 

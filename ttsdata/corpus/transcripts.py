@@ -19,7 +19,7 @@ MAY_HAVE_MARKUP = (
 _CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
 _MOMENT = rf"(?:{_CLOCK}|\d+\.\d+s?)"
 _TIMES = re.compile(
-    rf"^WEBVTT\b|(?:^\d+\s{1, 3})?{_CLOCK} *--> *{_CLOCK}|[\[(] *{_MOMENT} *-+> *{_MOMENT} *[\])]:?"
+    rf"^WEBVTT\b|(?:^\d+\s{{1,3}})?{_CLOCK} *--> *{_CLOCK}|[\[(] *{_MOMENT} *-+> *{_MOMENT} *[\])]:?"
     rf"|\[{_CLOCK} *[-–] *{_CLOCK}\]:?|^\[{_MOMENT} *[-–,] *{_MOMENT}\]:?|<{_CLOCK}>|<\|[\d.]+\|>"
     rf"|#{_CLOCK}-\d#| ?\(\d\d:\d\d:\d\d\)(?!:| *$)|^\((?=0){_CLOCK}\):?|^\[{_CLOCK}\]:?"
     r"|^00:\d\d:\d\d(?:[.,]\d+)? +(?:- )?(?=[a-z]|.*[.!?])"
@@ -277,10 +277,8 @@ def _label_at(line: str, at: int) -> _Label | None:
         return None
     if _ROLE.fullmatch(name):
         starts_sentence = name[0].isupper() and not rest[:1].islower()
-        is_sure = not is_bracketed_only and (
-            name.isupper() or name[-1].isdigit() or starts_sentence
-        )
-        return _Label(name, match.end(), is_sure)
+        is_sure = name.isupper() or name[-1].isdigit() or starts_sentence
+        return _Label(name, match.end(), is_sure and not is_bracketed_only)
     if not _is_name(name) or (is_bracketed_only and (not rest or rest[0].islower())):
         return None
     if match["named"] and not name.isupper() and rest.startswith(tuple('"“«„「')):

@@ -126,7 +126,7 @@ def read(path: str, scan: Scan) -> None:
 
 def _are_timed_sentences(text: str) -> bool:
     """Whether these are Audacity's labels, and most hold more than an aligner's word or phone."""
-    if not _LABEL_TIMES.match(text):
+    if "\t" not in text or not _LABEL_TIMES.search(text):
         return False
     labels = [label.strip() for label in _LABEL_TIMES.split(text)[1:]]
     return most(bool(re.search(r"[^\W\d].* [^\W\d]|\w[.!?。！？]", label)) for label in labels)
