@@ -67,7 +67,8 @@ def test_a_mistake_gets_a_message(corpus_folder, monkeypatch, capsys, arguments,
 
 def test_a_tokenizer_that_the_store_would_not_keep_is_named(corpus_folder, tmp_path, capsys):
     command = ["prepare", str(corpus_folder), str(tmp_path / "store")]
-    assert main([*command, "--tokenizer", "byte"]) == 0
-    assert "--tokenizer has no effect" in capsys.readouterr().err
-    assert main(command) == 0
-    assert "no effect" not in capsys.readouterr().err
+    assert main([*command, "--tokenizer", "byte"]) == 2
+    assert "give --tokenizer to training" in capsys.readouterr().err
+    assert main([*command, "--lowercase", "--extract", "energy"]) == 2
+    assert "give --lowercase to training" in capsys.readouterr().err
+    assert not (tmp_path / "store").exists()

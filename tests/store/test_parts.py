@@ -2,7 +2,6 @@
 
 import pickle
 import shutil
-import warnings
 from collections import Counter
 
 import numpy as np
@@ -27,6 +26,7 @@ from ttsdata import (
     copy_store,
     prepare,
 )
+from ttsdata.store.dealing import dealt
 from ttsdata.store.part import StorePart
 
 IDS = [f"c{number:03}" for number in range(300)]
@@ -136,7 +136,7 @@ def test_unfit_clips_are_reported_as_their_window_comes(large):
     with pytest.warns(TTSDataWarning, match="longer than a whole batch"):
         seen = set(flat([batch.utterance_ids for batch in data.train_dataloader()]))
     store = Store(large)
-    frames = dict(zip(IDS, store.index["frames"].to_pylist(), strict=True))
+    frames = dict(zip(*store.index.select(["id", "frames"]).to_pydict().values(), strict=True))
     assert seen == {id for id in IDS if frames[id] // 2 * 2 <= 16}
     assert sorted(problem.id for problem in data.problems) == sorted(set(IDS) - seen)
 
@@ -165,7 +165,7 @@ def test_a_mix_by_a_column_opens_each_part_once(large, monkeypatch):
     dataset = TTSDataset(Mix.by(large, temperature=1))
     ids = [e.id for batch in dataset.sampler(batch_size=16) for e in dataset[batch]]
     assert sorted(ids) == IDS
-    assert len(opened) <= 2 * 12
+    assert len(opened) <= 2 * 16
 
 
 def test_clips_that_fill_up_the_ranks_are_reported(large):
@@ -225,6 +225,10 @@ def test_a_large_mix_keeps_its_shares_and_goes_through_each_source(large, small,
         for rank in range(ranks)
     ]
     ids = dataset.column("id").to_pylist()
+    homes = dict.fromkeys(ids, (-1, "small"))
+    for number, part in enumerate(Store(large)._all_parts()):
+        homes |= {f"large/{row['id']}": (number, row["speaker"]) for row in part.index.to_pylist()}
+    others = {id: {other for other in ids if homes[other] == homes[id]} - {id} for id in ids}
     counts, frames = Counter(dict.fromkeys(ids, 0)), Counter()
     for epoch in range(4):
         examples = []
@@ -240,8 +244,7 @@ def test_a_large_mix_keeps_its_shares_and_goes_through_each_source(large, small,
         for example in examples:
             counts[example.id] += 1
             frames[example.source] += example.frames
-            assert example.extras["reference_speaker"] == example.speaker
-            assert example.extras["reference_id"] in set(ids) - {example.id}
+            assert example.extras["reference_id"] in (others[example.id] or {""})
         for name in mix.sources:
             assert np.ptp([count for id, count in counts.items() if id.startswith(name)]) <= 1
     assert len(counts) == 300 + 45 - 2 * 5
@@ -281,15 +284,35 @@ def test_a_tiny_source_gets_enough_batches_beside_a_large_one(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_large_store_that_is_sorted_by_speaker_is_reported(tmp_path, monkeypatch):
-    monkeypatch.setattr("ttsdata.store.sample.SAMPLE_CLIPS", 200)
-    in_turn = _sorted_store(tmp_path / "in turn", 400, [(0.1, 0.2)], lambda n: f"s{n % 16}")
-    in_order = _sorted_store(tmp_path / "in order", 400, [(0.1, 0.2)], lambda n: f"s{n // 25}")
-    with warnings.catch_warnings(action="error"):
-        TTSDataset(in_turn).sampler()
-    for source in (in_order, Mix({"a": in_turn, "b": in_order})):
-        with pytest.warns(TTSDataWarning, match=r"in order is sorted by speaker.* only [23]\d%"):
-            TTSDataset(source).sampler()
+def test_each_part_of_a_sorted_corpus_is_a_fair_draw_and_growing_computes_only_the_new(tmp_path):
+    rows = records(420, seconds=(0.05, 0.1), speakers=16)
+    # From one part to several, past what training shuffles whole, and to twice the parts.
+    before = 0
+    for count in (20, 150, 390, 420):
+        store = prepare(Corpus.from_records(rows[:count]), tmp_path, num_workers=0)
+        assert (len(store), store.computed) == (count, count - before)
+        before = count
+    parts = store._edition["speakers"].to_pylist()
+    assert len(parts) == 32
+    assert np.mean([len(speakers) for speakers in parts]) > 8  # 13 draws from 16 give 9.1
+    samples = {row["id"]: len(row["audio"][0]) for row in rows}
+    assert (
+        dict(zip(*store.index.select(["id", "samples"]).to_pydict().values(), strict=True))
+        == samples
+    )
+
+
+def test_a_speaker_with_few_clips_stays_in_one_part():
+    speakers = ["many" if n < 1000 else f"few{n // 4}" for n in range(2000)]
+    clip = records(1)[0]
+    corpus = Corpus.from_records(
+        clip | {"id": f"c{n}", "speaker": s} for n, s in enumerate(speakers)
+    )
+    parts = list(dealt((corpus[n : n + 256] for n in range(0, 2000, 256)), 256))
+    assert sorted(clip.id for part in parts for clip in part) == sorted(c.id for c in corpus)
+    homes = Counter(speaker for part in parts for speaker in {clip.speaker for clip in part})
+    assert homes.pop("many") == len(parts) == 8
+    assert set(homes.values()) == {1}
 
 
 def test_statistics_of_a_large_store_leave_the_validation_clips_out(large):

@@ -2,15 +2,14 @@
 
 import dataclasses
 import functools
-import warnings
 from typing import Any
 
 from ttsdata.cli.audio_options import add_audio_options, cleaning_from, mel_from
-from ttsdata.cli.corpus_options import add_corpus_options, parts_from
+from ttsdata.cli.corpus_options import _reading, _selection, add_corpus_options
 from ttsdata.cli.extract_options import add_extract_options, extractors_from
 from ttsdata.cli.parser import changed_flags, command_parser, print_json
 from ttsdata.cli.text_options import add_text_options, frontend_from
-from ttsdata.errors import TTSDataWarning, UsageError, printable
+from ttsdata.errors import UsageError, printable
 
 
 def main(argv: list[str]) -> int:
@@ -30,22 +29,32 @@ def main(argv: list[str]) -> int:
     add("--num-workers", type=int, metavar="N", help="processes; the default is one a core")
     add("--executor", choices=("local", "ray"), default="local", help="ray joins $RAY_ADDRESS")
     add("--verify", action="store_true", help="check every shard, hash the audio, and repair")
+    add("--reset", action="store_true", help="take over no option from the store that is there")
     add("--max-skipped", type=float, default=0.05, metavar="SHARE", help="of unusable rows")
+    parser.set_defaults(tokenizer=None, encoding=None)  # so that a store's own can stand in
     args = parser.parse_args(argv)
     extract = extractors_from(args)
-    if not extract and (flags := changed_flags(args, add_text_options)):
-        warnings.warn(
-            f"{flags[0]} has no effect without --extract: a store keeps its texts as they are "
-            "written. Give it to training.",
-            TTSDataWarning,
-            stacklevel=1,
-        )
+    flags = changed_flags(args, add_text_options)
+    if args.tokenizer is None:
+        flags.remove("--tokenizer")
 
-    from ttsdata.store.parting import Pieces
+    from ttsdata.store.job import as_extractors, reads_text
     from ttsdata.store.prepare import prepare
+    from ttsdata.store.source import Source
 
+    if flags and not any(map(reads_text, as_extractors(extract).values())):
+        raise UsageError(
+            f"{flags[0]} is for an --extract that uses the text, and none is given. A store keeps "
+            f"its texts as they are written, so give {flags[0]} to training."
+        )
+    source = Source(
+        args.corpus,
+        reading=_given(_reading(args)),
+        select=_given(_selection(args)),
+        frontend_for=functools.partial(_frontend_for, args),
+    )
     store = prepare(
-        Pieces(functools.partial(parts_from, args)),
+        source,
         args.output,
         mel=mel_from(args),
         num_workers=args.num_workers,
@@ -58,7 +67,8 @@ def main(argv: list[str]) -> int:
         executor=args.executor,
         verify=args.verify,
         extract=extract,
-        tokenizer=frontend_from(args) if extract else None,
+        tokenizer=args.tokenizer,
+        reset=args.reset,
     )
     if args.json:
         print_json(
@@ -79,6 +89,17 @@ def main(argv: list[str]) -> int:
             f"{store.reused:,} reused, {len(store.problems):,} skipped."
         )
     return 0
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _frontend_for(args: Any, tokenizer: str | None, *, language: str | None) -> Any:
+    args = args.clone()
+    args.tokenizer = tokenizer or "speecht5"
+    args.language = language
+    return frontend_from(args)
 
 
 def _speakers(args: Any) -> Any:

@@ -73,6 +73,8 @@ def _repointed(index: pa.Table, moved: dict[str, tuple[ShardSummary, ShardCatalo
     sizes = files_of(index)
     if not sizes.keys() & moved.keys():
         return index
+    # A new shard may have the very bytes, and so the name, of one that was sparse.
+    sizes = {name: size for name, size in sizes.items() if name not in moved}
     for product in array_types(index):
         places = places_in(index, product)
         pieces, order = [_plain(places)], np.arange(len(index))
@@ -88,7 +90,7 @@ def _repointed(index: pa.Table, moved: dict[str, tuple[ShardSummary, ShardCatalo
         joined = pa.concat_tables(pieces).take(order).combine_chunks()
         encoded = joined.set_column(0, "shard", joined["shard"].dictionary_encode())
         index = with_places(index, product, encoded)
-    return with_files(index, {name: size for name, size in sizes.items() if name not in moved})
+    return with_files(index, sizes)
 
 
 def _plain(places: pa.Table) -> pa.Table:

@@ -13,10 +13,10 @@ import torch
 from ttsdata.audio.column import sources
 from ttsdata.errors import AudioError, CorpusError
 from ttsdata.executors import Executor, open_executor
-from ttsdata.hashing import hash_each
 from ttsdata.progress import progress_bar, shows_progress
 from ttsdata.store.arrays import Ints
 from ttsdata.store.catalog import Keys, ShardCatalog, as_column, as_keys, usual_type
+from ttsdata.store.dealing import dealing_keys
 from ttsdata.store.extraction import Array, ClipOrder, Extraction, agree, disagrees_with_itself
 from ttsdata.store.files import DamageError, StoreFiles
 from ttsdata.store.inventory import Inventory
@@ -208,7 +208,7 @@ class Computation:
         self, due: Ints, stage: Sequence[Product], executor: Executor
     ) -> Iterator[list[Assignment]]:
         """A task becomes a shard. They shrink towards the end, so that workers finish together."""
-        due = due[np.argsort(_dealing_keys(self._clips)[due], kind="stable")]
+        due = due[np.argsort(dealing_keys(self._clips)[due], kind="stable")]
         salts = {product.name: self._salts(product.name, due) for product in stage}
         least = max(8, *(product.extractor.batch_size for product in stage))
         if executor.workers == 1:  # it waits for nobody, and every shard has its cost
@@ -250,21 +250,6 @@ def orders_for(
         ClipOrder(ids[n], audio[n], **words[n], extras={k: v[n] for k, v in inputs.items()})
         for n in range(len(ids))
     ]
-
-
-def _dealing_keys(clips: pa.Table) -> Keys:
-    """Neighbours in a corpus share a speaker, so clips are dealt into shards by a hash.
-
-    The cells of one Parquet row group, and the slices of one recording, stay together, since
-    they are read together.
-    """
-    field = {name: pc.struct_field(clips["audio"], name) for name in ("path", "row_group", "start")}
-    is_shared = pc.and_(
-        field["path"].is_valid(), pc.or_(field["row_group"].is_valid(), field["start"].is_valid())
-    )
-    keys = hash_each(pc.if_else(is_shared, field["path"], clips["id"]))
-    groups = field["row_group"].fill_null(0).to_numpy().astype(np.uint64)
-    return np.asarray(keys + groups * np.uint64(0x9E3779B97F4A7C15))
 
 
 def _is_on_gpu(product: Product) -> bool:

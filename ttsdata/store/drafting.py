@@ -1,6 +1,7 @@
 """From a corpus, or a piece of a large one, to a part's index."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ttsdata.frontend import TextFrontend
 from ttsdata.hashing import digest
 from ttsdata.store.computing import Computation
 from ttsdata.store.files import TABLES, StoreFiles
-from ttsdata.store.header import Header, files_of
+from ttsdata.store.header import RECORD_MARK, Header, files_of
 from ttsdata.store.indexing import LABELS, findings_table, make_index, with_files
 from ttsdata.store.inventory import Inventory
 from ttsdata.store.job import LENGTH, SPEAKER, Job
@@ -55,6 +56,9 @@ class PartDraft:
         clips = corpus.table.rename_columns({name: KEPT + name for name in corpus.kept_columns})
         self.clips = clips.append_column("stamp", stamps(clips["audio"]))
         self.header = _header_for(corpus, self.clips, job, has_speakers=speakers is not None)
+        if options.recorded is not None:
+            origin = f"{self.header.origin}{RECORD_MARK}{json.dumps(options.recorded)}"
+            self.header = replace(self.header, origin=origin)
         # Nothing short of computing tells whether a user's code, or their vectors, have changed.
         is_known = all(product.is_trusted for product in job.products.values())
         self.may_be_reused = is_known and speakers is None and not options.verify
@@ -113,14 +117,15 @@ def _header_for(corpus: Corpus, clips: pa.Table, job: Job, *, has_speakers: bool
         dtype=job.dtype,
         products=products,
         kept=kept,
-        tokenizer=_described(job.frontend) if job.frontend else None,
+        tokenizer=described(job.frontend) if job.frontend else None,
         speaker_vectors=has_speakers,
         made_from=made_from,
         origin=corpus.origin and without_secrets(corpus.origin.partition(" read with ")[0]),
     )
 
 
-def _described(frontend: TextFrontend) -> str:
+def described(frontend: TextFrontend) -> str:
+    """Return the header's words for a tokenizer."""
     return f"{type(frontend.tokenizer).__name__} of {len(frontend.tokenizer)} ids"
 
 

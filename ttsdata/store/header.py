@@ -22,6 +22,7 @@ from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, StoreFiles, re
 FORMAT = "ttsdata-store"
 VERSION = 2
 LOCK = "ttsdata.lock"
+RECORD_MARK = " read with "
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Header:
         mel_subclass: the key of the subclass of LogMel that made the features, if one did.
         tokenizer: names the frontend whose ids the extras along the tokens follow.
         made_from: a hash of the corpus and the options. None if some clip may yet succeed.
-        origin: what the corpus was read from.
+        origin: what the corpus was read from, and after " read with ", the options as JSON.
         edition: the table that names everything else.
     """
 
@@ -63,6 +64,17 @@ class Header:
     made_from: str | None = None
     origin: str | None = None
     edition: str = ""
+
+    @property
+    def recorded(self) -> dict[str, Any] | None:
+        """The options that no other field has. None in the cache and in old stores."""
+        _, _, options = (self.origin or "").partition(RECORD_MARK)
+        return json.loads(options) if options else None
+
+    @property
+    def extracted(self) -> list[str]:
+        """The names of the products that `extract=` asked for."""
+        return [name for name, one in self.products.items() if one.prefix.startswith("extra-")]
 
     def to_bytes(self) -> bytes:
         facts = {"format": FORMAT, **asdict(self)}

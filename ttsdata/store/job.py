@@ -37,7 +37,7 @@ class Product:
 
     @property
     def uses_text(self) -> bool:
-        return _uses_text(self.extractor)
+        return reads_text(self.extractor)
 
     @property
     def is_trusted(self) -> bool:
@@ -91,13 +91,13 @@ def make_job(options: ContentOptions) -> Job:
     needs = {name: tuple(one.needs(extras)) for name, one in extras.items()}
     extractors |= {name: extras[name] for name in _in_order(needs)}
     frontend = None
-    if any(map(_uses_text, extras.values())):
+    if any(map(reads_text, extras.values())):
         frontend = options.frontend or TextFrontend()
     products: dict[str, Product] = {}
     for name, extractor in extractors.items():
         key = extractor._key(name, mel, cleaning)
         inputs = [products[needed].prefix for needed in needs.get(name, ())]
-        if frontend is not None and _uses_text(extractor):
+        if frontend is not None and reads_text(extractor):
             inputs.append(frontend.fingerprint)
         prefix = f"{extractor._stem}-{digest(key, inputs) if inputs else key}"
         products[name] = Product(name, extractor, prefix, needs.get(name, ()))
@@ -121,7 +121,7 @@ def as_extractors(given: Mapping[str, Any] | None) -> dict[str, Extractor]:
     return extractors
 
 
-def _uses_text(extractor: Extractor) -> bool:
+def reads_text(extractor: Extractor) -> bool:
     return extractor.uses_text or extractor.axis == "tokens"
 
 

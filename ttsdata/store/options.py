@@ -33,13 +33,17 @@ class ContentOptions(OptionGroup):
 
 @dataclass(frozen=True, kw_only=True)
 class PrepareOptions(OptionGroup):
-    """How to go about the work. None of it bears on a clip's values."""
+    """How to go about the work. None of it bears on a clip's values.
+
+    `recorded` is kept in the header, for the next `prepare`.
+    """
 
     num_workers: int | None = None
     executor: Literal["local", "ray"] = "local"
     verify: bool = False
     progress: bool | None = None
     max_skipped: float = 1.0
+    recorded: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,15 +1,16 @@
 """Prepare a large corpus a piece at a time, so that memory does not grow with it."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from ttsdata.audio.identity import forget_hashes
 from ttsdata.corpus import Corpus, Problem
 from ttsdata.errors import DataError, StoreError
 from ttsdata.store.compaction import compact
+from ttsdata.store.dealing import dealt
 from ttsdata.store.drafting import PartDraft, write_findings
 from ttsdata.store.files import SHARDS, TABLES, StoreFiles
 from ttsdata.store.header import Header
@@ -27,18 +28,10 @@ from ttsdata.store.updating import update_store
 PART_CLIPS = 1 << 17
 
 
-@dataclass(frozen=True)
-class Pieces:
-    """A corpus that is yet to be read. `read(clips=)` yields it in pieces of about that size."""
-
-    read: Callable[..., Iterator[Corpus]]
-
-
 def update_in_parts(
-    files: StoreFiles, source: Pieces, job: Job, options: PrepareOptions, speakers: Any = None
+    files: StoreFiles, pieces: Iterator[Corpus], job: Job, options: PrepareOptions, speakers: Any
 ) -> Store:
-    """Each piece becomes a part. A run that was interrupted finds the parts that it finished."""
-    pieces = source.read(clips=PART_CLIPS)
+    """`pieces` have up to PART_CLIPS clips. An interrupted run finds the parts that it finished."""
     first = list(itertools.islice(pieces, 2))
     if len(first) == 1:
         return update_store(files, first.pop(), job, options, speakers)
@@ -46,8 +39,9 @@ def update_in_parts(
         forget_hashes()
     with files.writing() as may_delete, job.running():
         edition = _EditionDraft(files, job, options, may_delete=may_delete)
-        for piece in itertools.chain((first.pop(0) for _ in range(2)), pieces):
-            edition.add(PartDraft(piece, job, options, speakers))
+        pieces = itertools.chain((first.pop(0) for _ in range(2)), pieces)
+        for part in dealt(pieces, PART_CLIPS):
+            edition.add(PartDraft(part, job, options, speakers))
         store = edition.commit()
         if may_delete:
             reclaim(files, [store._header])
@@ -99,7 +93,6 @@ class _EditionDraft:
                     part = StorePart(self._files, self._header, name)
                     part.side_table("problems")
                     if part.sizes.items() <= self._found.items():
-                        self._leftovers.exclude(part.sizes)
                         return name
         return None
 

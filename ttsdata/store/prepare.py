@@ -2,21 +2,22 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from typing import Any, Literal
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
-from ttsdata.corpus import read_in_parts
 from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor
-from ttsdata.frontend import as_frontend
-from ttsdata.store.header import Header, recover_header
-from ttsdata.store.job import make_job
+from ttsdata.options import check_type
+from ttsdata.store import parting
+from ttsdata.store.earlier import EarlierStore, record_of
+from ttsdata.store.header import recover_header
+from ttsdata.store.job import as_extractors, make_job, reads_text
 from ttsdata.store.location import files_at
 from ttsdata.store.options import ContentOptions, PrepareOptions
-from ttsdata.store.parting import Pieces, update_in_parts
 from ttsdata.store.skipped import report
+from ttsdata.store.source import Source
 from ttsdata.store.store import Store, is_stored
 
 
@@ -38,10 +39,13 @@ def prepare(
     extract: Mapping[str, Extractor] | None = None,
     keep: str | Sequence[str] | None = None,
     tokenizer: Any = None,
+    reset: bool = False,
 ) -> Store:
     """Compute what the store at `output` lacks of `source`, and open it.
 
-    The store then holds exactly this corpus with these settings, and nothing from before.
+    A store that is there keeps its selection, its options of reading, its kept columns and its
+    extras' tokenizer, unless you give others. Its extractors and speaker vectors must be given
+    again.
 
     Args:
         source: a path, a list of paths, a Corpus or a `datasets.Dataset`.
@@ -55,12 +59,13 @@ def prepare(
         speaker_embeddings: a vector, a mapping, a folder of .npy files, or an encoder.
         executor: "ray" spreads the work over a Ray cluster.
         verify: check every shard's checksum, hash the audio again, and compute what is wrong.
-            Options that are left out are then the store's own.
+            The settings of the audio that are left out are then the store's own.
         progress: show a bar. None shows one on a terminal.
         features: False leaves the spectrogram out.
         extract: Extractors by name, whose results become the examples' `extras`.
         keep: the manifest's other columns to keep as `extras`, or "all".
-        tokenizer: for extractors that use the text's ids. None is SpeechT5's.
+        tokenizer: for extractors that use the text's ids. None is the store's, or SpeechT5's.
+        reset: take over no option from the store that is there. Its arrays are still reused.
     """
     options = PrepareOptions(
         num_workers=num_workers,
@@ -69,54 +74,51 @@ def prepare(
         progress=progress,
         max_skipped=max_skipped,
     )
+    check_type("reset", reset, bool)
     files = files_at(output)
-    given = {"mel": mel, "cleaning": cleaning, "dtype": dtype, "waveforms": waveforms}
-    given = {name: v for name, v in (given | {"features": features}).items() if v is not None}
-    # A repair must not turn it into another store.
-    if verify and (made := recover_header(files)):
-        _ask_for_what_is_not_saved(made, given, extract, speaker_embeddings)
-        given, keep = _options_of(made) | given, made.kept or None if keep is None else keep
-    content = ContentOptions(
-        **given,  # type: ignore[arg-type]
-        extract=extract,
-        speaker_embeddings=speaker_embeddings,
-        frontend=None if tokenizer is None else as_frontend(tokenizer),
-    )
-    job = make_job(content)
-    if is_stored(source):
+    if not isinstance(source, Source):
+        source = Source(source)
+    if is_stored(source.data):
         raise UsageError("The source is a store already. Give the corpus that it was made from.")
-    if not isinstance(source, Pieces):
-        source = Pieces(partial(read_in_parts, source, keep=keep))
-    store = update_in_parts(files, source, job, options, speaker_embeddings)
+    if keep is not None:
+        check_type("keep", keep, str | Sequence[str])
+        source = replace(source, reading={**source.reading, "keep": keep})
+    given = {"mel": mel, "cleaning": cleaning, "dtype": dtype}
+    given |= {"waveforms": waveforms, "features": features}
+    settings: dict[str, Any] = {name: one for name, one in given.items() if one is not None}
+    content = ContentOptions(**settings, extract=extract, speaker_embeddings=speaker_embeddings)
+    uses_text = any(map(reads_text, as_extractors(extract).values()))
+    if tokenizer is not None and not uses_text:
+        raise UsageError(
+            "tokenizer= (--tokenizer) is for extractors that use the text, and none is given. A "
+            "store keeps its texts as they are written, so give the tokenizer to training."
+        )
+    if dtype == "float16" and not content.features:
+        raise UsageError("dtype= is that of the features, which features=False leaves out.")
+
+    frontend = None
+    earlier = None
+    if not reset and (header := recover_header(files)):
+        earlier = EarlierStore(files, header, is_repair=options.verify)
+        if earlier.is_replaced_by(source, content):
+            earlier = None
+    if earlier:
+        earlier.check_code_is_given(content)
+        content = replace(content, **earlier.settings(settings))
+        source = earlier.completed(source)
+        if uses_text and tokenizer is None:
+            tokenizer, frontend = earlier.tokenizer(source, content)
+    if uses_text and frontend is None:
+        frontend = source.frontend_for(tokenizer, language=source.reading.get("language"))
+    job = make_job(replace(content, frontend=frontend))
+
+    pieces = source.pieces(parting.PART_CLIPS)
+    is_held = False
+    if earlier and earlier.must_check(source):
+        source = earlier.with_language(source)
+        pieces = earlier.held(source, source.pieces(parting.PART_CLIPS))
+        is_held = options.verify
+    options = replace(options, recorded=record_of(source, tokenizer, is_held=is_held))
+    store = parting.update_in_parts(files, pieces, job, options, speaker_embeddings)
     report(store.problems, store.notes, kept=len(store))
     return store
-
-
-def _options_of(made: Header) -> dict[str, Any]:
-    return {
-        "mel": LogMel(**made.mel),
-        "cleaning": Cleaning(**made.cleaning),
-        "dtype": made.dtype,
-        "features": "features" in made.products,
-        "waveforms": "waveform" in made.products,
-    }
-
-
-def _ask_for_what_is_not_saved(
-    made: Header, given: dict[str, Any], extract: Any, speaker_embeddings: Any
-) -> None:
-    extras = ", ".join(name for name, p in made.products.items() if p.prefix.startswith("extra-"))
-    for is_lacking, what, option in (
-        (
-            made.speaker_vectors and speaker_embeddings is None,
-            "speaker vectors",
-            "speaker_embeddings= (--speaker-embeddings or --xvectors)",
-        ),
-        (extras and extract is None, f"the extras {extras}", "extract="),
-        (made.mel_subclass and "mel" not in given, "features from a subclass of LogMel", "mel="),
-    ):
-        if is_lacking:
-            raise UsageError(
-                f"The store has {what}. To keep them through the repair, give {option} as when "
-                f"it was made."
-            )

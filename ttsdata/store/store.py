@@ -157,8 +157,7 @@ class Store:
     @property
     def extras(self) -> list[str]:
         """The names of the kept columns and the extracted arrays that its examples carry."""
-        extracted = [n for n, p in self._header.products.items() if p.prefix.startswith("extra-")]
-        return [*self._header.kept, *extracted]
+        return [*self._header.kept, *self._header.extracted]
 
     @functools.cached_property
     def problems(self) -> list[Problem]:

@@ -61,6 +61,8 @@ def _current(files: StoreFiles, wanted: Header, options: PrepareOptions) -> Stor
     header = parse_header(files)
     if header is None or (header.version, header.made_from) != (VERSION, wanted.made_from):
         return None
+    if "reading" in (header.recorded or {}) and header.recorded != wanted.recorded:
+        return None
     with suppress(StoreError):
         store = Store._of(files, header)
         store._check()

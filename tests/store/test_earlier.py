@@ -1,0 +1,153 @@
+"""A second `prepare`, and a repair, forget none of the first one's options."""
+
+import json
+import shutil
+
+import pytest
+import soundfile
+import torch
+
+from tests.clips import edit_row, read_rows, voice, write_rows
+from ttsdata import (
+    Extractor,
+    Store,
+    TextFrontend,
+    TTSDataError,
+    TTSDataset,
+    TTSDataWarning,
+    prepare,
+    read_corpus,
+)
+from ttsdata.cli.main import main
+from ttsdata.hashing import digest
+
+SELECTED = ["c000", "c006", "c009"]
+
+
+class TokenIds(Extractor):
+    axis, version = "tokens", 1
+
+    def extract(self, clips):
+        return [clip.ids for clip in clips]
+
+
+@pytest.fixture
+def run(corpus_folder, tmp_path, monkeypatch):
+    """The command, on a corpus with another column, after a first run with many options."""
+    monkeypatch.chdir(tmp_path)
+    write_rows(corpus_folder, [row | {"mood": "calm"} for row in read_rows(corpus_folder)])
+    (tmp_path / "bad.txt").write_text("c003\n")
+
+    def command(flags=""):
+        return main(["prepare", str(corpus_folder), "store", "--num-workers", "0", *flags.split()])
+
+    assert command("--keep mood --exclude-ids bad.txt --speakers s0 --language de") == 0
+    return command
+
+
+def contents():
+    return {e.id: (e.language, e.extras.get("mood")) for e in TTSDataset("store")}
+
+
+def unrecord(folder):
+    """Make the header one of a release that recorded no options."""
+    facts = json.loads((folder / "store.json").read_text())
+    del facts["checksum"]
+    facts["origin"] = facts["origin"].partition(" read with ")[0]
+    (folder / "store.json").write_text(json.dumps(facts | {"checksum": digest(facts)}))
+
+
+@pytest.mark.parametrize("verify", [False, True])
+def test_the_selection_the_reading_and_the_columns_stay(run, corpus_folder, verify):
+    assert run("--verify" if verify else "--waveforms") == 0
+    assert contents() == dict.fromkeys(SELECTED, ("de", "calm"))
+    assert prepare(corpus_folder, "store", verify=verify).computed == 0
+    assert contents() == dict.fromkeys(SELECTED, ("de", "calm"))
+
+
+def test_an_option_that_is_given_wins_and_reset_drops_all(run):
+    assert run("--speakers s1 --language fr") == 0
+    assert contents() == dict.fromkeys(["c001", "c004", "c007", "c010"], ("fr", "calm"))
+    assert run("--reset") == run() == 0
+    assert list(contents().values()) == [(None, None)] * 12
+
+
+@pytest.mark.parametrize("lost", [None, "tables/edition-*", "shards/features-*"])
+def test_a_repair_keeps_the_clips_of_a_store_that_recorded_nothing(run, tmp_path, lost):
+    unrecord(tmp_path / "store")
+    for path in (tmp_path / "store").glob(lost) if lost else ():
+        path.unlink()
+    for _ in range(2):
+        assert run("--verify") == 0
+        assert contents() == dict.fromkeys(SELECTED, ("de", "calm"))
+
+
+def test_what_such_a_store_cannot_tell_is_refused(run, corpus_folder, tmp_path, capsys):
+    unrecord(tmp_path / "store")
+    assert run() == 2
+    assert "'c001', which may have been left out" in capsys.readouterr().err
+    edit_row(corpus_folder, 6, text="another")
+    assert run("--verify") == 2
+    assert "another text, speaker, language or slice, first 'c006'" in capsys.readouterr().err
+    next(tmp_path.glob("store/tables/part-*")).unlink()
+    assert run("--verify") == 2
+    assert "index of 3 clips is damaged" in capsys.readouterr().err
+    assert run("--verify --speakers s0 --exclude-ids bad.txt") == 0
+    assert list(contents()) == SELECTED
+
+
+def test_such_a_store_takes_clips_that_are_newer(corpus_folder, tmp_path):
+    unrecord(prepare(corpus_folder, tmp_path / "store").path)
+    soundfile.write(corpus_folder / "new.wav", voice(0.5, seed=51), 16_000)
+    write_rows(
+        corpus_folder, [*read_rows(corpus_folder), {"audio_filepath": "new.wav", "text": "a"}]
+    )
+    store = prepare(corpus_folder, tmp_path / "store")
+    assert (store.computed, store.reused) == (1, 12)
+
+
+def test_a_repair_keeps_what_was_selected_in_python(corpus_folder, tmp_path):
+    prepare(
+        read_corpus(corpus_folder).select(exclude_ids="c003", speakers="s0"), tmp_path / "store"
+    )
+    moved = shutil.move(corpus_folder, tmp_path / "moved")
+    for source in (moved, read_corpus(moved)):
+        assert prepare(source, tmp_path / "store", verify=True).index["id"].to_pylist() == SELECTED
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_extras_keep_their_tokenizer(corpus_folder, tmp_path, is_recorded):
+    folder, extractor = tmp_path / "store", TokenIds()
+    prepare(corpus_folder, folder, extract={"ids": extractor}, tokenizer="byte", num_workers=0)
+    if not is_recorded:
+        unrecord(folder)
+    for extractor.version in (1, 2):
+        example = TTSDataset(prepare(corpus_folder, folder, extract={"ids": extractor}))[0]
+        assert torch.equal(example.extras["ids"], TextFrontend("byte").encode(example.text))
+
+
+def test_extras_and_a_tokenizer_that_cannot_be_made_again_are_asked_for(corpus_folder, tmp_path):
+    folder, extract = tmp_path / "store", {"ids": TokenIds()}
+    shouting = TextFrontend("byte", normalizer=str.upper)
+    prepare(corpus_folder, folder, extract=extract, tokenizer=shouting, num_workers=0)
+    with pytest.raises(TTSDataError, match="give tokenizer="):
+        prepare(corpus_folder, folder, extract=extract)
+    for options in ({}, {"verify": True, "extract": {"other": torch.abs}}):
+        with pytest.raises(TTSDataError, match=r"the extras ids.*extract="):
+            prepare(corpus_folder, folder, **options)
+    assert Store(folder).extras == ["ids"]
+    assert prepare(corpus_folder, folder, extract={}).extras == []
+
+
+def test_a_setting_that_goes_back_to_its_default_is_named(corpus_folder, tmp_path):
+    prepare(corpus_folder, tmp_path / "store", dtype="float16")
+    with pytest.warns(TTSDataWarning, match="other dtype"):
+        assert prepare(corpus_folder, tmp_path / "store").dtype == "float32"
+
+
+@pytest.mark.parametrize(
+    "options", [{"tokenizer": "byte"}, {"dtype": "float16", "features": False}, {"reset": "no"}]
+)
+def test_an_option_without_effect_is_refused(corpus_folder, tmp_path, options):
+    with pytest.raises(TTSDataError, match=next(iter(options))):
+        prepare(corpus_folder, tmp_path / "store", **options)
