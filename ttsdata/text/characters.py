@@ -48,8 +48,8 @@ def numeral_edits(text: str) -> list[tuple[int, int, str]]:
     numerals = {c for c in characters if _is_numeral(c)}
     _NOT_NUMERALS.update(characters - numerals)
     runs = _NUMERAL_RUN.finditer(text.translate(dict.fromkeys(map(ord, numerals), "0")))
-    written = ((*run.span(), text[run.start() : run.end()]) for run in runs)
-    return [(start, end, new) for start, end, old in written if (new := _ascii_digits(old)) != old]
+    edits = [(*run.span(), _ascii_digits(text[run.start() : run.end()])) for run in runs]
+    return [(start, end, digits) for start, end, digits in edits if digits != text[start:end]]
 
 
 def _is_numeral(character: str) -> bool:
@@ -75,6 +75,11 @@ def _in_digits(numeral: str) -> str:
     if not re.fullmatch(rf"\d+{FRACTION_SLASH}\d+", spelled):
         spelled = f"{unicodedata.numeric(numeral, 0):f}".rstrip("0").rstrip(".")
     return f"\u2064{spelled}\u2064"
+
+
+def digits_of(text: str) -> str:
+    """The digits of a number, without its separators."""
+    return re.sub(r"\D", "", text)
 
 
 def plain_view(text: str) -> str:

@@ -16,7 +16,7 @@ _GUESS = "\ud800"
 _LONGEST_WORD = 30
 
 
-def guess(words: str, when: object = True) -> str:
+def guess(words: str, *, when: object = True) -> str:
     """Mark `words` as a guess if `when` is true. The mark carries over into longer strings."""
     return _GUESS + words if when else words
 
@@ -56,20 +56,25 @@ class Draft:
     __slots__ = ("_steps", "_written", "text", "unread")
 
     def __init__(self, written: str) -> None:
-        self.text = self._written = written
+        self.text = written
+        self._written = written
         self._steps: list[_Step] = []
         # What the language counts as a doubt where it remains, beside every language's leftovers.
         self.unread: set[re.Pattern[str]] = set()
 
     def edit(self, edits: list[Edit], *, is_reading: bool = True) -> None:
-        """Apply edits that are in order. Those that only respell a numeral are not a reading."""
+        """Apply edits that are in order, with a space where two words would run together.
+
+        Edits that only respell a numeral, as "٣" to "3", are no reading and gain no spaces.
+        """
         if not edits:
             return
         old = self.text
         pieces: list[str] = []
         changes: list[_Change] = []
-        done = length = 0
-        last = ""
+        done = 0  # How much of the old text is used up.
+        length = 0  # How long the new text is so far.
+        last = ""  # The last piece that was not empty.
         for number, (start, end, marked) in enumerate(edits, 1):
             words = marked.replace(_GUESS, "")
             is_guess = len(words) < len(marked)
@@ -84,15 +89,15 @@ class Draft:
             pieces += kept, words
             length += len(kept) + len(words)
             changes.append(_Change(length - len(words), length, start, end, is_guess))
-            done, last = end, words or last
+            done = end
+            last = words or last
         self.text = "".join(pieces) + old[done:]
         self._steps.append(_Step(old, self.text, changes, is_reading))
 
     def sub(self, pattern: re.Pattern[str], say: Callable[[re.Match[str]], str | None]) -> None:
         """Replace each match by what `say` gives for it. None leaves it as it is."""
-        if first := pattern.search(self.text):
-            found = ((match, say(match)) for match in pattern.finditer(self.text, first.start()))
-            self.edit([(*match.span(), words) for match, words in found if words is not None])
+        found = ((match, say(match)) for match in pattern.finditer(self.text))
+        self.edit([(*match.span(), words) for match, words in found if words is not None])
 
     def doubts(self) -> list[str]:
         """The written stretches that a rule guessed at, or that the rules left unread."""
@@ -136,7 +141,9 @@ def _span_before(changes: list[_Change], start: int, end: int) -> tuple[int, int
 
 
 def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:
-    first, last = max(0, start - _LONGEST_WORD), min(len(text), end + _LONGEST_WORD)
+    """Widen a stretch to the edges of the words that it touches."""
+    first = max(0, start - _LONGEST_WORD)
+    last = min(len(text), end + _LONGEST_WORD)
     while start > first and is_word_character(text[start - 1]):
         start -= 1
     while end < last and is_word_character(text[end]):

@@ -12,7 +12,8 @@ from ttsdata.text.tables import word_set
 
 # These stand for the characters of a reading: at an end that was a digit, and anywhere else.
 # They are lone surrogates, which no accepted text can hold.
-READ_NUMBER, READ_WORDS = "\ud801", "\ud802"
+READ_NUMBER = "\ud801"
+READ_WORDS = "\ud802"
 _READ = READ_NUMBER + READ_WORDS
 CONSONANT = "[b-df-hj-np-tv-xzбвгджзк-нп-тф-щ]"
 
@@ -49,7 +50,7 @@ def blank_out(written: str, length: int) -> str:
     """The mask for a reading of `written` that has `length` characters."""
     first = READ_NUMBER if written[:1].isdigit() else READ_WORDS
     last = READ_NUMBER if written[-1:].isdigit() else READ_WORDS
-    return first * (length - 1) + last if length else ""
+    return last.rjust(length, first) if length else ""
 
 
 def find_leftovers(
@@ -88,7 +89,8 @@ def _unread_after(spoken: str, mask: str, position: int) -> int:
         return 0
     if position < len(mask) and is_word_character(mask[position]):
         return 1
-    if (ending := _ENDING.match(mask, position)) and not ending[0].isupper():
+    ending = _ENDING.match(mask, position)
+    if ending and not ending[0].isupper():
         return len(ending[0])
     if not word or not _ALPHABETIC.fullmatch(word[1]):
         return 0
@@ -100,7 +102,7 @@ def _unread_after(spoken: str, mask: str, position: int) -> int:
 
 
 def _is_latin_amid_other_script(spoken: str, start: int, end: int) -> bool:
-    """As the "twenty-five" of "पास twenty-five", which a speaker of that text would not say."""
+    """Whether a reading in Latin letters stands beside another script: "पास twenty-five"."""
     neighbours = spoken[max(0, start - 2) : start].rstrip()[-1:], spoken[end : end + 2].lstrip()[:1]
     # A Greek letter is as often a symbol.
     return spoken[start:end].isascii() and any(
@@ -109,7 +111,8 @@ def _is_latin_amid_other_script(spoken: str, start: int, end: int) -> bool:
 
 
 def _is_abbreviation(word: re.Match[str]) -> bool:
-    letters, following = word[1], word.string[word.end() : word.end() + 2].lstrip()
+    letters = word[1]
+    following = word.string[word.end() : word.end() + 2].lstrip()
     if letters.isupper() and len(letters) > 1:
         return len(letters) < 4 and not _VOWEL.search(letters) and letters != "BC"
     has_inner_capital = not letters[1:].islower() and len(letters) > 1

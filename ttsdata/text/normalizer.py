@@ -89,7 +89,7 @@ class TextNormalizer:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, TextNormalizer):
             return NotImplemented
-        return (self._tag, self._table) == (other._tag, other._table)
+        return self._tag == parse_tag(other.language) and self._table == other.replacements
 
     def __hash__(self) -> int:
         return hash((self._tag, frozenset(self._table.items())))
@@ -158,7 +158,7 @@ def _check_text(text: object, subject: str) -> None:
     if not isinstance(text, str):
         found = "None" if text is None else f"{type(text).__name__} ({reprlib.repr(text)})"
         raise UsageTypeError(f"{subject} must be a string, not {found}.")
-    if not text.isascii() and (surrogate := _SURROGATE.search(text)):
+    if surrogate := _SURROGATE.search(text):
         raise TextError(
             f"{subject} has a lone surrogate, U+{ord(surrogate[0]):04X}, at index "
             f"{surrogate.start()}. That is not a character: check the encoding it was read with."

@@ -74,7 +74,7 @@ class NumberWords:
         """Say a string of digits as one number or, where there are too many, one by one."""
         if len(digits) > self._max_digits:
             # Where the rules end early, a speaker would still say the whole number.
-            return guess(self.digits(digits), len(digits) <= MAX_DIGITS)
+            return guess(self.digits(digits), when=len(digits) <= MAX_DIGITS)
         return self.spell(int(digits), style or self._style)
 
     def digits(self, text: str) -> str:

@@ -35,11 +35,8 @@ class Replacements:
             start = token.start()
             for written in self._by_first_token.get(token[0], ()) if start >= done else ():
                 end = start + len(written)
-                if (
-                    text.startswith(written, start)
-                    and _is_edge(text, start)
-                    and _is_edge(text, end)
-                ):
+                is_whole = text.startswith(written, start) and _is_edge(text, start)
+                if is_whole and _is_edge(text, end):
                     edits.append((start, end, self._table[written]))
                     done = end
                     break
@@ -49,13 +46,13 @@ class Replacements:
 def unchained(table: Mapping[str, str]) -> dict[str, str]:
     """The entries that cannot match what another entry says, and so are safe to apply again."""
     said = Counter(token for spoken in table.values() for token in set(_TOKEN.findall(spoken)))
-    return {
-        written: spoken
-        for written, spoken in table.items()
-        if any(
-            said[token] == (token in _TOKEN.findall(spoken)) for token in _TOKEN.findall(written)
-        )
-    }
+
+    def is_safe(written: str, spoken: str) -> bool:
+        """Whether `written` has a token that no other entry says."""
+        own = Counter(set(_TOKEN.findall(spoken)))
+        return any(said[token] == own[token] for token in _TOKEN.findall(written))
+
+    return {written: spoken for written, spoken in table.items() if is_safe(written, spoken)}
 
 
 def _is_edge(text: str, position: int) -> bool:

@@ -13,16 +13,19 @@ Match = re.Match[str]
 Context = TypeVar("Context")
 
 DIGITS = "0123456789"
+# How many characters a rule sees on each side of its match.
 _REACH = 40
+_NEXT_WORD = re.compile(r"\s([^\W\d_]+)")
 # A Latin letter starts a rule only beside a number, as in "10x" and "USD 5". Most are in words.
 _IF_NEAR_DIGIT = r"(?:(?<![A-Za-z])|(?<=\d.)|(?=[^\s\d]{0,4} ?[^\w\s]{0,2}\d))"
 
 
 @dataclass(frozen=True)
 class Rule(Generic[Context]):
-    """`say` gives the words for a match, or None to let the next rule try.
+    """A pattern that is tried at each character in `starts`, and how to say what it matches.
 
-    A rule that cannot tell which reading is meant gives the likeliest, marked with `guess`.
+    `say` gives None to let the next rule try. If it cannot tell which reading is meant, it gives
+    the likeliest, marked with `guess`.
 
     Time stays linear as long as a rule that can fail reads a bounded stretch of text, or one
     that a later rule consumes whole.
@@ -34,7 +37,7 @@ class Rule(Generic[Context]):
 
     @cached_property
     def match(self) -> Callable[[str, int], Match | None]:
-        """Compiled when first tried, since compiling is most of the time that a start takes."""
+        """The pattern's `match`. It is compiled on first use, which keeps the import quick."""
         return re.compile(self.pattern).match
 
 
@@ -63,7 +66,8 @@ class Scanner(Generic[Context]):
             position = start.start()
             for each in self._rules[start[0]]:
                 match = each.match(view, position)
-                if match and (spoken := each.say(match, context)) is not None:
+                spoken = each.say(match, context) if match else None
+                if match and spoken is not None:
                     edits.append((position, match.end(), spoken))
                     position = match.end()
                     break
@@ -97,6 +101,3 @@ def word_after(match: Match) -> str:
     """The word that follows a match after one space, or ""."""
     found = _NEXT_WORD.match(after(match))
     return found[1] if found else ""
-
-
-_NEXT_WORD = re.compile(r"\s([^\W\d_]+)")

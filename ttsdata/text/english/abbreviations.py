@@ -4,7 +4,7 @@ import re
 
 from ttsdata.text.draft import Draft
 from ttsdata.text.english.dates import MONTHS
-from ttsdata.text.english.number_words import FUNCTION_WORDS
+from ttsdata.text.english.neighbours import FUNCTION_WORDS
 from ttsdata.text.scanner import Match, after, before, word_after, word_before
 from ttsdata.text.tables import any_of, word_set, word_table
 
@@ -33,14 +33,15 @@ def expand_labels(draft: Draft) -> None:
 
 
 def _month_first(match: Match) -> str | None:
-    """The "Jan-15-2020" of a spreadsheet, as the rules for dates take it."""
+    """Rewrite a spreadsheet's "Jan-15-2020" as "January 15, 2020", for the rules for dates."""
     month = MONTHS.get(match[1])
     return month and f"{month} {match[3]}, {match[4]}"
 
 
 def _label(match: Match) -> str | None:
     word, stop, space = match.groups()
-    lead, following = word_before(match), after(match)
+    lead = word_before(match)
+    following = after(match)
     spoken = _LABELS.get(word.lower())
     if len(word) < len(MONTHS.get(word, "")):
         is_dated = following[0].isdigit() and (stop or space) and (word != "mar" or stop)
@@ -59,9 +60,8 @@ def _label(match: Match) -> str | None:
         spoken = "circa"
     elif word in _WORDS_TOO and lead not in ("see", "See", "in") and before(match)[-1:] != "(":
         spoken = None
-    is_refusal = lead.lower().rstrip(",") in _BEFORE_NO or re.match(
-        r"\d+ of (?:us|them)", following
-    )
+    is_refusal = lead.lower().rstrip(",") in _BEFORE_NO
+    is_refusal |= bool(re.match(r"\d+ of (?:us|them)", following))
     if not spoken or (word == "no" and is_refusal):
         return None
     return (spoken.capitalize() if word[0].isupper() else spoken) + (space or " ")
@@ -102,7 +102,8 @@ _SAINTS = word_set("""
     Nicholas Pancras Patrick Paul Peter Petersburg Stephen Thomas Valentine Vincent""")
 _ABBREVIATION = re.compile(rf"(?<![\w.])({any_of(_TITLES | _SUFFIXES | _LINKS)})(?![\w'’-])(\.?)")
 _WITH_STOP = tuple(_TITLES | _SUFFIXES | _LINKS)
-_WITHOUT_STOP, _STOP = re.compile(any_of(_STOP_OPTIONAL)), re.compile(r"\.")
+_WITHOUT_STOP = re.compile(any_of(_STOP_OPTIONAL))
+_STOP = re.compile(r"\.")
 _OPENERS = FUNCTION_WORDS | word_set(
     "however later my no now see visit yes yesterday today meet ask"
 )
@@ -117,6 +118,7 @@ def expand_abbreviations(draft: Draft) -> None:
 
 
 def _abbreviation(match: Match) -> str | None:
+    """Write out a title, a suffix or a link. Its full stop stays only to end a sentence."""
     word, stop = match.groups()
     following = after(match)
     if not stop and word not in _STOP_OPTIONAL:
@@ -146,9 +148,8 @@ def _is_title(match: Match, name: str, *, opens_sentence: bool) -> bool:
     # "St." and "Dr." are a street after its name, and a title before a person's.
     lead = word_before(match)
     is_ordinal = re.search(r"(?:first|second|third|[rfxnhe]th)$", lead) is not None
-    follows_name = is_ordinal or (
-        lead.istitle() and lead.isalpha() and lead.lower() not in _OPENERS
-    )
+    is_name = lead.istitle() and lead.isalpha() and lead.lower() not in _OPENERS
+    follows_name = is_ordinal or is_name
     if name[:1].isupper() and not opens_sentence:
         if follows_name and name in _AFTER_STREETS:
             return False

@@ -37,21 +37,22 @@ def _groups(written: str, say: EnglishNumbers) -> str:
     r"|(?P<local>\d{3}-\d{4}|\d{5}-\d{4}))(?![-.,]?\d)",
 )
 def phone_number(match: Match, say: EnglishNumbers) -> str | None:
+    """Say "+1 (650) 555-1234" or "555-0147" by its digits, group by group."""
     is_round = all(part.endswith("0") for part in match[0].split("-"))
     if match["local"] and (is_round or word_before(match).lower() in _BEFORE_RANGES):
         return None
     # "256-1024" has the shape of a range too, which "555-0147" has not.
-    is_open = re.fullmatch(r"[1-9]\d\d-[1-9]\d{3}", match[0]) and not _ABOUT_PHONES.search(
-        before(match)
-    )
+    may_be_range = re.fullmatch(r"[1-9]\d\d-[1-9]\d{3}", match[0])
+    is_open = may_be_range and not _ABOUT_PHONES.search(before(match))
     if is_open and word_after(match) in COUNTED:
         return None
     words = _groups(match[0], say).replace("eight zero zero,", "eight hundred,")
-    return guess("plus " + words if match[0][0] == "+" else words, is_open)
+    return guess("plus " + words if match[0][0] == "+" else words, when=is_open)
 
 
 @rule(DIGITS, r"(?<![\w-])1-(8\d\d)-(?=[A-Z]{2})")
 def lettered_phone_number(match: Match, say: EnglishNumbers) -> str:
+    """Say the digits that open "1-800-FLOWERS"."""
     return f"one, {'eight hundred' if match[1] == '800' else say.digits(match[1])}, "
 
 
@@ -76,9 +77,9 @@ def dotted_digits(match: Match, say: EnglishNumbers) -> str:
     # "1.250.000" is also how much of Europe writes a large number.
     is_grouped = len(parts[0]) <= 3 and all(len(part) == 3 for part in parts[1:])
     if len(parts) == 4 and any(len(part) == 3 for part in parts):
-        return guess(" dot ".join(map(say.digits, parts)), is_grouped and len(parts[0]) < 3)
+        return guess(" dot ".join(map(say.digits, parts)), when=is_grouped and len(parts[0]) < 3)
     words = " point ".join(say.digits(p) if p[0] == "0" else say.whole(p) for p in parts)
-    return guess(words, is_grouped)
+    return guess(words, when=is_grouped)
 
 
 _CALIBRES = word_set("22 25 30 32 38 40 44 45 50 223 303 308 357 380 410")
@@ -90,7 +91,7 @@ _GUN = re.compile(
 
 @rule(".", r"(?<![\w.])\.(\d{2,3})(?:-(\d\d))?(?!\d)")
 def calibre(match: Match, say: EnglishNumbers) -> str | None:
-    """A ".38" is a "thirty-eight"."""
+    """The calibre of a gun: a ".38" is a "thirty-eight"."""
     digits = match[1]
     is_owned = word_before(match).lower() in ("a", "the", "his", "her", "my")
     stands_alone = is_owned and digits in _CALIBRES and not re.match(r"%|[ -]?[a-z]", after(match))
@@ -134,8 +135,10 @@ def labelled_number(match: Match, say: EnglishNumbers) -> str | None:
         return say.digits(digits)
     if label in _READ_IN_PAIRS:
         is_long = len(digits) > 4 or earlier in _READ_BY_DIGIT
+        if is_long:
+            return say.digits(digits)
         # "Number 250" is as often said in full.
-        return say.digits(digits) if is_long else guess(say.in_pairs(digits), label in _ANY_LABELS)
+        return guess(say.in_pairs(digits), when=label in _ANY_LABELS)
     if len(digits) > 4 and re.search("[A-Z]-$", before(match)):
         return say.digits(digits)
     has_letter = re.match(r"(?:-?[A-Z]|p)\b(?!\.[A-Z])", after(match))
@@ -144,8 +147,11 @@ def labelled_number(match: Match, say: EnglishNumbers) -> str | None:
 
 @rule(DIGITS, rf"[1-9]\d{{2,4}}{NUMBER_END}")
 def house_number(match: Match, say: EnglishNumbers) -> str | None:
+    """Say the number before a street in pairs: "1600 Main Street" has "sixteen hundred"."""
     digits = match[0]
     if not _STREET.match(after(match)):
         return None
+    if len(digits) == 5:
+        return say.digits(digits)
     # Three digits are said in any of three ways.
-    return guess(say.in_pairs(digits), len(digits) == 3) if len(digits) < 5 else say.digits(digits)
+    return guess(say.in_pairs(digits), when=len(digits) == 3)

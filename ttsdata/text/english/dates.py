@@ -4,13 +4,8 @@ import re
 
 from ttsdata.text.draft import guess
 from ttsdata.text.english.measures import COUNTED, UNIT_WORDS
-from ttsdata.text.english.number_words import (
-    FUNCTION_WORDS,
-    INNER_STOP,
-    NUMBER_END,
-    EnglishNumbers,
-    is_plural,
-)
+from ttsdata.text.english.neighbours import FUNCTION_WORDS, is_plural
+from ttsdata.text.english.number_words import INNER_STOP, NUMBER_END, EnglishNumbers
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
 from ttsdata.text.tables import any_of, word_set
 
@@ -47,25 +42,29 @@ _ERA = re.compile(r"(?:(?:[-–]| to | and )\d+)? ?(?:B\.? ?C|A\.? ?D|CE|BCE)\b"
 
 @rule(DIGITS, r"(?<![\d./-])(\d{4}|\d\d?)([-/.])(\d\d?|[A-Za-z]{3})\2(\d{4}|\d\d?)(?!\2?\d)")
 def numeric_date(match: Match, say: EnglishNumbers) -> str | None:
+    """Say "3/4/2021", "2021-03-04" or "4-Mar-21", in the order that the region uses."""
     first, separator, second, third = match.groups()
     day_first = say.british
     if len(first) == 4 and len(third) <= 2:
-        year, month, day = first, second, third
+        year, month, day = match.group(1, 3, 4)
     elif len(first) <= 2 and (len(third) == 4 or (len(third) == 2 and separator != ".")):
         day_first |= separator == "." or int(first) > 12 or not second.isdigit()
         day_first &= not second.isdigit() or int(second) <= 12
-        day, month, year = (first, second, third) if day_first else (second, first, third)
+        day, month, year = match.group(1, 3, 4) if day_first else match.group(3, 1, 4)
     else:
         return None
     name = _MONTH_NAMES[int(month) - 1] if _within(month, 12) else MONTHS.get(month)
     if not name or not _within(day, 31):
         return None
-    # Only a region tells whether "3/4/2021" is in March or in April.
-    could_swap = len(first) <= 2 and month.isdigit() and int(month) != int(day) <= 12
-    is_open = could_swap and not (say.british or say.region == "US")
+    is_open = len(first) <= 2 and month.isdigit() and _could_swap(day, month, say)
     if day_first:
-        return guess(f"{_the(match)}{say.ordinal(day)} of {name} {say.year(year)}", is_open)
-    return guess(f"{name} {say.ordinal(day)}, {say.year(year)}", is_open)
+        return guess(f"{_the(match)}{say.ordinal(day)} of {name} {say.year(year)}", when=is_open)
+    return guess(f"{name} {say.ordinal(day)}, {say.year(year)}", when=is_open)
+
+
+def _could_swap(day: str, month: str, say: EnglishNumbers) -> bool:
+    """Whether a date such as "3/4" may be in March or in April, which only a region settles."""
+    return int(day) <= 12 and int(day) != int(month) and not (say.british or say.region == "US")
 
 
 def _within(digits: str, last: int) -> bool:
@@ -73,7 +72,7 @@ def _within(digits: str, last: int) -> bool:
 
 
 def _is_month(word: str, lead: str, following: str) -> bool:
-    """In lower case, "may" and "march" are months only before a year or after a word like "on"."""
+    """Whether a word is a month. "may" and "march" are only before a year or after "on"."""
     if word not in _VERBS_TOO or not (lead or following):
         return word in MONTHS
     return lead.lower() in _BEFORE_DATES or bool(re.match(r",? (?:1\d|20)\d\d\b", following))
@@ -89,6 +88,7 @@ def _the(match: Match) -> str:
     rf" (?:of )?([A-Za-z]{{3,9}})\b({INNER_STOP})",
 )
 def day_before_month(match: Match, say: EnglishNumbers) -> str | None:
+    """Say "22 November" or "3rd to 5th May" with "the" and "of"."""
     first, last, month, stop = match.groups()
     if not _is_month(month, "of" if " of " in match[0] else word_before(match), after(match)):
         return None
@@ -121,28 +121,25 @@ def quarter(match: Match, say: EnglishNumbers) -> str:
 @rule(DIGITS, r"(?<![\d/])(\d\d?)/(\d\d?)(?![/.,]?\d|[\w\"])")
 def date_without_year(match: Match, say: EnglishNumbers) -> str | None:
     """The date of "due 12/25", which elsewhere is a fraction."""
-    day, month = match.groups() if say.british else match.groups()[::-1]
+    day, month = match.group(1, 2) if say.british else match.group(2, 1)
     if int(month) > 12:
         day, month = month, day
     noun = _noun_after(match)
     is_dated = word_before(match).lower() in ("on", "due", "dated", "since", "until")
     is_share = noun == "of" or noun in ("a", "an") or (noun and noun not in FUNCTION_WORDS)
-    if (
-        not is_dated
-        or is_share
-        or match[0] == "9/11"
-        or not (_within(month, 12) and _within(day, 31))
-    ):
+    is_date = _within(month, 12) and _within(day, 31)
+    if not is_dated or not is_date or is_share or match[0] == "9/11":
         return None
     name = _MONTH_NAMES[int(month) - 1]
     words = f"the {say.ordinal(day)} of {name}" if say.british else f"{name} {say.ordinal(day)}"
-    return guess(words, int(month) != int(day) <= 12 and not (say.british or say.region == "US"))
+    return guess(words, when=_could_swap(day, month, say))
 
 
 @rule(DIGITS, r"(1\d{3}|2[01]\d\d)(?![.,]?\d|%)")
 def year(match: Match, say: EnglishNumbers) -> str | None:
     """Four digits are a year unless the words around them say that something is counted."""
-    lead, noun = word_before(match).lower().rstrip(","), _noun_after(match)
+    lead = word_before(match).lower().rstrip(",")
+    noun = _noun_after(match)
     value = int(match[0])
     if re.match(r" (?:to|or|and) \d{1,3} ", after(match)):
         # In "sentenced in 1844 to 7 years", the noun goes with the second number alone.
@@ -158,21 +155,22 @@ def year(match: Match, say: EnglishNumbers) -> str | None:
     ):
         counts = True
     elif 1700 <= value <= 2030 and (value % 50 or lead == "the"):
-        return guess(say.year(match[0]), is_plural(noun) and lead != "the")
+        return guess(say.year(match[0]), when=is_plural(noun) and lead != "the")
     else:
         # Nothing but the shape of the next word tells a year from a count.
         words = say.whole(match[0]) if is_plural(noun) else say.year(match[0])
-        return guess(words, say.whole(match[0]) != say.year(match[0]))
+        return guess(words, when=say.whole(match[0]) != say.year(match[0]))
     return None if counts else say.year(match[0])
 
 
 @rule(DIGITS, rf"(?<!\w)[1-9]\d\d{NUMBER_END}(?!\w)")
 def early_year(match: Match, say: EnglishNumbers) -> str | None:
     """A year of three digits: "539 B.C.", "in 476 the empire fell"."""
-    lead, noun = word_before(match).lower().replace(".", ""), _noun_after(match)
+    lead = word_before(match).lower().replace(".", "")
+    noun = _noun_after(match)
     is_dated = lead in ("in", "year") and (not noun or noun in FUNCTION_WORDS)
     has_era = lead in ("ad", "bc") or _ERA.match(after(match))
-    return guess(say.in_pairs(match[0]), not has_era) if is_dated or has_era else None
+    return guess(say.in_pairs(match[0]), when=not has_era) if is_dated or has_era else None
 
 
 def _noun_after(match: Match) -> str:
@@ -206,4 +204,4 @@ def decade(match: Match, say: EnglishNumbers) -> str | None:
     words = say.in_pairs(digits) if len(digits) in (3, 4) else say.whole(digits)
     if digits in ("10", "100", "1000"):
         words = words.removeprefix("one ")
-    return guess(re.sub("y$", "ie", re.sub("x$", "xe", words)) + "s", is_open)
+    return guess(re.sub("y$", "ie", re.sub("x$", "xe", words)) + "s", when=is_open)

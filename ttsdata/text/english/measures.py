@@ -3,14 +3,8 @@
 import re
 
 from ttsdata.text.draft import guess
-from ttsdata.text.english.number_words import (
-    FUNCTION_WORDS,
-    INNER_STOP,
-    NUMBER,
-    QUANTITY,
-    EnglishNumbers,
-    is_attribute,
-)
+from ttsdata.text.english.neighbours import FUNCTION_WORDS, is_attribute
+from ttsdata.text.english.number_words import INNER_STOP, NUMBER, QUANTITY, EnglishNumbers
 from ttsdata.text.english.numerals import is_fraction
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after
 from ttsdata.text.tables import word_set, word_table
@@ -62,6 +56,7 @@ _LIQUIDS = word_set("of beer cream milk stock water")
 
 
 def _forms(unit: str) -> tuple[str, str]:
+    """The singular and the plural of a unit."""
     one, _, many = _UNITS[unit].partition("/")
     return one.replace("*", ""), many or one.replace("*", "s")
 
@@ -91,7 +86,10 @@ COUNTED = UNIT_WORDS | word_set("""
     r"(?:(?<=°) ?(?P<direction>[NSEW])\b)?",
 )
 def measure(match: Match, say: EnglishNumbers) -> str | None:
-    amount, gap, unit = match["amount"], match["gap"], match["unit"].replace(" ", "")
+    """Say a quantity with its unit: "5 kg", "2 sq ft", "40°N"."""
+    amount = match["amount"]
+    gap = match["gap"]
+    unit = match["unit"].replace(" ", "")
     if unit in ("C", "F") and (_HEAT.search(before(match)) or "." in amount):
         unit = "°" + unit
     if unit not in _UNITS or ("/" in amount and not is_fraction(amount)):
@@ -106,7 +104,8 @@ def measure(match: Match, say: EnglishNumbers) -> str | None:
     opens_with_digit = after(match)[1:2].isdigit() and unit not in _CUSTOMARY
     suffix = match["stop"] if opens_with_digit or not unit[-1].isalpha() else ""
     if power and not match["prefix"] and unit not in _LENGTHS:
-        power, suffix = "", " squared" if power == "square " else " cubed"
+        suffix = " squared" if power == "square " else " cubed"
+        power = ""
     if match["direction"]:
         suffix += " " + _DIRECTIONS[match["direction"]]
     if match["exponent"]:
@@ -123,7 +122,7 @@ def measure(match: Match, say: EnglishNumbers) -> str | None:
     )
     is_decade = unit == "s" and re.search(r"(?:\b(?:1\d|20)|the )\d0$", before(match) + amount)
     is_old_money = not gap and unit in ("s", "l") and match["stop"]
-    return guess(words, (is_open and not power) or is_old_money or is_decade)
+    return guess(words, when=(is_open and not power) or is_old_money or is_decade)
 
 
 @rule(
@@ -138,6 +137,7 @@ def scaled_measure(match: Match, say: EnglishNumbers) -> str | None:
 
 
 def _is_unit_here(match: Match, unit: str) -> bool:
+    """Whether the letters after a number are that unit, and no word, initial or code."""
     if not unit.isalpha() or match["prefix"] or match["power"]:
         return True
     following = after(match)
@@ -167,7 +167,7 @@ def _is_unit_here(match: Match, unit: str) -> bool:
     rf"|(?P<inches>{QUANTITY})(?:\"|''))(?: ?(?P<direction>[NSEW])\b)?",
 )
 def feet_and_inches(match: Match, say: EnglishNumbers) -> str | None:
-    """Marks for feet and inches or, after degrees, minutes and seconds; never a closing quote."""
+    """Say the marks of 5'10" as feet and inches or, after degrees, as minutes and seconds."""
     lead = match.string[max(0, match.start() - 300) : match.start()]
     if not match["rest"]:
         mark = "'" if match["feet"] else '"'
@@ -178,9 +178,9 @@ def feet_and_inches(match: Match, say: EnglishNumbers) -> str | None:
     is_angle = before(match).rstrip().endswith("°")
     large = ("minute", "minutes") if is_angle else ("foot", "feet")
     small = ("second", "seconds") if is_angle else ("inch", "inches")
-    plural = 0 if is_attribute(match) else 1
+    is_singular = is_attribute(match)
     parts = (match["feet"], large), (match["rest"] or match["inches"], small)
-    words = [say.counted(n, names[0], names[plural]) for n, names in parts if n]
+    words = [say.counted(n, one, one if is_singular else many) for n, (one, many) in parts if n]
     direction = match["direction"]
     return " ".join([*words, _DIRECTIONS[direction]] if direction else words)
 

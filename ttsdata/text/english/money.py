@@ -4,14 +4,8 @@ import re
 from typing import NamedTuple
 
 from ttsdata.text.draft import guess
-from ttsdata.text.english.number_words import (
-    INNER_STOP,
-    INTEGER,
-    NUMBER,
-    QUANTITY,
-    EnglishNumbers,
-    is_attribute,
-)
+from ttsdata.text.english.neighbours import is_attribute
+from ttsdata.text.english.number_words import INNER_STOP, INTEGER, NUMBER, QUANTITY, EnglishNumbers
 from ttsdata.text.english.numerals import SCALES, is_fraction
 from ttsdata.text.scanner import DIGITS, Match, after, rule, word_after, word_before
 from ttsdata.text.tables import any_of, word_set, word_table
@@ -49,7 +43,9 @@ _TOKENS = word_set("note notes bill bills coin coins banknote banknotes")
 
 
 def _amount(say: EnglishNumbers, written: str, currency: Currency, *, singular: bool) -> str:
-    one, many = currency.one, currency.one if singular else currency.many
+    """Say "3.50" of a currency with its hundredths. `singular` is for "a five pound note"."""
+    one = currency.one
+    many = currency.one if singular else currency.many
     whole, _, cents = written.partition(".")
     if not currency.hundredth or len(cents) not in (1, 2):
         return say.counted(written, one, many)
@@ -61,7 +57,7 @@ def _amount(say: EnglishNumbers, written: str, currency: Currency, *, singular: 
     return " and ".join(parts)
 
 
-def _money(match: Match, say: EnglishNumbers, sign: str, written: str, scale: str | None) -> str:
+def _money(match: Match, say: EnglishNumbers, sign: str, written: str, scale: str = "") -> str:
     currency = _CURRENCIES[sign]
     singular = is_attribute(match) or word_after(match) in _TOKENS
     singular |= re.match("-(?!to-)[a-z]", after(match)) is not None
@@ -71,7 +67,7 @@ def _money(match: Match, say: EnglishNumbers, sign: str, written: str, scale: st
         is_open = len(decimals) == 3 and currency.one == "euro"
         is_open |= len(decimals) > 2 and decimals[-1] == "0" and word_after(match) not in _PER
         is_open |= len(decimals) == 2 and not currency.hundredth
-        return guess(_amount(say, written, currency, singular=singular), is_open)
+        return guess(_amount(say, written, currency, singular=singular), when=is_open)
     name = currency.one if singular else currency.many
     return f"{say.quantity(written)} {_scale_words(scale)} {name}"
 
@@ -86,6 +82,7 @@ def _scale_words(scale: str) -> str:
     r"( (?:dollars?|pounds?|euros?|USD)\b)?",
 )
 def sign_first(match: Match, say: EnglishNumbers) -> str | None:
+    """Say an amount or a range after its currency: "$5", "£1.5bn", "$5-$10"."""
     sign, low, low_scale, link, written, scale, repeated = match.groups()
     if "/" in written and not is_fraction(written):
         return None
@@ -93,9 +90,9 @@ def sign_first(match: Match, say: EnglishNumbers) -> str | None:
     # The name in "£5 dollars" does not repeat the sign.
     is_at_odds = repeated not in (None, " USD") and repeated.strip() not in _CURRENCIES[sign].many
     is_at_odds |= repeated == " USD" and _CURRENCIES[said] != _CURRENCIES["USD"]
-    words = guess(_money(match, say, said, written, scale), is_at_odds)
+    words = guess(_money(match, say, said, written, scale), when=is_at_odds)
     if low and not (scale or low_scale) and ("." in low or link.startswith(" to")):
-        return f"{_money(match, say, sign, low, None)} to {words}"
+        return f"{_money(match, say, sign, low)} to {words}"
     if low:
         return " ".join([say.quantity(low), *_scale_words(low_scale or "").split(), "to", words])
     return words
@@ -108,7 +105,7 @@ _COMMA_CENTS = r"(\d{1,3}(?:\.\d{3}){0,4}),(\d\d)(?!,?\d)"
 def continental(match: Match, say: EnglishNumbers) -> str:
     """A price in euros, copied with its decimal comma: "€2,50", "1.234,56 €"."""
     whole, cents = filter(None, match.groups())
-    return _money(match, say, "€", f"{whole.replace('.', '')}.{cents}", None)
+    return _money(match, say, "€", f"{whole.replace('.', '')}.{cents}")
 
 
 @rule(_SIGNS, rf"(.)[-−]({NUMBER}){_SCALE}")
@@ -132,7 +129,7 @@ _PENCE = r"\d{1,2}(?: [13][/⁄][24])?"
 
 
 def _old_money(
-    say: EnglishNumbers, pounds: str | None, shillings: str | None, pence: str | None
+    say: EnglishNumbers, *, pounds: str | None = None, shillings: str | None, pence: str | None
 ) -> str:
     names = ("pound", "pounds"), ("shilling", "shillings"), ("penny", "pence")
     units = zip((pounds, shillings, pence), names, strict=True)
@@ -147,7 +144,8 @@ def _old_money(
 )
 def sterling(match: Match, say: EnglishNumbers) -> str:
     """Pounds, shillings and pence: "£2 10s. 6d." and "£2/10/6"."""
-    return _old_money(say, match[1], match[2] or match[4], (match[3] or match[5] or "").strip("-"))
+    pence = (match[3] or match[5] or "").strip("-")
+    return _old_money(say, pounds=match[1], shillings=match[2] or match[4], pence=pence)
 
 
 @rule(
@@ -157,7 +155,7 @@ def sterling(match: Match, say: EnglishNumbers) -> str:
 )
 def shillings_and_pence(match: Match, say: EnglishNumbers) -> str:
     """Small change that can be nothing else: "10s. 6d.", "10/-" and "50p"."""
-    return _old_money(say, None, match["s"], match["sd"] or match["p"])
+    return _old_money(say, shillings=match["s"], pence=match["sd"] or match["p"])
 
 
 _OLD_MONEY = re.compile(r"£|\d ?s\.?,? \d+ ?d\b|\b(?:shilling|pence|penny|guinea|farthing)")
@@ -165,8 +163,7 @@ _OLD_MONEY = re.compile(r"£|\d ?s\.?,? \d+ ?d\b|\b(?:shilling|pence|penny|guine
 
 @rule(DIGITS, rf"(?<![\w'-])(?:(?P<s>\d\d?)s|(?P<d>{_PENCE})d)(?=\.){INNER_STOP}")
 def lone_shillings(match: Match, say: EnglishNumbers) -> str | None:
-    """ "5s." and "6d." are money only near other old money, and otherwise seconds and days."""
+    """Say "5s." and "6d." as money, but only near other old money: they may be seconds and days."""
     nearby = match.string[max(0, match.start() - 100) : match.end() + 100]
-    return (
-        guess(_old_money(say, None, match["s"], match["d"])) if _OLD_MONEY.search(nearby) else None
-    )
+    words = _old_money(say, shillings=match["s"], pence=match["d"])
+    return guess(words) if _OLD_MONEY.search(nearby) else None

@@ -3,9 +3,8 @@
 import re
 
 from ttsdata.languages import Tag
-from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE
+from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE, digits_of
 from ttsdata.text.numbers import NumberWords
-from ttsdata.text.scanner import Match, after, before
 from ttsdata.text.tables import word_set
 
 _GROUPED = rf"[1-9]\d{{0,2}}(?:[,{GROUP_SPACE}]\d{{3}}(?!\d))+"
@@ -18,26 +17,15 @@ FRACTION = rf"(?:\d{{1,4}}[ {GROUP_SPACE}-])?\d{{1,3}}[/{FRACTION_SLASH}][1-9]\d
 # The number ends here: no decimals follow, and no further group.
 NUMBER_END = rf"(?![.,]?\d|{GROUP_SPACE}\d| 0\d\d(?!\d))"
 QUANTITY = rf"(?:{FRACTION}|{NUMBER})"
-
-FUNCTION_WORDS = word_set("""
-    a about after an and apiece are as at before but by each for from had has he her his i if in
-    into is it its more of off on or our out over per she so than that the their then there these
-    they this to until was we were what when which while who will with would you""")
-
-_PLURALS = word_set("people men women children police cattle sheep staff")
-_NOT_PLURAL = word_set("""
-    across afterwards always as does has his is its marks onwards perhaps plus remains seems shows
-    this thus towards unless us versus was whereas""")
-_NOT_NOUNS = word_set("""
-    above across ago along apart around away behind below between can could deep down due east far
-    high left long may must north old short should south tall thick through under up west wide""")
+# The full stop of an abbreviation, where the sentence plainly goes on.
+INNER_STOP = r"(?:\.(?=[,;:?!)]| [a-z(\d]))?"
 
 _BRITISH_REGIONS = word_set("GB UK IE AU NZ ZA IN")
 _DENOMINATORS = {"2": ("half", "halves"), "4": ("quarter", "quarters")}
 
 
 class EnglishNumbers(NumberWords):
-    """British speakers say "one hundred and five", and write the day before the month."""
+    """Numbers in English words. With `british`, 105 is "one hundred and five"."""
 
     def __init__(self, tag: Tag) -> None:
         self.region = tag.region
@@ -49,9 +37,9 @@ class EnglishNumbers(NumberWords):
         if written.isdigit():
             return self.whole(written)
         if "/" in written or FRACTION_SLASH in written:
-            return self._fraction(*re.findall(r"\d+", written)[::-1])
+            return self._fraction(written)
         whole, point, decimals = written.partition(".")
-        words = [self.whole(re.sub(r"\D", "", whole))] if whole else []
+        words = [self.whole(digits_of(whole))] if whole else []
         return " ".join([*words, "point", self.digits(decimals)] if point else words)
 
     def counted(self, written: str, one: str, many: str) -> str:
@@ -84,10 +72,12 @@ class EnglishNumbers(NumberWords):
             return self.digits(digits)
         if digits.endswith("000"):
             return self.whole(digits)
-        head, tail = digits[:-2], digits[-2:]
+        head = digits[:-2]
+        tail = digits[-2:]
         return f"{self.whole(head)} {'hundred' if tail == '00' else self.year(tail)}"
 
-    def _fraction(self, denominator: str, numerator: str, whole: str = "") -> str:
+    def _fraction(self, written: str) -> str:
+        *whole, numerator, denominator = re.findall(r"\d+", written)
         if denominator == "1" or (int(denominator) > 100 and denominator != "1000"):
             part = f"{self.whole(numerator)} over {self.whole(denominator)}"
         else:
@@ -95,35 +85,4 @@ class EnglishNumbers(NumberWords):
             part = self.counted(numerator, *_DENOMINATORS.get(denominator, (name, name + "s")))
             if whole and numerator == "1":
                 part = ("an" if name[0] == "e" else "a") + part.removeprefix("one")
-        return f"{self.whole(whole)} and {part}" if whole else part
-
-
-def is_plural(word: str) -> bool:
-    """Whether a word in lower case looks like a plural noun."""
-    return word in _PLURALS or (
-        bool(re.fullmatch("[a-z]+[^su]s", word)) and word not in _NOT_PLURAL
-    )
-
-
-_ARTICLE = re.compile(
-    r"\b(?:(an?)|the|his|her|its|our|their|my) (?:\w+-\w+,? |[\d.]+\S{0,3} ?[x×] ?)?$"
-)
-
-
-def is_attribute(match: Match, *, after_the: bool = False) -> bool:
-    """Whether an amount describes the next word, as in "a £5 note", and so is singular.
-
-    "The 10 km race" does too, but "the £5 left him" does not, so that reading is on request.
-    """
-    following = re.match(r"\.? ([A-Za-z]+)", after(match))
-    if not following or following[1].lower() in FUNCTION_WORDS:
-        return False
-    article = _ARTICLE.search(before(match).lower())
-    if not article:
-        return False
-    is_noun = following[1] not in _NOT_NOUNS and not following[1].endswith(("ed", "ing", "ly"))
-    return bool(article[1]) or (after_the and is_noun)
-
-
-# The full stop of an abbreviation, where the sentence plainly goes on.
-INNER_STOP = r"(?:\.(?=[,;:?!)]| [a-z(\d]))?"
+        return f"{self.whole(whole[0])} and {part}" if whole else part

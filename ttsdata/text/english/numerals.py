@@ -2,9 +2,10 @@
 
 import re
 
-from ttsdata.text.characters import FRACTION_SLASH
+from ttsdata.text.characters import FRACTION_SLASH, digits_of
 from ttsdata.text.draft import guess
-from ttsdata.text.english.number_words import FRACTION, INTEGER, NUMBER, EnglishNumbers, is_plural
+from ttsdata.text.english.neighbours import is_plural
+from ttsdata.text.english.number_words import FRACTION, INTEGER, NUMBER, EnglishNumbers
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before
 from ttsdata.text.tables import word_set, word_table
 
@@ -17,13 +18,13 @@ def ordinal(match: Match, say: EnglishNumbers) -> str | None:
     is_weight = re.fullmatch(r"1\dst|\d?[2-9]st", match[0]) or re.match(r" \d+ ?lb", after(match))
     if is_weight:
         return None
-    words = say.ordinal(re.sub(r"\D", "", match[1]))
+    words = say.ordinal(digits_of(match[1]))
     # An ending that does not fit, as in "5rd", is a slip or something else: a road, a street.
-    return guess(words, words[-2:] not in match[0].lower()) + (match[2] or "")
+    return guess(words, when=words[-2:] not in match[0].lower()) + (match[2] or "")
 
 
 def is_fraction(written: str) -> bool:
-    """True of "3/4" and "1 1/2", and not of "24/7", "50/50" or "9/11"."""
+    """Whether a stroke makes a fraction, as in "1 1/2" but not "24/7", "50/50" or "9/11"."""
     if FRACTION_SLASH in written:
         return True
     numerator, denominator = re.findall(r"\d+", written)[-2:]
@@ -51,7 +52,8 @@ _MEASURES = word_set("""
 def fraction(match: Match, say: EnglishNumbers) -> str | None:
     if not is_fraction(match[1]):
         return None
-    words, noun = say.quantity(match[1]), word_after(match)
+    words = say.quantity(match[1])
+    noun = word_after(match)
     follows_article = re.search(r"\b[Aa]n? $", before(match))
     if words == "one half" and (follows_article or noun in ("a", "an", "the")):
         return "half"
@@ -60,7 +62,7 @@ def fraction(match: Match, say: EnglishNumbers) -> str | None:
     # "7/12" and "3/25" may be dates or marks.
     is_open = re.fullmatch(r"(?:[2-9]|1[0-2])/(?:[679]|[12]\d|3[01])", match[0]) and noun != "of"
     is_month = re.fullmatch(r"(?:\d|1[0-2])/(?:19|20)(?!00)\d\d", match[0])
-    return guess(words, is_month or (is_open and not match[0].endswith("/16")))
+    return guess(words, when=is_month or (is_open and not match[0].endswith("/16")))
 
 
 SCALES = word_table("k K=thousand; m M mn MM mil=million; b B bn Bn=billion; T tn trn=trillion")
@@ -83,13 +85,13 @@ def scaled(match: Match, say: EnglishNumbers) -> str | None:
     elif letter == "B" and "." not in written:
         # "Flat 4B has" is an address.
         counts &= not word_before(match).istitle()
-    words = guess(f"{say.quantity(written)} {SCALES[letter]}", letter == "m")
+    words = guess(f"{say.quantity(written)} {SCALES[letter]}", when=letter == "m")
     return words if counts or len(letter) > 1 else None
 
 
 @rule(DIGITS, r"(?<!\w)([1-9]\d)ers?\b")
 def nickname(match: Match, say: EnglishNumbers) -> str:
-    """The "49ers"."""
+    """A nickname such as "49ers"."""
     return say.whole(match[1]).removesuffix("e") + match[0][2:]
 
 
@@ -108,7 +110,8 @@ def scientific(match: Match, say: EnglishNumbers) -> str:
 @rule(DIGITS + ".", rf"({NUMBER})(,(?=\d))?")
 def number(match: Match, say: EnglishNumbers) -> str:
     """The last resort, which takes any digit. A comma inside "1,2" gains a space."""
-    written, comma = match[1], ", " if match[2] else ""
+    written = match[1]
+    comma = ", " if match[2] else ""
     if written.isdigit() and len(written) > 1:
         if written[0] == "0":
             is_year = len(written) == 2 and re.search(r"(?:'|\d{4}[-–/])$", before(match))
@@ -119,7 +122,7 @@ def number(match: Match, say: EnglishNumbers) -> str:
     is_open = re.fullmatch(r"\d{1,3}", match[0]) and re.match(r" \d{3}(?![.,]?\d)", after(match))
     # "1,25" and "10.000" may have the marks of continental Europe.
     is_continental = comma or re.fullmatch(r"[1-9]\d{0,2}\.000", written)
-    return guess(say.quantity(written), is_open or is_continental) + comma
+    return guess(say.quantity(written), when=is_open or is_continental) + comma
 
 
 @rule(DIGITS, r"(?<!\w)((?:\d?[02-9])?[23])d(?= (?:[A-Z][a-z]|inst\b|day of\b))")

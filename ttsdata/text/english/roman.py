@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 from ttsdata.text.draft import Draft
-from ttsdata.text.english.number_words import FUNCTION_WORDS, EnglishNumbers
+from ttsdata.text.english.neighbours import FUNCTION_WORDS
+from ttsdata.text.english.number_words import EnglishNumbers
 from ttsdata.text.scanner import Match, after, before, word_after, word_before
 from ttsdata.text.tables import word_set
 
@@ -25,6 +27,7 @@ _RANKS = word_set("king queen pope emperor empress tsar czar kaiser sultan phara
 # The pronoun "I" is followed by a verb, and so by none of these.
 _AFTER_NUMERALS = word_set("""
     and as at by contains covers describes for from has in is of on or the to we with""")
+_ALSO_INITIALS = word_set("L C CC CV XL XXX")
 _VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 
 _NUMERAL = re.compile(
@@ -57,7 +60,8 @@ def _value(letters: str) -> str | None:
     if not _WELL_FORMED.fullmatch(letters):
         return None
     values = [_VALUES[letter] for letter in letters]
-    return str(sum(-v if v < w else v for v, w in zip(values, [*values[1:], 0], strict=True)))
+    pairs = pairwise([*values, 0])
+    return str(sum(-value if value < following else value for value, following in pairs))
 
 
 def _alone(match: Match, say: EnglishNumbers) -> str | None:
@@ -70,14 +74,13 @@ def _alone(match: Match, say: EnglishNumbers) -> str | None:
 
 
 def _numeral(match: Match, say: EnglishNumbers) -> str | None:
+    """Say a numeral after a heading ("Act two"), a ruler ("Henry the eighth") or a title."""
     letters = unicodedata.normalize("NFKC", match[1])
-    if letters in ("L", "C", "CC", "CV", "XL", "XXX") and word_before(match).lower() not in (
-        "chapter",
-        "bowl",
-    ):
+    if letters in _ALSO_INITIALS and word_before(match).lower() not in ("chapter", "bowl"):
         return None
     value = _value(letters.upper())
-    lead, earlier = word_before(match), word_before(match, 2)
+    lead = word_before(match)
+    earlier = word_before(match, 2)
     if not value or (len(letters) == 1 and not _is_numeral(match, lead, earlier)):
         return None
     if lead.lower() in _HEADINGS:

@@ -12,6 +12,7 @@ _ENDS_IN_NUMBER = re.compile(r"(?:\d(?:%|°[CF]?|st|nd|rd|th|s| ?[aApP]\.?[mM]\.
 _ENDS_IN_LENGTH = re.compile(r"\d(?:[\"']| ?(?:[cm]?m|in|ft)\.?) ?$")
 _CONTAINER = re.compile(r" ?[\d.]+ ?(?:k?g|ml|oz|lb|mg)\b")
 _SIZE = re.compile(r" ?(?:\d{3}|[\d.]+ ?(?:[cm]?m|in|inch|inches|ft|feet)\b)")
+_BEFORE_HOURS = ("from", "open", "work", "working")
 _OPERATORS = {"x": "by", "X": "by", "×": "by", "*": "times", "·": "times", ":": "to", "⁄": "over"}
 
 
@@ -24,7 +25,10 @@ def _spaced(match: Match, words: str) -> str:
 
 @rule("-–—−~xX×*·:/⁄", rf"(.)(?= ?[-−]?{_AMOUNT})")
 def between_numbers(match: Match, say: EnglishNumbers) -> str | None:
-    sign, lead, following = match[0], before(match), after(match)
+    """Say the sign in "10-15", "2x4", "1:3" or "5 - 2 = 3"."""
+    sign = match[0]
+    lead = before(match)
+    following = after(match)
     if lead.endswith(" ") != following.startswith(" "):
         return None
     if not _ENDS_IN_NUMBER.search(lead):
@@ -41,14 +45,12 @@ def between_numbers(match: Match, say: EnglishNumbers) -> str | None:
         # A hyphen in a code makes no range: "A12-345", "Boeing 737-800".
         is_code = re.search(r"(?:\b[A-Z]\d+|Boeing \d+)$", lead) and following[0].isdigit()
         # Numbers that fall are a score, a code or a sum sooner than a range.
-        low, high = (
-            re.search(r"(?<![\d.,:])\d{1,3}$", lead),
-            re.match(r"\d{1,3}(?![.,:]?\d)", following),
-        )
+        low = re.search(r"(?<![\d.,:])\d{1,3}$", lead)
+        high = re.match(r"\d{1,3}(?![.,:]?\d)", following)
         is_open = low and high and int(low[0]) >= int(high[0])
-        return None if is_code and sign == "-" else guess(_spaced(match, "to"), is_open)
+        return None if is_code and sign == "-" else guess(_spaced(match, "to"), when=is_open)
     if sign == "/":
-        return guess("divided by" if is_sum or is_spaced else " ", not is_sum)
+        return guess("divided by" if is_sum or is_spaced else " ", when=not is_sum)
     if sign == ":" and re.search(r"\d:\d+$", lead):
         return guess(" ")
     is_product = re.match(r" ?10\^", following) or (sign == "×" and not _SIZE.match(following))
@@ -65,12 +67,10 @@ def _is_aside(lead: str, following: str) -> bool:
 def score(match: Match, say: EnglishNumbers) -> str | None:
     """A draw, as in "2-2", and in Britain any score: "two-nil". Others read as ranges do."""
     first, second = map(int, match.groups())
-    is_hours = (
-        word_before(match).lower() in ("from", "open", "work", "working") or match[0] == "9-5"
-    )
+    is_hours = word_before(match).lower() in _BEFORE_HOURS or match[0] == "9-5"
     is_lost = first == 0 or word_before(match) in ("lost", "losing", "trailed", "trailing")
     is_result = say.british and (second < first or is_lost) and first < 10 and not is_hours
-    if (first != second and not is_result) or match[2][:1] == "0" != match[2]:
+    if (first != second and not is_result) or re.fullmatch(r"0\d", match[2]):
         return None
     is_goals = say.british and 6 not in (first, second)
     return "-".join("nil" if n == "0" and is_goals else say.whole(n) for n in match.groups())
@@ -82,7 +82,8 @@ _PREFIXES = {"~": "about", "<": "less than", ">": "more than"}
 @rule("-–−~<>xX", rf"[-–−](?={_AMOUNT})|[~<>](?= ?-?{_AMOUNT})|(?<=\d)[xX]\b")
 def before_number(match: Match, say: EnglishNumbers) -> str | None:
     """A minus, "~5" or "<5"; and the "x" of "10x"."""
-    sign, lead = match[0], before(match)
+    sign = match[0]
+    lead = before(match)
     if sign in "xX":
         return "times"
     if sign in _PREFIXES:
@@ -139,7 +140,7 @@ _SIGNS = {
     rf"(?:(?<=&c){INNER_STOP})?",
 )
 def sign(match: Match, say: EnglishNumbers) -> str:
-    """A sign with one reading. Rules of "=", arrows and the brackets of markup are not read."""
+    """A sign with one reading. Lines of "===", arrows and the brackets of markup stay unread."""
     if match[1].strip() == "©" and before(match).lower().endswith("copyright "):
         return ""
     return _spaced(match, _SIGNS[match[1]])

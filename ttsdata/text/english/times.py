@@ -3,7 +3,8 @@
 import re
 
 from ttsdata.text.draft import guess
-from ttsdata.text.english.number_words import FUNCTION_WORDS, INTEGER, EnglishNumbers
+from ttsdata.text.english.neighbours import FUNCTION_WORDS
+from ttsdata.text.english.number_words import INTEGER, EnglishNumbers
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
 from ttsdata.text.tables import word_set
 
@@ -25,6 +26,7 @@ def numbered_book(match: Match, say: EnglishNumbers) -> str:
 
 @rule(DIGITS, r"(\d{1,3}):([1-9]\d{0,2})(?!\d| ?[ap]\.?m)")
 def verse(match: Match, say: EnglishNumbers) -> str | None:
+    """Say the chapter and verse of "John 3:16"."""
     is_verse = word_before(match) in _BOOKS
     return f"{say.whole(match[1])}, {say.whole(match[2])}" if is_verse else None
 
@@ -43,6 +45,7 @@ def ratio(match: Match, say: EnglishNumbers) -> str | None:
     rf"(?<!\d:)(?<!\w)([01]?\d|2[0-4])(?:([:.])([0-5]\d)(?::([0-5]\d))?)?(?![:.]?\d){_MERIDIEM}?",
 )
 def clock_time(match: Match, say: EnglishNumbers) -> str | None:
+    """Say "9:05", "5pm" or "at 10.30"."""
     hour, separator, minute, second, meridiem = match.groups()
     if not meridiem and separator != ":" and not (separator and _is_appointment(match)):
         return None
@@ -57,7 +60,7 @@ def clock_time(match: Match, say: EnglishNumbers) -> str | None:
         # Written solid, "am" would be read as the verb.
         words.append({"am": "a m", "pm": "p m"}.get(meridiem.strip(), meridiem.strip()))
     # With seconds it may be a length of time, and "17:00" may be "five o'clock".
-    return guess(" ".join(words), second or "hundred" in words)
+    return guess(" ".join(words), when=second or "hundred" in words)
 
 
 def _is_appointment(match: Match) -> bool:

@@ -10,7 +10,7 @@ from ttsdata.text.scanner import Scanner
 from ttsdata.text.tables import any_of, word_table
 from ttsdata.text.world import numerals
 from ttsdata.text.world.amounts import amount_rules
-from ttsdata.text.world.calendar import EraNames, MonthNames, calendar_rules
+from ttsdata.text.world.calendar import ShortNames, calendar_rules
 from ttsdata.text.world.cldr import currency_codes
 from ttsdata.text.world.locale import Locale
 from ttsdata.text.world.signs import sign_rules
@@ -36,8 +36,9 @@ _ABBREVIATION = re.compile(
 
 class WorldReader:
     def __init__(self, tag: Tag) -> None:
-        self._locale = locale = _locale(tag)
-        self._months, self._eras = MonthNames(locale), EraNames(locale)
+        locale = _locale(tag)
+        self._locale = locale
+        self._short_names = ShortNames(locale)
         signs = sign_rules(locale)
         # Most texts have no digit, and then most rules need not be tried.
         self._signs = Scanner(signs)
@@ -57,8 +58,7 @@ class WorldReader:
         draft.unread.add(_ROMAN_LETTER)
         if _DIGIT.search(draft.text):
             draft.unread.add(_CURRENCY_CODE)
-            self._months.expand(draft)
-            self._eras.expand(draft)
+            self._short_names.expand(draft)
             self._numbers.rewrite(draft, self._locale)
         else:
             self._signs.rewrite(draft, self._locale)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from ttsdata.text.characters import digits_of
 from ttsdata.text.draft import guess, join
 from ttsdata.text.scanner import DIGITS, Match, Rule, after, before, rule, word_after
 from ttsdata.text.tables import any_of, word_set
-from ttsdata.text.world.lexicon import Noun
+from ttsdata.text.world.lexicon import Noun, is_currency
 from ttsdata.text.world.locale import FRACTION, Fraction, Locale
-from ttsdata.text.world.symbols import is_currency
 
 # A letter or a mark of a script that sets words off with spaces.
 LETTER = r"(?:[^\W\d_\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff]|[\u0300-\u036f\u0900-\u0963])"
@@ -24,21 +24,18 @@ _RATE = re.compile(r"(?:\d ?[^\d\s/]{0,9}(?:\^?[23])?|[$€£¥₹₩] ?[\d.,]+)
 
 
 def amount_rules(locale: Locale) -> list[Rule[Locale]]:
-    lexicon, usage = locale.lexicon, locale.usage
-    leading = lexicon.leading
+    lexicon = locale.lexicon
     low = rf"(?:(?P<low>{locale.number_pattern}) ?(?P<dash>[-–~〜～]) ?)?"
     number = rf"{low}(?P<number>{FRACTION}|{locale.number_pattern})(?:[.,][-–]{{1,2}}(?!\d))?"
     scales = any_of(lexicon.scales) if lexicon.scales else _MILLIONS
     scale = f" ?(?P<scale>{scales})(?:(?<!{LETTER})|(?!{LETTER}))"
-    of = f"(?:{usage.of} |d')?" if usage.of else ""
+    of = f"(?:{locale.usage.of} |d')?" if locale.usage.of else ""
     name = rf"(?P<name>(?:{_names(lexicon.symbols)})(?:(?<!{LETTER})(?<!\d)|(?!{LETTER}|\^|'\w)))"
-    name_first = rf"(?:(?<!{LETTER})(?<!\d)|(?=\W))(?P<name>{_names(leading)})\.? ?"
+    name_first = rf"(?:(?<!{LETTER})(?<!\d)|(?=\W))(?P<name>{_names(lexicon.leading)})\.? ?"
     stop = r"(?P<stop>\.(?!\.))?"
+    initials = "".join(sign[0] for sign in lexicon.leading)
     return [
-        rule(
-            "".join(sign[0] for sign in leading),
-            rf"{name_first}{number}(?:{scale}{stop})?[元円원]?",
-        )(_amount),
+        rule(initials, rf"{name_first}{number}(?:{scale}{stop})?[元円원]?")(_amount),
         rule(DIGITS, rf"{number}(?:{scale}\.?)? ?{of}{name}{stop}")(_amount),
         rule(DIGITS, number + scale + stop)(_scaled),
         rule("/", rf"/ ?(?:{name}|(?=[^\W\d_]))")(_rate),
@@ -58,10 +55,13 @@ def _noun(match: Match, say: Locale) -> tuple[str, Noun | None]:
 
 
 def _amount(match: Match, say: Locale) -> str | None:
+    """Say a number with its unit or its currency, whichever comes first."""
     key, noun = _noun(match, say)
     if not noun or not _is_amount(match, say):
         return None
-    name, written, scale = match["name"], match["number"], match["scale"]
+    name = match["name"]
+    written = match["number"]
+    scale = match["scale"]
     is_first = match.start("name") == match.start()
     is_detached = match.string[match.start("name") - 1] == " "
     if is_first and name not in say.lexicon.leading:
@@ -77,6 +77,18 @@ def _amount(match: Match, say: Locale) -> str | None:
         words = _money(written, key, noun, say)
     else:
         words = _count(match, say, noun)
+    # The "시속" of "시속 60km/h" is not said twice.
+    opening = noun.forms["other"].partition("{}")[0]
+    if opening and before(match).rstrip().endswith(opening.rstrip()):
+        words = words.replace(opening, "", 1)
+    is_open = _is_doubtful(match, say, key, is_detached=is_detached)
+    return guess(words, when=is_open) + _stop(match, say, (scale or "") if is_first else name)
+
+
+def _is_doubtful(match: Match, say: Locale, key: str, *, is_detached: bool) -> bool:
+    """Whether the symbol of an amount may mean something else, or be said in another way."""
+    name = match["name"]
+    written = match["number"]
     is_open = name in _LABELS or (name == "s" and not is_detached and written[-1] == "0")
     is_open |= name in say.usage.other_words.split() and len(name) < 3
     is_open |= name[-1].isalpha() and after(match)[:1].isdigit() and not match["stop"]
@@ -84,38 +96,35 @@ def _amount(match: Match, say: Locale) -> str | None:
     is_open |= bool(re.match(r"0\d", written)) and not is_currency(key) and name != "%"
     is_open |= bool(match["stop"]) and after(match)[:1].islower()
     # The country in a name such as "peso argentino" is as often left out.
-    is_open |= is_currency(key) and say.lexicon.is_formal(key)
-    # The "시속" of "시속 60km/h" is not said twice.
-    opening = noun.forms["other"].partition("{}")[0]
-    if opening and before(match).rstrip().endswith(opening.rstrip()):
-        words = words.replace(opening, "", 1)
-    return guess(words, is_open) + _stop(match, say, (scale or "") if is_first else name)
+    return is_open or (is_currency(key) and say.lexicon.is_formal(key))
 
 
 def _is_amount(match: Match, say: Locale) -> bool:
-    """False of what only looks like a range or a fraction, whose numbers then go one by one."""
+    """Whether a match's fraction is proper and its range rises. If not, it is no one amount."""
     if fraction := Fraction.parse(match["number"]):
         is_proper = 0 < fraction.numerator < fraction.denominator
         return is_proper and not match["low"] and say.fraction(fraction) is not None
     if not match["low"]:
         return True
     low, high = (say.split(match[each])[0] for each in ("low", "number"))
-    return " " not in match[0][len(match["low"]) :][:2] and (len(low), low) <= (len(high), high)
+    is_spaced = " " in match[0][len(match["low"]) :][:2]
+    return not is_spaced and (len(low), low) <= (len(high), high)
 
 
 def _count(match: Match, say: Locale, noun: Noun) -> str:
-    written, low = match["number"], ""
+    """Say a number or a range with a noun that agrees with it."""
+    written = match["number"]
+    low = ""
     if match["low"]:
         low = join([say.number(match["low"], noun.gender), say.signs.get("-") or guess("-")])
-    is_millions = (
-        re.sub(r"\D", "", written).endswith("000000") and match.groupdict().get("name") != "%"
-    )
+    is_millions = digits_of(written).endswith("000000") and match.groupdict().get("name") != "%"
     if is_millions and say.usage.of and not Fraction.parse(written) and not say.split(written)[1]:
         return say.count_millions(join([low, say.number(written)]), noun)
     return say.count(written, noun, low=low)
 
 
 def _money(written: str, key: str, noun: Noun, say: Locale) -> str:
+    """Say a price, with its hundredths if the language names them."""
     whole, cents = say.split(written)
     if cents.strip("0") and (len(cents) > 2 or key not in say.lexicon.cents):
         # A speaker may name hundredths that have no name here, and "2,500" may be thousands.
@@ -123,11 +132,11 @@ def _money(written: str, key: str, noun: Noun, say: Locale) -> str:
     is_millions = say.usage.of and whole.endswith("000000")
     words = say.count_millions(say.number(whole), noun) if is_millions else say.count(whole, noun)
     if not cents.strip("0"):
-        return guess(words, len(cents) == 3)
+        return guess(words, when=len(cents) == 3)
     change = say.count(cents.ljust(2, "0"), say.lexicon.cents[key])
     words = join([words, say.usage.cents_link, change]) if whole.strip("0") else change
     # A price has two decimals. With one, it is as often said as a plain decimal.
-    return guess(words, len(cents) == 1)
+    return guess(words, when=len(cents) == 1)
 
 
 def _with_scale(match: Match, say: Locale) -> str:
@@ -139,7 +148,7 @@ def _with_scale(match: Match, say: Locale) -> str:
         # Usage varies between "1,2 milhão" and "1,2 milhões", so the writer's choice stays.
         noun = Noun(unlisted.forms, noun.gender)
     words = _count(match, say, noun)
-    return guess(words, scale not in say.lexicon.scales and len(scale) < 5)
+    return guess(words, when=scale not in say.lexicon.scales and len(scale) < 5)
 
 
 def _scaled(match: Match, say: Locale) -> str | None:
@@ -150,6 +159,7 @@ def _scaled(match: Match, say: Locale) -> str | None:
 
 
 def _stop(match: Match, say: Locale, word: str) -> str:
+    """The full stop after an amount's last `word`, or "" if it only shortens that word."""
     is_inner = _SHORTENED.match(word.rpartition(".")[2].strip()) and not say.ends_sentence(match)
     return "." if match["stop"] and not is_inner else ""
 
@@ -162,9 +172,8 @@ def _rate(match: Match, say: Locale) -> str | None:
         # The "об" of "5 об/мин" is a unit that no table has.
         unit = re.search(rf"\d ?({LETTER}{{1,3}})$", before(match))
         is_known = not unit or unit[1] in say.lexicon.symbols
-        return guess(say.per(noun), not is_known)
+        return guess(say.per(noun), when=not is_known)
     # In "3月/四月" or "Seite 5/Kapitel 2" the stroke is no "per".
-    is_priced = (
-        re.search(r"[$€£¥₹₩元円원đ][\d., ]*$", before(match)) and len(match["name"] or "") > 2
-    )
-    return guess(join([say.signs["/"], match["name"] or ""]), not is_priced)
+    has_currency = re.search(r"[$€£¥₹₩元円원đ][\d., ]*$", before(match))
+    is_priced = has_currency and len(match["name"] or "") > 2
+    return guess(join([say.signs["/"], match["name"] or ""]), when=not is_priced)

@@ -26,13 +26,13 @@ class Cldr:
     def __init__(self, tag: Tag) -> None:
         language = "_".join(filter(None, [tag.language, tag.written_script]))
         names = (f"{language}_{tag.region}", language, tag.language)
-        self._locale = locale = babel.Locale.parse(next(filter(exists, names)))
+        locale = babel.Locale.parse(next(filter(exists, names)))
+        self._locale = locale
         self.uses_decimal_comma = numbers.get_decimal_symbol(locale) == ","
         self.writes_year_first = locale.date_formats["long"].pattern.lstrip("G ").startswith("y")
-        self.months, self.short_months = (
-            [locale.months["format"][width][month] for month in range(1, 13)]
-            for width in ("wide", "abbreviated")
-        )
+        months = locale.months["format"]
+        self.months = [months["wide"][month] for month in range(1, 13)]
+        self.short_months = [months["abbreviated"][month] for month in range(1, 13)]
         likely = get_global("likely_subtags")
         home = parse_locale(likely.get(language) or likely.get(tag.language, "und"))[1]
         self._territories = [each for each in (home, tag.region) if each]
@@ -45,17 +45,16 @@ class Cldr:
 
     def unit(self, unit: str, symbol: str) -> Forms | None:
         """The name of a unit such as "length-meter", unless CLDR has only a symbol for it."""
-        in_root = format_unit(5, unit, "long", locale="root").strip("5 ")
+        in_root = format_unit(5, unit, length="long", locale="root").strip("5 ")
         return self._forms(
-            lambda number: format_unit(number, unit, "long", "0.#", self._locale),
+            lambda number: format_unit(number, unit, "long", format="0.#", locale=self._locale),
             unless=(symbol, in_root),
         )
 
     def currency(self, code: str) -> Forms | None:
         # Babel lacks this order for the currencies of Swahili and Ewe, but has it for their units.
-        is_name_first = not format_unit(2, "length-meter", "long", locale=self._locale).startswith(
-            "2"
-        )
+        two_meters = format_unit(2, "length-meter", length="long", locale=self._locale)
+        is_name_first = not two_meters.startswith("2")
 
         def say(number: float) -> str:
             name = numbers.get_currency_name(code, number, self._locale)
@@ -67,13 +66,13 @@ class Cldr:
         return self._forms(say, unless=(code,))
 
     def _forms(self, say: Callable[[float], str], *, unless: tuple[str, ...]) -> Forms | None:
+        """Collect what `say` gives in each plural category. A name in `unless` is no name."""
         forms: Forms = {}
         for number in _SAMPLES:
             form, count = re.subn(r"[0-9]+(?:[.,][0-9])?", "{}", _visible(say(number)))
             name = form.replace("{}", "").strip()
-            is_symbol = re.search(r"[%٪°/²³‰]|^\S+\.$", name) or name.lower() in map(
-                str.lower, unless
-            )
+            is_excluded = name.lower() in map(str.lower, unless)
+            is_symbol = is_excluded or re.search(r"[%٪°/²³‰]|^\S+\.$", name)
             if count == 1 and not is_symbol:
                 forms.setdefault(self._locale.plural_form(number), form)
         return forms if "other" in forms else None

@@ -1,23 +1,103 @@
 """The nouns that a language says after a number: units, currencies, their cents, and millions."""
 
+import unicodedata
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ttsdata.text.tables import word_table
-from ttsdata.text.world.cldr import Cldr, Forms
-from ttsdata.text.world.symbols import UNITS, currency_symbols, is_currency, unit_symbols
+from ttsdata.text.tables import word_set, word_table
+from ttsdata.text.world.cldr import Cldr, Forms, currency_codes
 from ttsdata.text.world.usage import Usage
+
+# Each unit by its name in CLDR. Its first symbol is its key in a language's tables.
+_CLDR_UNITS = word_table("""
+    %=concentr-percent; ‰=concentr-permille; °=angle-degree; °C ℃ °С=temperature-celsius;
+    °F ℉=temperature-fahrenheit; K °K=temperature-kelvin;
+    km км=length-kilometer; m м=length-meter; dm дм=length-decimeter; cm см=length-centimeter;
+    mm мм=length-millimeter; µm мкм=length-micrometer; nm нм=length-nanometer; ft=length-foot;
+    yd=length-yard; mi=length-mile; ha га=area-hectare; km^2 км^2=area-square-kilometer;
+    m^2 м^2=area-square-meter; cm^2 см^2=area-square-centimeter; ft^2=area-square-foot;
+    mi^2=area-square-mile; yd^2=area-square-yard; ft^3=volume-cubic-foot;
+    km^3 км^3=volume-cubic-kilometer; m^3 м^3=volume-cubic-meter;
+    cm^3 см^3=volume-cubic-centimeter; l L л=volume-liter; hl=volume-hectoliter;
+    dl=volume-deciliter; cl=volume-centiliter; ml mL мл=volume-milliliter; gal=volume-gallon;
+    qt=volume-quart; tsp=volume-teaspoon; tbsp=volume-tablespoon;
+    t т=mass-tonne; kg кг=mass-kilogram; g gr г гр=mass-gram; mg мг=mass-milligram;
+    µg mcg мкг=mass-microgram; lb lbs=mass-pound; oz=mass-ounce; st=mass-stone;
+    yr=duration-year; h hr hrs ч=duration-hour; min мин=duration-minute;
+    s sec с сек=duration-second; ms мс=duration-millisecond; µs мкс=duration-microsecond;
+    ns нс=duration-nanosecond; km/h kmh kph kmph км/ч=speed-kilometer-per-hour;
+    m/s м/с=speed-meter-per-second; mph=speed-mile-per-hour;
+    m/s^2 м/с^2=acceleration-meter-per-square-second;
+    Hz Гц=frequency-hertz; kHz кГц=frequency-kilohertz; MHz МГц=frequency-megahertz;
+    GHz ГГц=frequency-gigahertz; V v В=electric-volt; A=electric-ampere;
+    mA мА=electric-milliampere; Ω Ом=electric-ohm; W w Вт=power-watt; mW мВт=power-milliwatt;
+    kW кВт=power-kilowatt; MW МВт=power-megawatt; GW ГВт=power-gigawatt; hp=power-horsepower;
+    kWh кВт·ч кВтч=energy-kilowatt-hour; J Дж=energy-joule; kJ кДж=energy-kilojoule;
+    cal=energy-calorie; kcal ккал=energy-kilocalorie; Pa Па=pressure-pascal;
+    hPa гПа=pressure-hectopascal; kPa кПа=pressure-kilopascal; MPa МПа=pressure-megapascal;
+    atm атм=pressure-atmosphere; mbar=pressure-millibar; mmHg=pressure-millimeter-ofhg;
+    kB КБ Кб=digital-kilobyte; MB МБ Мб=digital-megabyte; GB ГБ Гб=digital-gigabyte;
+    TB ТБ Тб=digital-terabyte; Mbit Мбит=digital-megabit; Gbit Гбит=digital-gigabit;
+    px=graphics-pixel; psi=pressure-pound-force-per-square-inch; lx=light-lux;
+    eV=energy-electronvolt""")
+_KEYS = {unit: symbol for symbol, unit in reversed(_CLDR_UNITS.items())}
+# A key, to its unit in CLDR.
+_UNITS = {key: unit for unit, key in _KEYS.items()}
+
+_CURRENCY_SIGNS = word_table("""
+    $ US$ us$=USD; €=EUR; £=GBP; ¥=JPY; ₹ Rs rs=INR; ₩=KRW; ₽ руб=RUB; ₺ TL=TRY; ₴ грн=UAH; ₫=VND;
+    ₪=ILS; ฿=THB; ₱=PHP; ₦=NGN; ₡=CRC; ₲=PYG; ₸=KZT; ৳=BDT; R$=BRL; HK$=HKD; NT$=TWD; A$=AUD;
+    C$ CA$=CAD; MX$=MXN; zł=PLN; Kč=CZK; lei=RON; RMB=CNY""")
+# These codes are more often words.
+_WORDS = word_set("ALL AMD BAM BOB CUP GEL MAD MOP PEN PHP SOS TOP")
+# In another case these are words or initials: "pa", "ma", "Mi", "St".
+_EXACT_ONLY = word_set("Pa mA mi st eV ha mW")
+_IN_LOWER_CASE = word_set("eur usd inr rub aud cad mxn ars cop")
+
+
+def is_currency(key: str) -> bool:
+    return len(key) == 3 and key.isupper()
+
+
+@cache
+def _unit_symbols() -> dict[str, str]:
+    """Every way to write a unit, to its key. "Km", "m2" and "㎏" are among them."""
+    exact = {symbol: _KEYS[unit] for symbol, unit in _CLDR_UNITS.items()}
+    exact |= {symbol.replace("^", ""): key for symbol, key in exact.items()}
+    exact |= {symbol.replace("°", "º"): key for symbol, key in exact.items()}
+    squares = {c: unicodedata.normalize("NFKC", c) for c in map(chr, range(0x3380, 0x33E0))}
+    exact |= {c: exact[symbol] for c, symbol in squares.items() if symbol in exact}
+    loose = [symbol for symbol in exact if len(symbol) > 1 and symbol not in _EXACT_ONLY]
+    variants = {
+        form: exact[s] for s in loose for form in (s.lower(), s.capitalize()) if s.isascii()
+    }
+    variants |= {s.lower(): exact[s] for s in loose if s[0] in "°º"}
+    variants |= {s.upper(): exact[s] for s in ("km", "kg", "cm", "ml", "kW", "kB", "kWh", "km/h")}
+    return variants | exact
+
+
+@cache
+def _currency_symbols() -> dict[str, str]:
+    """Every sign and code of a currency, to its code."""
+    codes = {code: code for code in currency_codes() - _WORDS}
+    lower = {code.lower(): code for code in codes}
+    unmistakable = {
+        s: c for s, c in lower.items() if s in _IN_LOWER_CASE or not set(s) & {*"aeiou"}
+    }
+    return codes | unmistakable | _CURRENCY_SIGNS
 
 
 class Gender(NamedTuple):
-    """ "masculine", "feminine", "neuter", or "none" for a number that counts nothing."""
+    """A noun's gender: "masculine", "feminine", "neuter", or "none" where nothing is counted."""
 
     name: str = "none"
     is_guess: bool = False
 
 
-NO_GENDER, MASCULINE, FEMININE = Gender(), Gender("masculine"), Gender("feminine")
+NO_GENDER = Gender()
+MASCULINE = Gender("masculine")
+FEMININE = Gender("feminine")
 
 
 class Noun(NamedTuple):
@@ -29,10 +109,11 @@ class Noun(NamedTuple):
 
 
 class Lexicon:
-    """A language's `Usage` goes before CLDR. `gender_of` tells the gender of a name."""
+    """A language's nouns by key ("km", "USD"), from its `Usage` or, failing that, from CLDR."""
 
     def __init__(self, cldr: Cldr, usage: Usage, gender_of: Callable[[str], Gender]) -> None:
-        self._cldr, self._gender_of = cldr, gender_of
+        self._cldr = cldr
+        self._gender_of = gender_of
         self._space = "" if usage.is_unspaced else " "
         self._genders = word_table(usage.genders)
         self._names = self._parse(usage.names)
@@ -41,7 +122,7 @@ class Lexicon:
 
         own = {sign: code for sign, code in cldr.own_currencies().items() if sign != "$"}
         # What is written, to its key.
-        self.symbols = unit_symbols() | currency_symbols() | own | word_table(usage.symbols)
+        self.symbols = _unit_symbols() | _currency_symbols() | own | word_table(usage.symbols)
         # These may also stand before their number.
         self.leading = ["%", *(sign for sign, key in self.symbols.items() if is_currency(key))]
         # With its currency written out, "12,50 Euro" still has cents.
@@ -58,7 +139,7 @@ class Lexicon:
     def _look_up(self, key: str) -> Noun | None:
         if key in self._names:
             return self._noun(key, self._names[key])
-        forms = self._cldr.unit(UNITS[key], key) if key in UNITS else self._cldr.currency(key)
+        forms = self._cldr.unit(_UNITS[key], key) if key in _UNITS else self._cldr.currency(key)
         if not forms:
             return None
         return self._noun(key, {k: form.replace(" ", self._space) for k, form in forms.items()})
@@ -69,6 +150,7 @@ class Lexicon:
         return Noun(forms, Gender(listed) if listed else self._gender_of(name))
 
     def _parse(self, table: str) -> dict[str, Forms]:
+        """Read a `Usage` table such as "USD=dólar/dólares" into each key's plural forms."""
         found = {}
         for key, names in word_table(table).items():
             forms = [n if "{}" in n else "{}" + self._space + n for n in names.split("/")]

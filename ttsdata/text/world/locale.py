@@ -12,7 +12,7 @@ from unicode_rbnf.engine import NoRuleForNumberError
 from unicode_rbnf.plural_rules import get_plural_category
 
 from ttsdata.languages import Tag
-from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE
+from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE, digits_of
 from ttsdata.text.draft import guess, join
 from ttsdata.text.numbers import MAX_DIGITS, NumberWords
 from ttsdata.text.scanner import Match, Rule, after, word_after, word_before
@@ -22,13 +22,7 @@ from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender, L
 from ttsdata.text.world.usage import USAGE, Usage
 
 FRACTION = rf"(?:\d{{1,4}}[ {GROUP_SPACE}])?\d{{1,9}}[/{FRACTION_SLASH}]\d{{1,9}}(?![/.,]?\d)"
-_PLAIN_STYLES = (
-    "cardinal-masculine",
-    "cardinal-neuter",
-    "cardinal-common",
-    "cardinal",
-    "numbering",
-)
+_PLAIN_STYLES = "cardinal-masculine cardinal-neuter cardinal-common cardinal numbering"
 
 
 @lru_cache(maxsize=4096)
@@ -45,11 +39,12 @@ class Fraction(NamedTuple):
     def parse(cls, written: str) -> "Fraction | None":
         if "/" not in written and FRACTION_SLASH not in written:
             return None
-        return cls(*[0, *map(int, re.findall(r"\d+", written))][-3:])
+        *whole, numerator, denominator = map(int, re.findall(r"\d+", written))
+        return cls(whole[0] if whole else 0, numerator, denominator)
 
     @property
     def is_half(self) -> bool:
-        return self[1:] == (1, 2)
+        return self.numerator == 1 and self.denominator == 2
 
 
 class Case(NamedTuple):
@@ -62,17 +57,22 @@ class Case(NamedTuple):
 
 
 class Locale(NumberWords):
-    """Without a subclass, whatever needs grammar is said in its plainest form, as a guess."""
+    """One language's numbers, dates and times. This base gives the plainest forms, as guesses."""
 
     # These go before the rules that all languages share.
     rules: ClassVar[Sequence[Rule[Any]]] = ()
     usage = Usage()
     case = Case()
+    # The gender of every noun, unless `gender_of` is overridden.
+    noun_gender = Gender("masculine", is_guess=True)
+    # Whether a date is said as its parts, with no word between them and no ordinal.
+    has_plain_dates = False
 
     def __init__(self, tag: Tag) -> None:
         super().__init__(tag)
         self.language = tag.language
-        self.usage = usage = USAGE.get(tag.language, self.usage)
+        usage = USAGE.get(tag.language, self.usage)
+        self.usage = usage
         self.cldr = Cldr(tag)
         self.lexicon = Lexicon(self.cldr, usage, self.gender_of)
         self.signs = word_table(usage.signs) | ({"=": usage.equals} if usage.equals else {})
@@ -86,7 +86,8 @@ class Locale(NumberWords):
         group = f"[. '{GROUP_SPACE}]" if uses_comma else f"[,'{GROUP_SPACE}]"
         lakhs = "" if uses_comma else r"|[1-9]\d?(?:,\d\d){1,5},\d{3}(?!\d)"
         # A number in the other convention is read as meant where it can be nothing else.
-        mark, other = (",", r"\.") if uses_comma else (r"\.", ",")
+        mark = "," if uses_comma else r"\."
+        other = r"\." if uses_comma else ","
         foreign = rf"(?:{mark}\d{{3}})(?:(?:{mark}\d{{3}}){{1,4}}(?!\d)|(?={other}\d))"
         grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}\d{{3}}(?!\d))+|{foreign})"
         self.integer_pattern = rf"(?:{grouped}{lakhs}|\d++)"
@@ -98,8 +99,8 @@ class Locale(NumberWords):
         self.minus = self.signs.get("−") or self._added_to_seven("-7")
 
     def _added_to_seven(self, sample: str) -> str | None:
-        """The word that the rules add to the sevens of `sample`, if they can say it."""
-        for style in filter(self.has, _PLAIN_STYLES):
+        """Find the word for "point" or "minus": spell "7.7" or "-7", and take the sevens out."""
+        for style in filter(self.has, _PLAIN_STYLES.split()):
             with suppress(NoRuleForNumberError):
                 return self.spell(sample, style).replace(self.spell(7, style), "").strip()
         return None
@@ -115,18 +116,17 @@ class Locale(NumberWords):
         return cast(Self, self._in_case[case])
 
     def case_at(self, match: Match) -> Case:
-        prepositions = self.usage.prepositions
-        return Case("", bool(prepositions) and word_before(match).lower() in prepositions.split())
+        return Case(is_guess=word_before(match).lower() in self.usage.prepositions.split())
 
     def gender_of(self, noun: str) -> Gender:
-        return Gender("masculine", is_guess=True)
+        return self.noun_gender
 
     def split(self, written: str) -> tuple[str, str]:
         """The digits before and after the decimal mark of what `number_pattern` matched."""
         if written.isdigit():
             return written, ""
         whole = self._integer.findall(written)[0]
-        return re.sub(r"\D", "", whole), re.sub(r"\D", "", written[len(whole) :])
+        return digits_of(whole), digits_of(written[len(whole) :])
 
     def number(self, written: str, gender: Gender = NO_GENDER) -> str:
         """Say what `number_pattern` matched, before a noun of that gender."""
@@ -136,13 +136,14 @@ class Locale(NumberWords):
             words = self.decimal(whole, decimals)
             # In the other convention's mark, "2.30" may be a time, a date or a version.
             is_open = mark != self.decimal_mark and written[: -len(decimals) - 1].isdigit()
-            return guess(words if self.point else words.replace(self.decimal_mark, mark), is_open)
+            words = words if self.point else words.replace(self.decimal_mark, mark)
+            return guess(words, when=is_open)
         if whole[0] == "0" and len(whole) > 1:
             return self.digits(whole)
-        is_open = gender.is_guess and self.cardinal(whole, FEMININE) != self.cardinal(
-            whole, MASCULINE
-        )
-        return guess(self.cardinal(whole, gender), is_open or self.case.is_guess)
+        is_open = self.case.is_guess
+        if gender.is_guess:
+            is_open |= self.cardinal(whole, FEMININE) != self.cardinal(whole, MASCULINE)
+        return guess(self.cardinal(whole, gender), when=is_open)
 
     def cardinal(self, digits: str, gender: Gender) -> str:
         if gender.name == "none":
@@ -156,7 +157,7 @@ class Locale(NumberWords):
         tail = self.whole(decimals) if in_pairs and len(decimals) == 2 else self.digits(decimals)
         # Those who say "point fourteen" group longer decimals in any of several ways.
         is_open = not self.point or (in_pairs and len(decimals) > 2)
-        return guess(join([self.whole(whole), self.point or self.decimal_mark, tail]), is_open)
+        return guess(join([self.whole(whole), self.point or self.decimal_mark, tail]), when=is_open)
 
     def in_sentence(self, match: Match) -> str:
         """Say a number that has no unit, as the words around it call for."""
@@ -172,7 +173,8 @@ class Locale(NumberWords):
         # Where this number has several forms, the next word would choose among them.
         forms = {self.whole(written, style) for style in self._cardinal_styles}
         is_year = self.usage.prepositions and re.fullmatch(r"1\d{3}|20\d\d", written)
-        return guess(words, forms - {words} or is_year or word_after(match) in self.cldr.months)
+        is_day = word_after(match) in self.cldr.months
+        return guess(words, when=forms - {words} or is_year or is_day)
 
     def is_counting(self, match: Match) -> bool:
         """Whether the word after a number seems to be what it counts."""
@@ -223,42 +225,45 @@ class Locale(NumberWords):
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
         """Say a date. It may lack its day, which is then 0, or its year."""
-        return guess(self.plain_date(day, month, year))
-
-    def plain_date(self, day: int, month: int, year: str) -> str:
-        """The day as a cardinal, the month's name and the year, with no word between them."""
-        parts = [
-            self.whole(str(day)) * bool(day),
-            self.cldr.months[month - 1],
-            year and self.year(year),
-        ]
-        return " ".join(filter(None, parts[::-1] if self.cldr.writes_year_first else parts))
+        days = self.whole(str(day)) if day else ""
+        parts = [days, self.cldr.months[month - 1], year and self.year(year)]
+        words = " ".join(filter(None, parts[::-1] if self.cldr.writes_year_first else parts))
+        return guess(words, when=not self.has_plain_dates)
 
     def time(self, match: Match, hour: int, minute: int) -> str:
-        minutes = [self.whole("0")] * (0 < minute < 10) + [self.whole(str(minute))] * (minute > 0)
-        return guess(" ".join([self.whole(str(hour)), *minutes]))
+        zero = self.whole("0") if 0 < minute < 10 else ""
+        return guess(" ".join(filter(None, [self.whole(str(hour)), zero, self.minutes(minute)])))
+
+    def minutes(self, minute: int) -> str:
+        """The minutes of a time as a plain number, or "" on the hour."""
+        return self.whole(str(minute)) if minute else ""
 
     def duration(self, *parts: int) -> str:
         return ("" if self.usage.is_unspaced else " ").join(self.duration_parts(*parts))
 
     def duration_parts(self, *parts: int) -> list[str]:
         """Hours, minutes and seconds, each with its name. The last two are left out if zero."""
-        named = [
-            (str(n), self.lexicon.noun(key))
-            for n, key in zip(parts, ("h", "min", "s"), strict=False)
-        ]
-        words = [self.count(n, noun) if noun else guess(self.whole(n)) for n, noun in named]
-        return [words[0], *(each for each, n in zip(words[1:], parts[1:], strict=True) if n)]
+        words = []
+        for count, key in zip(parts, ("h", "min", "s"), strict=False):
+            noun = self.lexicon.noun(key)
+            if count or key == "h":
+                words.append(
+                    self.count(str(count), noun) if noun else guess(self.whole(str(count)))
+                )
+        return words
 
     def phone(self, groups: list[str]) -> str:
-        """A phone number goes by digits, except for its pairs."""
-        return ", ".join(
-            self.number(each) if len(each) == 2 else self.digits(each) for each in groups
-        )
+        """Say a phone number's groups: a pair as a number, and the others digit by digit."""
+        words = (self.number(each) if len(each) == 2 else self.digits(each) for each in groups)
+        return ", ".join(words)
 
     def range_word(self, match: Match) -> str | None:
         """The word for the tilde of a range."""
         return self.signs.get("-")
+
+    def final_stop(self, match: Match) -> str:
+        """The full stop that ends a match if it also ends the sentence, and otherwise ""."""
+        return "." if match[0].endswith(".") and self.ends_sentence(match) else ""
 
     def ends_sentence(self, match: Match) -> bool:
         """Whether the full stop that ends an abbreviation also ends its sentence."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
-from ttsdata.text.characters import FRACTION_SLASH
+from ttsdata.text.characters import FRACTION_SLASH, digits_of
 from ttsdata.text.draft import guess, join
 from ttsdata.text.numbers import MAX_DIGITS
 from ttsdata.text.scanner import DIGITS, Match, Rule, after, before, rule, word_after
@@ -14,7 +14,7 @@ from ttsdata.text.world.locale import FRACTION, Fraction, Locale
 
 # Unless it is round, a number this long and without separators may identify and not count.
 _IDENTIFIER_DIGITS = 9
-_EVERYDAY_DENOMINATORS = (2, 3, 4, 5, 8)
+_DOUBTFUL_DENOMINATORS = (6, 7, 9, 10, 11, 12)
 # The digits of an ordinal, which may be in groups of three.
 ORDINAL = rf"([1-9]\d{{0,2}}(?:[. \u202f]\d{{3}}){{1,3}}|[1-9]\d{{0,{MAX_DIGITS - 4}}})"
 
@@ -30,17 +30,16 @@ def number_rule(locale: Locale) -> Rule[Locale]:
             return guess(re.sub(r"\d+", lambda part: say.number(part[0]), written))
         is_long = written.isdigit() and len(written) >= _IDENTIFIER_DIGITS and "0000" not in written
         # Spain and Portugal write phone numbers so.
-        is_long |= bool(re.fullmatch(r"\d{3} \d{3} (?!000)\d{3}", written)) and not word_after(
-            match
-        )
-        # In many languages a full stop marks an ordinal, as it must where the sentence goes on.
+        is_in_threes = re.fullmatch(r"\d{3} \d{3} (?!000)\d{3}", written)
+        is_long |= bool(is_in_threes) and not word_after(match)
         following = after(match)
         is_long &= not following[:1].isalpha() and before(match)[-1:] != "第"
+        # In many languages a full stop marks an ordinal, as it must where the sentence goes on.
         is_ordinal = following[:2] == ". " and following[2:3].islower()
         is_padded = re.fullmatch(r"0\d+", written) and not say.usage.is_unspaced
         is_hour = re.match(r"(?i) ?(?:pm\b|[ap]\. ?m\b)", following)
         is_open = is_long or is_ordinal or is_padded or is_hour or _may_be_code(match, say)
-        return guess(say.at(match).in_sentence(match), is_open)
+        return guess(say.at(match).in_sentence(match), when=is_open)
 
     return number
 
@@ -63,19 +62,16 @@ def fraction(match: Match, say: Locale) -> str | None:
     parts = Fraction.parse(match[0])
     assert parts
     is_proper = 0 < parts.numerator < parts.denominator
-    is_years = (
-        1000 < parts.numerator < 2100 and parts.denominator % 100 == (parts.numerator + 1) % 100
-    )
+    is_next_year = parts.denominator % 100 == (parts.numerator + 1) % 100
+    is_years = 1000 < parts.numerator < 2100 and is_next_year
     if is_years or re.search(r"(?<!\d)0\d", match[0]) or (parts.whole and not is_proper):
         return None
     noun = word_after(match)
     is_counted = noun and say.is_counting(match)
     words = say.at(match).fraction(parts, say.gender_of(noun) if is_counted else NO_GENDER)
     # With a plain stroke, "7/10" is as likely a mark or a date.
-    is_open = not is_proper or (
-        parts.denominator not in _EVERYDAY_DENOMINATORS and parts.denominator <= 12
-    )
-    return words and guess(words, is_open and FRACTION_SLASH not in match[0])
+    is_open = not is_proper or parts.denominator in _DOUBTFUL_DENOMINATORS
+    return words and guess(words, when=is_open and FRACTION_SLASH not in match[0])
 
 
 def ordinal_rule(endings: Mapping[str, str]) -> Rule[Locale]:
@@ -84,9 +80,8 @@ def ordinal_rule(endings: Mapping[str, str]) -> Rule[Locale]:
     @rule(DIGITS, rf"{ORDINAL}({any_of(endings)})(?!\w|(?<=º) [CF]\b)")
     def ordinal(match: Match, say: Locale) -> str:
         # "2a" may also be a flat or a seat.
-        return guess(
-            say.whole(re.sub(r"\D", "", match[1]), endings[match[2]]), match[2] in ("a", "o")
-        )
+        words = say.whole(digits_of(match[1]), endings[match[2]])
+        return guess(words, when=match[2] in ("a", "o"))
 
     return ordinal
 
@@ -105,9 +100,10 @@ def phone_number(match: Match, say: Locale) -> str | None:
     if len(written) < 3:
         return None
     groups = re.findall(r"\d+", written)
-    sizes, length = [len(each) for each in groups], len("".join(groups))
+    sizes = [len(each) for each in groups]
+    length = len("".join(groups))
     is_amount = len(groups) > 1 and set(sizes[1:]) == {3} and sizes[0] < 4 and "-" not in written
-    is_date = sorted(sizes)[-1] == 4 and len(groups) == 3 and length <= 8
+    is_date = max(sizes) == 4 and len(groups) == 3 and length <= 8
     has_code = length >= 8 and (written[0] in "+0" or "(" in written) and not is_date
     has_code &= not (is_amount and "000" in groups) and (len(groups) > 1 or length > 9)
     is_named = _follows_phone_word(match, say) and not is_date and not written.endswith("00000")
@@ -116,7 +112,7 @@ def phone_number(match: Match, say: Locale) -> str | None:
     is_grouped = length >= 9 and len(groups) > 2 and "-" in written and "." not in written
     if not (has_code or is_named or is_grouped):
         return None
-    words = guess(say.phone(groups), not (has_code or is_named) or length < 7)
+    words = guess(say.phone(groups), when=not (has_code or is_named) or length < 7)
     return join([say.signs.get("+", "+"), words]) if written[0] == "+" else words
 
 

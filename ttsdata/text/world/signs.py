@@ -21,14 +21,16 @@ def _score_or_size(match: Match, say: Locale) -> str | None:
     if match[0] == ":":
         # "25:30" may also be minutes and seconds, or an hour past midnight.
         is_clock = re.search(r"\d\d$", before(match)) and re.match(r"[0-5]\d(?!\d)", after(match))
-        return words and guess(words, is_clock and not is_near_score_word(match, say))
+        return words and guess(words, when=is_clock and not is_near_score_word(match, say))
     # "2x3" is a size or a product, and some languages have a word for each.
-    return words and guess(words, words != say.signs.get("×"))
+    return words and guess(words, when=words != say.signs.get("×"))
 
 
 @rule("-–−", rf"[-–−](?= ?{_MONEY}?\d)")
 def _dash(match: Match, say: Locale) -> str | None:
-    lead, following = before(match), after(match)
+    """Say a dash before a number as a minus or a range. In a code or a word it stays."""
+    lead = before(match)
+    following = after(match)
     if re.search(r"\d ?$", lead) and re.match(r"[-+−×x*/ \d.,]+=", following):
         return say.minus
     if following[0] == " ":
@@ -40,9 +42,8 @@ def _dash(match: Match, say: Locale) -> str | None:
         low = re.search(r"(?<![A-Za-z\d-])(?<!\d[.,])[1-9]\d{0,5}$", lead)
         high = re.match(r"[1-9]\d{0,5}(?!-?\d)", following)
         is_rising = low and high and int(low[0]) < int(high[0])
-        is_range = (
-            is_rising or match[0] == "–" or re.search(rf"(?:\d[:h]\d\d|{_MONEY}[\d.,]+)$", lead)
-        )
+        is_time_or_price = re.search(rf"(?:\d[:h]\d\d|{_MONEY}[\d.,]+)$", lead)
+        is_range = is_rising or match[0] == "–" or is_time_or_price
         return say.signs.get("-") if is_range else None
     if re.search(rf"\d(?: ?[%°]| ?{_MONEY}|[年月日号時时点년월일시])$", lead) and match[0] != "−":
         return say.signs.get("-")
@@ -56,7 +57,8 @@ def _dash(match: Match, say: Locale) -> str | None:
 @rule("~〜～", r"[~〜～](?= ?[\w$¥₩])")
 def _tilde(match: Match, say: Locale) -> str | None:
     """The range of "3月〜5月". With no number before it, a tilde is "about" or a flourish."""
-    lead, following = before(match)[-8:], after(match)[:6]
+    lead = before(match)[-8:]
+    following = after(match)[:6]
     has_number = re.search(r"(?:\d|元年)[^\s,、，。]* ?$", lead) and re.search(r"\d", following)
     return say.range_word(match) if has_number else None
 
@@ -67,16 +69,17 @@ def sign_rules(locale: Locale) -> list[Rule[Locale]]:
 
     @rule("".join(sign[0] for sign in [*words, *named]), any_of([*words, *named]))
     def lone_sign(match: Match, say: Locale) -> str | None:
-        sign, lead, following = match[0], before(match), after(match)
+        sign = match[0]
+        lead = before(match)
+        following = after(match)
         if sign not in words:
             noun = say.lexicon.noun(say.lexicon.symbols[sign])
             # Beside a number that no rule took with it, the name may be on the wrong side.
             is_open = re.match(r" ?\d", following) or re.search(r"\d(?: \w+){1,2} ?$", lead)
-            return noun and guess(noun.name("other"), is_open)
+            return noun and guess(noun.name("other"), when=is_open)
         if sign[0].isalpha():
-            return (
-                words[sign] if re.match(r" ?\+?\d", following) and not lead[-1:].isalpha() else None
-            )
+            is_label = re.match(r" ?\+?\d", following) and not lead[-1:].isalpha()
+            return words[sign] if is_label else None
         if sign == "=" and "=" in lead[-1:] + following[:1]:
             return None
         if sign == "+" and following[:1].islower() and not lead[-1:].isdigit():
@@ -84,7 +87,7 @@ def sign_rules(locale: Locale) -> list[Rule[Locale]]:
             return guess(words[sign])
         if sign == "√":
             # The root of "√3/4" may be of the three alone.
-            return guess(words[sign], re.match(r"\d+/", following))
+            return guess(words[sign], when=re.match(r"\d+/", following))
         is_power = lead[-1:].isdigit() and following[:1] in tuple("-" + DIGITS)
         return words[sign] if sign != "^" or is_power else None
 

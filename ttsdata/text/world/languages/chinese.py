@@ -28,7 +28,7 @@ def _year(match: Match, say: EastAsian) -> str:
     is_span = is_round and re.match("年(?:前|[的]?[历歷]史|[来來]|多)", after(match))
     # An era in Latin letters is said in Chinese, and before its year.
     has_era = re.match(r"(?i)年[\d月日号 ]*(?:bc|ad|ce)", after(match))
-    return guess(say.whole(match[0]) if is_span else say.digits(match[0]), is_round or has_era)
+    return guess(say.whole(match[0]) if is_span else say.digits(match[0]), when=is_round or has_era)
 
 
 @rule(DIGITS, r"(?<![\d第.])1[3-9]\d{9}(?![\d个個元人次]|\.\d)")
@@ -43,7 +43,7 @@ def _mobile_number(match: Match, say: EastAsian) -> str | None:
     r"(?<![\d.])(?:[05-9][05](?=[后後])|\d{3,4}(?=室|房[间間])|(?<=房[间間号號])\d{3,4}(?!\d))",
 )
 def _generation_or_room(match: Match, say: EastAsian) -> str:
-    """ "90后" and "302室" go digit by digit."""
+    """Say a generation ("90后") or a room ("302室") digit by digit."""
     return say.digits(match[0])
 
 
@@ -71,8 +71,9 @@ class Chinese(EastAsian):
         return words.translate(_TRADITIONAL) if self._is_traditional else words
 
     def whole(self, digits: str, style: str | None = None) -> str:
-        """The spell-out rules leave out the 零 of 一亿零十万."""
-        high, low = digits[:-_HUNDRED_MILLION].lstrip("0"), digits[-_HUNDRED_MILLION:].lstrip("0")
+        """Say a whole number, with the 零 of 一亿零十万 that the spell-out rules leave out."""
+        high = digits[:-_HUNDRED_MILLION].lstrip("0")
+        low = digits[-_HUNDRED_MILLION:].lstrip("0")
         if not high or len(digits) > self._max_digits:
             return super().whole(digits, style)
         rest = re.sub("^十", "一十", super().whole(low)) if low else ""
@@ -80,9 +81,8 @@ class Chinese(EastAsian):
         return super().whole(high) + self._in_script("亿") + zero + rest
 
     def cardinal(self, digits: str, gender: Gender) -> str:
-        return (
-            self._in_script("两") if digits == "2" and gender != NO_GENDER else self.whole(digits)
-        )
+        is_pair = digits == "2" and gender != NO_GENDER
+        return self._in_script("两") if is_pair else self.whole(digits)
 
     def gender_of(self, noun: str) -> Gender:
         return NO_GENDER if "分之" in noun else super().gender_of(noun)
@@ -101,7 +101,7 @@ class Chinese(EastAsian):
         is_open = re.fullmatch(r"[06-9]\d", match[0]) and re.match("年(?!代)", after(match))
         # A year of three digits is said in either way.
         is_early = len(match[0]) == 3 and re.search("[公西]元前?$", before(match))
-        return guess(super().in_sentence(match), is_open or is_early)
+        return guess(super().in_sentence(match), when=is_open or is_early)
 
     def year(self, digits: str) -> str:
         return self.digits(digits)
@@ -111,6 +111,5 @@ class Chinese(EastAsian):
 
     def phone(self, groups: list[str]) -> str:
         words = "，".join(map(self.digits, groups))
-        return (
-            words if self._is_traditional or self.language == "yue" else words.replace("一", "幺")
-        )
+        says_yao = not self._is_traditional and self.language != "yue"
+        return words.replace("一", "幺") if says_yao else words

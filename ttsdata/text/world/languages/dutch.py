@@ -26,19 +26,16 @@ class Dutch(Locale):
         decimals_in_pairs=True,
         years_in_hundreds=True,
     )
-
-    def gender_of(self, noun: str) -> Gender:
-        return MASCULINE
+    noun_gender = MASCULINE
+    has_plain_dates = True
 
     def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
         whole, numerator, denominator = map(str, fraction)
         if fraction == (1, 1, 2):
             return "anderhalf"
         name = {"2": "half", "4": "kwart"}.get(denominator) or self.whole(denominator, "ordinal")
-        return join([f"{self.whole(whole)} en" * (whole != "0"), self.whole(numerator), name])
-
-    def date(self, match: Match, day: int, month: int, year: str) -> str:
-        return self.plain_date(day, month, year)
+        wholes = f"{self.whole(whole)} en" if fraction.whole else ""
+        return join([wholes, self.whole(numerator), name])
 
     def time(self, match: Match, hour: int, minute: int) -> str:
-        return join([self.whole(str(hour)), "uur", self.whole(str(minute)) if minute else ""])
+        return join([self.whole(str(hour)), "uur", self.minutes(minute)])

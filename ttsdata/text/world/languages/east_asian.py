@@ -16,28 +16,23 @@ class EastAsian(Locale):
     conjunction: ClassVar[str]
     # What stands between the parts of a date or a time.
     space: ClassVar[str] = ""
-
-    def gender_of(self, noun: str) -> Gender:
-        return MASCULINE
+    noun_gender = MASCULINE
 
     def counted(self, digits: str, following: str) -> str:
         """Say a whole number before the text that follows it, which may start with a counter."""
         return self.number(digits)
 
     def in_sentence(self, match: Match) -> str:
-        written, following = match[0], after(match).lstrip(" ")
+        written = match[0]
+        following = after(match).lstrip(" ")
         if re.fullmatch(r"0\d", written) and following[:1] in tuple(self.counters[1:] + "号號时"):
             written = written[1]
         return self.counted(written, following) if written.isdigit() else self.number(written)
 
     def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
         whole, numerator, denominator = (self.whole(str(each)) for each in fraction)
-        return (
-            (whole + self.conjunction) * bool(fraction.whole)
-            + denominator
-            + self.parts_of
-            + numerator
-        )
+        wholes = whole + self.conjunction if fraction.whole else ""
+        return wholes + denominator + self.parts_of + numerator
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
         years = [self.year(year) + self.counters[0]] if year else []
@@ -50,12 +45,10 @@ class EastAsian(Locale):
         return self.space.join(self._named(parts, self.counters[3:]))
 
     def _named(self, parts: tuple[int, ...], counters: str) -> list[str]:
-        named = enumerate(zip(parts, counters, strict=False))
-        return [
-            self.counted(str(n), counter) + counter
-            for place, (n, counter) in named
-            if n or not place
-        ]
+        """Say each part with its counter. A zero is left out, unless it is the first part."""
+        first, *rest = zip(parts, counters, strict=False)
+        said = [first, *((n, counter) for n, counter in rest if n)]
+        return [self.counted(str(n), counter) + counter for n, counter in said]
 
 
 def weekday_rule(days: str, ending: str, link: str) -> Rule[Locale]:

@@ -6,12 +6,8 @@ from ttsdata.text.characters import FRACTION_SLASH
 from ttsdata.text.draft import join
 from ttsdata.text.scanner import DIGITS, Match, rule, word_before
 from ttsdata.text.tables import word_set
-from ttsdata.text.world.languages.romance import (
-    FEMININE_ORDINAL,
-    MASCULINE_ORDINAL,
-    Romance,
-    degree_as_indicator,
-)
+from ttsdata.text.world.languages import romance
+from ttsdata.text.world.languages.romance import FEMININE_ORDINAL, MASCULINE_ORDINAL, Romance
 from ttsdata.text.world.lexicon import FEMININE, Noun
 from ttsdata.text.world.numerals import ordinal_rule
 from ttsdata.text.world.usage import Usage
@@ -29,12 +25,12 @@ def _second(match: Match, say: Romance) -> str:
 
 @rule("1", rf"1[/{FRACTION_SLASH}]2[ -](?=[^\W\d_])")
 def _half_after_article(match: Match, say: Romance) -> str | None:
-    """ "Une 1/2 heure" has its article already."""
+    """Say the half of "une 1/2 heure" without a second article."""
     return "demi-" if word_before(match).lower() in ("un", "une", "le", "la", "en") else None
 
 
 class French(Romance):
-    rules = (_second, _half_after_article, degree_as_indicator, ordinal_rule(_ENDINGS))
+    rules = (_second, _half_after_article, romance.degree_as_indicator, ordinal_rule(_ENDINGS))
     usage = Usage(
         names="USD=dollar/dollars; EUR=euro/euros; GBP=livre/livres; JPY=yen/yens;CHF=franc/francs",
         symbols="ko Ko=kB; Mo=MB; Go=GB; To=TB; mn=min",
@@ -71,12 +67,11 @@ class French(Romance):
     conjunction = "et"
     halves = "un demi", "une demi"
 
-    def part(self, denominator: int, *, is_plural: bool) -> str | None:
+    def part(self, denominator: int) -> str | None:
         if denominator < 2 or (denominator > 100 and not re.fullmatch("10+", str(denominator))):
             return None
         names = {2: "demi", 3: "tiers", 4: "quart"}
-        name = names.get(denominator) or self.whole(str(denominator), MASCULINE_ORDINAL)
-        return name + "s" * (is_plural and denominator != 3)
+        return names.get(denominator) or self.whole(str(denominator), MASCULINE_ORDINAL)
 
     def count(self, written: str, noun: Noun, *, low: str = "") -> str:
         return _elided(super().count(written, noun, low=low))
@@ -86,7 +81,8 @@ class French(Romance):
 
     def time(self, match: Match, hour: int, minute: int) -> str:
         minutes = self.cardinal(str(minute), FEMININE) if minute else ""
-        return join([self.cardinal(str(hour), FEMININE), "heure" + "s" * (hour > 1), minutes])
+        name = "heures" if hour > 1 else "heure"
+        return join([self.cardinal(str(hour), FEMININE), name, minutes])
 
 
 def _elided(words: str) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from ttsdata.languages import Tag
+from ttsdata.text.characters import digits_of
 from ttsdata.text.draft import guess, join
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before
 from ttsdata.text.tables import word_set
@@ -22,9 +23,8 @@ _ACCUSATIVE = word_set("durch für gegen ohne um")
 _EITHER_CASE = word_set("an auf in über unter vor zwischen")
 _PREPOSITIONS = _DATIVE | _EITHER_CASE | word_set("bis während")
 _OPENERS = word_set("Aber Damit Dann Das Der Die Dies Doch Er Es Ich Im In Sie Und Wir")
-_NOT_LABELS = (
-    word_set("auch dann dazu etwa für mindestens noch nur und") | _PREPOSITIONS | _ACCUSATIVE
-)
+_NOT_LABELS = word_set("auch dann dazu etwa für mindestens noch nur und")
+_NOT_LABELS |= _PREPOSITIONS | _ACCUSATIVE
 _FEMININE = re.compile(
     r".*(?:e|ung|heit|keit|schaft|ion|tät|zeit|zahl|frau|person|nacht|stadt|hand|tür|mark|lira)"
 )
@@ -32,30 +32,17 @@ _NOT_FEMININE = re.compile(
     r".*(?:käse|auge|(?<![pw])(?<!leg)ende|name|junge|"
     r"(?<!se)(?<!ur)kunde|gebäude|promille|stadion|byte|joule|ampere)"
 )
-_MASCULINE_ENDS = ("tag", "sieg", "platz", "titel", "film", "versuch", "stock", "teil", "weltkrieg")
-_NEUTER_ENDS = (
-    "jahr",
-    "mal",
-    "kind",
-    "spiel",
-    "tor",
-    "buch",
-    "gramm",
-    "hundert",
-    "quartal",
-    "pfund",
-    "prozent",
-    "grad",
-    "byte",
-    "volt",
-    "watt",
-    "hertz",
+_MASCULINE_ENDS = tuple(word_set("tag sieg platz titel film versuch stock teil weltkrieg"))
+_NEUTER_ENDS = tuple(
+    word_set("""jahr mal kind spiel tor buch gramm hundert quartal pfund prozent grad byte volt watt
+        hertz""")
 )
 
 
 def _ending(match: Match) -> str | None:
     """The style of ordinal that the article calls for, or None without one."""
-    lead, earlier = word_before(match).lower(), word_before(match, 2).lower()
+    lead = word_before(match).lower()
+    earlier = word_before(match, 2).lower()
     if lead in _BEFORE_EN or (lead == "der" and earlier in _PREPOSITIONS):
         return "ordinal-n"
     if lead in _POSSESSIVES and word_after(match).lower().endswith(_MASCULINE_ENDS):
@@ -66,6 +53,7 @@ def _ending(match: Match) -> str | None:
 
 
 def _day(match: Match, say: Locale, day: str) -> str:
+    """Say the day of a month as an ordinal, in the case that the words before it call for."""
     lead = word_before(match).lower()
     # The second day of "am 3.-5. Mai" is in the case of the first.
     first = re.search(r"(\w*) ?\b\d\d?\.? ?[-–] ?$", before(match))
@@ -76,9 +64,7 @@ def _day(match: Match, say: Locale, day: str) -> str:
 
 @rule(DIGITS, rf"(?<![\d./]){DAY}\.{MONTH}\.(?! ?\d)")
 def _day_and_month(match: Match, say: "German") -> str:
-    return say.date(match, int(match["day"]), int(match["month"]), "") + "." * say.ends_sentence(
-        match
-    )
+    return say.date(match, int(match["day"]), int(match["month"]), "") + say.final_stop(match)
 
 
 @rule(
@@ -86,14 +72,17 @@ def _day_and_month(match: Match, say: "German") -> str:
     r"(?<![\d.,])(\d{1,9})\.(?P<dash> ?[-–] ?(?=\d\d?\.))?(?(dash)|(?= \w|,|$))(?! \d\d?\. \d{4})",
 )
 def _ordinal(match: Match, say: "German") -> str | None:
+    """Say "3." as an ordinal, unless its full stop ends the sentence."""
     # The first day of "vom 3. bis 5. Mai" has its month later.
     month = re.match(r"(?:(?: bis(?: zum)? | und |)\d\d?\.)? ?(\w+)", after(match))
     if match["dash"] or (month and month[1].title() in say.cldr.months):
-        return _day(match, say, match[1]) + " bis" * bool(match["dash"])
-    noun, is_first = word_after(match), not before(match).strip()
+        return _day(match, say, match[1]) + (" bis" if match["dash"] else "")
+    noun = word_after(match)
+    is_first = not before(match).strip()
     if not after(match):
         return guess(say.whole(match[1])) + "." if is_first else None
-    if (style := _ending(match)) and noun not in _OPENERS:
+    style = _ending(match)
+    if style and noun not in _OPENERS:
         return say.whole(match[1], style)
     if len(match[1]) >= 4 or noun in _OPENERS:
         return None
@@ -108,7 +97,7 @@ def _ordinal(match: Match, say: "German") -> str | None:
 
 @rule(DIGITS, rf"{ORDINAL}-?s?te([mnrs]?)\b")
 def _ordinal_with_ending(match: Match, say: Locale) -> str:
-    return say.whole(re.sub(r"\D", "", match[1]), "ordinal") + match[2]
+    return say.whole(digits_of(match[1]), "ordinal") + match[2]
 
 
 @rule(DIGITS, r"(1[1-9]\d0|20\d0|[2-9]0)(ern?)\b")
@@ -118,25 +107,18 @@ def _decade(match: Match, say: Locale) -> str:
 
 @rule(DIGITS, r"(?<![\d.,])([1-9]\d{0,3})-?((?:mal|fach|[a-zäöü]{2,12}ig)(?:e[mnrs]?)?)\b")
 def _compound(match: Match, say: Locale) -> str:
-    """ "3-mal", "5-fach" and "10-jährige" are each one word."""
+    """Say "3-mal", "5-fach" and "10-jährige" each as one word."""
     return say.whole(match[1], "cardinal-masculine") + match[2]
 
 
 @rule(DIGITS, r"(?<![\w.,])([1-9]\d{0,2})(?:x(?= [a-zäöü]|[.,]|$)| ?%-?(ig(?:e[mnrs]?)?)\b)")
-def _compound_with_sign(match: Match, say: Locale) -> str:
-    """ "3x" is "dreimal", and "20%ige" is "zwanzigprozentige"."""
+def _times_or_percent(match: Match, say: Locale) -> str:
+    """Say "3x" as "dreimal", and "20%ige" as "zwanzigprozentige"."""
     return say.whole(match[1], "cardinal-masculine") + (f"prozent{match[2]}" if match[2] else "mal")
 
 
 class German(Locale):
-    rules = (
-        _day_and_month,
-        _ordinal,
-        _ordinal_with_ending,
-        _decade,
-        _compound,
-        _compound_with_sign,
-    )
+    rules = (_day_and_month, _ordinal, _ordinal_with_ending, _decade, _compound, _times_or_percent)
     usage = Usage(
         names="USD=Dollar; EUR=Euro; GBP=Pfund; JPY=Yen; CHF=Franken; RUB=Rubel; KRW=Won; TRY=Lira;"
         "INR=Rupie/Rupien; ct=Cent; Stk=Stück",
@@ -193,7 +175,8 @@ class German(Locale):
         return word_after(match).istitle()
 
     def in_sentence(self, match: Match) -> str:
-        noun, lead = word_after(match), word_before(match)
+        noun = word_after(match)
+        lead = word_before(match)
         if re.fullmatch(r"1[1-9]\d\d", match[0]):
             is_plain = not noun.istitle() and int(match[0]) % 50
             return self.year(match[0]) if is_plain else super().in_sentence(match)
@@ -201,12 +184,12 @@ class German(Locale):
         is_label = lead.isalpha() and lead.istitle() and lead.lower() not in _NOT_LABELS
         is_label |= before(match).endswith(":")
         if match[0] != "1" or not noun.istitle() or is_label:
-            return guess(self.number(match[0]), match[0] == "1" and noun and not is_label)
+            return guess(self.number(match[0]), when=match[0] == "1" and noun and not is_label)
         if noun == "Uhr":
             return "ein"
         # "Ein" or "einen" depends on the verb.
         gender = self.gender_of(noun)
-        return guess(self.number("1", gender), gender == MASCULINE or lead in _EITHER_CASE)
+        return guess(self.number("1", gender), when=gender == MASCULINE or lead in _EITHER_CASE)
 
     def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
         whole, numerator, denominator = fraction
@@ -214,10 +197,8 @@ class German(Locale):
             return self.cardinal(str(whole), MASCULINE) + "einhalb"
         if fraction.is_half:
             forms = {"feminine": "eine halbe", "masculine": "ein halber", "neuter": "ein halbes"}
-            return guess(
-                forms.get(gender.name, "ein halb"),
-                gender.name == "masculine" or self.case.name == "dative",
-            )
+            is_open = gender.name == "masculine" or self.case.name == "dative"
+            return guess(forms.get(gender.name, "ein halb"), when=is_open)
         if denominator < 3:
             return f"{self.whole(str(numerator))} durch {self.whole(str(denominator))}"
         part = re.sub("^ein(?=hundert|tausend)", "", self.whole(str(denominator), "ordinal")) + "l"
@@ -231,8 +212,7 @@ class German(Locale):
         return join([days, self.cldr.months[month - 1], year and self.year(year)])
 
     def time(self, match: Match, hour: int, minute: int) -> str:
-        minutes = self.whole(str(minute)) if minute else ""
-        return join([self.whole(str(hour), "cardinal-masculine"), "Uhr", minutes])
+        return join([self.whole(str(hour), "cardinal-masculine"), "Uhr", self.minutes(minute)])
 
     def duration(self, *parts: int) -> str:
         # "14:30:15" is a time of day more often than a length of time.

@@ -12,7 +12,8 @@ from ttsdata.text.world.usage import Usage
 _END = r"(?![\u0900-\u0963])"
 # The ordinals that are not a cardinal with "वाँ", without their last vowel.
 _STEMS = word_table("1=पहल; 2=दूसर; 3=तीसर; 4=चौथ; 6=छठ")
-_FRACTIONS = word_table("0,1,2=आधा; 1,1,2=डेढ़; 2,1,2=ढाई; 1,1,4=सवा")
+# By whole number, numerator and denominator.
+_FRACTIONS = {(0, 1, 2): "आधा", (1, 1, 2): "डेढ़", (2, 1, 2): "ढाई", (1, 1, 4): "सवा"}
 _PARTS = word_table("3=तिहाई; 4=चौथाई")
 _AFTER_YEARS = re.compile(rf" ?(?:में|से|तक|का|की|के|को|ई|ईसा|ईस्वी|ईसवी){_END}|[-–]\d")
 
@@ -31,7 +32,7 @@ def _ordinal(match: Match, say: "Hindi") -> str | None:
         return _STEMS[digits] + ending[1]
     words = re.sub("^एक (?=सौ$)", "", say.whole(digits)) + ending
     # From 1100 to 1999 a number is as often said in hundreds.
-    return guess(words, say.year(digits) != say.whole(digits))
+    return guess(words, when=say.year(digits) != say.whole(digits))
 
 
 @rule(DIGITS, rf"(?<![\d:.,])(1[0-2]|0?[1-9])[:.](15|30|45)(?= ?बजे{_END})")
@@ -64,9 +65,8 @@ class Hindi(Locale):
         eras="ई.पू=ईसा पूर्व; ई=ईसवी",
         before_years="सन् सन साल वर्ष संवत संवत्",
     )
-
-    def gender_of(self, noun: str) -> Gender:
-        return MASCULINE
+    noun_gender = MASCULINE
+    has_plain_dates = True
 
     def in_sentence(self, match: Match) -> str:
         if not re.fullmatch(r"1[1-9]\d\d", match[0]):
@@ -82,28 +82,27 @@ class Hindi(Locale):
     def year(self, digits: str) -> str:
         if not re.fullmatch(r"1[1-9]\d\d", digits):
             return self.number(digits)
-        return join([self.whole(digits[:2]), "सौ", self.whole(digits[2:]) * (digits[2:] != "00")])
+        rest = "" if digits.endswith("00") else self.whole(digits[2:])
+        return join([self.whole(digits[:2]), "सौ", rest])
 
     def count(self, written: str, noun: Noun, *, low: str = "") -> str:
         words = super().count(written, noun, low=low)
         # One and a half of anything may be "डेढ़", however it is written.
-        return guess(words, re.fullmatch(r"[12]\.5", written))
+        return guess(words, when=re.fullmatch(r"[12]\.5", written))
 
     def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
         whole, numerator, denominator = map(str, fraction)
-        if name := _FRACTIONS.get(f"{whole},{numerator},{denominator}"):
+        if name := _FRACTIONS.get(fraction):
             # "आधा" agrees with its noun.
-            return guess(name, not fraction.whole and gender != NO_GENDER)
+            return guess(name, when=not fraction.whole and gender != NO_GENDER)
         if fraction.whole and fraction[1:] in ((1, 2), (1, 4)):
             return f"{'साढ़े' if fraction.is_half else 'सवा'} {self.whole(whole)}"
         if fraction.whole and fraction[1:] == (3, 4):
             return f"पौने {self.whole(str(fraction.whole + 1))}"
         is_named = denominator in _PARTS and fraction.numerator < fraction.denominator
         part = _PARTS[denominator] if is_named else f"बटा {self.whole(denominator)}"
-        return join([f"{self.whole(whole)} और" * bool(fraction.whole), self.whole(numerator), part])
-
-    def date(self, match: Match, day: int, month: int, year: str) -> str:
-        return self.plain_date(day, month, year)
+        wholes = f"{self.whole(whole)} और" if fraction.whole else ""
+        return join([wholes, self.whole(numerator), part])
 
     def time(self, match: Match, hour: int, minute: int) -> str:
         rest = f"बजकर {self.whole(str(minute))} मिनट" if minute else "बजे"

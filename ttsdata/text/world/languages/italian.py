@@ -5,12 +5,8 @@ import re
 from ttsdata.text.draft import join
 from ttsdata.text.scanner import Match, word_after
 from ttsdata.text.tables import word_set
-from ttsdata.text.world.languages.romance import (
-    INDICATORS,
-    MASCULINE_ORDINAL,
-    Romance,
-    degree_as_indicator,
-)
+from ttsdata.text.world.languages import romance
+from ttsdata.text.world.languages.romance import MASCULINE_ORDINAL, Romance
 from ttsdata.text.world.numerals import ordinal_rule
 from ttsdata.text.world.usage import Usage
 
@@ -19,7 +15,7 @@ _TAKES_UNO = re.compile("[xyz]|s[^aeiouàèéìòù]|gn|ps")
 
 
 class Italian(Romance):
-    rules = (degree_as_indicator, ordinal_rule(INDICATORS))
+    rules = (romance.degree_as_indicator, ordinal_rule(romance.INDICATORS))
     usage = Usage(
         names="%=per cento; USD=dollaro/dollari; EUR=euro; GBP=sterlina/sterline; JPY=yen",
         other_words="ha mi",
@@ -47,11 +43,13 @@ class Italian(Romance):
         words = super().in_sentence(match)
         return re.sub("un$", "uno", words) if _TAKES_UNO.match(word_after(match)) else words
 
-    def part(self, denominator: int, *, is_plural: bool) -> str | None:
+    def part(self, denominator: int) -> str | None:
         if denominator < 2:
             return None
-        name = "mezzo" if denominator == 2 else self.whole(str(denominator), MASCULINE_ORDINAL)
-        return name[:-1] + "i" if is_plural else name
+        return "mezzo" if denominator == 2 else self.whole(str(denominator), MASCULINE_ORDINAL)
+
+    def plural(self, part: str) -> str:
+        return part[:-1] + "i"
 
     def time(self, match: Match, hour: int, minute: int) -> str:
         hours = "una" if hour == 1 else self.whole(str(hour))

@@ -21,9 +21,8 @@ class Japanese(EastAsian):
     conjunction = "と"
 
     def counted(self, digits: str, following: str) -> str:
-        return (
-            "零" if digits == "0" and following[:1] in ("時", "度", "点") else self.number(digits)
-        )
+        is_zero = digits == "0" and following[:1] in ("時", "度", "点")
+        return "零" if is_zero else self.number(digits)
 
     def phone(self, groups: list[str]) -> str:
         return "の".join(map(self.digits, groups))

@@ -57,22 +57,24 @@ class Korean(EastAsian):
     def counted(self, digits: str, following: str) -> str:
         last = re.match(r"[-~〜～]\d\d?(?!\d) ?", following)
         found = _COUNTER.match(following, last.end() if last else 0)
-        counter, words = found[0] if found else "", self.number(digits)
+        counter = found[0] if found else ""
+        words = self.number(digits)
         if counter == "월":
             return _MONTHS.get(digits, words)
         if len(digits) > 2 or digits[0] == "0" or (counter == "시" and int(digits) > 12):
             return words
         if counter in _SINO_KOREAN.split() or (counter == "대" and digits[-1] == "0"):
-            return guess(words, counter == "대")
+            return guess(words, when=counter == "대")
         if not counter:
-            return guess(words, "가" <= following[:1] <= "힣" and not _PARTICLE.match(following))
+            may_be_counter = "가" <= following[:1] <= "힣" and not _PARTICLE.match(following)
+            return guess(words, when=may_be_counter)
         native = self.whole(digits, "cardinal-native-attributive")
         if digits == "1" and counter == "번째":
             native = "첫"
         # From forty on, Sino-Korean numbers are as common, except for an age.
         is_open = counter in _MOSTLY_NATIVE.split() or (int(digits) >= 40 and counter != "살")
         # A native number needs its counter at both ends of a range: "세 명에서 다섯 명".
-        return guess(f"{native} {counter * bool(last)}", is_open)
+        return guess(f"{native} {counter if last else ''}", when=is_open)
 
     def count(self, written: str, noun: Noun, *, low: str = "") -> str:
         if written.isdigit() and not low and noun.name() == "시간":

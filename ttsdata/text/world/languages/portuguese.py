@@ -7,29 +7,17 @@ from ttsdata.text.draft import guess, join
 from ttsdata.text.scanner import Match
 from ttsdata.text.tables import word_set
 from ttsdata.text.world.calendar import is_after
-from ttsdata.text.world.languages.romance import (
-    FEMININE_ORDINAL,
-    INDICATORS,
-    MASCULINE_ORDINAL,
-    Romance,
-    date_without_links,
-    degree_as_indicator,
-    late_hour,
-    thousands,
-)
+from ttsdata.text.world.languages import romance
+from ttsdata.text.world.languages.romance import FEMININE_ORDINAL, MASCULINE_ORDINAL, Romance
 from ttsdata.text.world.lexicon import FEMININE
 from ttsdata.text.world.numerals import ordinal_rule
 from ttsdata.text.world.usage import Usage
 
+_ENDINGS = romance.INDICATORS | {"o": MASCULINE_ORDINAL, "a": FEMININE_ORDINAL}
+
 
 class Portuguese(Romance):
-    rules = (
-        thousands,
-        late_hour,
-        date_without_links,
-        degree_as_indicator,
-        ordinal_rule(INDICATORS | {"o": MASCULINE_ORDINAL, "a": FEMININE_ORDINAL}),
-    )
+    rules = (*romance.IBERIAN_RULES, romance.degree_as_indicator, ordinal_rule(_ENDINGS))
     usage = Usage(
         names="USD=dólar/dólares; EUR=euro/euros; GBP=libra/libras; JPY=iene/ienes; BRL=real/reais;"
         "INR=rupia/rupias; t=tonelada/toneladas",
@@ -78,20 +66,19 @@ class Portuguese(Romance):
 
     def decimal(self, whole: str, decimals: str) -> str:
         # Speakers say 3,14 both with "catorze" and with "um quatro".
-        return guess(super().decimal(whole, decimals), len(decimals) == 2 and decimals[0] != "0")
+        is_pair = len(decimals) == 2 and decimals[0] != "0"
+        return guess(super().decimal(whole, decimals), when=is_pair)
 
-    def part(self, denominator: int, *, is_plural: bool) -> str | None:
+    def part(self, denominator: int) -> str | None:
         digits = str(denominator)
         if denominator < 2:
             return None
         if denominator > 10 and not re.fullmatch("10+", digits):
             return self.whole(digits) + " avos"
-        return (
-            {2: "meio", 3: "terço"}.get(denominator) or self.whole(digits, MASCULINE_ORDINAL)
-        ) + "s" * is_plural
+        return {2: "meio", 3: "terço"}.get(denominator) or self.whole(digits, MASCULINE_ORDINAL)
 
     def time(self, match: Match, hour: int, minute: int) -> str:
-        """Only a preposition lets "horas" go: "às nove e cinco", but "nove horas e cinco"."""
+        """Say a time: "nove horas e cinco" or, after a preposition, "às nove e cinco"."""
         words = [self.cardinal(str(hour), FEMININE)]
         if not (hour and minute and is_after(match, self.usage.before_times)):
             words.append("horas" if hour > 1 else "hora")

@@ -3,20 +3,17 @@
 import re
 from typing import ClassVar
 
+from ttsdata.text.characters import digits_of
 from ttsdata.text.draft import guess, join
 from ttsdata.text.scanner import DIGITS, Match, after, rule, stands_alone, word_after, word_before
-from ttsdata.text.tables import word_set
+from ttsdata.text.tables import word_set, word_table
 from ttsdata.text.world.calendar import DAY
 from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender
 from ttsdata.text.world.locale import Fraction, Locale
 
-MASCULINE_ORDINAL, FEMININE_ORDINAL = "ordinal-masculine", "ordinal-feminine"
-INDICATORS = {
-    "º": MASCULINE_ORDINAL,
-    ".º": MASCULINE_ORDINAL,
-    "ª": FEMININE_ORDINAL,
-    ".ª": FEMININE_ORDINAL,
-}
+MASCULINE_ORDINAL = "ordinal-masculine"
+FEMININE_ORDINAL = "ordinal-feminine"
+INDICATORS = word_table(f"º .º={MASCULINE_ORDINAL}; ª .ª={FEMININE_ORDINAL}")
 
 _LABELS = word_set("""
     año ano artículo artigo articolo capítulo capitolo chapitre día dia nivel número numero numéro
@@ -42,82 +39,84 @@ class Romance(Locale):
         noun = re.split("[ -]", noun.lower())[0]
         is_open = bool(re.fullmatch(self.either, noun))
         if re.fullmatch(self.exceptions, noun):
-            return Gender("masculine", is_open)
+            return Gender("masculine", is_guess=is_open)
         if re.fullmatch(self.feminine, noun):
-            return Gender("feminine", is_open)
-        return Gender("masculine", is_open or not re.fullmatch(self.masculine, noun))
+            return Gender("feminine", is_guess=is_open)
+        return Gender("masculine", is_guess=is_open or not re.fullmatch(self.masculine, noun))
 
     def is_counting(self, match: Match) -> bool:
         noun = word_after(match)
         return noun.islower() and noun not in self.function_words and noun not in self.cldr.months
 
     def in_sentence(self, match: Match) -> str:
-        written, noun = match[0], word_after(match)
+        written = match[0]
+        noun = word_after(match)
         month = re.match(r"(?: de)? (\w+)", after(match))
         if written == "1" and month and month[1] in self.cldr.months:
             return self.day(1)
         if len(written) <= 2 and word_before(match).lower() in self.cldr.months:
             # A speaker may turn "enero 5" round.
-            return guess(self.number(written), not self.is_counting(match))
+            return guess(self.number(written), when=not self.is_counting(match))
         if word_before(match).lower() in ("la", "las", "às", "das") and not self.is_counting(match):
             return self.number(written, FEMININE if self.language != "it" else NO_GENDER)
         # What is not plural is not counted: "en 1800 llega" has a verb.
         agrees = written == "1" or noun.endswith(("s", "x")) or noun == "mil"
         if not (agrees and self.is_counting(match)) or word_before(match).lower() in _LABELS:
             return self.number(written)
-        if re.sub(r"\D", "", written).endswith("000000") and not self.split(written)[1]:
+        if digits_of(written).endswith("000000") and not self.split(written)[1]:
             # French would join its "de" to a vowel, which is beyond this match.
             is_elided = self.language == "fr" and noun[0] in "aeéiouh"
-            return guess(join([self.number(written), self.usage.of]), is_elided)
+            return guess(join([self.number(written), self.usage.of]), when=is_elided)
         return self.number(written, self.gender_of(noun))
 
-    def part(self, denominator: int, *, is_plural: bool) -> str | None:
+    def part(self, denominator: int) -> str | None:
         """The name of one part in `denominator`, such as "quinto", if it has one."""
         raise NotImplementedError
 
+    def plural(self, part: str) -> str:
+        return part if part.endswith("s") else part + "s"
+
     def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
         whole, numerator, denominator = map(str, fraction)
-        part = self.part(fraction.denominator, is_plural=fraction.numerator > 1)
+        part = self.part(fraction.denominator)
         if not part:
             words = join([self.whole(numerator), self.signs["⁄"], self.whole(denominator)])
         elif fraction.is_half and (fraction.whole or gender != NO_GENDER):
-            words = guess(self.halves[gender.name == "feminine"], gender.is_guess)
+            words = guess(self.halves[gender.name == "feminine"], when=gender.is_guess)
         else:
             of = self.usage.of if gender != NO_GENDER and not fraction.whole else ""
-            words = join([self.cardinal(numerator, MASCULINE), part, of])
+            parts = self.plural(part) if fraction.numerator > 1 else part
+            words = join([self.cardinal(numerator, MASCULINE), parts, of])
         if not fraction.whole:
             return words
         # A speaker may put the noun after the whole part: "una hora y media".
         rest = re.sub("une? demi", "demi", words)
-        return guess(join([self.whole(whole), self.conjunction, rest]), gender != NO_GENDER)
+        return guess(join([self.whole(whole), self.conjunction, rest]), when=gender != NO_GENDER)
 
     def duration(self, *parts: int) -> str:
         # The last part follows "and": "dos horas y cinco segundos".
-        first, *rest = self.duration_parts(*parts)
-        return " ".join([first, *rest[:-1], *[self.conjunction] * bool(rest), *rest[-1:]])
+        *earlier, last = self.duration_parts(*parts)
+        return " ".join([*earlier, self.conjunction, last]) if earlier else last
 
     def day(self, day: int) -> str:
         """Say the day of a month, which is an ordinal only if it is the first."""
         return self.whole(str(day), MASCULINE_ORDINAL if day == 1 else None)
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
-        parts = [
-            self.day(day) if day else "",
-            self.cldr.months[month - 1],
-            year and self.year(year),
-        ]
+        days = self.day(day) if day else ""
+        parts = [days, self.cldr.months[month - 1], year and self.year(year)]
         return self.date_link.join(filter(None, parts))
 
 
 @rule(DIGITS, r"(?<![\d.,])[1-9]\d{0,2}(?= mil ([^\W\d]{3,}s)\b)")
 def thousands(match: Match, say: Romance) -> str:
-    """The noun after "mil" still decides: "duas mil pessoas"."""
+    """Make the number before "mil" agree with the noun after it: "duas mil pessoas"."""
     return say.number(match[0], say.gender_of(match[1]))
 
 
 @rule(DIGITS, rf"(?<![\d.,]){DAY} (?P<name>[^\W\d]{{4,10}})\b(?: (?P<year>[12]\d{{3}})\b)?")
 def date_without_links(match: Match, say: Romance) -> str | None:
-    """ "10 mayo 1990" is said with "de"."""
+    """Say "10 mayo 1990" with the "de" that was left out."""
     if match["name"].lower() not in say.cldr.months:
         return None
     month = say.cldr.months.index(match["name"].lower()) + 1
@@ -126,10 +125,10 @@ def date_without_links(match: Match, say: Romance) -> str | None:
 
 @rule(DIGITS, r"([1-9]\d{0,2})°(?! ?[CFKNSEOWcf]\b|\d)")
 def degree_as_indicator(match: Match, say: Romance) -> str | None:
-    """Keyboards have "°" and not "º", so "il 1° maggio" and "3° lugar" have ordinals."""
+    """Say "il 1° maggio" and "3° lugar" with ordinals: keyboards have "°" and not "º"."""
     has_article = word_before(match).lower() in _ARTICLES
     if has_article or (say.is_counting(match) and say.language != "fr"):
-        return guess(say.whole(match[1], MASCULINE_ORDINAL), not has_article)
+        return guess(say.whole(match[1], MASCULINE_ORDINAL), when=not has_article)
     degrees = say.lexicon.noun("°")
     return guess(say.count(match[1], degrees)) if degrees and stands_alone(match) else None
 
@@ -139,5 +138,9 @@ def degree_as_indicator(match: Match, say: Romance) -> str | None:
     r"(?<![\d:.,])(1[3-9]|2[0-3])(?:[:h]([0-5]\d)|h)(?= d(?:a|e la) (?:tarde|noite|noche)\b)",
 )
 def late_hour(match: Match, say: Romance) -> str:
-    """A speaker may turn "20h da noite" into eight in the evening."""
+    """Doubt "20h da noite", which a speaker may turn into eight in the evening."""
     return guess(say.time(match, int(match[1]), int(match[2] or 0)))
+
+
+# The rules that Spanish and Portuguese share.
+IBERIAN_RULES = (thousands, late_hour, date_without_links)

@@ -4,13 +4,22 @@ import re
 
 from ttsdata.languages import Tag
 from ttsdata.text.draft import guess, join
-from ttsdata.text.scanner import Match, after, stands_alone, word_after, word_before
-from ttsdata.text.tables import word_set, word_table
+from ttsdata.text.scanner import (
+    DIGITS,
+    Match,
+    after,
+    before,
+    rule,
+    stands_alone,
+    word_after,
+    word_before,
+)
+from ttsdata.text.tables import any_of, word_set, word_table
+from ttsdata.text.world.calendar import DAY, MONTH
 from ttsdata.text.world.languages import russian_grammar as grammar
-from ttsdata.text.world.languages import russian_ordinals as ordinals
-from ttsdata.text.world.languages.russian_case import NOUN, case_at
 from ttsdata.text.world.languages.russian_grammar import (
     ACCUSATIVE,
+    DATIVE,
     GENITIVE,
     INSTRUMENTAL,
     LOCATIVE,
@@ -40,6 +49,135 @@ _NUMBERED = re.compile(
     "(?:глав|част|стать|страниц|книг|сери|сцен|лекци|том|раздел|пункт|урок|акт|явлени|действи)"
     "[аеиуыьюя]?"
 )
+# The gender and case that each ending shows. "-й", "-е" and "-м" have several.
+_ENDINGS = word_table("""
+    й ый ий=masculine; го ого его=masculine genitive; му ому ему=masculine dative;
+    м ом ем=masculine locative; ым им=masculine ablative; я ая ья=feminine;
+    ю ую ью=feminine accusative; ой ей=feminine genitive; е ое ье=neuter; ые=plural;
+    х ых=plural genitive; ми ыми=plural ablative""")
+_YEAR_WORDS = {NOMINATIVE: "год", ACCUSATIVE: "год", GENITIVE: "года", INSTRUMENTAL: "годом"}
+_YEARS_WORDS = {GENITIVE: "годов", DATIVE: "годам", INSTRUMENTAL: "годами", LOCATIVE: "годах"}
+
+
+@rule(DIGITS, r"(?<![\d.,])(\d{1,9})-?(ти|ух|[её]х|[её]м|и|ми|мя|х)(?![а-яё])(-(?=[а-я]))?")
+def _cardinal_with_ending(match: Match, say: "Russian") -> str | None:
+    """Say "5-ти" and "2-х" as declined cardinals. "90-х" and "90-ми" are left, as decades."""
+    digits, ending, hyphen = match.groups()
+    fits = {"ми": "78", "мя": "234", "х": "234", "ем": "4", "ём": "34"}.get(ending, DIGITS)
+    if digits[-1] not in fits:
+        return None
+    case = {"ем": DATIVE, "ём": DATIVE, "мя": INSTRUMENTAL}.get(ending, GENITIVE)
+    words = say.whole(digits, f"cardinal-masculine-{case}")
+    return words if not hyphen else words + "-"
+
+
+@rule(DIGITS, rf"(?<![\d.,])(\d{{1,9}})-?({any_of(_ENDINGS)})(?![а-яё/^]|\d)")
+def _ordinal_with_ending(match: Match, say: "Russian") -> str | None:
+    """Say "3-го" or "5-я" in the gender and case that its ending and its neighbours show."""
+    digits, ending = match.groups()
+    if ending == "м" and "-" not in match[0]:
+        return None
+    if ending in ("ю", "ью") and grammar.case_of_plural(word_after(match)) == INSTRUMENTAL:
+        # "5-ю книгами" has a cardinal.
+        return say.whole(digits, f"cardinal-masculine-{INSTRUMENTAL}")
+    gender, _, case = _ENDINGS[ending].partition(" ")
+    lead = word_before(match).lower()
+    noun = word_after(match).lower()
+    governed = PREPOSITIONS.get(lead)
+    is_open = False
+    is_oblique = governed not in (None, ACCUSATIVE)
+    is_decade = digits[-1] == "0" and (
+        noun.startswith(("год", "гг")) or len(digits) == 4 or not noun
+    )
+    if ending == "ой" and digits[-1] in "02678" and not governed and noun[-1:] not in tuple("еиы"):
+        gender = "masculine"
+        case = NOMINATIVE
+    elif ending == "й" and (noun.endswith(("е", "и", "ы", "ой", "ей")) or is_oblique):
+        gender = "feminine"
+        case = GENITIVE
+    elif ending == "й":
+        is_open = bool(governed) and not noun
+    elif ending == "е":
+        gender = "plural" if is_decade or noun.endswith(("ы", "и", "ые")) else gender
+        # With no noun, "5-е" is a day or a plural.
+        is_open = not noun and not governed and (not is_decade or int(digits) <= 30)
+    elif ending == "м" and (governed in (DATIVE, INSTRUMENTAL) or lead in ("с", "со", "за", "под")):
+        # The instrumental singular and the dative plural are the same word.
+        case = INSTRUMENTAL
+    elif ending == "м" and governed not in (ACCUSATIVE, LOCATIVE):
+        case = INSTRUMENTAL if before(match) else LOCATIVE
+        is_open = True
+    return guess(say.ordinal(digits, gender, case), when=is_open)
+
+
+@rule(DIGITS, r"(?<![\d.,])([1-9]\d{0,3})-(?=[а-яё]{4})([а-яё]+)")
+def _compound(match: Match, say: "Russian") -> str:
+    """Say "5-летний" as one word: "пятилетний"."""
+    return say.prefix(match[1]) + match[2]
+
+
+@rule(
+    DIGITS,
+    r"(?<![\d.,])(0?[1-9]|[12]\d|3[01])(?=(?:(?: по | до | и | ?[-–] ?)\d\d?)? ([а-я]{3,8})\b)",
+)
+def _day(match: Match, say: "Russian") -> str | None:
+    if match[2] not in say.cldr.months and match[2] != "числа":
+        return None
+    # With no sentence around it, a date is "пятое мая" or "пятого мая".
+    is_alone = not before(match) and re.fullmatch(r" \w+(?: \d{4}(?: г| года)?)?\W*", after(match))
+    return guess(say.ordinal(match[1], "neuter", grammar.case_of_day(match)), when=is_alone)
+
+
+@rule(
+    DIGITS,
+    r"(?<![\d.,])(?P<first>[12]\d{3}|[1-9]\d\d(?= год[уа]?\b))"
+    r"(?:(?P<link> ?[-–—] ?| по | и )(?P<last>[12]\d{3}))?"
+    r"(?: ?(?P<short>гг?)\b(?P<stop>\.?)|(?= (?P<word>год(?:[ауы]|о[мв]|а[хм]|ами)?)\b))",
+)
+def _year(match: Match, say: "Russian") -> str | None:
+    """Say a year, or two, before "год" or "г.", as an ordinal in the case of that word."""
+    lead = word_before(match).lower()
+    word = match["word"]
+    governed = PREPOSITIONS.get(lead, GENITIVE if lead.isalpha() else NOMINATIVE)
+    if match["short"] == "г" and not match["stop"] and match["first"].endswith("00"):
+        # "1500 г муки" has grams.
+        return None
+    if len(match["first"]) == 3 and word == "года" and match["first"][-1] in "234":
+        return None
+    by_word = {name: case for case, name in (*_YEAR_WORDS.items(), *_YEARS_WORDS.items())}
+    case = by_word.get(word, LOCATIVE if lead in ("в", "во") else governed)
+    if word == "году":
+        case = DATIVE if governed == DATIVE else LOCATIVE
+    case = ACCUSATIVE if word == "годы" else case
+    words = say.ordinal(match["first"], "masculine", governed if match["link"] == " по " else case)
+    if match["last"]:
+        case = ACCUSATIVE if match["link"] == " по " else case
+        words += match["link"] + say.ordinal(match["last"], "masculine", case)
+    if word:
+        return words
+    is_plural = match["short"] == "гг"
+    name = _YEARS_WORDS.get(case, "годы") if is_plural else _YEAR_WORDS.get(case, "году")
+    is_open = lead not in PREPOSITIONS and lead not in say.cldr.months
+    return guess(f"{words} {name}", when=is_open) + say.final_stop(match)
+
+
+@rule(DIGITS, rf"(?<![\d.,]){DAY}\.{MONTH}\.(?P<year>\d{{4}}) ?г\b(?P<stop>\.?)")
+def _date_with_letter(match: Match, say: "Russian") -> str:
+    """Say "12.05.1999 г.", whose last letter stands for "года"."""
+    words = say.date(match, int(match["day"]), int(match["month"]), match["year"])
+    return words + say.final_stop(match)
+
+
+def _bare_year(match: Match, say: "Russian") -> str | None:
+    """Four digits with no "год": a year after a month or a preposition, and otherwise a count."""
+    lead = word_before(match).lower()
+    if lead in say.cldr.months:
+        return say.ordinal(match[0], "masculine", GENITIVE)
+    is_counting = re.match(r" [а-я]+(?:ов|ей|век|лет)\b", after(match))
+    if lead not in PREPOSITIONS or is_counting or match[0].endswith("00"):
+        return None
+    case = LOCATIVE if lead == "в" else PREPOSITIONS[lead]
+    return guess(say.ordinal(match[0], "masculine", case))
 
 
 def _may_be_ordinal(match: Match) -> bool:
@@ -54,7 +192,7 @@ def _may_be_ordinal(match: Match) -> bool:
 
 
 class Russian(Locale):
-    rules = ordinals.RULES
+    rules = (_cardinal_with_ending, _ordinal_with_ending, _compound, _day, _year, _date_with_letter)
     usage = Usage(
         names="RUB=рубль/рубля/рублей/рубля; USD=доллар/доллара/долларов/доллара; EUR=евро;"
         "GBP=фунт/фунта/фунтов/фунта; JPY=иена/иены/иен/иены; коп=копейка/копейки/копеек/копейки;"
@@ -84,7 +222,7 @@ class Russian(Locale):
         }
 
     def case_at(self, match: Match) -> Case:
-        return case_at(match)
+        return grammar.case_at(match)
 
     def gender_of(self, noun: str) -> Gender:
         first = noun.partition(" ")[0]
@@ -98,25 +236,25 @@ class Russian(Locale):
             words = words.replace("дцать", "дцати")
         # Only "одна" and "тысяча" change in the accusative.
         is_open = self.case.may_be_object and re.search(r"\b(?:одна|тысяча)\b", words)
-        return guess(re.sub("^одн[а-я]+ (?=тысяч)", "", words), is_open)
+        return guess(re.sub("^одн[а-я]+ (?=тысяч)", "", words), when=is_open)
 
     def ordinal(self, digits: str, gender: str, case: str) -> str:
-        """The spell-out rules lack round ordinals such as "девятисотый", so they are built here."""
+        """Say a declined ordinal. The spell-out rules lack round ones, such as "девятисотый"."""
         digits = digits.lstrip("0") or "0"
         zeros = len(digits) - len(digits.rstrip("0"))
         power = next((power for power in _POWERS if power <= zeros), 0)
         end = len(digits) - power
         start = max(0, end - 3)
-        last, head = digits[start:end].lstrip("0") or "0", digits[:start]
+        last = digits[start:end].lstrip("0") or "0"
+        head = digits[:start]
         if power:
-            word = self.prefix(last) * (last != "1") + _POWERS[power]
+            word = _POWERS[power] if last == "1" else self.prefix(last) + _POWERS[power]
         elif zeros == 2 and last != "100":
             word = self.prefix(last) + "ый"
         else:
             word = self.whole(last, "ordinal-masculine")
-        lead = (
-            self.in_case(Case()).cardinal(head.ljust(len(digits), "0"), NO_GENDER) if head else ""
-        )
+        rounded = head.ljust(len(digits), "0")
+        lead = self.in_case(Case()).cardinal(rounded, NO_GENDER) if head else ""
         return decline_adjective(join([lead, word]), gender, case)
 
     def prefix(self, digits: str) -> str:
@@ -128,19 +266,21 @@ class Russian(Locale):
     def in_sentence(self, match: Match) -> str:
         written = match[0]
         if re.fullmatch(r"1[5-9]\d\d|20\d\d", written):
-            if year := ordinals.bare_year(match, self):
+            if year := _bare_year(match, self):
                 return year
-            return guess(self.number(written), not self.is_counting(match))
-        found, digits = NOUN.match(after(match)), self.split(written)[0]
+            return guess(self.number(written), when=not self.is_counting(match))
+        found = grammar.NOUN.match(after(match))
+        digits = self.split(written)[0]
         if not found or found[1] in _FUNCTION_WORDS or self.split(written)[1]:
             # The noun that "от 1 до 2 недель" agrees with comes later.
             is_range = ends_in_one(digits) and re.match(r" до \d+ [а-я]", after(match))
-            return guess(self.number(written), is_range or _may_be_ordinal(match))
-        noun, case = found[1], self.case.name
+            return guess(self.number(written), when=is_range or _may_be_ordinal(match))
+        noun = found[1]
+        case = self.case.name
         if noun in ("утра", "вечера", "ночи") and word_before(match).lower() == "в":
             return "час" if written == "1" else self.number(written)
         if ends_in_one(digits):
-            return self._one(match, noun)
+            return self._ending_in_one(match, noun)
         if noun in _SERIES and case in _DIRECT:
             return guess(self.ordinal(digits, "masculine", case))
         if case == ACCUSATIVE and noun[-1] == "е" and noun not in ("кофе", "кафе"):
@@ -152,16 +292,15 @@ class Russian(Locale):
                 # Only living things as an object are counted so: "вижу двух студентов".
                 is_object = case == ACCUSATIVE or self.case.may_be_object
                 words = self.in_case(Case(GENITIVE)).number(written)
-                return guess(words, noun in _COLLECTIVES or not is_object)
+                return guess(words, when=noun in _COLLECTIVES or not is_object)
             gender, is_open = grammar.gender_after_two(noun)
-            return guess(self.number(written, Gender(gender)), is_open)
+            return guess(self.number(written, Gender(gender)), when=is_open)
         # A noun in a form that no cardinal takes calls for an ordinal: "5 глава", "20 века".
-        return guess(
-            self.number(written),
-            noun[-1] in "аяоуюыие" and noun != "евро" and case != INSTRUMENTAL,
-        )
+        is_open = noun[-1] in "аяоуюыие" and noun != "евро" and case != INSTRUMENTAL
+        return guess(self.number(written), when=is_open)
 
-    def _one(self, match: Match, noun: str) -> str:
+    def _ending_in_one(self, match: Match, noun: str) -> str:
+        """Say 1, 21 or 101, which takes its gender and its case from a noun in the singular."""
         case = self.case.name
         if case in _DIRECT and noun[-1] in "ую":
             case = ACCUSATIVE
@@ -182,7 +321,7 @@ class Russian(Locale):
         # "Встретил 21 студента" has no feminine noun, and "1 дверью" no accusative.
         is_open |= self.case.may_be_object and noun[-1] in "ая"
         is_open |= self.case.is_guess or (case == ACCUSATIVE and noun.endswith("ью"))
-        return guess(self.in_case(Case(case)).number(match[0], Gender(gender)), is_open)
+        return guess(self.in_case(Case(case)).number(match[0], Gender(gender)), when=is_open)
 
     def is_counting(self, match: Match) -> bool:
         return word_after(match).islower() and word_after(match) not in _FUNCTION_WORDS
@@ -190,12 +329,11 @@ class Russian(Locale):
     def decimal(self, whole: str, decimals: str) -> str:
         if len(decimals) > _MOST_DECIMALS or len(whole) > self._max_digits:
             return guess(super().decimal(whole, decimals))
-        parts = self._parts(
-            decimals, self.ordinal("1" + "0" * len(decimals), "masculine", NOMINATIVE)
-        )
+        power = self.ordinal(str(10 ** len(decimals)), "masculine", NOMINATIVE)
+        parts = self._parts(decimals, power)
         # 1,5 is more often said "полтора".
         is_open = self.case.is_guess or (whole, decimals) == ("1", "5")
-        return guess(join([self._parts(whole, "целый"), parts]), is_open)
+        return guess(join([self._parts(whole, "целый"), parts]), when=is_open)
 
     def _parts(self, digits: str, name: str) -> str:
         """Count parts that an adjective names: "одна пятая", "две пятых"."""
@@ -209,9 +347,9 @@ class Russian(Locale):
     def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
         whole, numerator, denominator = map(str, fraction)
         if fraction.is_half and fraction.whole:
-            return guess(f"{self.cardinal(whole, gender)} с половиной", whole == "1")
+            return guess(f"{self.cardinal(whole, gender)} с половиной", when=whole == "1")
         parts = self._parts(numerator, self.ordinal(denominator, "masculine", NOMINATIVE))
-        return join([self._parts(whole, "целый") * bool(fraction.whole), parts])
+        return join([self._parts(whole, "целый") if fraction.whole else "", parts])
 
     def count(self, written: str, noun: Noun, *, low: str = "") -> str:
         if Fraction.parse(written) or self.split(written)[1]:
@@ -220,7 +358,8 @@ class Russian(Locale):
         return super().count(written, noun, low=low)
 
     def inflect(self, noun: Noun, category: str) -> str:
-        case, forms = self.case.name, noun.forms
+        case = self.case.name
+        forms = noun.forms
         if case == NOMINATIVE or "many" not in forms:
             return super().inflect(noun, category)
         if case == GENITIVE:
@@ -235,22 +374,18 @@ class Russian(Locale):
         return _PER.get(noun.name()) or guess(super().per(noun))
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
-        has_word = re.match(" года", after(match))
-        years = (
-            join([self.ordinal(year, "masculine", GENITIVE), "года" * (not has_word)])
-            if year
-            else ""
-        )
-        days = self.ordinal(str(day), "neuter", ordinals.case_of_day(match)) if day else ""
-        return guess(
-            join([days, self.cldr.months[month - 1], years]), not day or stands_alone(match)
-        )
+        years = self.ordinal(year, "masculine", GENITIVE) if year else ""
+        if year and not after(match).startswith(" года"):
+            years += " года"
+        days = self.ordinal(str(day), "neuter", grammar.case_of_day(match)) if day else ""
+        words = join([days, self.cldr.months[month - 1], years])
+        return guess(words, when=not day or stands_alone(match))
 
     def time(self, match: Match, hour: int, minute: int) -> str:
         words = self.duration(hour, minute)
         if self.case.name == NOMINATIVE:
             # With no preposition, "02:15" has no sure case, and may be minutes and seconds.
-            return guess(words, minute or hour == 1)
+            return guess(words, when=minute or hour == 1)
         return re.sub("^один час", "час", words)
 
     def ends_sentence(self, match: Match) -> bool:

@@ -3,25 +3,17 @@
 import re
 
 from ttsdata.languages import Tag
-from ttsdata.text.draft import guess, join
+from ttsdata.text.draft import guess
 from ttsdata.text.scanner import DIGITS, Match, rule, word_after
 from ttsdata.text.tables import word_set
-from ttsdata.text.world.languages.romance import (
-    FEMININE_ORDINAL,
-    INDICATORS,
-    MASCULINE_ORDINAL,
-    Romance,
-    date_without_links,
-    degree_as_indicator,
-    late_hour,
-    thousands,
-)
+from ttsdata.text.world.languages import romance
+from ttsdata.text.world.languages.romance import FEMININE_ORDINAL, MASCULINE_ORDINAL, Romance
 from ttsdata.text.world.lexicon import FEMININE, NO_GENDER, Gender
 from ttsdata.text.world.numerals import ordinal_rule
 from ttsdata.text.world.usage import Usage
 
 _SHORTENED = "ordinal-masculine-adjective"
-_ENDINGS = INDICATORS | dict.fromkeys(("er", ".er"), _SHORTENED)
+_ENDINGS = romance.INDICATORS | dict.fromkeys(("er", ".er"), _SHORTENED)
 _ENDINGS |= {stem + "o": MASCULINE_ORDINAL for stem in ("", "r", "er", "d", "t", "m", "v", "n")}
 _ENDINGS |= {stem + "a": FEMININE_ORDINAL for stem in ("", "r", "er", "d", "t", "m", "v", "n")}
 # Where "$" is a peso. Its key, "PSO", stands for that of any of them.
@@ -30,18 +22,16 @@ _PESO_REGIONS = word_set("AR CL CO CU DO MX UY")
 
 @rule(DIGITS, r"(?<![\d.])([2-9]?[13])\.?[º°](?= )")
 def _ordinal_before_noun(match: Match, say: "Spanish") -> str | None:
-    """ "El 3.º piso" is "el tercer piso"."""
+    """Shorten an ordinal before a masculine noun: "el 3.º piso" is "el tercer piso"."""
     is_masculine = say.is_counting(match) and say.gender_of(word_after(match)) != FEMININE
     return say.whole(match[1], _SHORTENED) if is_masculine else None
 
 
 class Spanish(Romance):
     rules = (
-        thousands,
-        late_hour,
-        date_without_links,
+        *romance.IBERIAN_RULES,
         _ordinal_before_noun,
-        degree_as_indicator,
+        romance.degree_as_indicator,
         ordinal_rule(_ENDINGS),
     )
     usage = Usage(
@@ -99,31 +89,28 @@ class Spanish(Romance):
     def number(self, written: str, gender: Gender = NO_GENDER) -> str:
         words = super().number(written, gender)
         # Before a noun, the last "uno" of "2,1 millones" may be shortened or agree.
-        return guess(
-            words, gender != NO_GENDER and self.split(written)[1] and words.endswith("uno")
-        )
+        is_open = gender != NO_GENDER and self.split(written)[1] and words.endswith("uno")
+        return guess(words, when=is_open)
 
     def day(self, day: int) -> str:
         """Spain says "uno de mayo", and America "primero de mayo"."""
         if self._region and self._region != "ES":
             return super().day(day)
-        return guess(self.whole(str(day)), day == 1 and not self._region)
+        return guess(self.whole(str(day)), when=day == 1 and not self._region)
 
-    def part(self, denominator: int, *, is_plural: bool) -> str | None:
+    def part(self, denominator: int) -> str | None:
         digits = str(denominator)
         if denominator in (2, 3):
-            name = "medio" if denominator == 2 else "tercio"
-        elif 3 < denominator <= 10 or re.fullmatch("[1-9]00+", digits):
-            name = self.whole(digits, MASCULINE_ORDINAL).replace(" ", "")
-        elif 10 < denominator < 100:
+            return "medio" if denominator == 2 else "tercio"
+        if 3 < denominator <= 10 or re.fullmatch("[1-9]00+", digits):
+            return self.whole(digits, MASCULINE_ORDINAL).replace(" ", "")
+        if 10 < denominator < 100:
             stem = self.whole(digits).replace(" y ", "i").translate(str.maketrans("éó", "eo"))
-            name = re.sub("a$|(?<=un)o$", "", stem) + "avo"
-        else:
-            return None
-        return name + "s" * is_plural
+            return re.sub("a$|(?<=un)o$", "", stem) + "avo"
+        return None
 
     def time(self, match: Match, hour: int, minute: int) -> str:
-        minutes = f"y {self.whole(str(minute))}" if minute else ""
-        return join(
-            [self.cardinal(str(hour), FEMININE), minutes or "horas" * (hour > 12 or not hour)]
-        )
+        hours = self.cardinal(str(hour), FEMININE)
+        if minute:
+            return f"{hours} y {self.minutes(minute)}"
+        return hours if 1 <= hour <= 12 else f"{hours} horas"

@@ -20,11 +20,11 @@ _POWERS = word_table("k K=3; tr=6; t=9")
     r"(?P<dong> ?(?:đ|vnd|VND|VNĐ)\b)?",
 )
 def _short_amount(match: Match, say: Locale) -> str:
-    """ "50k" is fifty thousand and "1tr2" is 1,200,000. A "t" may also be a tonne."""
+    """Say a shortened amount: "50k" is 50,000 and "1tr2" 1,200,000. "t" may also be a tonne."""
     whole, decimals, letter, rest, dong = match.groups()
     digits = whole + (decimals or rest).ljust(int(_POWERS[letter]), "0")
-    words = say.whole(digits.lstrip("0") or "0") + " đồng" * bool(dong)
-    return guess(words, letter in "tK" or (decimals and rest))
+    words = say.whole(digits.lstrip("0") or "0") + (" đồng" if dong else "")
+    return guess(words, when=letter in "tK" or (decimals and rest))
 
 
 @rule(
@@ -32,7 +32,7 @@ def _short_amount(match: Match, say: Locale) -> str:
     r"(?<![\w.,])(?:(\d\d?)(?:h|g(?=\d))(?:([0-5]?\d)(?:ph?|')?)?|(\d\d?)ph?)(?:([0-5]?\d)s)?(?!\w)",
 )
 def _time_with_letters(match: Match, say: Locale) -> str:
-    """ "8h", "8h30" and "5p20s"."""
+    """Say a time whose parts have letters: "8h", "8h30" and "5p20s"."""
     hour, minute, only_minute, second = match.groups()
     parts = ((hour, "giờ"), (only_minute, "phút"), (minute, "phút"), (second, "giây"))
     said = [(n, name) for n, name in parts if n]
@@ -59,15 +59,13 @@ class Vietnamese(Locale):
         near_scores="thắng thua số",
         before_phones="thoại sđt đt hotline gọi; là số",
     )
-
-    def gender_of(self, noun: str) -> Gender:
-        return MASCULINE
+    noun_gender = MASCULINE
 
     def in_sentence(self, match: Match) -> str:
-        written, lead = match[0], word_before(match).lower()
-        if re.fullmatch(r"0\d", written) and (
-            lead in self.usage.before_dates.split() or word_after(match)
-        ):
+        written = match[0]
+        lead = word_before(match).lower()
+        is_named = lead in self.usage.before_dates.split() or word_after(match)
+        if re.fullmatch(r"0\d", written) and is_named:
             written = written[1]
         if re.fullmatch(r"(?:1\d|20)\d\d", written) and re.search(r"háng \d\d? $", before(match)):
             return f"năm {self.number(written)}"
@@ -78,14 +76,14 @@ class Vietnamese(Locale):
     def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
         whole, numerator, denominator = (self.whole(str(each)) for each in fraction)
         part = "tư" if fraction.denominator == 4 else denominator
-        return join([f"{whole} và" * bool(fraction.whole), numerator, "phần", part])
+        return join([f"{whole} và" if fraction.whole else "", numerator, "phần", part])
 
     def date(self, match: Match, day: int, month: int, year: str) -> str:
         lead = word_before(match).lower()
-        days = join(["ngày" * (lead not in _BEFORE_DAYS.split()), self.whole(str(day))])
+        days = join(["" if lead in _BEFORE_DAYS.split() else "ngày", self.whole(str(day))])
         months = "tư" if month == 4 else self.whole(str(month))
         label = "tháng" if day or lead != "tháng" else ""
-        return join([days * bool(day), label, months, year and f"năm {self.year(year)}"])
+        return join([days if day else "", label, months, year and f"năm {self.year(year)}"])
 
     def time(self, match: Match, hour: int, minute: int) -> str:
         return self.duration(hour, minute)
