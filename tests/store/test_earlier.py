@@ -35,7 +35,7 @@ class TokenIds(Extractor):
 def run(corpus_folder, tmp_path, monkeypatch):
     """The command, on a corpus with another column, after a first run with many options."""
     monkeypatch.chdir(tmp_path)
-    write_rows(corpus_folder, [row | {"mood": "calm"} for row in read_rows(corpus_folder)])
+    write_rows(corpus_folder, [row | {"mood": "calm", "take": 7} for row in read_rows(corpus_folder)])
     (tmp_path / "bad.txt").write_text("c003\n")
 
     def command(flags=""):
@@ -63,6 +63,11 @@ def test_the_selection_the_reading_and_the_columns_stay(run, corpus_folder, veri
     assert contents() == dict.fromkeys(SELECTED, ("de", "calm"))
     assert prepare(corpus_folder, "store", verify=verify).computed == 0
     assert contents() == dict.fromkeys(SELECTED, ("de", "calm"))
+
+
+def test_a_repair_adds_a_column_to_those_that_are_kept(run):
+    assert run("--verify --keep take") == 0
+    assert TTSDataset("store")[0].extras == {"mood": "calm", "take": 7}
 
 
 def test_an_option_that_is_given_wins_and_reset_drops_all(run):

@@ -13,6 +13,7 @@ import pyarrow as pa
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Corpus
+from ttsdata.corpus.rows.kept import kept_names
 from ttsdata.errors import StoreError, TTSDataError, TTSDataWarning, UsageError, without_secrets
 from ttsdata.frontend import TextFrontend
 from ttsdata.store.drafting import described
@@ -95,6 +96,9 @@ class EarlierStore:
             own = source.data.kept_columns
             absent = [name for name in self._header.kept if name not in own]
             reading = {"keep": [*own, *absent]} if absent else {}
+        if self._is_repair and (asked := kept_names(source.reading.get("keep"))):
+            keep = list(dict.fromkeys([*self._header.kept, *asked]))  # a repair drops none
+            source = replace(source, reading={**source.reading, "keep": keep})
         select = self._recorded.get("select", {})
         taken = (reading.keys() - source.reading.keys()) | (select.keys() - source.select.keys())
         if taken and not self._is_repair:
