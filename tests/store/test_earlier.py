@@ -35,7 +35,9 @@ class TokenIds(Extractor):
 def run(corpus_folder, tmp_path, monkeypatch):
     """The command, on a corpus with another column, after a first run with many options."""
     monkeypatch.chdir(tmp_path)
-    write_rows(corpus_folder, [row | {"mood": "calm", "take": 7} for row in read_rows(corpus_folder)])
+    write_rows(
+        corpus_folder, [row | {"mood": "calm", "take": 7} for row in read_rows(corpus_folder)]
+    )
     (tmp_path / "bad.txt").write_text("c003\n")
 
     def command(flags=""):

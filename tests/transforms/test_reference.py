@@ -1,6 +1,5 @@
 import shutil
 
-import numpy as np
 import pytest
 import soundfile
 import torch
@@ -181,13 +180,16 @@ def test_a_store_in_parts_gives_references_from_each_clips_own_part(tmp_path, mo
     store = ttsdata.prepare(corpus, tmp_path / "store", num_workers=0)
     steps = [ttsdata.Standardize(), Reference(columns=["id"])]
     data = TTSDataModule(store.path, val_size=9, max_batch_seconds=8, transforms=steps)
-    found = np.array([[int(id[1:]) for id in pair] for pair in pairs(data.train_dataloader())])
-    clips, references = found.T
-    assert len(set(clips)) == 216
-    assert set(references) <= set(clips)
-    assert (clips != references).all()
-    assert (clips % 3 == references % 3).all()
-    assert (clips // 25 == references // 25).all()
+    found = dict(pairs(data.train_dataloader()))
+    assert len(found) == 216
+    homes = {
+        row["id"]: (number, row["speaker"])
+        for number, part in enumerate(store._all_parts())
+        for row in part.index.to_pylist()
+    }
+    for clip, reference in found.items():
+        others = {other for other in found if homes[other] == homes[clip]} - {clip}
+        assert reference in (others or {""})
 
 
 def test_a_mix_gives_references_from_each_clips_own_source(tmp_path):

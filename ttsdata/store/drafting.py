@@ -109,6 +109,7 @@ def _header_for(corpus: Corpus, clips: pa.Table, job: Job, *, has_speakers: bool
         *corpus.problem_table.columns,
         {name: vars(product) for name, product in products.items()},
         [kept, has_speakers, job.frontend and job.language],
+        *([job.frontend.fingerprint] if job.frontend else []),  # which follows the rules
     )
     return Header(
         mel=job.mel.settings,
