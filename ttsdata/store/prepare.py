@@ -83,9 +83,9 @@ def prepare(
     if keep is not None:
         check_type("keep", keep, str | Sequence[str])
         source = replace(source, reading={**source.reading, "keep": keep})
-    given = {"mel": mel, "cleaning": cleaning, "dtype": dtype}
+    given: dict[str, Any] = {"mel": mel, "cleaning": cleaning, "dtype": dtype}
     given |= {"waveforms": waveforms, "features": features}
-    settings: dict[str, Any] = {name: one for name, one in given.items() if one is not None}
+    settings = {name: one for name, one in given.items() if one is not None}
     content = ContentOptions(**settings, extract=extract, speaker_embeddings=speaker_embeddings)
     uses_text = any(map(reads_text, as_extractors(extract).values()))
     if tokenizer is not None and not uses_text:
