@@ -17,6 +17,8 @@ ADVICE = {
     "unreadable_audio": "Download or convert these files again.",
     "wrong_duration": "Copy these files again, or correct the manifest's durations.",
     "empty_text": "Transcribe these clips, or leave them out.",
+    "unusable_text": "Give each clip the words of one speaker.",
+    "missing_time": "Fill in the start and the end of these slices.",
     "duplicate_id": "The first row with an id is used. Rename or remove the others.",
     "silent": "Record these again, or leave them out.",
     "too_short": "Look at how these were cut, or leave them out.",

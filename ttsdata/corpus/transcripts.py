@@ -19,7 +19,8 @@ MAY_HAVE_MARKUP = (
 _CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
 _MOMENT = rf"(?:{_CLOCK}|\d+\.\d+s?)"
 _TIMES = re.compile(
-    rf"^WEBVTT\b|(?:^\d+\s{{1,3}})?{_CLOCK} *--> *{_CLOCK}|[\[(] *{_MOMENT} *-+> *{_MOMENT} *[\])]:?"
+    rf"^WEBVTT\b|(?:^\d+\s{{1,3}})?{_CLOCK} *--> *{_CLOCK}"
+    rf"|[\[(] *{_MOMENT} *-+> *{_MOMENT} *[\])]:?"
     rf"|\[{_CLOCK} *[-–] *{_CLOCK}\]:?|^\[{_MOMENT} *[-–,] *{_MOMENT}\]:?|<{_CLOCK}>|<\|[\d.]+\|>"
     rf"|#{_CLOCK}-\d#| ?\(\d\d:\d\d:\d\d\)(?!:| *$)|^\((?=0){_CLOCK}\):?|^\[{_CLOCK}\]:?"
     r"|^00:\d\d:\d\d(?:[.,]\d+)? +(?:- )?(?=[a-z]|.*[.!?])"

@@ -25,6 +25,8 @@ from ttsdata.corpus.rows.schema import (
 from ttsdata.corpus.rows.shared_ids import settle_ids
 from ttsdata.corpus.rows.spool import Spool, in_memory
 
+_LATE_KINDS = ("unusable_text", "missing_time", "duplicate_id")
+
 
 class _Chunk(NamedTuple):
     subset: int
@@ -84,9 +86,10 @@ class CorpusAssembly:
         """At least one pair of tables, all with the same columns."""
         for chunk in self._chunks:
             clips, faults = self._markups[chunk.subset].cleaned(chunk.clips(), chunk.marked_rows)
-            faults |= self._open_slices.faults(clips)
+            untimed = self._open_slices.faults(clips)
             clips, repeats = self._with_settled_ids(clips, chunk.first_row)
-            problems = {row: ("malformed_row", cause) for row, cause in faults.items()}
+            problems = {row: ("unusable_text", cause) for row, cause in faults.items()}
+            problems |= {row: ("missing_time", cause) for row, cause in untimed.items()}
             problems |= {row: ("duplicate_id", cause) for row, cause in repeats.items()}
             yield self.keeper.typed(_skipping(CorpusTables(clips, chunk.skipped()), problems))
 
@@ -130,11 +133,11 @@ def _skipping(tables: CorpusTables, problems: dict[int, tuple[str, str]]) -> Cor
 
 
 def whole(chunks: Iterable[CorpusTables]) -> CorpusTables:
-    """Repeated ids come last among the problems, wherever the chunks end."""
+    """The problems that are found at the end come last, wherever the chunks end."""
     clips, skipped = (stacked(list(tables)) for tables in zip(*chunks, strict=True))
-    is_repeat = pc.equal(skipped["kind"], "duplicate_id")
-    if pc.any(is_repeat).as_py():
-        skipped = skipped.take(pc.sort_indices(is_repeat))
+    rank = pc.index_in(skipped["kind"], pa.array(_LATE_KINDS, STRING))
+    if rank.null_count < len(rank):
+        skipped = skipped.take(pc.sort_indices(rank.fill_null(-1)))
     return CorpusTables(clips, skipped)
 
 
