@@ -8,12 +8,9 @@ import pytest
 
 from tests.corpus import writers
 from tests.corpus.writers import ids, kinds, put, put_tar, synthetic
-from ttsdata.cli.corpus_options import add_corpus_options, parts_from
-from ttsdata.cli.parser import command_parser
 from ttsdata.corpus import hashes, read_corpus, read_in_parts
 from ttsdata.corpus.finding import audio
 from ttsdata.corpus.rows import collector
-from ttsdata.errors import UsageError
 
 
 @pytest.fixture
@@ -94,12 +91,3 @@ def test_keys_that_start_again_in_each_shard_are_numbered(tmp_path, shrink):
         )
     (corpus,) = read_in_parts(tmp_path, clips=9)
     assert (ids(corpus), kinds(corpus)) == ([k + n for n in ("", "~2", "~3") for k in "abc"], [])
-
-
-def test_a_command_selects_from_the_parts(tmp_path):
-    writers.vits(tmp_path, synthetic())
-    add_corpus_options(parser := command_parser("prepare", None))
-    args = parser.parse_args([str(tmp_path), "--speakers", "12"])
-    assert list(map(ids, parts_from(args, clips=2))) == [["c1", "c3"], ["c5"]]
-    with pytest.raises(UsageError, match="leaves none"):
-        list(parts_from(parser.parse_args([str(tmp_path), "--min-duration", "9"]), clips=2))

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ttsdata.errors import PathError, UsageError
@@ -56,31 +55,20 @@ def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
     """Read and select as the parsed arguments say."""
     from ttsdata.corpus import read_corpus
 
-    selection = _selection(args)
-    corpus = read_corpus(args.corpus, require_audio=require_audio, **_reading(args))
+    selection = selection_from(args)
+    corpus = read_corpus(args.corpus, require_audio=require_audio, **reading_from(args))
     selected = corpus.select(**selection)
     if len(corpus) and not len(selected):
         raise _none_selected(f"{len(corpus):,} clips", selected)
     return selected
 
 
-def parts_from(args: Any, *, clips: int) -> Iterator["Corpus"]:
-    """As `corpus_from`, in parts of so many clips."""
-    from ttsdata.corpus import read_in_parts
-
-    selection = _selection(args)
-    for part in read_in_parts(args.corpus, clips=clips, select=selection, **_reading(args)):
-        if not len(part) and any(value is not None for value in selection.values()):
-            raise _none_selected("clips", part)
-        yield part
-
-
-def _reading(args: Any) -> dict[str, Any]:
+def reading_from(args: Any) -> dict[str, Any]:
     names = ("format", "columns", "audio_root", "language", "encoding", "keep")
     return {name: getattr(args, name) for name in names} | {"subsets": _listed(args.subsets)}
 
 
-def _selection(args: Any) -> dict[str, Any]:
+def selection_from(args: Any) -> dict[str, Any]:
     return {
         "min_duration": args.min_duration,
         "max_duration": args.max_duration,

@@ -5,7 +5,7 @@ import functools
 from typing import Any
 
 from ttsdata.cli.audio_options import add_audio_options, cleaning_from, mel_from
-from ttsdata.cli.corpus_options import _reading, _selection, add_corpus_options
+from ttsdata.cli.corpus_options import add_corpus_options, reading_from, selection_from
 from ttsdata.cli.extract_options import add_extract_options, extractors_from
 from ttsdata.cli.parser import changed_flags, command_parser, print_json
 from ttsdata.cli.text_options import add_text_options, frontend_from
@@ -49,8 +49,8 @@ def main(argv: list[str]) -> int:
         )
     source = Source(
         args.corpus,
-        reading=_given(_reading(args)),
-        select=_given(_selection(args)),
+        reading=_given(reading_from(args)),
+        select=_given(selection_from(args)),
         frontend_for=functools.partial(_frontend_for, args),
     )
     store = prepare(
