@@ -17,7 +17,6 @@ from ttsdata.loading.fetching import fetching_ahead, is_remote, requesting_ahead
 from ttsdata.loading.part_planning import PartLengths, PartPlanner, Source
 from ttsdata.loading.planning import BatchLimits, EpochPlanner, Ints, Window
 from ttsdata.loading.sampler import BucketSampler, positive_or_none
-from ttsdata.loading.variety import warn_if_sorted
 from ttsdata.loading.windows import ClipSet, Screen, WindowPlanner
 from ttsdata.store.store import Store
 
@@ -164,9 +163,6 @@ class _PartsSampler(DatasetSampler):
         self._firsts = self._sizes.cumsum() - self._sizes
         self._sources = np.zeros_like(self._sizes)
         super().__init__(dataset, **options)
-        for source in self._clips.mixed.pieces if self._clips.mixed else [self._clips]:
-            if source.is_large:
-                warn_if_sorted(source)
 
     def _checked_widths(self, tokens: ArrayLike | None, options: dict[str, Any]) -> Ints:
         if tokens is not None:
