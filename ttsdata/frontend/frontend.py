@@ -159,6 +159,11 @@ class TextFrontend:
         return keys.fingerprint(self._settings())
 
     @property
+    def settings_key(self) -> str:
+        """As `fingerprint`, but the same under any rules. Stored extras are filed under it."""
+        return keys.fingerprint(self._settings(), rules=[5, 4])  # as when stores first held extras
+
+    @property
     def has_user_code(self) -> bool:
         """Whether the normaliser is a function, or the tokenizer a class, of your own."""
         return self._settings().function is not None or not saving.is_ours(self.tokenizer)

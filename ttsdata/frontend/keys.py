@@ -19,7 +19,8 @@ from ttsdata.hashing import digest
 from ttsdata.tokenizers import Tokenizer
 
 
-def fingerprint(settings: TextSettings) -> str:
+def fingerprint(settings: TextSettings, **fixed: Any) -> str:
+    """Return a hash of all that decides the ids. `fixed` replaces entries of the saved settings."""
     tokenizer, function = settings.tokenizer, settings.function
     if is_ours(tokenizer):
         options, files = tokenizer._identity()
@@ -27,7 +28,7 @@ def fingerprint(settings: TextSettings) -> str:
     else:
         options, vocabulary = {}, _user_tokenizer_key(tokenizer)
     code = None if function is None else code_key(function)
-    return digest(as_json(settings, options), vocabulary, code, _libraries(settings.g2p))
+    return digest(as_json(settings, options) | fixed, vocabulary, code, _libraries(settings.g2p))
 
 
 def corpus_key(converter: TextConverter, columns: TextColumns, *, has_user_code: bool) -> str:

@@ -98,7 +98,7 @@ def make_job(options: ContentOptions) -> Job:
         key = extractor._key(name, mel, cleaning)
         inputs = [products[needed].prefix for needed in needs.get(name, ())]
         if frontend is not None and reads_text(extractor):
-            inputs.append(frontend.fingerprint)
+            inputs.append(frontend.settings_key)
         prefix = f"{extractor._stem}-{digest(key, inputs) if inputs else key}"
         products[name] = Product(name, extractor, prefix, needs.get(name, ()))
     return Job(mel, cleaning, options.dtype, products, frontend, options.language)
