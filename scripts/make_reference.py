@@ -19,15 +19,17 @@ HEADINGS = {
     "segment": "Corpora",
     "check": "Corpora",
     "store": "Stores",
-    "loading": "Datasets and batches",
-    "spec": "Datasets and batches",
+    "dataset": "Datasets and batches",
+    "sampling": "Datasets and batches",
+    "batch": "Datasets and batches",
     "extract": "Extractors",
     "transforms": "Transforms",
     "audio": "Audio",
     "text": "Text",
     "frontend": "Text",
     "tokenizers": "Text",
-    "recipes": "Training and speaking",
+    "training": "Training and speaking",
+    "models": "Training and speaking",
     "errors": "Errors",
 }
 # What the manual names, and `ttsdata` itself does not export.
@@ -110,7 +112,10 @@ def _members(thing: type, owners: list[type]) -> Iterator[str]:
         is_method = inspect.isroutine(getattr(thing, key)) and not hasattr(member, "func")
         if not (is_method or isinstance(member, property) or hasattr(member, "func")):
             continue
-        if docstring := _docstring_of(thing, key):
+        docstring = _docstring_of(thing, key)
+        if docstring.startswith("Internal:"):  # for other parts of the package, and not promised
+            continue
+        if docstring:
             call = _signature(getattr(thing, key)) if is_method else ""
             words = _as_markdown(docstring).replace("\n", "\n  ")
             owner = thing.__name__ if isinstance(member, classmethod | staticmethod) else ""

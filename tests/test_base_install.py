@@ -33,7 +33,7 @@ for extra, call in [
     ("train", ttsdata.Durations),
     ("train", lambda: ttsdata.load_tokenizer("some/model")),
     ("train", lambda: ttsdata.check_corpus("corpus", asr=True)),
-    ("train", lambda: ttsdata.recognition.comparison.count_errors("a", "b")),
+    ("train", lambda: ttsdata.models.comparison.count_errors("a", "b")),
     ("train", lambda: ttsdata.cli.fit.main(fit)),
     ("pitch", ttsdata.Pitch),
     ("segment", lambda: ttsdata.segment_recordings("corpus/c000.wav", text="text.txt")),

@@ -10,8 +10,8 @@ import soundfile
 from torch.utils.data import DataLoader
 
 from tests.clips import read_rows, write_corpus, write_rows
-from tests.models import TINY
 from tests.test_docs import ROOT, examples
+from tests.tiny_models import TINY
 from ttsdata import (
     BucketSampler,
     LogMel,

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.recognition.hub import WAV2VEC2, downloaded
+from tests.models.hub import WAV2VEC2, downloaded
 from ttsdata import load_audio, read_corpus
 from ttsdata.cli.demo import SAMPLE
 

@@ -9,7 +9,7 @@ import torch
 
 import ttsdata
 from tests.clips import read_rows, voice, write_rows
-from tests.recognition.hub import WAV2VEC2, downloaded
+from tests.models.hub import WAV2VEC2, downloaded
 from tests.test_docs import ROOT, examples
 from ttsdata.cli.demo import SAMPLE
 

@@ -5,9 +5,9 @@ import json
 import torch
 import transformers
 
-from tests.models import tiny_model
+from tests.tiny_models import tiny_model
 from ttsdata import TextFrontend
-from ttsdata.recipes.export import write_model, write_speakers
+from ttsdata.training.export import write_model, write_speakers
 
 
 def save_voice(folder, *, stops=True, **config):

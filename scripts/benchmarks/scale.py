@@ -84,14 +84,14 @@ def repeated_store(folder: Path, clips: int) -> tuple[Path, int]:
     from ttsdata.store.sample import SampleIndex
 
     store, sample, parts = prepare(folder / "manifest.jsonl", folder / "store"), SampleIndex(), []
-    files, header = store._files, dataclasses.replace(store._header, made_from=None)
+    files, header = store.files, dataclasses.replace(store.header, made_from=None)
     for copy in range(math.ceil(clips / len(store))):
-        index = store._part(0).index
+        index = store.part(0).index
         for name in ("id", "speaker"):
             suffix, joint = (pa.scalar(text, pa.large_string()) for text in (str(copy), "-"))
             column = pc.binary_join_element_wise(index[name], suffix, joint)
             index = index.set_column(index.column_names.index(name), name, column)
-        parts.append(write_part(files, index, store._part(0).sizes))
+        parts.append(write_part(files, index, store.part(0).sizes))
         sample.add(StorePart(files, header, parts[-1]["index"]))
     header = commit(files, header, parts, write_part(files, sample.finish(files), {}))
     return store.path, header.clips

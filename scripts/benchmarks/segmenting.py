@@ -11,7 +11,7 @@ import soundfile
 
 from benchmarks.measure import Bench, Row, cores, in_new_process, megabytes
 from ttsdata import load_audio, segment_recordings
-from ttsdata.recognition.loading import load_recognizer
+from ttsdata.models.recognizers import load_recognizer
 
 RATE, PAUSE_SECONDS = 22_050, 0.5
 

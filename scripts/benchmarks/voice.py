@@ -19,9 +19,9 @@ from unicode_rbnf import RbnfEngine
 from benchmarks.measure import Bench, Row, cores
 from ttsdata import BatchSpec, Cleaning, SpeechT5TTS, TTSDataModule
 from ttsdata.audio.decode import Recording
-from ttsdata.recipes.evaluation import evaluate_voice
-from ttsdata.recognition.comparison import ErrorCounts, count_errors
-from ttsdata.recognition.loading import load_recognizer
+from ttsdata.models.comparison import ErrorCounts, count_errors
+from ttsdata.models.recognizers import load_recognizer
+from ttsdata.training.evaluation import evaluate_voice
 
 PIPER = "en/en_US/ljspeech/medium/en_US-ljspeech-medium"
 # No euros: the recogniser cannot spell them, even when Piper says them.

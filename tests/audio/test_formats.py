@@ -11,10 +11,10 @@ from tests.audio.recordings import (
     without_xing,
 )
 from tests.clips import voice
-from ttsdata.audio import files
 from ttsdata.audio.decode import decode, load_audio, measure, stream
 from ttsdata.audio.source import AudioSource
 from ttsdata.errors import AudioError
+from ttsdata.io import files
 
 # Long enough for a decoder to be started again within the recording.
 SECONDS = {"m4a": 160, "aac": 160, "webm": 55, "mp4 video": 60, "mkv video": 115, "opus": 45}

@@ -10,13 +10,13 @@ import xxhash
 
 from tests.audio.recordings import by_soundfile, recording
 from tests.clips import voice
-from ttsdata import urls
-from ttsdata.audio import files, parquet_cells, unpacked
+from ttsdata.audio import parquet_cells, unpacked
 from ttsdata.audio.decode import decode, load_audio, stream
-from ttsdata.audio.files import file_hash, file_state
 from ttsdata.audio.identity import fingerprint, stamps
 from ttsdata.audio.source import AUDIO_TYPE, AudioSource
 from ttsdata.errors import AudioError, RemoteError
+from ttsdata.io import files, urls
+from ttsdata.io.files import file_hash, file_state
 
 CLIPS = [by_soundfile(voice(0.1 + n / 100, seed=n), 16_000, "WAV") for n in range(60)]
 CLIPS[7] = CLIPS[3]

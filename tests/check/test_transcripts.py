@@ -1,7 +1,7 @@
 import pytest
 
 from tests.check.planting import Copy
-from tests.recognition.hub import downloaded
+from tests.models.hub import downloaded
 from ttsdata.check import check_corpus
 from ttsdata.errors import UsageError
 

@@ -9,7 +9,7 @@ import yaml
 
 import ttsdata
 from tests.clips import edit_row, voice
-from tests.models import TINY
+from tests.tiny_models import TINY
 from ttsdata.cli.main import main
 
 MINE = """

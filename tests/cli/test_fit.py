@@ -14,9 +14,9 @@ import transformers
 import yaml
 
 from tests.clips import WORDS, read_rows, write_rows
-from tests.models import TINY, tiny_model, tiny_vocoder
 from tests.processes import result_of
 from tests.store.test_speakers import save_x_vector_model
+from tests.tiny_models import TINY, tiny_model, tiny_vocoder
 from ttsdata import Cleaning, TextFrontend, TTSDataModule, TTSDataset, prepare
 from ttsdata.cli.main import main
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from tests.models import TINY
+from tests.tiny_models import TINY
 from tests.voices import save_recognizer, save_voice
 from ttsdata.cli.main import main
 

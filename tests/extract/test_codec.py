@@ -3,12 +3,12 @@ import torch
 import transformers
 
 import ttsdata
-from tests.models import tiny_model
-from tests.recognition.hub import WAV2VEC2, downloaded
+from tests.models.hub import WAV2VEC2, downloaded
+from tests.tiny_models import tiny_model
 from ttsdata import Codec, TTSDataModule, TTSDataset
 from ttsdata.audio.decode import Recording
-from ttsdata.recognition.comparison import ErrorCounts, count_errors
-from ttsdata.recognition.loading import load_recognizer
+from ttsdata.models.comparison import ErrorCounts, count_errors
+from ttsdata.models.recognizers import load_recognizer
 
 SMALL = {"hidden_size": 16, "codebook_size": 64, "codebook_dim": 16}
 CONFIGS = {

@@ -7,8 +7,8 @@ import soundfile
 
 import ttsdata
 from tests.clips import voice, write_rows
-from tests.models import tiny_model
-from tests.recognition.hub import WAV2VEC2, aligned_words, downloaded
+from tests.models.hub import WAV2VEC2, aligned_words, downloaded
+from tests.tiny_models import tiny_model
 from tests.tokenizers.kinds import build
 from ttsdata import Durations, TextFrontend, TTSDataModule, TTSDataset
 from ttsdata.extract.token_times import times_of_places, token_places
@@ -99,7 +99,7 @@ def test_clips_that_cannot_be_aligned_are_named_once_and_for_all(reference, tmp_
     with pytest.warns(ttsdata.TTSDataWarning, match="Skipped 3 of 4"):
         store = ttsdata.prepare(folder, tmp_path / "store", extract=extract, max_skipped=1)
     assert [(p.id, p.kind) for p in store.problems] == [(id, "unaligned") for id in list(texts)[1:]]
-    assert store._header.made_from is not None
+    assert store.header.made_from is not None
     write_rows(folder, [{"audio_filepath": "right.wav", "text": "ɪn bˈiːɪŋ"}])
     with pytest.raises(ValueError, match="The texts are phonemes"):
         TTSDataset(folder, extract=extract, tokenizer=TextFrontend("ipa"))

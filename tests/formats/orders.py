@@ -18,8 +18,8 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from torch.utils.data import DataLoader
 
 from tests.clips import voice
-from tests.loading.test_resume import Recorder
-from tests.models import quiet_trainer
+from tests.tiny_models import quiet_trainer
+from tests.training.test_resume import Recorder
 from ttsdata import (
     ASRDataModule,
     BucketSampler,

@@ -4,7 +4,7 @@ import pytest
 
 from tests.clips import records
 from tests.formats.test_version_1 import HERE
-from tests.loading.test_resume import fit
+from tests.training.test_resume import fit
 from ttsdata import Corpus, TTSDataWarning
 
 HELD = ["c0001", "c0003", "c0005", "c0006", "copy-0"]

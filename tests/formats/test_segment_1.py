@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.recognition.hub import WAV2VEC2, downloaded
+from tests.models.hub import WAV2VEC2, downloaded
 from ttsdata import read_corpus, segment_recordings
 from ttsdata.errors import TTSDataWarning
 from ttsdata.segment.folder import Record, open_folder

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from tests.clips import voice
-from tests.loading.test_resume import fit
+from tests.training.test_resume import fit
 from ttsdata import BatchSpec, BucketSampler, Corpus, LogMel, Store, TTSDataset, prepare
-from ttsdata.recipes.export import read_speakers
+from ttsdata.training.export import read_speakers
 
 HERE = Path(__file__).parent
 RECORDS = [

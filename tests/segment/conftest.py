@@ -1,8 +1,8 @@
 import pytest
 
-from tests.recognition.hub import WAV2VEC2, WHISPER, downloaded
+from tests.models.hub import WAV2VEC2, WHISPER, downloaded
 from tests.segment.recordings import Reading
-from ttsdata.recognition.loading import load_recognizer
+from ttsdata.models.recognizers import load_recognizer
 
 
 def remembering(model, method):

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import soundfile
 
-from tests.recognition.hub import aligned_words
+from tests.models.hub import aligned_words
 from ttsdata import load_audio
 
 RATE = 22_050

@@ -10,7 +10,7 @@ import sys
 import pytest
 import soundfile
 
-from tests.recognition.hub import save_tiny_recognizer
+from tests.models.hub import save_tiny_recognizer
 from ttsdata import TTSDataModule, load_audio, read_corpus, segment_recordings
 from ttsdata.cli.main import main
 from ttsdata.errors import CorpusError, PathError, TTSDataWarning, UsageError

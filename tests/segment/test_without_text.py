@@ -5,7 +5,7 @@ from torchaudio.functional import edit_distance
 from tests.segment.recordings import letters
 from ttsdata import segment_recordings
 from ttsdata.errors import CorpusError
-from ttsdata.recognition.base import Heard, Word
+from ttsdata.models.recognizer import Heard, Word
 from ttsdata.segment.hearing import Hearing
 from ttsdata.segment.pauses import Pauses
 from ttsdata.segment.speech import FRAME, RATE, Window

@@ -21,9 +21,9 @@ from torch.utils.data import DataLoader
 from tests.buckets import GUEST_KEY, SECRET, Relay
 from tests.clips import assert_matches_audio, records, write_corpus
 from tests.formats.test_version_1 import HERE
-from tests.loading.test_ddp import flat, run
-from tests.loading.test_resume import Recorder, fit
 from tests.processes import result_of, start
+from tests.training.test_ddp import flat, run
+from tests.training.test_resume import Recorder, fit
 from ttsdata import (
     BucketSampler,
     Corpus,
@@ -104,7 +104,7 @@ def test_a_tight_cache_lacks_only_the_least_used_shards_of_a_window(
 ):
     """It holds five shards or so, and a window begins and ends within one."""
     whole = TTSDataset(url, cache_dir=tmp_path, cache_limit=int(local.nbytes / 6.9))
-    places, copies = whole.store._part(0).reader("features"), whole.store._files.copies
+    places, copies = whole.store.part(0).reader("features"), whole.store.files.copies
     sampler = whole.subset(range(317)).sampler(max_batch_frames=200, shuffle_window=5)
     sampler._may_have_workers = may_have_workers
     windows = sampler._planner(1).windows(0, 0, start=0, largest_first=False)
@@ -251,7 +251,7 @@ def test_clips_that_come_one_by_one_are_reported(url):
     dataset = TTSDataset(url)
     with warnings.catch_warnings(action="error", category=TTSDataWarning):
         list(dataset.sampler(batch_size=4, shuffle_window=8))
-    one_of_each = np.unique(dataset.store._part(0).reader("features").shard_numbers, True)[1]
+    one_of_each = np.unique(dataset.store.part(0).reader("features").shard_numbers, True)[1]
     with pytest.warns(TTSDataWarning, match="8 clips takes 8 requests for single clips"):
         list(dataset.subset(one_of_each).sampler(batch_size=2, shuffle_window=8))
 

@@ -19,7 +19,7 @@ from ttsdata import (
     read_corpus,
 )
 from ttsdata.cli.main import main
-from ttsdata.hashing import digest
+from ttsdata.common.hashing import digest
 
 SELECTED = ["c000", "c006", "c009"]
 

@@ -10,8 +10,8 @@ import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 
 from tests.clips import assert_matches_audio, edit_row, read_rows, records, write_corpus, write_rows
-from tests.loading.test_ddp import flat
-from tests.loading.test_resume import fit
+from tests.training.test_ddp import flat
+from tests.training.test_resume import fit
 from ttsdata import (
     Corpus,
     Extractor,
@@ -199,7 +199,7 @@ def test_a_mix_opens_only_a_few_parts_of_a_large_source(large, small, monkeypatc
     held = flat([batch.utterance_ids for batch in data.val_dataloader()])
     batch = next(iter(data.train_dataloader()))
     mix.sampler(batch_size=4)
-    assert len(set(opened) & set(Store(large)._edition["index"].to_pylist())) == 4
+    assert len(set(opened) & set(Store(large).snapshot["index"].to_pylist())) == 4
     assert data.speakers == ["large/s0", "large/s1", "large/s2", "small"]
     vectors = [9 if name == "small" else int(name[-1]) for name in batch.speakers]
     assert batch["speaker_embeddings"][:, 0].tolist() == vectors
@@ -226,7 +226,7 @@ def test_a_large_mix_keeps_its_shares_and_goes_through_each_source(large, small,
     ]
     ids = dataset.column("id").to_pylist()
     homes = dict.fromkeys(ids, (-1, "small"))
-    for number, part in enumerate(Store(large)._all_parts()):
+    for number, part in enumerate(Store(large).parts()):
         homes |= {f"large/{row['id']}": (number, row["speaker"]) for row in part.index.to_pylist()}
     others = {id: {other for other in ids if homes[other] == homes[id]} - {id} for id in ids}
     counts, frames = Counter(dict.fromkeys(ids, 0)), Counter()
@@ -292,7 +292,7 @@ def test_each_part_of_a_sorted_corpus_is_a_fair_draw_and_growing_computes_only_t
         store = prepare(Corpus.from_records(rows[:count]), tmp_path, num_workers=0)
         assert (len(store), store.computed) == (count, count - before)
         before = count
-    parts = store._edition["speakers"].to_pylist()
+    parts = store.snapshot["speakers"].to_pylist()
     assert len(parts) == 32
     assert np.mean([len(speakers) for speakers in parts]) > 8  # 13 draws from 16 give 9.1
     samples = {row["id"]: len(row["audio"][0]) for row in rows}
@@ -318,7 +318,7 @@ def test_a_speaker_with_few_clips_stays_in_one_part():
 def test_statistics_of_a_large_store_leave_the_validation_clips_out(large):
     data = TTSDataModule(large, val_size=20, transforms=[standardize := Standardize()])
     held = set(data.val_dataset.column("id").to_pylist())
-    sampled = set(Store(large)._only(None).index["id"].to_pylist()) - held
+    sampled = set(Store(large).only(None).index["id"].to_pylist()) - held
     frames = torch.cat([e.features for e in TTSDataset(large)[:] if e.id in sampled])
     torch.testing.assert_close(standardize.mean, frames.mean(0))
 

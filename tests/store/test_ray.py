@@ -8,7 +8,7 @@ import pytest
 from tests.clips import write_corpus
 from tests.processes import result_of
 from ttsdata import Extractor, Store, TTSDataset, prepare
-from ttsdata.executors import _private_ray
+from ttsdata.common.executors import _private_ray
 
 HOME = os.path.expanduser("~")
 

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from tests.clips import edit_row, voice
-from tests.models import tiny_model
 from tests.processes import result_of
+from tests.tiny_models import tiny_model
 from ttsdata import (
     Corpus,
     LogMel,

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ttsdata.common.languages import base_language
 from ttsdata.errors import TextError, UsageError
-from ttsdata.languages import base_language
 from ttsdata.text import TextNormalizer
 
 PIECES = [

@@ -184,7 +184,7 @@ def test_a_store_in_parts_gives_references_from_each_clips_own_part(tmp_path, mo
     assert len(found) == 216
     homes = {
         row["id"]: (number, row["speaker"])
-        for number, part in enumerate(store._all_parts())
+        for number, part in enumerate(store.parts())
         for row in part.index.to_pylist()
     }
     for clip, reference in found.items():

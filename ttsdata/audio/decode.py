@@ -11,13 +11,13 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from ttsdata.audio.files import MemoryBytes
 from ttsdata.audio.mixing import Mixer
 from ttsdata.audio.readers import SoundReader, open_reader
 from ttsdata.audio.source import AudioSource, as_source
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import AudioError, TTSDataWarning, UsageError
-from ttsdata.options import check_type
-from ttsdata.urls import is_url
+from ttsdata.io.files import MemoryBytes
+from ttsdata.io.urls import is_url
 
 MAX_CLIP_SECONDS = 3600
 _HIGHEST_RATE = 1_000_000

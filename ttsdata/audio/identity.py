@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 import xxhash
 
 from ttsdata.audio.column import field_blocks
-from ttsdata.audio.files import file_hash, file_state
 from ttsdata.audio.source import AudioSource
-from ttsdata.urls import is_url
+from ttsdata.io.files import file_hash, file_state
+from ttsdata.io.urls import is_url
 
 KEY = pa.binary(16)
 

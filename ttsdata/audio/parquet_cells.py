@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from ttsdata.audio import unpacked
-from ttsdata.audio.files import ByteRange, Cursor, open_file
-from ttsdata.audio.recent import RecentValues
-from ttsdata.hashing import digest
+from ttsdata.common.hashing import digest
+from ttsdata.common.lru import RecentValues
+from ttsdata.io.files import ByteRange, Cursor, open_file
 
 _SHUFFLED_BELOW_SHARE = 0.25
 

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import soundfile
 
-from ttsdata.audio.files import ByteRange, ByteView, MemoryBytes, open_file, read_range
 from ttsdata.audio.parquet_cells import read_cell
 from ttsdata.errors import AudioError, MissingExtraError, RemoteError, UsageError, UsageTypeError
-from ttsdata.urls import is_url, without_secrets
+from ttsdata.io.files import ByteRange, ByteView, MemoryBytes, open_file, read_range
+from ttsdata.io.urls import is_url, without_secrets
 
 # AudioSource as a column of a table.
 AUDIO_TYPE = pa.struct(

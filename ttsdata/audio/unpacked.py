@@ -16,8 +16,8 @@ from pathlib import Path
 import pyarrow as pa
 import xxhash
 
-from ttsdata.audio.files import ByteRange, open_file
-from ttsdata.cache_folder import cache_root
+from ttsdata.io.cache_folder import cache_root
+from ttsdata.io.files import ByteRange, open_file
 
 MOST_BYTES = 20 * 10**9
 _MOST_SHARE_OF_FREE_SPACE = 0.5

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.declared import duration_faults
 from ttsdata.audio.mel import LogMel
+from ttsdata.batch.spec import BatchSpec
 from ttsdata.check.findings import Findings, Mask
 from ttsdata.check.levels import SILENT_DBFS
 from ttsdata.check.measuring import Measures, needed_bandwidth
-from ttsdata.spec import BatchSpec
 
 _FAINT_DBFS = -60.0
 # Sound that is this quiet and this even is the room, not a voice.

@@ -6,6 +6,7 @@ from typing import Any
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
+from ttsdata.batch.spec import BatchSpec, as_spec
 from ttsdata.check.audio_rules import judge_audio, judge_durations
 from ttsdata.check.duplicates import group_copies, judge_duplicates
 from ttsdata.check.findings import Findings
@@ -15,14 +16,13 @@ from ttsdata.check.speaking_rate import judge_speaking_rate
 from ttsdata.check.stored import corpus_of, measure_store
 from ttsdata.check.texts import judge_texts
 from ttsdata.check.transcripts import judge_transcripts
+from ttsdata.common.executors import check_executor, open_executor
+from ttsdata.common.progress import progress_bar, shows_progress
+from ttsdata.common.type_checks import check_type
 from ttsdata.corpus import as_corpus
 from ttsdata.errors import UsageError, UsageTypeError
-from ttsdata.executors import check_executor, open_executor
 from ttsdata.frontend import Normalizer, as_frontend
-from ttsdata.options import check_type
-from ttsdata.progress import progress_bar, shows_progress
-from ttsdata.recognition.loading import load_recognizer
-from ttsdata.spec import BatchSpec, as_spec
+from ttsdata.models.recognizers import load_recognizer
 from ttsdata.store.store import Store, is_stored
 
 

@@ -14,8 +14,8 @@ from ttsdata.check.findings import Findings, Mask
 from ttsdata.check.kinds import WRONG_TEXT_KINDS
 from ttsdata.check.likeness import close_pairs, same_excerpts, same_waveform
 from ttsdata.check.measuring import source_at
+from ttsdata.common.executors import Executor
 from ttsdata.errors import AudioError
-from ttsdata.executors import Executor
 
 Rows = NDArray[np.intp]
 

@@ -20,8 +20,8 @@ from ttsdata.audio.source import AudioSource
 from ttsdata.check.bandwidth import bandwidth
 from ttsdata.check.levels import Levels, clipped_share, measure_levels
 from ttsdata.check.likeness import EXCERPT_SIZE, SKETCH_SIZE, excerpt, sketch
+from ttsdata.common.executors import Executor
 from ttsdata.errors import AudioError
-from ttsdata.executors import Executor
 
 MEASURES = np.dtype(
     [

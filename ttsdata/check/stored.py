@@ -19,10 +19,10 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.audio.source import AudioSource
 from ttsdata.check.findings import Findings
 from ttsdata.check.measuring import MEASURES, Measures, measure_recording, task_size
+from ttsdata.common.executors import Executor
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, SKIPPED_SCHEMA
 from ttsdata.errors import AudioError, RemoteError, StoreError
-from ttsdata.executors import Executor
 from ttsdata.store.settings import check_same_settings
 from ttsdata.store.store import Store
 
@@ -36,7 +36,7 @@ def corpus_of(store: Store, mel: LogMel | None, cleaning: Cleaning | None) -> Co
     """The store's clips and skipped rows. Settings that are given must be its own."""
     check_same_settings(store, mel, cleaning, advice="check the corpus that it was made from.")
     rows = [{name: getattr(p, name) for name in PROBLEM_SCHEMA.names} for p in store.problems]
-    return Corpus(store._corpus_table(), pa.Table.from_pylist(rows, SKIPPED_SCHEMA))
+    return Corpus(store.corpus_table(), pa.Table.from_pylist(rows, SKIPPED_SCHEMA))
 
 
 def measure_store(

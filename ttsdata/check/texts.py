@@ -12,15 +12,15 @@ import pyarrow.compute as pc
 from anyascii import anyascii
 from numpy.typing import NDArray
 
+from ttsdata.batch.spec import BatchSpec
 from ttsdata.check.findings import Findings, Mask
+from ttsdata.common.languages import base_language
+from ttsdata.common.sound_notes import NOTE_MARKS, without_notes
 from ttsdata.corpus.arrays import as_mask
 from ttsdata.frontend import SpokenTexts, TextFrontend
 from ttsdata.frontend.scripts import is_letter
 from ttsdata.frontend.settings import AssumedLanguage
-from ttsdata.languages import base_language
-from ttsdata.recognition.comparison import spelled_out
-from ttsdata.sound_notes import NOTE_MARKS, without_notes
-from ttsdata.spec import BatchSpec
+from ttsdata.models.comparison import spelled_out
 
 _UNSAID = bytes(set(range(128)) - set((string.ascii_letters + string.digits).encode()))
 _LISTED, _LONGEST = 8, 40

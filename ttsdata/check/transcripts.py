@@ -10,14 +10,14 @@ from ttsdata.audio.decode import decode
 from ttsdata.check.findings import Findings, Mask
 from ttsdata.check.measuring import source_at
 from ttsdata.check.texts import Texts
-from ttsdata.languages import base_language
-from ttsdata.progress import progress_bar
-from ttsdata.recognition.base import Recognizer
-from ttsdata.recognition.comparison import spoken_form
-from ttsdata.recognition.edits import (
+from ttsdata.common.languages import base_language
+from ttsdata.common.progress import progress_bar
+from ttsdata.common.sound_notes import without_notes
+from ttsdata.models.comparison import spoken_form
+from ttsdata.models.edits import (
     distance,
 )
-from ttsdata.sound_notes import without_notes
+from ttsdata.models.recognizer import Recognizer
 
 # A recogniser may get this share of the letters wrong and two more, or else one short word.
 _ERROR_RATE, _SPARE_EDITS, _WORD_EDITS = 0.16, 2, 5

@@ -9,7 +9,7 @@ from ttsdata.cli.check_options import add_check_options, report_from
 from ttsdata.cli.corpus_options import add_corpus_options, corpus_from, with_flags
 from ttsdata.cli.parser import changed_flags, command_parser, print_json
 from ttsdata.errors import PathError, UsageError, printable
-from ttsdata.urls import is_url, without_secrets
+from ttsdata.io.urls import is_url, without_secrets
 
 if TYPE_CHECKING:
     from ttsdata.corpus import Corpus

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ttsdata.cli.audio_options import add_audio_options, cleaning_from, mel_from
 from ttsdata.cli.text_options import add_text_options, frontend_from
 from ttsdata.errors import UsageError
-from ttsdata.recognition.names import DEFAULT_RECOGNIZER
+from ttsdata.models.names import DEFAULT_RECOGNIZER
 
 if TYPE_CHECKING:
     from jsonargparse import ArgumentParser
@@ -39,8 +39,8 @@ def report_from(args: Any, source: "Corpus | Store") -> "CheckReport":
     if args.asr_language and not isinstance(args.asr, str):
         raise UsageError("--asr-language is the language of the model in --asr MODEL. Name one.")
 
+    from ttsdata.batch.spec import BatchSpec
     from ttsdata.check import check_corpus
-    from ttsdata.spec import BatchSpec
 
     return check_corpus(
         source,

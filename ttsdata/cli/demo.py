@@ -26,9 +26,9 @@ def main(argv: list[str]) -> int:
     corpus, output = corpus_from(args), Path(args.output).expanduser()
     require("transformers", extra="train", purpose="The demo")
 
-    from ttsdata.loading.plotting import plot_batch
-    from ttsdata.recipes.demo import demo_data, padding_share, play_back, train_briefly
+    from ttsdata.batch.plotting import plot_batch
     from ttsdata.store.prepare import prepare
+    from ttsdata.training.demo import demo_data, padding_share, play_back, train_briefly
 
     def say(line: str) -> None:
         print(line, file=sys.stderr if args.json else sys.stdout, flush=True)

@@ -2,7 +2,7 @@
 
 from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.cli.voice_options import add_voice_options, voice_from
-from ttsdata.recipes.names import GRIFFIN_LIM
+from ttsdata.training.names import GRIFFIN_LIM
 
 
 def main(argv: list[str]) -> int:
@@ -15,8 +15,8 @@ def main(argv: list[str]) -> int:
     )
     args = parser.parse_args(argv)
 
-    from ttsdata.recipes.evaluation import evaluate_voice
-    from ttsdata.recipes.text_files import read_sentences
+    from ttsdata.training.evaluation import evaluate_voice
+    from ttsdata.training.text_files import read_sentences
 
     sentences = read_sentences(args.sentences)
     result = evaluate_voice(

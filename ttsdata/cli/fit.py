@@ -25,12 +25,12 @@ from ttsdata.cli.objects import with_objects
 from ttsdata.cli.parser import print_json
 from ttsdata.errors import UsageError, printable, require
 from ttsdata.frontend import saved_folder
-from ttsdata.loading.modules.tasks import ASRDataModule, TTSDataModule
-from ttsdata.recipes.asr import SpeechT5ASR
-from ttsdata.recipes.checkpoints import CONFIG_FILE, Checkpoints, Run
-from ttsdata.recipes.listening import EvaluateVoice
-from ttsdata.recipes.tts import SpeechT5TTS
 from ttsdata.store.store import Store, is_stored
+from ttsdata.training.asr import SpeechT5ASR
+from ttsdata.training.checkpoints import CONFIG_FILE, Checkpoints, Run
+from ttsdata.training.listening import EvaluateVoice
+from ttsdata.training.tasks import ASRDataModule, TTSDataModule
+from ttsdata.training.tts import SpeechT5TTS
 
 _TASKS = {"tts": (SpeechT5TTS, TTSDataModule), "asr": (SpeechT5ASR, ASRDataModule)}
 _SAMPLE_NAME = "ttsdata:sample"

@@ -38,7 +38,7 @@ def main(argv: list[str]) -> int:
     if args.tokenizer is None:
         flags.remove("--tokenizer")
 
-    from ttsdata.store.job import as_extractors, reads_text
+    from ttsdata.extract.array_spec import as_extractors, reads_text
     from ttsdata.store.prepare import prepare
     from ttsdata.store.source import Source
 
@@ -103,7 +103,7 @@ def _frontend_for(args: Any, tokenizer: str | None, *, language: str | None) -> 
 
 
 def _speakers(args: Any) -> Any:
-    from ttsdata.store.encoders import XVectorEncoder
+    from ttsdata.models.speaker_encoders import XVectorEncoder
 
     if args.xvectors is None:
         return args.speaker_embeddings

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.errors import printable
-from ttsdata.recognition.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
+from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
 
 _LISTED = 10
 

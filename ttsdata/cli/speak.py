@@ -9,7 +9,7 @@ import soundfile
 from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.cli.voice_options import add_voice_options, voice_from
 from ttsdata.errors import PathError, UsageError, printable
-from ttsdata.recipes.names import HIFIGAN
+from ttsdata.training.names import HIFIGAN
 
 _MARK = "Spoken by ttsdata"
 
@@ -23,8 +23,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--force", action="store_true", help="replace any file, not only a take")
     args = parser.parse_args(argv)
 
-    from ttsdata.recipes.seeding import seeded
-    from ttsdata.recipes.text_files import read_text
+    from ttsdata.training.seeding import seeded
+    from ttsdata.training.text_files import read_text
 
     output = Path(args.output).expanduser()
     if output.is_dir() or not output.parent.is_dir():

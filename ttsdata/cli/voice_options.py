@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from jsonargparse import ArgumentParser, Namespace
 
 if TYPE_CHECKING:
-    from ttsdata.recipes.voice import Voice
+    from ttsdata.training.voice import Voice
 
 
 def add_voice_options(parser: ArgumentParser, *, vocoder: str) -> None:
@@ -21,6 +21,6 @@ def add_voice_options(parser: ArgumentParser, *, vocoder: str) -> None:
 
 
 def voice_from(args: Namespace) -> "Voice":
-    from ttsdata.recipes.voice import Voice
+    from ttsdata.training.voice import Voice
 
     return Voice(args.model, vocoder=args.vocoder)

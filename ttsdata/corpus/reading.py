@@ -17,7 +17,7 @@ from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.corpus.rows.spool import in_file
 from ttsdata.corpus.selection import Selection
 from ttsdata.errors import CorpusError, UsageError
-from ttsdata.urls import without_secrets
+from ttsdata.io.urls import without_secrets
 
 
 def read_corpus(

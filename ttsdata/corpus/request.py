@@ -5,15 +5,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from ttsdata.corpus.finding.files import (
-    can_list,
-    folder_of,
-    forget_listings,
-    is_dir,
-    is_file,
-    is_remote,
-    normalized,
-)
+from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.finding.manifests import choose_manifests, find_manifests
 from ttsdata.corpus.finding.subsets import left_for_rows, match_subsets, unasked_merge
 from ttsdata.corpus.layouts import LAYOUTS
@@ -25,8 +17,16 @@ from ttsdata.corpus.rows.row import BadRow
 from ttsdata.corpus.rows.values import brief, language_tag
 from ttsdata.corpus.scan import ReadOptions, Scan
 from ttsdata.errors import CorpusError, PathError, UsageError, UsageTypeError
-from ttsdata.options import check_type
-from ttsdata.urls import check_bucket, is_url, without_secrets
+from ttsdata.io.folders import (
+    can_list,
+    folder_of,
+    forget_listings,
+    is_dir,
+    is_file,
+    is_remote,
+    normalized,
+)
+from ttsdata.io.urls import check_bucket, is_url, without_secrets
 
 
 class ReadRequest:

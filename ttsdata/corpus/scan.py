@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ttsdata.corpus.finding.audio import AudioFinder
-from ttsdata.corpus.finding.files import file_name, is_remote, open_file
 from ttsdata.corpus.parsing.lines import (
     MAX_LINE,
     NumberedLines,
@@ -23,6 +22,7 @@ from ttsdata.corpus.rows.kept import ColumnKeeper
 from ttsdata.corpus.rows.roles import ROLES, ColumnRoles
 from ttsdata.corpus.rows.row import BadRow, Row
 from ttsdata.errors import CorpusError, RemoteError
+from ttsdata.io.folders import file_name, is_remote, open_file
 
 _HEAD_BYTES = 1 << 18
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import normalize
 
+from ttsdata.common.sound_notes import without_notes
 from ttsdata.corpus.parsing.lines import MAX_UNBROKEN, text_blocks
 from ttsdata.corpus.transcripts import Conventions, Turn, joined_turns
 from ttsdata.errors import CorpusError
-from ttsdata.sound_notes import without_notes
 
 SUBTITLE_EXTENSIONS = (".srt", ".vtt")
 _TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)[.,](\d{1,3})"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ttsdata.sound_notes import names_sound, without_notes
+from ttsdata.common.sound_notes import names_sound, without_notes
 
 # In the syntax of Arrow's RE2. Nothing changes in a text that this does not find.
 MAY_HAVE_MARKUP = (

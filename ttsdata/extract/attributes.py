@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ttsdata.code_keys import code_key
-from ttsdata.hashing import digest
+from ttsdata.common.code_keys import code_key
+from ttsdata.common.hashing import digest
 
 _DEEPEST = 8
 _SHOWN_BY_REPR = (bytes, bytearray, complex, range, slice, enum.Enum, np.dtype, torch.dtype)

@@ -7,10 +7,10 @@ import numpy as np
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
-from ttsdata.code_keys import code_key
+from ttsdata.common.code_keys import code_key
+from ttsdata.common.hashing import digest
 from ttsdata.extract.attributes import attributes_of
 from ttsdata.extract.extractor import Extractor, ExtractorInput
-from ttsdata.hashing import digest
 
 # Raise it when decoding finds new faults, or other lengths, so that every clip is looked at again.
 _DECODING_VERSION = 2

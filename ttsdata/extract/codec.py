@@ -10,10 +10,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
 from ttsdata.extract.extractor import Extractor, ExtractorInput
-from ttsdata.options import check_type
-from ttsdata.pretrained import config_of, device_named, model_named, quiet_transformers, weights_key
+from ttsdata.models.pretrained import (
+    config_of,
+    device_named,
+    model_named,
+    quiet_transformers,
+    weights_key,
+)
 
 _ADVICE = "Give the hub id or the folder of a transformers audio codec, such as kyutai/mimi."
 _CODEBOOKS = 8

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
 from ttsdata.extract.extractor import Extractor, ExtractorInput
-from ttsdata.options import check_type
 
 Per = Literal["frame", "token"]
 

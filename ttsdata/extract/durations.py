@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Recording
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.extract.extractor import Extractor, ExtractorInput
 from ttsdata.extract.token_times import times_of_places, token_places
-from ttsdata.options import check_type
-from ttsdata.pretrained import config_of, device_named, model_named, weights_key
-from ttsdata.recognition.comparison import spelled_out
-from ttsdata.recognition.names import DEFAULT_RECOGNIZER
+from ttsdata.models.comparison import spelled_out
+from ttsdata.models.names import DEFAULT_RECOGNIZER
+from ttsdata.models.pretrained import config_of, device_named, model_named, weights_key
 
 # The recogniser's memory grows with the square of a clip's length.
 _LONGEST_SECONDS = 120
@@ -62,7 +62,7 @@ class Durations(Extractor):
         return super().settings | {"model": self._weights}
 
     def load(self) -> None:
-        from ttsdata.recognition.loading import load_aligner
+        from ttsdata.models.recognizers import load_aligner
 
         self._aligner = load_aligner(self.model, device=self.device)
 

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
-from ttsdata.code_keys import code_key
+from ttsdata.common.code_keys import code_key
+from ttsdata.common.hashing import digest
+from ttsdata.common.type_checks import check_type, positive
 from ttsdata.errors import UsageError
 from ttsdata.extract.attributes import attributes_of
-from ttsdata.hashing import digest
-from ttsdata.options import check_type, positive
 
 Axis = Literal["frames", "tokens", "own", "clip"]
 

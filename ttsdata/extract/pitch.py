@@ -8,10 +8,10 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError, require
 from ttsdata.extract.contours import Contour, Per
 from ttsdata.extract.extractor import ExtractorInput
-from ttsdata.options import check_type
 
 _LOWEST_HZ, _HIGHEST_HZ = 46.875, 2093.75  # of SwiftF0's model
 _VOICED_CONFIDENCE = 0.5

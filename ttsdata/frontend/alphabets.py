@@ -6,8 +6,8 @@ import unicodedata
 from functools import cache
 from importlib import resources
 
+from ttsdata.common.languages import parse_tag
 from ttsdata.frontend.scripts import script_of
-from ttsdata.languages import parse_tag
 
 
 @cache

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ttsdata.common.sound_notes import NOTE_MARKS, without_notes
 from ttsdata.errors import TextError
 from ttsdata.frontend.characters import CharacterTable
 from ttsdata.frontend.folding import Fold, fold, lower
@@ -16,7 +17,6 @@ from ttsdata.frontend.row import RowInProgress, RowNotes, with_neighbours
 from ttsdata.frontend.scripts import count_letters, is_letter
 from ttsdata.frontend.settings import TextSettings
 from ttsdata.frontend.spelling import apply_normalizer, spell_out_lacking
-from ttsdata.sound_notes import NOTE_MARKS, without_notes
 from ttsdata.tokenizers.base import IdRows
 from ttsdata.tokenizers.sentencepiece_model import changes_sound
 

@@ -6,11 +6,11 @@ import unicodedata
 from functools import cache, lru_cache
 from typing import Any
 
+from ttsdata.common.languages import parse_tag
 from ttsdata.errors import TextError, require
 from ttsdata.frontend.alphabets import scripts_of, sentence_mark
 from ttsdata.frontend.folding import may_be_spoken
 from ttsdata.frontend.scripts import other_script, script_of
-from ttsdata.languages import parse_tag
 
 _GARBLED = {
     "ja": "it reads every kanji as the words 'Chinese letter'",

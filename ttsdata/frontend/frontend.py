@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 from torch import Tensor
 
-from ttsdata.code_keys import keeping_key
+from ttsdata.common.code_keys import keeping_key
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
 from ttsdata.frontend import espeak, keys, saving
 from ttsdata.frontend.converter import TextConverter
@@ -21,7 +22,6 @@ from ttsdata.frontend.scripts import count_letters
 from ttsdata.frontend.settings import ASSUMED_ENGLISH, AssumedLanguage, Normalizer, TextSettings
 from ttsdata.frontend.spoken_texts import SpokenTexts, TextColumns, read_all
 from ttsdata.frontend.tokenizer_lookup import settings_of
-from ttsdata.options import check_type
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.tokenizers.base import as_tensor, checked_text, checked_texts
 from ttsdata.tokenizers.files import PathLike
@@ -160,7 +160,7 @@ class TextFrontend:
 
     @property
     def settings_key(self) -> str:
-        """As `fingerprint`, but the same under any rules. Stored extras are filed under it."""
+        """Internal: what stored extras are filed under. It is the same under any rules."""
         return keys.fingerprint(self._settings(), rules=[5, 4])  # as when stores first held extras
 
     @property

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from ttsdata.code_keys import code_key
+from ttsdata.common.code_keys import code_key
+from ttsdata.common.hashing import digest
 from ttsdata.frontend.converter import TextConverter
 from ttsdata.frontend.saving import as_json, is_ours
 from ttsdata.frontend.settings import AssumedLanguage, TextSettings
 from ttsdata.frontend.spoken_texts import TextColumns
-from ttsdata.hashing import digest
 from ttsdata.tokenizers import Tokenizer
 
 

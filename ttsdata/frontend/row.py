@@ -4,9 +4,9 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from ttsdata.common.languages import base_language
 from ttsdata.frontend.report import Fate, TextReport
 from ttsdata.frontend.scripts import MARK, MARKED_WORD
-from ttsdata.languages import base_language
 
 _base = cache(base_language)
 

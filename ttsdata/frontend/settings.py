@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import yaml
 
+from ttsdata.common.languages import check_language
 from ttsdata.errors import UsageError, UsageTypeError
-from ttsdata.languages import check_language
 from ttsdata.text import TextNormalizer
 from ttsdata.tokenizers import PhonemeTokenizer, Tokenizer
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
+from ttsdata.common.languages import base_language
 from ttsdata.errors import UsageError
 from ttsdata.frontend.characters import CharacterTable
 from ttsdata.frontend.folding import may_be_spoken
@@ -12,7 +13,6 @@ from ttsdata.frontend.report import ENGLISH
 from ttsdata.frontend.row import RowInProgress
 from ttsdata.frontend.scripts import MARKED_WORD, other_script, script_beside_number
 from ttsdata.frontend.settings import AssumedLanguage, TextSettings
-from ttsdata.languages import base_language
 from ttsdata.text import TextNormalizer
 from ttsdata.tokenizers.base import checked_text
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ttsdata.common.executors import available_cores, check_executor, open_executor
 from ttsdata.errors import TTSDataError, UsageError, UsageTypeError
-from ttsdata.executors import available_cores, check_executor, open_executor
 from ttsdata.frontend.converter import TextConverter
 from ttsdata.frontend.report import TextReport
 from ttsdata.frontend.scripts import is_in_capitals

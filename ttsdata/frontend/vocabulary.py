@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import sentencepiece
 
+from ttsdata.common.languages import base_language
+from ttsdata.common.sound_notes import without_notes
 from ttsdata.errors import TextError, UsageError
 from ttsdata.frontend.alphabets import alphabet, sentence_mark
 from ttsdata.frontend.folding import lower
@@ -13,8 +15,6 @@ from ttsdata.frontend.frontend import TextFrontend
 from ttsdata.frontend.remarks import marks_in_words
 from ttsdata.frontend.report import TextReport
 from ttsdata.frontend.spelling import normalizer_for, spell_out
-from ttsdata.languages import base_language
-from ttsdata.sound_notes import without_notes
 from ttsdata.tokenizers import SpeechT5Tokenizer
 from ttsdata.tokenizers.files import first_line
 

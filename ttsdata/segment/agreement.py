@@ -2,8 +2,8 @@
 
 import re
 
-from ttsdata.recognition.comparison import word_forms
-from ttsdata.recognition.edits import (
+from ttsdata.models.comparison import word_forms
+from ttsdata.models.edits import (
     relative_distance,
 )
 from ttsdata.segment.hearing import Hearing

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from ttsdata.recognition.comparison import plain_words
+from ttsdata.models.comparison import plain_words
 from ttsdata.segment.hearing import Hearing
 from ttsdata.segment.pauses import Gap
 from ttsdata.segment.results import Clip, Omission, Piece

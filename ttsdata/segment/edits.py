@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ttsdata.corpus.rows.roles import role_of
-from ttsdata.recognition.comparison import plain_words
+from ttsdata.models.comparison import plain_words
 from ttsdata.segment.results import Omission
 
 Row = dict[str, Any]

@@ -13,10 +13,10 @@ from unicodedata import normalize
 
 from filelock import FileLock, Timeout
 
+from ttsdata.common.hashing import checksum
 from ttsdata.corpus.finding.recordings import RECORDINGS, cut_recordings
 from ttsdata.corpus.parsing.json_rows import json_line
 from ttsdata.errors import AudioError, UsageError
-from ttsdata.hashing import checksum
 from ttsdata.segment.edits import UNPLACED, Row, guess_cut, keeps_its_times, merge, span_of
 from ttsdata.segment.results import Clip, Omission, Passage
 

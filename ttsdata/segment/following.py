@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ttsdata.errors import AudioError
-from ttsdata.recognition.edits import relative_distance
+from ttsdata.models.edits import relative_distance
 from ttsdata.segment.agreement import agrees
 from ttsdata.segment.hearing import Hearing
 from ttsdata.segment.matching import Pair, match

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Recording, stream
 from ttsdata.errors import AudioError
-from ttsdata.recognition.alignment import Alphabet, best_path
-from ttsdata.recognition.base import Heard, Recognizer, Word
-from ttsdata.recognition.ctc import CTCRecognizer
+from ttsdata.models.alignment import Alphabet, best_path
+from ttsdata.models.ctc import CTCRecognizer
+from ttsdata.models.recognizer import Heard, Recognizer, Word
 from ttsdata.segment.pauses import Pauses
 from ttsdata.segment.script import Script
 from ttsdata.segment.sentences import Token, break_between

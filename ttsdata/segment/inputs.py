@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ttsdata.common.languages import base_language
 from ttsdata.corpus.finding.names import name_key, recordings_by_key
 from ttsdata.corpus.layouts.subtitles import subtitles_by_recording
 from ttsdata.errors import PathError, UsageError, UsageTypeError
-from ttsdata.languages import base_language
 
 
 def find_recordings(recordings: Any) -> list[Path]:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ttsdata.recognition.edits import (
+from ttsdata.models.edits import (
     distance,
 )
 from ttsdata.segment.anchors import Anchor, find_anchors

@@ -6,9 +6,9 @@ from pathlib import Path
 from ttsdata.audio.decode import load_audio
 from ttsdata.audio.preview import PLAYED_SECONDS, RATE, sound_url
 from ttsdata.audio.source import AudioSource
+from ttsdata.common.html import Markup, tag
 from ttsdata.corpus import Corpus, Utterance
 from ttsdata.errors import AudioError
-from ttsdata.markup import Markup, tag
 from ttsdata.segment.folder import MANIFEST, OutputFolder
 from ttsdata.segment.results import Omission, clock
 

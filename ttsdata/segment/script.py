@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from ttsdata.recognition.comparison import plain_words, spelled_out, word_forms
-from ttsdata.recognition.edits import opcodes
+from ttsdata.models.comparison import plain_words, spelled_out, word_forms
+from ttsdata.models.edits import opcodes
 from ttsdata.segment.sentences import Break, Token, by_sentence
 
 # A text without stops is spelled out in parts of this many tokens.

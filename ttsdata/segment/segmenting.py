@@ -13,17 +13,17 @@ from rich.markup import escape
 
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
+from ttsdata.common.hashing import checksum, digest
+from ttsdata.common.languages import base_language
+from ttsdata.common.progress import progress_bar, shows_progress
+from ttsdata.common.type_checks import OptionGroup, check_type
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
 from ttsdata.corpus.request import known_encoding
 from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError, UsageError
-from ttsdata.hashing import checksum, digest
-from ttsdata.languages import base_language
-from ttsdata.options import OptionGroup, check_type
-from ttsdata.pretrained import model_named, weights_key
-from ttsdata.progress import progress_bar, shows_progress
-from ttsdata.recognition.loading import load_recognizer
-from ttsdata.recognition.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
+from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
+from ttsdata.models.pretrained import model_named, weights_key
+from ttsdata.models.recognizers import load_recognizer
 from ttsdata.segment.cutting import Cutter
 from ttsdata.segment.folder import PAGE, PROBLEMS, OutputFolder, Record, open_folder
 from ttsdata.segment.following import follow, unread

@@ -6,7 +6,7 @@ import unicodedata
 from enum import IntEnum
 from typing import NamedTuple
 
-from ttsdata.recognition.comparison import UNSPACED
+from ttsdata.models.comparison import UNSPACED
 
 # A character of a script without spaces, or what comes up to a space, such a character or a dash.
 _WORD = re.compile(

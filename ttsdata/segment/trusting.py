@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from ttsdata.languages import base_language
+from ttsdata.common.languages import base_language
 from ttsdata.segment.hearing import Hearing
 from ttsdata.segment.results import Omission, Piece
 

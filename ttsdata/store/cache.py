@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ttsdata.common.hashing import digest
 from ttsdata.corpus import Corpus
 from ttsdata.errors import StoreError
-from ttsdata.hashing import digest
+from ttsdata.extract.array_spec import Job
 from ttsdata.store.files import HEADER, StoreFiles, writing_to
-from ttsdata.store.job import Job
 from ttsdata.store.location import CACHE_MARK, EDITIONS
 from ttsdata.store.options import PrepareOptions
 from ttsdata.store.store import Store

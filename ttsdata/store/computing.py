@@ -11,19 +11,19 @@ import pyarrow.compute as pc
 import torch
 
 from ttsdata.audio.column import sources
+from ttsdata.common.executors import Executor, open_executor
+from ttsdata.common.progress import progress_bar, shows_progress
 from ttsdata.errors import AudioError, CorpusError
-from ttsdata.executors import Executor, open_executor
-from ttsdata.progress import progress_bar, shows_progress
+from ttsdata.extract.array_spec import LENGTH, Job, Product
+from ttsdata.extract.extraction import Array, ClipOrder, Extraction, agree, disagrees_with_itself
+from ttsdata.extract.texts import texts_of
 from ttsdata.store.arrays import Ints
 from ttsdata.store.catalog import Keys, ShardCatalog, as_column, as_keys, usual_type
 from ttsdata.store.dealing import dealing_keys
-from ttsdata.store.extraction import Array, ClipOrder, Extraction, agree, disagrees_with_itself
 from ttsdata.store.files import DamageError, StoreFiles
 from ttsdata.store.inventory import Inventory
-from ttsdata.store.job import LENGTH, Job, Product
 from ttsdata.store.options import PrepareOptions
 from ttsdata.store.shards import MOST_CLIPS, ShardSummary, read_array
-from ttsdata.store.texts import texts_of
 from ttsdata.store.worker import Assignment, ClipFailure, ShardWorker, Target
 
 _FEW = 10  # failures, which the final report lists one by one

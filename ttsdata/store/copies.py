@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
-from ttsdata.options import check_type
 from ttsdata.store import locks
 from ttsdata.store.files import FINISHED, writing_to
 

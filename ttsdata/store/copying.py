@@ -3,8 +3,8 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+from ttsdata.common.progress import progress_bar, shows_progress
 from ttsdata.errors import UsageError
-from ttsdata.progress import progress_bar, shows_progress
 from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
 from ttsdata.store.header import files_of
 from ttsdata.store.location import files_at
@@ -33,7 +33,7 @@ def copy_store(
         progress: show a bar. None shows one on a terminal.
     """
     store = source if isinstance(source, Store) else Store(source)
-    origin, target, header = store._files, files_at(output), store._header
+    origin, target, header = store.files, files_at(output), store.header
     if origin.location == target.location:
         raise UsageError(f"{origin.location} cannot be copied onto itself.")
     # Format 1's header has facts that we do not keep, so it is copied as it is.
@@ -63,7 +63,7 @@ def copy_store(
             threads.shutdown(cancel_futures=True)
         target.check_present(needed)
         target.write_header(header_bytes)
-        copied = Store._of(target, header)
+        copied = Store.at_snapshot(target, header)
         if may_delete:
             reclaim(target, [header])
     return copied

@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ttsdata.common.hashing import hash_each
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, stacked
 from ttsdata.corpus.rows.spool import in_file
-from ttsdata.hashing import hash_each
 from ttsdata.store import store
 
 # A speaker who would have fewer clips in each part stays in one, where a reference is looked for,

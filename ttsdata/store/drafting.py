@@ -9,22 +9,22 @@ import pyarrow as pa
 
 from ttsdata.audio.declared import duration_faults
 from ttsdata.audio.identity import stamps
+from ttsdata.common.hashing import digest
 from ttsdata.corpus import Corpus, Problem
+from ttsdata.corpus.skipped import describe
 from ttsdata.errors import DataError, UsageError
+from ttsdata.extract.array_spec import LENGTH, SPEAKER, Job
 from ttsdata.extract.basic import subclass_key
+from ttsdata.extract.speakers import speaker_vectors
 from ttsdata.frontend import TextFrontend
-from ttsdata.hashing import digest
+from ttsdata.io.urls import without_secrets
 from ttsdata.store.computing import Computation
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import RECORD_MARK, Header, files_of
 from ttsdata.store.indexing import LABELS, findings_table, make_index, with_files
 from ttsdata.store.inventory import Inventory
-from ttsdata.store.job import LENGTH, SPEAKER, Job
 from ttsdata.store.options import PrepareOptions
 from ttsdata.store.part import KEPT
-from ttsdata.store.skipped import describe
-from ttsdata.store.speakers import speaker_vectors
-from ttsdata.urls import without_secrets
 
 
 @dataclass(frozen=True)

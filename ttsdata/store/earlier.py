@@ -15,14 +15,13 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.rows.kept import kept_names
 from ttsdata.errors import StoreError, TTSDataError, TTSDataWarning, UsageError, without_secrets
+from ttsdata.extract.array_spec import ContentOptions, make_job
+from ttsdata.extract.texts import texts_of
 from ttsdata.frontend import TextFrontend
 from ttsdata.store.drafting import described
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import Header
-from ttsdata.store.job import make_job
-from ttsdata.store.options import ContentOptions
 from ttsdata.store.source import Source
-from ttsdata.store.texts import texts_of
 from ttsdata.store.unrecorded import RESET, held_to_store, sole_language
 
 _NAMED_TOKENIZERS = ("speecht5", "byte", "phonemes", "ipa")

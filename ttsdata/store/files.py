@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import xxhash
 
+from ttsdata.common.hashing import checksum
 from ttsdata.errors import StoreError
-from ttsdata.hashing import checksum
 from ttsdata.store import locks
 
 HEADER = "store.json"

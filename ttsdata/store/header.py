@@ -13,30 +13,16 @@ from typing import Any
 
 import pyarrow as pa
 
+from ttsdata.common.hashing import digest
 from ttsdata.errors import PathError, StoreError
-from ttsdata.extract import ExtraLayout
+from ttsdata.extract.array_spec import StoredProduct
 from ttsdata.extract.basic import features_key
-from ttsdata.hashing import digest
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, StoreFiles, repair_advice
 
 FORMAT = "ttsdata-store"
 VERSION = 2
 LOCK = "ttsdata.lock"
 RECORD_MARK = " read with "
-
-
-@dataclass(frozen=True)
-class StoredProduct:
-    """One array for each clip, in the shards whose names begin with `prefix`."""
-
-    prefix: str
-    axis: str = "own"
-    pad_value: float = 0
-    counts_frames: bool = False
-
-    @property
-    def layout(self) -> ExtraLayout:
-        return ExtraLayout(self.axis, self.pad_value, self.counts_frames)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,11 +12,11 @@ import xxhash
 
 from ttsdata.corpus import PROBLEM_SCHEMA, Problem
 from ttsdata.errors import SECRETS, DataError
+from ttsdata.extract.array_spec import LENGTH, Job
 from ttsdata.store.catalog import usual_type
 from ttsdata.store.computing import Computation
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import Header, files_of
-from ttsdata.store.job import LENGTH, Job
 from ttsdata.store.part import KEPT, array_types, main_product, with_places
 from ttsdata.store.shards import ArrayType, ShardSummary
 

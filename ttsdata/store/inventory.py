@@ -38,9 +38,9 @@ class Inventory:
         inventory = cls(files, files.sizes(SHARDS), verify=verify)
         with suppress(StoreError):
             if (header := parse_header(files)) and not (
-                store := Store._of(files, header)
-            )._is_large:
-                parts = store._all_parts()
+                store := Store.at_snapshot(files, header)
+            ).is_large:
+                parts = store.parts()
                 inventory.sizes = {name: size for p in parts for name, size in p.sizes.items()}
                 if not verify:
                     inventory.stamps = pa.concat_tables(p.index.select(STAMPS.names) for p in parts)

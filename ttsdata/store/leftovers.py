@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 from ttsdata.audio.column import sources
 from ttsdata.audio.identity import fingerprint
 from ttsdata.audio.source import AudioSource
+from ttsdata.common.executors import open_executor
 from ttsdata.errors import AudioError, StoreError
-from ttsdata.executors import open_executor
+from ttsdata.extract.array_spec import LENGTH, Job
 from ttsdata.store.catalog import Keys, ShardCatalog, as_keys
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import parse_header
 from ttsdata.store.inventory import STAMPS, Inventory
-from ttsdata.store.job import LENGTH, Job
 from ttsdata.store.options import PrepareOptions
 from ttsdata.store.reclaiming import needs_of
 from ttsdata.store.shards import MOST_CLIPS, ShardSummary

@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ttsdata.cache_folder import cache_root
 from ttsdata.errors import UsageError, UsageTypeError
+from ttsdata.io.cache_folder import cache_root
+from ttsdata.io.urls import file_system, is_url, without_secrets
 from ttsdata.store.copies import DEFAULT_LIMIT, FETCHED, LocalCopies, as_bytes
 from ttsdata.store.files import HEADER, StoreFiles
 from ttsdata.store.header import LOCK
 from ttsdata.store.remote import RemoteFiles
-from ttsdata.urls import file_system, is_url, without_secrets
 
 EDITIONS = "editions"  # in the cache, the folder of the stores that share its shards
 CACHE_MARK = "README.txt"

@@ -1,34 +1,15 @@
 """The options of preparing, in the groups that they travel in."""
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from ttsdata.audio.clean import Cleaning
-from ttsdata.audio.mel import LogMel
+from ttsdata.common.executors import check_executor
+from ttsdata.common.type_checks import OptionGroup
 from ttsdata.errors import UsageError
-from ttsdata.executors import check_executor
-from ttsdata.extract import Extractor
-from ttsdata.frontend import TextFrontend
-from ttsdata.options import OptionGroup
 
 PathLike = str | os.PathLike  # type: ignore[type-arg]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ContentOptions(OptionGroup):
-    """What a store is to hold. `language` overrides each clip's, for extractors that use text."""
-
-    mel: LogMel | None = None
-    cleaning: Cleaning | None = None
-    dtype: Literal["float32", "float16"] = "float32"
-    features: bool = True
-    waveforms: bool | None = False
-    extract: Mapping[str, Extractor | Callable[..., Any]] | None = None
-    speaker_embeddings: Any = None
-    frontend: TextFrontend | None = field(default=None, repr=False)
-    language: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

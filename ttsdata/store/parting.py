@@ -8,20 +8,20 @@ from typing import Any
 
 from ttsdata.audio.identity import forget_hashes
 from ttsdata.corpus import Corpus, Problem
+from ttsdata.corpus.skipped import enforce_share
 from ttsdata.errors import DataError, StoreError
+from ttsdata.extract.array_spec import Job
 from ttsdata.store.compaction import compact
 from ttsdata.store.dealing import dealt
 from ttsdata.store.drafting import PartDraft, write_findings
 from ttsdata.store.files import SHARDS, TABLES, StoreFiles
 from ttsdata.store.header import Header
 from ttsdata.store.indexing import commit, summary_of, write_part
-from ttsdata.store.job import Job
 from ttsdata.store.leftovers import Leftovers
 from ttsdata.store.options import PrepareOptions
 from ttsdata.store.part import StorePart
 from ttsdata.store.reclaiming import reclaim
 from ttsdata.store.sample import SampleIndex
-from ttsdata.store.skipped import enforce_share
 from ttsdata.store.store import Store, as_problems
 from ttsdata.store.updating import update_store
 
@@ -44,7 +44,7 @@ def update_in_parts(
             edition.add(PartDraft(part, job, options, speakers))
         store = edition.commit()
         if may_delete:
-            reclaim(files, [store._header])
+            reclaim(files, [store.header])
     return store
 
 
@@ -119,6 +119,6 @@ class _EditionDraft:
         enforce_share(self._problems, kept=clips, max_skipped=self._options.max_skipped)
         files.check_present(self._needed)
         sample = write_part(files, self._sample.finish(files), self._needed)
-        store = Store._of(files, commit(files, self._header, self._parts, sample))
+        store = Store.at_snapshot(files, commit(files, self._header, self._parts, sample))
         store.computed, store.reused = self._computed, clips - self._computed
         return store

@@ -7,16 +7,16 @@ from typing import Any, Literal
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
+from ttsdata.common.type_checks import check_type
+from ttsdata.corpus.skipped import report
 from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor
-from ttsdata.options import check_type
+from ttsdata.extract.array_spec import ContentOptions, as_extractors, make_job, reads_text
 from ttsdata.store import parting
 from ttsdata.store.earlier import EarlierStore, record_of
 from ttsdata.store.header import recover_header
-from ttsdata.store.job import as_extractors, make_job, reads_text
 from ttsdata.store.location import files_at
-from ttsdata.store.options import ContentOptions, PrepareOptions
-from ttsdata.store.skipped import report
+from ttsdata.store.options import PrepareOptions
 from ttsdata.store.source import Source
 from ttsdata.store.store import Store, is_stored
 

@@ -14,13 +14,13 @@ from typing import Any, BinaryIO, TypeVar
 import pyarrow as pa
 import xxhash
 
-from ttsdata.audio.files import Cursor, RemoteFile
 from ttsdata.errors import StoreError
+from ttsdata.io.files import Cursor, RemoteFile
+from ttsdata.io.urls import RangeError, check_bucket, is_in_bucket, request, without_secrets
 from ttsdata.store import locks
 from ttsdata.store.copies import LocalCopies, Span
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, DamageError, StoreFiles, serialize
 from ttsdata.store.header import LOCK, parse_header
-from ttsdata.urls import RangeError, check_bucket, is_in_bucket, request, without_secrets
 
 Result = TypeVar("Result")
 

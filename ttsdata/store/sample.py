@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.hashing import hash_each
+from ttsdata.common.hashing import hash_each
 from ttsdata.store.files import SHARDS, TABLES, StoreFiles
 from ttsdata.store.part import StorePart
 

@@ -11,8 +11,8 @@ import xxhash
 from numpy.typing import NDArray
 
 from ttsdata.audio.identity import KEY
+from ttsdata.common.hashing import digest
 from ttsdata.errors import RemoteError
-from ttsdata.hashing import digest
 from ttsdata.store.files import SHARDS, StoreFiles
 
 _FACTS = [("fingerprint", KEY), ("stamp", KEY), ("samples", pa.int64()), ("note", pa.string())]

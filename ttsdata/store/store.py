@@ -17,12 +17,12 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.corpus import PROBLEM_SCHEMA, Problem
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA
 from ttsdata.errors import UsageError
+from ttsdata.extract.vectors import SpeakerVectors
 from ttsdata.store.arrays import Ints
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import Header, files_of, read_header
 from ttsdata.store.location import files_at, is_store
 from ttsdata.store.part import StorePart
-from ttsdata.store.vectors import SpeakerVectors
 
 _MOST_CLIPS_HELD = 1 << 20
 
@@ -59,11 +59,11 @@ class Store:
         while not self._hold(files, header) and (newer := read_header(files)) != header:
             header = newer
         self._open(files, header)
-        self._check()
+        self.check_sizes()
 
     @classmethod
-    def _of(cls, files: StoreFiles, header: Header) -> Self:
-        """Exactly this edition, whatever the header on disk says by now."""
+    def at_snapshot(cls, files: StoreFiles, header: Header) -> Self:
+        """Internal: exactly this edition, whatever the header on disk says by now."""
         store = cls.__new__(cls)
         store._hold(files, header)
         store._open(files, header)
@@ -75,7 +75,7 @@ class Store:
         return lease is not None
 
     def _open(self, files: StoreFiles, header: Header) -> None:
-        self._files, self._header, self.path = files, header, files.location
+        self.files, self.header, self.path = files, header, files.location
         self._parts: dict[int, StorePart] = {}
         self._whole: tuple[Store, int | None] | None = None
         name = f"{TABLES}/{header.edition}"
@@ -84,54 +84,56 @@ class Store:
             samples, size = pc.sum(part.index["samples"]).as_py(), sum(part.sizes.values())
             summary = {"index": name, "clips": len(part.index), "samples": samples, "bytes": size}
             summary["index_bytes"] = files.buffer(name).size
-            self._edition = pa.Table.from_pylist([summary])
+            self.snapshot = pa.Table.from_pylist([summary])
         else:
-            self._edition = files.table(name)
-        self._starts = np.cumsum([0, *self._edition["clips"].to_pylist()])
+            self.snapshot = files.table(name)
+        self.starts = np.cumsum([0, *self.snapshot["clips"].to_pylist()])
         self.mel, self.cleaning = LogMel(**header.mel), Cleaning(**header.cleaning)
         self.dtype = header.dtype
         self.computed, self.reused = 0, len(self)
 
     @property
-    def _is_large(self) -> bool:
-        """Whether training opens its parts only as it comes to them."""
-        return len(self._edition) > 1 and len(self) > _MOST_CLIPS_HELD
+    def is_large(self) -> bool:
+        """Internal: whether training opens its parts only as it comes to them."""
+        return len(self.snapshot) > 1 and len(self) > _MOST_CLIPS_HELD
 
-    def _only(self, part: int | None) -> Self:
-        """A store of one part, or with None, of the sample."""
+    def only(self, part: int | None) -> Self:
+        """Internal: a store of one part, or with None, of the sample."""
         view = object.__new__(type(self))
         vars(view).update({k: v for k, v in vars(self).items() if k != "index"}, _parts={})
         if part is None:
-            view._edition = pa.Table.from_pylist(
-                [json.loads(self._edition.schema.metadata[b"sample"])]
+            view.snapshot = pa.Table.from_pylist(
+                [json.loads(self.snapshot.schema.metadata[b"sample"])]
             )
         else:
-            view._edition = self._edition.slice(part, 1)
-        view._starts = np.array([0, view._edition["clips"][0].as_py()])
+            view.snapshot = self.snapshot.slice(part, 1)
+        view.starts = np.array([0, view.snapshot["clips"][0].as_py()])
         view.problems, view.notes, view._whole = [], [], (self, part)
         return view
 
-    def _check(self) -> None:
-        """A store of several parts is too large to look at every file before it starts."""
-        if len(self._edition) == 1 and not self._files.is_remote:
-            self._part(0).check_sizes()
+    def check_sizes(self) -> None:
+        """Internal: look for missing files, unless there are several parts or they are remote."""
+        if len(self.snapshot) == 1 and not self.files.is_remote:
+            self.part(0).check_sizes()
 
-    def _part(self, number: int) -> StorePart:
+    def part(self, number: int) -> StorePart:
+        """Internal: open one part."""
         if number not in self._parts:
-            name = self._edition["index"][number].as_py()
-            self._parts[number] = StorePart(self._files, self._header, name)
+            name = self.snapshot["index"][number].as_py()
+            self._parts[number] = StorePart(self.files, self.header, name)
         return self._parts[number]
 
-    def _all_parts(self) -> list[StorePart]:
-        return list(map(self._part, range(len(self._edition))))
+    def parts(self) -> list[StorePart]:
+        """Internal: open every part."""
+        return list(map(self.part, range(len(self.snapshot))))
 
     def __len__(self) -> int:
-        return int(self._starts[-1])
+        return int(self.starts[-1])
 
     @functools.cached_property
     def index(self) -> pa.Table:
         """An Arrow table with a row a clip: id, text, speaker, language, frames and more."""
-        indexes = (part.index for part in self._all_parts())
+        indexes = (part.index for part in self.parts())
         return pa.concat_tables(indexes, promote_options="permissive")
 
     @property
@@ -139,25 +141,25 @@ class Store:
         """The index's id, text and language."""
         return {name: self.index[name].combine_chunks() for name in ("id", "text", "language")}
 
-    def _corpus_table(self) -> pa.Table:
-        """Its clips with a corpus's columns. It keeps no declared durations."""
+    def corpus_table(self) -> pa.Table:
+        """Internal: its clips with a corpus's columns. It keeps no declared durations."""
         clips = {name: self.index[name] for name in CORPUS_SCHEMA.names if name != "duration"}
         return pa.table(clips | {"duration": pa.nulls(len(self), pa.float64())}, CORPUS_SCHEMA)
 
     @property
     def seconds(self) -> float:
         """Of all clips together."""
-        return float(pc.sum(self._edition["samples"]).as_py() / self.mel.sample_rate)
+        return float(pc.sum(self.snapshot["samples"]).as_py() / self.mel.sample_rate)
 
     @property
     def nbytes(self) -> int:
         """Of its shards and tables."""
-        return int(pc.sum(self._edition["bytes"]).as_py())
+        return int(pc.sum(self.snapshot["bytes"]).as_py())
 
     @property
     def extras(self) -> list[str]:
         """The names of the kept columns and the extracted arrays that its examples carry."""
-        return [*self._header.kept, *self._header.extracted]
+        return [*self.header.kept, *self.header.extracted]
 
     @functools.cached_property
     def problems(self) -> list[Problem]:
@@ -171,53 +173,52 @@ class Store:
 
     def side_table(self, kind: str) -> pa.Table | None:
         """The edition's "problems" or "speakers", if it has any."""
-        if kind == "problems" and self._header.version > 1:  # without opening a part
+        if kind == "problems" and self.header.version > 1:  # without opening a part
             names = (
-                name for name in files_of(self._edition) if name.startswith(f"{TABLES}/{kind}-")
+                name for name in files_of(self.snapshot) if name.startswith(f"{TABLES}/{kind}-")
             )
-            tables = list(map(self._files.table, names))
+            tables = list(map(self.files.table, names))
         else:
-            tables = [table for part in self._all_parts() if (table := part.side_table(kind))]
+            tables = [table for part in self.parts() if (table := part.side_table(kind))]
         return pa.concat_tables(tables) if tables else None
 
-    def _vectors(self) -> SpeakerVectors | None:
+    def vectors(self) -> SpeakerVectors | None:
+        """Internal: every clip's speaker vector."""
         found = [
             SpeakerVectors.from_table(table, part.index["speaker_row"].to_numpy())
-            for part in self._all_parts()
+            for part in self.parts()
             if (table := part.side_table("speakers"))
         ]
         return SpeakerVectors.join(found) if found else None
 
     def holds(self, product: str) -> bool:
         """Whether every clip has "features", a "waveform", or the extracted extra of this name."""
-        return product in self._header.products
+        return product in self.header.products
 
     @property
     def gives_audio(self) -> bool:
-        """Whether a dataset gets spectrograms from it: stored ones, or computed on the fly."""
-        return self.holds("features") or self.holds("waveform") or self._files.is_in_cache
+        """Internal: whether a dataset gets spectrograms from it, stored or on the fly."""
+        return self.holds("features") or self.holds("waveform") or self.files.is_in_cache
 
     def read(self, product: str, positions: Ints) -> list[NDArray[Any]]:
         """Read-only views into the shards."""
         if not self.holds(product):
             raise UsageError(f"The store at {self.path} holds no {product}.")
         positions = np.atleast_1d(positions)
-        if len(self._starts) == 2:
-            arrays = self._part(0).read(product, positions)
+        if len(self.starts) == 2:
+            arrays = self.part(0).read(product, positions)
         else:
             found: dict[int, NDArray[Any]] = {}
-            for part, rows, places in split_positions(self._starts, positions):
-                found.update(
-                    zip(places.tolist(), self._part(part).read(product, rows), strict=True)
-                )
+            for part, rows, places in split_positions(self.starts, positions):
+                found.update(zip(places.tolist(), self.part(part).read(product, rows), strict=True))
             arrays = [found[place] for place in range(len(positions))]
-        is_single = self._header.products[product].axis == "clip"
+        is_single = self.header.products[product].axis == "clip"
         return [array[0, ...] for array in arrays] if is_single else arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._whole is not None:
-            return type(self)._only, self._whole
-        return type(self)._of, (self._files, self._header)
+            return type(self).only, self._whole
+        return type(self).at_snapshot, (self.files, self.header)
 
     def __repr__(self) -> str:
         extras = f", with {', '.join(self.extras)}" if self.extras else ""

@@ -47,7 +47,7 @@ def list_cache(root: Path) -> list[CacheEntry]:
     for files in _editions(root):
         with suppress(StoreError):
             if header := parse_header(files):
-                store = Store._of(files, header)
+                store = Store.at_snapshot(files, header)
                 names = [*header.products, *header.kept]
                 entry = CacheEntry(
                     name=files.home.name,
@@ -113,15 +113,15 @@ def _sources(header: Header) -> str:
 
 def _compact_together(root: Path) -> list[Header]:
     stores = list(filter(None, map(_if_sound, _editions(root))))
-    old = [part.index for store in stores for part in store._all_parts()]
+    old = [part.index for store in stores for part in store.parts()]
     new, headers = iter(compact(StoreFiles(root), old)), []
     for store in stores:
-        indexes, header = [(part.index, next(new)) for part in store._all_parts()], store._header
+        indexes, header = [(part.index, next(new)) for part in store.parts()], store.header
         if any(before is not after for before, after in indexes):
-            used = (store._files.home / HEADER).stat().st_mtime
-            parts = [write_part(store._files, index, {}) for _, index in indexes]
-            header = commit(store._files, header, parts)
-            os.utime(store._files.home / HEADER, (used, used))
+            used = (store.files.home / HEADER).stat().st_mtime
+            parts = [write_part(store.files, index, {}) for _, index in indexes]
+            header = commit(store.files, header, parts)
+            os.utime(store.files.home / HEADER, (used, used))
         headers.append(header)
     return headers
 
@@ -134,7 +134,7 @@ def _editions(root: Path) -> list[StoreFiles]:
 def _if_sound(files: StoreFiles) -> Store | None:
     header = parse_header(files)
     with suppress(StoreError):
-        if header is not None and (store := Store._of(files, header))._all_parts():
+        if header is not None and (store := Store.at_snapshot(files, header)).parts():
             return store
     return None
 

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ttsdata.common.hashing import hash_each
 from ttsdata.corpus import Corpus
 from ttsdata.errors import StoreError, UsageError
-from ttsdata.hashing import hash_each
 from ttsdata.store.files import HEADER, TABLES, StoreFiles
 from ttsdata.store.header import Header
 

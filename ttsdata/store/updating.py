@@ -7,17 +7,17 @@ from typing import Any
 
 from ttsdata.audio.identity import forget_hashes
 from ttsdata.corpus import Corpus
+from ttsdata.corpus.skipped import enforce_share
 from ttsdata.errors import StoreError
+from ttsdata.extract.array_spec import Job
 from ttsdata.store.compaction import compact
 from ttsdata.store.drafting import PartDraft
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import VERSION, Header, files_of, parse_header
 from ttsdata.store.indexing import commit, write_part
 from ttsdata.store.inventory import Inventory
-from ttsdata.store.job import Job
 from ttsdata.store.options import PrepareOptions
 from ttsdata.store.reclaiming import reclaim
-from ttsdata.store.skipped import enforce_share
 from ttsdata.store.store import Store
 
 
@@ -47,12 +47,12 @@ def update_store(
             if files.is_remote:  # a server that crashed may have lost what it had taken
                 files.check_present(files_of(index))
             header = draft.header if outcome.is_final else replace(draft.header, made_from=None)
-            store = Store._of(files, commit(files, header, [part]))
+            store = Store.at_snapshot(files, commit(files, header, [part]))
             store.computed, store.reused = outcome.computed, len(store) - outcome.computed
             for name in files.suspects() & files_of(index).keys():
                 files.acquit(name)  # it was written again
         if may_delete:
-            reclaim(files, [store._header])
+            reclaim(files, [store.header])
     return store
 
 
@@ -64,11 +64,11 @@ def _current(files: StoreFiles, wanted: Header, options: PrepareOptions) -> Stor
     if "reading" in (header.recorded or {}) and header.recorded != wanted.recorded:
         return None
     with suppress(StoreError):
-        store = Store._of(files, header)
-        store._check()
+        store = Store.at_snapshot(files, header)
+        store.check_sizes()
         if files.is_remote:
-            files.check_present(store._part(0).sizes)
-        if not any(files.suspects() & part.sizes.keys() for part in store._all_parts()):
+            files.check_present(store.part(0).sizes)
+        if not any(files.suspects() & part.sizes.keys() for part in store.parts()):
             enforce_share(store.problems, kept=len(store), max_skipped=options.max_skipped)
             return store
     return None

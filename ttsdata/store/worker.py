@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.identity import fingerprint
 from ttsdata.errors import AudioError
-from ttsdata.store.extraction import ClipOrder, DecodedClip, Extraction
+from ttsdata.extract.array_spec import Job, Product
+from ttsdata.extract.extraction import ClipOrder, DecodedClip, Extraction
 from ttsdata.store.files import StoreFiles
-from ttsdata.store.job import Job, Product
 from ttsdata.store.shards import ClipFacts, ShardSummary, ShardWriter
 
 # Decoding a few clips and then transforming them keeps each step's code in the processor's cache.

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, Protocol
 
+from ttsdata.common.languages import Tag, parse_tag
 from ttsdata.errors import TextError, UsageError, UsageTypeError
-from ttsdata.languages import Tag, parse_tag
 from ttsdata.text.characters import numeral_edits
 from ttsdata.text.draft import Draft
 from ttsdata.text.replacements import Replacements, unchained

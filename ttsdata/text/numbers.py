@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from unicode_rbnf import RbnfEngine
 from unicode_rbnf.engine import SubRulePart, SubType
 
-from ttsdata.languages import Tag
+from ttsdata.common.languages import Tag
 from ttsdata.text.characters import is_word_character
 from ttsdata.text.draft import guess
 from ttsdata.text.tables import word_table

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from ttsdata.batch.example import Example
+from ttsdata.common.type_checks import positive
+from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError
 from ttsdata.extract import ExtraLayout
-from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.example import Example
-from ttsdata.options import positive
 from ttsdata.transforms.reference import Reference
 from ttsdata.transforms.steps import check_list, earlier
 

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from ttsdata.audio.decode import Samples
+from ttsdata.common.type_checks import check_type
+from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError, require_torchaudio
-from ttsdata.loading.dataset import TTSDataset
-from ttsdata.options import check_type
 from ttsdata.transforms.sounds import Sounds
 from ttsdata.transforms.steps import check_list, probability
 

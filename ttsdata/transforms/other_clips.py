@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
+from ttsdata.common.hashing import hash_each
+from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import DataError
-from ttsdata.hashing import hash_each
-from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.part_planning import PARTS_AT_ONCE
-from ttsdata.loading.planning import Ints
+from ttsdata.sampling.buckets import Ints
+from ttsdata.sampling.parts import PARTS_AT_ONCE
 
 
 class OtherClips:

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ttsdata.batch.example import Example, ExampleList
+from ttsdata.common.type_checks import check_type, positive
+from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError
 from ttsdata.extract import ExtraLayout
-from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.example import Example, ExampleList
-from ttsdata.loading.planning import Ints
-from ttsdata.options import check_type, positive
+from ttsdata.sampling.buckets import Ints
 from ttsdata.transforms.other_clips import OtherClips
 from ttsdata.transforms.steps import check_list, earlier
 

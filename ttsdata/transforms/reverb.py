@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from ttsdata.audio.decode import Samples
+from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import require_torchaudio
-from ttsdata.loading.dataset import TTSDataset
 from ttsdata.transforms.sounds import Sounds
 from ttsdata.transforms.steps import check_list, probability
 

@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from ttsdata.audio.decode import Samples, decode, measure
 from ttsdata.audio.source import AudioSource
-from ttsdata.corpus.finding.files import files_in, folders_in, is_dir, is_file
+from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.finding.names import is_audio
 from ttsdata.errors import AudioError, DataError, PathError
-from ttsdata.options import check_type
-from ttsdata.urls import is_url, without_secrets
+from ttsdata.io.folders import files_in, folders_in, is_dir, is_file
+from ttsdata.io.urls import is_url, without_secrets
 
 _DRAWS = 50
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Samples
 from ttsdata.audio.mel import LogMel
+from ttsdata.common.type_checks import check_type
+from ttsdata.dataset.dataset import TTSDataset
+from ttsdata.dataset.transforms import check_length_may_change
 from ttsdata.errors import UsageError, require_torchaudio
-from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.transforming import check_length_may_change
-from ttsdata.options import check_type
 from ttsdata.transforms.steps import check_list, probability
 
 _SLOWEST, _FASTEST = 0.25, 4

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ttsdata.batch.example import Example
+from ttsdata.common.hashing import hash_each
+from ttsdata.common.type_checks import check_type, positive
+from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import DataError, PathError, UsageError
 from ttsdata.extract.basic import subclass_key
-from ttsdata.hashing import hash_each
-from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.example import Example
-from ttsdata.options import check_type, positive
 from ttsdata.transforms.reference import Reference
 from ttsdata.transforms.steps import check_list, earlier
 

@@ -2,9 +2,9 @@
 
 from typing import Any, TypeVar
 
+from ttsdata.common.type_checks import check_type
+from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError
-from ttsdata.loading.dataset import TTSDataset
-from ttsdata.options import check_type
 
 Step = TypeVar("Step")
 

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from ttsdata.batch.example import Example
+from ttsdata.common.type_checks import check_type
+from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import TextError, UsageError
 from ttsdata.extract import ExtraLayout
 from ttsdata.frontend import as_frontend
-from ttsdata.loading.dataset import TTSDataset
-from ttsdata.loading.example import Example
-from ttsdata.options import check_type
 from ttsdata.transforms.reference import Reference
 from ttsdata.transforms.steps import check_list, earlier
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, TypeVar
 
-from ttsdata.audio.files import ByteRange, ByteView
 from ttsdata.audio.readers.base import SoundReader, UnknownFormatError
 from ttsdata.audio.readers.headers import inspect_header
 from ttsdata.audio.readers.joined import JoinedIndex, JoinedReader, index_joined
@@ -14,7 +13,8 @@ from ttsdata.audio.readers.mp3_frames import after_id3, index_mp3
 from ttsdata.audio.readers.ogg import OggReader, index_ogg
 from ttsdata.audio.readers.sndfile import SndfileReader
 from ttsdata.audio.readers.wav import WavReader
-from ttsdata.audio.recent import RecentValues
+from ttsdata.common.lru import RecentValues
+from ttsdata.io.files import ByteRange, ByteView
 
 __all__ = ["SoundReader", "open_reader"]
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import av
 
-from ttsdata.audio.files import ByteRange, Cursor
 from ttsdata.errors import AudioError
+from ttsdata.io.files import ByteRange, Cursor
 
 # Only formats that hold their sound themselves: a playlist would have FFmpeg open other places.
 _OPTIONS = {

@@ -9,9 +9,9 @@ import re
 import struct
 from typing import NamedTuple
 
-from ttsdata.audio.files import ByteRange, ByteView
 from ttsdata.audio.readers.joined import is_beginning
 from ttsdata.audio.readers.mp3_frames import after_id3
+from ttsdata.io.files import ByteRange, ByteView
 
 # Programs that write to a pipe leave 0, or a number close to 2**31 or 2**32, as the size.
 _PLACEHOLDER_SIZE, _LARGEST_SIZE = 0x7F000000, 0xFFFFFFFF

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing
 from typing import NamedTuple
 
-from ttsdata.audio.files import ByteRange, ByteView
 from ttsdata.audio.readers.base import Block, SoundReader
 from ttsdata.errors import AudioError
+from ttsdata.io.files import ByteRange, ByteView
 
 Opener = Callable[[ByteRange], SoundReader]
 

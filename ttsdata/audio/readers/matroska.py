@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ttsdata.audio.files import ByteRange
+from ttsdata.io.files import ByteRange
 
 _SEGMENT = b"\x18S\x80g"
 _LONGEST_NAME, _LONGEST_SIZE = 4, 8

@@ -5,9 +5,9 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ttsdata.audio.files import ByteRange, ByteView
 from ttsdata.audio.readers.base import Block, cut
 from ttsdata.audio.readers.sndfile import SndfileReader
+from ttsdata.io.files import ByteRange, ByteView
 
 _PAGE = struct.Struct("<4sxBqIIIB")
 _BEGINS, _ENDS = 2, 4

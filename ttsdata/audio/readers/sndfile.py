@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import soundfile
 
-from ttsdata.audio.files import ByteRange, Cursor, LocalFile
 from ttsdata.audio.readers.base import BLOCK_SAMPLES, Block, SoundReader, UnknownFormatError
 from ttsdata.errors import AudioError
+from ttsdata.io.files import ByteRange, Cursor, LocalFile
 
 _UNKNOWN_LENGTH = 2**62
 

@@ -13,9 +13,9 @@ from ttsdata.audio.decode import decode
 from ttsdata.check.kinds import advice_for
 from ttsdata.check.summary import Group, counted
 from ttsdata.check.terminal import shortened
+from ttsdata.common.html import Markup, tag
 from ttsdata.corpus import Corpus, Utterance
 from ttsdata.errors import AudioError, RemoteError
-from ttsdata.markup import Markup, tag
 
 MOST_FINDINGS = 400
 MOST_PLAYABLE, MEDIA_BYTES = 60, 3_000_000

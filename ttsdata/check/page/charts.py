@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ttsdata.markup import Markup, tag
+from ttsdata.common.html import Markup, tag
 
 MOST_POINTS, MOST_FLAGGED_POINTS = 2000, 500
 

@@ -14,8 +14,8 @@ from ttsdata.check.page.cards import flagged_clips
 from ttsdata.check.page.charts import histogram, scatter
 from ttsdata.check.summary import Group, time_span
 from ttsdata.check.terminal import facts, shortened, verdict
+from ttsdata.common.html import Markup, tag
 from ttsdata.corpus import Corpus
-from ttsdata.markup import Markup, tag
 
 MOST_SPEAKERS = 200
 

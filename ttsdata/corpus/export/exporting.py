@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ttsdata.common.progress import progress_bar
 from ttsdata.corpus.corpus import Corpus
 from ttsdata.corpus.export.clips import ExportedClip, file_stems, make_clip
 from ttsdata.corpus.finding.subsets import listed
@@ -20,8 +21,7 @@ from ttsdata.corpus.rows.roles import role_of
 from ttsdata.corpus.rows.row import Problem
 from ttsdata.corpus.rows.schema import SKIPPED_SCHEMA
 from ttsdata.errors import AudioError, CorpusError, UsageError
-from ttsdata.progress import progress_bar
-from ttsdata.urls import is_url, without_secrets
+from ttsdata.io.urls import is_url, without_secrets
 
 # At the start of a cell, wherever a spreadsheet splits the line.
 _FORMULA = re.compile(r"""^["\s]*[-=+@]|[,;\t]"?[-=+@](?![-\s])""")

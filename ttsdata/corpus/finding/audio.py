@@ -5,7 +5,12 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from ttsdata.corpus.finding.files import (
+from ttsdata.corpus.finding.listings import FolderListing, HashedListing, NestedListing
+from ttsdata.corpus.finding.names import AUDIO_FOLDERS, audio_stem, id_prefix, is_audio
+from ttsdata.corpus.finding.subsets import is_split
+from ttsdata.corpus.rows.row import BadRow, FoundAudio
+from ttsdata.corpus.rows.values import brief
+from ttsdata.io.folders import (
     can_list,
     folders_in,
     is_dir,
@@ -13,11 +18,6 @@ from ttsdata.corpus.finding.files import (
     is_remote,
     normalized,
 )
-from ttsdata.corpus.finding.listings import FolderListing, HashedListing, NestedListing
-from ttsdata.corpus.finding.names import AUDIO_FOLDERS, audio_stem, id_prefix, is_audio
-from ttsdata.corpus.finding.subsets import is_split
-from ttsdata.corpus.rows.row import BadRow, FoundAudio
-from ttsdata.corpus.rows.values import brief
 
 ELSEWHERE = "If the clips are elsewhere, pass audio_root=."
 _MAX_DEPTH = 50

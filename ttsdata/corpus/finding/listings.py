@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from unicodedata import normalize
 
-from ttsdata.corpus.finding.files import (
+from ttsdata.corpus.finding.names import audio_stem, is_audio, is_video, recordings_by_key
+from ttsdata.corpus.hashes import NameHashes
+from ttsdata.io.folders import (
     can_list,
     files_in,
     folders_in,
     names_in,
 )
-from ttsdata.corpus.finding.names import audio_stem, is_audio, is_video, recordings_by_key
-from ttsdata.corpus.hashes import NameHashes
 
 
 def _fold(name: str) -> str:

@@ -7,16 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ttsdata.corpus.finding.files import (
-    contents_of,
-    file_name,
-    files_in,
-    folder_of,
-    folders_in,
-    is_dir,
-    is_file,
-    is_remote,
-)
 from ttsdata.corpus.finding.names import is_audio
 from ttsdata.corpus.finding.subsets import (
     SHARDS,
@@ -33,6 +23,16 @@ from ttsdata.corpus.parsing.dialects import separator_of
 from ttsdata.corpus.scan import FileHead, ReadOptions
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS
 from ttsdata.errors import CorpusError, UsageError
+from ttsdata.io.folders import (
+    contents_of,
+    file_name,
+    files_in,
+    folder_of,
+    folders_in,
+    is_dir,
+    is_file,
+    is_remote,
+)
 
 _MAX_DEPTH = 8
 _TEXT_FILES = (".csv", ".tsv", ".txt", ".list", *json_rows.EXTENSIONS)

@@ -6,10 +6,10 @@ Every speaker reads the same prompts, so our ids start with the speaker.
 import os
 import re
 
-from ttsdata.corpus.finding.files import folder_of
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import Row
 from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.io.folders import folder_of
 
 _PROMPT = re.compile(r'\(\s*([^\s"]+)\s*"(.*)"\s*\)')
 

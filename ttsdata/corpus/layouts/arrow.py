@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ttsdata.corpus.finding.files import file_name, files_in, folder_of, is_remote, open_file
 from ttsdata.corpus.finding.subsets import listed
 from ttsdata.corpus.parsing.arrow_rows import ArrowColumns, embedded_audio, has_field
 from ttsdata.corpus.parsing.lines import short_text
@@ -17,6 +16,7 @@ from ttsdata.corpus.parsing.records import locate_any
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.scan import Scan
 from ttsdata.errors import CorpusError, RemoteError
+from ttsdata.io.folders import file_name, files_in, folder_of, is_remote, open_file
 
 
 def fits_folder(folder: str, files: list[str]) -> bool:

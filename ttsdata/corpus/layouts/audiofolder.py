@@ -1,11 +1,11 @@
 """Hugging Face's audio folder, and any CSV whose header names an audio and a text column."""
 
-from ttsdata.corpus.finding.files import folder_of
 from ttsdata.corpus.layouts import jsonl
 from ttsdata.corpus.parsing import json_rows
 from ttsdata.corpus.parsing.delimited import TableShape, find_header, refuse_header
 from ttsdata.corpus.parsing.tables import DelimitedFile
 from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.io.folders import folder_of
 
 _SEPARATORS = ("\t", ";", ",")
 

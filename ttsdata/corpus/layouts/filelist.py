@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import partial
 
 from ttsdata.corpus.finding.audio import AudioFinder
-from ttsdata.corpus.finding.files import file_name, folder_of
 from ttsdata.corpus.finding.names import AUDIO_FOLDERS, is_audio
 from ttsdata.corpus.parsing.contents import (
     TWO_TEXTS,
@@ -39,6 +38,7 @@ from ttsdata.corpus.rows.roles import IGNORED, role_of
 from ttsdata.corpus.rows.values import brief
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
+from ttsdata.io.folders import file_name, folder_of
 
 _EXTENSIONS = (".csv", ".txt", ".list", ".lst", ".psv")
 # What lies beside the lists of well-known corpora and has columns too.

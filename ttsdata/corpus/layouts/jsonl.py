@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 
 from ttsdata.corpus.arrays import Numbers, as_mask, masked
 from ttsdata.corpus.export.clips import ExportedClip
-from ttsdata.corpus.finding.files import file_name, folder_of, is_remote, names_in
 from ttsdata.corpus.finding.names import audio_stem
 from ttsdata.corpus.finding.recordings import cut_recordings
 from ttsdata.corpus.parsing.json_rows import (
@@ -34,6 +33,7 @@ from ttsdata.corpus.rows.row import BadRow, FoundAudio
 from ttsdata.corpus.rows.values import brief, label
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import AudioError, UsageError
+from ttsdata.io.folders import file_name, folder_of, is_remote, names_in
 
 
 def fits_file(head: FileHead) -> bool:

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterator
 
 from ttsdata.corpus.finding.audio import AudioFinder
-from ttsdata.corpus.finding.files import folder_of, is_file, open_file
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.rows.values import brief, channel_number, seconds
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
+from ttsdata.io.folders import folder_of, is_file, open_file
 
 _CHANNELS = {"A": 0, "B": 1}
 _IN_ARCHIVE = re.compile(r"(.+):(\d{1,15})", re.ASCII)

@@ -17,7 +17,6 @@ import pyarrow as pa
 
 from ttsdata.corpus.export.clips import ExportedClip
 from ttsdata.corpus.finding.audio import AudioFinder
-from ttsdata.corpus.finding.files import file_name, folder_of, is_file
 from ttsdata.corpus.parsing.json_rows import EXTENSIONS, Objects, json_line, json_rows
 from ttsdata.corpus.parsing.tar import TarIndex
 from ttsdata.corpus.rows.interpreter import add_row
@@ -25,6 +24,7 @@ from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.rows.values import brief, label, seconds
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
+from ttsdata.io.folders import file_name, folder_of, is_file
 
 _MAX_CUT = 16_000_000  # characters; a cut of a long recording holds all its supervisions
 _AUDIO = "audio"  # an export's folder of clips, which moves with its cuts

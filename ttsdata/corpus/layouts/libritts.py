@@ -2,7 +2,6 @@
 
 import os
 
-from ttsdata.corpus.finding.files import files_in, is_dir
 from ttsdata.corpus.finding.names import with_extension
 from ttsdata.corpus.parsing.delimited import (
     TableShape,
@@ -15,6 +14,7 @@ from ttsdata.corpus.parsing.delimited import (
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, Row
 from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.io.folders import files_in, is_dir
 
 _TABLE, _SIDECAR = ".trans.tsv", ".normalized.txt"
 

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ttsdata.corpus.export.clips import ExportedClip
-from ttsdata.corpus.finding.files import file_name, folder_of, open_file
 from ttsdata.corpus.parsing.arrow_rows import ArrowColumns, embedded_audio, has_field, holds_bytes
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError, RemoteError
+from ttsdata.io.folders import file_name, folder_of, open_file
 
 # Reading one clip reads its whole row group, so ours are small.
 _GROUP_BYTES = 16 << 20

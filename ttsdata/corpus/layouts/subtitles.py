@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
-from ttsdata.corpus.finding.files import file_name, files_in, folder_of, is_dir
+from ttsdata.common.languages import base_language
 from ttsdata.corpus.finding.names import (
     audio_stem,
     id_prefix,
@@ -26,7 +26,7 @@ from ttsdata.corpus.scan import Scan
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS, Cue, read_cues
 from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError
-from ttsdata.languages import base_language
+from ttsdata.io.folders import file_name, files_in, folder_of, is_dir
 
 OVERLAP_SECONDS = 0.05  # as much as rounding and frame rates explain
 OVERRUN_SECONDS = 0.5  # for which a last cue may linger

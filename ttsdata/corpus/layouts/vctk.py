@@ -6,11 +6,11 @@ clip that lacks the first.
 
 import os
 
-from ttsdata.corpus.finding.files import files_in, folders_in, is_dir
 from ttsdata.corpus.finding.names import is_audio, name_key, with_extension
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.scan import Scan
+from ttsdata.io.folders import files_in, folders_in, is_dir
 
 _AUDIO_FOLDERS = ("wav48_silence_trimmed", "wav48")
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from ttsdata.corpus.finding.files import file_name, folder_of, is_file, names_in, open_file
 from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS, is_video
 from ttsdata.corpus.finding.subsets import listed
 from ttsdata.corpus.parsing.json_rows import json_object
@@ -17,6 +16,7 @@ from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.rows.values import transcript
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
+from ttsdata.io.folders import file_name, folder_of, is_file, names_in, open_file
 
 _MAX_MEMBER = 256 << 20  # bytes of audio; a transcript may have MAX_LINE
 _KINDS = dict.fromkeys(AUDIO_EXTENSIONS, "audio") | {"json": "json", "txt": "txt"}

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from unicodedata import normalize
 
+from ttsdata.common.languages import base_language
 from ttsdata.corpus.finding.names import is_audio
 from ttsdata.corpus.rows.roles import IGNORED
-from ttsdata.languages import base_language
 
 Roles = tuple[str, ...]
 Column = Sequence[str]

@@ -9,13 +9,13 @@ from typing import Any
 
 from ttsdata.audio.source import AUDIO_TYPE, AudioSource, as_source
 from ttsdata.corpus.finding.audio import AudioFinder
-from ttsdata.corpus.finding.files import is_remote
 from ttsdata.corpus.finding.names import AUDIO_FOLDERS, audio_stem
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio
 from ttsdata.corpus.rows.values import brief
 from ttsdata.corpus.scan import Scan
 from ttsdata.errors import UsageTypeError
+from ttsdata.io.folders import is_remote
 
 
 def read_records(records: Iterable[Mapping[str, Any]], scan: Scan) -> None:

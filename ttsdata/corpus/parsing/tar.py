@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from ttsdata.corpus.finding.files import is_file, open_file
 from ttsdata.corpus.finding.names import audio_stem, is_audio
 from ttsdata.corpus.parsing.lines import MAX_LINE
 from ttsdata.corpus.rows.row import FoundAudio
+from ttsdata.io.folders import is_file, open_file
 
 _BLOCK = 512
 _END = bytes(_BLOCK)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.sound_notes import without_notes
 from ttsdata.corpus.arrays import STRING, Numbers, as_list, as_mask
 from ttsdata.corpus.rows.row import BadRow
 from ttsdata.corpus.rows.values import brief
@@ -19,7 +20,6 @@ from ttsdata.corpus.transcripts import (
     joined_turns,
     without_times,
 )
-from ttsdata.sound_notes import without_notes
 
 _FILE_ENDING = r"\.(?i:txt|lab|trn|srt|vtt|json|xml|textgrid|wav|flac|mp3)$"
 _PATH = re.compile(rf"(\S+|\S*[/\\].*){_FILE_ENDING}")

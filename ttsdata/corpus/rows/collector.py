@@ -23,7 +23,7 @@ from ttsdata.corpus.rows.schema import (
     stacked,
 )
 from ttsdata.errors import TTSDataWarning
-from ttsdata.urls import without_secrets
+from ttsdata.io.urls import without_secrets
 
 Labels = tuple[str | None, str | None, float | None]  # speaker, language, duration
 Kept = Mapping[str, Any] | None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.arrays import STRING, as_mask
 from ttsdata.corpus.finding.subsets import listed
 from ttsdata.corpus.rows.kept_types import KeptColumn, in_words, untyped_names
@@ -20,7 +21,6 @@ from ttsdata.corpus.rows.schema import (
     stacked,
 )
 from ttsdata.errors import CorpusError, UsageError
-from ttsdata.options import check_type
 
 Keep = str | Sequence[str] | None
 # Goes before the name of a source's column that a standard column has too.

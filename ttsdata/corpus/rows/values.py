@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ttsdata.common.languages import base_language
 from ttsdata.corpus.rows.row import BadRow
-from ttsdata.languages import base_language
 
 MAX_SECONDS = 1e9
 MAX_LABEL = 2000  # characters in an id or a speaker's name

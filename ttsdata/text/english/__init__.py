@@ -1,6 +1,6 @@
 """English: which rule goes before which."""
 
-from ttsdata.languages import Tag
+from ttsdata.common.languages import Tag
 from ttsdata.text.draft import Draft
 from ttsdata.text.english import codes, dates, measures, money, numerals, signs, times
 from ttsdata.text.english.abbreviations import expand_abbreviations, expand_addresses, expand_labels

@@ -2,7 +2,7 @@
 
 import re
 
-from ttsdata.languages import Tag
+from ttsdata.common.languages import Tag
 from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE, digits_of
 from ttsdata.text.numbers import NumberWords
 from ttsdata.text.tables import word_set

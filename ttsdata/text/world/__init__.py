@@ -3,7 +3,7 @@
 import re
 from importlib import import_module
 
-from ttsdata.languages import Tag
+from ttsdata.common.languages import Tag
 from ttsdata.text.draft import Draft
 from ttsdata.text.leftovers import CONSONANT, READ_NUMBER
 from ttsdata.text.scanner import Scanner

@@ -11,7 +11,7 @@ from babel.core import get_global, parse_locale
 from babel.localedata import exists
 from babel.units import format_unit
 
-from ttsdata.languages import Tag
+from ttsdata.common.languages import Tag
 
 # A name in each of CLDR's plural categories, with "{}" for the number. "other" is always there.
 Forms = dict[str, str]

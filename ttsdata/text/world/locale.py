@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self, cast
 from unicode_rbnf.engine import NoRuleForNumberError
 from unicode_rbnf.plural_rules import get_plural_category
 
-from ttsdata.languages import Tag
+from ttsdata.common.languages import Tag
 from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE, digits_of
 from ttsdata.text.draft import guess, join
 from ttsdata.text.numbers import MAX_DIGITS, NumberWords

@@ -2,7 +2,7 @@
 
 import re
 
-from ttsdata.languages import Tag
+from ttsdata.common.languages import Tag
 from ttsdata.text.draft import guess
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule
 from ttsdata.text.world.languages.east_asian import EastAsian

@@ -2,7 +2,7 @@
 
 import re
 
-from ttsdata.languages import Tag
+from ttsdata.common.languages import Tag
 from ttsdata.text.characters import digits_of
 from ttsdata.text.draft import guess, join
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before

@@ -2,7 +2,7 @@
 
 import re
 
-from ttsdata.languages import Tag
+from ttsdata.common.languages import Tag
 from ttsdata.text.draft import guess, join
 from ttsdata.text.scanner import Match
 from ttsdata.text.tables import word_set

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+import torch
+
+from tests.models.hub import WAV2VEC2, WHISPER, aligned_words, downloaded, save_tiny_recognizer
+from ttsdata.audio.decode import Recording, load_audio
+from ttsdata.errors import AudioError, UsageError
+from ttsdata.models.recognizers import load_aligner, load_recognizer
+
+pytestmark = pytest.mark.slow
+
+CLIP = "LJ001-0011"
+TEXT = "“It is of the first importance -- that the letter used should be fine in form;”"
+
+
+@pytest.fixture
+def clip(reference):
+    [path] = (reference / "ljspeech" / "wavs").glob(f"{CLIP}.*")
+    return Recording(load_audio(path, 22_050), 22_050)
+
+
+def test_a_model_is_loaded_once_and_draws_no_random_numbers(clip):
+    state = torch.get_rng_state()
+    recognizer = load_recognizer(downloaded(WAV2VEC2))
+    assert recognizer.transcribe(clip).startswith("IT IS OF THE FIRST IMPORTANCE THAT")
+    assert recognizer is load_aligner(downloaded(WAV2VEC2))
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_folder_that_was_trained_further_is_loaded_again(tmp_path):
+    silence = Recording(np.zeros(8000, np.float32), 16_000)
+    for letter in "AB":
+        model = save_tiny_recognizer(tmp_path / "model", letter)
+        assert load_recognizer(model).transcribe(silence) == letter
+
+
+def test_aligned_words_agree_with_the_montreal_forced_aligner(clip, reference):
+    alignment = load_aligner(downloaded(WAV2VEC2)).align(clip, TEXT)
+    assert [word.text for word in alignment.words] == TEXT.split()
+    ours = np.array([word[1:3] for word in alignment.words if word.text != "--"])
+    errors = ours - [word[1:] for word in aligned_words(reference, CLIP)]
+    assert np.abs(np.median(errors, axis=0)).max() < 0.025
+    assert np.abs(errors).max() < 0.2
+
+    starts, ends = alignment.characters.T
+    assert np.array_equal(starts[1:], ends[:-1])
+    assert all(
+        (end > start) == c.isalpha()
+        for c, start, end in zip(TEXT, starts, ends, strict=True)
+        if c != " "
+    )
+
+
+@pytest.mark.parametrize(("text", "cause"), [(TEXT, "too short"), ("?!", "none of the letters")])
+def test_a_text_that_cannot_be_aligned_is_refused(text, cause):
+    blip = Recording(np.zeros(100, np.float32), 16_000)
+    with pytest.raises(AudioError, match=cause):
+        load_aligner(downloaded(WAV2VEC2)).align(blip, text)
+
+
+@pytest.mark.parametrize("model", [WAV2VEC2, WHISPER])
+def test_heard_words_lie_where_they_are_said(clip, reference, model):
+    words = load_recognizer(downloaded(model)).listen(clip).words
+    expected = aligned_words(reference, CLIP)
+    for word, (_, start, end) in zip(words, expected, strict=True):
+        assert start - 0.1 < word.start < word.end < end + 0.1
+
+
+def test_whisper_names_the_language_that_it_hears_and_refuses_what_it_cannot_do(clip):
+    whisper = load_recognizer(downloaded(WHISPER))
+    assert whisper.listen(clip, "de").language == "en"
+    with pytest.raises(UsageError, match="does not know the language 'tlh'"):
+        whisper.transcribe(clip, "tlh")
+    with pytest.raises(UsageError, match="cannot align"):
+        load_aligner(downloaded(WHISPER))

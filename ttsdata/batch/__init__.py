@@ -1,0 +1,1 @@
+"""Examples to padded, masked batches."""

@@ -1,0 +1,72 @@
+"""What a model expects of its batches."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ttsdata.common.type_checks import OptionGroup
+from ttsdata.errors import UsageError, UsageTypeError
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchSpec(OptionGroup):
+    """What the model expects. The defaults are the released SpeechT5's.
+
+    Args:
+        reduction_factor: frames that the decoder predicts in a step. Each clip's frames are
+            cut down to a multiple of it.
+        max_tokens: the most tokens in a text, the end token included.
+        max_frames: the most frames in a clip.
+        pad_value: pads `labels`. SpeechT5 derives its stop labels from -100.
+        token_multiple: pad the text axis to a multiple of this, up to `max_tokens`.
+        frame_multiple: pad the frame axis to a multiple of this, up to `max_frames`.
+        speaker_width: numbers in a speaker vector.
+        extra_multiple: pad each extra that has a length of its own to a multiple of this.
+    """
+
+    reduction_factor: int = 2
+    max_tokens: int = 600
+    max_frames: int = 3752
+    pad_value: float = -100.0
+    token_multiple: int = 1
+    frame_multiple: int = 1
+    speaker_width: int = 512
+    extra_multiple: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, value in vars(self).items():
+            if name != "pad_value" and value < 1:
+                raise UsageError(f"BatchSpec: {name} must be a positive integer, not {value!r}.")
+        if self.max_frames < self.reduction_factor:
+            raise UsageError(
+                f"BatchSpec: max_frames={self.max_frames} leaves no frame at reduction_factor="
+                f"{self.reduction_factor}. Raise max_frames."
+            )
+
+    def kept_frames(self, frames: Any) -> Any:
+        """How many of a clip's frames reach the batch. Takes an int or an array."""
+        return frames - frames % self.reduction_factor
+
+    def padded_frames(self, frames: Any) -> Any:
+        """The width of a batch whose longest clip has so many frames."""
+        multiple = math.lcm(self.reduction_factor, self.frame_multiple)
+        return _round_up(self.kept_frames(frames), multiple, self.kept_frames(self.max_frames))
+
+    def padded_tokens(self, tokens: Any) -> Any:
+        """The width of a batch whose longest text has so many tokens."""
+        return _round_up(tokens, self.token_multiple, self.max_tokens)
+
+
+def _round_up(length: Any, multiple: int, most: int) -> Any:
+    if multiple == 1:
+        return length
+    return np.maximum(length, np.minimum(length + -length % multiple, most))
+
+
+def as_spec(spec: BatchSpec | None) -> BatchSpec:
+    if spec is not None and not isinstance(spec, BatchSpec):
+        raise UsageTypeError(f"spec must be like BatchSpec(max_tokens=1000), not {spec!r}.")
+    return spec or BatchSpec()

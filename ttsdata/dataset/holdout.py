@@ -1,0 +1,200 @@
+"""Hold clips out by a hash of their ids, and keep their speech out of training."""
+
+import numbers
+import warnings
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.common.hashing import hash_each
+from ttsdata.dataset.dataset import TTSDataset
+from ttsdata.dataset.speech import (
+    Mask,
+    Speech,
+    chains,
+    copy_groups,
+    find_shared,
+    shares_speech,
+)
+from ttsdata.dataset.table import Clips
+from ttsdata.errors import DataError, TTSDataWarning, UsageError, printable
+from ttsdata.sampling.buckets import Ints
+
+_FEW_SOURCES = 10
+
+
+class Sides(NamedTuple):
+    """`left_out` are the clips that overlap both training and validation."""
+
+    validation: Mask
+    left_out: Mask
+
+    @classmethod
+    def all_training(cls, clips: int) -> Self:
+        return cls(np.zeros(clips, bool), np.zeros(clips, bool))
+
+    @property
+    def training(self) -> Mask:
+        return ~self.validation & ~self.left_out
+
+
+def check_val_size(size: float) -> None:
+    is_count = isinstance(size, numbers.Integral) and not isinstance(size, bool)
+    if not (isinstance(size, numbers.Real) and size >= 0 and (is_count or size < 1)):
+        raise UsageError(
+            f"val_size is a share below 1, a whole number of clips, or 0 for none, not {size!r}."
+        )
+
+
+def held_out(
+    dataset: TTSDataset, whole: Clips, size: float, speech: Speech | None, *, ranks: int
+) -> Mask:
+    """`dataset` is from the overview of `whole`. Each source gives what it would give alone.
+
+    With the clips' `speech`, copies count once, and overlapping slices are taken side by side.
+    """
+    ids = dataset.column("id")
+    chosen = np.zeros(len(dataset), bool)
+    groups = np.arange(len(dataset)) if speech is None else copy_groups(speech)
+
+    def choose(rows: Ints, lowest: Mask) -> None:
+        chosen[rows] = lowest if speech is None else _at_ends_of_chains(lowest, speech[rows])
+
+    mixed, members = dataset._clips.mixed, []
+    if mixed is not None:
+        numbers = mixed.sources_of(dataset._all_positions)
+        order = np.argsort(numbers, kind="stable")
+        members = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+        members = [_without_copies(rows, groups, ids) for rows in members]
+        if mixed.is_by_column:  # a speaker may have very few clips
+            members = [rows for rows in members if len(rows) > 1]
+    if not members:
+        rows = _without_copies(np.arange(len(dataset)), groups, ids)
+        choose(rows, _lowest(ids.take(rows), _size_in_overview(size, whole, ranks), ranks=ranks))
+        return chosen
+    assert mixed is not None
+    assert whole.mixed is not None
+    for rows in members:
+        source, own_ranks = numbers[rows[0]], -(-ranks // len(members))
+        if mixed.is_by_column:
+            own_size = min(size, len(rows) // 2)
+        else:
+            own_size = _size_in_overview(size, whole.mixed.pieces[source], own_ranks)
+        own_ids, name = mixed.own_ids(source, ids.take(rows)), f" of {mixed.names[source]!r}"
+        choose(rows, _lowest(own_ids, own_size, ranks=own_ranks, name=name))
+    if (
+        len(members) > _FEW_SOURCES
+        and not whole.is_large
+        and chosen.mean() > max(2 * size if size < 1 else 0, 0.1)
+    ):
+        warnings.warn(
+            f"Each of {len(members):,} sources of the mix gives its own validation clips, so "
+            f"{chosen.sum():,} of the {len(chosen):,} clips are not trained on. For fewer, pass "
+            f"val_data=, or val_size=0.",
+            TTSDataWarning,
+            stacklevel=2,
+        )
+    return chosen
+
+
+def _without_copies(rows: Ints, groups: Ints, ids: pa.ChunkedArray) -> Ints:
+    """Of each group of copies, the row whose id comes first in the alphabet."""
+    if np.array_equal(groups[rows], rows):
+        return rows
+    rows = rows[np.asarray(pc.sort_indices(ids.take(rows)))]
+    return np.sort(rows[np.unique(groups[rows], return_index=True)[1]])
+
+
+def _at_ends_of_chains(chosen: Mask, speech: Speech) -> Mask:
+    """Take as many from each chain of overlapping slices, but its last: that cuts it only once."""
+    numbers = chains(speech)
+    order = np.lexsort([speech["end"], -speech["start"], numbers])
+    places = np.arange(len(order)) - numbers[order].searchsorted(numbers[order])
+    moved = np.empty_like(chosen)
+    moved[order] = places < np.bincount(numbers, weights=chosen)[numbers[order]]
+    return moved
+
+
+def separate(speech: Speech, chosen: Mask, *, may_validate: Mask | bool = True) -> Sides:
+    """Take all that shares speech with the `chosen` out of training, and validate on what can."""
+    groups = copy_groups(speech)
+
+    def with_copies(clips: Mask) -> Mask:
+        return np.isin(groups, groups[clips])
+
+    is_barred = with_copies(~np.broadcast_to(may_validate, len(speech)))
+    held = with_copies(chosen & ~is_barred)
+    is_taken = with_copies(shares_speech(speech, speech[held]))
+    if is_taken.all():
+        raise DataError(
+            f"All {len(speech)} clips share speech with the {chosen.sum()} that are held out for "
+            f"validation, which leaves none to train on. Pass val_size=0, or val_data=."
+        )
+    neighbours = is_taken & ~held
+    is_between = neighbours.copy()
+    if neighbours.any():
+        is_between[neighbours] = shares_speech(speech[neighbours], speech[~is_taken])
+    left_out = neighbours & (with_copies(is_between) | is_barred)
+    return Sides(validation=is_taken & ~left_out, left_out=left_out)
+
+
+def _size_in_overview(size: float, whole: Clips, ranks: int) -> float:
+    """A large store's validation clips come from its sample, and are at most half of that."""
+    if not whole.is_large:
+        return size
+    clips, sample = len(whole), len(whole.overview)
+    if size > sample // 2:
+        raise UsageError(
+            f"val_size is at most {sample // 2} for a store of {clips:,} clips. Pass val_data= "
+            f"for more."
+        )
+    return max(int(size) if size >= 1 else min(round(size * clips), sample // 2), ranks)
+
+
+def _lowest(ids: pa.ChunkedArray, size: float, *, ranks: int, name: str = "") -> Mask:
+    """A share takes the ids that hash below it, which stay the same as the corpus grows.
+
+    A count takes those that hash lowest. Every rank gets at least one clip.
+    """
+    hashes = hash_each(ids)
+    count = int(size)
+    if size < 1:
+        count = max(min(int((hashes < np.uint64(size * 2**64)).sum()), len(ids) - ranks), 1)
+        if count < ranks:
+            message = f"Validating on {ranks} clips, not {count}, so that every rank has one."
+            warnings.warn(message, TTSDataWarning, stacklevel=2)
+            count = ranks
+    if count >= len(ids):
+        raise DataError(
+            f"Holding out {count} of {len(ids)} clip(s){name} for validation leaves none to train "
+            f"on (copies of a clip count as one). Pass val_size=0, or val_data=."
+        )
+    chosen = np.zeros(len(ids), bool)
+    chosen[np.argpartition(hashes, count - 1)[:count]] = True
+    return chosen
+
+
+def warn_of_leaks(
+    trained: Speech, ids: pa.ChunkedArray | None, other: TTSDataset, held: Speech, name: str
+) -> None:
+    """Report speech that is evaluated on too. `ids` are None for what a checkpoint trained on."""
+    partners = find_shared(held, trained)
+    leaks = np.flatnonzero(partners >= 0)
+    if not len(leaks):
+        return
+    shown = leaks[:5]
+    theirs = other.column("id").take(shown).to_pylist()
+    if ids is None:
+        ours = ["an earlier clip"] * len(shown)
+    else:
+        ours = list(map(repr, ids.take(partners[shown]).to_pylist()))
+    pairs = ", ".join(f"{a} and {b!r}" for a, b in zip(ours, theirs, strict=True))
+    warnings.warn(
+        f"The speech of {len(leaks)} clip(s) is in both the training and the {name} clips, as a "
+        f"copy or an overlapping slice, which flatters the {name} loss: {printable(pairs)}. Take "
+        f"them out of one side.",
+        TTSDataWarning,
+        stacklevel=2,
+    )

@@ -1,0 +1,183 @@
+"""Tell which clips hold the same speech: copies, and slices of one recording that overlap.
+
+All of it comes from the stores' indexes. Lossy copies are not found: `ttsdata check` lists those.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ttsdata.common.hashing import digest, hash_each
+from ttsdata.dataset.dataset import TTSDataset
+from ttsdata.dataset.table import Clips
+from ttsdata.extract.array_spec import LENGTH
+from ttsdata.sampling.buckets import Ints
+from ttsdata.store.cache import cached_table
+from ttsdata.store.catalog import as_keys
+from ttsdata.store.shards import array_checksum
+
+Mask = NDArray[np.bool_]
+Speech = NDArray[np.void]  # of SPEECH
+
+# Hashes of the encoded audio, of the decoded samples, and of the array that is trained on.
+_HASHES = ("encoded", "decoded", "trained")
+# What a clip is, whatever its id. A hash is 0 where it is not known, and times are milliseconds.
+# Checkpoints hold these records, so another layout needs another version of `History`.
+SPEECH = np.dtype(
+    [
+        *((name, "<u8") for name in (*_HASHES, "recording")),
+        *((name, "<i4") for name in ("channel", "start", "end")),
+    ]
+)
+
+_ALL_CHANNELS = -1
+_END_OF_RECORDING = 2**31 - 1
+# Neighbours may share this many milliseconds, since lists of segments round their times.
+_ROUNDING = 50
+_CLIPS_READ_AT_ONCE = 64
+
+
+class SpeechReader:
+    """Describes clips of these sources so that they can be compared.
+
+    Older stores have no hash of the decoded samples, and are compared by their arrays' checksums.
+    Where a clip of the same length lacks that too, its array is read once, and the result cached.
+    """
+
+    def __init__(self, sources: Sequence[Clips], cache: Path) -> None:
+        stores = [store for clips in sources for store in clips.stores]
+        has_features = any(store.holds("features") for store in stores)
+        self._product = "features" if has_features else "waveform"
+        self._cache = cache
+        self._settings = [sources[0].mel.settings, *(store.cleaning.settings for store in stores)]
+        self._older_lengths = np.concatenate([_older_lengths(clips.overview) for clips in sources])
+        if not all(store.gives_audio for store in stores):
+            self._older_lengths = np.arange(0)  # there is nothing to read
+
+    def read(self, dataset: TTSDataset) -> Speech:
+        speech = np.zeros(len(dataset), SPEECH)
+        speech["encoded"] = as_keys(dataset.column("fingerprint"))[:, 0]
+        speech["decoded"] = dataset.column(f"{LENGTH}.checksum").to_numpy()
+        speech["trained"] = self._checksums(dataset)
+        audio = dataset.column("audio")
+        speech["recording"] = _recordings(audio, dataset.column("data.checksum").to_numpy())
+        speech["channel"] = _field(audio, "channel", _ALL_CHANNELS)
+        start = _field(audio, "start", 0.0)
+        end = start + _field(audio, "duration", np.inf)
+        speech["start"] = np.round(start * 1000).clip(0, _END_OF_RECORDING)
+        speech["end"] = np.round(end * 1000).clip(0, _END_OF_RECORDING)
+        return speech
+
+    def _checksums(self, dataset: TTSDataset) -> NDArray[np.uint64]:
+        checksums = np.array(dataset.column(f"{self._product}.checksum").to_numpy())
+        is_comparable = np.isin(dataset.column("samples").to_numpy(), self._older_lengths)
+        due = np.flatnonzero(is_comparable & (checksums == 0))
+
+        def read_them() -> pa.Table:
+            found = []
+            for start in range(0, len(due), _CLIPS_READ_AT_ONCE):
+                rows = due[start : start + _CLIPS_READ_AT_ONCE].tolist()
+                arrays = dataset.read(self._product, rows)
+                found += [array_checksum(np.ascontiguousarray(array)) for array in arrays]
+            return pa.table({"checksum": pa.array(found, pa.uint64())})
+
+        if len(due):
+            key = digest(self._product, self._settings, dataset.column("fingerprint").take(due))
+            checksums[due] = cached_table(self._cache, key, read_them)["checksum"].to_numpy()
+        return checksums
+
+
+def _older_lengths(clips: Clips) -> Ints:
+    is_older = clips.column(f"{LENGTH}.checksum").to_numpy() == 0
+    return np.unique(clips.column("samples").to_numpy()[is_older])
+
+
+def _field(audio: pa.ChunkedArray, name: str, default: float) -> NDArray[np.float64]:
+    return np.asarray(pc.struct_field(audio, name).fill_null(default))
+
+
+def _recordings(audio: pa.ChunkedArray, in_memory: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A hash of where each recording is: a file, a member of one, or a cell of one."""
+    names = ("path", "byte_offset", "column", "row_group", "row")
+    parts = [pc.struct_field(audio, name).cast(pa.large_string()) for name in names]
+    separator = pa.scalar("\0", pa.large_string())
+    places = pc.binary_join_element_wise(*parts, separator, null_handling="replace")
+    return np.where(np.asarray(parts[0].is_valid()), hash_each(places), in_memory)
+
+
+def copy_groups(speech: Speech) -> Ints:
+    """For each clip, the first row among its copies: mostly its own."""
+    groups = np.arange(len(speech))
+    while True:
+        before = groups.copy()
+        for name in _HASHES:
+            rows = np.flatnonzero(speech[name])
+            hashes, numbers = np.unique(speech[name][rows], return_inverse=True)
+            first = np.full(len(hashes), len(speech))
+            np.minimum.at(first, numbers, groups[rows])
+            groups[rows] = first[numbers]
+        if np.array_equal(groups, before):
+            return groups
+
+
+def find_copies(speech: Speech, others: Speech) -> Ints:
+    """For each clip, the row of a copy among `others`, or -1."""
+    found = np.full(len(speech), -1)
+    for name in _HASHES:
+        rows = pc.index_in(pa.array(speech[name]), pa.array(others[name])).fill_null(-1)
+        found = np.maximum(found, np.where(speech[name] != 0, rows, -1))
+    return found
+
+
+def find_shared(speech: Speech, others: Speech) -> Ints:
+    """For each clip, the row of one among `others` that has some of its speech, or -1."""
+    found = find_copies(speech, others)
+    is_near = (speech["recording"] != 0) & np.isin(speech["recording"], others["recording"])
+    for channel in np.unique(speech["channel"][is_near]):
+        rows = np.flatnonzero(is_near & (speech["channel"] == channel))
+        is_heard = np.isin(others["channel"], [channel, _ALL_CHANNELS]) | (channel == _ALL_CHANNELS)
+        heard = np.flatnonzero(is_heard)
+        if len(heard):
+            overlaps = _find_overlaps(speech[rows], others[heard])
+            found[rows] = np.where(overlaps >= 0, heard[overlaps], found[rows])
+    return found
+
+
+def shares_speech(speech: Speech, others: Speech) -> Mask:
+    return find_shared(speech, others) >= 0
+
+
+def _find_overlaps(speech: Speech, others: Speech) -> Ints:
+    recordings = np.unique(np.concatenate([speech["recording"], others["recording"]]))
+    starts, ends = _end_to_end(speech, recordings.searchsorted(speech["recording"]))
+    their_starts, their_ends = _end_to_end(others, recordings.searchsorted(others["recording"]))
+    order = np.argsort(their_starts)
+    reach = np.maximum.accumulate(their_ends[order])
+    # Of the others that start before a clip ends, take the one that ends last.
+    begun = their_starts[order].searchsorted(ends - _ROUNDING)
+    latest = order[reach.searchsorted(reach[begun - 1])]
+    return np.where((begun > 0) & (their_ends[latest] > starts + _ROUNDING), latest, -1)
+
+
+def _end_to_end(speech: Speech, tracks: Ints) -> tuple[Ints, Ints]:
+    """Starts and ends on one time line, where each track comes after the one before."""
+    offsets = tracks.astype(np.int64) * (_END_OF_RECORDING + 1)
+    return offsets + speech["start"], offsets + speech["end"]
+
+
+def chains(speech: Speech) -> Ints:
+    """A number for each clip, which it shares with the slices that overlaps link it to."""
+    recordings = np.unique(speech["recording"], return_inverse=True)[1]
+    channels, channel_numbers = np.unique(speech["channel"], return_inverse=True)
+    starts, ends = _end_to_end(speech, recordings * len(channels) + channel_numbers)
+    order = np.argsort(starts, kind="stable")
+    reach = np.maximum.accumulate(ends[order])
+    is_first = speech["recording"][order] == 0
+    is_first[1:] |= starts[order][1:] + _ROUNDING >= reach[:-1]
+    numbers = np.empty(len(speech), np.int64)
+    numbers[order] = np.cumsum(is_first)
+    return numbers

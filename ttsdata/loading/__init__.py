@@ -1,1 +1,0 @@
-"""Dataset, sampler, collators, batch and data modules."""

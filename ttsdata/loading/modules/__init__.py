@@ -1,1 +1,0 @@
-"""The data modules, and what only they need. Nothing else in `loading` knows Lightning."""

@@ -1,0 +1,113 @@
+"""The one form in which a text is compared with what was heard, and the errors between two."""
+
+import itertools
+import re
+import unicodedata
+from dataclasses import astuple, dataclass
+
+from anyascii import anyascii
+
+from ttsdata.frontend import normalizer_for
+from ttsdata.models.edits import (
+    distance,
+    opcodes,
+)
+
+# Thai, Lao, Burmese, Khmer, kana and Chinese characters, as the inside of a regex's [...].
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+
+_UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
+_INVISIBLE = re.compile("[\u00ad\u200c\u200d]")
+
+
+@dataclass(frozen=True)
+class ErrorCounts:
+    """Edits, and the length of the reference. Add them up with `sum(counts, ErrorCounts())`."""
+
+    word_errors: int = 0
+    words: int = 0
+    character_errors: int = 0
+    characters: int = 0
+
+    def __add__(self, other: "ErrorCounts") -> "ErrorCounts":
+        return ErrorCounts(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def wer(self) -> float:
+        """The word error rate, which insertions can take above 1."""
+        return self.word_errors / max(self.words, 1)
+
+    @property
+    def cer(self) -> float:
+        """The character error rate, without spaces."""
+        return self.character_errors / max(self.characters, 1)
+
+
+def count_errors(reference: str, heard: str, language: str = "en") -> ErrorCounts:
+    """Compare what is said: "£5" equals "five pounds", and "per cent" equals "percent"."""
+    wanted, found = spoken_words(reference, language), spoken_words(heard, language)
+    letters = "".join(wanted)
+    return ErrorCounts(
+        _word_errors(wanted, found),
+        len(wanted),
+        distance(letters, "".join(found)),
+        len(letters),
+    )
+
+
+def spelled_out(text: str, language: str) -> str:
+    """Numbers, signs and abbreviations as words, in a language that has rules for them."""
+    normalizer = normalizer_for(language)
+    return normalizer(text) if normalizer else text
+
+
+def spoken_words(text: str, language: str) -> list[str]:
+    """The words that are said, in the form of `plain_words`."""
+    return plain_words(spelled_out(text, language))
+
+
+def spoken_form(text: str, language: str) -> str:
+    """The letters that are said: no digits, case, accents, punctuation or spaces."""
+    return "".join(spoken_words(text, language))
+
+
+def plain_words(text: str) -> list[str]:
+    """Words in lower-case Latin letters, so that two scripts of one language compare as equal."""
+    return [plain for _, plain in word_forms(text)]
+
+
+def word_forms(text: str) -> list[tuple[str, str]]:
+    """Each word in its own letters and in plain ones, without the punctuation around it.
+
+    In a script without spaces, each character counts as a word.
+    """
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    said = "".join(c if unicodedata.category(c)[0] in "LMN" or c in "'’" else " " for c in text)
+    words = (word.strip("'’") for word in _UNSPACED_LETTER.sub(r" \g<0> ", said).split())
+    forms = ((word, "".join(filter(str.isalnum, anyascii(word))).lower()) for word in words)
+    return [(word, plain) for word, plain in forms if plain]
+
+
+def _word_errors(wanted: list[str], found: list[str]) -> int:
+    """Levenshtein's distance, in which a word that is only split or joined is no error."""
+    errors = 0
+    steps = opcodes(wanted, found)
+    for is_equal, group in itertools.groupby(steps, lambda step: step.tag == "equal"):
+        if not is_equal:
+            run = list(group)
+            ours = wanted[run[0].src_start : run[-1].src_end]
+            theirs = found[run[0].dest_start : run[-1].dest_end]
+            if "".join(ours) != "".join(theirs):
+                errors += distance(_joined(ours, theirs), _joined(theirs, ours))
+    return errors
+
+
+def _joined(words: list[str], others: list[str]) -> list[str]:
+    """Join the neighbours that `others` has as one word."""
+    result: list[str] = []
+    for word in words:
+        if result and result[-1] + word in others:
+            result[-1] += word
+        else:
+            result.append(word)
+    return result

@@ -1,0 +1,87 @@
+"""What every recogniser can do, and what it gives back."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ttsdata.audio.decode import Recording, Samples
+from ttsdata.models.comparison import UNSPACED
+
+# Convolutions over the waveform need this much to work on.
+_SHORTEST_SECONDS = 0.25
+_UNSPACED_START = re.compile(f"[{UNSPACED}]")
+
+
+class Word(NamedTuple):
+    """Times are in seconds, and `confidence` is from 0 to 1."""
+
+    text: str
+    start: float
+    end: float
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What a recogniser made of a stretch of speech.
+
+    A word's times are those of its first and its last token, which lie well inside the word. Its
+    text ends in a space where one follows it. `language` is the one that Whisper takes the speech
+    for, if it is sure. A CTC model gives `emissions`, log-probabilities [frames, labels].
+    """
+
+    words: list[Word]
+    language: str | None = None
+    emissions: NDArray[np.float32] | None = None
+
+
+class Recognizer(ABC):
+    """A model from transformers. Get one from `load_recognizer`.
+
+    `languages` are those that a multilingual Whisper lists. Other models list none.
+    """
+
+    languages: frozenset[str] = frozenset()
+    # How much speech it is best given at once.
+    window_seconds: float
+
+    def __init__(self, name: str, model: Any, extractor: Any, tokenizer: Any) -> None:
+        self.name = name
+        self.sample_rate = int(extractor.sampling_rate)
+        self._model, self._extractor, self._tokenizer = model, extractor, tokenizer
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name} on {self._model.device}>"
+
+    @abstractmethod
+    def transcribe(self, recording: Recording, language: str = "en") -> str:
+        """One clip at a time: padding changes what a model without a mask hears."""
+
+    @abstractmethod
+    def listen(self, recording: Recording, language: str = "en") -> Heard:
+        """The words of at most `window_seconds` of speech, with their times."""
+
+    def _samples(self, recording: Recording) -> Samples:
+        samples = recording.at(self.sample_rate)
+        lacking = round(_SHORTEST_SECONDS * self.sample_rate) - len(samples)
+        return np.pad(samples, (0, max(lacking, 0)))
+
+
+def join_tokens(tokens: list[Word]) -> list[Word]:
+    """The tokens between two spaces as one word, or as several in a script without spaces."""
+    groups = [[tokens[0]]]
+    for token in tokens[1:]:
+        if _UNSPACED_START.match(token.text):
+            groups.append([])
+        groups[-1].append(token)
+    words = []
+    for group in groups:
+        said = [token for token in group if any(map(str.isalnum, token.text))] or group
+        text = "".join(token.text for token in group) + (" " if group is groups[-1] else "")
+        confidence = sum(token.confidence for token in said) / len(said)
+        words.append(Word(text, said[0].start, said[-1].end, confidence))
+    return words

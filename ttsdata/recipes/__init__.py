@@ -1,1 +1,0 @@
-"""LightningModules that train SpeechT5 on the batches, and what goes with them."""

@@ -1,0 +1,1 @@
+"""The order of an epoch's batches, from the clips' lengths alone."""

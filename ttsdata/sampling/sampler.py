@@ -1,0 +1,262 @@
+"""The batch sampler."""
+
+import math
+import operator
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from torch import distributed
+from torch.utils.data import DistributedSampler
+
+from ttsdata.common.hashing import digest
+from ttsdata.common.type_checks import check_type
+from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.sampling.accelerate import ranks_dealt_by_accelerate
+from ttsdata.sampling.buckets import BatchLimits, EpochPlanner, Ints, Planner, Window
+from ttsdata.sampling.windows import ClipSet, WindowPlanner
+
+DEFAULT_BATCH_FRAMES = 12_500  # 200 s of SpeechT5's frames
+# What a position from before these options stands for.
+_LATER_KEYS = {"drop_last": False, "shuffle_window": None, "mix": None}
+# A loader draws up to so many batches ahead when someone only looks at its first one.
+_BATCHES_OF_A_LOOK = 16
+_HASHED = {"corpus": "the corpus or its texts' lengths", "mix": "the mix's sources or shares"}
+
+
+class BucketSampler(DistributedSampler[list[int]]):
+    """Yields lists of indices: every clip once an epoch, beside clips of its own length.
+
+    Each pass is the next epoch, unless `set_epoch` says which. A look at the first few batches
+    is no pass. Every rank has equally many batches, in every epoch. (It is a DistributedSampler
+    so that Lightning does not wrap it.)
+
+    Args:
+        frames: each clip's length.
+        tokens: each text's length, to keep the padding of texts small too.
+        max_batch_frames: `rows x longest clip` never exceeds it. 12,500 without `batch_size`.
+        batch_size: the most rows in a batch.
+        seed: with the epoch and the lengths, it decides the order.
+        shuffle: False gives the same batches in every epoch.
+        rank: None asks `torch.distributed`.
+        world_size: None asks `torch.distributed`.
+        largest_first: start with the batch that needs the most memory.
+        drop_last: give every batch exactly `batch_size` rows. Other clips are left out each epoch.
+    """
+
+    _lengths_key: str | None = None
+
+    def __init__(
+        self,
+        frames: ArrayLike,
+        tokens: ArrayLike | None = None,
+        *,
+        max_batch_frames: int | None = None,
+        batch_size: int | None = None,
+        seed: int = 0,
+        shuffle: bool = True,
+        rank: int | None = None,
+        world_size: int | None = None,
+        largest_first: bool = False,
+        drop_last: bool = False,
+    ) -> None:
+        check_type("seed", seed, int)
+        self._frames = _lengths(frames, "frames", least=1)
+        self._tokens = None if tokens is None else _lengths(tokens, "tokens", least=0)
+        if self._tokens is not None and len(self._tokens) != len(self._frames):
+            raise UsageError(
+                f"There are {len(self._frames)} frames but {len(self._tokens)} tokens."
+            )
+        if max_batch_frames is None and batch_size is None:
+            max_batch_frames = DEFAULT_BATCH_FRAMES
+        self.max_batch_frames = positive_or_none(max_batch_frames, "max_batch_frames")
+        self.batch_size = positive_or_none(batch_size, "batch_size")
+        if max_batch_frames and len(over := np.flatnonzero(self._frames > max_batch_frames)):
+            raise DataError(
+                f"Clip {over[0]} has {self._frames[over[0]]} frames, more than a whole batch "
+                f"(max_batch_frames={max_batch_frames}); {len(over)} clip(s) do. Raise that to "
+                f"{self._frames.max()}, or leave them out with `select(max_duration=...)`."
+            )
+        self.seed, self.shuffle, self.largest_first = int(seed), shuffle, largest_first
+        # Not `drop_last`: Lightning would take this for a BatchSampler that it can build anew.
+        self._drop_last = drop_last
+        longest = int(self._frames.max(initial=0))
+        if drop_last and not (
+            batch_size and batch_size * longest <= (max_batch_frames or math.inf)
+        ):
+            raise UsageError(
+                "drop_last makes every batch `batch_size` rows, so it needs batch_size=, and no "
+                "budget that so many of the longest clip would exceed."
+            )
+        self._rank, self._world_size = rank, positive_or_none(world_size, "world_size")
+        self._planners: dict[int, EpochPlanner] = {}
+        self.epoch = 0
+        self._resume_at = self._began_at = self._position = 0
+        self._is_due_to_advance = False
+        if rank is not None or world_size is not None:
+            self._planner(self._place()[1])  # refuse now what cannot work
+
+    @property
+    def sampler(self) -> Self:
+        """Where Lightning looks for a batch sampler's `set_epoch`."""
+        return self
+
+    @property
+    def rank(self) -> int:  # type: ignore[override]
+        """This process's rank: the given one, or else that of `torch.distributed`."""
+        return self._place()[0]
+
+    @property
+    def num_replicas(self) -> int:  # type: ignore[override]
+        """The world size, under DistributedSampler's name for it."""
+        return self._place()[1]
+
+    def _place(self) -> tuple[int, int]:
+        """Rank and world size, asked late: the process group may be younger than the sampler."""
+        own_rank, group_size = rank_and_size()
+        size = self._world_size or group_size
+        if self._rank is None and group_size == 1 and size > 1:
+            raise UsageError(f"world_size={size} needs rank=, or a process group to ask.")
+        rank = self._rank if self._rank is not None else own_rank if size > 1 else 0
+        if not 0 <= rank < size:
+            raise UsageError(f"rank must be from 0 to {size - 1}, not {rank}. Check world_size=.")
+        return rank, size
+
+    def _planner(self, world_size: int) -> EpochPlanner:
+        if world_size not in self._planners:
+            limits = BatchLimits(self.max_batch_frames, self.batch_size, world_size, self.shuffle)
+            self._planners[world_size] = self._make_planner(limits)
+        return self._planners[world_size]
+
+    def _make_planner(self, limits: BatchLimits) -> EpochPlanner:
+        if self._drop_last:
+            return WindowPlanner(ClipSet(self._frames, self._tokens), limits, drop_last=True)
+        return Planner(self._frames, self._tokens, limits).fitted()
+
+    def _ranks_served(self) -> tuple[list[int], int]:
+        """Accelerate deals one sampler's batches out itself, so it gets those of every rank."""
+        if (size := ranks_dealt_by_accelerate()) is not None:
+            return list(range(size)), size
+        rank, size = self._place()
+        return [rank], size
+
+    def __len__(self) -> int:
+        """Batches in a whole epoch, on this rank."""
+        ranks, size = self._ranks_served()
+        return self._planner(size).steps * len(ranks)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        if self._is_due_to_advance:
+            self.seek(self.epoch + 1, 0)
+        (ranks, size), epoch = self._ranks_served(), self.epoch if self.shuffle else 0
+        self._began_at = self._position = self._resume_at
+        self._resume_at = 0
+        windows = self._planner(size).windows(
+            self.seed, epoch, start=self._position, largest_first=self.largest_first
+        )
+        for window, step in self._steps_of(windows):
+            self._position += 1
+            self._is_due_to_advance = self._position - self._began_at > _BATCHES_OF_A_LOOK
+            for rank in ranks:
+                batch = window.batch(step, rank)
+                batch.seed, batch.epoch = self.seed, self.epoch
+                batch.wants_shards, batch.lengths_key = self._wants_shards, self._lengths_key
+                yield batch
+        self._is_due_to_advance = True
+
+    def _steps_of(self, windows: Iterator[Window]) -> Iterator[tuple[Window, int]]:
+        return ((window, step) for window in windows for step in range(len(window.steps)))
+
+    @property
+    def _wants_shards(self) -> bool:
+        return self.shuffle
+
+    def set_epoch(self, epoch: int) -> None:
+        """A position that was loaded for this same epoch is kept."""
+        self.seek(epoch, self._resume_at if epoch == self.epoch else 0)
+
+    def seek(self, epoch: int, batch: int) -> None:
+        """Make the next iteration start at this batch of this epoch."""
+        if epoch < 0 or batch < 0:
+            raise UsageError(f"Epochs and batches count from 0, not {min(epoch, batch)}.")
+        self.epoch = operator.index(epoch)
+        self._resume_at = self._began_at = self._position = operator.index(batch)
+        self._is_due_to_advance = False
+
+    def state_dict(self, *, batches_done: int | None = None) -> dict[str, Any]:
+        """The position, in built-in types, and the same on every rank.
+
+        A DataLoader with workers draws batches before your loop gets them. With one, pass
+        `batches_done`: how many the loop has taken since it began to iterate.
+        """
+        batch = self._position if batches_done is None else self._began_at + batches_done
+        return {"version": 1, "epoch": self.epoch, "batch": batch, "plan": self._plan()}
+
+    def _plan(self) -> dict[str, Any]:
+        return {
+            "corpus": digest(self._frames, self._tokens),
+            "seed": self.seed,
+            "budget": [self.max_batch_frames, self.batch_size],
+            "world size": self._place()[1],
+            "shuffle": self.shuffle,
+            "largest_first": self.largest_first,
+            **_LATER_KEYS,
+            "drop_last": self._drop_last,
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Carry on from a `state_dict`. If the plan has changed since, warn."""
+        check_version(state)
+        warn_of_changes(state["plan"], self.state_dict()["plan"])
+        self.seek(state["epoch"], min(state["batch"], len(self)))
+
+
+def rank_and_size() -> tuple[int, int]:
+    if distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return 0, 1
+
+
+def check_version(state: Mapping[str, Any]) -> None:
+    if state.get("version") != 1:
+        raise DataError(
+            f"The saved position has version {state.get('version')!r}, and this ttsdata reads "
+            f"version 1. It is from a newer ttsdata, or not a position at all."
+        )
+
+
+def warn_of_changes(saved: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+    """Name what differs between two plans, and return whether anything does."""
+    changes = [
+        _HASHED.get(key) or f"the {key} ({was} to {now[key]})"
+        for key, was in {**_LATER_KEYS, **saved}.items()
+        if now.get(key, was) != was
+    ]
+    if changes:
+        warnings.warn(
+            f"Changed since the checkpoint: {', '.join(changes)}. The rest of this epoch may "
+            f"repeat or miss clips. The next epoch follows the new plan in full.",
+            TTSDataWarning,
+            stacklevel=3,
+        )
+    return bool(changes)
+
+
+def positive_or_none(value: Any, name: str) -> int | None:
+    is_number = hasattr(value, "__float__")
+    if value is not None and (not is_number or not 1 <= value < 2**62 or value % 1):
+        raise UsageError(f"{name} must be a positive whole number, not {value!r}.")
+    return None if value is None else int(value)
+
+
+def _lengths(values: ArrayLike, name: str, *, least: int) -> Ints:
+    array = np.asarray(values)
+    is_whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and not (array % 1).any())
+    if array.ndim != 1 or not is_whole or (array < least).any():
+        raise UsageError(
+            f"{name} must be a whole number of at least {least} for each clip, such as "
+            f"dataset.frames, not {np.array2string(array, threshold=6)[:80]}."
+        )
+    return array.astype(np.int64)

@@ -1,0 +1,260 @@
+"""Epochs that are drawn from sources by share, or shuffled a window of shards at a time.
+
+An epoch is one sequence of clips, which is cut into windows, and each window is packed by itself.
+Every source runs through its clips in cycles that take no notice of where an epoch ends.
+"""
+
+import functools
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ttsdata.errors import DataError, TTSDataWarning
+from ttsdata.sampling.buckets import BatchLimits, Ints, Planner, Window
+
+_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+# Steps are put in order for so many of the largest sources, by looking at so many at a time.
+_SOURCES_BALANCED, _STEPS_IN_VIEW = 16, 48
+
+# From positions to which of them can be trained on, and the numbers of tokens of those.
+Screen = Callable[[Ints], tuple[NDArray[np.bool_], Ints]]
+
+
+@dataclass(frozen=True)
+class ClipSet:
+    """What the order follows from.
+
+    Attributes:
+        shards, window_clips: each clip's shard, and how many clips are shuffled together.
+        sources, draws: each clip's source, and how many clips of each source an epoch has.
+        positions: the clips' in their dataset. None counts from 0.
+        order, earlier: where these clips are one stretch of a longer epoch, their sequence, and
+            how often each has come before it.
+    """
+
+    widths: Ints
+    tokens: Ints | None = None
+    shards: Ints | None = None
+    window_clips: int | None = None
+    sources: Ints | None = None
+    draws: Ints | None = None
+    positions: Ints | None = None
+    order: Ints | None = None
+    earlier: Ints | None = None
+
+    @functools.cached_property
+    def members(self) -> list[Ints]:
+        if self.sources is None or self.draws is None:
+            return [np.arange(len(self.widths))]
+        sizes = np.bincount(self.sources, minlength=len(self.draws))
+        return np.split(np.argsort(self.sources, kind="stable"), np.cumsum(sizes)[:-1])
+
+    def sequence(self, seed: int, epoch: int) -> Ints:
+        """The epoch's clips, with every source spread evenly over it."""
+        if self.order is not None:
+            return self.order
+
+        @functools.cache
+        def shard_keys(cycle: int) -> NDArray[np.float64]:
+            assert self.shards is not None
+            return np.random.default_rng([seed, cycle]).random(int(self.shards.max()) + 1)
+
+        def cycle_of(source: int, cycle: int) -> Ints:
+            own = self.members[source]
+            random = np.random.default_rng([seed, cycle, source + 1])
+            if self.shards is not None:
+                return own[
+                    np.lexsort((random.random(len(own)), shard_keys(cycle)[self.shards[own]]))
+                ]
+            # Any stretch of this order has the source's own spread of lengths.
+            ranked = own[np.argsort(self.widths[own] * random.uniform(0.98, 1.02, len(own)))]
+            return ranked[np.argsort((np.arange(len(own)) * _GOLDEN_RATIO + random.random()) % 1)]
+
+        runs = []
+        for source, own in enumerate(self.members):
+            if count := len(own) if self.draws is None else int(self.draws[source]):
+                first, skipped = divmod(epoch * count, len(own))
+                cycles = range(first, first - (skipped + count) // -len(own))
+                run = np.concatenate([cycle_of(source, cycle) for cycle in cycles])
+                runs.append(run[skipped : skipped + count])
+        return interleaved(runs)
+
+
+def interleaved(runs: list[Ints]) -> Ints:
+    """Each run in its own order, spread evenly among the others."""
+    if len(runs) < 2:
+        return runs[0] if runs else np.arange(0)
+    progress = np.concatenate([(np.arange(len(run)) + 0.5) / max(len(run), 1) for run in runs])
+    return np.concatenate(runs)[np.argsort(progress, kind="stable")]
+
+
+class WindowPlanner:
+    """`steps` is given where it had to be fixed before the clips were known.
+
+    A `screen` then takes the unfit clips out of each window as it comes.
+    """
+
+    def __init__(
+        self,
+        clips: ClipSet,
+        limits: BatchLimits,
+        *,
+        drop_last: bool = False,
+        steps: int | None = None,
+        screen: Screen | None = None,
+    ) -> None:
+        self._clips, self._screen = clips, screen
+        self._limits = limits = limits._replace(max_frames=None) if drop_last else limits
+        self._least_rows = (limits.max_rows or 1) if drop_last else 1
+        # Windows are cut at multiples of this, so that only the last can leave a step short.
+        self._unit = limits.world_size * (1 if limits.max_frames else limits.max_rows or 1)
+        self._length = len(clips.widths) if clips.draws is None else int(clips.draws.sum())
+        if drop_last:
+            self.steps = self._length // self._unit if steps is None else steps
+            self._length = self.steps * self._unit
+            if not self.steps and steps is None:
+                raise DataError(
+                    f"drop_last leaves nothing: {len(clips.widths)} clips do not fill a batch of "
+                    f"{limits.max_rows} on {limits.world_size} rank(s)."
+                )
+        else:
+            self.steps = self._usual_steps() if steps is None else steps
+            if steps is None and 0 < self._length < limits.world_size:
+                raise DataError(
+                    f"An epoch of {self._length} clip(s) cannot give each of {limits.world_size} "
+                    f"ranks a batch. Use fewer ranks or more clips (in a Mix, epoch_hours=)."
+                )
+            if (lacking := self.steps * limits.world_size - self._length) > 0:
+                message = f"{lacking} clip(s) come twice, so that every rank has as many batches."
+                warnings.warn(message, TTSDataWarning, stacklevel=2)
+                self._length += lacking
+
+    def _usual_steps(self) -> int:
+        """Where epochs differ in their clips, a little more than the first few need."""
+        clips, count = self._clips, self._window_count()
+        varies = clips.draws is not None and any(
+            draws % len(own) for draws, own in zip(clips.draws, clips.members, strict=True) if draws
+        )
+        needs = [
+            sum(planner.steps for _, planner in self._cut(clips.sequence(0, epoch), count))
+            for epoch in range(3 if varies else 1)
+        ]
+        steps = math.ceil(max(needs) * (1.01 if varies and self._limits.max_frames else 1))
+        return min(steps, self._length // self._limits.world_size)
+
+    def _window_count(self) -> int:
+        count = math.ceil(self._length / (self._clips.window_clips or math.inf))
+        return max(min(count, self._length // self._unit), 1)
+
+    def _cut(self, sequence: Ints, count: int) -> list[tuple[slice, Planner]]:
+        borders = np.arange(count) * (len(sequence) // self._unit) // count * self._unit
+        spans = itertools.starmap(slice, itertools.pairwise([*borders.tolist(), len(sequence)]))
+        return [(span, self._planner(sequence[span])) for span in spans]
+
+    def _planner(self, clips: Ints, tokens: Ints | None = None) -> Planner:
+        if tokens is None and self._clips.tokens is not None:
+            tokens = self._clips.tokens[clips]
+        return Planner(self._clips.widths[clips], tokens, self._limits, clips)
+
+    def _allot(self, sequence: Ints) -> list[tuple[slice, Planner, int]]:
+        """Each window with its steps. Fewer windows need fewer, should the steps not suffice."""
+        count = self._window_count()
+        while True:
+            windows = self._cut(sequence, count)
+            steps = np.array([planner.least_steps for _, planner in windows])
+            most = np.array([planner.most_steps for _, planner in windows])
+            if steps.sum() <= self.steps and (steps <= most).all():
+                break
+            if count == 1:
+                return [self._cut_short(sequence)]
+            count -= max(count // 16, 1)
+        while spare := self.steps - int(steps.sum()):
+            steps[np.flatnonzero(steps < most)[:spare]] += 1
+        return [(*window, int(own)) for window, own in zip(windows, steps, strict=True)]
+
+    def _cut_short(self, sequence: Ints) -> tuple[slice, Planner, int]:
+        """The last resort of a mix whose draw is far longer than those that set the steps."""
+        end, planner = len(sequence), self._planner(sequence)
+        if self._clips.draws is not None and self._least_rows == 1 and self.steps:
+            while planner.least_steps > self.steps < planner.most_steps:
+                end -= max(end // 200, 1)
+                planner = self._planner(sequence[:end])
+            if left_out := len(sequence) - end:
+                message = f"{left_out} clip(s) of the mix do not fit this epoch, and miss a turn."
+                warnings.warn(message, TTSDataWarning, stacklevel=2)
+        elif self._least_rows > 1 and planner.least_steps > self.steps:
+            raise DataError(
+                f"A clip of the mix comes more often than an epoch has batches ({self.steps}), so "
+                f"drop_last cannot fill them. Lower batch_size, or that source's share."
+            )
+        return slice(end), planner, self.steps
+
+    def windows(
+        self, seed: int, epoch: int, *, start: int, largest_first: bool
+    ) -> Iterator[Window]:
+        if not self.steps:
+            return
+        clips, seed = self._clips, seed % 2**64
+        sequence = np.resize(clips.sequence(seed, epoch), self._length)
+        repeats, done = _earlier_copies(sequence), 0
+        if clips.earlier is not None:
+            repeats += clips.earlier[sequence]
+        for number, (span, planner, steps) in enumerate(self._allot(sequence)):
+            done += steps
+            if done <= start:
+                continue
+            places = np.arange(len(sequence))[span]
+            if self._screen is not None:
+                places, planner = self._screened(sequence, places, steps)
+            is_first = largest_first and number == 0
+            order, batches = planner.fitted(steps).plan(
+                seed + (number << 32), epoch, largest_first=is_first
+            )
+            chosen = sequence[places[order]]
+            if clips.sources is not None:
+                fixed = 2 if is_first else 0
+                batches = _balanced(batches, clips.sources[chosen], clips.widths[chosen], fixed)
+            positions = chosen if clips.positions is None else clips.positions[chosen]
+            window = Window(positions, batches, repeats[places[order]] if repeats.any() else None)
+            yield window.since(max(start - (done - steps), 0))
+
+    def _screened(self, sequence: Ints, places: Ints, steps: int) -> tuple[Ints, Planner]:
+        """Where a batch cannot be smaller, other clips stand in for the unfit ones."""
+        assert self._screen is not None
+        assert self._clips.positions is not None
+        is_fit, tokens = self._screen(self._clips.positions[sequence[places]])
+        if not is_fit.any():
+            raise DataError(f"None of the {len(places)} clips of a shuffle window can be used.")
+        size = max(len(tokens), steps * self._limits.world_size * self._least_rows)
+        places, tokens = np.resize(places[is_fit], size), np.resize(tokens, size)
+        return places, self._planner(sequence[places], tokens)
+
+
+def _earlier_copies(sequence: Ints) -> Ints:
+    order = np.argsort(sequence, kind="stable")
+    earlier = np.empty_like(order)
+    earlier[order] = np.arange(len(order)) - np.searchsorted(sequence[order], sequence[order])
+    return earlier
+
+
+def _balanced(steps: Ints, sources: Ints, widths: Ints, fixed: int) -> Ints:
+    """The steps in an order in which no source falls far behind its share, or gets ahead."""
+    ranks = np.argsort(np.argsort(-np.bincount(sources, widths)))
+    groups = np.minimum(ranks, _SOURCES_BALANCED)[sources]
+    by_start = np.argsort(steps[..., 0], axis=None)
+    step_of = np.repeat(by_start // steps.shape[1], np.diff(steps).reshape(-1)[by_start])
+    audio = np.zeros((len(steps), int(groups.max()) + 1))
+    np.add.at(audio, (step_of, groups), widths)
+    surplus = audio - audio.sum(1, keepdims=True) * audio.sum(0) / audio.sum()
+    order, lead = np.arange(len(steps)), surplus[:fixed].sum(0)
+    for place in range(fixed, len(steps)):
+        leads = lead + surplus[order[place : place + _STEPS_IN_VIEW]]
+        best = int((leads * leads).sum(1).argmin())
+        lead = leads[best]
+        order[place], order[place + best] = order[place + best], order[place]
+    return steps[order]

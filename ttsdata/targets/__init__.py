@@ -1,0 +1,1 @@
+"""What each trainer wants of its batches, in a file for each."""

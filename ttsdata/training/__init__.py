@@ -1,0 +1,1 @@
+"""All that needs Lightning: the data modules, SpeechT5's recipes, and speaking."""

@@ -1,0 +1,70 @@
+"""Train SpeechT5 to recognise speech."""
+
+from torch import Tensor
+
+from ttsdata.batch.batch import Batch
+from ttsdata.batch.collators import IGNORED_LABEL, LEAST_ASR_SAMPLES
+from ttsdata.errors import UsageError
+from ttsdata.models.comparison import ErrorCounts, count_errors
+from ttsdata.models.edits import load_metrics
+from ttsdata.training.data_module import DataModule
+from ttsdata.training.error_rates import log_error_rates
+from ttsdata.training.models import RECOGNIZER, set_decoding
+from ttsdata.training.recipe import Recipe
+from ttsdata.training.tasks import ASRDataModule
+
+
+class SpeechT5ASR(Recipe):
+    """Trains `SpeechT5ForSpeechToText` on an ASRDataModule.
+
+    Beside the loss, each validation logs `val_wer` and `val_cer`, from greedy decoding.
+    """
+
+    _model_class = RECOGNIZER
+    _data_class = ASRDataModule
+    _errors = ErrorCounts()
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        super().validation_step(batch, batch_idx)
+        if self.trainer.sanity_checking:
+            return
+        assert self.frontend is not None
+        tokenizer, labels = self.frontend.tokenizer, batch["labels"]
+        guesses = self.model.generate(
+            batch["input_values"],
+            attention_mask=batch["attention_mask"],
+            # A model that never stops is cut off, but late enough for that to count as errors.
+            max_length=min(2 * labels.shape[1], self.model.config.max_text_positions),
+            do_sample=False,
+            num_beams=1,
+        )
+        for label, guess in zip(labels.tolist(), guesses[:, 1:].tolist(), strict=True):
+            written, heard = (
+                tokenizer.decode([n for n in ids if 0 <= n < len(tokenizer)], True)
+                for ids in (label, guess)
+            )
+            self._errors += count_errors(written, heard, self.frontend.language)
+
+    def on_validation_epoch_end(self) -> None:
+        super().on_validation_epoch_end()
+        if not self.trainer.sanity_checking:
+            log_error_rates(self, self._errors)
+        self._errors = ErrorCounts()
+
+    test_step = validation_step
+    on_test_epoch_end = on_validation_epoch_end
+
+    def _adopt(self, data: DataModule) -> None:
+        load_metrics()
+        set_decoding(self.model, data.tokenizer)
+        if data.mel.sample_rate != 16_000:
+            raise UsageError(
+                f"SpeechT5 listens at 16,000 Hz, and this data is at {data.mel.sample_rate}. "
+                f"Prepare it again without mel= or --mel."
+            )
+
+    def _alone(self, batch: Batch, row: int) -> tuple[dict[str, Tensor], int]:
+        inputs = {key: value[row : row + 1] for key, value in batch.items()}
+        tokens = int((inputs["labels"] != IGNORED_LABEL).sum())
+        samples = max(int(inputs["attention_mask"].sum()), LEAST_ASR_SAMPLES)
+        return {k: v[:, : tokens if k == "labels" else samples] for k, v in inputs.items()}, tokens

@@ -1,0 +1,82 @@
+"""A minute of training that shows the whole path at work."""
+
+import logging
+import time
+import warnings
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import soundfile
+from lightning.pytorch import Callback, LightningModule, Trainer, seed_everything
+
+from ttsdata.audio.griffin_lim import GriffinLim
+from ttsdata.audio.mel import LogMel
+from ttsdata.batch.batch import Batch
+from ttsdata.store.store import Store
+from ttsdata.training.tasks import TTSDataModule
+from ttsdata.training.tts import SpeechT5TTS
+
+_BATCH_SECONDS = 30.0  # a step takes a fraction of a second on a CPU
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+def demo_data(store: Store) -> TTSDataModule:
+    longest = int(store.index["frames"].to_numpy().max()) / store.mel.frame_rate
+    return TTSDataModule(store, val_size=0, max_batch_seconds=max(_BATCH_SECONDS, min(longest, 61)))
+
+
+def padding_share(data: TTSDataModule) -> float:
+    """Of the frames in the first epoch, from the lengths alone."""
+    frames = data.spec.kept_frames(data.train_dataset.frames)
+    padded = sum(len(rows) * frames[rows].max() for rows in data.train_dataloader().sampler)
+    return float(1 - frames.sum() / padded)
+
+
+def play_back(batch: Batch, mel: LogMel, path: Path) -> None:
+    """Write the batch's first clip as the model gets it: from its spectrogram, without padding."""
+    spectrogram = batch["labels"][0, : int(batch["decoder_attention_mask"][0].sum())]
+    soundfile.write(path, GriffinLim(mel)(spectrogram).numpy(), mel.sample_rate)
+
+
+def train_briefly(
+    data: TTSDataModule, *, seconds: float, steps: int | None, say: Callable[[str], None]
+) -> list[float]:
+    """Train the small model for `steps`, or else for `seconds`. Returns each step's loss."""
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", ".*LeafSpec.* is deprecated")  # between Lightning and torch
+    seed_everything(0, verbose=False)
+    losses = _Losses(say)
+    trainer = Trainer(
+        devices=1,
+        max_epochs=-1,
+        max_steps=steps or -1,
+        max_time=None if steps else timedelta(seconds=seconds),
+        limit_val_batches=0,
+        gradient_clip_val=1.0,
+        callbacks=[losses],
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+    )
+    say(f"Training a small SpeechT5 on {trainer.strategy.root_device}")
+    trainer.fit(SpeechT5TTS(learning_rate=2e-3, warmup_steps=20), datamodule=data)
+    return losses.values
+
+
+class _Losses(Callback):
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self.values: list[float] = []
+        self._say, self._said, self._due = say, 0, 0.0
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        self.values.append(float(outputs["loss"]))
+        if time.monotonic() >= self._due:
+            new = self.values[self._said :]
+            self._say(f"  step {len(self.values):>5}  loss {sum(new) / len(new):.3f}")
+            self._said, self._due = len(self.values), time.monotonic() + _SECONDS_BETWEEN_LINES

@@ -1,0 +1,157 @@
+"""A voice speaks sentences, a recogniser listens, and its errors are counted."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from ttsdata.audio.decode import Recording
+from ttsdata.common.languages import base_language
+from ttsdata.common.progress import progress_bar, shows_progress
+from ttsdata.errors import UsageError, printable
+from ttsdata.models.comparison import ErrorCounts, count_errors
+from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
+from ttsdata.models.recognizer import Recognizer
+from ttsdata.models.recognizers import load_recognizer
+from ttsdata.training.names import GRIFFIN_LIM
+from ttsdata.training.seeding import seeded
+from ttsdata.training.synthesis import Synthesizer
+from ttsdata.training.text_files import Sentences, read_sentences
+from ttsdata.training.voice import Voice
+
+_WORST_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class ScoredSentence:
+    """A sentence as it was written and as it was heard. `stopped` is False if it was cut off."""
+
+    text: str
+    heard: str
+    errors: ErrorCounts
+    stopped: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        """In built-in types."""
+        rates = {"wer": self.errors.wer, "cer": self.errors.cer}
+        return {"text": self.text, "heard": self.heard, **rates, "stopped": self.stopped}
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """How well a recogniser understood a voice. Print it for a summary.
+
+    Attributes:
+        sentences: each one's `text`, `heard`, `errors` and `stopped`, in the given order.
+        recognizer: the name of the model that listened.
+    """
+
+    sentences: list[ScoredSentence]
+    recognizer: str
+
+    @property
+    def errors(self) -> ErrorCounts:
+        """The sums `word_errors`, `words`, `character_errors` and `characters`."""
+        return sum((sentence.errors for sentence in self.sentences), ErrorCounts())
+
+    @property
+    def wer(self) -> float:
+        """Word errors over all words. Words that were heard and not written can take it above 1."""
+        return self.errors.wer
+
+    @property
+    def cer(self) -> float:
+        """The same for characters."""
+        return self.errors.cer
+
+    @property
+    def never_stopped(self) -> list[str]:
+        """The sentences whose end the model did not predict, so that it was cut off."""
+        return [sentence.text for sentence in self.sentences if not sentence.stopped]
+
+    @property
+    def worst(self) -> list[ScoredSentence]:
+        """Up to ten sentences with word errors, the highest rate first."""
+        wrong = [sentence for sentence in self.sentences if sentence.errors.word_errors]
+        return sorted(wrong, key=lambda s: (-s.errors.wer, -s.errors.cer))[:_WORST_SHOWN]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `ttsdata evaluate --json` prints."""
+        return {
+            "wer": self.wer,
+            "cer": self.cer,
+            "never_stopped": self.never_stopped,
+            "worst": [sentence.to_dict() for sentence in self.worst],
+            "sentences": len(self.sentences),
+            "words": self.errors.words,
+            "recognizer": self.recognizer,
+        }
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {len(self.sentences)} sentences: {self.wer:.1%} word errors>"
+
+    def __str__(self) -> str:
+        lines = [
+            f"sentences         {len(self.sentences):,}, heard by {self.recognizer}",
+            f"word errors       {self.wer:.1%} of {self.errors.words:,}",
+            f"character errors  {self.cer:.1%}",
+            f"never stopped     {len(self.never_stopped):,}",
+            *(f"  {text}" for text in self.never_stopped[:_WORST_SHOWN]),
+        ]
+        if self.worst:
+            lines.append("the worst")
+        for sentence in self.worst:
+            heard = sentence.heard.lower() or "(nothing)"
+            lines += [f"  {sentence.errors.wer:>4.0%}   {sentence.text}", f"  heard  {heard}"]
+        return printable("\n".join(lines))
+
+
+def evaluate_voice(
+    voice: Synthesizer | str | os.PathLike[str],
+    sentences: Sentences,
+    *,
+    recognizer: str | os.PathLike[str] | None = None,
+    speaker: str | None = None,
+    language: str | None = None,
+    progress: bool | None = None,
+) -> Evaluation:
+    """Have a voice say each sentence, and count what a recogniser gets wrong.
+
+    A sentence is said the same way on every call. Case, punctuation and how a number is written
+    make no error.
+
+    Args:
+        voice: a Voice, or a model's folder, which then speaks through Griffin-Lim.
+        sentences: a list, or a UTF-8 file with one on each line.
+        recognizer: a hub id or a folder. None is wav2vec 2.0 for English, and otherwise Whisper.
+        speaker: None is the one with the most speech.
+        language: None is the one that the voice was trained in.
+        progress: show a bar. None shows one on a terminal.
+    """
+    texts = read_sentences(sentences)
+    if not isinstance(voice, Synthesizer):
+        voice = Voice(voice, vocoder=GRIFFIN_LIM)
+    tag = language or voice.frontend.language
+    listener, scored = recognizer_for(tag, recognizer, voice.model.device), []
+    with progress_bar("Listening", len(texts), shown=shows_progress(progress)) as advance:
+        for text in texts:
+            with seeded(text, voice.model.device):
+                speech = voice.speech(text, speaker=speaker, language=language)
+                recording = Recording(speech.samples, voice.sample_rate)
+                heard = listener.transcribe(recording, base_language(tag))
+            errors = count_errors(text, heard, tag)
+            scored.append(ScoredSentence(text, heard, errors, speech.stopped))
+            advance(1)
+    return Evaluation(scored, listener.name)
+
+
+def recognizer_for(language: str, name: str | os.PathLike[str] | None, device: Any) -> Recognizer:
+    """The named recogniser, or else the default one for the language."""
+    base = base_language(language)
+    usual = DEFAULT_RECOGNIZER if base == "en" else DEFAULT_WHISPER
+    recognizer = load_recognizer(name or usual, device=device)
+    if recognizer.languages and base not in recognizer.languages:
+        raise UsageError(
+            f"{recognizer.name} does not know the language {language!r}. "
+            f"Name a recogniser that does, with recognizer=."
+        )
+    return recognizer

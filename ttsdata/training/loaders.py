@@ -1,0 +1,92 @@
+"""DataLoaders in the shape that a default Lightning Trainer leaves alone."""
+
+import multiprocessing
+import sys
+import warnings
+from typing import Any
+
+import psutil
+import torch
+from lightning.pytorch import Trainer
+from torch.utils.data import DataLoader, Dataset
+
+from ttsdata.batch.example import Example
+from ttsdata.common.executors import available_cores
+from ttsdata.dataset.dataset import TTSDataset
+from ttsdata.dataset.prefetch import is_remote
+from ttsdata.sampling.sampler import BucketSampler
+
+_MOST_WORKERS = 4
+
+
+def loader_options(
+    dataset: TTSDataset, num_workers: int | None, trainer: Trainer | None
+) -> dict[str, Any]:
+    """Everything but the sampler and the collator."""
+    context = None
+    if num_workers is None:
+        num_workers = _useful_workers(dataset, trainer.num_devices if trainer else 1)
+        context = "fork" if num_workers else None
+    on_cuda = trainer.strategy.root_device.type == "cuda" if trainer else torch.cuda.is_available()
+    return {
+        "num_workers": int(num_workers),
+        "persistent_workers": num_workers > 0,
+        "multiprocessing_context": context,
+        "pin_memory": on_cuda,
+        # Its own, so that starting to iterate does not move the model's random numbers.
+        "generator": torch.Generator().manual_seed(torch.initial_seed()),
+    }
+
+
+def _useful_workers(dataset: TTSDataset, ranks_here: int) -> int:
+    """None for a store that is in memory or fetched ahead: a handover costs more than it saves.
+
+    None either where they would be spawned, since the user's script may have no `__main__` guard.
+    """
+    stores, needed = dataset._clips.stores, "features" if dataset._features else "waveform"
+    is_stored = not (dataset._features or dataset._waveforms) or stores[0].holds(needed)
+    # A transform may read other clips than the window's, and Mix.by reads many out of turn.
+    mixed = dataset._clips.mixed
+    is_scattered = bool(dataset.transforms) or (mixed is not None and mixed.is_by_column)
+    may_wait = is_scattered and is_remote(dataset._clips)
+    is_light = is_stored and not dataset.augment and not may_wait
+    local_bytes = sum(store.nbytes for store in stores if not store.files.is_remote)
+    fits = local_bytes < psutil.virtual_memory().total / 2
+    can_fork = sys.platform == "linux" and multiprocessing.get_start_method(True) != "spawn"
+    if (is_light and fits) or not can_fork:
+        warnings.filterwarnings("ignore", r"The '\w+_dataloader' does not have many workers")
+        return 0
+    return min(available_cores() // ranks_here, _MOST_WORKERS)
+
+
+class LoopLoader(DataLoader[Any]):
+    """For a loop without a Trainer.
+
+    Accelerate looks for the sampler as `batch_sampler`, and Fabric and Lightning as `sampler`.
+    """
+
+    @classmethod
+    def over(cls, dataset: TTSDataset, sampler: BucketSampler, **options: Any) -> "LoopLoader":
+        loader = cls(dataset, batch_sampler=sampler, **options)
+        vars(loader)["sampler"] = sampler
+        return loader
+
+
+def carry_on(sampler: BucketSampler, last: BucketSampler | None) -> BucketSampler:
+    """A loop may ask for a new loader in every epoch. It starts where the last one would have."""
+    if last is not None:
+        sampler.set_epoch(last.epoch + last._is_due_to_advance)
+    return sampler
+
+
+class FixedBatches(Dataset[list[Example]]):
+    """One epoch's batches by number, for `overfit_batches`, which accepts no sampler of ours."""
+
+    def __init__(self, dataset: TTSDataset, batches: list[list[int]]) -> None:
+        self._dataset, self._batches = dataset, batches
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def __getitem__(self, number: int) -> list[Example]:
+        return self._dataset[self._batches[number]]

@@ -1,0 +1,207 @@
+"""A SpeechT5, new or pretrained, that fits a tokenizer."""
+
+import json
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from ttsdata.batch.spec import BatchSpec
+from ttsdata.errors import PathError, TTSDataWarning, UsageError, require
+from ttsdata.frontend import TextFrontend, saved_folder
+from ttsdata.tokenizers import SpeechT5Tokenizer, Tokenizer
+
+# Small enough to learn something on a CPU within a minute.
+SMALL = {
+    "hidden_size": 128,
+    "encoder_layers": 2,
+    "decoder_layers": 2,
+    "encoder_attention_heads": 2,
+    "decoder_attention_heads": 2,
+    "encoder_ffn_dim": 256,
+    "decoder_ffn_dim": 256,
+    "speech_decoder_prenet_units": 64,
+    "speech_decoder_postnet_units": 64,
+    "speech_decoder_postnet_layers": 2,
+    "conv_dim": [32] * 7,
+    "num_conv_pos_embeddings": 16,
+}
+# A dropped layer stops DDP on unused parameters, and can break the guided attention loss.
+_NO_LAYERDROP = {"encoder_layerdrop": 0.0, "decoder_layerdrop": 0.0}
+RECOGNIZER = "SpeechT5ForSpeechToText"
+# The recogniser compares its mask of padded samples, which is 0 or 1, with the pad id. With any
+# other than this one, every frame has the same position, or padding has positions too.
+_RECOGNIZER_PAD_ID = 1
+
+
+def transformers() -> ModuleType:
+    return require("transformers", extra="train", purpose="Training or running SpeechT5")
+
+
+def load_pretrained(class_name: str, source: str, **options: Any) -> Any:
+    """`from_pretrained` of one of transformers' classes, from a hub id or a folder."""
+    path = os.path.expanduser(source)
+    if not os.path.isdir(path) and (path.startswith((".", "/")) or path.count("/") > 1):
+        raise PathError(f"There is no model folder at {source}.")
+    try:
+        return getattr(transformers(), class_name).from_pretrained(path, **options)
+    except (OSError, ValueError, RuntimeError) as error:
+        if isinstance(error, UsageError):
+            raise
+        raise UsageError(
+            f"Cannot load {source!r} as a {class_name}: {error}\n"
+            f"Give a hub id that this machine can reach, or a folder from `save_pretrained`."
+        ) from error
+
+
+def model_from_config(class_name: str, config_json: str) -> Any:
+    config = transformers().SpeechT5Config.from_dict(json.loads(config_json))
+    return getattr(transformers(), class_name)(config)
+
+
+def new_model(
+    class_name: str, changes: Mapping[str, Any], tokenizer: Tokenizer, spec: BatchSpec
+) -> Any:
+    """Random weights at the SMALL size, unless `changes` say otherwise."""
+    fitted = {
+        "reduction_factor": spec.reduction_factor,
+        "speaker_embedding_dim": spec.speaker_width,
+    }
+    config = transformers().SpeechT5Config(**SMALL, **fitted)
+    _adjust(config, changes, spec)
+    config.vocab_size = len(tokenizer)
+    config.update(_special_ids(class_name, tokenizer, changes))
+    with _blamed_on(changes):
+        return getattr(transformers(), class_name)(config)
+
+
+def pretrained_model(
+    class_name: str,
+    source: str,
+    changes: Mapping[str, Any],
+    frontend: TextFrontend,
+    spec: BatchSpec,
+    *,
+    new_embedding: bool,
+) -> Any:
+    config = load_pretrained("SpeechT5Config", source)
+    if class_name not in (config.architectures or [class_name]):
+        raise UsageError(f"{source} holds a {config.architectures[0]}, not a {class_name}.")
+    rows = config.vocab_size
+    tokenizer = frontend.tokenizer
+    special_ids = _special_ids(class_name, tokenizer, changes)
+    if not new_embedding:
+        _check_text_settings(source, rows, frontend)
+        special_ids["decoder_start_token_id"] = config.decoder_start_token_id
+    _adjust(config, changes, spec)
+    if class_name == RECOGNIZER:
+        config.pad_token_id = _RECOGNIZER_PAD_ID  # its layers take it when they are built
+    model = load_pretrained(class_name, source, config=config, dtype=torch.float32).train()
+    if new_embedding or len(tokenizer) > rows:
+        _resize_embedding(model, len(tokenizer), kept=0 if new_embedding else rows)
+    model.config.update(special_ids)
+    model.generation_config.update(**special_ids)
+    model.get_input_embeddings().padding_idx = special_ids["pad_token_id"]
+    return model
+
+
+def _special_ids(
+    class_name: str, tokenizer: Tokenizer, changes: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The settings of `SpeechT5Config` that follow from the tokenizer."""
+    bos = getattr(tokenizer, "bos_token_id", None)
+    pad = tokenizer.pad_token_id
+    end = tokenizer.end_id
+    # The end token starts a text, as in the released model. Decoding drops each of these.
+    starts = (end if end != pad else None, bos, pad, 0)
+    ids = {
+        "pad_token_id": _RECOGNIZER_PAD_ID if class_name == RECOGNIZER else pad,
+        "bos_token_id": bos,
+        "eos_token_id": end,
+        "decoder_start_token_id": next(n for n in starts if n not in (None, _RECOGNIZER_PAD_ID)),
+    }
+    for name, value in ids.items():
+        if changes.get(name, value) != value:
+            raise UsageError(
+                f"config= has {name}={changes[name]!r}, and with this tokenizer it must be "
+                f"{value}. Leave it out."
+            )
+    return ids
+
+
+def set_decoding(model: Any, tokenizer: Tokenizer) -> None:
+    """Have a recogniser's `generate` end and pad its rows as the tokenizer does."""
+    decoding = model.generation_config
+    decoding.update(eos_token_id=tokenizer.end_id, pad_token_id=tokenizer.pad_token_id)
+    # Training gives the model's pad id no position, and the cache would give it one.
+    text = tokenizer.decode([model.config.pad_token_id], skip_special_tokens=True)
+    if text and text.isprintable():
+        decoding.use_cache = False
+
+
+def _check_text_settings(source: str, rows: int, frontend: TextFrontend) -> None:
+    """Refuse a tokenizer whose ids would mean something else to an embedding of `rows` rows."""
+    tokenizer = frontend.tokenizer
+    folder = saved_folder(source)
+    differences = frontend.differences(folder) if folder else []
+    if len(tokenizer) > rows:
+        fits = _extends_speecht5(tokenizer, rows)
+    else:
+        fits = len(tokenizer) == rows or folder is not None
+    if not fits or "another vocabulary" in differences:
+        raise UsageError(
+            f"The {type(tokenizer).__name__} has {len(tokenizer)} ids, and they are not those of "
+            f"{source}, whose embedding has {rows} rows. Pass the model's folder as tokenizer=, "
+            f"add letters to that with `ttsdata vocab extend`, or pass new_embedding=True to "
+            f"learn the embedding afresh."
+        )
+    if differences:
+        warnings.warn(
+            f"{source} was trained with {'; '.join(differences)}. To read text as it did, "
+            "pass it as the data module's tokenizer= too.",
+            TTSDataWarning,
+            stacklevel=2,
+        )
+
+
+def _adjust(config: Any, changes: Mapping[str, Any], spec: BatchSpec) -> None:
+    if unknown := sorted(name for name in changes if not hasattr(config, name)):
+        raise UsageError(f"config= has {unknown[0]!r}, which is no setting of SpeechT5Config.")
+    with _blamed_on(changes):
+        config.update({**_NO_LAYERDROP, **changes})
+    # Positions are sines and not weights, so there can always be more.
+    steps = -(-spec.max_frames // config.reduction_factor)
+    config.max_text_positions = max(config.max_text_positions, spec.max_tokens)
+    config.max_speech_positions = max(config.max_speech_positions, steps)
+
+
+@contextmanager
+def _blamed_on(changes: Mapping[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # transformers, its hub library and torch each have their own kinds
+        if not changes:
+            raise
+        raise UsageError(f"config={dict(changes)} makes no SpeechT5: {error}") from error
+
+
+def _extends_speecht5(tokenizer: Tokenizer, rows: int) -> bool:
+    released = SpeechT5Tokenizer()
+    return (
+        isinstance(tokenizer, SpeechT5Tokenizer)
+        and rows >= released.vocab_size
+        and released.get_vocab().items() <= tokenizer.get_vocab().items()
+    )
+
+
+def _resize_embedding(model: Any, rows: int, *, kept: int) -> None:
+    """Rows from `kept` on are drawn with the old rows' mean and spread."""
+    old = model.get_input_embeddings().weight.detach().clone()
+    embedding = model.resize_token_embeddings(rows, mean_resizing=False)
+    with torch.no_grad():
+        fresh = embedding.weight[kept:]
+        fresh.copy_(old.mean(0) + old.std(0) * torch.randn_like(fresh))

@@ -1,0 +1,258 @@
+"""What training SpeechT5 for synthesis and for recognition have in common."""
+
+import json
+import os
+import warnings
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from lightning.pytorch import LightningModule
+from torch import Tensor
+
+from ttsdata.batch.batch import Batch
+from ttsdata.common.hashing import digest
+from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.frontend import TextFrontend
+from ttsdata.training.data_module import DataModule
+from ttsdata.training.export import check_free, main_frontend, write_model
+from ttsdata.training.losses import MeanLosses
+from ttsdata.training.models import model_from_config, new_model, pretrained_model
+from ttsdata.training.seeding import seeded
+from ttsdata.transforms import Crop, Standardize
+
+
+class Recipe(LightningModule, ABC):
+    """Trains a transformers SpeechT5, which it builds to fit the Trainer's data module.
+
+    Args:
+        pretrained: a hub id or a folder. None starts a small model from random weights.
+        config: settings of `SpeechT5Config` to change, such as `{"hidden_size": 256}`.
+        new_embedding: learn the pretrained model's text embedding afresh, for another tokenizer.
+            An extended SpeechT5 vocabulary does not need it: its embedding grows.
+        learning_rate: of AdamW at the end of the warm-up. It then falls with 1 / sqrt(step).
+        warmup_steps: over which the learning rate rises.
+        weight_decay: of AdamW, on the matrices.
+        output_dir: where the trained model goes. None is `model` in the logger's folder.
+            A model that is there already moves into its subfolder `earlier`.
+    """
+
+    _model_class: ClassVar[str]
+    _data_class: ClassVar[type[DataModule]]
+
+    def __init__(
+        self,
+        pretrained: str | Path | None = None,
+        *,
+        config: dict[str, Any] | None = None,
+        new_embedding: bool = False,
+        learning_rate: float = 1e-3,
+        warmup_steps: int = 50,
+        weight_decay: float = 0.0,
+        output_dir: str | Path | None = None,
+    ) -> None:
+        super().__init__()
+        if not (learning_rate > 0 and warmup_steps >= 0 and weight_decay >= 0):
+            raise UsageError(
+                f"learning_rate must be positive, and warmup_steps and weight_decay at least 0, "
+                f"not {learning_rate}, {warmup_steps} and {weight_decay}."
+            )
+        self.save_hyperparameters(
+            {
+                "pretrained": pretrained and os.fspath(pretrained),
+                "config": dict(config or {}),
+                "new_embedding": new_embedding,
+                "learning_rate": learning_rate,
+                "warmup_steps": warmup_steps,
+                "weight_decay": weight_decay,
+                "output_dir": output_dir and os.fspath(output_dir),
+            }
+        )
+        self.model: Any = None
+        self.frontend: TextFrontend | None = None
+        self.output_dir: Path | None = None
+        self._log_dir: Path | None = None
+        self._losses = MeanLosses()
+        self._first_step = 0
+        self._is_fitting = False
+        self._vocabulary: str | None = None
+
+    def setup(self, stage: str) -> None:
+        data, given = getattr(self.trainer, "datamodule", None), self.hparams
+        if not isinstance(data, self._data_class):
+            raise UsageError(
+                f"{type(self).__name__} sizes its model from a {self._data_class.__name__}. "
+                f"Call trainer.fit(module, datamodule=...) with one."
+            )
+        _refuse_unfit_examples(data, type(self).__name__)
+        if self.model is None:
+            self.model = self._new_model(data)
+        if len(data.tokenizer) > self.model.config.vocab_size:
+            raise UsageError(
+                f"The {type(data.tokenizer).__name__} has {len(data.tokenizer)} ids, but the "
+                f"model's embedding has {self.model.config.vocab_size} rows. Use its own tokenizer."
+            )
+        self._adopt(data)
+        self._first_step = self.trainer.global_step
+        self._is_fitting = stage == "fit"
+        self.frontend = main_frontend(data)
+        log_dir = self.trainer.log_dir  # a broadcast, so every rank asks
+        self._log_dir = Path(log_dir) if log_dir and self.trainer.logger else None
+        chosen = given["output_dir"] or (self._log_dir and self._log_dir / "model")
+        is_trial = getattr(self.trainer, "fast_dev_run", False)
+        self.output_dir = Path(chosen).expanduser() if chosen and not is_trial else None
+        if self._is_fitting and self.output_dir is not None:
+            check_free(self.output_dir, self.frontend)
+            self._vocabulary = digest(data.tokenizer.pieces(range(data.tokenizer.vocab_size)))
+
+    def _new_model(self, data: DataModule) -> Any:
+        given = self.hparams
+        if not given["pretrained"]:
+            return new_model(self._model_class, given["config"], data.tokenizer, data.spec)
+        return pretrained_model(
+            self._model_class,
+            given["pretrained"],
+            given["config"],
+            data.frontend,
+            data.spec,
+            new_embedding=given["new_embedding"],
+        )
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        """Returns the model's own loss, and logs it as `train_loss`."""
+        loss: Tensor = self.model(**self._inputs(batch)).loss
+        self.log("train_loss", loss, prog_bar=True, batch_size=len(batch.texts))
+        return loss
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        """Clip by clip, so that the loss is the same for any batches and any number of ranks.
+
+        SpeechT5's loss depends on batch mates, and its prenet drops out even in evaluation.
+        """
+        for row, clip_id in enumerate(batch.utterance_ids):
+            inputs, weight = self._alone(batch, row)
+            with seeded(clip_id, self.device):
+                loss = float(self.model(**inputs).loss)
+            self._losses.add(loss, weight, batch.sources[row] if batch.sources else None)
+
+    def on_validation_epoch_start(self) -> None:
+        self._losses = MeanLosses()
+
+    def on_validation_epoch_end(self) -> None:
+        self._losses.log(self)
+
+    test_step = validation_step
+    on_test_epoch_start = on_validation_epoch_start
+    on_test_epoch_end = on_validation_epoch_end
+
+    def configure_optimizers(self) -> Any:
+        parameters = [p for p in self.model.parameters() if p.requires_grad]
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in parameters if p.ndim > 1]},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        optimizer = torch.optim.AdamW(
+            groups, self.hparams["learning_rate"], weight_decay=self.hparams["weight_decay"]
+        )
+        warmup = self.hparams["warmup_steps"]
+
+        def factor(step: int) -> float:
+            return float(min((step + 1) / warmup, (warmup / (step + 1)) ** 0.5)) if warmup else 1.0
+
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
+        return [optimizer], [{"scheduler": schedule, "interval": "step"}]
+
+    # The model's configuration travels with its weights: into checkpoints, and back from the
+    # processes of `ddp_spawn`, to a module that has not built its model.
+    def get_extra_state(self) -> str | None:
+        return None if self.model is None else self.model.config.to_json_string(use_diff=False)
+
+    def set_extra_state(self, state: str | None) -> None:
+        if state is None:
+            return
+        if self.model is None:
+            self.model = model_from_config(self._model_class, state)
+            return
+        saved = json.loads(state)
+        if saved["vocab_size"] != self.model.config.vocab_size:
+            raise UsageError(
+                f"The checkpoint's embedding has {saved['vocab_size']} rows, and this run's has "
+                f"{self.model.config.vocab_size}. Resume with the tokenizer that it started with."
+            )
+        for config in (self.model.config, self.model.generation_config):
+            config.decoder_start_token_id = saved["decoder_start_token_id"]
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["vocabulary"] = self._vocabulary
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self._first_step = checkpoint.get("global_step", 0)
+        if not self._is_fitting:
+            return
+        if self._vocabulary and checkpoint.get("vocabulary") not in (None, self._vocabulary):
+            raise UsageError(
+                "The checkpoint was trained with another vocabulary, so its ids mean other text. "
+                "Resume with the tokenizer that it started with."
+            )
+        for name in ("learning_rate", "weight_decay"):
+            saved = checkpoint.get("hyper_parameters", {}).get(name, self.hparams[name])
+            if saved != self.hparams[name]:
+                warnings.warn(
+                    f"The run goes on with the checkpoint's {name}, {saved}, and not with "
+                    f"{self.hparams[name]}. To change it, start a new run with the trained model "
+                    f"as pretrained=.",
+                    TTSDataWarning,
+                    stacklevel=2,
+                )
+
+    def on_fit_end(self) -> None:
+        if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
+            raise DataError(
+                "Training diverged: the weights hold NaN or infinity, so no model was written. "
+                "Lower learning_rate, or clip the gradients."
+            )
+        if not self.trainer.is_global_zero:
+            return
+        if self.output_dir is not None:
+            assert self.frontend is not None
+            write_model(self.output_dir, self.model, self.frontend, self._write_extras)
+        if self.trainer.global_step == self._first_step:
+            warnings.warn(
+                f"Nothing was trained: the run began at step {self._first_step}, with no step "
+                f"left. To train on, raise the Trainer's max_steps or max_epochs.",
+                TTSDataWarning,
+                stacklevel=2,
+            )
+
+    def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
+        """Write a folder that plain transformers loads, with the text settings."""
+        if self.frontend is None:
+            raise UsageError("The text settings come from a data module: fit or validate first.")
+        path = Path(folder).expanduser()
+        check_free(path, self.frontend)
+        write_model(path, self.model, self.frontend, self._write_extras)
+
+    def _write_extras(self, folder: Path) -> None:
+        pass
+
+    def _inputs(self, batch: Batch) -> dict[str, Tensor]:
+        return dict(batch)
+
+    @abstractmethod
+    def _adopt(self, data: DataModule) -> None:
+        """Refuse data that the model cannot learn from, and note what it needs of the rest."""
+
+    @abstractmethod
+    def _alone(self, batch: Batch, row: int) -> tuple[dict[str, Tensor], int]:
+        """One row as a batch without padding, and its weight in the mean loss."""
+
+
+def _refuse_unfit_examples(data: DataModule, recipe: str) -> None:
+    reasons = {
+        Crop: "a window of a clip does not say the clip's text",
+        Standardize: "the saved model and its vocoder would not know the statistics",
+    }
+    for kind, reason in reasons.items():
+        if any(isinstance(step, kind) for step in data.transforms):
+            raise UsageError(f"Take {kind.__name__} out of transforms= for {recipe}: {reason}.")
