@@ -8,7 +8,7 @@ import pytest
 
 from ttsdata import Cleaning, Noise, Reverb, Speed
 from ttsdata.errors import UsageError
-from ttsdata.models.alignment import best_path
+from ttsdata.models.ctc import best_path
 
 BROKEN = 'raise OSError("Could not load this library: _torchaudio.so")'
 

@@ -7,7 +7,7 @@ from tests.check.planting import Copy, noise, plant_every_kind, resampled
 from tests.clips import edit_row, read_rows, voice, write_rows
 from ttsdata import BatchSpec, Cleaning, Corpus, LogMel, TextFrontend, TTSDataModule, prepare
 from ttsdata.check import check_corpus
-from ttsdata.check.kinds import ADVICE
+from ttsdata.check.findings import ADVICE
 from ttsdata.errors import UsageError
 
 TESTED_ELSEWHERE = {"transcript_mismatch", "uncertain_reading", "damaged_store", "damaged_shard"}

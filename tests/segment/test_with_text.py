@@ -8,7 +8,7 @@ import soundfile
 from tests.segment.recordings import RATE, chords
 from ttsdata import segment_recordings
 from ttsdata.errors import CorpusError, TTSDataWarning
-from ttsdata.segment.agreement import _likeness
+from ttsdata.segment.mismatches import _likeness
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Not everything is in a clip")]
 

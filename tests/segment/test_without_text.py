@@ -6,10 +6,8 @@ from tests.segment.recordings import letters
 from ttsdata import segment_recordings
 from ttsdata.errors import CorpusError
 from ttsdata.models.recognizer import Heard, Word
-from ttsdata.segment.hearing import Hearing
-from ttsdata.segment.pauses import Pauses
-from ttsdata.segment.speech import FRAME, RATE, Window
-from ttsdata.segment.trusting import trust
+from ttsdata.segment.transcript import Transcript, believed_words
+from ttsdata.segment.voice_activity import FRAME, RATE, Pauses, Window
 
 
 @pytest.mark.slow
@@ -52,6 +50,8 @@ def test_what_is_invented_or_unsure_is_left_out(heard, kind, kept):
     pauses = Pauses(is_exact=False)
     pauses.add(Window(0.0, sound.astype(np.float32), np.ones(5 * RATE // FRAME, np.float32)))
     pauses.close(10.0)
-    stretches, [omission] = trust(Hearing([Heard(words)], "en", pauses, None, 10.0), "en")
+    stretches, [omission] = believed_words(
+        Transcript([Heard(words)], "en", pauses, None, 10.0), "en"
+    )
     assert "".join(piece.text for stretch in stretches for piece in stretch).strip() == kept
     assert omission.kind == kind

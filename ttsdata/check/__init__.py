@@ -1,9 +1,7 @@
 """Findings about a corpus, and their report."""
 
-from ttsdata.check.checking import check_corpus
 from ttsdata.check.findings import Finding
+from ttsdata.check.pipeline import check_corpus
 from ttsdata.check.report import CheckReport
 
-Report = CheckReport  # its former name
-
-__all__ = ["CheckReport", "Finding", "Report", "check_corpus"]
+__all__ = ["CheckReport", "Finding", "check_corpus"]

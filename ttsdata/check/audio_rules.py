@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from ttsdata.audio.declared import duration_faults
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.spec import BatchSpec
-from ttsdata.check.findings import Findings, Mask
+from ttsdata.check.findings import Findings
 from ttsdata.check.levels import SILENT_DBFS
-from ttsdata.check.measuring import Measures, needed_bandwidth
+from ttsdata.check.measures import Measures, needed_bandwidth
+from ttsdata.common.arrays import Mask
 
 _FAINT_DBFS = -60.0
 # Sound that is this quiet and this even is the room, not a voice.

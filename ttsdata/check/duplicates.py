@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.decode import decode
 from ttsdata.audio.source import AudioSource
-from ttsdata.check.findings import Findings, Mask
-from ttsdata.check.kinds import WRONG_TEXT_KINDS
-from ttsdata.check.likeness import close_pairs, same_excerpts, same_waveform
-from ttsdata.check.measuring import source_at
+from ttsdata.check.findings import WRONG_TEXT_KINDS, Findings
+from ttsdata.check.measures import source_at
+from ttsdata.check.sketches import close_pairs, same_excerpts, same_waveform
+from ttsdata.common.arrays import Mask
 from ttsdata.common.executors import Executor
 from ttsdata.errors import AudioError
 

@@ -8,9 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ttsdata.check import summary, terminal
-from ttsdata.check.findings import FIELDS, Finding, Findings
-from ttsdata.check.kinds import SEVERITIES, Severity
+from ttsdata.check import summary
+from ttsdata.check.findings import FIELDS, SEVERITIES, Finding, Findings, Severity
 from ttsdata.corpus import Corpus
 from ttsdata.errors import UsageError, printable
 
@@ -64,11 +63,11 @@ class CheckReport:
 
     def to_text(self, *, most: int | None = 10) -> str:
         """The summary, and at most so many findings of each kind. None lists them all."""
-        return terminal.describe(self._overview(), summary.groups_of(self._table), self.notes, most)
+        return summary.describe(self._overview(), summary.groups_of(self._table), self.notes, most)
 
     def write_html(self, path: str | os.PathLike[str], *, title: str = "Corpus") -> None:
         """Write one page that works offline, with charts and the flagged clips to listen to."""
-        from ttsdata.check.page import render
+        from ttsdata.check.page.document import render
 
         groups = summary.groups_of(self._table)
         page = render(title, self._overview(), groups, self.notes, self.clips, self.corpus)

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ttsdata.check.findings import Findings, Mask
+from ttsdata.check.findings import Findings
 from ttsdata.check.texts import Texts
+from ttsdata.common.arrays import Mask
 
 Floats = NDArray[np.float64]
 

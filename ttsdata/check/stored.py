@@ -18,7 +18,7 @@ from ttsdata.audio.identity import fingerprint
 from ttsdata.audio.mel import LogMel
 from ttsdata.audio.source import AudioSource
 from ttsdata.check.findings import Findings
-from ttsdata.check.measuring import MEASURES, Measures, measure_recording, task_size
+from ttsdata.check.measures import MEASURES, Measures, measure_recording, task_size
 from ttsdata.common.executors import Executor
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, SKIPPED_SCHEMA

@@ -13,7 +13,8 @@ from anyascii import anyascii
 from numpy.typing import NDArray
 
 from ttsdata.batch.spec import BatchSpec
-from ttsdata.check.findings import Findings, Mask
+from ttsdata.check.findings import Findings
+from ttsdata.common.arrays import Mask
 from ttsdata.common.languages import base_language
 from ttsdata.common.sound_notes import NOTE_MARKS, without_notes
 from ttsdata.corpus.arrays import as_mask

@@ -7,16 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from ttsdata.audio.decode import decode
-from ttsdata.check.findings import Findings, Mask
-from ttsdata.check.measuring import source_at
+from ttsdata.check.findings import Findings
+from ttsdata.check.measures import source_at
 from ttsdata.check.texts import Texts
+from ttsdata.common.arrays import Mask
 from ttsdata.common.languages import base_language
 from ttsdata.common.progress import progress_bar
 from ttsdata.common.sound_notes import without_notes
 from ttsdata.models.comparison import spoken_form
-from ttsdata.models.edits import (
-    distance,
-)
+from ttsdata.models.edit_distance import distance
 from ttsdata.models.recognizer import Recognizer
 
 # A recogniser may get this share of the letters wrong and two more, or else one short word.

@@ -13,7 +13,7 @@ from torch import Tensor
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
 from ttsdata.extract.extractor import Extractor, ExtractorInput
-from ttsdata.models.pretrained import (
+from ttsdata.models.load import (
     config_of,
     device_named,
     model_named,

@@ -13,8 +13,8 @@ from ttsdata.errors import AudioError, UsageError
 from ttsdata.extract.extractor import Extractor, ExtractorInput
 from ttsdata.extract.token_times import times_of_places, token_places
 from ttsdata.models.comparison import spelled_out
+from ttsdata.models.load import config_of, device_named, model_named, weights_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER
-from ttsdata.models.pretrained import config_of, device_named, model_named, weights_key
 
 # The recogniser's memory grows with the square of a clip's length.
 _LONGEST_SECONDS = 120

@@ -11,7 +11,7 @@ import numpy as np
 from anyascii import anyascii
 from numpy.typing import NDArray
 
-from ttsdata.models.edits import (
+from ttsdata.models.edit_distance import (
     common_prefix,
     common_subsequence,
 )

@@ -8,7 +8,7 @@ from dataclasses import astuple, dataclass
 from anyascii import anyascii
 
 from ttsdata.frontend import normalizer_for
-from ttsdata.models.edits import (
+from ttsdata.models.edit_distance import (
     distance,
     opcodes,
 )

@@ -1,18 +1,84 @@
-"""A recogniser that gives a label for each frame, such as wav2vec 2.0, HuBERT or MMS."""
+"""Recognise speech with a CTC model, such as wav2vec 2.0, or force a given text onto it."""
 
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
+from anyascii import anyascii
 from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Recording
-from ttsdata.models.alignment import Alignment, Alphabet, align_text, label_frames
-from ttsdata.models.pretrained import quiet_transformers
+from ttsdata.errors import AudioError, require_torchaudio
+from ttsdata.models.load import quiet_transformers
 from ttsdata.models.recognizer import Heard, Recognizer, Word, join_tokens
 
 # SentencePiece's mark of a piece that begins a word.
 _WORD_START = "▁"
+
+# wav2vec 2.0 writes a letter this long after its sound begins, against the Montreal Forced Aligner.
+LATE_SECONDS = 0.043
+# A word lasts until the next one unless they are further apart than this.
+_PAUSE_SECONDS = 0.2
+# Before a pause, a word's sound goes on for about this long after its last letter.
+_TAIL_SECONDS = 0.18
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Where a text is said. `words` are what whitespace sets apart.
+
+    `characters` is [len(text), 2], a start and an end in seconds for each. They are in order and
+    touch: a space lasts as long as its pause, and punctuation takes no time.
+    """
+
+    words: list[Word]
+    characters: NDArray[np.float64]
+
+
+class Alphabet:
+    """The labels of a CTC model. `space` is the one between words, if it has one."""
+
+    def __init__(self, labels: Mapping[str, int], blank: int, space: int | None) -> None:
+        self.blank, self.space = blank, space
+        self._labels = {text: id for text, id in labels.items() if id not in (blank, space)}
+        self.is_of_letters = 2 * sum(len(text) == 1 for text in self._labels) > len(self._labels)
+
+    def spell(self, text: str) -> tuple[list[int], list[int]]:
+        """The labels of `text`, and for each the index of the character that it comes from."""
+        labels: list[int] = []
+        places: list[int] = []
+        gap = None
+        for place, character in enumerate(text):
+            if found := self._labels_of(character, is_inside=gap is None and bool(labels)):
+                if gap is not None and labels and self.space is not None:
+                    labels.append(self.space)
+                    places.append(gap)
+                labels += found
+                places += [place] * len(found)
+                gap = None
+            elif unicodedata.category(character)[0] not in "LM" and character not in "'’":
+                gap = place
+        return labels, places
+
+    def lacking(self, text: str) -> list[str]:
+        """The words that `spell` passes over whole, such as numbers in digits."""
+        words = (word for word in text.split() if any(map(str.isalnum, word)))
+        return [word for word in words if not self.spell(word)[0]]
+
+    def _labels_of(self, character: str, *, is_inside: bool) -> list[int]:
+        if unicodedata.category(character)[0] not in "LMN" and not (
+            is_inside and character in "'’"
+        ):
+            return []
+        for form in (character, anyascii(character)):
+            for cased in (form, form.lower(), form.upper()):
+                if cased and all(letter in self._labels for letter in cased):
+                    return [self._labels[letter] for letter in cased]
+        return []
 
 
 class CTCRecognizer(Recognizer):
@@ -74,3 +140,67 @@ class CTCRecognizer(Recognizer):
         """
         seconds = len(recording.samples) / recording.rate
         return align_text(text, self.emissions(recording), self.alphabet, seconds)
+
+
+def best_path(
+    emissions: NDArray[np.float32], labels: list[int], blank: int
+) -> tuple[NDArray[np.int32], NDArray[np.float32]] | None:
+    """Each frame's label and log-probability on the likeliest way to say `labels`.
+
+    None if there are too few frames. Time and memory grow with frames times labels.
+    """
+    if not labels:
+        return np.full(len(emissions), blank, np.int32), emissions[:, blank]
+    if len(emissions) < len(labels) + np.count_nonzero(np.diff(labels) == 0):
+        return None
+    path, scores = require_torchaudio("Aligning a text").functional.forced_align(
+        torch.tensor(emissions)[None], torch.tensor([labels], dtype=torch.int32), blank=blank
+    )
+    return path[0].numpy(), scores[0].numpy()
+
+
+def label_frames(
+    path: NDArray[np.integer], blank: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The first frame of each label on a path, and the frame after its last."""
+    edges = np.flatnonzero(np.diff(path, prepend=-1, append=-1))
+    is_label = path[edges[:-1]] != blank
+    return edges[:-1][is_label], edges[1:][is_label]
+
+
+def align_text(
+    text: str, emissions: NDArray[np.float32], alphabet: Alphabet, seconds: float
+) -> Alignment:
+    """Align `text` to the emissions [frames, labels] of a clip that lasts `seconds`."""
+    labels, places = alphabet.spell(text)
+    if not labels:
+        raise AudioError(f"the recogniser has none of the letters of {text!r:.60}", "unaligned")
+    if (found := best_path(emissions, labels, alphabet.blank)) is None:
+        raise AudioError(f"{seconds:.2f} s is too short for {len(labels)} letters", "unaligned")
+    path, scores = found
+    is_letter = np.array(labels) != alphabet.space
+    first, after = (frames[is_letter] for frames in label_frames(path, alphabet.blank))
+    place, step = np.array(places)[is_letter], seconds / len(emissions)
+    starts = (first * step - LATE_SECONDS).clip(0)
+    last = (after * step - LATE_SECONDS).clip(0)
+    following = np.append(starts[1:], seconds)
+    spaces = np.cumsum([character.isspace() for character in text])
+    ends_word = np.append(np.diff(spaces[place]) > 0, True)
+    ends = np.where(
+        ends_word & (following - last > _PAUSE_SECONDS), last + _TAIL_SECONDS, following
+    )
+
+    # Each character ends where the latest letter does, but a space where the next one starts.
+    edges = np.full(len(text) + 1, starts[0])
+    np.maximum.at(edges, place + 1, ends)
+    for word_end in np.flatnonzero(ends_word[:-1]):
+        edges[np.searchsorted(spaces, spaces[place[word_end]] + 1) + 1] = following[word_end]
+    edges = np.maximum.accumulate(edges)
+
+    words = []
+    for match in re.finditer(r"\S+", text):
+        own = first[slice(*np.searchsorted(place, match.span()))]
+        confidence = float(np.exp(scores[own]).mean()) if len(own) else 1.0
+        start, end = edges[list(match.span())].tolist()
+        words.append(Word(match[0], start, end, confidence))
+    return Alignment(words, np.stack([edges[:-1], edges[1:]], axis=1))

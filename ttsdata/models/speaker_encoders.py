@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ttsdata.common.code_keys import keeping_key
-from ttsdata.common.hashing import checksum, digest
 from ttsdata.errors import UsageError, require
-from ttsdata.models.pretrained import device_named
+from ttsdata.models.load import device_named, files_key
 
 _QUIRKS_OFF = "SB_DISABLE_QUIRKS"
 
@@ -69,7 +68,7 @@ class XVectorEncoder(SpeakerEncoder):
     ) -> None:
         source = os.path.expanduser(source)
         files = sorted(path for path in Path(source).glob("*") if path.is_file())
-        version = digest([checksum(path).hex() for path in files]) if files else source
+        version = files_key(files) if files else source
         super().__init__(self._x_vector, per_speaker=per_speaker, name=f"x-vector {version}")
         self.source, self.device = source, device
 

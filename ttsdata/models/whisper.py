@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.decode import Recording, Samples
 from ttsdata.common.languages import base_language
 from ttsdata.errors import UsageError
-from ttsdata.models.pretrained import quiet_transformers
+from ttsdata.models.load import quiet_transformers
 from ttsdata.models.recognizer import Heard, Recognizer, Word, join_tokens
 
 # More than anyone says, so that a recogniser that repeats itself is stopped.

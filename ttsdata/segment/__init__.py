@@ -1,5 +1,5 @@
 """Long recordings to a corpus of slices."""
 
-from ttsdata.segment.segmenting import segment_recordings
+from ttsdata.segment.pipeline import segment_recordings
 
 __all__ = ["segment_recordings"]

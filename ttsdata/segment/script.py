@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ttsdata.models.comparison import plain_words, spelled_out, word_forms
-from ttsdata.models.edits import opcodes
+from ttsdata.models.edit_distance import opcodes
 from ttsdata.segment.sentences import Break, Token, by_sentence
 
 # A text without stops is spelled out in parts of this many tokens.

@@ -6,7 +6,7 @@ from ttsdata.batch.batch import Batch
 from ttsdata.batch.collators import IGNORED_LABEL, LEAST_ASR_SAMPLES
 from ttsdata.errors import UsageError
 from ttsdata.models.comparison import ErrorCounts, count_errors
-from ttsdata.models.edits import load_metrics
+from ttsdata.models.edit_distance import load_metrics
 from ttsdata.training.data_module import DataModule
 from ttsdata.training.error_rates import log_error_rates
 from ttsdata.training.models import RECOGNIZER, set_decoding

@@ -8,7 +8,7 @@ import torch
 
 from ttsdata.errors import PathError
 from ttsdata.frontend import TextFrontend
-from ttsdata.models.pretrained import device_named
+from ttsdata.models.load import device_named
 from ttsdata.training.export import read_speakers
 from ttsdata.training.models import load_pretrained
 from ttsdata.training.names import HIFIGAN

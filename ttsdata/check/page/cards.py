@@ -10,9 +10,8 @@ import pyarrow.compute as pc
 
 from ttsdata.audio import preview
 from ttsdata.audio.decode import decode
-from ttsdata.check.kinds import advice_for
-from ttsdata.check.summary import Group, counted
-from ttsdata.check.terminal import shortened
+from ttsdata.check.findings import advice_for
+from ttsdata.check.summary import Group, counted, shortened
 from ttsdata.common.html import Markup, tag
 from ttsdata.corpus import Corpus, Utterance
 from ttsdata.errors import AudioError, RemoteError

@@ -12,8 +12,7 @@ import pyarrow.compute as pc
 
 from ttsdata.check.page.cards import flagged_clips
 from ttsdata.check.page.charts import histogram, scatter
-from ttsdata.check.summary import Group, time_span
-from ttsdata.check.terminal import facts, shortened, verdict
+from ttsdata.check.summary import Group, facts, shortened, time_span, verdict
 from ttsdata.common.html import Markup, tag
 from ttsdata.corpus import Corpus
 

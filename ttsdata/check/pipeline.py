@@ -10,7 +10,7 @@ from ttsdata.batch.spec import BatchSpec, as_spec
 from ttsdata.check.audio_rules import judge_audio, judge_durations
 from ttsdata.check.duplicates import group_copies, judge_duplicates
 from ttsdata.check.findings import Findings
-from ttsdata.check.measuring import measure_all
+from ttsdata.check.measures import measure_all
 from ttsdata.check.report import CheckReport
 from ttsdata.check.speaking_rate import judge_speaking_rate
 from ttsdata.check.stored import corpus_of, measure_store

@@ -1,8 +1,10 @@
-"""Cut recordings into a corpus, one recording after another."""
+"""Cut recordings into a corpus, one after another, and report what is in no clip."""
 
 import functools
 import os
 import tempfile
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass
@@ -20,21 +22,19 @@ from ttsdata.common.type_checks import OptionGroup, check_type
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
 from ttsdata.corpus.request import known_encoding
 from ttsdata.corpus.transcripts import is_numbered
-from ttsdata.errors import AudioError, CorpusError, UsageError
+from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
+from ttsdata.models.load import model_named, weights_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
-from ttsdata.models.pretrained import model_named, weights_key
 from ttsdata.models.recognizers import load_recognizer
-from ttsdata.segment.cutting import Cutter
-from ttsdata.segment.folder import PAGE, PROBLEMS, OutputFolder, Record, open_folder
-from ttsdata.segment.following import follow, unread
-from ttsdata.segment.hearing import hear
+from ttsdata.segment.cuts import Cutter
+from ttsdata.segment.folder import PAGE, PROBLEMS, REPLACED, OutputFolder, Record, open_folder
 from ttsdata.segment.inputs import find_recordings, find_texts
+from ttsdata.segment.mismatches import follow, unread
 from ttsdata.segment.page import render
-from ttsdata.segment.reporting import problems_in, report
-from ttsdata.segment.results import Clip, Omission
-from ttsdata.segment.speech import load_detector
+from ttsdata.segment.results import Clip, Omission, clock
 from ttsdata.segment.texts import Text, read_text
-from ttsdata.segment.trusting import trust
+from ttsdata.segment.transcript import believed_words, transcribe
+from ttsdata.segment.voice_activity import load_detector
 
 PathLike = str | os.PathLike[str]
 
@@ -175,14 +175,14 @@ def _cut(
     """Return the clips, and write all else into `record`."""
     has_english_text = text is not None and base_language(options.language) == "en"
     model = options.model or (DEFAULT_RECOGNIZER if has_english_text else DEFAULT_WHISPER)
-    with hear(recording, load_recognizer(model), options.language, advance) as hearing:
-        record.seconds = hearing.seconds
+    with transcribe(recording, load_recognizer(model), options.language, advance) as transcript:
+        record.seconds = transcript.seconds
         if text is None:
-            stretches, omissions = trust(hearing, options.language)
+            stretches, omissions = believed_words(transcript, options.language)
         else:
-            record.omissions += text.timing_faults(hearing.seconds)
-            stretches, omissions, record.read = follow(text.script, hearing, text.path.name)
-        cutter = Cutter(hearing, options.min_seconds, options.max_seconds)
+            record.omissions += text.timing_faults(transcript.seconds)
+            stretches, omissions, record.read = follow(text.script, transcript, text.path.name)
+        cutter = Cutter(transcript, options.min_seconds, options.max_seconds)
         for stretch in stretches:
             cutter.cut(stretch)
     record.omissions += omissions + cutter.omissions
@@ -238,3 +238,53 @@ def _corpus(folder: OutputFolder, problems: list[Problem], *, is_kept: bool) -> 
         skipped,
         clips.origin if is_kept else None,
     )
+
+
+def problems_in(folder: OutputFolder) -> list[Problem]:
+    problems = []
+    for recording, record in folder.records.items():
+        for kind, start, end, message in record.all_omissions():
+            until = f" to {clock(end)}" if end > start else ""
+            where = f"{recording.name}, {clock(start)}{until}"
+            problems.append(
+                Problem(f"{record.name}-{start * 1000:08.0f}-{kind}", kind, where, message)
+            )
+    return problems
+
+
+def report(records: list[Record]) -> None:
+    """Refuse a run without a clip, and warn of what else was left out."""
+    failed = [record for record in records if record.failures or not record.clips]
+    failures = [f"{record.name} gave no clip: {_main_causes(record)}" for record in failed]
+    if len(failures) == len(records):
+        more = [f"So did {len(failures) - 5:,} more."] if len(failures) > 5 else []
+        raise CorpusError("\n".join([*failures[:5], *more]))
+    for failure in failures:
+        warnings.warn(failure, TTSDataWarning, stacklevel=3)
+    finished = [record for record in records if record not in failed]
+    kinds = Counter(o.kind for record in finished for o in [*record.omissions, *record.unread])
+    if kinds:
+        message = f"Not everything is in a clip. The problems give each one's time: {_list(kinds)}."
+        warnings.warn(message, TTSDataWarning, stacklevel=3)
+    kinds = Counter(note.kind for record in finished for note in record.notes)
+    if kinds:
+        message = (
+            "Some of your edits do not fit the new cut. They stay in the manifest or, if the "
+            f"audio has changed, in {REPLACED}. The problems give each one's time: {_list(kinds)}."
+        )
+        warnings.warn(message, TTSDataWarning, stacklevel=3)
+
+
+def _list(kinds: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+
+
+def _main_causes(record: Record) -> str:
+    """The longest omission, and any fault of the subtitles that may explain it."""
+    omissions = record.failures or record.omissions
+    faults = [o for o in omissions if o.kind == "subtitle_times"]
+    others = sorted(set(omissions) - set(faults), key=lambda o: (o.start - o.end, o))
+    causes = " Also, ".join(omission.message for omission in [*others[:1], *faults])
+    if record.aside:
+        return f"{causes} Its earlier rows wait in {REPLACED}, and their edits go to its next cut."
+    return causes

@@ -17,9 +17,8 @@ from ttsdata.audio.column import sources
 from ttsdata.audio.decode import Recording, decode
 from ttsdata.audio.mel import LogMel
 from ttsdata.audio.source import AudioSource
-from ttsdata.check.bandwidth import bandwidth
-from ttsdata.check.levels import Levels, clipped_share, measure_levels
-from ttsdata.check.likeness import EXCERPT_SIZE, SKETCH_SIZE, excerpt, sketch
+from ttsdata.check.levels import Levels, bandwidth, clipped_share, measure_levels
+from ttsdata.check.sketches import EXCERPT_SIZE, SKETCH_SIZE, excerpt, sketch
 from ttsdata.common.executors import Executor
 from ttsdata.errors import AudioError
 

@@ -1,6 +1,7 @@
-"""Listen to a whole recording, a window at a time, and keep what cutting needs of it."""
+"""Transcribe a recording, a window at a time, and tell which words not to believe."""
 
 import itertools
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,16 +12,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Recording, stream
+from ttsdata.common.languages import base_language
 from ttsdata.errors import AudioError
-from ttsdata.models.alignment import Alphabet, best_path
-from ttsdata.models.ctc import CTCRecognizer
+from ttsdata.models.ctc import Alphabet, CTCRecognizer, best_path
 from ttsdata.models.recognizer import Heard, Recognizer, Word
-from ttsdata.segment.pauses import Pauses
+from ttsdata.segment.results import Omission, Piece
 from ttsdata.segment.script import Script
 from ttsdata.segment.sentences import Token, break_between
-from ttsdata.segment.speech import RATE, SpeechFinder, Window
+from ttsdata.segment.voice_activity import RATE, Pauses, SpeechFinder, Window
 
 _SILENT_PEAK = 1e-3
+
+_LEAST_CONFIDENCE = 0.2
+# A word must have some speech this near it.
+_NEAR_SECONDS = 0.4
+# So many copies of a phrase in a row are a recogniser that is stuck.
+_COPIES, _LONGEST_PHRASE = 4, 12
+# Whisper learnt from captions, and all its brackets are a caption's notes.
+_DESCRIPTION = re.compile(
+    r"\[[^\[\]]{,60}\]|\([^()]{,30}\)|\*[^*]{,60}\*|[♪♫][^♪♫]{,120}[♪♫]|[♪♫]|>>"
+)
+# Speech in these is often taken for another of its group.
+_CLOSE_LANGUAGES = ["no nb nn da", "hr sr bs", "id ms", "hi ur", "zh yue", "es gl", "cs sk"]
 
 
 class Emissions:
@@ -52,7 +65,7 @@ class Emissions:
         return np.inf if found is None else float(values.max(1).sum() - found[1].sum())
 
 
-class Hearing:
+class Transcript:
     """All that was heard in a recording. `script` has a token for each of `words`.
 
     `languages` has, for each word, the language that the recogniser took its window for.
@@ -104,9 +117,9 @@ class Hearing:
 
 
 @contextmanager
-def hear(
+def transcribe(
     path: Path, recognizer: Recognizer, language: str, advance: Callable[[int], None]
-) -> Iterator[Hearing]:
+) -> Iterator[Transcript]:
     """`advance` is given the seconds as they pass. A recording without speech is an AudioError."""
     with tempfile.TemporaryFile() as file:
         is_ctc = isinstance(recognizer, CTCRecognizer)
@@ -125,20 +138,73 @@ def hear(
             done = round(window.start)
         advance(round(finder.seconds) - done)
         pauses.close(finder.seconds)
-        hearing = Hearing(heard, language, pauses, emissions, finder.seconds)
-        if finder.peak < _SILENT_PEAK and not hearing.script.words:
+        transcript = Transcript(heard, language, pauses, emissions, finder.seconds)
+        if finder.peak < _SILENT_PEAK and not transcript.script.words:
             raise AudioError(
                 f"it is silent for all of its {finder.seconds:.1f} s. Check the microphone, "
                 "or the channel that was exported.",
                 "silent",
             )
-        if not hearing.script.words:
+        if not transcript.script.words:
             raise AudioError(
                 f"no speech was found in its {finder.seconds:.1f} s, only silence, noise or music.",
                 "silent",
             )
-        yield hearing
+        yield transcript
 
 
 def _shifted(words: list[Word], window: Window) -> list[Word]:
     return [w._replace(start=w.start + window.start, end=w.end + window.start) for w in words]
+
+
+def believed_words(
+    transcript: Transcript, language: str
+) -> tuple[list[list[Piece]], list[Omission]]:
+    """The stretches of words that are believed, and what is left out between them."""
+    doubts = dict(_doubts(transcript, base_language(language)))
+    stretches, omissions = [], []
+    tokens, words = transcript.script.tokens, transcript.words
+    for doubt, group in itertools.groupby(range(len(words)), doubts.get):
+        run = list(group)
+        if doubt is None:
+            stretches.append(
+                [Piece(*tokens[n][:2], range(n, n + 1), words[n].confidence) for n in run]
+            )
+        else:
+            kind, cause = doubt
+            heard = "".join(tokens[n].text for n in run).strip()
+            message = f'"{heard:.120}" was heard, but {cause}'
+            omissions.append(Omission(kind, words[run[0]].start, words[run[-1]].end, message))
+    return stretches, omissions
+
+
+def _doubts(transcript: Transcript, language: str) -> Iterator[tuple[int, tuple[str, str]]]:
+    """Words by their index, each with a kind of problem and its cause. A later one overrules."""
+    for n, word in enumerate(transcript.words):
+        if word.confidence < _LEAST_CONFIDENCE:
+            yield n, ("unsure", "the recogniser is unsure of it.")
+        if not transcript.pauses.speech_between(
+            word.start - _NEAR_SECONDS, word.end + _NEAR_SECONDS
+        ):
+            yield n, ("invented", "nobody speaks there.")
+    texts = [word.text for word in transcript.words]
+    for n in _repeated([text.lower().strip(" .,!?") for text in texts]):
+        yield n, ("invented", "the recogniser repeats itself.")
+    owners = [n for n, text in enumerate(texts) for _ in text]
+    for description in _DESCRIPTION.finditer("".join(texts)):
+        for n in owners[description.start() : description.end()]:
+            yield n, ("invented", "that is a caption's note, and not speech.")
+    same = next((g.split() for g in _CLOSE_LANGUAGES if language in g.split()), [language])
+    for n, heard in enumerate(transcript.languages):
+        if heard is not None and heard not in same:
+            cause = f"the speech is in {heard!r} and not in {language!r}. Name it with language=."
+            yield n, ("other_language", cause)
+
+
+def _repeated(words: list[str]) -> Iterator[int]:
+    for length in range(1, _LONGEST_PHRASE + 1):
+        echoes = [n for n in range(length, len(words)) if words[n] == words[n - length]]
+        for _, group in itertools.groupby(enumerate(echoes), lambda item: item[1] - item[0]):
+            run = [n for _, n in group]
+            if len(run) >= (_COPIES - 1) * length:
+                yield from range(run[0] - length, run[-1] + 1)

@@ -1,17 +1,19 @@
-"""Follow a recording along its text: what agrees, what differs, and what nobody read."""
+"""Compare a transcript with the text: what agrees, what differs, and what nobody read."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ttsdata.errors import AudioError
-from ttsdata.models.edits import relative_distance
-from ttsdata.segment.agreement import agrees
-from ttsdata.segment.hearing import Hearing
-from ttsdata.segment.matching import Pair, match
+from ttsdata.models.comparison import word_forms
+from ttsdata.models.edit_distance import relative_distance
+from ttsdata.segment.alignment import Pair, match
 from ttsdata.segment.results import Omission, Passage, Piece
 from ttsdata.segment.script import Script
+from ttsdata.segment.sentences import Break
+from ttsdata.segment.transcript import Transcript
 
 # Up to this many words without a partner may be the recogniser's slip.
 _SLIP_WORDS = 3
@@ -19,6 +21,23 @@ _SLIP_WORDS = 3
 _FEWEST_WORDS = 4
 # The text is another one if less than this share of it, and of what is said, agrees.
 _LEAST_SHARE = 0.25
+
+# How much less likely than what it heard a CTC model may find the text, by how the two are alike.
+# A changed word typically costs 20 to 80 nats. For Whisper, any likeness will do.
+_NATS = {None: 8.0, "letters": 8.0, "consonants": 14.0, "name": 25.0}
+_FEW_LETTERS = 0.2
+_SPELLINGS = [
+    (re.compile(written), sound)
+    for written, sound in (
+        ("ph", "f"),
+        ("^[pk](?=[sn])|^w(?=r)|gh", ""),
+        ("t?s?[cs]h|t?z|c(?=[eiy])", "s"),
+        ("[cq]", "k"),
+        ("x", "ks"),
+        (r"(.)\1+", r"\1"),
+        ("[aeiouyhw]", ""),
+    )
+]
 
 
 class Followed(NamedTuple):
@@ -29,11 +48,11 @@ class Followed(NamedTuple):
     read: list[Passage]
 
 
-def follow(text: Script, hearing: Hearing, name: str) -> Followed:
+def follow(text: Script, transcript: Transcript, name: str) -> Followed:
     """`name` is the text's, for messages. The text of another recording is an AudioError."""
-    said = hearing.script
-    pairs = _whole_tokens(_with_slips(match(text, hearing), text, hearing), text, said)
-    runs = _runs([pair for pair in pairs if agrees(text, hearing, pair)], hearing)
+    said = transcript.script
+    pairs = _whole_tokens(_with_slips(match(text, transcript), text, transcript), text, said)
+    runs = _runs([pair for pair in pairs if agrees(text, transcript, pair)], transcript)
     agreeing = sum(len(pair.text) for run in runs for pair in run)
     if not runs or agreeing < _LEAST_SHARE * min(len(text.words), len(said.words)):
         raise AudioError(
@@ -46,29 +65,29 @@ def follow(text: Script, hearing: Hearing, name: str) -> Followed:
             "wrong_text",
         )
     spans = [_joined(run[0], run[-1]) for run in runs]
-    read = [_passage(span, hearing) for span in spans]
+    read = [_passage(span, transcript) for span in spans]
     omissions = []
     edges = [Pair(range(0), range(0)), *spans, Pair(_at(len(text.words)), _at(len(said.words)))]
     for before, after in itertools.pairwise(edges):
         gap = _between(before, after)
         if not gap.heard:
             continue
-        times, heard = hearing.time_of(gap.heard), said.quoted(gap.heard)
+        times, heard = transcript.time_of(gap.heard), said.quoted(gap.heard)
         # At the recording's ends, much text may belong to other recordings.
         is_end = before is edges[0] or after is edges[-1]
         if gap.text and len(gap.text) <= 2 * len(gap.heard) + (2 if is_end else 30):
             place = f"{name}, line {text.line_of(gap.text.start)}"
             message = f"the text has {text.quoted(gap.text)} ({place}), but {heard} was heard."
             omissions.append(Omission("text_mismatch", *times, message))
-            read.append(_passage(gap, hearing))
+            read.append(_passage(gap, transcript))
         else:
             message = f"this speech is not in the text: {heard}."
             omissions.append(Omission("extra_speech", *times, message))
-    stretches = [[_piece(pair, text, hearing) for pair in run] for run in runs]
+    stretches = [[_piece(pair, text, transcript) for pair in run] for run in runs]
     return Followed(stretches, omissions, read)
 
 
-def _with_slips(pairs: list[Pair], text: Script, hearing: Hearing) -> Iterator[Pair]:
+def _with_slips(pairs: list[Pair], text: Script, transcript: Transcript) -> Iterator[Pair]:
     """Put in the few words between two pairs, if they are said after all."""
     yield from pairs[:1]
     for before, after in itertools.pairwise(pairs):
@@ -76,7 +95,7 @@ def _with_slips(pairs: list[Pair], text: Script, hearing: Hearing) -> Iterator[P
         is_few = gap.text.start <= gap.text.stop and 0 < max(map(len, gap)) <= _SLIP_WORDS
         # Part of a token is judged later, with the rest of it.
         is_part = not {gap.text.start, gap.text.stop} <= text.edges.keys()
-        if is_few and (is_part or agrees(text, hearing, gap)):
+        if is_few and (is_part or agrees(text, transcript, gap)):
             yield gap
         yield after
 
@@ -102,33 +121,33 @@ def _whole_tokens(pairs: Iterator[Pair], text: Script, said: Script) -> Iterator
         group.append(pair)
 
 
-def _runs(pairs: list[Pair], hearing: Hearing) -> list[list[Pair]]:
+def _runs(pairs: list[Pair], transcript: Transcript) -> list[list[Pair]]:
     runs: list[list[Pair]] = []
     for pair in pairs:
         if not runs or not _follows(runs[-1][-1], pair):
             runs.append([])
         runs[-1].append(pair)
-    fewest = min(_FEWEST_WORDS, len(hearing.script.words))
+    fewest = min(_FEWEST_WORDS, len(transcript.script.words))
     return [run for run in runs if sum(len(pair.heard) for pair in run) >= fewest]
 
 
-def _piece(pair: Pair, text: Script, hearing: Hearing) -> Piece:
-    words = hearing.words_of(pair.heard)
+def _piece(pair: Pair, text: Script, transcript: Transcript) -> Piece:
+    words = transcript.words_of(pair.heard)
     likeness = 1 - relative_distance(
         "".join(text.words[n] for n in pair.text),
-        "".join(hearing.script.words[n] for n in pair.heard),
+        "".join(transcript.script.words[n] for n in pair.heard),
     )
     return Piece(
         text.written(pair.text),
         text.break_before(pair.text.stop),
-        hearing.script.tokens_of(pair.heard),
+        transcript.script.tokens_of(pair.heard),
         likeness * sum(word.confidence for word in words) / len(words),
         frozenset(text.tokens[n].paragraph for n in text.tokens_of(pair.text)),
     )
 
 
-def _passage(pair: Pair, hearing: Hearing) -> Passage:
-    return Passage(pair.text.start, pair.text.stop, *hearing.time_of(pair.heard))
+def _passage(pair: Pair, transcript: Transcript) -> Passage:
+    return Passage(pair.text.start, pair.text.stop, *transcript.time_of(pair.heard))
 
 
 def _follows(before: Pair, after: Pair) -> bool:
@@ -157,3 +176,57 @@ def unread(text: Script, read: list[tuple[Path, Passage]]) -> Iterator[tuple[Pat
             reached, place = passage.after, (recording, passage.end)
     if place and reached < len(text.words):
         yield *place, range(reached, len(text.words))
+
+
+def agrees(text: Script, transcript: Transcript, pair: Pair) -> bool:
+    heard = [transcript.script.words[n] for n in pair.heard]
+    readings = [[(text.spellings[n], text.words[n]) for n in pair.text]]
+    tokens = [text.tokens[n].text for n in text.tokens_of(pair.text)] if pair.text else []
+    written = "".join(tokens)
+    # "i.e." is also read as its letters. A sign such as "&" has none, and must be said.
+    if not any(map(str.isdigit, written)) and all(map(word_forms, tokens)):
+        readings.append(word_forms(written))
+    for reading in readings:
+        words = [plain for _, plain in reading]
+        if "".join(words) == "".join(heard):
+            return True
+        likeness = _likeness(words, heard, is_name=_is_name(text, pair.text))
+        if transcript.emissions is None:
+            if likeness:
+                return True
+        elif transcript.surprise([own for own, _ in reading], pair.heard) <= _NATS[likeness]:
+            return True
+    return False
+
+
+def _likeness(words: list[str], heard: list[str], *, is_name: bool) -> str | None:
+    """Why two spellings may stand for one sound. A whole word more or less is never a spelling."""
+    ours, theirs = "".join(words), "".join(heard)
+    if min(len(ours), len(theirs)) < 3 or theirs in _shortened(words) or ours in _shortened(heard):
+        return None
+    if any(map(str.isdigit, ours + theirs)):  # 1900 and 1990 look alike, and do not sound it
+        return None
+    apart = relative_distance(_consonants(ours), _consonants(theirs))
+    if is_name and apart <= 1 / 3:
+        return "name"
+    if apart == 0:
+        return "consonants"
+    return "letters" if relative_distance(ours, theirs) < _FEW_LETTERS else None
+
+
+def _shortened(words: list[str]) -> list[str]:
+    return ["".join(words[:n] + words[n + 1 :]) for n in range(len(words))]
+
+
+def _consonants(letters: str) -> str:
+    """Roughly as they sound."""
+    for pattern, sound in _SPELLINGS:
+        letters = pattern.sub(sound, letters)
+    return letters
+
+
+def _is_name(text: Script, words: range) -> bool:
+    """Whether a word has a capital that does not come from the start of a sentence."""
+    return any(
+        text.spellings[n].istitle() and text.break_before(n) is not Break.SENTENCE for n in words
+    )

@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator
 
 from ttsdata.models.comparison import plain_words
-from ttsdata.segment.hearing import Hearing
-from ttsdata.segment.pauses import Gap
 from ttsdata.segment.results import Clip, Omission, Piece
 from ttsdata.segment.sentences import Break
+from ttsdata.segment.transcript import Transcript
+from ttsdata.segment.voice_activity import Gap
 
 # For each break, the cost of a cut and the shortest pause that will do. Sentences are rewarded.
 _CUTS = {
@@ -31,16 +31,20 @@ _MOST_LETTERS_A_SECOND = 35
 class Cutter:
     """Give it each stretch of a recording in turn. It collects `clips` and `omissions`."""
 
-    def __init__(self, hearing: Hearing, min_seconds: float, max_seconds: float) -> None:
-        self._hearing, self._shortest, self._longest = hearing, min_seconds, max_seconds
+    def __init__(self, transcript: Transcript, min_seconds: float, max_seconds: float) -> None:
+        self._transcript, self._shortest, self._longest = transcript, min_seconds, max_seconds
         self.clips: list[Clip] = []
         self.omissions: list[Omission] = []
-        times = [None, *(time for word in hearing.words for time in (word.start, word.end)), None]
+        times = [
+            None,
+            *(time for word in transcript.words for time in (word.start, word.end)),
+            None,
+        ]
         # The gap before each heard word, and the one after the last.
-        self._gaps = list(map(hearing.pauses.gap, times[::2], times[1::2]))
+        self._gaps = list(map(transcript.pauses.gap, times[::2], times[1::2]))
         for gap, start, end in zip(self._gaps, times[::2], times[1::2], strict=True):
             if gap.has_speech:
-                span = start or 0.0, hearing.seconds if end is None else end
+                span = start or 0.0, transcript.seconds if end is None else end
                 message = "there is speech or singing here in which no word was recognised."
                 self.omissions.append(Omission("extra_speech", *span, message))
 
@@ -60,7 +64,9 @@ class Cutter:
         gaps = [self._gaps[pieces[0].heard.start], *(self._gaps[p.heard.stop] for p in pieces)]
         breaks = [Break.CLAUSE, *(piece.after for piece in pieces)]
         breaks[-1] = max(breaks[-1], Break.CLAUSE)
-        if not self._hearing.pauses.is_exact:  # there, only punctuation vouches for a short pause
+        if (
+            not self._transcript.pauses.is_exact
+        ):  # there, only punctuation vouches for a short pause
             breaks[0], breaks[-1] = self._heard_break(pieces[0].heard.start), pieces[-1].after
         # For each number of pieces: the least cost, and where the clip that ends there starts.
         best: list[tuple[float, int | None]] = [(0.0, None)]
@@ -87,11 +93,11 @@ class Cutter:
             yield from run if is_kept else [([lost for [lost], _ in run], False)]
 
     def _heard_break(self, word: int) -> Break:
-        return self._hearing.script.tokens[word - 1].after if word else Break.SENTENCE
+        return self._transcript.script.tokens[word - 1].after if word else Break.SENTENCE
 
     def _cost(self, strength: Break, pause: float) -> float:
         cost, shortest = _CUTS[strength]
-        if strength < Break.COMMA and not self._hearing.pauses.is_exact:
+        if strength < Break.COMMA and not self._transcript.pauses.is_exact:
             shortest = _ROUGH_PAUSE
         if pause < shortest:
             return math.inf
@@ -105,7 +111,7 @@ class Cutter:
         confidence = sum(p.confidence * len(p.text) for p in pieces) / sum(
             len(p.text) for p in pieces
         )
-        speech = self._hearing.pauses.speech_between(start, end)
+        speech = self._transcript.pauses.speech_between(start, end)
         if others:
             message = f'"{text}" reaches into another paragraph or turn, with no pause to cut at.'
             self.omissions.append(Omission("no_pause", start, end, message))

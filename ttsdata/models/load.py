@@ -1,0 +1,108 @@
+"""Load a network: its name, its device, its precision, and the key of its weights."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from ttsdata.common.hashing import checksum, digest
+from ttsdata.common.type_checks import check_type
+from ttsdata.errors import UsageError, require
+
+_MODEL_FILES = (".json", ".safetensors", ".bin")
+
+
+def device_named(device: str | torch.device | None) -> str:
+    """Return a device's checked name. None is the GPU if there is one."""
+    if device is None:
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return str(torch.device(device))
+    except (RuntimeError, TypeError):
+        raise UsageError(f'device is such as "cpu" or "cuda:0", not {device!r}.') from None
+
+
+def model_named(model: Any) -> str:
+    """Return a hub id as it is, and a folder as an absolute path, which workers find too."""
+    check_type("model", model, str | os.PathLike)
+    name = os.path.expanduser(model)
+    return os.path.abspath(name) if os.path.isdir(name) else str(name)
+
+
+def config_of(name: str, *, role: str, advice: str) -> Any:
+    """Return a transformers model's configuration, which costs no download of its weights."""
+    with loading(name, role=role, advice=advice) as transformers:
+        return transformers.AutoConfig.from_pretrained(name)
+
+
+@contextmanager
+def loading(name: str, *, role: str, advice: str) -> Iterator[ModuleType]:
+    """Yield transformers, to load the parts of a model with. A failure becomes a UsageError.
+
+    Args:
+        name: the model's hub id or folder.
+        role: what a message calls the model, such as "codec".
+        advice: what to do if it cannot be loaded.
+    """
+    transformers = require("transformers", extra="train", purpose=f"The {role}")
+    try:
+        # Building a model draws random numbers, which must not change a training run.
+        with quiet_transformers(), torch.random.fork_rng(devices=[]):
+            yield transformers
+    except Exception as error:  # the hub, safetensors and transformers each have their own
+        cause = str(error).strip().partition("\n")[0]
+        raise UsageError(f"Cannot load the {role} {name!r}: {cause}\n{advice}") from error
+
+
+def load_network(auto_class: Any, name: str) -> tuple[Any, list[str]]:
+    """Return a model in float32 and in eval mode, and the names of the weights that it lacks."""
+    model, found = auto_class.from_pretrained(name, dtype=torch.float32, output_loading_info=True)
+    return model.eval(), sorted(found["missing_keys"])
+
+
+def weights_key(name: str) -> str:
+    """Return the key of a model's results: a hash of its folder, or its hub id and commit."""
+    if not os.path.isdir(name):
+        from transformers.utils import cached_file
+
+        config = Path(cached_file(name, "config.json", local_files_only=True))
+        return f"{name} {config.parent.name}"
+    return files_key(_model_files(name))
+
+
+def files_key(files: list[Path]) -> str:
+    """Return a hash of the files' contents, wherever they lie."""
+    return digest([checksum(path).hex() for path in files])
+
+
+def weights_stat_key(name: str) -> str:
+    """Return a key that changes when a folder's model is written again, without reading it."""
+    stats = (path.stat() for path in (_model_files(name) if os.path.isdir(name) else ()))
+    return digest([(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats])
+
+
+def _model_files(folder: str) -> list[Path]:
+    return sorted(path for path in Path(folder).iterdir() if path.suffix in _MODEL_FILES)
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hold back transformers' advice, which is for those who call it, and its bars from logs."""
+    from transformers import logging
+
+    verbosity = logging.get_verbosity()
+    had_bars = logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
