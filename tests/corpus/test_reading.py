@@ -201,3 +201,19 @@ def test_reading_imports_neither_torch_nor_datasets(tmp_path):
 def test_an_option_that_cannot_work_is_a_wrong_call(tmp_path, option, value):
     with pytest.raises(UsageError, match=option):
         read_corpus(put(tmp_path / "metadata.csv", ["a|Hello there."]), **{option: value})
+
+
+@pytest.mark.parametrize(
+    ("lists", "speakers"),
+    [
+        ({"ann/a.txt": "So.", "bob/b.txt": "So."}, ["ann", "bob"]),
+        ({"x/voice/a.txt": "So.", "y/voice/b.txt": "So."}, ["voice", "2"]),
+        ({"ann/a.txt": "So.", "ann/b.txt": "So."}, [None, None]),
+        ({"ann/train/a.txt": "So.", "ann/dev/b.txt": "So."}, [None, None]),
+        ({"ann/a.txt": "So.", "bob/b.txt": "So.", "ann/c.txt": "So."}, ["ann", "bob", "ann"]),
+        ({"HOST/a.txt": "So.", "bob/b.txt": "HOST: So."}, ["1", "HOST"]),
+    ],
+)
+def test_listed_corpora_that_name_no_speaker_are_not_one_voice(tmp_path, lists, speakers):
+    paths = [put(tmp_path / name, [f"{name[-5]}.wav|{text}"]) for name, text in lists.items()]
+    assert [clip.speaker for clip in read_corpus(paths, require_audio=False)] == speakers

@@ -174,3 +174,30 @@ def test_ljspeech_and_arctic_have_no_markup(tmp_path, reference):
     for texts in (*([line.split("|")[n].strip() for line in lines] for n in (1, 2)), prompts):
         assert said(read(tmp_path, texts)) == [(None, text) for text in texts]
         assert TextFrontend("byte").read(texts).texts.to_pylist() == texts
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["OPEC: A history.", *FILLER],
+        ["OPEC: A history.", "UNICEF: Its work.", "WARNING: hot surface.", "NOTE: So.", *FILLER],
+        ["He wrote a book. OPEC: A history.", *FILLER],
+        [*(f"Star Trek: {text}" for text in FILLER), "That is all."],
+    ],
+)
+def test_a_lone_word_in_capitals_and_a_title_are_said(tmp_path, texts):
+    assert said(read(tmp_path, texts)) == [(None, text) for text in texts]
+    assert said(read_turns("\n".join(texts))) == [(None, "\n".join(texts))]
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [("HOST", "Is it?"), ("TOM", "so."), ("ANNA", "I.")],
+        [("TOM", "so."), ("TOM", "I.")],
+        [("Host", "Is it?"), ("Host", "and then?")],
+    ],
+)
+def test_a_label_is_not_said_whatever_follows_it(tmp_path, turns):
+    texts = [f"{speaker}: {text}" for speaker, text in turns]
+    assert said(read(tmp_path, texts + FILLER)) == turns + [(None, text) for text in FILLER]

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus.display import player_html, summary, table_html
 from ttsdata.corpus.parsing.records import read_records
-from ttsdata.corpus.rows.assembly import CorpusAssembly, whole
+from ttsdata.corpus.rows.assembly import CorpusAssembly, Source, whole
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper, Keep, absent_column, kept_names, only_kept
 from ttsdata.corpus.rows.roles import ColumnRoles
@@ -89,7 +89,7 @@ class Corpus:
         """
         assembly = CorpusAssembly(ColumnKeeper(keep))
         options, collector = ReadOptions(ColumnRoles(), None, "utf-8"), RowCollector(assembly.add)
-        assembly.begin_subset("")
+        assembly.begin_subset("", Source())
         read_records(rows, Scan(os.getcwd(), "", options, collector, assembly.keeper))
         collector.finish()
         if not assembly.row_count:

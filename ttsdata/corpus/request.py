@@ -4,13 +4,19 @@ import itertools
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.finding.manifests import choose_manifests, find_manifests
-from ttsdata.corpus.finding.subsets import left_for_rows, match_subsets, unasked_merge
+from ttsdata.corpus.finding.subsets import (
+    corpus_folder,
+    left_for_rows,
+    match_subsets,
+    unasked_merge,
+)
 from ttsdata.corpus.layouts import LAYOUTS
 from ttsdata.corpus.parsing.arrow_rows import is_dataset, read_dataset
-from ttsdata.corpus.rows.assembly import CorpusAssembly
+from ttsdata.corpus.rows.assembly import CorpusAssembly, Source
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.roles import ColumnRoles
 from ttsdata.corpus.rows.row import BadRow
@@ -70,15 +76,22 @@ class ReadRequest:
         return "offset" in self._options.columns.names
 
     def read_into(self, assembly: CorpusAssembly) -> None:
-        for source in self._sources:
+        by_folder: dict[str, Source] = {}
+        for number, given in enumerate(self._sources, 1):
             before = assembly.row_count
-            (self._read_path if isinstance(source, str) else self._read_loaded)(source, assembly)
+            if isinstance(given, str):
+                folder = corpus_folder(given if is_dir(given) else folder_of(given))
+                name = os.path.basename(without_secrets(folder)).encode(errors="replace").decode()
+                source = by_folder.setdefault(folder, Source(number, normalize("NFC", name)))
+                self._read_path(given, source, assembly)
+            else:
+                self._read_loaded(given, Source(number), assembly)
             if assembly.row_count == before:
-                place = source if isinstance(source, str) else "The dataset"
+                place = given if isinstance(given, str) else "The dataset"
                 raise CorpusError(f"{place} is empty: it has no rows. Add a row for each clip.")
         assembly.finish()
 
-    def _read_path(self, path: str, assembly: CorpusAssembly) -> None:
+    def _read_path(self, path: str, source: Source, assembly: CorpusAssembly) -> None:
         root, alone = path if is_dir(path) else folder_of(path), len(self._sources) == 1
         found = find_manifests(path, self._format, self._options)
         present = {manifest.subset for manifest in found}
@@ -89,20 +102,20 @@ class ReadRequest:
             # There a speaker is only the name of a folder.
             labels_win = manifests[0].layout == "pairs"
             name = subset if alone else os.path.basename(root)
-            assembly.begin_subset(name, labels_win=labels_win)
+            assembly.begin_subset(name, source, labels_win=labels_win)
             scan = self._scan(root, root if alone else os.path.dirname(root), splits, assembly)
             for manifest in manifests:
                 LAYOUTS[manifest.layout].read(manifest.path, scan)
             self._end_subset(scan, path, present)
 
-    def _read_loaded(self, data: Any, assembly: CorpusAssembly) -> None:
+    def _read_loaded(self, data: Any, source: Source, assembly: CorpusAssembly) -> None:
         parts = {"": data} if is_dataset(data) else {str(name): data[name] for name in data}
         if self._subsets is None and len(parts) > 1:
             raise unasked_merge("The DatasetDict", parts)
         splits = left_for_rows(self._subsets or (), parts)
         names = [name for name in self._subsets or () if name not in splits]
         for name in match_subsets(names, parts, "The dataset") or parts:
-            assembly.begin_subset(name)
+            assembly.begin_subset(name, source)
             scan = self._scan(os.getcwd(), "", splits, assembly)
             read_dataset(parts[name], scan)
             self._end_subset(scan, "The dataset", parts)

@@ -68,7 +68,7 @@ def read_cues(path: str | os.PathLike[str], encoding: str = "utf-8-sig") -> list
     lines = _lines(name, encoding)
     shown = _labels(name, lines) if are_audacity_labels(lines) else _captions(name, lines)
     captions = _unrolled(_without_highlights([caption for caption in shown if caption.rows]))
-    conventions = Conventions()
+    conventions = Conventions(captions=True)
     conventions.study((row for caption in captions for row in caption.rows), among=len(captions))
     cues = [
         Cue(caption.start, caption.end, turns, caption.line)

@@ -1,7 +1,7 @@
 """The one reader of a transcript's markup: who speaks, and which of its words are said.
 
-`HOST:` is a label wherever it stands. `Anna:` may as well start a sentence of prose, so
-`Conventions` first looks at all the lines of a transcript, and then reads each of them.
+`HOST:` is a label wherever it stands. `Anna:` and `OPEC:` may as well start a sentence of prose,
+so `Conventions` first looks at all the lines of a transcript, and then reads each of them.
 """
 
 import re
@@ -78,6 +78,7 @@ _PROSE = re.compile(
     r"|注意?$|例如?$|比如|问题|第|.*[说道问答曰是]$"
 )
 _INITIALS = re.compile("..?|[B-DF-HJ-NP-TV-XZ]+")
+_HONORIFIC = re.compile(r"(DR|MRS?|MS|PROF|SIR)\.? ")
 _PARTICLES = {"de", "del", "da", "di", "van", "von", "der", "bin", "al"}
 # Where a label may stand within a line. The mark >> is a change of speaker in itself.
 _SEAM = re.compile(
@@ -109,15 +110,22 @@ class Turn(NamedTuple):
 
 
 class _Label(NamedTuple):
+    """What may be a label. `is_in_capitals` is whether that sets it apart from the text."""
+
     name: str
     end: int
     is_sure: bool
+    is_in_capitals: bool = False
 
 
 class Conventions:
-    """How one transcript is marked up. `study` all its lines before asking for `turns`."""
+    """How one transcript is marked up. `study` all its lines before asking for `turns`.
 
-    def __init__(self) -> None:
+    In `captions`, a name in capitals is a label even if it is the only one.
+    """
+
+    def __init__(self, *, captions: bool = False) -> None:
+        self._captions = captions
         self._lines = 0
         self._labelled = 0
         self._timed = 0
@@ -128,28 +136,37 @@ class Conventions:
     def study(self, lines: Iterable[str], *, among: int | None = None) -> None:
         """Count labels and times. `among` counts these lines with others that have neither."""
         count = 0
-        for line in lines:
+        for written in lines:
             count += 1
-            line = without_times(line).strip()
+            line = without_times(written).strip()
             time = _LEADING_TIME.match(line)
             self._timed += bool(time)
             if time and not _label_at(line, 0):
                 line = line[time.end() :]
             line = line.lstrip("->–— ")
-            label = _label_at(line, 0)
-            if label is None:
-                continue
-            self._labelled += 1
-            if label.is_sure:
-                self._sure.add(label.name)
-                self._recurring.add(label.name)
-            elif len(self._first_lines) < _MOST_NAMES:
-                is_bare = label.end >= len(line)
-                is_known = label.name in self._first_lines
-                first = self._first_lines.setdefault(label.name, hash(line))
-                if first != hash(line) or (is_known and is_bare):
-                    self._recurring.add(label.name)
+            if label := _label_at(line, 0):
+                self._labelled += 1
+                follows_markup = not written.lstrip().startswith(line[:10])
+                if label.is_in_capitals and (follows_markup or self._captions):
+                    label = label._replace(is_sure=True)
+                self._count(label, line)
+            for seam in _SEAM.finditer(line) if ":" in line else ():
+                label = _label_at(line, seam.end())
+                if label and label.is_in_capitals:
+                    self._count(label._replace(is_sure=self._captions), line)
         self._lines += count if among is None else among
+
+    def _count(self, label: _Label, line: str) -> None:
+        """A name recurs if it is in two different lines, or twice on a line of its own."""
+        if label.is_sure:
+            self._sure.add(label.name)
+            self._recurring.add(label.name)
+        elif len(self._first_lines) < _MOST_NAMES:
+            is_bare = label.end >= len(line)
+            is_known = label.name in self._first_lines
+            first = self._first_lines.setdefault(label.name, hash(line))
+            if first != hash(line) or (is_known and is_bare):
+                self._recurring.add(label.name)
 
     def turns(self, line: str, *, has_dashes: bool = False) -> list[Turn]:
         """The turns of one line, with their sound notes still in. The first may not open one.
@@ -183,7 +200,8 @@ class Conventions:
             at = seam.end() if seam else 0
             is_change = bool(seam and seam["change"])
             label = _label_at(line, at) if at >= start else None
-            if label and not (is_change or self._accepts(label, is_first=at == 0)):
+            is_reply = bool(label and label.is_in_capitals and speaker)
+            if label and not (is_change or is_reply or self._accepts(label, is_first=at == 0)):
                 label = None
             if not (label or is_change):
                 continue
@@ -196,13 +214,20 @@ class Conventions:
         yield Turn(speaker, line[start:].strip(), opens=opens)
 
     def _accepts(self, label: _Label, *, is_first: bool) -> bool:
-        if label.is_sure or (label.name.isupper() and label.name in self._sure):
+        if label.is_sure or (label.name in self._sure and (is_first or label.name.isupper())):
             return True
+        are_some = self._labelled >= _SOME_LINES * self._lines
         are_most = self._labelled > _MOST_LINES * self._lines
-        if (are_most and self._recurring) or self._labelled >= self._lines > 1:
+        if label.is_in_capitals and (
+            label.name in self._recurring or are_most or (are_some and self._recurring)
+        ):
+            return True
+        # One name before most lines, but not all, is a title: nobody else says the others.
+        has_several_names = len(self._sure) + len(self._first_lines) > 1
+        is_dialogue = has_several_names and are_most and bool(self._recurring)
+        if is_dialogue or self._labelled >= self._lines > 1:
             return is_first or label.name in self._recurring or label.name in self._first_lines
-        is_dialogue = len(self._recurring) > 1 and self._labelled >= _SOME_LINES * self._lines
-        return is_dialogue and label.name in self._recurring
+        return are_some and len(self._recurring) > 1 and label.name in self._recurring
 
 
 def read_turns(transcript: str) -> list[Turn]:
@@ -284,12 +309,13 @@ def _label_at(line: str, at: int) -> _Label | None:
         return None
     if match["named"] and not name.isupper() and rest.startswith(tuple('"“«„「')):
         return None
-    if match["named"]:
-        is_in_capitals = name.isupper() and not _INITIALS.fullmatch(name)
-        is_sure = is_in_capitals and not rest.isupper() and not rest[:1].islower()
-    else:
+    if not match["named"]:
         is_sure = not is_bracketed_only and bool(match["bracketed"] or match["gap"])
-    return _Label(name, match.end(), is_sure)
+        return _Label(name, match.end(), is_sure)
+    is_shouted = rest.isupper() and len(rest.split()) > 2
+    is_in_capitals = name.isupper() and not _INITIALS.fullmatch(name) and not is_shouted
+    is_sure = is_in_capitals and bool(_HONORIFIC.match(name))
+    return _Label(name, match.end(), is_sure, is_in_capitals)
 
 
 def _is_name(name: str) -> bool:

@@ -42,6 +42,12 @@ def is_split(name: str) -> bool:
     return bool(_SPLIT.search(name.lower()))
 
 
+def corpus_folder(folder: str) -> str:
+    """The folder itself or, if it is called no more than `train` or `dev-clean`, its parent."""
+    is_part = re.fullmatch(rf"{_SPLIT.pattern}([-_](clean|other|\d+))*", os.path.basename(folder))
+    return os.path.dirname(folder) if is_part else folder
+
+
 def subset_name(steps: tuple[str, ...], file: str, layout: str) -> str:
     if layout in TREES:
         splits = [index for index, step in enumerate(steps) if _SPLIT.search(step.lower())]

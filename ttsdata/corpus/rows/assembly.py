@@ -1,8 +1,8 @@
 """Put a corpus together from its rows, deciding at the end what takes all of them to decide.
 
-That is which rows share an id, which names are labels, which slices lack an end, and the type of
-each kept column. Apart from the spool, memory holds eight bytes a row, and the rows whose ids are
-not unique.
+That is which rows share an id, which names are labels, which sources name no speaker, which slices
+lack an end, and the type of each kept column. Apart from the spool, memory holds eight bytes a
+row, and the rows whose ids are not unique.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -28,6 +28,19 @@ from ttsdata.corpus.rows.spool import Spool, in_memory
 _LATE_KINDS = ("unusable_text", "missing_time", "duplicate_id")
 
 
+class Source(NamedTuple):
+    """One corpus of a list: its number there, from 1, and its folder's name if it has one."""
+
+    number: int = 1
+    name: str = ""
+
+
+class _Subset(NamedTuple):
+    name: str
+    source: Source
+    markup: ClipMarkup
+
+
 class _Chunk(NamedTuple):
     subset: int
     first_row: int
@@ -44,25 +57,24 @@ class CorpusAssembly:
         self.row_count = 0  # skipped ones too
         self.is_on_disk = spool is not in_memory
         self._spool = spool
-        self._subsets: list[str] = []
-        self._markups: list[ClipMarkup] = []
+        self._subsets: list[_Subset] = []
+        self._made_up_speakers: dict[Source, str] = {}
         self._open_slices = OpenSlices()
         self._chunks: list[_Chunk] = []
         self._ids = NameHashes()
         self._changes: pa.Table | None = None
 
-    def begin_subset(self, name: str, *, labels_win: bool = False) -> None:
+    def begin_subset(self, name: str, source: Source, *, labels_win: bool = False) -> None:
         """`name` sets the ids that follow apart from equal ones of earlier subsets.
 
         With `labels_win`, a label in a transcript takes the place of its row's speaker.
         """
-        self._subsets.append(name)
-        self._markups.append(ClipMarkup(labels_win=labels_win))
+        self._subsets.append(_Subset(name, source, ClipMarkup(labels_win=labels_win)))
 
     def add(self, tables: CorpusTables) -> None:
         clips, skipped = map(self._spool, tables)
         subset = len(self._subsets) - 1
-        marked_rows = self._markups[subset].study(tables.clips)
+        marked_rows = self._subsets[subset].markup.study(tables.clips)
         self._chunks.append(_Chunk(subset, len(self._ids), clips, skipped, marked_rows))
         self._open_slices.count(tables.clips)
         self._ids.update(as_list(tables.clips["id"]))
@@ -72,9 +84,10 @@ class CorpusAssembly:
     def finish(self) -> None:
         self.keeper.choose_types(has_clips=bool(self._ids))
         self._open_slices.settle(chunk.clips() for chunk in self._chunks)
+        self._make_up_speakers()
         shared = self._ids.repeated()
         while len(shared):
-            self._changes = settle_ids(self._rows_with(shared), self._subsets)
+            self._changes = settle_ids(self._rows_with(shared), [s.name for s in self._subsets])
             # A new id may be one that another row has already.
             taken = [hash(id) for id in as_list(self._changes["id"]) if id in self._ids]
             if np.isin(taken, shared).all():
@@ -85,13 +98,36 @@ class CorpusAssembly:
     def __iter__(self) -> Iterator[CorpusTables]:
         """At least one pair of tables, all with the same columns."""
         for chunk in self._chunks:
-            clips, faults = self._markups[chunk.subset].cleaned(chunk.clips(), chunk.marked_rows)
+            subset = self._subsets[chunk.subset]
+            clips, faults = subset.markup.cleaned(chunk.clips(), chunk.marked_rows)
             untimed = self._open_slices.faults(clips)
             clips, repeats = self._with_settled_ids(clips, chunk.first_row)
             problems = {row: ("unusable_text", cause) for row, cause in faults.items()}
             problems |= {row: ("missing_time", cause) for row, cause in untimed.items()}
             problems |= {row: ("duplicate_id", cause) for row, cause in repeats.items()}
-            yield self.keeper.typed(_skipping(CorpusTables(clips, chunk.skipped()), problems))
+            tables = _skipping(CorpusTables(clips, chunk.skipped()), problems)
+            if speaker := self._made_up_speakers.get(subset.source):
+                tables = CorpusTables(*(_spoken_by(speaker, table) for table in tables))
+            yield self.keeper.typed(tables)
+
+    def _make_up_speakers(self) -> None:
+        """Name each of several sources that names no speaker, or they would count as one voice."""
+        speakers: dict[Source, set[str]] = {subset.source: set() for subset in self._subsets}
+        if len(speakers) < 2:
+            return
+        for chunk in self._chunks:
+            subset = self._subsets[chunk.subset]
+            clips, _ = subset.markup.cleaned(chunk.clips(), chunk.marked_rows)
+            for table in (clips, chunk.skipped()):
+                speakers[subset.source].update(as_list(table["speaker"].drop_null().unique()))
+        taken = {""}.union(*speakers.values())
+        for source, own in speakers.items():
+            if not own:
+                name = str(source.number) if source.name in taken else source.name
+                while name in taken:
+                    name += "~"
+                taken.add(name)
+                self._made_up_speakers[source] = name
 
     def _rows_with(self, hashes: Numbers) -> pa.Table:
         found = []
@@ -118,6 +154,11 @@ class CorpusAssembly:
         clips = clips.set_column(0, clips.field(0), pa.array(ids, clips.field(0).type))
         messages = zip(at.tolist(), as_list(changes["message"]), strict=True)
         return clips, {row: message for row, message in messages if message}
+
+
+def _spoken_by(speaker: str, table: pa.Table) -> pa.Table:
+    column = pa.repeat(pa.scalar(speaker, STRING), len(table))
+    return table.set_column(table.column_names.index("speaker"), "speaker", column)
 
 
 def _skipping(tables: CorpusTables, problems: dict[int, tuple[str, str]]) -> CorpusTables:
