@@ -9,6 +9,7 @@ from types import ModuleType
 _PASSWORD_WITH_SLASH = r"[^/\s:@\[]{2,}:(?:\d*[^/\s:\d][^/\s:]*)?/[^\s@]*@"
 #: The user and password of a URL, and its query, which may hold a signature.
 SECRETS = rf"(://)(?:[^/\s]*@|{_PASSWORD_WITH_SLASH})?([^\s?]*)(?:\?\S*)?"
+_UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # Unicode's categories
 
 
 class TTSDataError(Exception):
@@ -102,6 +103,3 @@ def printable(text: str) -> str:
     return "".join(
         ascii(c)[1:-1] if c != "\n" and unicodedata.category(c) in _UNPRINTABLE else c for c in text
     )
-
-
-_UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}

@@ -14,7 +14,7 @@ from tests.clips import voice
 from ttsdata.audio.decode import decode, load_audio, measure, stream
 from ttsdata.audio.source import AudioSource
 from ttsdata.errors import AudioError
-from ttsdata.io import files
+from ttsdata.io.byte_ranges import LocalFile
 
 # Long enough for a decoder to be started again within the recording.
 SECONDS = {"m4a": 160, "aac": 160, "webm": 55, "mp4 video": 60, "mkv video": 115, "opus": 45}
@@ -84,8 +84,8 @@ def test_a_late_slice_reads_a_small_part_of_the_file(tmp_path, monkeypatch, kind
     (path := tmp_path / "long").write_bytes(long_recording(kind))
     end = measure(AudioSource(str(path), start=0.1))
     decode(AudioSource(str(path), start=end - 1, duration=0.5))
-    sizes, read = [], files.LocalFile._read
-    monkeypatch.setattr(files.LocalFile, "_read", lambda *a: sizes.append(a[2]) or read(*a))
+    sizes, read = [], LocalFile._read
+    monkeypatch.setattr(LocalFile, "_read", lambda *a: sizes.append(a[2]) or read(*a))
     decode(AudioSource(str(path), start=end - 6, duration=0.5))
     assert 0 < sum(sizes) < path.stat().st_size / 3
 

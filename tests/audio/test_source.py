@@ -10,13 +10,13 @@ import xxhash
 
 from tests.audio.recordings import by_soundfile, recording
 from tests.clips import voice
-from ttsdata.audio import parquet_cells, unpacked
+from ttsdata.audio import parquet_cells
 from ttsdata.audio.decode import decode, load_audio, stream
 from ttsdata.audio.identity import fingerprint, stamps
 from ttsdata.audio.source import AUDIO_TYPE, AudioSource
 from ttsdata.errors import AudioError, RemoteError
-from ttsdata.io import files, urls
-from ttsdata.io.files import file_hash, file_state
+from ttsdata.io import byte_ranges, urls
+from ttsdata.io.files import file_state
 
 CLIPS = [by_soundfile(voice(0.1 + n / 100, seed=n), 16_000, "WAV") for n in range(60)]
 CLIPS[7] = CLIPS[3]
@@ -39,7 +39,7 @@ def read_shuffled(path, clips=CLIPS):
 
 
 def unpacked_bytes():
-    return sum(path.stat().st_size for path in unpacked.folder().glob("*"))
+    return sum(path.stat().st_size for path in parquet_cells.unpacked_folder().glob("*"))
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_uncompressed_cells_are_not_copied(tmp_path):
 
 
 def test_unpacked_groups_stay_within_their_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(unpacked, "MOST_BYTES", 300_000)
+    monkeypatch.setattr(parquet_cells, "MOST_UNPACKED_BYTES", 300_000)
     read_shuffled(write_parquet(tmp_path / "a.parquet"))
     assert 0 < unpacked_bytes() <= 300_000 < sum(map(len, CLIPS))
 
@@ -81,7 +81,7 @@ def test_unpacked_groups_stay_within_their_limit(tmp_path, monkeypatch):
 def test_damage_to_unpacked_groups_gives_no_wrong_cell(tmp_path):
     read_shuffled(path := write_parquet(tmp_path / "a.parquet"))
     random = np.random.default_rng(0)
-    for file in unpacked.folder().iterdir():
+    for file in parquet_cells.unpacked_folder().iterdir():
         data = np.fromfile(file, np.uint8)
         data[[*random.integers(0, 300, 3), *random.integers(0, len(data), 5)]] ^= 16
         data.tofile(file)
@@ -145,7 +145,7 @@ def test_an_object_has_a_state_and_a_hash(bucket):
     assert caught.value.kind == "missing_audio"
     before = file_state(upload(url, b"one"))
     assert file_state(url) == before != file_state(upload(url, b"two"))
-    assert file_hash(url) == xxhash.xxh3_128_digest(b"two")
+    assert byte_ranges.RemoteFile(url).hash() == xxhash.xxh3_128_digest(b"two")
 
 
 @pytest.mark.slow
@@ -156,7 +156,7 @@ def test_a_server_that_refuses_in_mid_file_is_no_fault_of_the_clip(
     import s3fs
 
     source = AudioSource(upload(f"{bucket}/a", recording(kind, 12)), start=7.0, duration=2.0)
-    read = files.RemoteFile._request
+    read = byte_ranges.RemoteFile._request
 
     def revoking(file, offset, size):
         if offset:
@@ -164,8 +164,8 @@ def test_a_server_that_refuses_in_mid_file_is_no_fault_of_the_clip(
             s3fs.S3FileSystem.clear_instance_cache()
         return read(file, offset, size)
 
-    monkeypatch.setattr(files, "_REMOTE_BLOCK", 16_384)
-    monkeypatch.setattr(files.RemoteFile, "_request", revoking)
+    monkeypatch.setattr(byte_ranges, "_REMOTE_BLOCK", 16_384)
+    monkeypatch.setattr(byte_ranges.RemoteFile, "_request", revoking)
     monkeypatch.setattr(urls, "_FIRST_PATIENCE_SECONDS", 0)
     with pytest.raises(RemoteError, match="refused"):
         decode(source)

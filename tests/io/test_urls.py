@@ -8,7 +8,8 @@ import pytest
 from tests.buckets import SECRET
 from tests.processes import result_of
 from ttsdata import Store, TTSDataError, TTSDataModule, TTSDataset
-from ttsdata.io.urls import is_url, request, without_secrets
+from ttsdata.errors import without_secrets
+from ttsdata.io.urls import is_url, request
 
 
 def test_urls_are_told_from_paths():

@@ -17,7 +17,8 @@ from ttsdata.audio.decode import stream
 from ttsdata.audio.source import AudioSource
 from ttsdata.errors import AudioError, RemoteError
 from ttsdata.io import urls
-from ttsdata.io.files import RemoteFile, file_state
+from ttsdata.io.byte_ranges import RemoteFile
+from ttsdata.io.files import file_state
 
 LONG_AGO = "Sun, 09 Sep 2001 01:46:40 GMT"
 LATER = "Mon, 10 Sep 2001 01:46:40 GMT"

@@ -185,7 +185,7 @@ def test_audio_replaced_under_the_same_size_and_time_is_noticed(corpus_folder, t
 
 def test_verify_hashes_the_audio_and_honours_its_options(corpus_folder, tmp_path, monkeypatch):
     """On a file system that tells of no change at all."""
-    monkeypatch.setattr("ttsdata.io.files._local_state", lambda path, status: str(path))
+    monkeypatch.setattr("ttsdata.io.files.local_state", lambda path, status: str(path))
     folder = prepare(corpus_folder, tmp_path / "store", mel=LogMel(n_mels=20)).path
     replace_unseen(corpus_folder / "c002.wav", seed=100)
     assert prepare(corpus_folder, folder, mel=LogMel(n_mels=20)).computed == 0

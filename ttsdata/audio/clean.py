@@ -1,13 +1,16 @@
-"""Trim silence and even out loudness."""
+"""A decoded recording to the samples that a model is trained on: trimmed and levelled."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ttsdata.audio.decode import Samples
+from ttsdata.audio.decode import Recording, Samples
 from ttsdata.errors import AudioError, UsageError, require_torchaudio
+
+if TYPE_CHECKING:  # it loads torch
+    from ttsdata.audio.mel import LogMel
 
 _FRAME_SECONDS = 0.02
 # Whatever the rest of the clip holds, a frame below this level (dBFS) is silence.
@@ -92,3 +95,14 @@ def _at_loudness(samples: Samples, rate: int, target: float) -> Samples:
     if not math.isfinite(level):
         raise AudioError("the clip is silent, so it has no loudness to set", "silent")
     return samples * np.float32(min(10 ** ((target - level) / 20), _HIGHEST_PEAK / peak))
+
+
+def training_samples(recording: Recording, mel: "LogMel", cleaning: Cleaning) -> Samples:
+    """Resample and clean. A clip that nothing can be learnt from is an AudioError."""
+    samples = recording.at(mel.sample_rate)
+    mel.check_length(len(samples))
+    if not (recording.samples[::1024].any() or recording.samples.any()):
+        raise AudioError("every sample is zero, once the channels are mixed", "silent")
+    samples = cleaning.apply(samples, mel.sample_rate)
+    mel.check_length(len(samples))
+    return samples

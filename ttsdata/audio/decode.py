@@ -11,12 +11,11 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from ttsdata.audio.mixing import Mixer
 from ttsdata.audio.readers import SoundReader, open_reader
 from ttsdata.audio.source import AudioSource, as_source
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import AudioError, TTSDataWarning, UsageError
-from ttsdata.io.files import MemoryBytes
+from ttsdata.io.byte_ranges import MemoryBytes
 from ttsdata.io.urls import is_url
 
 MAX_CLIP_SECONDS = 3600
@@ -28,6 +27,9 @@ _ROUNDING_SECONDS, _OVERRUN_SECONDS = 0.1, 0.5
 _LOUDEST_FLOAT = 16.0
 
 Samples = NDArray[np.float32]
+# Unrelated channels keep 1/channels of their power when they are mixed. These keep far less.
+_CANCELLED_SHARE = 0.25
+_STRIDE = 7  # power is estimated from one sample in so many
 
 
 @dataclass(frozen=True)
@@ -210,3 +212,35 @@ def _check_rate(sample_rate: int) -> None:
     check_type("sample_rate", sample_rate, float)
     if not 0 < sample_rate <= _HIGHEST_RATE:
         raise UsageError(f"sample_rate is in Hz, such as 16000, not {sample_rate!r}.")
+
+
+class Mixer:
+    """Takes `channel`, or the mean of all, and notices channels that cancel each other."""
+
+    def __init__(self, channel: int | None) -> None:
+        self._channel = channel
+        self._powers: Any = 0.0
+        self._mixed_power = 0.0
+
+    def mono(self, block: NDArray[Any]) -> NDArray[np.float32]:
+        """[N, channels], of floats or int16, to [N] on the scale of -1 to 1."""
+        channels = block.shape[1]
+        samples = np.ascontiguousarray(block[:, self._channel or 0], np.float32)
+        if self._channel is None and channels > 1:
+            with np.errstate(all="ignore"):  # samples that are not finite are refused later
+                samples = samples + block[:, 1]
+                for channel in range(2, channels):  # faster than a mean over so short an axis
+                    samples += block[:, channel]
+                samples /= np.float32(channels)
+                some = block[::_STRIDE].astype(np.float64)
+                self._powers += np.einsum("nc,nc->c", some, some)
+                self._mixed_power += np.square(samples[::_STRIDE], dtype=np.float64).sum()
+        if block.dtype == np.int16:
+            samples *= np.float32(2**-15)
+        return samples
+
+    def better_channel(self) -> int | None:
+        """The first loud channel, if the mix so far has lost most of the sound."""
+        if self._mixed_power < _CANCELLED_SHARE * np.mean(self._powers) / np.size(self._powers):
+            return int(np.argmax(self._powers >= self._powers.max() / 2))
+        return None

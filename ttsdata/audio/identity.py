@@ -15,9 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from ttsdata.audio.column import field_blocks
-from ttsdata.audio.source import AudioSource
-from ttsdata.io.files import file_hash, file_state
+from ttsdata.audio.source import AudioSource, field_blocks
+from ttsdata.io.files import file_state, open_bytes
 from ttsdata.io.urls import is_url
 
 KEY = pa.binary(16)
@@ -91,4 +90,5 @@ def forget_hashes() -> None:
 
 @functools.lru_cache(maxsize=4096)
 def _remembered_hash(path: str, state: str) -> bytes:
-    return file_hash(path)
+    with open_bytes(path) as file:
+        return file.hash()

@@ -12,9 +12,17 @@ import pyarrow as pa
 import soundfile
 
 from ttsdata.audio.parquet_cells import read_cell
-from ttsdata.errors import AudioError, MissingExtraError, RemoteError, UsageError, UsageTypeError
-from ttsdata.io.files import ByteRange, ByteView, MemoryBytes, open_file, read_range
-from ttsdata.io.urls import is_url, without_secrets
+from ttsdata.errors import (
+    AudioError,
+    MissingExtraError,
+    RemoteError,
+    UsageError,
+    UsageTypeError,
+    without_secrets,
+)
+from ttsdata.io.byte_ranges import ByteRange, ByteView, MemoryBytes
+from ttsdata.io.files import open_bytes, read_range
+from ttsdata.io.urls import is_url
 
 # AudioSource as a column of a table.
 AUDIO_TYPE = pa.struct(
@@ -82,7 +90,7 @@ class AudioSource:
         if self.data is not None or self.column is not None:
             yield MemoryBytes(self._read_cell() if self.data is None else self.data)
             return
-        with open_file(str(self.path)) as file:
+        with open_bytes(str(self.path)) as file:
             if self.byte_offset is not None and self.byte_size is not None:
                 file = ByteView(file, self.byte_offset, self.byte_size)
                 self._check_member(file.size)
@@ -199,3 +207,15 @@ def _from_waveform(waveform: Any, rate: Any) -> AudioSource:
     file = io.BytesIO()
     soundfile.write(file, samples.astype(np.float32), int(rate), format="AU", subtype="FLOAT")
     return AudioSource(data=file.getvalue())
+
+
+def sources(audio: pa.Array | pa.ChunkedArray) -> Iterator[AudioSource]:
+    for fields in field_blocks(audio):
+        yield from map(AudioSource, *(field.to_pylist() for field in fields))
+
+
+def field_blocks(audio: pa.Array | pa.ChunkedArray) -> Iterator[list[pa.Array]]:
+    """A column for each field of AudioSource, a few megabytes at a time."""
+    step = 4096 if audio.nbytes < 1024 * len(audio) else 16
+    for start in range(0, len(audio), step):
+        yield audio.slice(start, step).flatten()

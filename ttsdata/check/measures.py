@@ -11,12 +11,10 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
-from ttsdata.audio.clean import Cleaning
-from ttsdata.audio.clip import training_samples
-from ttsdata.audio.column import sources
+from ttsdata.audio.clean import Cleaning, training_samples
 from ttsdata.audio.decode import Recording, decode
 from ttsdata.audio.mel import LogMel
-from ttsdata.audio.source import AudioSource
+from ttsdata.audio.source import AudioSource, sources
 from ttsdata.check.levels import Levels, bandwidth, clipped_share, measure_levels
 from ttsdata.check.sketches import EXCERPT_SIZE, SKETCH_SIZE, excerpt, sketch
 from ttsdata.common.executors import Executor

@@ -12,11 +12,10 @@ import xxhash
 from numpy.typing import NDArray
 
 from ttsdata.audio.clean import Cleaning
-from ttsdata.audio.column import sources
 from ttsdata.audio.decode import Recording, decode
 from ttsdata.audio.identity import fingerprint
 from ttsdata.audio.mel import LogMel
-from ttsdata.audio.source import AudioSource
+from ttsdata.audio.source import AudioSource, sources
 from ttsdata.check.findings import Findings
 from ttsdata.check.measures import MEASURES, Measures, measure_recording, task_size
 from ttsdata.common.executors import Executor

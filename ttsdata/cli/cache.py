@@ -21,7 +21,7 @@ def main(argv: list[str]) -> int:
     if args.action == "list" and (args.names or args.all or args.days is not None):
         raise UsageError("Names, --days and --all are for `ttsdata cache prune`.")
 
-    from ttsdata.io.cache_folder import cache_root
+    from ttsdata.io.files import cache_root
     from ttsdata.store.tidying import cache_bytes, list_cache, prune_cache
 
     root = cache_root(args.cache_dir)

@@ -41,6 +41,8 @@ _functions: dict[str, Callable[[Any], Any]] = {}
 
 @dataclass(frozen=True)
 class Executor:
+    """So many workers, which `open_executor` has found."""
+
     workers: int
     _start: Callable[[Callable[[Any], Any], bool], AbstractContextManager[Submit]]
 
@@ -52,11 +54,11 @@ class Executor:
         with self._start(function, on_gpu) as submit:
             for task in tasks:
                 running.add(submit(task))
-                is_full = len(running) >= 2 * self.workers
-                done, running = wait(running, None if is_full else 0, FIRST_COMPLETED)
+                timeout = None if len(running) >= 2 * self.workers else 0
+                done, running = wait(running, timeout=timeout, return_when=FIRST_COMPLETED)
                 yield from (future.result() for future in done)
             while running:
-                done, running = wait(running, None, FIRST_COMPLETED)
+                done, running = wait(running, return_when=FIRST_COMPLETED)
                 yield from (future.result() for future in done)
 
 
@@ -76,7 +78,8 @@ def open_executor(name: str, num_workers: int | None, *, clips: int) -> Iterator
     """`num_workers=0` works in this process with all of torch's threads, and 1 with one."""
     # A fork is not worth its cost for fewer than eight clips, nor a new interpreter for 200.
     worthwhile = clips // (8 if sys.platform == "linux" else 200)
-    workers = min(available_cores(), worthwhile) or 1 if num_workers is None else int(num_workers)
+    default = max(min(available_cores(), worthwhile), 1)
+    workers = default if num_workers is None else int(num_workers)
     if name == "ray":
         with _on_ray(num_workers) as executor:
             yield executor
@@ -109,7 +112,7 @@ def _in_pool(function: Callable[[Any], Any], workers: int) -> Iterator[Submit]:
     forks = sys.platform == "linux"
     context = multiprocessing.get_context("fork" if forks else "spawn")
     handed = function if forks else _by_value(function)
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (handed,))
+    pool = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(handed,))
 
     def submit(task: Any) -> Future[Any]:
         script = sys.modules["__main__"]
@@ -139,6 +142,7 @@ def _by_value(function: Callable[[Any], Any]) -> bytes:
 
 
 def _run(token: str, pickled: bytes | None, task: Any) -> Any:
+    """Run a task in a worker, which unpickles the function for its first task alone."""
     if token not in _functions and pickled is not None:
         _functions.clear()
         _functions[token] = pickle.loads(pickled)
@@ -195,7 +199,9 @@ def _as_ray_tasks(ray: Any, function: Callable[[Any], Any], on_gpu: bool) -> Ite
         raise UsageError("An extractor asks for a GPU, and the Ray cluster has none.")
     # Ray ends a worker after each task that had a GPU, unless `max_calls` is 0.
     call = ray.remote(num_gpus=int(on_gpu), max_calls=0)(run)
-    token, pickled, references = uuid.uuid4().hex, ray.put(_by_value(function)), []
+    token = uuid.uuid4().hex
+    pickled = ray.put(_by_value(function))
+    references = []
 
     def submit(task: Any) -> Any:
         references.append(call.remote(token, pickled, task))

@@ -1,5 +1,6 @@
 """Hashes of values, columns and files, which are the same in every process."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,9 @@ _BLOCK = 1 << 16
 
 
 def checksum(path: str | Path) -> bytes:
-    digest = xxhash.xxh3_128()
+    """The 128-bit XXH3 of a local file."""
     with open(path, "rb", buffering=0) as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.digest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
 
 
 def digest(*parts: Any) -> str:
@@ -48,13 +47,16 @@ def _column_hash(column: pa.Array | pa.ChunkedArray) -> bytes:
     if not (is_text or pa.types.is_fixed_size_binary(kind) or pa.types.is_large_binary(kind)):
         whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
         return xxhash.xxh3_128_digest(pa.record_batch([whole], ["column"]).serialize())
-    sizes, values = xxhash.xxh3_128(), xxhash.xxh3_128()
+    sizes = xxhash.xxh3_128()
+    values = xxhash.xxh3_128()
     for chunk in getattr(column, "chunks", [column]):
         if not len(chunk):
             continue
         chunk = chunk.cast(pa.large_binary()).fill_null(b"\xff")
         _, offset_buffer, data = chunk.buffers()
-        offsets = np.frombuffer(offset_buffer, np.int64, len(chunk) + 1, 8 * chunk.offset)
+        offsets = np.frombuffer(
+            offset_buffer, np.int64, count=len(chunk) + 1, offset=8 * chunk.offset
+        )
         sizes.update(np.diff(offsets).data)
         values.update(data[offsets[0] : offsets[-1]] if data else b"")
     return sizes.digest() + values.digest()

@@ -1,4 +1,4 @@
-"""Keep what took long to learn about the last few files."""
+"""The package's one least-recently-used cache, for values that `functools` cannot key."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -16,6 +16,7 @@ class RecentValues(Generic[Value]):
         self._values: OrderedDict[Hashable, Value] = OrderedDict()
 
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Return the value under `key`, which `make` gives if there is none."""
         value = self.take(key)
         if value is None:
             value = make()
@@ -27,7 +28,8 @@ class RecentValues(Generic[Value]):
         return self._values.pop(key, None)
 
     def put(self, key: Hashable, value: Value) -> None:
+        """Keep the value, and drop the oldest if there are too many."""
         self._values[key] = value
-        with suppress(KeyError):
+        with suppress(KeyError):  # another thread has emptied it
             while len(self._values) > self._most:
                 self._values.popitem(last=False)

@@ -61,7 +61,8 @@ _hints: Any = functools.cache(typing.get_type_hints)
 
 
 def _fits(value: Any, hint: Any) -> bool:
-    kind, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+    kind = typing.get_origin(hint) or hint
+    parts = typing.get_args(hint)
     if kind in (Union, types.UnionType):
         return any(_fits(value, part) for part in parts)
     if kind is Literal:
@@ -81,7 +82,8 @@ def _fits(value: Any, hint: Any) -> bool:
 
 
 def _describe(hint: Any) -> str:
-    kind, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+    kind = typing.get_origin(hint) or hint
+    parts = typing.get_args(hint)
     if kind in (Union, types.UnionType):
         return " or ".join(map(_describe, parts))
     if kind is Literal:

@@ -16,8 +16,7 @@ from ttsdata.corpus.rows.kept import ColumnKeeper, Keep
 from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.corpus.rows.spool import in_file
 from ttsdata.corpus.selection import Selection
-from ttsdata.errors import CorpusError, UsageError
-from ttsdata.io.urls import without_secrets
+from ttsdata.errors import CorpusError, UsageError, without_secrets
 
 
 def read_corpus(

@@ -22,17 +22,9 @@ from ttsdata.corpus.rows.roles import ColumnRoles
 from ttsdata.corpus.rows.row import BadRow
 from ttsdata.corpus.rows.values import brief, language_tag
 from ttsdata.corpus.scan import ReadOptions, Scan
-from ttsdata.errors import CorpusError, PathError, UsageError, UsageTypeError
-from ttsdata.io.folders import (
-    can_list,
-    folder_of,
-    forget_listings,
-    is_dir,
-    is_file,
-    is_remote,
-    normalized,
-)
-from ttsdata.io.urls import check_bucket, is_url, without_secrets
+from ttsdata.errors import CorpusError, PathError, UsageError, UsageTypeError, without_secrets
+from ttsdata.io.files import can_list, folder_of, forget_listings, is_dir, is_file, normalized
+from ttsdata.io.urls import check_bucket, is_url
 
 
 class ReadRequest:
@@ -167,7 +159,7 @@ def _audio_root(folder: str | os.PathLike[str] | None) -> str | None:
     path = normalized(str(folder)) if is_url(folder) else os.path.expanduser(folder)
     if can_list(path) and not is_dir(path):
         raise PathError(f"audio_root: there is no folder {path}. Give the one with the clips.")
-    return path if is_remote(path) else os.path.realpath(path)
+    return path if is_url(path) else os.path.realpath(path)
 
 
 def _language(language: str | None) -> str | None:

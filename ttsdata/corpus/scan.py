@@ -22,7 +22,8 @@ from ttsdata.corpus.rows.kept import ColumnKeeper
 from ttsdata.corpus.rows.roles import ROLES, ColumnRoles
 from ttsdata.corpus.rows.row import BadRow, Row
 from ttsdata.errors import CorpusError, RemoteError
-from ttsdata.io.folders import file_name, is_remote, open_file
+from ttsdata.io.files import file_name, open_file
+from ttsdata.io.urls import is_url
 
 _HEAD_BYTES = 1 << 18
 
@@ -92,7 +93,7 @@ class Scan:
 
     def place(self, path: str) -> str:
         place = path.removeprefix(self.shown_from).lstrip("/\\")
-        return place.partition("?")[0] if is_remote(path) else place
+        return place.partition("?")[0] if is_url(path) else place
 
     def head(self, path: str) -> FileHead:
         return FileHead(path, self.options)

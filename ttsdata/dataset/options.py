@@ -11,7 +11,7 @@ from ttsdata.common.type_checks import OptionGroup, check_type
 from ttsdata.corpus import Corpus
 from ttsdata.errors import UsageError
 from ttsdata.extract.array_spec import ContentOptions
-from ttsdata.io.cache_folder import cache_root
+from ttsdata.io.files import cache_root
 from ttsdata.store.copies import as_bytes
 from ttsdata.store.options import PathLike, PrepareOptions
 

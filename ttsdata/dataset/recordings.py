@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.audio.column import sources
 from ttsdata.audio.decode import Samples
 from ttsdata.audio.identity import file_stamp, fingerprint
+from ttsdata.audio.source import sources
 from ttsdata.errors import AudioError
 from ttsdata.extract.array_spec import Job
 from ttsdata.extract.extraction import Array, ClipOrder, DecodedClip, Extraction

@@ -12,7 +12,7 @@ import torch
 import xxhash
 from numpy.typing import NDArray
 
-from ttsdata.audio.clip import training_samples
+from ttsdata.audio.clean import training_samples
 from ttsdata.audio.decode import Recording, decode
 from ttsdata.audio.source import AudioSource
 from ttsdata.errors import AudioError, DataError, RemoteError, UsageError

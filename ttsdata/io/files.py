@@ -1,225 +1,35 @@
-"""Read any range of bytes in the same way from memory, a local file or a URL."""
+"""Open, stat and list files, by a local path or a URL alike."""
 
 import functools
 import io
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+import posixpath
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
-import xxhash
+import platformdirs
 
-from ttsdata.errors import MissingExtraError, RemoteError
-from ttsdata.io.urls import is_on_web, is_url, request, without_secrets
-
-_REMOTE_BLOCK = 1 << 18
-_REMOTE_BLOCKS_KEPT = 8
-_HASHED_BLOCK = 1 << 22
-# What fsspec's file systems call the facts that change when an object is written again.
-_VERSION_FIELDS = (
-    *("ETag", "etag", "generation", "blob_id", "version", "CRC"),
-    *("LastModified", "mtime", "modify", "created"),
+from ttsdata.errors import MissingExtraError, RemoteError, UsageError, without_secrets
+from ttsdata.io.byte_ranges import (
+    ByteRange,
+    LocalFile,
+    RawFile,
+    RemoteFile,
+    local_state,
+    remote_info,
 )
+from ttsdata.io.urls import RefusalError, is_on_web, is_url, request, server_of
 
-
-class ByteRange(ABC):
-    """Bytes with random access."""
-
-    size: int
-
-    @property
-    @abstractmethod
-    def state(self) -> str:
-        """Changes whenever the bytes do, so that what was learnt of them can be kept under it."""
-
-    def read(self, offset: int, size: int) -> bytes:
-        """Fewer than `size` bytes only at the end."""
-        size = min(size, self.size - offset)
-        return self._read(offset, size) if size > 0 else b""
-
-    def hash(self) -> bytes:
-        """The 128-bit XXH3 of the bytes, in bounded memory."""
-        digest = xxhash.xxh3_128()
-        for offset in range(0, self.size, _HASHED_BLOCK):
-            digest.update(self.read(offset, _HASHED_BLOCK))
-        return digest.digest()
-
-    @abstractmethod
-    def _read(self, offset: int, size: int) -> bytes: ...
-
-
-class MemoryBytes(ByteRange):
-    def __init__(self, data: bytes) -> None:
-        self.data, self.size = data, len(data)
-
-    @functools.cached_property
-    def state(self) -> str:
-        return xxhash.xxh3_128_hexdigest(self.data)
-
-    def _read(self, offset: int, size: int) -> bytes:
-        return self.data[offset : offset + size]
-
-
-class LocalFile(ByteRange):
-    def __init__(self, file: io.FileIO) -> None:
-        self.file, self._status = file, os.fstat(file.fileno())
-        self.size = self._status.st_size
-
-    @property
-    def state(self) -> str:
-        return _local_state(self.file.name, self._status)
-
-    def _read(self, offset: int, size: int) -> bytes:
-        position = self.file.tell()  # libsndfile may share it
-        self.file.seek(offset)
-        data = self.file.read(size)
-        while len(data) < size and (more := self.file.read(size - len(data))):
-            data += more
-        self.file.seek(position)
-        return data
-
-
-class RemoteFile(ByteRange):
-    """A file at a URL. `info` spares a request, if `remote_info` has been asked already.
-
-    With `in_blocks`, small reads are served from blocks, since a decoder makes hundreds of them.
-    """
-
-    def __init__(
-        self, url: str, info: Mapping[str, Any] | None = None, *, in_blocks: bool = True
-    ) -> None:
-        self._url = url
-        self._info = info or remote_info(url)
-        self._in_blocks = in_blocks
-        self._blocks: dict[int, bytes] = {}
-        self.size = int(self._info.get("size") or 0)
-
-    @functools.cached_property
-    def state(self) -> str:
-        """It takes reading the file, if the server names no version."""
-        version = next((self._info[name] for name in _VERSION_FIELDS if self._info.get(name)), "")
-        state = f"{without_secrets(self._url)!a} {self.size} {version or self.hash().hex()}"
-        query = self._url.partition("?")[2]  # it may choose the file, and may be secret
-        return f"{state} {xxhash.xxh3_64_hexdigest(ascii(query).encode())}" if query else state
-
-    def _request(self, offset: int, size: int) -> bytes:
-        options: dict[str, Any] = {"start": offset, "end": offset + size}
-        if is_on_web(self._url):
-            options["seen"] = self._info
-        data = bytes(request(self._url, lambda system, path: system.cat_file(path, **options)))
-        if len(data) != size:
-            raise RemoteError(
-                f"The server sent {len(data)} bytes for a range of {size} in "
-                f"{without_secrets(self._url)}. If the file was replaced, read it again."
-            )
-        return data
-
-    def _read(self, offset: int, size: int) -> bytes:
-        if size > _REMOTE_BLOCK or not self._in_blocks:
-            return self._request(offset, size)
-        first, within = divmod(offset, _REMOTE_BLOCK)
-        data = self._block(first)[within : within + size]
-        return data if len(data) == size else data + self._block(first + 1)[: size - len(data)]
-
-    def _block(self, number: int) -> bytes:
-        if number not in self._blocks:
-            if len(self._blocks) == _REMOTE_BLOCKS_KEPT:
-                del self._blocks[next(iter(self._blocks))]
-            start = number * _REMOTE_BLOCK
-            size = min(_REMOTE_BLOCK, self.size - start)
-            self._blocks[number] = self._request(start, size)
-        return self._blocks[number]
-
-
-class ByteView(ByteRange):
-    """A part of other bytes, in which some may be replaced: `patches` has them by offset."""
-
-    def __init__(
-        self, whole: ByteRange, start: int, size: int, patches: Mapping[int, bytes] | None = None
-    ) -> None:
-        self._whole, self._start, self._patches = whole, start, patches or {}
-        self.size = max(min(size, whole.size - start), 0)
-
-    @property
-    def state(self) -> str:
-        return f"{self._whole.state} {self._start} {self.size}"
-
-    def _read(self, offset: int, size: int) -> bytes:
-        data = self._whole.read(self._start + offset, size)
-        for place, patch in self._patches.items():
-            at = place - offset
-            if -len(patch) < at < len(data):
-                data = (data[: max(at, 0)] + patch[max(-at, 0) :] + data[at + len(patch) :])[:size]
-        return data
-
-
-class RawFile(io.RawIOBase):
-    """Bytes as a file object."""
-
-    def __init__(self, content: ByteRange) -> None:
-        self.content = content
-        self._position = 0
-
-    def read(self, size: int = -1) -> bytes:
-        data = self.content.read(self._position, self.content.size if size < 0 else size)
-        self._position += len(data)
-        return data
-
-    def readall(self) -> bytes:
-        return self.read()
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = max(offset + (0, self._position, self.content.size)[whence], 0)
-        return self._position
-
-    def tell(self) -> int:
-        return self._position
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-
-class Cursor(RawFile):
-    """A file object for libraries in C, which would print or lose an exception in a callback.
-
-    A failed read looks like the end of the file to them, and `checked` raises its error.
-    """
-
-    _failure: BaseException | None = None
-
-    @property
-    def has_failed(self) -> bool:
-        return self._failure is not None
-
-    @contextmanager
-    def checked(self) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            if self._failure is not None:
-                raise self._failure
-
-    def read(self, size: int = -1) -> bytes:
-        if self._failure is not None:
-            return b""
-        try:
-            return super().read(size)
-        except BaseException as error:
-            self._failure = error
-            return b""
+_REMOTE_BUFFER = 4 << 20
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_servers_with_a_file: set[str] = set()
 
 
 @contextmanager
-def open_file(path: str) -> Iterator[ByteRange]:
+def open_bytes(path: str) -> Iterator[ByteRange]:
+    """Open a file to read parts of it in any order."""
     if is_url(path):
         yield RemoteFile(path)
     else:
@@ -227,15 +37,17 @@ def open_file(path: str) -> Iterator[ByteRange]:
             yield LocalFile(file)
 
 
-def remote_info(url: str) -> dict[str, Any]:
-    """What the server says of a file or folder, as fsspec gives it."""
-    return dict(request(url, lambda system, path: system.info(path)))
+def open_file(path: str, buffer: int = _REMOTE_BUFFER) -> BinaryIO:
+    """Open a file as a stream. `buffer` is the least that one request to a server fetches."""
+    if not is_url(path):
+        return open(path, "rb")
+    return io.BufferedReader(RawFile(RemoteFile(path, _info(path), in_blocks=False)), buffer)
 
 
 def read_range(path: str, offset: int = 0, size: int | None = None) -> bytes:
-    """So many bytes or the whole file. From a URL, it takes one request."""
+    """Read so many bytes or the whole file. From a URL, that takes one request."""
     if not is_url(path):
-        with open_file(path) as file:
+        with open_bytes(path) as file:
             return file.read(offset, file.size if size is None else size)
     if size == 0:
         return b""
@@ -243,21 +55,143 @@ def read_range(path: str, offset: int = 0, size: int | None = None) -> bytes:
     return bytes(request(path, lambda system, inner: system.cat_file(inner, **span)))
 
 
-def file_state(path: str) -> str:
-    """A text that changes when the file or URL does."""
+def read_start(path: str, size: int) -> bytes:
+    """Read up to `size` bytes. For a small local file, this is twice as quick as `open`."""
+    if is_url(path):
+        with open_file(path) as file:
+            return file.read(size)
+    descriptor = os.open(path, _READ_ONLY)
     try:
-        return RemoteFile(path).state if is_url(path) else _local_state(path, os.stat(path))
+        return os.read(descriptor, size)
+    finally:
+        os.close(descriptor)
+
+
+def file_state(path: str) -> str:
+    """A text that changes when the file does. A server is asked anew each time."""
+    try:
+        return RemoteFile(path).state if is_url(path) else local_state(path, os.stat(path))
     except (RemoteError, MissingExtraError):
         raise
     except (OSError, ValueError):  # reading it will say why
         return f"{without_secrets(path)!a} absent"
 
 
-def file_hash(path: str) -> bytes:
-    with open_file(path) as file:
-        return file.hash()
+def is_file(path: str) -> bool:
+    return _info(path).get("type") == "file" if is_url(path) else os.path.isfile(path)
 
 
-def _local_state(path: object, status: os.stat_result) -> str:
-    # Programs can set the time of modification, but neither the inode nor its time of change.
-    return f"{path!a} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+def is_dir(path: str) -> bool:
+    if not is_url(path):
+        return os.path.isdir(path)
+    return can_list(path) and _info(path).get("type") == "directory"
+
+
+def can_list(folder: str) -> bool:
+    """Whether a folder's names can be had. A web server does not say which files it has."""
+    return not is_on_web(folder)
+
+
+def names_in(folder: str) -> list[str]:
+    """The names of everything in a folder. One that is not there is empty."""
+    if is_url(folder):
+        return list(_remote_listing(folder))
+    try:
+        return os.listdir(folder)
+    except (OSError, ValueError):
+        return []
+
+
+def contents_of(folder: str) -> tuple[list[str], list[str]]:
+    """A folder's files and its folders, sorted, without hidden ones like macOS's `._*`."""
+    if is_url(folder):
+        listing = _remote_listing(folder).items()
+        files = [name for name, kind in listing if kind == "file"]
+        folders = [name for name, kind in listing if kind == "directory"]
+    else:
+        files = []
+        folders = []
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file():
+                    files.append(entry.name)
+                elif entry.is_dir():
+                    folders.append(entry.name)
+    return (
+        sorted([name for name in files if name[0] != "."]),
+        sorted(name for name in folders if not name.startswith((".", "__"))),
+    )
+
+
+def files_in(folder: str) -> list[str]:
+    return contents_of(folder)[0]
+
+
+def folders_in(folder: str) -> list[str]:
+    return contents_of(folder)[1]
+
+
+def file_name(path: str) -> str:
+    """The last step of a path, without a URL's query."""
+    return os.path.basename(path.partition("?")[0] if is_url(path) else path)
+
+
+def folder_of(path: str) -> str:
+    return os.path.dirname(path.partition("?")[0] if is_url(path) else path)
+
+
+def normalized(path: str) -> str:
+    """The path without `.` and `..`. A URL keeps its server, however many steps lead up."""
+    if not is_url(path):
+        return os.path.normpath(path)
+    scheme, _, rest = path.partition("://")
+    rest, mark, query = rest.partition("?")
+    server, _, inner = rest.partition("/")
+    inner = posixpath.normpath("/" + inner.lstrip("/")).removesuffix("/")
+    return f"{scheme}://{server}{inner}{mark}{query}"
+
+
+def cache_root(cache_dir: str | os.PathLike[str] | None = None) -> Path:
+    """The cache's folder: the given one, or TTSDATA_CACHE, or the user's."""
+    chosen = cache_dir or os.environ.get("TTSDATA_CACHE") or platformdirs.user_cache_dir("ttsdata")
+    if is_url(chosen):
+        raise UsageError(f"The cache is a local folder, not {without_secrets(str(chosen))}.")
+    return Path(chosen).expanduser().absolute()
+
+
+def forget_listings() -> None:
+    """Forget what servers have said of their files, which holds for one reading of a corpus."""
+    _servers_with_a_file.clear()
+    _info.cache_clear()
+    _remote_listing.cache_clear()
+
+
+@functools.lru_cache(maxsize=4096)
+def _info(url: str) -> dict[str, Any]:
+    try:
+        info = remote_info(url)
+    except FileNotFoundError:
+        return {}
+    except RefusalError:
+        # A bucket behind a web address refuses the names that it lacks, and layouts try several
+        # beside a manifest. A signed URL is none of those.
+        if is_on_web(url) and "?" not in url and server_of(url) in _servers_with_a_file:
+            return {}
+        raise
+    _servers_with_a_file.add(server_of(url))
+    return info
+
+
+@functools.lru_cache(maxsize=16)
+def _remote_listing(folder: str) -> dict[str, str]:
+    """Each name in a folder, and whether it is a "file" or a "directory"."""
+
+    def entries(system: Any, path: str) -> dict[str, str]:
+        kinds = {info["name"].rstrip("/"): info["type"] for info in system.ls(path, detail=True)}
+        kinds.pop(path.rstrip("/"), None)  # a folder's own marker
+        return {posixpath.basename(name): kind for name, kind in kinds.items()}
+
+    try:
+        return request(folder, entries) if can_list(folder) else {}
+    except FileNotFoundError:
+        return {}

@@ -12,8 +12,7 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, TypeVar
 
-from ttsdata.errors import MissingExtraError, PathError, RemoteError, UsageError
-from ttsdata.errors import without_secrets as without_secrets
+from ttsdata.errors import MissingExtraError, PathError, RemoteError, UsageError, without_secrets
 
 Result = TypeVar("Result")
 
@@ -84,7 +83,8 @@ def file_system(url: str) -> tuple[Any, str]:
         if is_on_web(url):
             from ttsdata.io.web import WebFileSystem  # aiohttp is slow to import
 
-            system, path = WebFileSystem(), url
+            system = WebFileSystem()
+            path = url
         else:
             system, path = fsspec.core.url_to_fs(url, **options)
     except ImportError as error:
@@ -138,7 +138,8 @@ def check_bucket(url: str) -> None:
         with suppress(PermissionError):  # credentials may be for one of its folders alone
             system.info(bucket)
 
-    if is_in_bucket(url) and (bucket := file_system(url)[1].partition("/")[0]):
+    bucket = file_system(url)[1].partition("/")[0] if is_in_bucket(url) else ""
+    if bucket:
         try:
             request(url, look)
         except FileNotFoundError:
@@ -157,7 +158,7 @@ def _status(error: Exception) -> int | None:
 
 
 def _is_refusal(error: Exception) -> bool:
-    """By the error's kind, and never by its words, which may quote the URL."""
+    """Whether access was refused. The error's words do not count, as they may quote the URL."""
     lacks_credentials = "Credential" in type(error).__name__
     return isinstance(error, PermissionError) or lacks_credentials or _status(error) in _REFUSED
 

@@ -17,6 +17,7 @@ from typing import Any
 from aiohttp import ClientResponse, ClientResponseError, ClientTimeout
 from fsspec.implementations.http import HTTPFileSystem
 
+from ttsdata.common.lru import RecentValues
 from ttsdata.errors import RemoteError
 
 Info = dict[str, Any]
@@ -34,7 +35,7 @@ class WebFileSystem(HTTPFileSystem):  # type: ignore[misc]
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._copies: dict[tuple[str, str], mmap.mmap | bytes] = {}
+        self._copies: RecentValues[mmap.mmap | bytes] = RecentValues(_COPIES_KEPT)
 
     async def _info(self, url: str, **_: Any) -> Info:
         try:
@@ -64,8 +65,9 @@ class WebFileSystem(HTTPFileSystem):  # type: ignore[misc]
         **_: Any,
     ) -> bytes:
         """The whole file, or `start` to `end`. It must still be the file that `seen` describes."""
-        if seen and (url, seen["key"]) in self._copies:
-            return self._copies[url, seen["key"]][start:end]
+        if seen and (copy := self._copies.take((url, seen["key"]))) is not None:
+            self._copies.put((url, seen["key"]), copy)
+            return copy[start:end]
         if start is None or end is None:
             async with self._ask("GET", url) as response:
                 body = await response.read()
@@ -81,7 +83,7 @@ class WebFileSystem(HTTPFileSystem):  # type: ignore[misc]
             return (await self._copy(response, seen or info))[start:end]
 
     async def _read_range(self, url: str, start: int, end: int, seen: Info | None) -> bytes | None:
-        """None if the server's ranges are of no use. It may send less or more than is asked for."""
+        """The bytes, or None if the server's ranges are of no use. Each may be another size."""
         data = bytearray()
         while start + len(data) < end:
             position = start + len(data)
@@ -126,7 +128,7 @@ class WebFileSystem(HTTPFileSystem):  # type: ignore[misc]
     async def _copy(self, response: ClientResponse, info: Info) -> mmap.mmap | bytes:
         """The body of a response, which is not downloaded if it is here already."""
         key = info["name"], info["key"]
-        copy = self._copies.pop(key, None)
+        copy = self._copies.take(key)
         if copy is None:
             with tempfile.TemporaryFile() as file:
                 async for chunk in response.content.iter_any():
@@ -134,9 +136,7 @@ class WebFileSystem(HTTPFileSystem):  # type: ignore[misc]
                 file.flush()
                 _check_length(file.tell(), info["size"])
                 copy = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b""
-        self._copies[key] = copy
-        if len(self._copies) > _COPIES_KEPT:
-            del self._copies[next(iter(self._copies))]
+        self._copies.put(key, copy)
         return copy
 
 

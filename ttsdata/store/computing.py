@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from ttsdata.audio.column import sources
+from ttsdata.audio.source import sources
 from ttsdata.common.executors import Executor, open_executor
 from ttsdata.common.progress import progress_bar, shows_progress
 from ttsdata.errors import AudioError, CorpusError

@@ -12,12 +12,11 @@ from ttsdata.audio.identity import stamps
 from ttsdata.common.hashing import digest
 from ttsdata.corpus import Corpus, Problem
 from ttsdata.corpus.skipped import describe
-from ttsdata.errors import DataError, UsageError
+from ttsdata.errors import DataError, UsageError, without_secrets
 from ttsdata.extract.array_spec import LENGTH, SPEAKER, Job
 from ttsdata.extract.basic import subclass_key
 from ttsdata.extract.speakers import speaker_vectors
 from ttsdata.frontend import TextFrontend
-from ttsdata.io.urls import without_secrets
 from ttsdata.store.computing import Computation
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import RECORD_MARK, Header, files_of

@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.audio.column import sources
 from ttsdata.audio.identity import fingerprint
-from ttsdata.audio.source import AudioSource
+from ttsdata.audio.source import AudioSource, sources
 from ttsdata.common.executors import open_executor
 from ttsdata.errors import AudioError, StoreError
 from ttsdata.extract.array_spec import LENGTH, Job

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ttsdata.errors import UsageError, UsageTypeError
-from ttsdata.io.cache_folder import cache_root
-from ttsdata.io.urls import file_system, is_url, without_secrets
+from ttsdata.errors import UsageError, UsageTypeError, without_secrets
+from ttsdata.io.files import cache_root
+from ttsdata.io.urls import file_system, is_url
 from ttsdata.store.copies import DEFAULT_LIMIT, FETCHED, LocalCopies, as_bytes
 from ttsdata.store.files import HEADER, StoreFiles
 from ttsdata.store.header import LOCK

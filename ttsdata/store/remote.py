@@ -14,9 +14,9 @@ from typing import Any, BinaryIO, TypeVar
 import pyarrow as pa
 import xxhash
 
-from ttsdata.errors import StoreError
-from ttsdata.io.files import Cursor, RemoteFile
-from ttsdata.io.urls import RangeError, check_bucket, is_in_bucket, request, without_secrets
+from ttsdata.errors import StoreError, without_secrets
+from ttsdata.io.byte_ranges import Cursor, RemoteFile
+from ttsdata.io.urls import RangeError, check_bucket, is_in_bucket, request
 from ttsdata.store import locks
 from ttsdata.store.copies import LocalCopies, Span
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, DamageError, StoreFiles, serialize

@@ -31,11 +31,10 @@ from ttsdata.dataset.planner_choice import DatasetSampler, sampler_for
 from ttsdata.dataset.prefetch import is_remote
 from ttsdata.dataset.splits import ExampleOptions, Splits
 from ttsdata.dataset.transforms import Transforms
-from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.errors import TTSDataWarning, UsageError, without_secrets
 from ttsdata.extract import Extractor
 from ttsdata.extract.array_spec import ContentOptions
 from ttsdata.frontend import Normalizer, TextFrontend, as_frontend
-from ttsdata.io.urls import without_secrets
 from ttsdata.models.speaker_encoders import SpeakerEncoder
 from ttsdata.sampling.buckets import Ints
 from ttsdata.sampling.sampler import BucketSampler, positive_or_none, rank_and_size

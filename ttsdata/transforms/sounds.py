@@ -10,9 +10,9 @@ from ttsdata.audio.decode import Samples, decode, measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.finding.names import is_audio
-from ttsdata.errors import AudioError, DataError, PathError
-from ttsdata.io.folders import files_in, folders_in, is_dir, is_file
-from ttsdata.io.urls import is_url, without_secrets
+from ttsdata.errors import AudioError, DataError, PathError, without_secrets
+from ttsdata.io.files import files_in, folders_in, is_dir, is_file
+from ttsdata.io.urls import is_url
 
 _DRAWS = 50
 

@@ -6,15 +6,13 @@ from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from ttsdata.audio.readers.base import SoundReader, UnknownFormatError
-from ttsdata.audio.readers.headers import inspect_header
+from ttsdata.audio.readers.headers import index_matroska, inspect_header
 from ttsdata.audio.readers.joined import JoinedIndex, JoinedReader, index_joined
-from ttsdata.audio.readers.matroska import index_matroska
 from ttsdata.audio.readers.mp3_frames import after_id3, index_mp3
-from ttsdata.audio.readers.ogg import OggReader, index_ogg
-from ttsdata.audio.readers.sndfile import SndfileReader
+from ttsdata.audio.readers.sndfile import OggReader, SndfileReader, index_ogg
 from ttsdata.audio.readers.wav import WavReader
 from ttsdata.common.lru import RecentValues
-from ttsdata.io.files import ByteRange, ByteView
+from ttsdata.io.byte_ranges import ByteRange, ByteView
 
 __all__ = ["SoundReader", "open_reader"]
 

@@ -13,12 +13,11 @@ from typing import Any, NamedTuple
 
 import av
 
-from ttsdata.audio.readers.av_frames import to_block
 from ttsdata.audio.readers.base import Block, SoundReader, cut
-from ttsdata.audio.readers.demuxer import Demuxer, PacketMark
+from ttsdata.audio.readers.ffmpeg import Demuxer, PacketMark, to_block
 from ttsdata.common.lru import RecentValues
 from ttsdata.errors import AudioError
-from ttsdata.io.files import ByteRange
+from ttsdata.io.byte_ranges import ByteRange
 
 _GROUP_PACKETS, _WARM_UP_PACKETS, _FIRST_STRETCH_GROUPS = 128, 16, 16
 _NEAR_START_SECONDS = 20  # a slice that starts before this is reached without an index

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ttsdata.audio.readers.base import Block, SoundReader
 from ttsdata.errors import AudioError
-from ttsdata.io.files import ByteRange, ByteView
+from ttsdata.io.byte_ranges import ByteRange, ByteView
 
 Opener = Callable[[ByteRange], SoundReader]
 

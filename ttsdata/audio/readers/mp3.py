@@ -7,11 +7,11 @@ from typing import Any
 
 import av
 
-from ttsdata.audio.readers.av_frames import to_block
 from ttsdata.audio.readers.base import Block, SoundReader, cut
+from ttsdata.audio.readers.ffmpeg import to_block
 from ttsdata.audio.readers.mp3_frames import Mp3Index
 from ttsdata.errors import AudioError
-from ttsdata.io.files import ByteRange
+from ttsdata.io.byte_ranges import ByteRange
 
 # A frame's sound overlaps that of the two before it, and the data of each may begin up to 511
 # bytes earlier, not counting headers. Starting this far back gives exactly the same samples.

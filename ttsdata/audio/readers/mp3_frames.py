@@ -10,7 +10,7 @@ from array import array
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ttsdata.io.files import ByteRange
+from ttsdata.io.byte_ranges import ByteRange
 
 GROUP_FRAMES = 16
 

@@ -1,15 +1,24 @@
-"""WAV, FLAC, AIFF, SPHERE and the other formats that libsndfile decodes."""
+"""FLAC, AIFF, SPHERE, Ogg and the other formats that libsndfile decodes."""
 
 import os
+import struct
+import zlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import soundfile
 
-from ttsdata.audio.readers.base import BLOCK_SAMPLES, Block, SoundReader, UnknownFormatError
+from ttsdata.audio.readers.base import BLOCK_SAMPLES, Block, SoundReader, UnknownFormatError, cut
 from ttsdata.errors import AudioError
-from ttsdata.io.files import ByteRange, Cursor, LocalFile
+from ttsdata.io.byte_ranges import ByteRange, ByteView, Cursor, LocalFile
 
 _UNKNOWN_LENGTH = 2**62
+_PAGE = struct.Struct("<4sxBqIIIB")
+_BEGINS, _ENDS = 2, 4
+_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+# An Opus decoder never quite forgets where it started. So it starts at the same places for a
+# slice as for the whole recording: at 0, and after the first stretch at regular steps.
+_FIRST_STRETCH_SECONDS, _STRETCH_SECONDS, _WARM_UP_SECONDS = 32, 4, 0.25
 
 
 class _Sound(soundfile.SoundFile):  # type: ignore[misc]
@@ -80,3 +89,79 @@ class SndfileReader(SoundReader):
 
     def close(self) -> None:
         self._sound.close()
+
+
+class OggIndex(NamedTuple):
+    """What the pages of a file say.
+
+    Attributes:
+        is_plain: it holds one stream, which is Vorbis or Opus.
+        intact_size: the bytes before the first fault.
+        last_page_frames: how long the last page of that part plays.
+    """
+
+    is_plain: bool
+    intact_size: int
+    last_page_frames: int
+    loss: str | None
+
+
+def index_ogg(file: ByteRange) -> OggIndex:
+    expected: dict[int, int] = {}  # the next page's number, for each stream that has not ended
+    codecs: list[bytes] = []
+    offset = granule = last_page_frames = 0
+    while (head := file.read(offset, _PAGE.size + 255))[:4] == b"OggS" and len(head) > _PAGE.size:
+        _, flags, position, serial, number, checksum, segments = _PAGE.unpack_from(head)
+        body = _PAGE.size + segments
+        page = file.read(offset, body + sum(head[_PAGE.size : body]))
+        # A recording of a live stream goes from its headers straight to a later page.
+        is_next = flags & _BEGINS or expected.get(serial) == number or not granule
+        if not is_next or _checksum(page) != checksum:
+            break
+        if flags & _BEGINS:
+            codecs.append(page[body : body + 7])
+        expected[serial] = number + 1
+        if flags & _ENDS:
+            del expected[serial]
+        if position > 0:
+            last_page_frames, granule = position - granule, position
+        offset += len(page)
+    loss = None
+    if expected or head[:4] == b"OggS":
+        loss = f"it is cut short or damaged: its Ogg pages break off at byte {offset}"
+    return OggIndex(codecs in ([b"\x01vorbis"], [b"OpusHea"]), offset, last_page_frames, loss)
+
+
+def _checksum(page: bytes) -> int:
+    """Ogg's CRC is zlib's with every bit order reversed, and without the inversions."""
+    mirrored = (page[:22] + bytes(4) + page[26:]).translate(_MIRRORED)
+    value = zlib.crc32(mirrored, 0xFFFFFFFF) ^ 0xFFFFFFFF
+    return int.from_bytes(value.to_bytes(4, "little").translate(_MIRRORED), "big")
+
+
+class OggReader(SndfileReader):
+    def __init__(self, file: ByteRange, index: OggIndex) -> None:
+        is_whole = index.intact_size == file.size
+        super().__init__(
+            file if is_whole else ByteView(file, 0, index.intact_size), loss=index.loss
+        )
+        self._last_page_frames = index.last_page_frames
+
+    def blocks(self, start: int, stop: int | None) -> Iterator[Block]:
+        if self.frames is not None:
+            stop = self.frames if stop is None else min(stop, self.frames)
+        while self.subtype == "OPUS" and stop is not None and start < stop:
+            first, step = _FIRST_STRETCH_SECONDS * self.rate, _STRETCH_SECONDS * self.rate
+            origin = (
+                0 if start < first else start - start % step - int(_WARM_UP_SECONDS * self.rate)
+            )
+            end = min(max(first, start - start % step + step), stop)
+            yield from self._read_from(origin, start, end)
+            start = end
+        if stop is None or start < stop:
+            yield from self._read_from(start, start, stop)
+
+    def _read_from(self, origin: int, start: int, stop: int | None) -> Iterator[Block]:
+        if self.frames is not None:  # libsndfile misses its target in the last page
+            origin = max(min(origin, self.frames - self._last_page_frames - self.rate // 4), 0)
+        return cut(super().blocks(origin, stop), origin, start, stop)

@@ -20,8 +20,8 @@ from ttsdata.corpus.rows.kept import SOURCE_PREFIX
 from ttsdata.corpus.rows.roles import role_of
 from ttsdata.corpus.rows.row import Problem
 from ttsdata.corpus.rows.schema import SKIPPED_SCHEMA
-from ttsdata.errors import AudioError, CorpusError, UsageError
-from ttsdata.io.urls import is_url, without_secrets
+from ttsdata.errors import AudioError, CorpusError, UsageError, without_secrets
+from ttsdata.io.urls import is_url
 
 # At the start of a cell, wherever a spreadsheet splits the line.
 _FORMULA = re.compile(r"""^["\s]*[-=+@]|[,;\t]"?[-=+@](?![-\s])""")

@@ -10,14 +10,8 @@ from ttsdata.corpus.finding.names import AUDIO_FOLDERS, audio_stem, id_prefix, i
 from ttsdata.corpus.finding.subsets import is_split
 from ttsdata.corpus.rows.row import BadRow, FoundAudio
 from ttsdata.corpus.rows.values import brief
-from ttsdata.io.folders import (
-    can_list,
-    folders_in,
-    is_dir,
-    is_file,
-    is_remote,
-    normalized,
-)
+from ttsdata.io.files import can_list, folders_in, is_dir, is_file, normalized
+from ttsdata.io.urls import is_url
 
 ELSEWHERE = "If the clips are elsewhere, pass audio_root=."
 _MAX_DEPTH = 50
@@ -49,7 +43,7 @@ class AudioFinder:
         self._root = audio_root
         # As a last resort, for the layouts of tools that start their paths there.
         self.tries_working_folder = False
-        self._allowed = tuple(f"{r}/" for r in (audio_root, corpus_root) if r and is_remote(r))
+        self._allowed = tuple(f"{r}/" for r in (audio_root, corpus_root) if r and is_url(r))
         self.is_remote = bool(self._allowed)
         self._listings: dict[str, FolderListing] = {}
         self._names_listed, self._saves_memory = 0, saves_memory
@@ -69,7 +63,7 @@ class AudioFinder:
 
     def find(self, written: str) -> FoundAudio:
         """The clip's absolute path, an id made from the path, and why it is missing if it is."""
-        if "?" in written and is_remote(written):  # a signature is no part of a name
+        if "?" in written and is_url(written):  # a signature is no part of a name
             written, _, query = written.partition("?")
             bare = self.find(written)
             is_signed = bare.path and not can_list(bare.path)
@@ -112,7 +106,7 @@ class AudioFinder:
 
     def _add_folder(self, written: str) -> tuple[list[FolderListing], str]:
         home = self._root or self._base
-        if is_remote(written) and (self._may_reach(normalized(written)) or not self._root):
+        if is_url(written) and (self._may_reach(normalized(written)) or not self._root):
             folder = normalized(written)
         else:
             folder = self._under_root(written, home) if self._root else self._near_base(written)
@@ -124,7 +118,7 @@ class AudioFinder:
         return self._folders[written]
 
     def _may_reach(self, path: str) -> bool:
-        if not is_remote(path):
+        if not is_url(path):
             return True
         root = next((root for root in self._allowed if f"{path}/".startswith(root)), None)
         # A server undoes %2e%2e, and fsspec takes "::" for a chain of URLs.
@@ -160,7 +154,7 @@ class AudioFinder:
         written = os.path.expanduser(written) if written.startswith("~/") else written
         starts = (".", *AUDIO_FOLDERS, "..", "../..")
         paths = [normalized(os.path.join(self._base, start, written)) for start in starts]
-        if self.tries_working_folder and written and not is_remote(self._base):
+        if self.tries_working_folder and written and not is_url(self._base):
             paths.append(os.path.abspath(written))
         if found := next(filter(None, map(self._on_disk, paths)), None):
             return found

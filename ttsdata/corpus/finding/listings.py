@@ -8,12 +8,7 @@ from unicodedata import normalize
 
 from ttsdata.corpus.finding.names import audio_stem, is_audio, is_video, recordings_by_key
 from ttsdata.corpus.hashes import NameHashes
-from ttsdata.io.folders import (
-    can_list,
-    files_in,
-    folders_in,
-    names_in,
-)
+from ttsdata.io.files import can_list, files_in, folders_in, names_in
 
 
 def _fold(name: str) -> str:

@@ -23,7 +23,7 @@ from ttsdata.corpus.parsing.dialects import separator_of
 from ttsdata.corpus.scan import FileHead, ReadOptions
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS
 from ttsdata.errors import CorpusError, UsageError
-from ttsdata.io.folders import (
+from ttsdata.io.files import (
     contents_of,
     file_name,
     files_in,
@@ -31,8 +31,8 @@ from ttsdata.io.folders import (
     folders_in,
     is_dir,
     is_file,
-    is_remote,
 )
+from ttsdata.io.urls import is_url
 
 _MAX_DEPTH = 8
 _TEXT_FILES = (".csv", ".tsv", ".txt", ".list", *json_rows.EXTENSIONS)
@@ -138,7 +138,7 @@ def _may_be_manifest(head: FileHead) -> bool:
 
 def _way_out(folder: str, options: ReadOptions) -> str:
     layouts = [name for name in LAYOUTS if name not in _SIDECARS]
-    for _ in range(0 if is_remote(folder) else 2):
+    for _ in range(0 if is_url(folder) else 2):
         folder = os.path.dirname(folder)
         with suppress(OSError, CorpusError):
             parts = _in_folder(folder, files_in(folder), (), layouts, options, "fits_file")
@@ -157,7 +157,7 @@ def _walk(
 ) -> Iterator[Manifest]:
     """The manifests in a folder or, if it has none, below it. `test` tells a file's layout."""
     folder = os.path.join(root, *steps)
-    real = folder if is_remote(folder) else os.path.realpath(folder)
+    real = folder if is_url(folder) else os.path.realpath(folder)
     if real in seen or len(steps) > _MAX_DEPTH:
         return
     seen.add(real)

@@ -9,7 +9,7 @@ import re
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import Row
 from ttsdata.corpus.scan import FileHead, Scan
-from ttsdata.io.folders import folder_of
+from ttsdata.io.files import folder_of
 
 _PROMPT = re.compile(r'\(\s*([^\s"]+)\s*"(.*)"\s*\)')
 

@@ -16,7 +16,8 @@ from ttsdata.corpus.parsing.records import locate_any
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.scan import Scan
 from ttsdata.errors import CorpusError, RemoteError
-from ttsdata.io.folders import file_name, files_in, folder_of, is_remote, open_file
+from ttsdata.io.files import file_name, files_in, folder_of, open_file
+from ttsdata.io.urls import is_url
 
 
 def fits_folder(folder: str, files: list[str]) -> bool:
@@ -47,7 +48,7 @@ def read(path: str, scan: Scan) -> None:
 
 
 def _read_file(path: str, scan: Scan) -> None:
-    if is_remote(path):
+    if is_url(path):
         with open_file(path) as file:
             content = pa.py_buffer(file.read())
     else:

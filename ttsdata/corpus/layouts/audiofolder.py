@@ -5,7 +5,7 @@ from ttsdata.corpus.parsing import json_rows
 from ttsdata.corpus.parsing.delimited import TableShape, find_header, refuse_header
 from ttsdata.corpus.parsing.tables import DelimitedFile
 from ttsdata.corpus.scan import FileHead, Scan
-from ttsdata.io.folders import folder_of
+from ttsdata.io.files import folder_of
 
 _SEPARATORS = ("\t", ";", ",")
 

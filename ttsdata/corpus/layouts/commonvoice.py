@@ -5,7 +5,7 @@ import os
 from ttsdata.corpus.parsing.delimited import find_header, is_all_quoted, refuse_header
 from ttsdata.corpus.parsing.tables import DelimitedFile
 from ttsdata.corpus.scan import FileHead, Scan
-from ttsdata.io.folders import folder_of, is_file
+from ttsdata.io.files import folder_of, is_file
 
 
 def fits_file(head: FileHead) -> bool:

@@ -38,7 +38,7 @@ from ttsdata.corpus.rows.roles import IGNORED, role_of
 from ttsdata.corpus.rows.values import brief
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
-from ttsdata.io.folders import file_name, folder_of
+from ttsdata.io.files import file_name, folder_of
 
 _EXTENSIONS = (".csv", ".txt", ".list", ".lst", ".psv")
 # What lies beside the lists of well-known corpora and has columns too.

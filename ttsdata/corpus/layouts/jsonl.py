@@ -33,7 +33,8 @@ from ttsdata.corpus.rows.row import BadRow, FoundAudio
 from ttsdata.corpus.rows.values import brief, label
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import AudioError, UsageError
-from ttsdata.io.folders import file_name, folder_of, is_remote, names_in
+from ttsdata.io.files import file_name, folder_of, names_in
+from ttsdata.io.urls import is_url
 
 
 def fits_file(head: FileHead) -> bool:
@@ -98,7 +99,7 @@ def read(path: str, scan: Scan) -> None:
 
 def _shard_folder(folder: str, scan: Scan) -> str | None:
     """Where NeMo's `audio_0.tar` and so on are, if the clips are not unpacked."""
-    is_below = os.path.basename(folder) == "sharded_manifests" and not is_remote(folder)
+    is_below = os.path.basename(folder) == "sharded_manifests" and not is_url(folder)
     folder = scan.options.audio_root or (os.path.dirname(folder) if is_below else folder)
     return folder if any(re.fullmatch(r"audio_\d+\.tar", n) for n in names_in(folder)) else None
 

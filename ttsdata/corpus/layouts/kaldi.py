@@ -11,7 +11,7 @@ from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.rows.values import brief, channel_number, seconds
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
-from ttsdata.io.folders import folder_of, is_file, open_file
+from ttsdata.io.files import folder_of, is_file, open_file
 
 _CHANNELS = {"A": 0, "B": 1}
 _IN_ARCHIVE = re.compile(r"(.+):(\d{1,15})", re.ASCII)

@@ -24,7 +24,7 @@ from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.rows.values import brief, label, seconds
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
-from ttsdata.io.folders import file_name, folder_of, is_file
+from ttsdata.io.files import file_name, folder_of, is_file
 
 _MAX_CUT = 16_000_000  # characters; a cut of a long recording holds all its supervisions
 _AUDIO = "audio"  # an export's folder of clips, which moves with its cuts

@@ -6,7 +6,7 @@ The text is in capitals, and is handed on as it is.
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import Row
 from ttsdata.corpus.scan import FileHead, Scan
-from ttsdata.io.folders import folder_of
+from ttsdata.io.files import folder_of
 
 
 def fits_file(head: FileHead) -> bool:

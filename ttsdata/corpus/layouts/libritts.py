@@ -14,7 +14,7 @@ from ttsdata.corpus.parsing.delimited import (
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, Row
 from ttsdata.corpus.scan import FileHead, Scan
-from ttsdata.io.folders import files_in, is_dir
+from ttsdata.io.files import files_in, is_dir
 
 _TABLE, _SIDECAR = ".trans.tsv", ".normalized.txt"
 

@@ -22,7 +22,7 @@ from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.scan import FileHead, ReadOptions, Scan
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS
-from ttsdata.io.folders import files_in
+from ttsdata.io.files import files_in
 
 # Names that lie among the clips and are not the transcript of a lost one.
 _NOTES = ("readme", "license", "licence", "copying", "notes", "info")

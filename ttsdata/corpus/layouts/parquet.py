@@ -15,7 +15,7 @@ from ttsdata.corpus.parsing.arrow_rows import ArrowColumns, embedded_audio, has_
 from ttsdata.corpus.rows.interpreter import add_row
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError, RemoteError
-from ttsdata.io.folders import file_name, folder_of, open_file
+from ttsdata.io.files import file_name, folder_of, open_file
 
 # Reading one clip reads its whole row group, so ours are small.
 _GROUP_BYTES = 16 << 20

@@ -26,7 +26,7 @@ from ttsdata.corpus.scan import Scan
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS, Cue, read_cues
 from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError
-from ttsdata.io.folders import file_name, files_in, folder_of, is_dir
+from ttsdata.io.files import file_name, files_in, folder_of, is_dir
 
 OVERLAP_SECONDS = 0.05  # as much as rounding and frame rates explain
 OVERRUN_SECONDS = 0.5  # for which a last cue may linger

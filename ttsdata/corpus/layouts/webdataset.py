@@ -16,7 +16,7 @@ from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
 from ttsdata.corpus.rows.values import transcript
 from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
-from ttsdata.io.folders import file_name, folder_of, is_file, names_in, open_file
+from ttsdata.io.files import file_name, folder_of, is_file, names_in, open_file
 
 _MAX_MEMBER = 256 << 20  # bytes of audio; a transcript may have MAX_LINE
 _KINDS = dict.fromkeys(AUDIO_EXTENSIONS, "audio") | {"json": "json", "txt": "txt"}

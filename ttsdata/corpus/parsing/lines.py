@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from ttsdata.errors import CorpusError
-from ttsdata.io.folders import file_name, open_file, read_start
+from ttsdata.io.files import file_name, open_file, read_start
 
 MAX_LINE = 1_000_000  # characters; a longer line is a skipped row
 MAX_UNBROKEN = 64_000_000  # characters; a file with a longer line is refused

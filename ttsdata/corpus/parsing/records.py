@@ -15,7 +15,7 @@ from ttsdata.corpus.rows.row import BadRow, FoundAudio
 from ttsdata.corpus.rows.values import brief
 from ttsdata.corpus.scan import Scan
 from ttsdata.errors import UsageTypeError
-from ttsdata.io.folders import is_remote
+from ttsdata.io.urls import is_url
 
 
 def read_records(records: Iterable[Mapping[str, Any]], scan: Scan) -> None:
@@ -37,7 +37,7 @@ def locate_any(finder: AudioFinder, audio: Any, id: str) -> FoundAudio:
     source = AudioSource(written) if written is not None and name is audio else as_source(audio)
     path, missing = source.path, None
     # An AudioSource comes from the program and not from a row, so its URL is followed.
-    if path is not None and not (source is audio and is_remote(path)):
+    if path is not None and not (source is audio and is_url(path)):
         path, _, missing, *_ = finder.locate(os.path.expanduser(written or path), id)
     part = {name: getattr(source, name) for name in AUDIO_TYPE.names if name != "path"}
     return FoundAudio(path, id or _made_up_id(path or written, source), missing, part, True)

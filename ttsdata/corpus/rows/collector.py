@@ -22,8 +22,7 @@ from ttsdata.corpus.rows.schema import (
     audio_column,
     stacked,
 )
-from ttsdata.errors import TTSDataWarning
-from ttsdata.io.urls import without_secrets
+from ttsdata.errors import TTSDataWarning, without_secrets
 
 Labels = tuple[str | None, str | None, float | None]  # speaker, language, duration
 Kept = Mapping[str, Any] | None
