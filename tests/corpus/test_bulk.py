@@ -9,8 +9,8 @@ import pytest
 
 from tests.corpus.writers import put
 from ttsdata.corpus import read_corpus
-from ttsdata.corpus.parsing import lines, tables
-from ttsdata.corpus.rows import bulk
+from ttsdata.corpus.parsing import bulk, lines
+from ttsdata.corpus.parsing import delimited as tables
 
 # A row is usual but for one of these, which takes the place of a cell or of the whole line.
 NAMES = ["", " ", "wavs\\{}.wav", "WAVS/{}.WAV", "{}", "{}.flac", "wavs/{}", "gone/{}.wav", "n1"]

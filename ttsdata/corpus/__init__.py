@@ -3,7 +3,7 @@
 from ttsdata.corpus.corpus import Corpus, Utterance
 from ttsdata.corpus.export.exporting import Export, export_corpus
 from ttsdata.corpus.reading import as_corpus, read_corpus, read_in_parts
-from ttsdata.corpus.rows.row import Problem
+from ttsdata.corpus.row import Problem
 from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, SKIPPED_SCHEMA
 
 __all__ = [

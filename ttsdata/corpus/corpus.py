@@ -16,14 +16,13 @@ import pyarrow.compute as pc
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus.display import player_html, summary, table_html
 from ttsdata.corpus.parsing.records import read_records
+from ttsdata.corpus.parsing.scan import ReadOptions, Scan
+from ttsdata.corpus.row import Problem, brief
 from ttsdata.corpus.rows.assembly import CorpusAssembly, Source, whole
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper, Keep, absent_column, kept_names, only_kept
 from ttsdata.corpus.rows.roles import ColumnRoles
-from ttsdata.corpus.rows.row import Problem
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA, CorpusTables
-from ttsdata.corpus.rows.values import brief
-from ttsdata.corpus.scan import ReadOptions, Scan
 from ttsdata.corpus.selection import Names, Selection
 from ttsdata.errors import CorpusError, UsageError
 

@@ -16,8 +16,8 @@ from ttsdata.audio.source import AudioSource
 from ttsdata.common.languages import parse_tag
 from ttsdata.corpus.arrays import STRING
 from ttsdata.corpus.finding.names import audio_stem, is_audio
+from ttsdata.corpus.row import brief
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, KEPT_PREFIX, CorpusTables, as_skipped, stacked
-from ttsdata.corpus.rows.values import brief
 from ttsdata.errors import AudioError, TTSDataWarning, UsageError, UsageTypeError
 
 Names = str | int | Iterable[str | int]

@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 
-from ttsdata.corpus import Problem
+from ttsdata.corpus.row import Problem
 from ttsdata.errors import CorpusError, TTSDataWarning, printable
 
 _SHOWN = 10

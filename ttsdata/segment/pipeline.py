@@ -20,7 +20,7 @@ from ttsdata.common.languages import base_language
 from ttsdata.common.progress import progress_bar, shows_progress
 from ttsdata.common.type_checks import OptionGroup, check_type
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
-from ttsdata.corpus.request import known_encoding
+from ttsdata.corpus.parsing.lines import known_encoding
 from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
 from ttsdata.models.load import model_named, weights_key

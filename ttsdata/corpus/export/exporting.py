@@ -13,19 +13,17 @@ from typing import Any
 from ttsdata.common.progress import progress_bar
 from ttsdata.corpus.corpus import Corpus
 from ttsdata.corpus.export.clips import ExportedClip, file_stems, make_clip
-from ttsdata.corpus.finding.subsets import listed
-from ttsdata.corpus.layouts import LAYOUTS
+from ttsdata.corpus.export.writers import WRITERS
 from ttsdata.corpus.reading import as_corpus
+from ttsdata.corpus.row import Problem, listed
 from ttsdata.corpus.rows.kept import SOURCE_PREFIX
 from ttsdata.corpus.rows.roles import role_of
-from ttsdata.corpus.rows.row import Problem
 from ttsdata.corpus.rows.schema import SKIPPED_SCHEMA
 from ttsdata.errors import AudioError, CorpusError, UsageError, without_secrets
 from ttsdata.io.urls import is_url
 
 # At the start of a cell, wherever a spreadsheet splits the line.
 _FORMULA = re.compile(r"""^["\s]*[-=+@]|[,;\t]"?[-=+@](?![-\s])""")
-_TARGETS = sorted(name for name, layout in LAYOUTS.items() if hasattr(layout, "write"))
 
 
 @dataclass
@@ -56,8 +54,8 @@ def export_corpus(
     `to` is ljspeech, jsonl, parquet or lhotse, and `progress` shows a bar. It returns an Export.
     If the export fails, nothing is left behind.
     """
-    if to not in _TARGETS:
-        raise UsageError(f"Cannot export to {to!r}. Choose one of {', '.join(_TARGETS)}.")
+    if to not in WRITERS:
+        raise UsageError(f"Cannot export to {to!r}. Choose one of {', '.join(WRITERS)}.")
     folder, source = unused_folder(output), as_corpus(corpus)
     export = Export(folder, problems=list(source.problems))
     names = {name: _name_in_export(name, source.kept_columns) for name in source.kept_columns}
@@ -67,7 +65,7 @@ def export_corpus(
         progress_bar("Exporting", len(source), shown=progress) as advance,
     ):
         clips = _clips(Corpus(table, SKIPPED_SCHEMA.empty_table()), export, advance, to)
-        LAYOUTS[to].write(clips, draft, table.select(list(names.values())).schema)
+        WRITERS[to](clips, draft, table.select(list(names.values())).schema)
         if not export.utterances:
             first = f" The first problem: {export.problems[0]}" if export.problems else ""
             raise CorpusError(f"There is no clip to export.{first}")

@@ -1,1 +1,1 @@
-"""Where a corpus's manifests and audio files are, on a disk or at a URL."""
+"""Where a corpus's audio files are, on a disk or at a URL."""

@@ -1,16 +1,26 @@
 """From a path as a manifest writes it to the file on disk, by directory listings alone."""
 
+import functools
 import os
 import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
+from unicodedata import normalize
 from urllib.parse import unquote
 
-from ttsdata.corpus.finding.listings import FolderListing, HashedListing, NestedListing
-from ttsdata.corpus.finding.names import AUDIO_FOLDERS, audio_stem, id_prefix, is_audio
-from ttsdata.corpus.finding.subsets import is_split
-from ttsdata.corpus.rows.row import BadRow, FoundAudio
-from ttsdata.corpus.rows.values import brief
-from ttsdata.io.files import can_list, folders_in, is_dir, is_file, normalized
+from ttsdata.corpus.finding.names import (
+    AUDIO_FOLDERS,
+    audio_stem,
+    id_prefix,
+    is_audio,
+    is_video,
+    recordings_by_key,
+)
+from ttsdata.corpus.hashes import NameHashes
+from ttsdata.corpus.row import BadRow, FoundAudio, brief
+from ttsdata.corpus.subsets import is_split
+from ttsdata.io.files import can_list, files_in, folders_in, is_dir, is_file, names_in, normalized
 from ttsdata.io.urls import is_url
 
 ELSEWHERE = "If the clips are elsewhere, pass audio_root=."
@@ -18,6 +28,78 @@ _MAX_DEPTH = 50
 _LONGEST_FOLDER = max(map(len, AUDIO_FOLDERS))
 _NAMES_AS_TEXT = 200_000  # with `saves_memory`, further ones are hashed, which is slower
 _WAY_OUT = r"::|(^|[/\\])\.\.([/\\]|$)"
+
+
+def _fold(name: str) -> str:
+    return normalize("NFC", name).casefold()
+
+
+class HashedListing(NameHashes):
+    """Stands in for a folder's names, and lists it again where they are needed as text."""
+
+    def __init__(self, folder: str, names: Iterable[str]) -> None:
+        super().__init__(names)
+        self._folder = folder
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(names_in(self._folder))
+
+
+class FolderListing:
+    """The names in one folder. A folder that does not exist has none."""
+
+    def __init__(self, folder: str) -> None:
+        self.prefix = os.path.join(folder, "")
+        self.names: Collection[str] = set(names_in(folder))
+        self.is_trusted = not can_list(folder)  # so every name is taken to be there
+
+    @functools.cached_property
+    def _folded(self) -> dict[str, str]:
+        return {key: name for name in sorted(self.names) if (key := _fold(name)) != name}
+
+    def match(self, name: str) -> str | None:
+        """The name on disk that differs at most in case, or in how accents are composed."""
+        if name in self.names:
+            return name
+        key = _fold(name)
+        return key if key in self.names else self._folded.get(key)
+
+    def match_audio(self, name: str) -> str | None:
+        """As `match`, for a name that may lack its extension."""
+        if self.is_trusted:
+            return name if is_audio(name) else f"{name}.wav"
+        if is_audio(name):
+            return self.match(name)
+        if (file := f"{name}.wav") in self.names or (file := f"{name}.flac") in self.names:
+            return file
+        return self._stems.get(name) or self._stems.get(_fold(name)) or self.match(name)
+
+    @functools.cached_property
+    def _stems(self) -> dict[str, str]:
+        names = sorted(filter(is_audio, self.names), reverse=True)  # so FLAC wins over MP3
+        names.sort(key=is_video, reverse=True)
+        exact = {audio_stem(name): name for name in names}
+        return {_fold(stem): name for stem, name in exact.items()} | exact
+
+
+class NestedListing(FolderListing):
+    """The audio files up to two folders below one that has none itself, each by its own name."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__(folder)
+        self._paths: dict[str, list[str]] = defaultdict(list)
+        steps = [""]
+        for _ in range(2):
+            steps = [os.path.join(a, b) for a in steps for b in folders_in(self.prefix + a)]
+            for step in steps:
+                for name in recordings_by_key(files_in(self.prefix + step)).values():
+                    self._paths[_fold(audio_stem(name))].append(os.path.join(step, name))
+        self.names = {path for paths in self._paths.values() for path in paths}
+
+    def match_audio(self, name: str) -> str | None:
+        """A name that two folders have is in neither."""
+        paths = self._paths.get(_fold(audio_stem(name)), ())
+        return paths[0] if len(paths) == 1 else None
 
 
 class AudioFinder:

@@ -2,8 +2,7 @@
 
 Each has `read(path, scan)`, which gives the rows of one manifest, shard or folder to `add_row`.
 To recognise one, it has `fits_file(head)` or `fits_folder(folder, files)`, or both, and perhaps
-`may_fit_file(head)`, which counts only where nothing else fits. Those that can be exported have
-`write(clips, folder, kept)`, where `kept` is the schema of the clips' extras.
+`may_fit_file(head)`, which counts only where nothing else fits.
 """
 
 from types import ModuleType

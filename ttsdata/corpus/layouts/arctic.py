@@ -6,9 +6,9 @@ Every speaker reads the same prompts, so our ids start with the speaker.
 import os
 import re
 
-from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.rows.row import Row
-from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.corpus.parsing.scan import FileHead, Scan
+from ttsdata.corpus.row import Row
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.io.files import folder_of
 
 _PROMPT = re.compile(r'\(\s*([^\s"]+)\s*"(.*)"\s*\)')

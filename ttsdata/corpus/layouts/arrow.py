@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ttsdata.corpus.finding.subsets import listed
-from ttsdata.corpus.parsing.arrow_rows import ArrowColumns, embedded_audio, has_field
 from ttsdata.corpus.parsing.lines import short_text
-from ttsdata.corpus.parsing.records import locate_any
-from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.scan import Scan
+from ttsdata.corpus.parsing.records import ArrowColumns, embedded_audio, has_field, locate_any
+from ttsdata.corpus.parsing.scan import Scan
+from ttsdata.corpus.row import listed
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.errors import CorpusError, RemoteError
 from ttsdata.io.files import file_name, files_in, folder_of, open_file
 from ttsdata.io.urls import is_url

@@ -2,9 +2,8 @@
 
 from ttsdata.corpus.layouts import jsonl
 from ttsdata.corpus.parsing import json_rows
-from ttsdata.corpus.parsing.delimited import TableShape, find_header, refuse_header
-from ttsdata.corpus.parsing.tables import DelimitedFile
-from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.corpus.parsing.delimited import DelimitedFile, TableShape, find_header, refuse_header
+from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.io.files import folder_of
 
 _SEPARATORS = ("\t", ";", ",")

@@ -2,9 +2,13 @@
 
 import os
 
-from ttsdata.corpus.parsing.delimited import find_header, is_all_quoted, refuse_header
-from ttsdata.corpus.parsing.tables import DelimitedFile
-from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.corpus.parsing.delimited import (
+    DelimitedFile,
+    find_header,
+    is_all_quoted,
+    refuse_header,
+)
+from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.io.files import folder_of, is_file
 
 

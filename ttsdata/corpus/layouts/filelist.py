@@ -24,6 +24,7 @@ from ttsdata.corpus.parsing.contents import (
 )
 from ttsdata.corpus.parsing.delimited import (
     Cells,
+    DelimitedFile,
     TableShape,
     find_header,
     id_in,
@@ -33,10 +34,9 @@ from ttsdata.corpus.parsing.delimited import (
     unquoted,
 )
 from ttsdata.corpus.parsing.dialects import PunctuationSplitter, repair_of, separator_of
-from ttsdata.corpus.parsing.tables import DelimitedFile
+from ttsdata.corpus.parsing.scan import FileHead, Scan
+from ttsdata.corpus.row import brief
 from ttsdata.corpus.rows.roles import IGNORED, role_of
-from ttsdata.corpus.rows.values import brief
-from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import CorpusError
 from ttsdata.io.files import file_name, folder_of
 

@@ -3,35 +3,30 @@
 import functools
 import os
 import re
-from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.corpus.arrays import Numbers, as_mask, masked
-from ttsdata.corpus.export.clips import ExportedClip
 from ttsdata.corpus.finding.names import audio_stem
 from ttsdata.corpus.finding.recordings import cut_recordings
+from ttsdata.corpus.parsing.bulk import add_plain_rows, read_lines
 from ttsdata.corpus.parsing.json_rows import (
     EXTENSIONS,
     Objects,
     is_list,
     json_columns,
-    json_line,
     json_rows,
     line_objects,
 )
 from ttsdata.corpus.parsing.lines import NumberedLines
+from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.parsing.tar import TarIndex
-from ttsdata.corpus.rows.bulk import add_plain_rows, read_lines
-from ttsdata.corpus.rows.interpreter import add_row
+from ttsdata.corpus.row import BadRow, FoundAudio, brief, label
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.corpus.rows.roles import has_clip_and_text
-from ttsdata.corpus.rows.row import BadRow, FoundAudio
-from ttsdata.corpus.rows.values import brief, label
-from ttsdata.corpus.scan import FileHead, Scan
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.io.files import file_name, folder_of, names_in
 from ttsdata.io.urls import is_url
@@ -102,11 +97,3 @@ def _shard_folder(folder: str, scan: Scan) -> str | None:
     is_below = os.path.basename(folder) == "sharded_manifests" and not is_url(folder)
     folder = scan.options.audio_root or (os.path.dirname(folder) if is_below else folder)
     return folder if any(re.fullmatch(r"audio_\d+\.tar", n) for n in names_in(folder)) else None
-
-
-def write(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
-    with open(folder / "manifest.jsonl", "x", encoding="utf-8", newline="\n") as file:
-        for clip in clips:
-            row = {"id": clip.id, "audio_filepath": clip.save(folder, "audio"), "text": clip.text}
-            labels = {"duration": clip.seconds, "speaker": clip.speaker, "language": clip.language}
-            file.write(json_line({**row, **labels, **clip.extras}))

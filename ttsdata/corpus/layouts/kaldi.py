@@ -6,10 +6,9 @@ import sys
 from collections.abc import Iterator
 
 from ttsdata.corpus.finding.audio import AudioFinder
-from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
-from ttsdata.corpus.rows.values import brief, channel_number, seconds
-from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.corpus.parsing.scan import FileHead, Scan
+from ttsdata.corpus.row import BadRow, FoundAudio, Row, brief, channel_number, seconds
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.errors import CorpusError
 from ttsdata.io.files import folder_of, is_file, open_file
 

@@ -4,30 +4,24 @@ Each supervision is a clip, under the cut's id if the cut has only one.
 """
 
 import functools
-import gzip
 import math
 import os
 import re
-from collections.abc import Iterable
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
-import pyarrow as pa
-
-from ttsdata.corpus.export.clips import ExportedClip
 from ttsdata.corpus.finding.audio import AudioFinder
-from ttsdata.corpus.parsing.json_rows import EXTENSIONS, Objects, json_line, json_rows
+from ttsdata.corpus.parsing.json_rows import EXTENSIONS, Objects, json_rows
+from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.parsing.tar import TarIndex
-from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
-from ttsdata.corpus.rows.values import brief, label, seconds
-from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.corpus.row import BadRow, FoundAudio, Row, brief, label, seconds
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.errors import CorpusError
 from ttsdata.io.files import file_name, folder_of, is_file
 
 _MAX_CUT = 16_000_000  # characters; a cut of a long recording holds all its supervisions
-_AUDIO = "audio"  # an export's folder of clips, which moves with its cuts
+EXPORTED_AUDIO = "audio"  # an export's folder of clips, which moves with its cuts
 _OTHER_FIELDS = ("gender", "alignment")  # of a supervision, which can be kept
 _MAY_BE_KEPT = {"custom", *_OTHER_FIELDS}
 _ROUNDING = 1e-4  # seconds
@@ -164,8 +158,12 @@ def _find_file(source: Json, finder: AudioFinder) -> FoundAudio:
         )
         return FoundAudio(None, "", missing)
     found = finder.find(source["source"])
-    if found.missing and found.path and (file := PurePath(source["source"])).parent.name == _AUDIO:
-        moved = finder.find(f"{_AUDIO}/{file.name}")
+    if (
+        found.missing
+        and found.path
+        and (file := PurePath(source["source"])).parent.name == EXPORTED_AUDIO
+    ):
+        moved = finder.find(f"{EXPORTED_AUDIO}/{file.name}")
         return found if moved.missing else moved
     return found
 
@@ -183,30 +181,3 @@ def _source(sources: list[Json], of_cut: Any, supervision: Json) -> tuple[Json, 
         if len(wanted) == 1 and wanted < set(held):
             return source, held.index(*wanted)
     raise BadRow(f"channel {brief(channels)} is neither one channel nor the whole of one file.")
-
-
-def write(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
-    with gzip.open(folder / "cuts.jsonl.gz", "xt", encoding="utf-8", newline="\n") as file:
-        for clip in clips:
-            channels = list(range(clip.channels))
-            channel = channels if clip.channels > 1 else 0
-            span = {"id": clip.id, "start": 0.0, "duration": clip.seconds, "channel": channel}
-            said: Json = {"text": clip.text, "speaker": clip.speaker, "language": clip.language}
-            said |= {"custom": clip.extras} if clip.extras else {}
-            # Lhotse would take a relative path from the working directory.
-            path = str(clip.home / clip.save(folder, _AUDIO))
-            source = {"type": "file", "channels": channels, "source": path}
-            cut = {
-                **span,
-                "supervisions": [{**span, "recording_id": clip.id, **said}],
-                "recording": {
-                    "id": clip.id,
-                    "sources": [source],
-                    "sampling_rate": clip.rate,
-                    "num_samples": clip.samples,
-                    "duration": clip.seconds,
-                    "channel_ids": channels,
-                },
-                "type": "MultiCut" if clip.channels > 1 else "MonoCut",
-            }
-            file.write(json_line(cut))

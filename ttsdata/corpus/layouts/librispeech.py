@@ -3,9 +3,9 @@
 The text is in capitals, and is handed on as it is.
 """
 
-from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.rows.row import Row
-from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.corpus.parsing.scan import FileHead, Scan
+from ttsdata.corpus.row import Row
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.io.files import folder_of
 
 

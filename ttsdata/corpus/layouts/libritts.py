@@ -11,9 +11,9 @@ from ttsdata.corpus.parsing.delimited import (
     rows_by_role,
     unquoted,
 )
-from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.rows.row import BadRow, Row
-from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.corpus.parsing.scan import FileHead, Scan
+from ttsdata.corpus.row import BadRow, Row
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.io.files import files_in, is_dir
 
 _TABLE, _SIDECAR = ".trans.tsv", ".normalized.txt"

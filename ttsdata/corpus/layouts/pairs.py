@@ -18,9 +18,9 @@ from ttsdata.corpus.finding.names import (
 from ttsdata.corpus.layouts.subtitles import add_cues
 from ttsdata.corpus.parsing.contents import most
 from ttsdata.corpus.parsing.json_rows import json_object
-from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
-from ttsdata.corpus.scan import FileHead, ReadOptions, Scan
+from ttsdata.corpus.parsing.scan import FileHead, ReadOptions, Scan
+from ttsdata.corpus.row import BadRow, FoundAudio, Row
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS
 from ttsdata.io.files import files_in
 

@@ -1,32 +1,21 @@
 """Parquet as Hugging Face writes it: an `audio` struct of `bytes` and `path`, and a text."""
 
 import itertools
-import json
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ttsdata.corpus.export.clips import ExportedClip
-from ttsdata.corpus.parsing.arrow_rows import ArrowColumns, embedded_audio, has_field, holds_bytes
-from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.corpus.parsing.records import ArrowColumns, embedded_audio, has_field, holds_bytes
+from ttsdata.corpus.parsing.scan import FileHead, Scan
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.errors import CorpusError, RemoteError
 from ttsdata.io.files import file_name, folder_of, open_file
 
-# Reading one clip reads its whole row group, so ours are small.
-_GROUP_BYTES = 16 << 20
-_GROUPS_A_FILE = 32
 _ROWS_A_READ = 4000
 _LEAST_REQUEST = 1 << 14  # bytes; small, so that reading the texts fetches no audio
-_AUDIO = pa.struct({"bytes": pa.binary(), "path": pa.string()})
-_COLUMNS = {"id": pa.string(), "audio": _AUDIO, "text": pa.string(), "speaker": pa.string()}
-_COLUMNS |= {"language": pa.string(), "duration": pa.float64()}
-# `datasets` tells the other columns' features from their types.
-_METADATA = {"huggingface": json.dumps({"info": {"features": {"audio": {"_type": "Audio"}}}})}
 
 
 def fits_file(head: FileHead) -> bool:
@@ -108,28 +97,3 @@ def _has_no_nulls(group: pq.RowGroupMetaData, column: str) -> bool:
     chunks = map(group.column, range(group.num_columns))
     statistics = next(chunk.statistics for chunk in chunks if chunk.path_in_schema == column)
     return statistics is not None and statistics.has_null_count and statistics.null_count == 0
-
-
-def write(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
-    schema = pa.schema([*_COLUMNS.items(), *kept], _METADATA)
-    # Audio that is not compressed a second time can be read in place.
-    compression = dict.fromkeys(schema.names, "snappy") | {"audio.bytes": "none"}
-    shards = itertools.groupby(enumerate(_groups(clips)), lambda item: item[0] // _GROUPS_A_FILE)
-    for shard, groups in shards:
-        path = folder / f"clips-{shard:05d}.parquet"
-        with pq.ParquetWriter(path, schema, compression=compression) as writer:
-            for _, rows in groups:
-                writer.write_table(pa.Table.from_pylist(rows, schema))
-
-
-def _groups(clips: Iterable[ExportedClip]) -> Iterator[list[dict[str, Any]]]:
-    rows, size = [], 0
-    for clip in clips:
-        audio = {"bytes": clip.data, "path": f"{clip.stem}.{clip.extension}"}
-        cells = (clip.id, audio, clip.text, clip.speaker, clip.language, clip.seconds)
-        rows.append({**dict(zip(_COLUMNS, cells, strict=True)), **clip.extras})
-        if (size := size + len(clip.data)) >= _GROUP_BYTES:
-            yield rows
-            rows, size = [], 0
-    if rows:
-        yield rows

@@ -19,10 +19,9 @@ from ttsdata.corpus.finding.names import (
     name_key,
     recordings_by_key,
 )
-from ttsdata.corpus.finding.subsets import listed
-from ttsdata.corpus.rows.interpreter import add_row, offset_suffix
-from ttsdata.corpus.rows.row import FoundAudio, Row
-from ttsdata.corpus.scan import Scan
+from ttsdata.corpus.parsing.scan import Scan
+from ttsdata.corpus.row import FoundAudio, Row, listed
+from ttsdata.corpus.rows.collector import add_row, offset_suffix
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS, Cue, read_cues
 from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError

@@ -7,9 +7,9 @@ clip that lacks the first.
 import os
 
 from ttsdata.corpus.finding.names import is_audio, name_key, with_extension
-from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
-from ttsdata.corpus.scan import Scan
+from ttsdata.corpus.parsing.scan import Scan
+from ttsdata.corpus.row import BadRow, FoundAudio, Row
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.io.files import files_in, folders_in, is_dir
 
 _AUDIO_FOLDERS = ("wav48_silence_trimmed", "wav48")

@@ -7,14 +7,12 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS, is_video
-from ttsdata.corpus.finding.subsets import listed
 from ttsdata.corpus.parsing.json_rows import json_object
 from ttsdata.corpus.parsing.lines import MAX_LINE, as_text
+from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.parsing.tar import DamagedTar, TarMember, ends_in_zeros, span_of, tar_members
-from ttsdata.corpus.rows.interpreter import add_row
-from ttsdata.corpus.rows.row import BadRow, FoundAudio, Row
-from ttsdata.corpus.rows.values import transcript
-from ttsdata.corpus.scan import FileHead, Scan
+from ttsdata.corpus.row import BadRow, FoundAudio, Row, listed, transcript
+from ttsdata.corpus.rows.collector import add_row
 from ttsdata.errors import CorpusError
 from ttsdata.io.files import file_name, folder_of, is_file, names_in, open_file
 

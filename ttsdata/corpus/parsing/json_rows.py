@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.json
 
 from ttsdata.corpus.parsing.lines import MAX_LINE, MAX_UNBROKEN, NumberedLines
+from ttsdata.corpus.parsing.scan import Scan
+from ttsdata.corpus.row import BadRow, brief
 from ttsdata.corpus.rows.collector import RowCollector
-from ttsdata.corpus.rows.row import BadRow
-from ttsdata.corpus.rows.values import brief
-from ttsdata.corpus.scan import Scan
 from ttsdata.errors import CorpusError
 
 EXTENSIONS = (".jsonl", ".json", ".ndjson")

@@ -6,7 +6,7 @@ import io
 import zlib
 from collections.abc import Iterable, Iterator
 
-from ttsdata.errors import CorpusError
+from ttsdata.errors import CorpusError, UsageError
 from ttsdata.io.files import file_name, open_file, read_start
 
 MAX_LINE = 1_000_000  # characters; a longer line is a skipped row
@@ -100,3 +100,11 @@ def _decoded(path: str, encoding: str) -> Iterator[str]:
             piece = decoder.decode(data)
             yield _checked(piece) if unpacked <= _BLOCK else piece
         yield decoder.decode(b"", final=True)
+
+
+def known_encoding(encoding: str) -> str:
+    try:
+        b"a".decode(encoding, "replace")
+    except (LookupError, TypeError, UnicodeError) as error:
+        raise UsageError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from error
+    return encoding

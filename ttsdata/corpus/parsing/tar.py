@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from ttsdata.corpus.finding.names import audio_stem, is_audio
 from ttsdata.corpus.parsing.lines import MAX_LINE
-from ttsdata.corpus.rows.row import FoundAudio
+from ttsdata.corpus.row import FoundAudio
 from ttsdata.io.files import is_file, open_file
 
 _BLOCK = 512

@@ -1,1 +1,1 @@
-"""What a row is, what it means, and how rows become a table."""
+"""How rows become the tables of a corpus."""

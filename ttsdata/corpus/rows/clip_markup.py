@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from ttsdata.common.sound_notes import without_notes
 from ttsdata.corpus.arrays import STRING, Numbers, as_list, as_mask
-from ttsdata.corpus.rows.row import BadRow
-from ttsdata.corpus.rows.values import brief
+from ttsdata.corpus.row import BadRow, brief
 from ttsdata.corpus.transcripts import (
     MAY_HAVE_MARKUP,
     Conventions,

@@ -1,16 +1,23 @@
-"""Which of a source's other columns `keep=` asks for, and the rows that lack one."""
+"""The columns that `keep=` asks for, each in the type of most of its cells in the whole corpus.
+
+Until all rows are read, a kept column is held as one Arrow column for each type in it.
+"""
 
 import functools
-from collections.abc import Collection, Iterable, Sequence
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.arrays import STRING, as_mask
-from ttsdata.corpus.finding.subsets import listed
-from ttsdata.corpus.rows.kept_types import KeptColumn, in_words, untyped_names
+from ttsdata.corpus.row import listed
 from ttsdata.corpus.rows.roles import plain_name
 from ttsdata.corpus.rows.schema import (
     CORPUS_SCHEMA,
@@ -26,6 +33,14 @@ Keep = str | Sequence[str] | None
 # Goes before the name of a source's column that a standard column has too.
 SOURCE_PREFIX = "source_"
 _MAX_COLUMNS = 500
+_SCALARS = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+_WORDS = {"bool": "true or false", "double": "a number", "string": "text"}
+# Beside Arrow's types: a cell of a text file, and the description of a value that has no type.
+_UNREAD, _UNFIT = "unread", "unfit"
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+_CODE = r"^(0\d+|\d{19,})$"  # digits that would not survive as a number
+
+ByType = dict[str, pa.Array]
 
 
 def kept_names(keep: Keep) -> tuple[str, ...] | None:
@@ -146,3 +161,153 @@ def _without(clips: pa.Table, skipped: pa.Table, causes: dict[int, str]) -> Corp
     return CorpusTables(
         clips.filter(~np.isin(np.arange(len(clips)), rows)), stacked([skipped, problems])
     )
+
+
+class TextCell(str):
+    """A cell of a text file, which may spell a number."""
+
+    __slots__ = ()
+
+
+def with_untyped_columns(table: pa.Table, kept: Sequence[Mapping[str, Any] | None]) -> pa.Table:
+    for name in dict.fromkeys(name for cells in kept if cells for name in cells):
+        values = [cells.get(name) if cells else None for cells in kept]
+        for kind, column in _by_type(values).items():
+            table = table.append_column(f"{KEPT_PREFIX}{name}\0{kind}", column)
+    return table
+
+
+def untyped_names(table: pa.Table) -> set[str]:
+    kept = (key for key in table.column_names if key.startswith(KEPT_PREFIX))
+    return {key.removeprefix(KEPT_PREFIX).partition("\0")[0] for key in kept}
+
+
+class KeptColumn:
+    """One kept column: `count` is shown every chunk of rows, and then `as_type` converts each."""
+
+    def __init__(self, name: str) -> None:
+        self._start = f"{KEPT_PREFIX}{name}\0"
+        self._types: dict[str, pa.DataType] = {"string": pa.string()}
+        self._typed: Counter[str] = Counter()
+        self._spelled: Counter[str] = Counter()  # what the cells of text files look like
+        self._text_cells, self._has_codes = 0, False
+
+    def count(self, table: pa.Table) -> None:
+        for kind, cells in self._columns(table):
+            if kind == _UNREAD:
+                self._text_cells += len(cells) - cells.null_count
+                self._has_codes |= bool(pc.match_substring_regex(cells, _CODE).true_count)
+            for name, part in _read_cells(cells).items() if kind == _UNREAD else [(kind, cells)]:
+                if filled := len(part) - part.null_count:
+                    (self._spelled if kind == _UNREAD else self._typed)[name] += filled
+                    self._types[name] = part.type
+
+    def commonest_type(self) -> pa.DataType | None:
+        """Whole numbers among fractions are fractions. None if no cell can be kept."""
+        kinds = self._typed + (Counter(string=self._text_cells) if self._is_text else self._spelled)
+        counts: Counter[str] = Counter()
+        for kind in kinds.keys() - {_UNFIT}:
+            # A list with nothing in it has no say, unless all are so.
+            counts[_family(kind)] += 0 if "null" in kind else kinds[kind]
+        if not counts:
+            return None
+        family = max(counts, key=lambda name: (counts[name], name))
+        alike = [kind for kind in kinds if _family(kind) == family]
+        return self._types[family if family in alike else alike[0]]
+
+    def as_type(self, table: pa.Table, wanted: pa.DataType) -> tuple[pa.Array, dict[int, str]]:
+        """The column, and for each row whose cell is of another type, what it holds."""
+        parts: list[tuple[str, pa.Array]] = []
+        for kind, cells in self._columns(table):
+            if kind == _UNREAD and not self._is_text:
+                parts += _read_cells(cells).items()
+            else:
+                parts.append(("string" if kind == _UNREAD else kind, cells))
+        column, misfits = pa.nulls(len(table), wanted), {}
+        for kind, cells in parts:
+            is_empty_list = "null" in kind and str(wanted).startswith(kind.partition("null")[0])
+            if kind == str(wanted) or _family(kind) == str(wanted) or is_empty_list:
+                column = pc.coalesce(column, cells.cast(wanted, safe=False))
+            else:
+                for row in np.flatnonzero(as_mask(cells.is_valid())).tolist():
+                    value = cells[row].as_py()
+                    misfits[row] = value if kind == _UNFIT else f"{value!r:.60}"
+        return column, misfits
+
+    @property
+    def _is_text(self) -> bool:
+        """Cells of text files are numbers, truth values or lists only if most spell them."""
+        return self._has_codes or 2 * self._spelled["string"] > self._spelled.total()
+
+    def _columns(self, table: pa.Table) -> list[tuple[str, pa.Array]]:
+        keys = [key for key in table.column_names if key.startswith(self._start)]
+        return [(key.removeprefix(self._start), table[key].combine_chunks()) for key in keys]
+
+
+def in_words(kind: pa.DataType) -> str:
+    return _WORDS.get(_family(str(kind)), "a list of that kind")
+
+
+def _family(kind: str) -> str:
+    return kind.replace("int64", "double")
+
+
+def _by_type(values: Sequence[Any]) -> ByType:
+    cells: dict[str, list[Any]] = defaultdict(lambda: [None] * len(values))
+    for row, value in enumerate(values):
+        kind, plain = _typed(value)
+        if plain is not None:
+            cells[kind][row] = plain
+    return {k: pa.array(c, STRING if k == _UNREAD else None) for k, c in cells.items()}
+
+
+def _typed(value: Any) -> tuple[str, Any]:
+    """The name of a value's type, and the value as Arrow takes it. An empty cell is None."""
+    if isinstance(value, TextCell):
+        return _UNREAD, value.strip() or None
+    try:
+        plain = _plain(value)
+        if plain is None or plain != plain or plain == "":
+            return "", None
+        is_usual = type(plain) in (bool, float) or (type(plain) is str and plain.isascii())
+        return str(_SCALARS[type(plain)] if is_usual else pa.array([plain]).type), plain
+    except (pa.ArrowException, TypeError, ValueError, OverflowError, RecursionError):
+        is_nested = isinstance(value, list | Mapping)
+        return (
+            _UNFIT,
+            f"a {type(value).__name__} of mixed values" if is_nested else f"{value!a:.60}",
+        )
+
+
+def _plain(value: Any) -> Any:
+    """Numbers, texts and lists stay. A date becomes its ISO text, and a mapping its JSON."""
+    if value is None or type(value) in _SCALARS:
+        return value
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, Mapping):
+        return json.dumps(dict(value), ensure_ascii=False, default=_plain)
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if isinstance(value, Decimal):
+        return float(value)
+    raise TypeError(type(value).__name__)
+
+
+def _read_cells(cells: pa.Array) -> ByType:
+    encoded = cells.dictionary_encode()
+    values = [_spelled(cell) for cell in encoded.dictionary.to_pylist()]
+    return {kind: part.take(encoded.indices) for kind, part in _by_type(values).items()}
+
+
+def _spelled(cell: str) -> Any:
+    if len(cell) < 40 and _NUMBER.fullmatch(cell):
+        return int(cell) if cell.lstrip("+-").isdigit() else float(cell)
+    if cell.startswith("["):
+        try:
+            return json.loads(cell)
+        except (ValueError, RecursionError):
+            return cell
+    return {"true": True, "false": False, "nan": None}.get(cell.lower(), cell)

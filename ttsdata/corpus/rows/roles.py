@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ttsdata.corpus.rows.values import brief
+from ttsdata.corpus.row import brief
 from ttsdata.errors import UsageError, UsageTypeError
 
 # Each role's usual names, the most trusted first. A row's values come in this order of roles.

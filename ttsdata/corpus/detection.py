@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ttsdata.corpus.finding.names import is_audio
-from ttsdata.corpus.finding.subsets import (
+from ttsdata.corpus.layouts import LAYOUTS, filelist, pairs, subtitles
+from ttsdata.corpus.parsing import json_rows
+from ttsdata.corpus.parsing.dialects import separator_of
+from ttsdata.corpus.parsing.scan import FileHead, ReadOptions
+from ttsdata.corpus.row import listed
+from ttsdata.corpus.subsets import (
     SHARDS,
     TREES,
     file_label,
-    listed,
     match_subsets,
     subset_name,
     unasked_merge,
 )
-from ttsdata.corpus.layouts import LAYOUTS, filelist, pairs, subtitles
-from ttsdata.corpus.parsing import json_rows
-from ttsdata.corpus.parsing.dialects import separator_of
-from ttsdata.corpus.scan import FileHead, ReadOptions
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS
 from ttsdata.errors import CorpusError, UsageError
 from ttsdata.io.files import (

@@ -26,12 +26,10 @@ from ttsdata.corpus.arrays import (
 from ttsdata.corpus.finding.audio import ELSEWHERE, AudioFinder
 from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS
 from ttsdata.corpus.parsing.lines import NumberedLines, numbered
-from ttsdata.corpus.rows.collector import RowCollector
-from ttsdata.corpus.rows.interpreter import offset_suffix
-from ttsdata.corpus.rows.row import BadRow
+from ttsdata.corpus.parsing.scan import Scan
+from ttsdata.corpus.row import MAX_LABEL, MAX_SECONDS, BadRow, language_tag
+from ttsdata.corpus.rows.collector import RowCollector, offset_suffix
 from ttsdata.corpus.rows.schema import audio_column
-from ttsdata.corpus.rows.values import MAX_LABEL, MAX_SECONDS, language_tag
-from ttsdata.corpus.scan import Scan
 
 # Takes numbered lines with their line ends, and returns the numbers of those that it added.
 AddMany = Callable[[Numbers, pa.Array], Numbers]

@@ -17,10 +17,10 @@ from ttsdata.corpus.parsing.lines import (
     short_text,
     text_blocks,
 )
+from ttsdata.corpus.row import BadRow, Row
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper
 from ttsdata.corpus.rows.roles import ROLES, ColumnRoles
-from ttsdata.corpus.rows.row import BadRow, Row
 from ttsdata.errors import CorpusError, RemoteError
 from ttsdata.io.files import file_name, open_file
 from ttsdata.io.urls import is_url

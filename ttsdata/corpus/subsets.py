@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 
-from ttsdata.corpus.rows.values import label
+from ttsdata.corpus.row import label, listed
 from ttsdata.errors import CorpusError, UsageError
 
 _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid|validation|eval|test(ing)?)(?![a-z])")
@@ -95,8 +95,3 @@ def unasked_merge(place: str, subsets: Collection[str]) -> CorpusError:
         f"{place} holds {len(subsets)} subsets: {listed(subsets)}. They are not merged unasked: "
         "name one or more with subsets=, or give the path of one."
     )
-
-
-def listed(names: Collection[str]) -> str:
-    shown = [name or "." for name in sorted(names)]
-    return ", ".join(shown[:15]) + (f" and {len(shown) - 15:,} more" if len(shown) > 15 else "")

@@ -1,0 +1,108 @@
+"""A function for each layout that can be written. `kept` is the schema of the clips' extras."""
+
+import gzip
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ttsdata.corpus.export.clips import ExportedClip
+from ttsdata.corpus.layouts.lhotse import EXPORTED_AUDIO
+from ttsdata.corpus.parsing.json_rows import json_line
+
+# Reading one clip of Parquet reads its whole row group, so ours are small.
+_GROUP_BYTES = 16 << 20
+_GROUPS_A_FILE = 32
+_COLUMNS = {
+    "id": pa.string(),
+    "audio": pa.struct({"bytes": pa.binary(), "path": pa.string()}),
+    "text": pa.string(),
+    "speaker": pa.string(),
+    "language": pa.string(),
+    "duration": pa.float64(),
+}
+# `datasets` tells the other columns' features from their types.
+_METADATA = {"huggingface": json.dumps({"info": {"features": {"audio": {"_type": "Audio"}}}})}
+
+
+def _write_ljspeech(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
+    with open(folder / "metadata.csv", "x", encoding="utf-8", newline="\n") as file:
+        for clip in clips:
+            clip.save(folder, "wavs")
+            file.write(f"{clip.stem}|{clip.text}|{clip.text}\n")
+
+
+def _write_jsonl(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
+    with open(folder / "manifest.jsonl", "x", encoding="utf-8", newline="\n") as file:
+        for clip in clips:
+            row = {"id": clip.id, "audio_filepath": clip.save(folder, "audio"), "text": clip.text}
+            labels = {"duration": clip.seconds, "speaker": clip.speaker, "language": clip.language}
+            file.write(json_line({**row, **labels, **clip.extras}))
+
+
+def _write_lhotse(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
+    with gzip.open(folder / "cuts.jsonl.gz", "xt", encoding="utf-8", newline="\n") as file:
+        for clip in clips:
+            channels = list(range(clip.channels))
+            channel = channels if clip.channels > 1 else 0
+            span = {"id": clip.id, "start": 0.0, "duration": clip.seconds, "channel": channel}
+            said: dict[str, Any] = {
+                "text": clip.text,
+                "speaker": clip.speaker,
+                "language": clip.language,
+            }
+            said |= {"custom": clip.extras} if clip.extras else {}
+            # Lhotse would take a relative path from the working directory.
+            path = str(clip.home / clip.save(folder, EXPORTED_AUDIO))
+            source = {"type": "file", "channels": channels, "source": path}
+            cut = {
+                **span,
+                "supervisions": [{**span, "recording_id": clip.id, **said}],
+                "recording": {
+                    "id": clip.id,
+                    "sources": [source],
+                    "sampling_rate": clip.rate,
+                    "num_samples": clip.samples,
+                    "duration": clip.seconds,
+                    "channel_ids": channels,
+                },
+                "type": "MultiCut" if clip.channels > 1 else "MonoCut",
+            }
+            file.write(json_line(cut))
+
+
+def _write_parquet(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
+    schema = pa.schema([*_COLUMNS.items(), *kept], _METADATA)
+    # Audio that is not compressed a second time can be read in place.
+    compression = dict.fromkeys(schema.names, "snappy") | {"audio.bytes": "none"}
+    shards = itertools.groupby(enumerate(_groups(clips)), lambda item: item[0] // _GROUPS_A_FILE)
+    for shard, groups in shards:
+        path = folder / f"clips-{shard:05d}.parquet"
+        with pq.ParquetWriter(path, schema, compression=compression) as writer:
+            for _, rows in groups:
+                writer.write_table(pa.Table.from_pylist(rows, schema))
+
+
+def _groups(clips: Iterable[ExportedClip]) -> Iterator[list[dict[str, Any]]]:
+    rows, size = [], 0
+    for clip in clips:
+        audio = {"bytes": clip.data, "path": f"{clip.stem}.{clip.extension}"}
+        cells = (clip.id, audio, clip.text, clip.speaker, clip.language, clip.seconds)
+        rows.append({**dict(zip(_COLUMNS, cells, strict=True)), **clip.extras})
+        if (size := size + len(clip.data)) >= _GROUP_BYTES:
+            yield rows
+            rows, size = [], 0
+    if rows:
+        yield rows
+
+
+WRITERS = {
+    "jsonl": _write_jsonl,
+    "lhotse": _write_lhotse,
+    "ljspeech": _write_ljspeech,
+    "parquet": _write_parquet,
+}
