@@ -7,7 +7,7 @@ import transformers
 
 from tests.tiny_models import tiny_model
 from ttsdata import TextFrontend
-from ttsdata.training.export import write_model, write_speakers
+from ttsdata.training.model_folder import write_model
 
 
 def save_voice(folder, *, stops=True, **config):
@@ -16,7 +16,7 @@ def save_voice(folder, *, stops=True, **config):
     torch.nn.init.constant_(model.speech_decoder_postnet.prob_out.bias, 50 if stops else -50)
     torch.nn.init.constant_(model.speech_decoder_postnet.feat_out.bias, -3)
     speakers = {"anna": torch.eye(512)[0], "7": torch.eye(512)[1]}
-    write_model(folder, model, TextFrontend(), lambda scratch: write_speakers(scratch, speakers))
+    write_model(folder, model, TextFrontend(), speakers)
     return folder
 
 

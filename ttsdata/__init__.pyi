@@ -44,12 +44,12 @@ from .tokenizers import SPieceTokenizer as SPieceTokenizer
 from .tokenizers import Tokenizer as Tokenizer
 from .tokenizers import WordPieceTokenizer as WordPieceTokenizer
 from .training.asr import SpeechT5ASR as SpeechT5ASR
+from .training.callbacks import EvaluateVoice as EvaluateVoice
+from .training.callbacks import Throughput as Throughput
 from .training.evaluation import Evaluation as Evaluation
 from .training.evaluation import evaluate_voice as evaluate_voice
-from .training.listening import EvaluateVoice as EvaluateVoice
 from .training.tasks import ASRDataModule as ASRDataModule
 from .training.tasks import TTSDataModule as TTSDataModule
-from .training.throughput import Throughput as Throughput
 from .training.tts import SpeechT5TTS as SpeechT5TTS
 from .training.voice import Voice as Voice
 from .transforms import Crop as Crop

@@ -17,8 +17,8 @@ from torch.utils.data import BatchSampler, RandomSampler
 from benchmarks.measure import Bench, Row, cores
 from benchmarks.voice import write_corpus
 from ttsdata import BatchSpec, BucketSampler, TTSCollator, TTSDataModule, TTSDataset, read_corpus
-from ttsdata.training.models import new_model
-from ttsdata.training.seeding import seeded
+from ttsdata.training.speecht5 import new_model
+from ttsdata.training.voice import seeded
 
 OURS = "ttsdata"
 CLIPS, BATCH_SIZE = 768, 8

@@ -12,7 +12,7 @@ import transformers
 from benchmarks import recipe_peer
 from benchmarks.measure import Bench, Row
 from ttsdata import TTSCollator, TTSDataModule, TTSDataset, read_corpus
-from ttsdata.training.models import SMALL
+from ttsdata.training.speecht5 import SMALL
 
 ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"

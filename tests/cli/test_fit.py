@@ -1,6 +1,5 @@
 import json
 import os
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +16,7 @@ from tests.clips import WORDS, read_rows, write_rows
 from tests.processes import result_of
 from tests.store.test_speakers import save_x_vector_model
 from tests.tiny_models import TINY, tiny_model, tiny_vocoder
+from tests.web_server import Site, serving
 from ttsdata import Cleaning, TextFrontend, TTSDataModule, TTSDataset, prepare
 from ttsdata.cli.main import main
 
@@ -48,7 +48,7 @@ def test_the_tiny_config_needs_nothing_else(fit):
 
 
 @pytest.mark.slow
-def test_the_fine_tune_resumes_and_ends_in_a_wav(fit, monkeypatch):
+def test_the_fine_tune_resumes_and_ends_in_a_wav(fit):
     tiny_model().save_pretrained("start")
     tiny_vocoder().save_pretrained("vocoder")
     flags = "--data.data corpus --model.pretrained start --model.vocoder vocoder --ckpt_path last"
@@ -58,8 +58,7 @@ def test_the_fine_tune_resumes_and_ends_in_a_wav(fit, monkeypatch):
     run = Path(result["model"]).parent
     assert [path.name for path in sorted(run.glob("samples/*.wav"))] == ["step-0000004.wav"]
     arguments = [result["model"], "I have 3 boats.", "out.wav", "--vocoder", "vocoder"]
-    monkeypatch.setattr(sys, "argv", ["speak.py", *arguments])
-    runpy.run_path(str(ROOT / "scripts/speak.py"), run_name="__main__")
+    assert main(["speak", *arguments]) == 0
     assert soundfile.info("out.wav").frames >= 512
 
 
@@ -98,6 +97,52 @@ def test_the_fine_tune_trains_on_no_long_silence(fit, capsys):
     assert main(["fit", "--config", "finetune", *flags.split(), "plain"]) == 2
     assert "--data.cleaning null" in capsys.readouterr().err
     assert fit("finetune", *flags.split(), "plain", "--data.cleaning", "null")["steps"] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_mix", [False, True])
+def test_no_file_of_a_run_holds_a_urls_password_or_signature(fit, corpus_folder, is_mix):
+    rows = read_rows(corpus_folder)
+    clips = corpus_folder.rglob("*.wav")
+    files = {f"/{path.relative_to(corpus_folder)}": path.read_bytes() for path in clips}
+    files["/clips.jsonl?sig=hush2"] = "\n".join(map(json.dumps, rows)).encode()
+    with serving(Site(files)) as site:
+        data = url = site.url.replace("://", "://me:hush1@") + "/clips.jsonl?sig=hush2"
+        if is_mix:
+            data = json.dumps({"class_path": "ttsdata.Mix", "init_args": {"sources": {"a": url}}})
+        fit("tiny", "--data.data", data, "--trainer.max_steps", "1", *SMALL)
+    written = {path.name: path.read_bytes() for path in Path("runs").rglob("*") if path.is_file()}
+    assert {"hparams.yaml", "final.ckpt"} < written.keys()
+    assert f"{site.url}/clips.jsonl\n" in written["ttsdata-fit.yaml"].decode()
+    assert [name for name, content in written.items() if b"hush" in content] == []
+
+
+@pytest.mark.slow
+def test_the_saved_config_repeats_the_run(fit):
+    first = fit("tiny", "--data.data", "corpus", "--trainer.max_steps", "1", *SMALL)
+    (saved,) = Path("runs").rglob("ttsdata-fit.yaml")
+    assert fit(str(saved))["train_loss"] == first["train_loss"]
+
+
+@pytest.mark.slow
+def test_a_url_is_no_folder_for_the_model(fit, capsys):
+    flags = ["--data.data", "corpus", "--model.output_dir", "memory://me:hush@models/voice"]
+    assert main(["fit", "--config", "tiny", *flags, *SMALL]) == 2
+    assert "memory://models/voice because that is a URL" in capsys.readouterr().err
+    assert not list(Path().glob("memory*"))
+    assert not any(b"hush" in path.read_bytes() for path in Path("runs").rglob("*.yaml"))
+
+
+@pytest.mark.slow
+def test_without_the_extra_the_error_is_all_that_is_printed(tmp_path):
+    code = "import sys; sys.modules['transformers'] = None; import ttsdata.cli.main as cli\n"
+    code += "sys.exit(cli.main(['fit', '--config', 'tiny']))"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("ttsdata fit: error: Training needs transformers")
+    assert (done.returncode, done.stdout) == (2, "")
 
 
 def test_null_on_the_command_line_means_none(capsys):

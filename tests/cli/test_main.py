@@ -29,7 +29,7 @@ for command in {commands}:
 
 @pytest.mark.slow
 def test_the_plain_pytorch_parts_import_neither_lightning_nor_transformers():
-    names = "SpeechT5Tokenizer, prepare, TTSDataset, BucketSampler, TTSCollator"
+    names = "SpeechT5Tokenizer, prepare, TTSDataset, BucketSampler, TTSCollator, Voice"
     modules = imported_by(f"from ttsdata import {names}\nTTSCollator()")
     assert not {"lightning", "transformers"} & set(modules)
 

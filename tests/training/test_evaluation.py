@@ -20,8 +20,8 @@ from ttsdata import (
     read_corpus,
 )
 from ttsdata.cli.demo import SAMPLE
+from ttsdata.training.callbacks import EvaluateVoice
 from ttsdata.training.evaluation import evaluate_voice
-from ttsdata.training.listening import EvaluateVoice
 
 # Heard as "A", these have 0, 1 and 3 word errors in 1, 2 and 3 words.
 SENTENCES = ["A.", "A boat!", "£21"]

@@ -23,7 +23,8 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     if not 0 < args.seconds < 1e6 or (args.steps is not None and args.steps < 1):
         raise UsageError("--seconds and --steps must be positive.")
-    corpus, output = corpus_from(args), Path(args.output).expanduser()
+    corpus = corpus_from(args)
+    output = Path(args.output).expanduser()
     require("transformers", extra="train", purpose="The demo")
 
     from ttsdata.batch.plotting import plot_batch
@@ -38,8 +39,11 @@ def main(argv: list[str]) -> int:
     _claim(output)
     store = prepare(corpus, output / "store", progress=True)
     data = demo_data(store)
-    padding, picture, audio = padding_share(data), output / "batch.png", output / "clip.wav"
-    clips, hours = len(data.train_dataset), store.seconds / 3600
+    padding = padding_share(data)
+    picture = output / "batch.png"
+    audio = output / "clip.wav"
+    clips = len(data.train_dataset)
+    hours = store.seconds / 3600
     say(f"clips          {clips:,} by {len(data.speakers)} speaker(s)")
     say(f"hours          {hours:.3f}")
     say(f"skipped rows   {len(data.problems):,}")

@@ -1,7 +1,7 @@
 """Have a trained model say sentences, and count the words that a recogniser gets wrong."""
 
 from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.cli.voice_options import add_voice_options, voice_from
+from ttsdata.cli.speak import add_voice_options
 from ttsdata.training.names import GRIFFIN_LIM
 
 
@@ -15,12 +15,12 @@ def main(argv: list[str]) -> int:
     )
     args = parser.parse_args(argv)
 
-    from ttsdata.training.evaluation import evaluate_voice
-    from ttsdata.training.text_files import read_sentences
+    from ttsdata.training.evaluation import evaluate_voice, read_sentences
+    from ttsdata.training.voice import Voice
 
     sentences = read_sentences(args.sentences)
     result = evaluate_voice(
-        voice_from(args),
+        Voice(args.model, vocoder=args.vocoder),
         sentences,
         recognizer=args.recognizer,
         speaker=args.speaker,

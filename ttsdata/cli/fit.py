@@ -10,30 +10,32 @@ import os
 import re
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 import yaml
+from jsonargparse import Namespace
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import Trainer
-from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI, SaveConfigCallback
 
 from ttsdata.audio.clean import Cleaning
-from ttsdata.cli.configs import with_config_paths
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.objects import with_objects
 from ttsdata.cli.parser import print_json
-from ttsdata.errors import UsageError, printable, require
+from ttsdata.errors import PathError, UsageError, printable, require, without_secrets
 from ttsdata.frontend import saved_folder
 from ttsdata.store.store import Store, is_stored
 from ttsdata.training.asr import SpeechT5ASR
+from ttsdata.training.callbacks import EvaluateVoice
 from ttsdata.training.checkpoints import CONFIG_FILE, Checkpoints, Run
-from ttsdata.training.listening import EvaluateVoice
 from ttsdata.training.tasks import ASRDataModule, TTSDataModule
 from ttsdata.training.tts import SpeechT5TTS
 
 _TASKS = {"tts": (SpeechT5TTS, TTSDataModule), "asr": (SpeechT5ASR, ASRDataModule)}
 _SAMPLE_NAME = "ttsdata:sample"
+_CONFIG_FLAGS = ("-c", "--config")
 
 
 class _Parser(LightningArgumentParser):
@@ -56,6 +58,13 @@ class _Parser(LightningArgumentParser):
         return added
 
 
+class _SaveConfig(SaveConfigCallback):
+    """Saves the run's config without the passwords and signatures of its URLs."""
+
+    def __init__(self, parser: LightningArgumentParser, config: Namespace) -> None:
+        super().__init__(parser, _redacted(config), config_filename=CONFIG_FILE, overwrite=True)
+
+
 class _Fit(LightningCLI):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         add = parser.add_argument
@@ -73,8 +82,14 @@ class _Fit(LightningCLI):
         add("--recognizer", type=str | None, help="for --evaluate, as in `ttsdata evaluate`")
         add("--json", action="store_true", help="print one JSON object on stdout")
 
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        super().parse_arguments(parser, args)
+        # After --help, which needs no extra, and before Lightning prints anything.
+        require("transformers", extra="train", purpose="Training")
+
     def before_instantiate_classes(self) -> None:
-        data, pretrained = self.config["data"], self.config["model"]["pretrained"]
+        data = self.config["data"]
+        pretrained = self.config["model"]["pretrained"]
         if data["tokenizer"] is None and pretrained and saved_folder(pretrained):
             data["tokenizer"] = str(pretrained)  # a model of ours goes on reading text as it did
         for key in ("data", "val_data", "test_data"):
@@ -91,8 +106,8 @@ class _Fit(LightningCLI):
         self.datamodule = self._datamodule_class(**options)
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
-        if sentences := self.config["evaluate"]:
-            listening = EvaluateVoice(sentences, recognizer=self.config["recognizer"])
+        if self.config["evaluate"]:
+            listening = EvaluateVoice(self.config["evaluate"], recognizer=self.config["recognizer"])
             self.trainer_defaults["callbacks"].append(listening)
         try:
             return super().instantiate_trainer(**kwargs)
@@ -102,7 +117,7 @@ class _Fit(LightningCLI):
 
 def main(argv: list[str]) -> int:
     warnings.filterwarnings("ignore", "LightningCLI's args parameter")
-    argv = list(with_config_paths(argv))
+    argv = list(_with_config_paths(argv))
     checkpoints = Checkpoints()
     cli = _Fit(
         *_TASKS.get(_task(argv), _TASKS["tts"]),
@@ -113,11 +128,10 @@ def main(argv: list[str]) -> int:
         seed_everything_default=0,
         auto_configure_optimizers=False,
         load_from_checkpoint_support=False,
-        save_config_kwargs={"config_filename": CONFIG_FILE, "overwrite": True},
+        save_config_callback=_SaveConfig,
         parser_kwargs={"prog": "ttsdata fit", "description": __doc__},
     )
-    require("transformers", extra="train", purpose="Training")  # before any clip is prepared
-    trainer, as_json = cli.trainer, cli.config["json"]
+    trainer = cli.trainer
     run = Run.of(cli.config["task"], cli.config["model"]["output_dir"], cli.config["data"])
     checkpoint = checkpoints.choose(cli.config["ckpt_path"], run, trainer.default_root_dir)
     try:
@@ -132,28 +146,42 @@ def main(argv: list[str]) -> int:
             raise UsageError(str(error)) from error
         raise
     if trainer.is_global_zero:
-        folder = cli.model.output_dir and str(cli.model.output_dir)
-        metrics = {name: float(value) for name, value in trainer.callback_metrics.items()}
-        if as_json:
-            finite = {
-                name: value if math.isfinite(value) else None for name, value in metrics.items()
-            }
-            print_json({"steps": trainer.global_step, "model": folder, **finite})
-        else:
-            shown = (name for name in metrics if name.partition("/")[0].endswith(("loss", "wer")))
-            losses = [f"{name} {metrics[name]:.3f}" for name in shown]
-            print(printable(", ".join([f"Trained to step {trainer.global_step}", *losses]) + "."))
-            if folder:
-                print(f"The model is in {printable(folder)}")
+        _print_result(trainer, cli.model.output_dir, as_json=cli.config["json"])
     return 0
+
+
+def _print_result(trainer: Trainer, output_dir: Path | None, *, as_json: bool) -> None:
+    folder = str(output_dir) if output_dir else None
+    metrics = {name: float(value) for name, value in trainer.callback_metrics.items()}
+    if as_json:
+        finite = {name: value if math.isfinite(value) else None for name, value in metrics.items()}
+        print_json({"steps": trainer.global_step, "model": folder, **finite})
+        return
+    shown = (name for name in metrics if name.partition("/")[0].endswith(("loss", "wer")))
+    losses = [f"{name} {metrics[name]:.3f}" for name in shown]
+    print(printable(", ".join([f"Trained to step {trainer.global_step}", *losses]) + "."))
+    if folder:
+        print(f"The model is in {printable(folder)}")
+
+
+def _redacted(value: Any) -> Any:
+    """A copy of a config, or of a value in it, in which no URL has a password or a query."""
+    if isinstance(value, Namespace):
+        return Namespace(_redacted(vars(value)))
+    if isinstance(value, dict):
+        return {_redacted(key): _redacted(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_redacted(item) for item in value]
+    return without_secrets(value) if isinstance(value, str) else value
 
 
 def _task(argv: list[str]) -> Any:
     """The task decides which keys there are, so it is read ahead. Faults are left to the parser."""
     ahead = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    ahead.add_argument("-c", "--config", action="append", nargs="?", default=[])
+    ahead.add_argument(*_CONFIG_FLAGS, action="append", nargs="?", default=[])
     ahead.add_argument("--task", nargs="?")
-    args, task = ahead.parse_known_args(argv)[0], None
+    args, _ = ahead.parse_known_args(argv)
+    task = None
     for path in args.config:
         with contextlib.suppress(OSError, yaml.YAMLError, TypeError, KeyError):
             task = str(yaml.safe_load(Path(path).read_bytes())["task"])
@@ -173,3 +201,30 @@ def _cleaning(options: dict[str, Any]) -> Cleaning | None:
             f"its clips have little silence, add --data.cleaning null."
         )
     return None
+
+
+def _with_config_paths(argv: list[str]) -> Iterator[str]:
+    """The arguments, with the path of each config that is given by name."""
+    for previous, argument in zip(["", *argv], argv, strict=False):
+        flag, equals, value = argument.partition("=")
+        if previous in _CONFIG_FLAGS:
+            yield _path_of(argument)
+        else:
+            yield f"{flag}={_path_of(value)}" if equals and flag in _CONFIG_FLAGS else argument
+
+
+def _path_of(given: str) -> str:
+    """A file of the user's goes before a packaged config of the same name."""
+    if os.path.isfile(given) or not re.fullmatch(r"\w[\w.-]*", given):
+        return given
+    package = Path(__file__).parent.parent
+    # A wheel has the repository's folder `configs` inside the package, and a clone beside it.
+    root = package if (package / "configs").is_dir() else package.parent
+    paths = sorted(root.glob("configs/*.yaml"))
+    configs = {path.stem.removeprefix("speecht5_"): path for path in paths}
+    if given not in configs:
+        raise PathError(
+            f"--config {given}: there is no such file. "
+            f"The configs that come with ttsdata are {', '.join(configs)}."
+        )
+    return str(configs[given])

@@ -58,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _worded(message: object, command: str) -> str:
-    """`fit` has keys in place of the other commands' flags."""
+    """A message with flags in place of Python's keywords. `fit` has keys, and keeps them."""
     text = printable(str(message))
     return text if command == "fit" else with_flags(text)
 

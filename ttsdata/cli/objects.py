@@ -21,12 +21,13 @@ _TRANSFORMS = ("Crop", "Noise", "Reference", "Reverb", "Speed", "Standardize", "
 def with_objects(options: Mapping[str, Any]) -> dict[str, Any]:
     """A data module's options from a config, with its extractors and transforms built."""
     built = dict(options)
-    if extract := options.get("extract"):
+    extract = options.get("extract")
+    if extract:
         built["extract"] = {
             name: build_extractor(one, f"data.extract.{name}") for name, one in extract.items()
         }
     for key in ("augment", "transforms"):
-        steps = enumerate(options.get(key) or (), 1)
+        steps = enumerate(options.get(key) or (), start=1)
         built[key] = [_build(one, f"data.{key}, item {n}", _TRANSFORMS) for n, one in steps] or None
     return built
 
@@ -51,7 +52,8 @@ def _build(written: Any, place: str, usual: tuple[str, ...] = ()) -> Any:
             f"{place}: write a name, or class_path with the options under init_args, "
             f"not {written!r:.100}."
         )
-    found, options = _find(written["class_path"], place, usual), written.get("init_args") or {}
+    found = _find(written["class_path"], place, usual)
+    options = written.get("init_args") or {}
     if not isinstance(options, Mapping) or (options and not isinstance(found, type)):
         raise UsageError(f"{place}: init_args is a mapping of a class's options, by name.")
     if not isinstance(found, type):

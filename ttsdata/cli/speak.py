@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 import soundfile
+from jsonargparse import ArgumentParser
 
 from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.cli.voice_options import add_voice_options, voice_from
 from ttsdata.errors import PathError, UsageError, printable
 from ttsdata.training.names import HIFIGAN
 
@@ -23,8 +23,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--force", action="store_true", help="replace any file, not only a take")
     args = parser.parse_args(argv)
 
-    from ttsdata.training.seeding import seeded
-    from ttsdata.training.text_files import read_text
+    from ttsdata.training.evaluation import read_text
+    from ttsdata.training.voice import Voice, seeded
 
     output = Path(args.output).expanduser()
     if output.is_dir() or not output.parent.is_dir():
@@ -37,7 +37,8 @@ def main(argv: list[str]) -> int:
     is_file = args.text.lower().endswith(".txt") and (
         " " not in args.text or os.path.isfile(os.path.expanduser(args.text))
     )
-    text, voice = read_text(args.text) if is_file else args.text, voice_from(args)
+    text = read_text(args.text) if is_file else args.text
+    voice = Voice(args.model, vocoder=args.vocoder)
     with seeded(str(args.seed), voice.model.device):
         samples = voice.speak(text, speaker=args.speaker, language=args.language)
     wav = io.BytesIO()
@@ -51,6 +52,19 @@ def main(argv: list[str]) -> int:
     else:
         print(f"Wrote {seconds:.1f} seconds to {printable(str(output))}")
     return 0
+
+
+def add_voice_options(parser: ArgumentParser, *, vocoder: str) -> None:
+    """The options of the commands that run a trained model."""
+    add = parser.add_argument
+    add("model", help="the folder that `ttsdata fit` wrote")
+    add(
+        "--vocoder",
+        default=vocoder,
+        help="griffin-lim, which needs no download, or a SpeechT5HifiGan's hub id or folder",
+    )
+    add("--speaker", help="a name from the corpus; the default is the one with the most speech")
+    add("--language", help="of the text; the default is the one that the model was trained in")
 
 
 def _may_replace(output: Path) -> bool:

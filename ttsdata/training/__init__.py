@@ -1,1 +1,1 @@
-"""All that needs Lightning: the data modules, SpeechT5's recipes, and speaking."""
+"""The data modules and SpeechT5's recipes, which need Lightning, and speaking, which does not."""

@@ -8,9 +8,8 @@ from ttsdata.errors import UsageError
 from ttsdata.models.comparison import ErrorCounts, count_errors
 from ttsdata.models.edit_distance import load_metrics
 from ttsdata.training.data_module import DataModule
-from ttsdata.training.error_rates import log_error_rates
-from ttsdata.training.models import RECOGNIZER, set_decoding
-from ttsdata.training.recipe import Recipe
+from ttsdata.training.recipe import Recipe, log_error_rates
+from ttsdata.training.speecht5 import RECOGNIZER, set_decoding
 from ttsdata.training.tasks import ASRDataModule
 
 
@@ -29,7 +28,13 @@ class SpeechT5ASR(Recipe):
         if self.trainer.sanity_checking:
             return
         assert self.frontend is not None
-        tokenizer, labels = self.frontend.tokenizer, batch["labels"]
+        tokenizer = self.frontend.tokenizer
+        labels = batch["labels"]
+
+        def text_of(ids: list[int]) -> str:
+            known = [n for n in ids if 0 <= n < len(tokenizer)]
+            return tokenizer.decode(known, skip_special_tokens=True)
+
         guesses = self.model.generate(
             batch["input_values"],
             attention_mask=batch["attention_mask"],
@@ -39,11 +44,7 @@ class SpeechT5ASR(Recipe):
             num_beams=1,
         )
         for label, guess in zip(labels.tolist(), guesses[:, 1:].tolist(), strict=True):
-            written, heard = (
-                tokenizer.decode([n for n in ids if 0 <= n < len(tokenizer)], True)
-                for ids in (label, guess)
-            )
-            self._errors += count_errors(written, heard, self.frontend.language)
+            self._errors += count_errors(text_of(label), text_of(guess), self.frontend.language)
 
     def on_validation_epoch_end(self) -> None:
         super().on_validation_epoch_end()
@@ -67,4 +68,5 @@ class SpeechT5ASR(Recipe):
         inputs = {key: value[row : row + 1] for key, value in batch.items()}
         tokens = int((inputs["labels"] != IGNORED_LABEL).sum())
         samples = max(int(inputs["attention_mask"].sum()), LEAST_ASR_SAMPLES)
-        return {k: v[:, : tokens if k == "labels" else samples] for k, v in inputs.items()}, tokens
+        lengths = dict.fromkeys(inputs, samples) | {"labels": tokens}
+        return {key: value[:, : lengths[key]] for key, value in inputs.items()}, tokens

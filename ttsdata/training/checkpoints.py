@@ -33,7 +33,7 @@ class Run:
 
     @classmethod
     def of(cls, task: str, output_dir: Any, data: Mapping[str, Any]) -> Self:
-        """From a config's `task`, `model.output_dir` and `data`."""
+        """The run that a config's `task`, `model.output_dir` and `data` describe."""
         speakers = (data.get("select") or {}).get("speakers")
         return cls(
             task=task,
@@ -47,7 +47,7 @@ class Run:
         return _nested(self.sources, other.sources) and _nested(self.speakers, other.speakers)
 
     def likeness(self, other: "Run") -> tuple[bool, bool, bool]:
-        """Greater for a run that is more surely this one's. Without a folder, the data decides."""
+        """A key to sort other runs by: the same output_dir counts most, then the same data."""
         is_same = self.output_dir is None and self == other
         return self.output_dir == other.output_dir, self.has_data_of(other), is_same
 
@@ -153,7 +153,7 @@ class Checkpoints(Callback):
         return moved if moved == self._run.output_dir or os.path.exists(moved) else path
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        """Paths can mislead, so the clips have the last word on a checkpoint that "last" found."""
+        """Refuse a checkpoint that "last" found by its paths if it shares no clip with the data."""
         dataset = trainer.datamodule.train_dataset._overview  # type: ignore[attr-defined]
         clips = set(map(str, dataset.column("fingerprint").to_pylist()))
         self._clips = sorted(clips)[:_CLIPS_RECORDED]
@@ -178,7 +178,7 @@ class Checkpoints(Callback):
         }
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """So that a run which has ended can go on, whatever steps the other checkpoints fell on."""
+        """Save final.ckpt, so that a run which has ended can go on from its last step."""
         folder = getattr(trainer.checkpoint_callback, "dirpath", None)
         if not folder:
             return
@@ -191,7 +191,7 @@ class Checkpoints(Callback):
 
 
 def _data_section(config: Path) -> Mapping[str, Any]:
-    """For a checkpoint without a record, from the config that its run saved."""
+    """The section `data` of a run's saved config, for a checkpoint that has no record."""
     with contextlib.suppress(OSError, yaml.YAMLError, TypeError, KeyError, ValueError):
         return dict(yaml.safe_load(config.read_bytes())["data"])
     return {}

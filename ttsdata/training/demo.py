@@ -23,12 +23,13 @@ _SECONDS_BETWEEN_LINES = 5.0
 
 
 def demo_data(store: Store) -> TTSDataModule:
+    """A data module with small batches, which still have room for a clip of a minute."""
     longest = int(store.index["frames"].to_numpy().max()) / store.mel.frame_rate
     return TTSDataModule(store, val_size=0, max_batch_seconds=max(_BATCH_SECONDS, min(longest, 61)))
 
 
 def padding_share(data: TTSDataModule) -> float:
-    """Of the frames in the first epoch, from the lengths alone."""
+    """The share of the first epoch's frames that is padding, from the lengths alone."""
     frames = data.spec.kept_frames(data.train_dataset.frames)
     padded = sum(len(rows) * frames[rows].max() for rows in data.train_dataloader().sampler)
     return float(1 - frames.sum() / padded)
@@ -70,13 +71,16 @@ def train_briefly(
 class _Losses(Callback):
     def __init__(self, say: Callable[[str], None]) -> None:
         self.values: list[float] = []
-        self._say, self._said, self._due = say, 0, 0.0
+        self._say = say
+        self._steps_said = 0
+        self._due_at = 0.0
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
         self.values.append(float(outputs["loss"]))
-        if time.monotonic() >= self._due:
-            new = self.values[self._said :]
+        if time.monotonic() >= self._due_at:
+            new = self.values[self._steps_said :]
             self._say(f"  step {len(self.values):>5}  loss {sum(new) / len(new):.3f}")
-            self._said, self._due = len(self.values), time.monotonic() + _SECONDS_BETWEEN_LINES
+            self._steps_said = len(self.values)
+            self._due_at = time.monotonic() + _SECONDS_BETWEEN_LINES

@@ -1,24 +1,27 @@
 """A voice speaks sentences, a recogniser listens, and its errors are counted."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ttsdata.audio.decode import Recording
 from ttsdata.common.languages import base_language
 from ttsdata.common.progress import progress_bar, shows_progress
-from ttsdata.errors import UsageError, printable
+from ttsdata.errors import PathError, TextError, UsageError, printable
 from ttsdata.models.comparison import ErrorCounts, count_errors
 from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
 from ttsdata.models.recognizer import Recognizer
 from ttsdata.models.recognizers import load_recognizer
 from ttsdata.training.names import GRIFFIN_LIM
-from ttsdata.training.seeding import seeded
-from ttsdata.training.synthesis import Synthesizer
-from ttsdata.training.text_files import Sentences, read_sentences
-from ttsdata.training.voice import Voice
+from ttsdata.training.voice import Synthesizer, Voice, seeded
 
 _WORST_SHOWN = 10
+# A recogniser's memory grows with the square of what it hears at once.
+_LONGEST_LINE = 600
+
+Sentences = str | os.PathLike[str] | Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class ScoredSentence:
     stopped: bool
 
     def to_dict(self) -> dict[str, Any]:
-        """In built-in types."""
+        """The sentence and its error rates, in built-in types."""
         rates = {"wer": self.errors.wer, "cer": self.errors.cer}
         return {"text": self.text, "heard": self.heard, **rates, "stopped": self.stopped}
 
@@ -60,7 +63,7 @@ class Evaluation:
 
     @property
     def cer(self) -> float:
-        """The same for characters."""
+        """Character errors over all characters."""
         return self.errors.cer
 
     @property
@@ -131,7 +134,8 @@ def evaluate_voice(
     if not isinstance(voice, Synthesizer):
         voice = Voice(voice, vocoder=GRIFFIN_LIM)
     tag = language or voice.frontend.language
-    listener, scored = recognizer_for(tag, recognizer, voice.model.device), []
+    listener = recognizer_for(tag, recognizer, voice.model.device)
+    scored = []
     with progress_bar("Listening", len(texts), shown=shows_progress(progress)) as advance:
         for text in texts:
             with seeded(text, voice.model.device):
@@ -155,3 +159,33 @@ def recognizer_for(language: str, name: str | os.PathLike[str] | None, device: A
             f"Name a recogniser that does, with recognizer=."
         )
     return recognizer
+
+
+def read_sentences(sentences: Sentences) -> list[str]:
+    """The lines of a file or a list, without those that hold no word."""
+    place = "sentences"
+    if isinstance(sentences, str | os.PathLike):
+        place = os.fspath(sentences)
+        sentences = read_text(sentences).splitlines()
+    texts = []
+    for number, line in enumerate(sentences, start=1):
+        if len(line) > _LONGEST_LINE:
+            raise TextError(
+                f"{place}, line {number}: {len(line):,} characters are over the limit of "
+                f"{_LONGEST_LINE}. Put one sentence on each line."
+            )
+        if any(map(str.isalnum, line)):
+            texts.append(line.strip())
+    if not texts:
+        raise TextError(f"{place} holds no sentence. Put one on each line.")
+    return texts
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The contents of a file of text to say."""
+    if not os.path.isfile(os.path.expanduser(path)):
+        raise PathError(f"There is no text file at {os.fspath(path)!r:.200}.")
+    try:
+        return Path(path).expanduser().read_text("utf-8-sig")
+    except UnicodeError as error:
+        raise TextError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error

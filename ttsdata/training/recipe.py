@@ -1,9 +1,11 @@
 """What training SpeechT5 for synthesis and for recognition have in common."""
 
+import copy
 import json
 import os
 import warnings
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,12 +16,13 @@ from torch import Tensor
 from ttsdata.batch.batch import Batch
 from ttsdata.common.hashing import digest
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
-from ttsdata.frontend import TextFrontend
+from ttsdata.frontend import TextFrontend, languages_by_count
+from ttsdata.io.urls import is_url
+from ttsdata.models.comparison import ErrorCounts
 from ttsdata.training.data_module import DataModule
-from ttsdata.training.export import check_free, main_frontend, write_model
-from ttsdata.training.losses import MeanLosses
-from ttsdata.training.models import model_from_config, new_model, pretrained_model
-from ttsdata.training.seeding import seeded
+from ttsdata.training.model_folder import check_free, write_model
+from ttsdata.training.speecht5 import model_from_config, new_model, pretrained_model
+from ttsdata.training.voice import seeded
 from ttsdata.transforms import Crop, Standardize
 
 
@@ -72,14 +75,15 @@ class Recipe(LightningModule, ABC):
         self.model: Any = None
         self.frontend: TextFrontend | None = None
         self.output_dir: Path | None = None
-        self._log_dir: Path | None = None
-        self._losses = MeanLosses()
+        self.speakers: dict[str | None, Tensor] = {}  # a recogniser has none
+        self._log_dir: str | None = None
+        self._losses: list[tuple[float, int, str | None]] = []  # a clip's loss, weight and source
         self._first_step = 0
         self._is_fitting = False
         self._vocabulary: str | None = None
 
     def setup(self, stage: str) -> None:
-        data, given = getattr(self.trainer, "datamodule", None), self.hparams
+        data = getattr(self.trainer, "datamodule", None)
         if not isinstance(data, self._data_class):
             raise UsageError(
                 f"{type(self).__name__} sizes its model from a {self._data_class.__name__}. "
@@ -96,13 +100,14 @@ class Recipe(LightningModule, ABC):
         self._adopt(data)
         self._first_step = self.trainer.global_step
         self._is_fitting = stage == "fit"
-        self.frontend = main_frontend(data)
+        self.frontend = _main_frontend(data)
         log_dir = self.trainer.log_dir  # a broadcast, so every rank asks
-        self._log_dir = Path(log_dir) if log_dir and self.trainer.logger else None
-        chosen = given["output_dir"] or (self._log_dir and self._log_dir / "model")
+        self._log_dir = log_dir if self.trainer.logger else None
+        chosen = self.hparams["output_dir"] or (self._log_dir and f"{self._log_dir}/model")
         is_trial = getattr(self.trainer, "fast_dev_run", False)
         self.output_dir = Path(chosen).expanduser() if chosen and not is_trial else None
         if self._is_fitting and self.output_dir is not None:
+            _refuse_url(chosen)
             check_free(self.output_dir, self.frontend)
             self._vocabulary = digest(data.tokenizer.pieces(range(data.tokenizer.vocab_size)))
 
@@ -134,13 +139,23 @@ class Recipe(LightningModule, ABC):
             inputs, weight = self._alone(batch, row)
             with seeded(clip_id, self.device):
                 loss = float(self.model(**inputs).loss)
-            self._losses.add(loss, weight, batch.sources[row] if batch.sources else None)
+            self._losses.append((loss, weight, batch.sources[row] if batch.sources else None))
 
     def on_validation_epoch_start(self) -> None:
-        self._losses = MeanLosses()
+        self._losses = []
 
     def on_validation_epoch_end(self) -> None:
-        self._losses.log(self)
+        """Log the mean loss over all ranks: of all clips, and of each source of a Mix."""
+        name = "test_loss" if self.trainer.testing else "val_loss"
+        sums: defaultdict[str, float] = defaultdict(float)
+        weights: defaultdict[str, int] = defaultdict(int)
+        for losses in _of_all_ranks(self, self._losses):
+            for loss, weight, source in losses:
+                for key in [name] if source is None else [name, f"{name}/{source}"]:
+                    sums[key] += weight * loss
+                    weights[key] += weight
+        for key, total in sums.items():
+            self.log(key, total / weights[key], prog_bar=key == name, sync_dist=True)
 
     test_step = validation_step
     on_test_epoch_start = on_validation_epoch_start
@@ -153,12 +168,14 @@ class Recipe(LightningModule, ABC):
             {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
         ]
         optimizer = torch.optim.AdamW(
-            groups, self.hparams["learning_rate"], weight_decay=self.hparams["weight_decay"]
+            groups, lr=self.hparams["learning_rate"], weight_decay=self.hparams["weight_decay"]
         )
         warmup = self.hparams["warmup_steps"]
 
         def factor(step: int) -> float:
-            return float(min((step + 1) / warmup, (warmup / (step + 1)) ** 0.5)) if warmup else 1.0
+            if not warmup:
+                return 1.0
+            return float(min((step + 1) / warmup, (warmup / (step + 1)) ** 0.5))
 
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
         return [optimizer], [{"scheduler": schedule, "interval": "step"}]
@@ -216,7 +233,7 @@ class Recipe(LightningModule, ABC):
             return
         if self.output_dir is not None:
             assert self.frontend is not None
-            write_model(self.output_dir, self.model, self.frontend, self._write_extras)
+            write_model(self.output_dir, self.model, self.frontend, self.speakers)
         if self.trainer.global_step == self._first_step:
             warnings.warn(
                 f"Nothing was trained: the run began at step {self._first_step}, with no step "
@@ -229,12 +246,10 @@ class Recipe(LightningModule, ABC):
         """Write a folder that plain transformers loads, with the text settings."""
         if self.frontend is None:
             raise UsageError("The text settings come from a data module: fit or validate first.")
+        _refuse_url(os.fspath(folder))
         path = Path(folder).expanduser()
         check_free(path, self.frontend)
-        write_model(path, self.model, self.frontend, self._write_extras)
-
-    def _write_extras(self, folder: Path) -> None:
-        pass
+        write_model(path, self.model, self.frontend, self.speakers)
 
     def _inputs(self, batch: Batch) -> dict[str, Tensor]:
         return dict(batch)
@@ -256,3 +271,36 @@ def _refuse_unfit_examples(data: DataModule, recipe: str) -> None:
     for kind, reason in reasons.items():
         if any(isinstance(step, kind) for step in data.transforms):
             raise UsageError(f"Take {kind.__name__} out of transforms= for {recipe}: {reason}.")
+
+
+def _refuse_url(folder: str) -> None:
+    if is_url(folder):
+        raise UsageError(
+            f"The model cannot be written to {folder} because that is a URL. "
+            f"Give a local folder as output_dir, and upload it afterwards."
+        )
+
+
+def _main_frontend(data: DataModule) -> TextFrontend:
+    """The data module's frontend, defaulting to the language that most clips were read in."""
+    frontend = copy.copy(data.frontend)
+    languages = data.train_dataset._overview.column("language")
+    commonest = languages_by_count(languages, frontend.language)[0]
+    frontend.language = data.language or commonest
+    return frontend
+
+
+def log_error_rates(module: LightningModule, own: ErrorCounts) -> None:
+    """Log word and character error rates, from the sums of all ranks' counts."""
+    errors = sum(_of_all_ranks(module, own), ErrorCounts())
+    stage = "test" if module.trainer.testing else "val"
+    module.log(f"{stage}_wer", errors.wer, prog_bar=True, sync_dist=True)
+    module.log(f"{stage}_cer", errors.cer, sync_dist=True)
+
+
+def _of_all_ranks(module: LightningModule, own: Any) -> list[Any]:
+    """Each rank's value. Every rank must call this."""
+    values = [own] * module.trainer.world_size
+    if len(values) > 1:
+        torch.distributed.all_gather_object(values, own)
+    return values

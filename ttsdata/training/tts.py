@@ -1,28 +1,29 @@
-"""Train SpeechT5 to speak."""
+"""Train SpeechT5 to speak, and show and play a sample at each validation."""
 
 import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import soundfile
 import torch
 import xxhash
+from lightning.pytorch import Trainer
+from lightning.pytorch.loggers import TensorBoardLogger
+from matplotlib.figure import Figure
 from torch import Tensor
 
+from ttsdata.audio.decode import Samples
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.batch import Batch
+from ttsdata.batch.plotting import draw_matrix, set_plain_title
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError
+from ttsdata.io.urls import is_url
 from ttsdata.training.data_module import DataModule
-from ttsdata.training.export import write_speakers
-from ttsdata.training.pictures import prediction_figure
 from ttsdata.training.recipe import Recipe
-from ttsdata.training.samples import log_sample
-from ttsdata.training.seeding import seeded
-from ttsdata.training.synthesis import synthesise
 from ttsdata.training.tasks import TTSDataModule
-from ttsdata.training.vocoders import vocoder_named
+from ttsdata.training.voice import Voice, seeded, synthesise, vocoder_named
 
 
 class SpeechT5TTS(Recipe):
@@ -52,11 +53,11 @@ class SpeechT5TTS(Recipe):
     ) -> None:
         super().__init__(pretrained, **options)
         self.hparams["vocoder"] = vocoder and os.fspath(vocoder)
-        self.speakers: dict[str | None, Tensor] = {}
         self._vocoders: list[Any] = []  # in a list, to stay out of checkpoints and DDP
 
     def _adopt(self, data: DataModule) -> None:
-        config, spec = self.model.config, data.spec
+        config = self.model.config
+        spec = data.spec
         if not data.features:
             raise UsageError("SpeechT5 learns the spectrogram, which features=False leaves out.")
         if data.mel != LogMel():
@@ -69,12 +70,14 @@ class SpeechT5TTS(Recipe):
                 f"The model needs spec=BatchSpec(reduction_factor={config.reduction_factor}, "
                 f"pad_value=-100), not {spec.reduction_factor} and {spec.pad_value}."
             )
-        dataset, width = data.train_dataset._overview, config.speaker_embedding_dim
+        dataset = data.train_dataset._overview
+        width = config.speaker_embedding_dim
         if dataset.vectors is None:
             vectors = {name: _fixed_vector(name, width) for name in data.speakers}
         else:
             dataset.vectors.check_width(width)
-            vectors = _mean_vectors(dataset)
+            means = dataset.vectors.mean_by(dataset.column("speaker").combine_chunks())
+            vectors = dict(zip(means.names.to_pylist(), torch.tensor(means.matrix), strict=True))
         # Clips that name nobody may be of many voices, so they are no default beside a name.
         frames = _frames_by_speaker(dataset) | {None: -1}
         self.speakers = dict(sorted(vectors.items(), key=lambda item: -frames.get(item[0], 0)))
@@ -105,18 +108,16 @@ class SpeechT5TTS(Recipe):
             output = self.model(**inputs, output_attentions=True)
             audio = None
             for vocoder in self._vocoders:
-                ids, vector = inputs["input_ids"][0], inputs["speaker_embeddings"][0]
+                ids = inputs["input_ids"][0]
+                vector = inputs["speaker_embeddings"][0]
                 audio = synthesise(self.model, vocoder, ids, vector, max_frames=2 * frames).samples
         heads = torch.cat(output.cross_attentions, dim=1)[0]
         # The head that comes closest to every token: a sharp one may stare at a single token.
         alignment = heads[heads.amax(dim=1).mean(dim=1).argmax()]
-        figure = prediction_figure(
+        figure = _prediction_figure(
             batch.texts[0], inputs["labels"][0], output.spectrogram[0], alignment
         )
-        log_sample(trainer, self._log_dir, figure, audio)
-
-    def _write_extras(self, folder: Path) -> None:
-        write_speakers(folder, self.speakers)
+        _log_sample(trainer, self._log_dir, figure, audio)
 
 
 def _fixed_vector(speaker: str | None, width: int) -> Tensor:
@@ -135,8 +136,31 @@ def _frames_by_speaker(dataset: TTSDataset) -> dict[str | None, int]:
     return dict(zip(sums["speaker"], sums["frames_sum"], strict=True))
 
 
-def _mean_vectors(dataset: TTSDataset) -> dict[str | None, Tensor]:
-    assert dataset.vectors is not None
-    speakers = dataset.column("speaker").combine_chunks()
-    means = dataset.vectors.mean_by(speakers)
-    return dict(zip(means.names.to_pylist(), torch.from_numpy(np.array(means.matrix)), strict=True))
+def _prediction_figure(text: str, target: Tensor, predicted: Tensor, alignment: Tensor) -> Figure:
+    """Two spectrograms [T, bins] side by side, and the attention [steps, tokens]."""
+    figure = Figure(figsize=(13, 3.4), layout="constrained")
+    left, middle, right = figure.subplots(1, 3, width_ratios=[3, 3, 2])
+    scale = {"cmap": "magma", "vmin": float(target.min()), "vmax": float(target.max())}
+    for axes, name, values in ((left, "target", target), (middle, "predicted", predicted)):
+        draw_matrix(axes, values.T, **scale)
+        axes.set(xlabel=f"{name}: frames", ylabel="mel bins")
+    draw_matrix(right, alignment.T)
+    right.set(xlabel="alignment of the best head: steps", ylabel="tokens")
+    set_plain_title(left, text)
+    return figure
+
+
+def _log_sample(trainer: Trainer, log_dir: str, figure: Figure, audio: Samples | None) -> None:
+    """Save a validation's picture and speech under `samples`, and show them in TensorBoard."""
+    step = trainer.global_step
+    if not is_url(log_dir):
+        stem = Path(log_dir, "samples", f"step-{step:07}")
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(stem.with_suffix(".png"))
+        if audio is not None:
+            soundfile.write(stem.with_suffix(".wav"), audio, Voice.sample_rate)
+    for logger in trainer.loggers:
+        if isinstance(logger, TensorBoardLogger):
+            logger.experiment.add_figure("validation/spectrogram", figure, step, close=False)
+            if audio is not None:
+                logger.experiment.add_audio("validation/audio", audio, step, Voice.sample_rate)

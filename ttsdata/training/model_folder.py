@@ -1,6 +1,5 @@
 """The folder that a run leaves: the model, its text settings and its speakers."""
 
-import copy
 import filecmp
 import itertools
 import json
@@ -8,7 +7,7 @@ import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,9 @@ import torch
 from torch import Tensor
 
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
-from ttsdata.frontend import TextFrontend, languages_by_count
+from ttsdata.frontend import TextFrontend
 from ttsdata.store.files import writing_to
-from ttsdata.training.data_module import DataModule
-from ttsdata.training.models import transformers
+from ttsdata.training.speecht5 import transformers
 
 _MARK = "ttsdata_model.json"
 _VECTORS = "speakers.npy"
@@ -38,15 +36,6 @@ _MODEL_FILES = (
 )
 
 
-def main_frontend(data: DataModule) -> TextFrontend:
-    """The data module's frontend, defaulting to the language that most clips were read in."""
-    frontend = copy.copy(data.frontend)
-    languages = data.train_dataset._overview.column("language")
-    commonest = languages_by_count(languages, frontend.language)[0]
-    frontend.language = data.language or commonest
-    return frontend
-
-
 def check_free(folder: Path, frontend: TextFrontend) -> None:
     """Find out before training, not after it, whether the model can be written."""
     is_empty = folder.is_dir() and all(p.name.startswith(".") for p in folder.iterdir())
@@ -61,11 +50,12 @@ def check_free(folder: Path, frontend: TextFrontend) -> None:
 
 
 def write_model(
-    folder: Path, model: Any, frontend: TextFrontend, extras: Callable[[Path], None]
+    folder: Path, model: Any, frontend: TextFrontend, speakers: Mapping[str | None, Tensor]
 ) -> None:
     """Write a model, and move one that is in the folder to `earlier/1`, `earlier/2` and so on.
 
     Everything is written beside first, so a full disk leaves the earlier model where it is.
+    The first of `speakers` is the default. A recogniser has none.
     """
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -74,10 +64,13 @@ def write_model(
             model.save_pretrained(scratch)
             transformers().SpeechT5FeatureExtractor().save_pretrained(scratch)
             frontend.save(scratch)
-            _write_mark(scratch, [])
-            extras(scratch)
+            mark = {"version": _VERSION, "speakers": list(speakers)}
+            (scratch / _MARK).write_text(json.dumps(mark, indent=2) + "\n", encoding="utf-8")
+            if speakers:
+                np.save(scratch / _VECTORS, torch.stack(list(speakers.values())).numpy())
             names = sorted(os.listdir(scratch), key=lambda name: name != _MARK)
-            if filecmp.cmpfiles(scratch, folder, names, shallow=False)[0] == names:
+            unchanged, _, _ = filecmp.cmpfiles(scratch, folder, names, shallow=False)
+            if unchanged == names:
                 return
             earlier = _set_aside(folder, names)
             for name in names:
@@ -110,13 +103,8 @@ def _set_aside(folder: Path, new_names: list[str]) -> Path | None:
     return earlier
 
 
-def write_speakers(folder: Path, speakers: Mapping[str | None, Tensor]) -> None:
-    """The first is the one who speaks by default."""
-    np.save(folder / _VECTORS, torch.stack(list(speakers.values())).numpy())
-    _write_mark(folder, list(speakers))
-
-
 def read_speakers(folder: Path) -> dict[str | None, Tensor]:
+    """Each speaker's vector, by name, from a folder that `write_model` wrote."""
     try:
         mark = json.loads((folder / _MARK).read_bytes())
         if mark["version"] != _VERSION:
@@ -127,8 +115,3 @@ def read_speakers(folder: Path) -> dict[str | None, Tensor]:
         raise
     except (OSError, ValueError, KeyError) as error:
         raise DataError(f"{folder} is not a voice that `ttsdata fit` wrote: {error}") from None
-
-
-def _write_mark(folder: Path, speakers: list[str | None]) -> None:
-    mark = {"version": _VERSION, "speakers": speakers}
-    (folder / _MARK).write_text(json.dumps(mark, indent=2) + "\n", encoding="utf-8")

@@ -3,7 +3,7 @@ from lightning.pytorch import Callback
 
 from tests.tiny_models import TINY, quiet_trainer
 from ttsdata import SpeechT5TTS, Throughput, TTSDataModule
-from ttsdata.training import throughput
+from ttsdata.training import callbacks
 
 
 class Clock(Callback):
@@ -31,7 +31,7 @@ class Clock(Callback):
 
 def test_it_logs_audio_padding_and_waiting(corpus_folder, monkeypatch):
     clock, meter = Clock(), Throughput()
-    monkeypatch.setattr(throughput, "time", clock)
+    monkeypatch.setattr(callbacks, "time", clock)
     module = SpeechT5TTS(config=TINY)
     module.on_before_batch_transfer = clock.load
     trainer = quiet_trainer(max_epochs=2, callbacks=[clock, meter])

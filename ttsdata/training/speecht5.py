@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from ttsdata.batch.spec import BatchSpec
+from ttsdata.common.arrays import ceil_div
 from ttsdata.errors import PathError, TTSDataWarning, UsageError, require
 from ttsdata.frontend import TextFrontend, saved_folder
 from ttsdata.tokenizers import SpeechT5Tokenizer, Tokenizer
@@ -47,11 +48,10 @@ def load_pretrained(class_name: str, source: str, **options: Any) -> Any:
     path = os.path.expanduser(source)
     if not os.path.isdir(path) and (path.startswith((".", "/")) or path.count("/") > 1):
         raise PathError(f"There is no model folder at {source}.")
+    library = transformers()
     try:
-        return getattr(transformers(), class_name).from_pretrained(path, **options)
+        return getattr(library, class_name).from_pretrained(path, **options)
     except (OSError, ValueError, RuntimeError) as error:
-        if isinstance(error, UsageError):
-            raise
         raise UsageError(
             f"Cannot load {source!r} as a {class_name}: {error}\n"
             f"Give a hub id that this machine can reach, or a folder from `save_pretrained`."
@@ -67,11 +67,9 @@ def new_model(
     class_name: str, changes: Mapping[str, Any], tokenizer: Tokenizer, spec: BatchSpec
 ) -> Any:
     """Random weights at the SMALL size, unless `changes` say otherwise."""
-    fitted = {
-        "reduction_factor": spec.reduction_factor,
-        "speaker_embedding_dim": spec.speaker_width,
-    }
-    config = transformers().SpeechT5Config(**SMALL, **fitted)
+    config = transformers().SpeechT5Config(
+        **SMALL, reduction_factor=spec.reduction_factor, speaker_embedding_dim=spec.speaker_width
+    )
     _adjust(config, changes, spec)
     config.vocab_size = len(tokenizer)
     config.update(_special_ids(class_name, tokenizer, changes))
@@ -88,6 +86,7 @@ def pretrained_model(
     *,
     new_embedding: bool,
 ) -> Any:
+    """The weights at `source`, with an embedding that fits the frontend's tokenizer."""
     config = load_pretrained("SpeechT5Config", source)
     if class_name not in (config.architectures or [class_name]):
         raise UsageError(f"{source} holds a {config.architectures[0]}, not a {class_name}.")
@@ -169,12 +168,14 @@ def _check_text_settings(source: str, rows: int, frontend: TextFrontend) -> None
 
 
 def _adjust(config: Any, changes: Mapping[str, Any], spec: BatchSpec) -> None:
-    if unknown := sorted(name for name in changes if not hasattr(config, name)):
+    """Apply the user's changes to a SpeechT5Config, and make room for the longest batch."""
+    unknown = sorted(name for name in changes if not hasattr(config, name))
+    if unknown:
         raise UsageError(f"config= has {unknown[0]!r}, which is no setting of SpeechT5Config.")
     with _blamed_on(changes):
         config.update({**_NO_LAYERDROP, **changes})
     # Positions are sines and not weights, so there can always be more.
-    steps = -(-spec.max_frames // config.reduction_factor)
+    steps = ceil_div(spec.max_frames, config.reduction_factor)
     config.max_text_positions = max(config.max_text_positions, spec.max_tokens)
     config.max_speech_positions = max(config.max_speech_positions, steps)
 
