@@ -11,6 +11,7 @@ import pytest
 
 from tests.models.hub import WAV2VEC2, downloaded
 from ttsdata import read_corpus, segment_recordings
+from ttsdata.corpus.finding.recordings import CutRecording
 from ttsdata.errors import TTSDataWarning
 from ttsdata.segment.folder import Record, open_folder
 from ttsdata.segment.results import Clip
@@ -44,7 +45,8 @@ def edit(folder, **changes):
 def cut(folder, clips, *, seconds=13.2965, audio=None):
     recording = folder / "talk.ogg"
     with open_folder(folder) as output:
-        record = Record("talk", audio=audio or output.checksum(recording), seconds=seconds)
+        file = CutRecording(str(recording), audio) if audio else CutRecording.of(recording)
+        record = Record("talk", file=file, seconds=seconds)
         output.put(recording, record, clips, "en")
     return record.notes
 

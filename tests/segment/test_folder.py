@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ttsdata import read_corpus
+from ttsdata.corpus.finding.recordings import CutRecording
 from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.segment.folder import Record, open_folder
 from ttsdata.segment.results import Clip, Omission
@@ -36,12 +38,10 @@ def record(path, seconds=12, level=0.0):
 def cut(spans, path="project/talk.wav", output="project/out"):
     """Save this cut of a recording, and return what is said of the edits."""
     path = Path(path).resolve()
-    with open_folder(Path(output).resolve()) as folder:
-        folder.follow_moves([path])
+    with open_folder(Path(output).resolve(), [path]) as folder:
         made = Record(
             folder.name_for(path),
-            audio=folder.checksum(path),
-            size=path.stat().st_size,
+            file=CutRecording.of(path),
             seconds=soundfile.info(path).duration,
             clips=len(spans),
         )
@@ -206,7 +206,8 @@ def test_edits_wait_while_a_changed_recording_cannot_be_cut():
     Path("project/talk.wav").write_bytes(b"half a copy")
     with open_folder(Path("project/out").resolve()) as folder:
         folder.put_failure(Path("project/talk.wav").resolve(), [Omission("silent", 0, 0, "")])
-    assert rows() == []
+    with pytest.warns(TTSDataWarning, match=r"is not the recording that was cut.*problems\.log"):
+        assert len(read_corpus("project/out")) == 0
     record("project/talk.wav")
     cut(CUT)
     assert spans() == [(0, 2, "It rows."), TWO, THREE]
@@ -247,20 +248,84 @@ def test_a_corpus_without_its_recording_says_so():
     assert len(read_corpus("project/out", audio_root=".")) == 3
 
 
-def test_slices_are_not_taken_from_a_recording_that_has_changed():
+@pytest.mark.parametrize("change", [{"seconds": 11}, {"level": 0.5}])
+def test_slices_are_not_taken_from_a_recording_that_has_changed(change):
+    os.utime("project/talk.wav", (0, 0))
     cut(CUT)
-    record("project/talk.wav", seconds=11)
+    record("project/talk.wav", **change)
     with pytest.warns(TTSDataWarning, match="is not the recording that was cut"):
         assert len(read_corpus("project/out")) == 0
 
 
-def test_a_recording_converted_to_another_format_keeps_its_edits():
+def test_a_recording_that_was_only_touched_is_read():
+    cut(CUT)
+    os.utime("project/talk.wav", (0, 0))
+    assert spans() == CUT
+
+
+@pytest.mark.parametrize("keeps_both", [False, True])
+def test_a_recording_converted_to_another_format_keeps_its_edits(keeps_both):
     cut(CUT)
     edit(1, text="We went.")
-    Path("project/talk.wav").unlink()
+    if not keeps_both:
+        Path("project/talk.wav").unlink()
     record("project/talk.flac")
     cut(SPLIT, "project/talk.flac")
     assert spans() == [ONE, (3, 7, "We went."), THREE]
+
+
+def test_another_recording_of_the_same_stem_is_added():
+    cut([ONE])
+    record("project/talk.flac", seconds=20)
+    cut([TWO], "project/talk.flac")
+    assert spans() == [ONE, TWO]
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds", "new"),
+    [("talk.wav", 14, LATER), ("episode.wav", 12, CUT), ("talk.flac", 12, CUT)],
+)
+def test_a_copied_project_keeps_its_edits_when_its_own_recording_changes(name, seconds, new):
+    cut(CUT)
+    delete(0)
+    shutil.copytree("project", "copy")
+    Path("copy/talk.wav").unlink()
+    record(f"copy/{name}", seconds=seconds)
+    with open_folder(Path("copy/out").resolve()):  # as a run on another recording would
+        pass
+    cut(new, f"copy/{name}", "copy/out")
+    assert spans("copy/out") == new[1:]
+    assert read_corpus("copy/out")[0].audio.path == str(Path("copy", name).resolve())
+
+
+def test_a_folder_that_moved_alone_follows_a_change_to_its_recording():
+    cut(CUT)
+    delete(0)
+    shutil.move("project/out", "alone")
+    record("project/talk.wav", seconds=14)
+    cut(LATER, output="alone")
+    assert spans("alone") == LATER[1:]
+
+
+def test_edits_come_back_with_their_words():
+    cut(CUT)
+    edit(1, text="We went.")
+    delete(2)
+    record("project/talk.wav", seconds=3)
+    assert [note.kind for note in cut([ONE])] == ["unplaced_edit"] * 2
+    cut([ONE])
+    record("project/talk.wav", seconds=14)
+    assert cut(LATER) == []
+    assert spans() == [LATER[0], (4.5, 8.5, "We went.")]
+
+
+def test_an_unplaced_edit_does_not_go_to_an_earlier_copy_of_its_sentence():
+    cut([ONE, TWO, (8, 10, ONE[2])])
+    edit(2, text="It rows.")
+    for seconds in (8, 9):
+        record("project/talk.wav", seconds=seconds)
+        cut([ONE, TWO])
+        assert spans() == [ONE, TWO]
 
 
 def test_recordings_that_swap_their_names_take_their_rows_along():
@@ -271,8 +336,8 @@ def test_recordings_that_swap_their_names_take_their_rows_along():
     talk.rename("spare")
     other.rename(talk)
     Path("spare").rename(other)
-    with open_folder(Path("project/out").resolve()) as folder:
-        folder.follow_moves([talk, other])
+    with open_folder(Path("project/out").resolve(), [talk, other]):
+        pass
     paths = {clip.text: Path(clip.audio.path) for clip in read_corpus("project/out")}
     assert paths == {ONE[2]: other, TWO[2]: talk}
 

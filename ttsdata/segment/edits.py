@@ -17,7 +17,8 @@ from ttsdata.segment.results import Omission
 
 Row = dict[str, Any]
 
-KEPT, UNPLACED = "kept_edit", "unplaced_edit"
+KEPT = "kept_edit"
+UNPLACED = "unplaced_edit"
 # Times this close are in the same pause.
 _SAME_PAUSE_SECONDS = 0.15
 # More than a clip keeps of a pause, so there is speech in it.
@@ -56,25 +57,30 @@ class Entry(NamedTuple):
         return self.cut != self.now
 
     @property
+    def has_new_times(self) -> bool:
+        return not self.changes.keys().isdisjoint(_TIMES)
+
+    @property
     def span(self) -> Span:
         return _span_of_all(row for row in self if row)
 
 
 @dataclass
 class Merged:
-    """`rows` are for the manifest, and `cut` is what the next run compares them with."""
+    """The outcome of a merge.
+
+    `rows` are for the manifest, and `cut` is what the next run compares them with. `unplaced` are
+    the edits whose words the recording has lost, which wait in case those come back.
+    """
 
     rows: list[Row] = field(default_factory=list)
     cut: list[Row] = field(default_factory=list)
     notes: list[Omission] = field(default_factory=list)
+    unplaced: list[Entry] = field(default_factory=list)
 
     def take(self, clip: Row, changes: Row) -> None:
         self.cut.append(clip)
         self.rows.append(clip | changes)
-
-    def keep(self, entries: list[Entry]) -> None:
-        self.cut += [entry.cut for entry in entries if entry.cut]
-        self.rows += [entry.now for entry in entries if entry.now]
 
 
 def span_of(row: Row) -> Span:
@@ -83,13 +89,19 @@ def span_of(row: Row) -> Span:
     return Span(start, start + float(row.get("duration") or math.inf))
 
 
-def merge(cut: list[Row], rows: list[Row], clips: list[Row], *, is_same_sound: bool) -> Merged:
-    """The new `clips`, with the edits that made `rows` of the earlier `cut`."""
+def merge(
+    cut: list[Row], rows: list[Row], clips: list[Row], unplaced: list[Entry], *, is_same_sound: bool
+) -> Merged:
+    """Give the new `clips` the edits that made `rows` of the earlier `cut`, and unplaced ones."""
     entries = _entries(cut, rows)
-    merged = Merged()
+    merged = Merged(unplaced=unplaced)
     if not is_same_sound:
-        entries, unplaced = _retimed(entries, clips)
-        merged.notes += map(_unplaced_note, unplaced)
+        entries, lost = _retimed(entries, clips)
+        known = {entry.cut["offset"] for entry in entries if entry.cut}
+        regained, unplaced = _retimed(unplaced, [c for c in clips if c["offset"] not in known])
+        entries += regained
+        merged.unplaced = sorted([*unplaced, *lost], key=lambda entry: entry.span)
+        merged.notes += map(_unplaced_note, lost)
     labels = _label_columns(entries)
     entries, clips = _merge_twins(entries, clips, merged)
     for own_entries, own_clips in _stretches(entries, clips):
@@ -167,7 +179,7 @@ def _retimed(entries: list[Entry], clips: list[Row]) -> tuple[list[Entry], list[
             continue
         times = {column: clip[column] for column in _TIMES}
         now = entry.now
-        if now and entry.changes.keys().isdisjoint(_TIMES):
+        if now and not entry.has_new_times:
             now = now | times
         elif now and abs(clip["duration"] - entry.cut["duration"]) <= _SAME_PAUSE_SECONDS:
             shift = clip["offset"] - entry.cut["offset"]
@@ -208,10 +220,11 @@ def _merge_twins(
     other_entries = []
     for number, entry in enumerate(entries):
         twin = twins.get(number)
-        is_moved = not entry.changes.keys().isdisjoint(_TIMES)
         if twin is None:
             other_entries.append(entry)
-        elif is_moved and any(entry.span.overlaps(span_of(clip)) for clip in other_clips):
+        elif entry.has_new_times and any(
+            entry.span.overlaps(span_of(clip)) for clip in other_clips
+        ):
             other_entries.append(entry)
             other_clips.append(twin)
         else:
@@ -220,6 +233,7 @@ def _merge_twins(
 
 
 def _merge_twin(entry: Entry, clip: Row, merged: Merged) -> None:
+    """Give a new clip the edits of the entry that was cut at the same pauses."""
     has_new_text = entry.cut is not None and entry.cut["text"] != clip["text"]
     changes = entry.changes
     if entry.now is None:
@@ -228,17 +242,17 @@ def _merge_twin(entry: Entry, clip: Row, merged: Merged) -> None:
             message = f'the clip stays deleted, though its text is now "{clip["text"]}".'
             merged.notes.append(Omission(KEPT, *span_of(clip), message))
         return
-    if not changes.keys().isdisjoint(_TIMES):
+    if entry.has_new_times:
         changes |= {column: entry.now.get(column) for column in _TIMES}
     merged.take(clip, changes)
-    texts = [changes[column] for column in changes if _is_text(column)]
+    texts = [changes[c] for c in changes if role_of(c) in ("text", "normalized_text")]
     if has_new_text and texts and clip["text"] not in texts:
         message = f'your text "{texts[0]}" is kept, though the new cut has "{clip["text"]}".'
         merged.notes.append(Omission(KEPT, *span_of(clip), message))
 
 
 def _stretches(entries: list[Entry], clips: list[Row]) -> list[tuple[list[Entry], list[Row]]]:
-    """Part them at the pauses at which both cuts, and the person, leave the speech parted."""
+    """Group entries and clips into stretches, between the pauses that none of them spans."""
     items: list[tuple[Span, Entry | Row]] = [(entry.span, entry) for entry in entries]
     items += [(span_of(clip), clip) for clip in clips]
     stretches: list[tuple[list[Entry], list[Row]]] = []
@@ -257,13 +271,15 @@ def _stretches(entries: list[Entry], clips: list[Row]) -> list[tuple[list[Entry]
 def _merge_stretch(
     entries: list[Entry], clips: list[Row], labels: set[str], merged: Merged
 ) -> None:
+    """Take a stretch's new clips if its edits hold for them, or else keep its rows."""
     changes = _shared_changes(entries, clips, labels)
     if changes is not None:
         for clip in clips:
             merged.take(clip, changes)
         return
-    merged.keep(entries)
     rows = [entry.now for entry in entries if entry.now]
+    merged.rows += rows
+    merged.cut += [entry.cut for entry in entries if entry.cut]
     new = " and ".join(f'"{clip["text"]}"' for clip in clips) or "no clip"
     if not rows and clips and _has_more_speech(clips, entries):
         message = f"{new:.300} is left out, as it holds a clip that you deleted."
@@ -297,12 +313,13 @@ def _has_more_speech(clips: list[Row], entries: list[Entry]) -> bool:
 
 
 def _label_columns(entries: list[Entry]) -> set[str]:
-    """Columns such as a mood, whose values repeat. A translation is true only of its whole row."""
+    """Return the added columns that hold for any part of a row: a mood, but not a translation."""
     values = defaultdict(list)
     for entry in entries:
         for column, value in entry.changes.items():
             if role_of(column) is None:
                 values[column].append(repr(value))
+    # A label's values repeat.
     repeating = {column for column, own in values.items() if 2 * len(set(own)) <= len(own)}
     return {"speaker", "language", *repeating}
 
@@ -345,10 +362,6 @@ def _holes(whole: Span, parts: list[Span]) -> Iterator[Span]:
 def _span_of_all(rows: Iterable[Row]) -> Span:
     spans = [span_of(row) for row in rows]
     return Span(min(span.start for span in spans), max(span.end for span in spans))
-
-
-def _is_text(column: str) -> bool:
-    return role_of(column) in ("text", "normalized_text")
 
 
 def _words(row: Row) -> str:

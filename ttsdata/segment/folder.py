@@ -5,7 +5,7 @@ import functools
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,11 +13,12 @@ from unicodedata import normalize
 
 from filelock import FileLock, Timeout
 
-from ttsdata.common.hashing import checksum
-from ttsdata.corpus.finding.recordings import RECORDINGS, cut_recordings
+from ttsdata.audio.decode import measure
+from ttsdata.audio.source import AudioSource
+from ttsdata.corpus.finding.recordings import RECORDINGS, CutRecording
 from ttsdata.corpus.parsing.json_rows import json_line
 from ttsdata.errors import AudioError, UsageError
-from ttsdata.segment.edits import UNPLACED, Row, guess_cut, keeps_its_times, merge, span_of
+from ttsdata.segment.edits import UNPLACED, Entry, Row, guess_cut, keeps_its_times, merge, span_of
 from ttsdata.segment.results import Clip, Omission, Passage
 
 MANIFEST = "manifest.jsonl"
@@ -30,6 +31,8 @@ _NEXT_MANIFEST = ".next-manifest"
 _NEXT_STATE = ".next-state"
 _VERSION = 2
 _PATH = "audio_filepath"
+# A lossy format may add this much to a recording.
+_PADDING_SECONDS = 0.1
 
 
 @dataclass
@@ -38,19 +41,18 @@ class Record:
 
     Attributes:
         key: a hash of all that the result follows from, or empty if it has to be cut again.
-        audio, size: the file's checksum and bytes.
+        file: the audio that was cut, and where it was last seen.
         text: the hash of its text.
         read, unread: the passages of the text that it has, and what no recording has of it.
         cut: its rows before any edit. A folder of version 1 does not have them.
-        aside: rows that wait outside the manifest, as the file changed and could not be cut.
+        unplaced: edits to words that its audio no longer has.
         notes: the edits that did not fit the last cut.
         failures: why the last attempt to cut it failed, if it did.
     """
 
     name: str
     key: str = ""
-    audio: str = ""
-    size: int = 0
+    file: CutRecording = field(default_factory=CutRecording)
     seconds: float = 0.0
     clips: int = 0
     text: str = ""
@@ -58,7 +60,7 @@ class Record:
     read: list[Passage] = field(default_factory=list)
     unread: list[Omission] = field(default_factory=list)
     cut: list[Row] | None = None
-    aside: list[Row] = field(default_factory=list)
+    unplaced: list[Entry] = field(default_factory=list)
     notes: list[Omission] = field(default_factory=list)
     failures: list[Omission] = field(default_factory=list)
 
@@ -77,20 +79,22 @@ class _Line(NamedTuple):
 
 
 class OutputFolder:
-    """`records` go by the recordings' absolute paths."""
+    """The manifest, and a Record for each recording by its absolute path.
 
-    def __init__(self, path: Path) -> None:
+    Opening it gives each of `recordings` the rows that it had under another path.
+    """
+
+    def __init__(self, path: Path, recordings: Sequence[Path]) -> None:
         self.path = path
         self.manifest = path / MANIFEST
         self.records: dict[Path, Record] = {}
-        self.checksum = functools.cache(lambda recording: checksum(recording).hex())
         self._finish_commit()
         if self.manifest.exists():
             self._load_records()
-            self._move(self._left_behind())
+            self._move(self._find_moves(recordings))
 
     def name_for(self, recording: Path) -> str:
-        """The start of its clips' ids, which no other recording has."""
+        """Return the start of a recording's ids, which no other recording has."""
         if record := self.records.get(recording):
             return record.name
         taken = {record.name for record in self.records.values()}
@@ -98,55 +102,39 @@ class OutputFolder:
         others = (f"{stem}-{number}" for number in range(2, len(taken) + 3))
         return next(n for n in (stem, f"{recording.parent.name}-{stem}", *others) if n not in taken)
 
-    def follow_moves(self, recordings: list[Path]) -> None:
-        """Give each recording the rows that it had under another path."""
-        if not self.records:
-            return
-        settled = {path for path in recordings if self._holds_its_audio(path)}
-        moves = {path: path for path in settled}
-        for is_same in (self._was_moved, self._was_converted):
-            for new in recordings:
-                if new not in moves.values():
-                    sources = (old for old in self.records if old not in moves)
-                    if source := next((old for old in sources if is_same(old, new)), None):
-                        moves[source] = new
-        for old, new in moves.items():
-            if self.records[old].audio == self.checksum(new):
-                self.records[old].size = new.stat().st_size
-        self._move(moves)
-
     def put(self, recording: Path, record: Record, clips: list[Clip], language: str) -> None:
         """Replace a recording's rows with a new cut, and keep the edits to them."""
         lines = self._lines()
         old = self.records.get(recording, Record(record.name, cut=[]))
-        rows = [*old.aside, *(line.row for line in lines if line.recording == recording)]
+        rows = [line.row for line in lines if line.recording == recording]
         new = [_row(clip, record.name, language) for clip in clips]
-        is_same_sound = old.audio in ("", record.audio) or (
-            abs(old.seconds - record.seconds) < 0.1 and keeps_its_times(old.cut or rows, new)
+        is_same_sound = old.file.checksum in ("", record.file.checksum) or (
+            abs(old.seconds - record.seconds) < _PADDING_SECONDS
+            and keeps_its_times(old.cut or rows, new)
         )
         cut = old.cut
         if cut is None:
             cut = guess_cut(rows, old.omissions, new) if old.clips and is_same_sound else []
-        merged = merge(cut, rows, new, is_same_sound=is_same_sound)
+        merged = merge(cut, rows, new, old.unplaced, is_same_sound=is_same_sound)
         record.cut = merged.cut
         record.notes = merged.notes
+        record.unplaced = merged.unplaced
         self.records[recording] = record
-        self._replace_rows(lines, recording, merged.rows)
+
+        texts = [self._text_of(row, recording) for row in merged.rows]
+        self._archive(sorted({self._text_of(row, recording) for row in rows} - set(texts)))
+        place = next((n for n, line in enumerate(lines) if line.recording == recording), len(lines))
+        others = [line.text for line in lines if line.recording != recording]
+        self._commit([*others[:place], *texts, *others[place:]])
 
     def put_failure(self, recording: Path, failures: list[Omission]) -> None:
-        """Note that a recording gave no new cut. Its rows stay if they are of this audio."""
+        """Note that a recording gave no new cut. `read_corpus` tells if its rows still fit it."""
         record = self.records.setdefault(recording, Record(self.name_for(recording), cut=[]))
         record.failures = failures
-        if not record.audio or record.audio == self.checksum(recording):
-            self.save_records()
-            return
-        lines = self._lines()
-        record.key = ""
-        record.aside += [line.row for line in lines if line.recording == recording]
-        self._replace_rows(lines, recording, [])
+        self.save_records()
 
     def confidences(self) -> dict[str, float]:
-        """By the clips' ids. A row that a person added may have none."""
+        """Return each clip's confidence by its id. A row that a person added may have none."""
         return {
             normalize("NFC", str(line.row.get("id"))): line.row["confidence"]
             for line in self._lines()
@@ -155,9 +143,16 @@ class OutputFolder:
 
     def save_records(self) -> None:
         self.write(_STATE, self._state())
-        self._write_recordings()
+        # `read_corpus` checks the recordings by this, and finds them if the folder moves alone.
+        files = {
+            self._reference(path): record.file._asdict()
+            for path, record in self.records.items()
+            if record.file.checksum
+        }
+        self.write(RECORDINGS, json.dumps(files).encode())
 
     def write(self, name: str, content: bytes) -> None:
+        """Write a file of the folder whole, or not at all."""
         partial = self.path / f".{name.lstrip('.')}.partial"
         with open(partial, "wb") as file:
             file.write(content)
@@ -179,47 +174,55 @@ class OutputFolder:
             for name in ("omissions", "unread", "notes", "failures"):
                 fields[name] = [Omission(*values) for values in fields.get(name, [])]
             fields["read"] = [Passage(*values) for values in fields["read"]]
+            fields["unplaced"] = [Entry(*rows) for rows in fields.get("unplaced", [])]
             recording = self._resolved(written)
-            if state["version"] == 1 and recording.is_file():
-                fields["size"] = recording.stat().st_size
+            if state["version"] == 1:
+                fields["file"] = str(recording), fields.pop("audio")
+            fields["file"] = CutRecording(*fields["file"])
             self.records[recording] = Record(**fields)
 
-    def _left_behind(self) -> dict[Path, Path]:
-        """Where each recording is, which differs if the folder has moved without it."""
-        moves = {path: path for path in self.records}  # this rewrites version 1's absolute paths
-        for written, recording in cut_recordings(str(self.path)).items():
-            if self._resolved(written) in self.records:
-                with contextlib.suppress(AudioError):  # it is reported when the corpus is read
-                    moves[self._resolved(written)] = Path(recording.find(str(self.path), written))
-        return moves
-
-    def _holds_its_audio(self, path: Path) -> bool:
-        record = self.records.get(path)
-        return record is not None and path.is_file() and self.checksum(path) == record.audio
+    def _find_moves(self, recordings: Sequence[Path]) -> dict[Path, Path]:
+        """Map each record's path to its path from now on. One that was overwritten has none."""
+        moves = {
+            old: old for old in recordings if old in self.records and self._was_moved(old, old)
+        }
+        for is_same in (self._was_moved, self._is_new_version):
+            for new in recordings:
+                if new not in moves.values():
+                    sources = (old for old in self.records if old not in moves)
+                    source = next((old for old in sources if is_same(old, new)), None)
+                    if source:
+                        moves[source] = new
+        return {old: old for old in self.records.keys() - moves.values()} | moves
 
     def _was_moved(self, old: Path, new: Path) -> bool:
-        """A copy under the same name counts too, as when a whole project is copied."""
-        is_same = self.records[old].audio == self.checksum(new)
-        return is_same and (old.name == new.name or not self._holds_its_audio(old))
+        """Whether `new` has a record's audio, and is no second copy of it under another name."""
+        file = self.records[old].file
+        is_same = file.checksum == CutRecording.of(new).checksum
+        return is_same and (old.name == new.name or not file.is_at(old))
 
-    def _was_converted(self, old: Path, new: Path) -> bool:
-        is_free = new not in self.records and not old.exists()
-        return is_free and old.with_suffix("") == new.with_suffix("")
+    def _is_new_version(self, old: Path, new: Path) -> bool:
+        """Whether `new` stands where a record's audio did, or is that in another format."""
+        if new in self.records:
+            return new == old
+        record = self.records[old]
+        for place in (old, Path(record.file.path or old)):
+            if place.with_suffix("") == new.with_suffix(""):
+                return place == new or not place.exists() or _lasts(new, record.seconds)
+        return False
 
     def _move(self, moves: dict[Path, Path]) -> None:
         """Point records and rows to new paths, and take out those of an overwritten file."""
         lines = self._lines()
-        overwritten = (self.records.keys() & moves.values()) - moves.keys()
+        overwritten = self.records.keys() - moves.keys()
         self._archive([line.text for line in lines if line.recording in overwritten])
         for old, new in moves.items():
             if new in overwritten and self.records[new].clips:
                 message = f"it took the place of another recording, whose rows are in {REPLACED}."
                 self.records[old].notes.append(Omission(UNPLACED, 0.0, 0.0, message))
-        self.records = {
-            moves.get(path, path): record
-            for path, record in self.records.items()
-            if path not in overwritten
-        }
+        self.records = {moves[old]: record for old, record in self.records.items() if old in moves}
+        for path, record in self.records.items():
+            record.file = record.file.seen_at(path)
         references = {old: self._reference(new) for old, new in moves.items()}
         texts = []
         for line in lines:
@@ -228,14 +231,6 @@ class OutputFolder:
             elif line.recording not in overwritten:
                 texts.append(line.text)
         self._commit(texts)
-
-    def _replace_rows(self, lines: list[_Line], recording: Path, rows: list[Row]) -> None:
-        new = [self._text_of(row, recording) for row in rows]
-        own = [line for line in lines if line.recording == recording]
-        self._archive(sorted({self._text_of(line.row, recording) for line in own} - set(new)))
-        place = lines.index(own[0]) if own else len(lines)
-        others = [line.text for line in lines if line.recording != recording]
-        self._commit([*others[:place], *new, *others[place:]])
 
     def _archive(self, lines: list[str]) -> None:
         if lines:
@@ -250,9 +245,7 @@ class OutputFolder:
             self.write(_NEXT_STATE, self._state())
             os.replace(self.path / _NEXT_MANIFEST, self.manifest)
             self._finish_commit()
-            self._write_recordings()
-        else:
-            self.save_records()
+        self.save_records()
 
     def _finish_commit(self) -> None:
         """The next records hold if the next manifest has taken its place, even after a kill."""
@@ -266,15 +259,6 @@ class OutputFolder:
     def _state(self) -> bytes:
         records = {self._reference(path): asdict(one) for path, one in self.records.items()}
         return json.dumps({"version": _VERSION, "records": records}).encode()
-
-    def _write_recordings(self) -> None:
-        """For `read_corpus`, which finds the recordings by it if the folder moves alone."""
-        recordings = {
-            self._reference(path): {"path": str(path), "size": record.size}
-            for path, record in self.records.items()
-            if record.size
-        }
-        self.write(RECORDINGS, json.dumps(recordings).encode())
 
     def _lines(self) -> list[_Line]:
         content = self.manifest.read_bytes() if self.manifest.exists() else b""
@@ -307,7 +291,7 @@ class OutputFolder:
         return json_line(row | {_PATH: self._reference(recording)})
 
     def _reference(self, recording: Path) -> str:
-        """A path from the folder, so that the two can move together, if they share a parent."""
+        """Return a recording's path from the folder, if they share a parent and may move as one."""
         if recording.parts[:2] != self.path.parts[:2]:
             return str(recording)
         return Path(os.path.relpath(recording, self.path)).as_posix()
@@ -318,7 +302,7 @@ class OutputFolder:
 
 
 @contextlib.contextmanager
-def open_folder(path: Path) -> Iterator[OutputFolder]:
+def open_folder(path: Path, recordings: Sequence[Path] = ()) -> Iterator[OutputFolder]:
     if path.exists() and not path.is_dir():
         raise UsageError(f"The output is a folder, and {path} is a file.")
     path.mkdir(parents=True, exist_ok=True)
@@ -329,7 +313,14 @@ def open_folder(path: Path) -> Iterator[OutputFolder]:
             f"Another run is writing to {path}. Wait for it, or choose another folder."
         ) from None
     with lock:
-        yield OutputFolder(path)
+        yield OutputFolder(path, recordings)
+
+
+def _lasts(recording: Path, seconds: float) -> bool:
+    try:
+        return abs(measure(AudioSource(str(recording))) - seconds) < _PADDING_SECONDS
+    except AudioError:  # cutting it will say why
+        return False
 
 
 def _row(clip: Clip, name: str, language: str) -> Row:

@@ -3,8 +3,6 @@
 import itertools
 import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
 from ttsdata.errors import AudioError
 from ttsdata.models.comparison import word_forms
@@ -40,16 +38,13 @@ _SPELLINGS = [
 ]
 
 
-class Followed(NamedTuple):
-    """Each of `stretches` is said without a word more or less than the text has."""
+def compare_with_text(
+    text: Script, transcript: Transcript, name: str
+) -> tuple[list[list[Piece]], list[Omission], list[Passage]]:
+    """Return the stretches that are said as written, what is left out, and the passages read.
 
-    stretches: list[list[Piece]]
-    omissions: list[Omission]
-    read: list[Passage]
-
-
-def follow(text: Script, transcript: Transcript, name: str) -> Followed:
-    """`name` is the text's, for messages. The text of another recording is an AudioError."""
+    `name` is the text's, for messages. The text of another recording is an AudioError.
+    """
     said = transcript.script
     pairs = _whole_tokens(_with_slips(match(text, transcript), text, transcript), text, said)
     runs = _runs([pair for pair in pairs if agrees(text, transcript, pair)], transcript)
@@ -84,7 +79,7 @@ def follow(text: Script, transcript: Transcript, name: str) -> Followed:
             message = f"this speech is not in the text: {heard}."
             omissions.append(Omission("extra_speech", *times, message))
     stretches = [[_piece(pair, text, transcript) for pair in run] for run in runs]
-    return Followed(stretches, omissions, read)
+    return stretches, omissions, read
 
 
 def _with_slips(pairs: list[Pair], text: Script, transcript: Transcript) -> Iterator[Pair]:
@@ -164,18 +159,6 @@ def _joined(first: Pair, last: Pair) -> Pair:
 
 def _at(position: int) -> range:
     return range(position, position)
-
-
-def unread(text: Script, read: list[tuple[Path, Passage]]) -> Iterator[tuple[Path, float, range]]:
-    """The words that none of the recordings has, with the recording and time that skip them."""
-    reached, place = 0, None
-    for recording, passage in sorted(read, key=lambda item: item[1]):
-        if passage.first > reached:
-            yield *(place or (recording, passage.start)), range(reached, passage.first)
-        if passage.after > reached:
-            reached, place = passage.after, (recording, passage.end)
-    if place and reached < len(text.words):
-        yield *place, range(reached, len(text.words))
 
 
 def agrees(text: Script, transcript: Transcript, pair: Pair) -> bool:

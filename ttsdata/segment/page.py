@@ -6,6 +6,7 @@ from pathlib import Path
 from ttsdata.audio.decode import load_audio
 from ttsdata.audio.preview import PLAYED_SECONDS, RATE, sound_url
 from ttsdata.audio.source import AudioSource
+from ttsdata.common.arrays import ceil_div
 from ttsdata.common.html import Markup, tag
 from ttsdata.corpus import Corpus, Utterance
 from ttsdata.errors import AudioError
@@ -39,7 +40,11 @@ def render(corpus: Corpus, folder: OutputFolder) -> str:
     for clip in clips:
         row = _clip_row(clip, is_played=clip.id in played)
         rows[Path(str(clip.audio.path))].append((clip.audio.start or 0.0, row))
-    omissions = [(path, r, o) for path, r in folder.records.items() for o in r.all_omissions()]
+    omissions = [
+        (Path(record.file.path or path), record, omission)
+        for path, record in folder.records.items()
+        for omission in record.all_omissions()
+    ]
     for number, (path, record, omission) in enumerate(omissions):
         start = max(omission.start - _CONTEXT_SECONDS, 0.0)
         end = min(omission.end + _CONTEXT_SECONDS, start + PLAYED_SECONDS, record.seconds)
@@ -71,21 +76,15 @@ def render(corpus: Corpus, folder: OutputFolder) -> str:
 
 
 def _played(clips: list[Utterance]) -> set[str]:
-    """Half are the least sure, and the rest are spread over the others."""
-    ranked = sorted(clips, key=lambda clip: _confidence(clip) or 0.0)
+    """Choose the clips to embed: half are the least sure, and half are spread over the rest."""
+    ranked = sorted(clips, key=lambda clip: clip.extras.get("confidence") or 0.0)
     half = _PLAYED_CLIPS // 2
-    step = max(-(-(len(ranked) - half) // half), 1)
+    step = max(ceil_div(len(ranked) - half, half), 1)
     return {clip.id for clip in ranked[:half] + ranked[half::step]}
 
 
-def _confidence(clip: Utterance) -> float | None:
-    """A row that a person added may have none."""
-    value = clip.extras.get("confidence")
-    return value if isinstance(value, int | float) else None
-
-
 def _clip_row(clip: Utterance, *, is_played: bool) -> Markup:
-    start, confidence = clip.audio.start or 0.0, _confidence(clip)
+    start, confidence = clip.audio.start or 0.0, clip.extras.get("confidence")
     return tag(
         "tr",
         tag("td", clock(start), tag("small", f"{clip.duration or 0:.1f} s")),

@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,11 +15,12 @@ from rich.markup import escape
 
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
-from ttsdata.common.hashing import checksum, digest
+from ttsdata.common.hashing import digest
 from ttsdata.common.languages import base_language
 from ttsdata.common.progress import progress_bar, shows_progress
 from ttsdata.common.type_checks import OptionGroup, check_type
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
+from ttsdata.corpus.finding.recordings import CutRecording
 from ttsdata.corpus.parsing.lines import known_encoding
 from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
@@ -29,9 +30,9 @@ from ttsdata.models.recognizers import load_recognizer
 from ttsdata.segment.cuts import Cutter
 from ttsdata.segment.folder import PAGE, PROBLEMS, REPLACED, OutputFolder, Record, open_folder
 from ttsdata.segment.inputs import find_recordings, find_texts
-from ttsdata.segment.mismatches import follow, unread
+from ttsdata.segment.mismatches import compare_with_text
 from ttsdata.segment.page import render
-from ttsdata.segment.results import Clip, Omission, clock
+from ttsdata.segment.results import Clip, Omission, Passage, clock
 from ttsdata.segment.texts import Text, read_text
 from ttsdata.segment.transcript import believed_words, transcribe
 from ttsdata.segment.voice_activity import load_detector
@@ -58,7 +59,7 @@ class _Options(OptionGroup):
 
     @functools.cached_property
     def model_key(self) -> str | None:
-        """A folder counts by its weights. A hub's new commit is no reason to listen again."""
+        """The model's part of a cut's key: a folder's weights, or a hub id at any commit."""
         name = self.model and model_named(self.model)
         return weights_key(name) if name and os.path.isdir(name) else name
 
@@ -109,25 +110,24 @@ def segment_recordings(
     texts = {recording: read(path) if path else None for recording, path in paths.items()}
     with ExitStack() as stack:
         place = stack.enter_context(tempfile.TemporaryDirectory()) if output is None else output
-        folder = stack.enter_context(open_folder(Path(place).expanduser().resolve()))
-        folder.follow_moves(list(texts))
+        folder = stack.enter_context(open_folder(Path(place).expanduser().resolve(), list(texts)))
         is_alone = len(texts.keys() | folder.records.keys()) == 1
         shown = shows_progress(progress)
         for recording, own_text in texts.items():
-            _finish(recording, own_text, folder, options, is_alone=is_alone, shown=shown)
+            _cut_and_save(recording, own_text, folder, options, is_alone=is_alone, shown=shown)
         for own_text in {each.path: each for each in texts.values() if each}.values():
-            _note_unread(own_text, folder, options)
+            _note_unread(own_text, folder)
         folder.save_records()
-        problems = problems_in(folder)
+        problems = _problems_in(folder)
         folder.write(PROBLEMS, "".join(f"{p.kind}: {p}\n" for p in problems).encode())
-        report([folder.records[recording] for recording in texts])
+        _report([folder.records[recording] for recording in texts])
         corpus = _corpus(folder, problems, is_kept=output is not None)
         if output is not None:
             folder.write(PAGE, render(corpus, folder).encode())
         return corpus
 
 
-def _finish(
+def _cut_and_save(
     recording: Path,
     text: Text | None,
     folder: OutputFolder,
@@ -137,16 +137,12 @@ def _finish(
     shown: bool,
 ) -> None:
     """Cut a recording and save the result, unless that is saved already."""
-    audio = folder.checksum(recording)
-    record = Record(
-        folder.name_for(recording),
-        audio=audio,
-        size=recording.stat().st_size,
-        text=_text_key(text, options),
-    )
+    file = CutRecording.of(recording)
+    record = Record(folder.name_for(recording), file=file, text=text.key if text else "")
     limits = float(options.min_seconds), float(options.max_seconds)
-    key = digest(audio, record.text, options.language, options.model_key, limits)
-    if (saved := folder.records.get(recording)) and saved.key == key:
+    key = digest(file.checksum, record.text, options.language, options.model_key, limits)
+    saved = folder.records.get(recording)
+    if saved and saved.key == key:
         saved.failures = []
         return
     try:
@@ -181,7 +177,9 @@ def _cut(
             stretches, omissions = believed_words(transcript, options.language)
         else:
             record.omissions += text.timing_faults(transcript.seconds)
-            stretches, omissions, record.read = follow(text.script, transcript, text.path.name)
+            stretches, omissions, record.read = compare_with_text(
+                text.script, transcript, text.path.name
+            )
         cutter = Cutter(transcript, options.min_seconds, options.max_seconds)
         for stretch in stretches:
             cutter.cut(stretch)
@@ -194,31 +192,37 @@ def _cut(
 
 
 def _with_own_speaker(clip: Clip, recording: str) -> Clip:
-    """SPEAKER_00 is another person in each recording."""
+    """Put the recording's name before a speaker such as SPEAKER_00, who is another in each."""
     if clip.speaker and is_numbered(clip.speaker):
         return clip._replace(speaker=f"{recording}/{clip.speaker}")
     return clip
 
 
-def _text_key(text: Text | None, options: _Options) -> str:
-    if text is None:
-        return ""
-    return digest(checksum(text.path).hex(), options.encoding, len(text.script.words))
-
-
-def _note_unread(text: Text, folder: OutputFolder, options: _Options) -> None:
-    """What one recording skips, another of the same text may read."""
-    key = _text_key(text, options)
-    records = {name: record for name, record in folder.records.items() if record.text == key}
-    for record in records.values():
+def _note_unread(text: Text, folder: OutputFolder) -> None:
+    """Note the passages of a text that none of its recordings has, where the reader skips them."""
+    records = [record for record in folder.records.values() if record.text == text.key]
+    for record in records:
         record.unread = []
-    read = [(name, passage) for name, record in records.items() for passage in record.read]
-    for name, time, words in unread(text.script, read):
-        message = (
-            f"nobody read {text.script.quoted(words)} ({len(words):,} word(s) from "
-            f"{text.path.name}, line {text.script.line_of(words.start)})."
-        )
-        records[name].unread.append(Omission("unread_text", time, time, message))
+    read = [(passage, record) for record in records for passage in record.read]
+    if not read:
+        return
+    read.sort(key=lambda item: item[0])
+    first, reader = read[0]
+    time = first.start
+    reached = 0
+    the_end = Passage(len(text.script.words), len(text.script.words), 0.0, 0.0)
+    for passage, record in [*read, (the_end, reader)]:
+        words = range(reached, passage.first)
+        if words:
+            message = (
+                f"nobody read {text.script.quoted(words)} ({len(words):,} word(s) from "
+                f"{text.path.name}, line {text.script.line_of(words.start)})."
+            )
+            reader.unread.append(Omission("unread_text", time, time, message))
+        if passage.after > reached:
+            reached = passage.after
+            reader = record
+            time = passage.end
 
 
 def _corpus(folder: OutputFolder, problems: list[Problem], *, is_kept: bool) -> Corpus:
@@ -230,8 +234,7 @@ def _corpus(folder: OutputFolder, problems: list[Problem], *, is_kept: bool) -> 
     clips = read_corpus(folder.manifest)
     known = folder.confidences()
     confidences = pa.array(map(known.get, clips.table["id"].to_pylist()), pa.float64())
-    names = SKIPPED_SCHEMA.names
-    rows = [dict(zip(names, astuple(p), strict=False)) for p in [*problems, *clips.problems]]
+    rows = [asdict(problem) for problem in [*problems, *clips.problems]]
     skipped = pa.Table.from_pylist(rows, SKIPPED_SCHEMA)
     return Corpus(
         clips.table.append_column("confidence", confidences),
@@ -240,7 +243,7 @@ def _corpus(folder: OutputFolder, problems: list[Problem], *, is_kept: bool) -> 
     )
 
 
-def problems_in(folder: OutputFolder) -> list[Problem]:
+def _problems_in(folder: OutputFolder) -> list[Problem]:
     problems = []
     for recording, record in folder.records.items():
         for kind, start, end, message in record.all_omissions():
@@ -252,7 +255,7 @@ def problems_in(folder: OutputFolder) -> list[Problem]:
     return problems
 
 
-def report(records: list[Record]) -> None:
+def _report(records: list[Record]) -> None:
     """Refuse a run without a clip, and warn of what else was left out."""
     failed = [record for record in records if record.failures or not record.clips]
     failures = [f"{record.name} gave no clip: {_main_causes(record)}" for record in failed]
@@ -280,11 +283,8 @@ def _list(kinds: Counter[str]) -> str:
 
 
 def _main_causes(record: Record) -> str:
-    """The longest omission, and any fault of the subtitles that may explain it."""
+    """Return the longest omission's message, and any fault of the subtitles behind it."""
     omissions = record.failures or record.omissions
     faults = [o for o in omissions if o.kind == "subtitle_times"]
     others = sorted(set(omissions) - set(faults), key=lambda o: (o.start - o.end, o))
-    causes = " Also, ".join(omission.message for omission in [*others[:1], *faults])
-    if record.aside:
-        return f"{causes} Its earlier rows wait in {REPLACED}, and their edits go to its next cut."
-    return causes
+    return " Also, ".join(omission.message for omission in [*others[:1], *faults])

@@ -5,10 +5,11 @@ import itertools
 import re
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
+from ttsdata.common.hashing import checksum, digest
 from ttsdata.corpus.layouts.subtitles import OVERLAP_SECONDS, OVERRUN_SECONDS
 from ttsdata.corpus.parsing.lines import text_blocks
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS, Cue, are_audacity_labels, read_cues
@@ -37,11 +38,12 @@ _FULL_LINE = 0.8
 
 @dataclass(frozen=True)
 class Text:
-    """`cues` are those of a subtitle file."""
+    """A text file. `key` is a hash of it as it was read, and only subtitles have `cues`."""
 
     path: Path
+    key: str
     script: Script
-    cues: list[Cue] = field(default_factory=list)
+    cues: list[Cue]
 
     def timing_faults(self, seconds: float) -> Iterator[Omission]:
         """What is wrong with the cues' times, for a recording of this length."""
@@ -101,12 +103,13 @@ def read_text(path: Path, language: str, encoding: str) -> Text:
     written = normalize("NFC", "\n".join(block for _, block in blocks))
     if is_subtitles or are_audacity_labels(written.split("\n")):
         cues = read_cues(path, encoding)
-        text = Text(path, Script(_tokens_of_cues(cues), language), cues)
+        script = Script(_tokens_of_cues(cues), language)
     else:
-        text = Text(path, Script(_tokens_of_prose(written), language))
-    if not text.script.words:
+        cues = []
+        script = Script(_tokens_of_prose(written), language)
+    if not script.words:
         raise CorpusError(f"{path} has no words. To transcribe the speech instead, give no text.")
-    return text
+    return Text(path, digest(checksum(path).hex(), encoding, len(script.words)), script, cues)
 
 
 def _tokens_of_prose(written: str) -> list[Token]:

@@ -1,37 +1,52 @@
 """The recordings that a folder from `segment` was cut from, which may not have moved with it."""
 
+import functools
 import json
 import os
 from typing import NamedTuple
 
+from ttsdata.common.hashing import checksum
 from ttsdata.errors import AudioError, CorpusError
+from ttsdata.io.files import file_state
 
 RECORDINGS = ".segment-recordings"
 
 
 class CutRecording(NamedTuple):
-    """A recording's absolute path and its size in bytes when it was cut."""
+    """A recording as it was when it was cut. `stat_key` saves reading it again for its checksum."""
 
-    path: str
-    size: int
+    path: str = ""
+    checksum: str = ""
+    stat_key: str = ""
+
+    @classmethod
+    def of(cls, path: str | os.PathLike[str]) -> "CutRecording":
+        """Describe the file that is at an absolute path now."""
+        return _described(str(path), file_state(str(path)))
+
+    def is_at(self, path: str | os.PathLike[str]) -> bool:
+        """Whether a file has its content. In any other, its slices would be other speech."""
+        if not os.path.isfile(path):
+            return False
+        return _stat_key(path) == self.stat_key or self.of(path).checksum == self.checksum
+
+    def seen_at(self, path: str | os.PathLike[str]) -> "CutRecording":
+        """Return it with this as its place if it is there, and otherwise as it is."""
+        return self._replace(path=str(path), stat_key=_stat_key(path)) if self.is_at(path) else self
 
     def find(self, folder: str, written: str) -> str:
-        """Its path now: where the manifest in `folder` says, or else where it was.
-
-        The size tells it from another file of its name, whose slices would be other speech.
-        """
+        """Return its path now: where the manifest in `folder` says, or else where it was."""
         beside = os.path.normpath(os.path.join(folder, written))
         places = list(dict.fromkeys([beside, self.path]))
-        files = [path for path in places if os.path.isfile(path)]
-        for path in files:
-            if os.path.getsize(path) == self.size:
+        for path in places:
+            if self.is_at(path):
                 return path
         again = "run segment on it again with this folder as the output, which keeps your edits."
-        if files:
+        changed = [path for path in places if os.path.isfile(path)]
+        if changed:
             raise AudioError(
-                f"{files[0]} is not the recording that was cut: it has "
-                f"{os.path.getsize(files[0]):,} bytes, and had {self.size:,}. Put that one back, "
-                f"or {again}",
+                f"{changed[0]} is not the recording that was cut: its content has changed. Put "
+                f"that one back, or {again} If that has failed, problems.log says why.",
                 "missing_audio",
             )
         raise AudioError(
@@ -39,6 +54,19 @@ class CutRecording(NamedTuple):
             f"slices of it. Put it there, pass its folder as audio_root=, or {again}",
             "missing_audio",
         )
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _described(path: str, state: str) -> CutRecording:
+    """Read a file once for each `state`, and not for each of its clips."""
+    stat_key = _stat_key(path)  # first, as the file may be written while it is read
+    return CutRecording(path, checksum(path).hex(), stat_key)
+
+
+def _stat_key(path: str | os.PathLike[str]) -> str:
+    """Return what a move keeps, and writing changes."""
+    stat = os.stat(path)
+    return f"{stat.st_size} {stat.st_mtime_ns}"
 
 
 def cut_recordings(folder: str) -> dict[str, CutRecording]:
