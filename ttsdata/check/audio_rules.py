@@ -15,14 +15,18 @@ from ttsdata.common.arrays import Mask
 
 _FAINT_DBFS = -60.0
 # Sound that is this quiet and this even is the room, not a voice.
-_NOISE_DBFS, _NOISE_CONTRAST_DB = -35.0, 5.0
+_NOISE_DBFS = -35.0
+_NOISE_CONTRAST_DB = 5.0
 _SHORTEST_WORD_SECONDS = 0.1
 # A clip under half a second is a fragment if nobody could say its text in it.
-_FRAGMENT_SECONDS, _MOST_LETTERS_A_SECOND = 0.5, 60.0
-_EDGE_SECONDS, _PAUSE_SECONDS = 1.0, 2.0
+_FRAGMENT_SECONDS = 0.5
+_MOST_LETTERS_A_SECOND = 60.0
+_EDGE_SECONDS = 1.0
+_PAUSE_SECONDS = 2.0
 _CLIPPED_SHARE = 0.0005
 # What this share of at least so many clips have is a trait of the corpus.
-_TRAIT_SHARE, _TRAIT_CLIPS = 0.9, 20
+_TRAIT_SHARE = 0.9
+_TRAIT_CLIPS = 20
 
 
 def judge_audio(
@@ -31,7 +35,8 @@ def judge_audio(
     """Add the findings, and return the clips that hold speech to judge further."""
     clips = measures.values
     _failures(measures, found)
-    frames, seconds = spec.kept_frames(clips["frames"]), clips["seconds"]
+    frames = spec.kept_frames(clips["frames"])
+    seconds = clips["seconds"]
     measured = clips["frames"] > 0
     found.add(
         "too_long",
@@ -80,10 +85,8 @@ def judge_durations(declared: NDArray[Any], clips: NDArray[Any], found: Findings
 
 
 def _failures(measures: Measures, found: Findings) -> None:
-    by_kind: dict[str, dict[int, str]] = {}
-    for row, (kind, message) in measures.failures.items():
-        by_kind.setdefault(kind, {})[row] = message
-    for kind, messages in by_kind.items():
+    for kind in dict.fromkeys(kind for kind, _ in measures.failures.values()):
+        messages = {row: why for row, (own, why) in measures.failures.items() if own == kind}
         found.add_rows(kind, "error", messages)
     found.add_rows("unreadable_audio", "warning", measures.mended)
 
@@ -122,7 +125,8 @@ def _long_silence(clips: NDArray[Any], judged: Mask, found: Findings) -> None:
 
 
 def _low_bandwidth(clips: NDArray[Any], judged: Mask, mel: LogMel, found: Findings) -> None:
-    hz, rate = clips["bandwidth"], clips["rate"]
+    hz = clips["bandwidth"]
+    rate = clips["rate"]
     is_low = judged & (hz < needed_bandwidth(mel))
     reach = f"the spectrogram goes up to {mel.f_max / 1000:.1f} kHz"
     if is_low.sum() >= max(_TRAIT_SHARE * judged.sum(), _TRAIT_CLIPS):

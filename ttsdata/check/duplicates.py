@@ -28,7 +28,8 @@ def group_copies(
     audio: pa.ChunkedArray, clips: NDArray[Any], judged: Mask, executor: Executor
 ) -> Rows:
     """For each clip, the first row that holds the same recording: mostly its own."""
-    first, rows = np.arange(len(clips)), np.flatnonzero(judged)
+    first = np.arange(len(clips))
+    rows = np.flatnonzero(judged)
     _, earliest, same = np.unique(clips["hash"][rows], return_index=True, return_inverse=True)
     first[rows] = rows[earliest][same]
     is_sketched = judged & (first == np.arange(len(clips))) & ~np.isnan(clips["sketch"][:, 0])
@@ -52,7 +53,8 @@ def group_copies(
     def tasks() -> Iterator[tuple[int, int, AudioSource, AudioSource]]:
         tried = set()  # one comparison serves all the copies of two recordings
         for one, other in pairs[~is_sure]:
-            if len(roots := frozenset([root(one), root(other)])) == 2 and roots not in tried:
+            roots = frozenset([root(one), root(other)])
+            if len(roots) == 2 and roots not in tried:
                 tried.add(roots)
                 yield one, other, source_at(audio, one), source_at(audio, other)
 
@@ -75,11 +77,13 @@ def _compare(task: tuple[int, int, AudioSource, AudioSource]) -> tuple[int, int,
 def judge_duplicates(
     table: pa.Table, hashes: NDArray[Any], groups: Rows, misfit: NDArray[Any], found: Findings
 ) -> None:
-    """The copy with the fewest findings is spared, then the one whose text fits it best.
+    """Flag all copies of a recording but the one with the fewest findings and the best fit.
 
     None is spared while another copy has another text that no finding shows to be wrong.
     """
-    ids, texts, is_wrong = table["id"], table["text"], found.having(WRONG_TEXT_KINDS)
+    ids = table["id"]
+    texts = table["text"]
+    is_wrong = found.having(WRONG_TEXT_KINDS)
     # Every text within two standard deviations fits, so that mostly the first copy is spared.
     order = np.lexsort([misfit // 2, found.warnings, found.errors, is_wrong, groups])
     partner = order[np.searchsorted(groups[order], groups)]
@@ -95,14 +99,14 @@ def judge_duplicates(
     def message(row: int) -> str:
         other = int(partner[row])
         likeness = "the same audio as" if hashes[row] == hashes[other] else "the same recording as"
-        text = ", with another text" * differ(row, other)
-        doubt = "; nothing shows which text is right" * bool(is_disputed[row])
+        text = ", with another text" if differ(row, other) else ""
+        doubt = "; nothing shows which text is right" if is_disputed[row] else ""
         return f"{likeness} {ids[other].as_py()!r}{text}{doubt}"
 
     found.add("duplicate_audio", "warning", partner != np.arange(len(groups)), message)
 
 
 def _wording(text: str) -> list[str]:
-    """Case, spaces and punctuation do not make another text."""
+    """Return a text's characters without case, spaces and punctuation."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return [c for c in folded if unicodedata.category(c)[0] not in "PZC"]

@@ -62,7 +62,7 @@ _STEP = 20_000
 
 
 def advice_for(kind: str) -> str:
-    """A store can have skipped a clip for a reason that no check gives."""
+    """Return what to do about a kind, which may be one that only a store gives."""
     return ADVICE.get(kind, "Correct these clips, or leave them out.")
 
 
@@ -86,7 +86,7 @@ class Finding:
 
 
 class Findings:
-    """Starts with the rows that could not be read.
+    """The findings so far, which start with the rows that could not be read.
 
     `errors` and `warnings` count each clip's findings. `notes` are remarks that are no finding.
     """
@@ -158,6 +158,7 @@ class Findings:
 
 def _table(rows: int, **columns: Any) -> pa.Table:
     for field in _SCHEMA:
-        if isinstance(value := columns[field.name], str | float | None):
+        value = columns[field.name]
+        if isinstance(value, str | float | None):
             columns[field.name] = pa.repeat(pa.scalar(value, field.type), rows)
     return pa.table(columns, _SCHEMA)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Samples
+from ttsdata.common.arrays import ceil_div
 
 # A clip that never reaches this level is one that trimming would leave nothing of.
 SILENT_DBFS = -70.0
@@ -59,9 +60,11 @@ def measure_levels(samples: Samples, rate: int) -> Levels:
     raw = 10 * np.log10(np.concatenate(list(map(_variances, _in_blocks(frames)))) + 1e-12)
     level = _median_filter(raw)
     ordered = np.sort(level)
-    top, noise = ordered[-1], ordered[len(ordered) // 20]
+    top = ordered[-1]
+    noise = ordered[len(ordered) // 20]
     threshold = max(top - _SILENCE_DB, min(noise + _ABOVE_NOISE_DB, top - _SURELY_SOUND_DB))
-    sounding, step = np.flatnonzero(level > threshold), size / rate
+    sounding = np.flatnonzero(level > threshold)
+    step = size / rate
     gaps = (np.diff(sounding) - 1) * step
     return Levels(
         loudest=float(raw.max()),
@@ -95,7 +98,8 @@ def _median_filter(values: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def clipped_share(samples: Samples, levels: Levels) -> float:
     """The share of samples that were cut off, at full scale or at whatever level they now have."""
-    high, low = samples.max(), samples.min()
+    high = samples.max()
+    low = samples.min()
     # Where a signal keeps to one side, its other extreme is silence and not a ceiling.
     high, low = max(high, -low / 10), min(low, -high / 10)
     flats = [np.flatnonzero((block == high) | (block == low)) for block in _in_blocks(samples)]
@@ -116,9 +120,8 @@ def _plateau_share(samples: Samples) -> float:
     """
     some = samples[:: 1 + len(samples) // _HISTOGRAM_SAMPLES]
     sizes = np.abs(some - some.mean())
-    counts = np.bincount((sizes * (23.999 / (sizes.max() + 1e-9))).astype(np.intp), minlength=24)[
-        4:
-    ]
+    bins = (sizes * (23.999 / (sizes.max() + 1e-9))).astype(np.intp)
+    counts = np.bincount(bins, minlength=24)[4:]  # without the quietest sixth
     dips = np.minimum.accumulate(counts)
     is_hump = (counts > 1.8 * dips + 6 * np.sqrt(counts)) & (dips > 0)
     if not is_hump.any():
@@ -128,7 +131,7 @@ def _plateau_share(samples: Samples) -> float:
 
 
 def bandwidth(samples: Samples, rate: int, *, enough: float) -> float:
-    """In Hz, to within a band or two. A rate that cannot hold `enough` is not looked into."""
+    """Return the Hz above which a clip is empty, or half of a rate too low for `enough`."""
     size = _BINS_IN_BAND * round(rate / _BAND_HZ)
     if rate / 2 < max(enough, _LOWEST_CLIFF_HZ) or len(samples) < 4 * size:
         return rate / 2
@@ -139,7 +142,7 @@ def bandwidth(samples: Samples, rate: int, *, enough: float) -> float:
 
 def _edge(frames: Samples, rate: int, most: int) -> float:
     size = frames.shape[1]
-    spectrum = np.fft.rfft(frames[:: -(-len(frames) // most)] * _window(size))
+    spectrum = np.fft.rfft(frames[:: ceil_div(len(frames), most)] * _window(size))
     power = (spectrum.real**2 + spectrum.imag**2).sum(axis=0)[2:]  # without any constant offset
     bands = power[: len(power) - len(power) % _BINS_IN_BAND].reshape(-1, _BINS_IN_BAND)
     level = 10 * np.log10(bands.sum(axis=1) + 1e-20)

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from ttsdata.audio.clean import Cleaning, training_samples
 from ttsdata.audio.decode import Recording, decode
 from ttsdata.audio.mel import LogMel
-from ttsdata.audio.source import AudioSource, sources
+from ttsdata.audio.source import AudioSource
 from ttsdata.check.levels import Levels, bandwidth, clipped_share, measure_levels
 from ttsdata.check.sketches import EXCERPT_SIZE, SKETCH_SIZE, excerpt, sketch
+from ttsdata.common.arrays import Mask
 from ttsdata.common.executors import Executor
 from ttsdata.errors import AudioError
 
@@ -42,7 +43,7 @@ class Measures:
     """
 
     values: NDArray[Any]
-    is_decodable: NDArray[np.bool_]
+    is_decodable: Mask
     failures: dict[int, tuple[str, str]] = field(default_factory=dict)
     mended: dict[int, str] = field(default_factory=dict)
 
@@ -60,26 +61,21 @@ def source_at(audio: pa.ChunkedArray, row: int) -> AudioSource:
     return AudioSource(**audio[row].as_py())
 
 
-def task_size(clips: int, executor: Executor) -> int:
-    return min(clips // (4 * executor.workers) + 1, _MOST_CLIPS_IN_TASK)
-
-
 def measure_all(
-    audio: pa.ChunkedArray,
-    mel: LogMel,
-    cleaning: Cleaning,
+    measure: Callable[[Any, Any], str],
+    clips: Iterator[Any],
+    count: int,
     executor: Executor,
     advance: Callable[[int], None],
 ) -> Measures:
-    size = task_size(len(audio), executor)
+    """Call `measure(clip, record)` in the executor's workers, for each of `count` clips.
 
-    def tasks() -> Iterator[tuple[int, list[AudioSource]]]:
-        clips = sources(audio)
-        for start in range(0, len(audio), size):
-            yield start, list(islice(clips, size))
-
-    whole = Measures.empty(len(audio))
-    for start, part in executor.map(functools.partial(_measure_some, mel, cleaning), tasks()):
+    It fills in the record, and returns what it had to mend or raises an AudioError.
+    """
+    size = min(count // (4 * executor.workers) + 1, _MOST_CLIPS_IN_TASK)
+    tasks = ((start, list(islice(clips, size))) for start in range(0, count, size))
+    whole = Measures.empty(count)
+    for start, part in executor.map(functools.partial(_measure_some, measure), tasks):
         whole.values[start : start + len(part.values)] = part.values
         whole.failures |= part.failures
         whole.mended |= part.mended
@@ -88,25 +84,33 @@ def measure_all(
 
 
 def _measure_some(
-    mel: LogMel, cleaning: Cleaning, task: tuple[int, list[AudioSource]]
+    measure: Callable[[Any, Any], str], task: tuple[int, list[Any]]
 ) -> tuple[int, Measures]:
     start, clips = task
     part = Measures.empty(len(clips))
-    for row, (source, record) in enumerate(zip(clips, part.values, strict=True), start):
+    for row, (clip, record) in enumerate(zip(clips, part.values, strict=True), start):
         try:
-            recording = decode(source)
-            if recording.notes:
-                part.mended[row] = "; ".join(recording.notes)
-            measure_recording(recording, mel, cleaning, record)
+            mended = measure(clip, record)
         except AudioError as error:
             part.failures[row] = error.kind, str(error)
+        else:
+            if mended:
+                part.mended[row] = mended
     return start, part
+
+
+def measure_source(mel: LogMel, cleaning: Cleaning, source: AudioSource, record: Any) -> str:
+    recording = decode(source)
+    measure_recording(recording, mel, cleaning, record)
+    return "; ".join(recording.notes)
 
 
 def measure_recording(recording: Recording, mel: LogMel, cleaning: Cleaning, record: Any) -> None:
     """Fill in a record of MEASURES. What `prepare` would skip is an AudioError."""
-    samples, rate = recording.samples, recording.rate
-    record["rate"], record["seconds"] = rate, len(samples) / rate
+    samples = recording.samples
+    rate = recording.rate
+    record["rate"] = rate
+    record["seconds"] = len(samples) / rate
     length = int(len(samples) * mel.sample_rate / rate + 0.5)  # what resampling would give
     levels = measure_levels(samples, rate) if len(samples) else None
     if levels is None or levels.is_silent or cleaning.settings:

@@ -1,16 +1,18 @@
 """Run every check on a corpus or a store."""
 
+import functools
 import os
 from collections.abc import Sequence
 from typing import Any
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
+from ttsdata.audio.source import sources
 from ttsdata.batch.spec import BatchSpec, as_spec
 from ttsdata.check.audio_rules import judge_audio, judge_durations
 from ttsdata.check.duplicates import group_copies, judge_duplicates
 from ttsdata.check.findings import Findings
-from ttsdata.check.measures import measure_all
+from ttsdata.check.measures import measure_all, measure_source
 from ttsdata.check.report import CheckReport
 from ttsdata.check.speaking_rate import judge_speaking_rate
 from ttsdata.check.stored import corpus_of, measure_store
@@ -67,7 +69,8 @@ def check_corpus(
     check_executor("local", num_workers)
     check_type("mel", mel, LogMel | None)
     check_type("cleaning", cleaning, Cleaning | None)
-    spec, shown = as_spec(spec), shows_progress(progress)
+    spec = as_spec(spec)
+    shown = shows_progress(progress)
     if not isinstance(asr, bool | str | os.PathLike | None) or asr == "":
         raise UsageTypeError(f"asr is a hub id, a folder or True, not {asr!r:.60}.")
     frontend = as_frontend(tokenizer, normalizer, language, fold_letters, lowercase)
@@ -75,19 +78,26 @@ def check_corpus(
         if keep is not None:
             raise UsageError("keep is for reading a corpus, and a store is checked whole.")
         store = source if isinstance(source, Store) else Store(source)
-        corpus, mel, cleaning = corpus_of(store, mel, cleaning), store.mel, store.cleaning
+        corpus = corpus_of(store, mel, cleaning)
+        mel = store.mel
+        cleaning = store.cleaning
     else:
-        store, corpus = None, as_corpus(source, keep=keep)
-        mel, cleaning = LogMel() if mel is None else mel, cleaning or Cleaning()
+        store = None
+        corpus = as_corpus(source, keep=keep)
+        mel = LogMel() if mel is None else mel
+        cleaning = cleaning or Cleaning()
     # Loaded first, so that a wrong name does not cost a pass over the audio.
     recognizer = load_recognizer(None if asr is True else asr) if asr else None
 
-    table, found = corpus.table, Findings(corpus)
+    table = corpus.table
+    found = Findings(corpus)
     texts = judge_texts(table, frontend, spec, found, num_workers=num_workers)
     with open_executor("local", num_workers, clips=len(table)) as executor:
         with progress_bar("Measuring", len(table), shown=shown) as advance:
             if store is None:
-                measures = measure_all(table["audio"], mel, cleaning, executor, advance)
+                measure = functools.partial(measure_source, mel, cleaning)
+                audio = sources(table["audio"])
+                measures = measure_all(measure, audio, len(table), executor, advance)
             else:
                 measures = measure_store(store, executor, advance, found)
         clips = measures.values
@@ -98,7 +108,8 @@ def check_corpus(
     misfit = judge_speaking_rate(table["speaker"], texts, clips["speech"], is_paired, found)
     if recognizer:
         fits = is_paired & (spec.kept_frames(clips["frames"]) <= spec.max_frames)
-        if gone := int((fits & ~measures.is_decodable).sum()):
+        gone = int((fits & ~measures.is_decodable).sum())
+        if gone:
             found.notes.append(f"Not compared, as their audio has moved or changed: {gone:,}.")
         fits &= measures.is_decodable
         judge_transcripts(table, texts, fits, recognizer, asr_language, found, progress=shown)

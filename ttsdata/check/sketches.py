@@ -11,17 +11,22 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Recording, Samples
 
-SKETCH_SIZE, EXCERPT_SIZE = 16, 32
+SKETCH_SIZE = 16
+EXCERPT_SIZE = 32
 
 # Below this rate's half lies what every codec and every sample rate keeps.
 _LOW_RATE = 2000
 _BLOCK = 20
 _TURNS = (1.5 * 1.17 ** np.arange(SKETCH_SIZE - 1)).astype(np.float32)[:, None]
 _EXCERPT = (np.arange(EXCERPT_SIZE) - EXCERPT_SIZE // 2) * 37 + 18
-_CLOSE, _CELL = 0.04, 0.15
+_CLOSE = 0.04
+_CELL = 0.15
 # A second around the loudest moment is compared, up to 3 kHz.
-_COMPARED_RATE, _REACH_SECONDS, _SLACK_SECONDS = 6000, 0.5, 0.15
-_SAME_CORRELATION, _SAME_EXCERPT = 0.95, 0.995
+_COMPARED_RATE = 6000
+_REACH_SECONDS = 0.5
+_SLACK_SECONDS = 0.15
+_SAME_CORRELATION = 0.95
+_SAME_EXCERPT = 0.995
 
 
 def sketch(recording: Recording) -> Samples:
@@ -64,7 +69,7 @@ def close_pairs(sketches: Samples) -> NDArray[np.intp]:
 
 
 def same_excerpts(first: NDArray[np.int8], second: NDArray[np.int8]) -> NDArray[np.bool_]:
-    """[pairs] for two arrays of [pairs, EXCERPT_SIZE]."""
+    """Whether each pair of excerpts is alike. Both arrays are [pairs, EXCERPT_SIZE]."""
 
     def dot(one: Any, other: Any) -> Any:
         return np.einsum("ij,ij->i", one, other, dtype=np.float64)
@@ -75,8 +80,10 @@ def same_excerpts(first: NDArray[np.int8], second: NDArray[np.int8]) -> NDArray[
 
 def same_waveform(first: Recording, second: Recording) -> bool:
     """Whether the waveforms agree at some lag. Two takes of a sentence do not."""
-    (time, energy), (other_time, other_energy) = _envelope(first), _envelope(second)
-    loudest, shift = time[energy.argmax()], other_energy @ other_time - energy @ time
+    time, energy = _envelope(first)
+    other_time, other_energy = _envelope(second)
+    loudest = time[energy.argmax()]
+    shift = other_energy @ other_time - energy @ time
     one = _around(first, loudest, _REACH_SECONDS)
     other = _around(second, loudest + shift, _REACH_SECONDS + _SLACK_SECONDS)
     size = 1 << len(other).bit_length()
@@ -101,7 +108,8 @@ def _envelope(recording: Recording) -> tuple[Samples, Samples]:
 
 
 def _around(recording: Recording, middle: float, reach: float) -> Samples:
-    """Tilted upwards, so that a hum or one harmonic does not decide."""
-    start, length = round((middle - reach) * recording.rate), round(2 * reach * recording.rate)
+    """Return the samples around a time, tilted so that a hum or one harmonic does not decide."""
+    start = round((middle - reach) * recording.rate)
+    length = round(2 * reach * recording.rate)
     part = recording.samples.take(np.arange(start, start + length), mode="clip")
     return np.diff(Recording(part, recording.rate).at(_COMPARED_RATE))

@@ -19,10 +19,12 @@ Floats = NDArray[np.float64]
 _EXTRA_LETTERS = 4
 _SHORTEST_SYLLABLE_SECONDS = 0.2
 # The variance of one speaker's pace, and what a text of a single letter adds to it.
-_VARIANCE, _VARIANCE_OF_A_LETTER = 0.085**2, 0.3
+_VARIANCE = 0.085**2
+_VARIANCE_OF_A_LETTER = 0.3
 # A speaker with fewer clips is compared with their language, and a language with people at large.
 _ENOUGH_CLIPS = 5
-_VARIANCE_OF_SPEAKERS, _VARIANCE_OF_LANGUAGES = 0.13**2, 0.15**2
+_VARIANCE_OF_SPEAKERS = 0.13**2
+_VARIANCE_OF_LANGUAGES = 0.15**2
 _HUMAN_PACE, _SLOWEST, _FASTEST = np.log([15.5, 7.0, 28.0])
 # A lively speaker gets up to this much more room. More would let a shuffled manifest pass.
 _WIDEST = 1.8
@@ -38,13 +40,15 @@ def judge_speaking_rate(
     rows = np.flatnonzero(judged)
     letters = texts.letters[rows] + _EXTRA_LETTERS
     seconds = np.maximum(speech[rows], _SHORTEST_SYLLABLE_SECONDS, dtype=np.float64)
-    pace, language = np.log(letters / seconds), texts.language[rows]
+    pace = np.log(letters / seconds)
+    language = texts.language[rows]
     speaker = speakers.fill_null("").combine_chunks().dictionary_encode().indices.to_numpy()
     voice = speaker[rows].astype(np.int64) * len(texts.languages) + language
 
     own, own_clips = _medians(pace, voice)
     common, common_clips = _medians(pace, language)
-    has_own, has_common = own_clips >= _ENOUGH_CLIPS, common_clips >= _ENOUGH_CLIPS
+    has_own = own_clips >= _ENOUGH_CLIPS
+    has_common = common_clips >= _ENOUGH_CLIPS
     usual = np.select([has_own, has_common], [own, common], _HUMAN_PACE).clip(_SLOWEST, _FASTEST)
     expected = seconds * np.exp(usual)
     variance = _VARIANCE + _VARIANCE_OF_A_LETTER / np.maximum(letters, expected)
@@ -71,6 +75,7 @@ def judge_speaking_rate(
 def _medians(values: Floats, groups: NDArray[Any]) -> tuple[Floats, NDArray[np.intp]]:
     """For each value, the median and the size of its group."""
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    ordered, starts = values[np.lexsort([values, group])], sizes.cumsum() - sizes
+    ordered = values[np.lexsort([values, group])]
+    starts = sizes.cumsum() - sizes
     medians = (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
     return medians[group], sizes[group]

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,16 @@ from ttsdata.audio.identity import fingerprint
 from ttsdata.audio.mel import LogMel
 from ttsdata.audio.source import AudioSource, sources
 from ttsdata.check.findings import Findings
-from ttsdata.check.measures import MEASURES, Measures, measure_recording, task_size
+from ttsdata.check.measures import MEASURES, Measures, measure_all, measure_recording
 from ttsdata.common.executors import Executor
 from ttsdata.corpus import Corpus
-from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, SKIPPED_SCHEMA
+from ttsdata.corpus.rows.schema import SKIPPED_SCHEMA
 from ttsdata.errors import AudioError, RemoteError, StoreError
 from ttsdata.store.settings import check_same_settings
 from ttsdata.store.store import Store
 
-# A row, its original audio, and the fingerprint which that had when it was stored.
-_StoredClip = tuple[int, AudioSource, bytes]
+# A clip's original audio, and the fingerprint which that had when it was stored.
+_Original = tuple[AudioSource, bytes]
 
 _USUAL_SPEECH_SHARE = 0.85
 
@@ -34,7 +35,7 @@ _USUAL_SPEECH_SHARE = 0.85
 def corpus_of(store: Store, mel: LogMel | None, cleaning: Cleaning | None) -> Corpus:
     """The store's clips and skipped rows. Settings that are given must be its own."""
     check_same_settings(store, mel, cleaning, advice="check the corpus that it was made from.")
-    rows = [{name: getattr(p, name) for name in PROBLEM_SCHEMA.names} for p in store.problems]
+    rows = [asdict(problem) for problem in store.problems]
     return Corpus(store.corpus_table(), pa.Table.from_pylist(rows, SKIPPED_SCHEMA))
 
 
@@ -45,37 +46,35 @@ def measure_store(
 
     With neither, only its length is known, and its levels are NaN.
     """
-    whole = Measures.empty(len(store))
-    clips, frames = whole.values, store.index["frames"].to_numpy()
     hashes = np.arange(len(store), dtype=np.uint64)
+    damaged = {}
 
-    def tasks() -> Iterator[list[_StoredClip]]:
-        task: list[_StoredClip] = []
+    def originals() -> Iterator[_Original | None]:
+        """Read each clip's arrays on the way, while the workers measure."""
         for row, source in enumerate(sources(store.index["audio"])):
             try:
                 held = _read_all(store, row)
             except StoreError as error:
-                whole.failures[row] = "damaged_store", str(error)
-                advance(1)
+                damaged[row] = "damaged_store", str(error)
+                yield None
                 continue
-            if (sound := held.get("features", held.get("waveform"))) is not None:
+            sound = held.get("features", held.get("waveform"))
+            if sound is not None:
                 hashes[row] = xxhash.xxh3_64_intdigest(sound.tobytes())
-            task.append((row, source, store.index["fingerprint"][row].as_py()))
-            if len(task) == task_size(len(store), executor):
-                yield task
-                task = []
-        yield task
+            yield source, store.index["fingerprint"][row].as_py()
 
-    measure = functools.partial(_measure_originals, store.mel, store.cleaning)
-    for rows, values in executor.map(measure, tasks()):
-        clips[rows] = values
-        advance(len(rows))
+    measure = functools.partial(_measure_original, store.mel, store.cleaning)
+    whole = measure_all(measure, originals(), len(store), executor, advance)
+    whole.failures = damaged
+    clips = whole.values
+    frames = store.index["frames"].to_numpy()
     whole.is_decodable[:] = clips["frames"] == frames
     is_intact = ~np.isin(np.arange(len(store)), list(whole.failures))
     for row in np.flatnonzero(is_intact & ~whole.is_decodable).tolist():
         clips[row] = _measure_waveform(store, row)
     clips["seconds"] = store.index["samples"].to_numpy() / store.mel.sample_rate
-    clips["hash"], clips["frames"] = hashes, frames * is_intact
+    clips["hash"] = hashes
+    clips["frames"] = frames * is_intact
     clips["rate"][clips["rate"] == 0] = store.mel.sample_rate
     _guess_speech(clips, is_intact, found)
     _add_notes(store, found)
@@ -87,16 +86,16 @@ def _read_all(store: Store, row: int) -> dict[str, NDArray[Any]]:
     return {name: store.read(name, np.array([row]))[0] for name in names if store.holds(name)}
 
 
-def _measure_originals(
-    mel: LogMel, cleaning: Cleaning, task: list[_StoredClip]
-) -> tuple[list[int], NDArray[Any]]:
-    values = np.zeros(len(task), MEASURES)
-    for (_, source, stored), record in zip(task, values, strict=True):
+def _measure_original(
+    mel: LogMel, cleaning: Cleaning, original: _Original | None, record: Any
+) -> str:
+    if original:
+        source, stored = original
         with suppress(AudioError, RemoteError):  # a store needs no corpus
             present, encoded = fingerprint(source)
             if present == stored:
                 measure_recording(decode(source, encoded), mel, cleaning, record)
-    return [row for row, _, _ in task], values
+    return ""  # the store's notes have what was mended
 
 
 def _measure_waveform(store: Store, row: int) -> Any:
@@ -113,8 +112,9 @@ def _measure_waveform(store: Store, row: int) -> Any:
 
 
 def _guess_speech(clips: NDArray[Any], is_intact: NDArray[Any], found: Findings) -> None:
-    """So that the speaking rate of a clip without sound can be judged too."""
-    if (is_unheard := np.isnan(clips["speech"])).any():
+    """Estimate the seconds of speech of clips without sound, to judge their speaking rate."""
+    is_unheard = np.isnan(clips["speech"])
+    if is_unheard.any():
         shares = (clips["speech"] / clips["seconds"])[is_intact & ~is_unheard]
         share = np.median(shares) if len(shares) else _USUAL_SPEECH_SHARE
         clips["speech"][is_unheard] = share * clips["seconds"][is_unheard]
@@ -125,7 +125,7 @@ def _guess_speech(clips: NDArray[Any], is_intact: NDArray[Any], found: Findings)
 
 
 def _add_notes(store: Store, found: Findings) -> None:
-    """What `prepare` had to mend."""
+    """Add a warning for each thing that `prepare` had to mend."""
     ids = pa.array([note.id for note in store.notes], store.index["id"].type)
     messages: dict[str, dict[int, list[str]]] = {}
     for note, row in zip(store.notes, pc.index_in(ids, store.index["id"]).to_pylist(), strict=True):

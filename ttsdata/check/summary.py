@@ -31,11 +31,12 @@ class Group:
 
 
 def groups_of(findings: pa.Table) -> list[Group]:
-    """In the order of the table, which has each group's rows together."""
+    """Split a sorted table of findings into its groups."""
     labels = pc.binary_join_element_wise(
         findings["kind"], findings["severity"], pa.scalar(" ", pa.large_string())
     )
-    groups, start = [], 0
+    groups = []
+    start = 0
     for entry in pc.value_counts(labels).to_pylist():
         kind, severity = entry["values"].split()
         groups.append(Group(kind, severity, findings.slice(start, entry["counts"])))
@@ -45,7 +46,8 @@ def groups_of(findings: pa.Table) -> list[Group]:
 
 def clip_table(corpus: Corpus, measures: NDArray[Any], letters: Any, found: Findings) -> pa.Table:
     """A row for each clip. What could not be measured is null."""
-    undecoded, unmeasured = measures["rate"] == 0, measures["frames"] == 0
+    undecoded = measures["rate"] == 0
+    unmeasured = measures["frames"] == 0
     unheard = unmeasured | np.isnan(measures["loudest"])
     return pa.table(
         {
@@ -78,7 +80,7 @@ def extent(column: pa.ChunkedArray) -> dict[str, float] | None:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def time_span(seconds: float) -> str:
@@ -101,19 +103,21 @@ def describe(
 
 
 def facts(overview: Mapping[str, Any]) -> dict[str, str]:
-    unread = overview["unread_rows"]
-    rates = list(overview["sample_rates"].items())
-    listed = [f"{int(rate):,} Hz" + f" ({clips:,})" * (len(rates) > 1) for rate, clips in rates]
+    rates = overview["sample_rates"]
+    form = "{:,} Hz ({:,})" if len(rates) > 1 else "{:,} Hz"
+    listed = [form.format(int(rate), clips) for rate, clips in rates.items()]
     if len(listed) > _RATES:
         listed[_RATES:] = [f"{len(listed) - _RATES} more"]
     lines = {
-        "Clips": f"{overview['utterances']:,}"
-        + f", and {counted(unread, 'row')} that could not be read" * bool(unread),
-        "Hours": f"{overview['hours']:,.2f}"
-        + f" ({time_span(overview['hours'] * 3600)})" * (overview["hours"] < 1),
+        "Clips": f"{overview['utterances']:,}",
+        "Hours": f"{overview['hours']:,.2f}",
         "Speakers": f"{overview['speakers']:,}" if overview["speakers"] else "not named",
         "Sample rates": ", ".join(listed) or "none",
     }
+    if overview["unread_rows"]:
+        lines["Clips"] += f", and {counted(overview['unread_rows'], 'row')} that could not be read"
+    if overview["hours"] < 1:
+        lines["Hours"] += f" ({time_span(overview['hours'] * 3600)})"
     if seconds := overview["seconds"]:
         lines["Lengths"] = "{min:.2f} to {max:.2f} s, median {median:.2f}".format(**seconds)
     if letters := overview["letters"]:

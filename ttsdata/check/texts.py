@@ -24,7 +24,8 @@ from ttsdata.frontend.settings import AssumedLanguage
 from ttsdata.models.comparison import spelled_out
 
 _UNSAID = bytes(set(range(128)) - set((string.ascii_letters + string.digits).encode()))
-_LISTED, _LONGEST = 8, 40
+_LISTED = 8
+_LONGEST = 40
 _STEP = 4096
 
 
@@ -60,7 +61,8 @@ def judge_texts(
     if frontend.has_phonemes and not frontend.g2p:
         words = pc.replace_substring_regex(words, r"\pN", "")
     letters = np.fromiter(_count_letters(words, tags), np.int32, len(clips))
-    texts, tokens = Texts(letters, codes, languages), spoken.tokens
+    texts = Texts(letters, codes, languages)
+    tokens = spoken.tokens
 
     is_faulty = as_mask(pc.not_equal(spoken.faults, ""))
     found.add("unknown_characters", "error", is_faulty, lambda n: spoken.faults[n].as_py())
@@ -89,7 +91,7 @@ def judge_texts(
 
 
 def _count_letters(texts: pa.Array, tags: pa.Array) -> Iterator[int]:
-    """In Latin letters, so that a second of speech holds about as many in any script."""
+    """Count each text in Latin letters, of which a second holds as many in any script."""
     has_digits = as_mask(pc.match_substring_regex(texts, r"\pN"))  # a byte tokenizer keeps them
     may_have_notes = as_mask(pc.match_substring_regex(texts, f"[{re.escape(NOTE_MARKS)}]"))
     for start in range(0, len(texts), _STEP):
@@ -109,7 +111,7 @@ def _in_latin(character: str) -> str:
 def _unknown_characters(
     spoken: SpokenTexts, texts: Texts, is_faulty: Mask, found: Findings
 ) -> None:
-    """A loss is an error where training would refuse the corpus for it."""
+    """Flag what the tokenizer lacks: as an error where training would refuse the corpus."""
     report = spoken.report
     refusals = {
         name: why for name in texts.languages if (why := report.in_language(name).refusal())
@@ -121,23 +123,20 @@ def _unknown_characters(
         more = f", and {len(folded) - _LISTED} more" if len(folded) > _LISTED else ""
         found.notes.append(f"Letters that the tokenizer lacks are folded: {listed}{more}.")
 
-    if merged := [
-        f"{c.character!r} as {c.becomes!r}" for c in report.changes if c.fate == "merged"
-    ]:
+    merged = [f"{c.character!r} as {c.becomes!r}" for c in report.changes if c.fate == "merged"]
+    if merged:
         found.notes.append(
             f"The tokenizer reads {', '.join(merged[:_LISTED])}. "
             "`ttsdata vocab extend` keeps them apart."
         )
 
-    def lacking(row: int) -> str:
-        is_grave = texts.language_of(row) in refusals and not report.fold_letters
-        return str(spoken.unknown[row].as_py() + (spoken.folded[row].as_py() * is_grave))
-
     def message(row: int) -> str:
-        characters = lacking(row)
-        codes = [f"U+{ord(c):04X}" for c in characters if not "!" <= c <= "~"][:_LISTED]
-        listed = characters[:_LONGEST] + "…" * (len(characters) > _LONGEST)
-        return f"the tokenizer lacks {listed!r}" + f" ({', '.join(codes)})" * bool(codes)
+        lacking = spoken.unknown[row].as_py()
+        if texts.language_of(row) in refusals and not report.fold_letters:
+            lacking += spoken.folded[row].as_py()
+        codes = [f"U+{ord(c):04X}" for c in lacking if not "!" <= c <= "~"][:_LISTED]
+        listed = lacking if len(lacking) <= _LONGEST else f"{lacking[:_LONGEST]}…"
+        return f"the tokenizer lacks {listed!r}" + (f" ({', '.join(codes)})" if codes else "")
 
     is_error = np.isin(texts.language, [texts.languages.index(name) for name in refusals])
     is_unknown = as_mask(pc.not_equal(spoken.unknown, ""))

@@ -19,9 +19,13 @@ from ttsdata.models.edit_distance import distance
 from ttsdata.models.recognizer import Recognizer
 
 # A recogniser may get this share of the letters wrong and two more, or else one short word.
-_ERROR_RATE, _SPARE_EDITS, _WORD_EDITS = 0.16, 2, 5
+_ERROR_RATE = 0.16
+_SPARE_EDITS = 2
+_WORD_EDITS = 5
 # Where it errs even on its best quarter of the clips, as in noise, the share grows with that.
-_TIMES_USUAL, _HIGHEST_RATE, _ENOUGH_CLIPS = 4.0, 0.45, 10
+_TIMES_USUAL = 4.0
+_HIGHEST_RATE = 0.45
+_ENOUGH_CLIPS = 10
 
 
 def judge_transcripts(
@@ -34,9 +38,10 @@ def judge_transcripts(
     *,
     progress: bool,
 ) -> None:
-    """A recogniser that lists no languages is taken to know `own_language`."""
+    """Flag the texts that differ. A recogniser that lists no languages knows `own_language`."""
     known = recognizer.languages or {base_language(own_language)}
-    edits, lengths = np.zeros(len(clips)), np.zeros(len(clips))
+    edits = np.zeros(len(clips))
+    lengths = np.zeros(len(clips))
     heard: dict[int, str] = {}
     passed_over: Counter[str] = Counter()
     with progress_bar("Listening", int(judged.sum()), shown=progress) as advance:
@@ -47,7 +52,8 @@ def judge_transcripts(
                 language = "another script"
             if language in known:
                 guess = recognizer.transcribe(decode(source_at(clips["audio"], row)), language)
-                said, written = spoken_form(guess, language), spoken_form(text, language)
+                said = spoken_form(guess, language)
+                written = spoken_form(text, language)
                 edits[row] = distance(written, said)
                 lengths[row] = max(len(written), len(said), 1)
                 if edits[row] > _ERROR_RATE * lengths[row]:
@@ -56,9 +62,11 @@ def judge_transcripts(
                 passed_over[language] += 1
             advance(1)
 
-    rates, allowed = edits / np.maximum(lengths, 1), np.full(len(clips), _ERROR_RATE)
+    rates = edits / np.maximum(lengths, 1)
+    allowed = np.full(len(clips), _ERROR_RATE)
     for code in range(len(texts.languages)):
-        if (group := (lengths > 0) & (texts.language == code)).sum() >= _ENOUGH_CLIPS:
+        group = (lengths > 0) & (texts.language == code)
+        if group.sum() >= _ENOUGH_CLIPS:
             usual = np.quantile(rates[group], 0.25)
             allowed[group] = np.clip(_TIMES_USUAL * usual, _ERROR_RATE, _HIGHEST_RATE)
     differs = edits > np.maximum(_SPARE_EDITS + allowed * lengths, _WORD_EDITS)
@@ -86,6 +94,6 @@ def judge_transcripts(
 
 
 def _is_latin(text: str) -> bool:
-    """Clips that name no language count as English, which those in another script cannot be."""
+    """Whether most letters are Latin. If not, a clip is not English, though it names no other."""
     is_latin = [unicodedata.name(c, "").startswith("LATIN") for c in text if c.isalpha()]
     return 2 * sum(is_latin) >= len(is_latin)

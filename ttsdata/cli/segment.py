@@ -39,7 +39,8 @@ def main(argv: list[str]) -> int:
 
     names = ("text", "language", "model", "min_seconds", "max_seconds", "encoding")
     corpus = segment_recordings(args.recordings, args.output, **{n: args[n] for n in names})
-    seconds, folder = sum(clip.duration or 0.0 for clip in corpus), Path(args.output)
+    seconds = sum(clip.duration or 0.0 for clip in corpus)
+    folder = Path(args.output)
     if args.json:
         print_json(
             {

@@ -8,10 +8,7 @@ from dataclasses import astuple, dataclass
 from anyascii import anyascii
 
 from ttsdata.frontend import normalizer_for
-from ttsdata.models.edit_distance import (
-    distance,
-    opcodes,
-)
+from ttsdata.models.edit_distance import distance, opcodes
 
 # Thai, Lao, Burmese, Khmer, kana and Chinese characters, as the inside of a regex's [...].
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -45,13 +42,14 @@ class ErrorCounts:
 
 def count_errors(reference: str, heard: str, language: str = "en") -> ErrorCounts:
     """Compare what is said: "£5" equals "five pounds", and "per cent" equals "percent"."""
-    wanted, found = spoken_words(reference, language), spoken_words(heard, language)
+    wanted = spoken_words(reference, language)
+    found = spoken_words(heard, language)
     letters = "".join(wanted)
     return ErrorCounts(
-        _word_errors(wanted, found),
-        len(wanted),
-        distance(letters, "".join(found)),
-        len(letters),
+        word_errors=_word_errors(wanted, found),
+        words=len(wanted),
+        character_errors=distance(letters, "".join(found)),
+        characters=len(letters),
     )
 
 

@@ -43,7 +43,8 @@ class Alphabet:
     """The labels of a CTC model. `space` is the one between words, if it has one."""
 
     def __init__(self, labels: Mapping[str, int], blank: int, space: int | None) -> None:
-        self.blank, self.space = blank, space
+        self.blank = blank
+        self.space = space
         self._labels = {text: id for text, id in labels.items() if id not in (blank, space)}
         self.is_of_letters = 2 * sum(len(text) == 1 for text in self._labels) > len(self._labels)
 
@@ -53,7 +54,8 @@ class Alphabet:
         places: list[int] = []
         gap = None
         for place, character in enumerate(text):
-            if found := self._labels_of(character, is_inside=gap is None and bool(labels)):
+            found = self._labels_of(character, is_inside=gap is None and bool(labels))
+            if found:
                 if gap is not None and labels and self.space is not None:
                     labels.append(self.space)
                     places.append(gap)
@@ -70,9 +72,8 @@ class Alphabet:
         return [word for word in words if not self.spell(word)[0]]
 
     def _labels_of(self, character: str, *, is_inside: bool) -> list[int]:
-        if unicodedata.category(character)[0] not in "LMN" and not (
-            is_inside and character in "'’"
-        ):
+        is_apostrophe = is_inside and character in "'’"
+        if unicodedata.category(character)[0] not in "LMN" and not is_apostrophe:
             return []
         for form in (character, anyascii(character)):
             for cased in (form, form.lower(), form.upper()):
@@ -82,7 +83,7 @@ class Alphabet:
 
 
 class CTCRecognizer(Recognizer):
-    """Beside transcribing, it can align a text that is given."""
+    """A recogniser that gives a label for each frame, and so can also align a given text."""
 
     window_seconds = 16.0
 
@@ -93,8 +94,9 @@ class CTCRecognizer(Recognizer):
         # Some models' configurations name another label than the one that they learnt as blank.
         silence = Recording(np.zeros(self.sample_rate, np.float32), self.sample_rate)
         blank = model.config.pad_token_id
-        if (usual := int(self.emissions(silence).mean(0).argmax())) in tokenizer.all_special_ids:
-            blank = blank if usual in (space, tokenizer.unk_token_id) else usual
+        usual = int(self.emissions(silence).mean(0).argmax())
+        if usual in tokenizer.all_special_ids and usual not in (space, tokenizer.unk_token_id):
+            blank = usual
         self.alphabet = Alphabet(labels, blank, space)
         self._texts = {id: t for t, id in labels.items() if id not in tokenizer.all_special_ids}
         if space is not None:
@@ -121,17 +123,14 @@ class CTCRecognizer(Recognizer):
 
     def listen(self, recording: Recording, language: str = "en") -> Heard:
         emissions = self.emissions(recording)
-        path, step = emissions.argmax(-1), len(recording.samples) / recording.rate / len(emissions)
-        groups: list[list[Word]] = [[]]
-        for first, after in zip(*label_frames(path, self.alphabet.blank), strict=True):
-            text = self._texts.get(int(path[first]), "")
-            if text.startswith(_WORD_START):
-                groups.append([])
-            if text := text.lstrip(_WORD_START):
-                sureness = float(np.exp(emissions[first:after].max()))
-                groups[-1].append(Word(text, float(first * step), float(after * step), sureness))
-        words = [word for group in groups if group for word in join_tokens(group)]
-        return Heard(words, emissions=emissions)
+        path = emissions.argmax(-1)
+        step = len(recording.samples) / recording.rate / len(emissions)
+        tokens = []
+        for first, after in zip(*_label_frames(path, self.alphabet.blank), strict=True):
+            text = self._texts.get(int(path[first]), "").replace(_WORD_START, " ")
+            confidence = float(np.exp(emissions[first:after].max()))
+            tokens.append(Word(text, float(first * step), float(after * step), confidence))
+        return Heard(join_tokens(tokens), emissions=emissions)
 
     def align(self, recording: Recording, text: str) -> Alignment:
         """The times of each word and character of a clip's text, whose numbers are spelled out.
@@ -139,7 +138,7 @@ class CTCRecognizer(Recognizer):
         A clip that is too short for its text is an AudioError of the kind "unaligned".
         """
         seconds = len(recording.samples) / recording.rate
-        return align_text(text, self.emissions(recording), self.alphabet, seconds)
+        return _align_text(text, self.emissions(recording), self.alphabet, seconds)
 
 
 def best_path(
@@ -159,7 +158,7 @@ def best_path(
     return path[0].numpy(), scores[0].numpy()
 
 
-def label_frames(
+def _label_frames(
     path: NDArray[np.integer], blank: int
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The first frame of each label on a path, and the frame after its last."""
@@ -168,19 +167,21 @@ def label_frames(
     return edges[:-1][is_label], edges[1:][is_label]
 
 
-def align_text(
+def _align_text(
     text: str, emissions: NDArray[np.float32], alphabet: Alphabet, seconds: float
 ) -> Alignment:
     """Align `text` to the emissions [frames, labels] of a clip that lasts `seconds`."""
     labels, places = alphabet.spell(text)
     if not labels:
         raise AudioError(f"the recogniser has none of the letters of {text!r:.60}", "unaligned")
-    if (found := best_path(emissions, labels, alphabet.blank)) is None:
+    found = best_path(emissions, labels, alphabet.blank)
+    if found is None:
         raise AudioError(f"{seconds:.2f} s is too short for {len(labels)} letters", "unaligned")
     path, scores = found
     is_letter = np.array(labels) != alphabet.space
-    first, after = (frames[is_letter] for frames in label_frames(path, alphabet.blank))
-    place, step = np.array(places)[is_letter], seconds / len(emissions)
+    first, after = (frames[is_letter] for frames in _label_frames(path, alphabet.blank))
+    place = np.array(places)[is_letter]
+    step = seconds / len(emissions)
     starts = (first * step - LATE_SECONDS).clip(0)
     last = (after * step - LATE_SECONDS).clip(0)
     following = np.append(starts[1:], seconds)

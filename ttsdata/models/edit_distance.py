@@ -13,17 +13,17 @@ Items = Sequence[str]
 
 @functools.cache
 def load_metrics() -> ModuleType:
-    """Call it early to refuse a long run that would fail at its first comparison."""
+    """Import rapidfuzz. Call it early, lest a long run fail at its first comparison."""
     return require("rapidfuzz.distance", extra="train", purpose="Comparing texts")
 
 
 def distance(one: Items, other: Items) -> int:
-    """Levenshtein's."""
+    """Return Levenshtein's distance."""
     return int(load_metrics().Levenshtein.distance(one, other))
 
 
 def relative_distance(one: Items, other: Items) -> float:
-    """As a share of the longer one."""
+    """Return Levenshtein's distance as a share of the longer one's length."""
     return float(load_metrics().Levenshtein.normalized_distance(one, other))
 
 
@@ -33,11 +33,11 @@ def opcodes(one: Items, other: Items) -> Any:
 
 
 def common_prefix(one: Items, other: Items) -> int:
-    """Its length."""
+    """Return the length of the start that both have."""
     return int(load_metrics().Prefix.similarity(one, other))
 
 
 def common_subsequence(one: Items, other: Items) -> list[tuple[int, int]]:
-    """The positions of a longest one in both."""
+    """Return the positions in both of a longest subsequence that they share."""
     blocks = load_metrics().Indel.editops(one, other).as_matching_blocks()
     return [(block.a + n, block.b + n) for block in blocks for n in range(block.size)]

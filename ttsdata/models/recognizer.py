@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -52,14 +53,16 @@ class Recognizer(ABC):
     def __init__(self, name: str, model: Any, extractor: Any, tokenizer: Any) -> None:
         self.name = name
         self.sample_rate = int(extractor.sampling_rate)
-        self._model, self._extractor, self._tokenizer = model, extractor, tokenizer
+        self._model = model
+        self._extractor = extractor
+        self._tokenizer = tokenizer
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name} on {self._model.device}>"
 
     @abstractmethod
     def transcribe(self, recording: Recording, language: str = "en") -> str:
-        """One clip at a time: padding changes what a model without a mask hears."""
+        """Return a clip's text. There is no batch: padding changes what some models hear."""
 
     @abstractmethod
     def listen(self, recording: Recording, language: str = "en") -> Heard:
@@ -71,17 +74,26 @@ class Recognizer(ABC):
         return np.pad(samples, (0, max(lacking, 0)))
 
 
-def join_tokens(tokens: list[Word]) -> list[Word]:
-    """The tokens between two spaces as one word, or as several in a script without spaces."""
-    groups = [[tokens[0]]]
-    for token in tokens[1:]:
-        if _UNSPACED_START.match(token.text):
-            groups.append([])
-        groups[-1].append(token)
+def join_tokens(tokens: Iterable[Word]) -> list[Word]:
+    """Join tokens into words. One that starts with a space begins a word.
+
+    So does each token of a script without spaces, though no space then ends the word before it.
+    """
+    groups: list[list[Word]] = []
+    spaced = set()  # the numbers of the groups that follow a space
+    for token in tokens:
+        if token.text[:1].isspace():
+            spaced.add(len(groups))
+        text = token.text.strip()
+        if text:
+            if not groups or len(groups) in spaced or _UNSPACED_START.match(text):
+                groups.append([])
+            groups[-1].append(token._replace(text=text))
+    spaced.add(len(groups))
     words = []
-    for group in groups:
+    for following, group in enumerate(groups, 1):
         said = [token for token in group if any(map(str.isalnum, token.text))] or group
-        text = "".join(token.text for token in group) + (" " if group is groups[-1] else "")
+        text = "".join(token.text for token in group) + (" " if following in spaced else "")
         confidence = sum(token.confidence for token in said) / len(said)
         words.append(Word(text, said[0].start, said[-1].end, confidence))
     return words

@@ -70,7 +70,8 @@ class XVectorEncoder(SpeakerEncoder):
         files = sorted(path for path in Path(source).glob("*") if path.is_file())
         version = files_key(files) if files else source
         super().__init__(self._x_vector, per_speaker=per_speaker, name=f"x-vector {version}")
-        self.source, self.device = source, device
+        self.source = source
+        self.device = device
 
     @functools.cached_property
     def _model(self) -> Any:

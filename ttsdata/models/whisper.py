@@ -15,7 +15,8 @@ from ttsdata.models.load import quiet_transformers
 from ttsdata.models.recognizer import Heard, Recognizer, Word, join_tokens
 
 # More than anyone says, so that a recogniser that repeats itself is stopped.
-_TOKENS_A_SECOND, _MOST_TOKENS = 20, 440
+_TOKENS_A_SECOND = 20
+_MOST_TOKENS = 440
 _FRAME_SECONDS = 0.02
 _SURE_OF_LANGUAGE = 0.8
 # Whisper's own names for languages that have several codes.
@@ -23,13 +24,14 @@ _KNOWN_AS = {"nb": "no", "jv": "jw"}
 
 
 class WhisperRecognizer(Recognizer):
-    """The times of its words come from where its decoder attends."""
+    """Whisper, with its words timed by where its decoder attends."""
 
     window_seconds = 26.0
 
     def __init__(self, name: str, model: Any, extractor: Any, tokenizer: Any) -> None:
         super().__init__(name, model, extractor, tokenizer)
-        settings, config = model.generation_config, model.config
+        settings = model.generation_config
+        config = model.config
         tokens = settings.lang_to_id if getattr(settings, "is_multilingual", False) else ()
         self._tokens = {base_language(token.strip("<|>")): token for token in tokens}
         self._tokens |= {a: self._tokens[b] for a, b in _KNOWN_AS.items() if b in self._tokens}
@@ -132,19 +134,16 @@ class WhisperRecognizer(Recognizer):
         return np.asarray(torch.stack(weights).mean(0).cpu().numpy())
 
     def _words(self, ids: list[int], times: list[float], chances: list[float]) -> list[Word]:
-        groups: list[list[Word]] = [[]]
+        tokens = []
         first = 0
         for last in range(len(ids)):
             text = self._text(ids[first : last + 1])
             if text.endswith("\ufffd") and last + 1 < len(ids):
                 continue  # the token holds only some bytes of a character
-            if text[:1].isspace():
-                groups.append([])
-            if text := text.strip():
-                end = times[last] + _FRAME_SECONDS
-                groups[-1].append(Word(text, times[first], end, min(chances[first : last + 1])))
+            end = times[last] + _FRAME_SECONDS
+            tokens.append(Word(text, times[first], end, min(chances[first : last + 1])))
             first = last + 1
-        return [word for group in groups if group for word in join_tokens(group)]
+        return join_tokens(tokens)
 
     def _language(self, logits: torch.Tensor) -> str | None:
         if not self._tokens:

@@ -17,7 +17,8 @@ from ttsdata.segment.transcript import Transcript
 # Each shared run scores 1. Going on from another place in the text costs this much.
 _JUMP = 4.0
 # Up to this many words may be dropped or added between two runs without a jump.
-_DRIFT, _DRIFT_COST = 6, 0.4
+_DRIFT = 6
+_DRIFT_COST = 0.4
 # Of a phrase that the text has very often, only the nearest copies are tried.
 _COPIES = 12
 # A stretch of equal words gives no anchor this near its ends, where it may be equal by chance.
@@ -28,9 +29,12 @@ _REACH = 20
 # How many words of the text may go with how many heard ones.
 _SHAPES = [(1, 1), (1, 2), (2, 1), (1, 3), (3, 1), (2, 2)]
 # Scores are in letters. A pair gains its length, and loses this for each edit and extra word.
-_EDIT, _EXTRA_WORD = 1.5, 0.3
+_EDIT = 1.5
+_EXTRA_WORD = 0.3
 # An unpaired stretch costs this at each end, and more without punctuation and without a pause.
-_EDGE, _NO_STOP, _NO_PAUSE = 0.5, 1.0, 1.0
+_EDGE = 0.5
+_NO_STOP = 1.0
+_NO_PAUSE = 1.0
 _PAUSE_SECONDS = 0.25
 
 
@@ -48,8 +52,8 @@ class _Chain(NamedTuple):
     previous: "_Chain | None"
 
 
-def find_anchors(text: Script, heard: list[str]) -> list[Anchor]:
-    """In the order of the recording, which may skip a passage, or go back to read one again."""
+def _find_anchors(text: Script, heard: list[str]) -> list[Anchor]:
+    """Return anchors in the recording's order, which may skip a passage or read one again."""
     best = _Chain(_JUMP, -1, -1, None)
     by_offset: dict[int, _Chain] = {}
     for position in range(len(heard) - 2):
@@ -68,6 +72,7 @@ def find_anchors(text: Script, heard: list[str]) -> list[Anchor]:
         middles.append(Anchor(best.text + 1, best.heard + 1))
         best = best.previous
     anchors = []
+    # Along a stretch of equal words, both positions keep their distance from the count.
     numbered = enumerate(reversed(middles))
     for _, group in itertools.groupby(numbered, lambda n: (n[1].text - n[0], n[1].heard - n[0])):
         run = [anchor for _, anchor in group]
@@ -83,7 +88,8 @@ def _extended(text: int, heard: int, best: _Chain, by_offset: dict[int, _Chain])
     for drift in range(-_DRIFT, _DRIFT + 1):
         near = by_offset.get(text - heard + drift)
         if near and near.text < text and near.score - _DRIFT_COST * abs(drift) > score:
-            score, previous = near.score - _DRIFT_COST * abs(drift), near
+            score = near.score - _DRIFT_COST * abs(drift)
+            previous = near
     return _Chain(score + 1, text, heard, previous)
 
 
@@ -100,7 +106,7 @@ class _Path(NamedTuple):
 
 
 def match(text: Script, transcript: Transcript) -> list[Pair]:
-    """In the order of the recording. Words that resemble nothing are in no pair."""
+    """Return pairs in the recording's order. Words that resemble nothing are in no pair."""
     heard = transcript.script.words
 
     def edge_cost(word: int, heard_word: int) -> float:
@@ -108,7 +114,7 @@ def match(text: Script, transcript: Transcript) -> list[Pair]:
         lacks_stop = 1 - text.break_before(word) / Break.SENTENCE
         return _EDGE + _NO_STOP * lacks_stop + _NO_PAUSE * (end - start < _PAUSE_SECONDS)
 
-    anchors = find_anchors(text, heard)
+    anchors = _find_anchors(text, heard)
     # The ends of the recording may be anywhere in the text, so they are no anchors.
     ends = [Anchor(-1, -1), *anchors, Anchor(len(text.words), len(heard))]
     pairs: list[Pair] = []
@@ -145,7 +151,8 @@ def _pair_up(
     passing = {} if sides[0] else {(0, 0): _Path(0.0, ())}
 
     def cost_at(i: int, j: int, *, is_leaving: bool) -> float:
-        word, heard_word = _edge(ours, i, is_leaving), _edge(theirs, j, is_leaving)
+        word = _edge(ours, i, is_leaving=is_leaving)
+        heard_word = _edge(theirs, j, is_leaving=is_leaving)
         if word is None or heard_word is None:
             return _EDGE + _NO_STOP + _NO_PAUSE
         return edge_cost(word, heard_word)
@@ -157,7 +164,8 @@ def _pair_up(
         )
         best = in_step.get((i, j), nowhere)
         for m, n in _SHAPES:
-            words, heard_words = _run(ours, i - m, i), _run(theirs, j - n, j)
+            words = _run(ours, i - m, i)
+            heard_words = _run(theirs, j - n, j)
             if words and heard_words:
                 gain = _gain(
                     text[words.start : words.stop], heard[heard_words.start : heard_words.stop]
@@ -173,8 +181,10 @@ def _pair_up(
 
 
 def _gain(words: list[str], heard: list[str]) -> float:
-    ours, theirs = "".join(words), "".join(heard)
-    edits, extra = distance(ours, theirs), len(words) + len(heard) - 2
+    ours = "".join(words)
+    theirs = "".join(heard)
+    edits = distance(ours, theirs)
+    extra = len(words) + len(heard) - 2
     return (len(ours) + len(theirs)) / 2 - _EDIT * edits - _EXTRA_WORD * extra
 
 
@@ -186,7 +196,7 @@ def _run(positions: list[int | None], first: int, after: int) -> range:
     return range(start, start + after - first)
 
 
-def _edge(positions: list[int | None], index: int, is_leaving: bool) -> int | None:
+def _edge(positions: list[int | None], index: int, *, is_leaving: bool) -> int | None:
     """The position between two of the list, from the side that is paired."""
     before = positions[index - 1] if index else None
     after = positions[index] if index < len(positions) else None

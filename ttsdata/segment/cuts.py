@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+import statistics
 
 from ttsdata.models.comparison import plain_words
 from ttsdata.segment.results import Clip, Omission, Piece
@@ -21,7 +21,9 @@ _CUTS = {
 # Whisper's times are too rough to tell between which two words a shorter pause is.
 _ROUGH_PAUSE = 0.3
 # A shorter pause makes a cut cost more, and a longer one is never inside a clip.
-_GOOD_PAUSE, _SHORT_PAUSE_COST, _LONGEST_PAUSE = 0.35, 3.0, 1.5
+_GOOD_PAUSE = 0.35
+_SHORT_PAUSE_COST = 3.0
+_LONGEST_PAUSE = 1.5
 _LOST_WORD_COST = 20.0
 _LEAST_CONFIDENCE = 0.6
 # Twice as fast as anyone reads.
@@ -29,10 +31,12 @@ _MOST_LETTERS_A_SECOND = 35
 
 
 class Cutter:
-    """Give it each stretch of a recording in turn. It collects `clips` and `omissions`."""
+    """Cuts a recording's stretches of speech in turn, and collects `clips` and `omissions`."""
 
     def __init__(self, transcript: Transcript, min_seconds: float, max_seconds: float) -> None:
-        self._transcript, self._shortest, self._longest = transcript, min_seconds, max_seconds
+        self._transcript = transcript
+        self._shortest = min_seconds
+        self._longest = max_seconds
         self.clips: list[Clip] = []
         self.omissions: list[Omission] = []
         times = [
@@ -51,28 +55,35 @@ class Cutter:
     def cut(self, stretch: list[Piece]) -> None:
         edges = [n for n in range(1, len(stretch)) if self._must_cut(stretch[n - 1], stretch[n])]
         for first, after in itertools.pairwise([0, *edges, len(stretch)]):
-            for pieces, is_kept in self._best_parts(stretch[first:after]):
-                (self._keep if is_kept else self._leave_out)(pieces)
+            pieces = stretch[first:after]
+            done = 0
+            for start, end in self._best_clips(pieces):
+                self._leave_out(pieces[done:start])
+                self._keep(pieces[start:end])
+                done = end
+            self._leave_out(pieces[done:])
 
     def _must_cut(self, before: Piece, after: Piece) -> bool:
         gap = self._gaps[after.heard.start]
         is_long = gap.start - gap.end > _LONGEST_PAUSE
         return is_long or gap.has_speech or before.paragraphs != after.paragraphs
 
-    def _best_parts(self, pieces: list[Piece]) -> Iterator[tuple[list[Piece], bool]]:
-        """The cheapest way to part them into clips and lost words, by dynamic programming."""
+    def _best_clips(self, pieces: list[Piece]) -> list[tuple[int, int]]:
+        """Return the clips that cost least, as slices of `pieces`, by dynamic programming."""
         gaps = [self._gaps[pieces[0].heard.start], *(self._gaps[p.heard.stop] for p in pieces)]
         breaks = [Break.CLAUSE, *(piece.after for piece in pieces)]
         breaks[-1] = max(breaks[-1], Break.CLAUSE)
         if (
             not self._transcript.pauses.is_exact
         ):  # there, only punctuation vouches for a short pause
-            breaks[0], breaks[-1] = self._heard_break(pieces[0].heard.start), pieces[-1].after
+            breaks[0] = self._heard_break(pieces[0].heard.start)
+            breaks[-1] = pieces[-1].after
         # For each number of pieces: the least cost, and where the clip that ends there starts.
         best: list[tuple[float, int | None]] = [(0.0, None)]
         for end in range(1, len(gaps)):
             best.append((best[-1][0] + _LOST_WORD_COST, None))
-            if (closing := self._cost(breaks[end], gaps[end].end_pause)) == math.inf:
+            closing = self._cost(breaks[end], gaps[end].end_pause)
+            if closing == math.inf:
                 continue
             for start in reversed(range(end)):
                 seconds = _seconds(gaps[start], gaps[end])
@@ -82,15 +93,14 @@ class Cutter:
                 cost = best[start][0] + (opening + closing + (seconds / self._longest) ** 2) / 2
                 if seconds >= self._shortest and cost < best[end][0]:
                     best[end] = cost, start
-        parts, end = [], len(pieces)
+        clips = []
+        end = len(pieces)
         while end:
             first = best[end][1]
-            start = end - 1 if first is None else first
-            parts.append((pieces[start:end], first is not None))
-            end = start
-        for is_kept, group in itertools.groupby(reversed(parts), lambda part: part[1]):
-            run = list(group)
-            yield from run if is_kept else [([lost for [lost], _ in run], False)]
+            if first is not None:
+                clips.append((first, end))
+            end = end - 1 if first is None else first
+        return clips[::-1]
 
     def _heard_break(self, word: int) -> Break:
         return self._transcript.script.tokens[word - 1].after if word else Break.SENTENCE
@@ -108,9 +118,8 @@ class Cutter:
         end = round(start + _seconds(*self._gaps_around(pieces)), 3)
         text = _text(pieces)
         [paragraph, *others] = pieces[0].paragraphs
-        confidence = sum(p.confidence * len(p.text) for p in pieces) / sum(
-            len(p.text) for p in pieces
-        )
+        lengths = [len(piece.text) for piece in pieces]
+        confidence = statistics.fmean([piece.confidence for piece in pieces], weights=lengths)
         speech = self._transcript.pauses.speech_between(start, end)
         if others:
             message = f'"{text}" reaches into another paragraph or turn, with no pause to cut at.'
@@ -125,18 +134,19 @@ class Cutter:
             self.clips.append(Clip(start, end, text, round(confidence, 3), paragraph.speaker))
 
     def _leave_out(self, pieces: list[Piece]) -> None:
+        if not pieces:
+            return
         before, after = self._gaps_around(pieces)
         seconds = _seconds(before, after)
         if seconds > self._longest:
             kind = "too_long"
             cause = f"has no pause to cut at, and clips may last {self._longest:g} s (max_seconds)"
         elif seconds < self._shortest and min(before.start_pause, after.end_pause) >= _GOOD_PAUSE:
-            kind, cause = (
-                "too_short",
-                f"stands alone, and is under {self._shortest:g} s (min_seconds)",
-            )
+            kind = "too_short"
+            cause = f"stands alone, and is under {self._shortest:g} s (min_seconds)"
         else:
-            kind, cause = "no_pause", "is right, but no pause sets it apart as a clip"
+            kind = "no_pause"
+            cause = "is right, but no pause sets it apart as a clip"
         message = f'"{_text(pieces):.200}" {cause}.'
         self.omissions.append(Omission(kind, before.start, max(before.start, after.end), message))
 
@@ -145,7 +155,7 @@ class Cutter:
 
 
 def _seconds(before: Gap, after: Gap) -> float:
-    """In whole milliseconds, rounded so that a clip never reaches into the next."""
+    """Return a clip's length in whole milliseconds, rounded so as not to reach into the next."""
     return (math.floor(after.end * 1000) - round(before.start * 1000)) / 1000
 
 

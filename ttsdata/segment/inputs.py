@@ -33,7 +33,7 @@ def find_recordings(recordings: Any) -> list[Path]:
 
 
 def find_texts(recordings: list[Path], text: Any, language: str) -> dict[Path, Path | None]:
-    """One file for all, or each one's own from a folder, or else the one beside it."""
+    """Return each recording's text: one file for all, its own in a folder, or that beside it."""
     if text is None:
         return {
             path: _own_text(path, path.parent, language, ())
@@ -44,7 +44,8 @@ def find_texts(recordings: list[Path], text: Any, language: str) -> dict[Path, P
     if not given.is_dir():
         return dict.fromkeys(recordings, given)
     own = {path: _own_text(path, given, language, (".txt", ".md")) for path in recordings}
-    if lacking := [path for path, found in own.items() if found is None]:
+    lacking = [path for path, found in own.items() if found is None]
+    if lacking:
         raise PathError(
             f"{given} has no text for {len(lacking):,} of the recordings, such as "
             f"{lacking[0].name} (looked for {lacking[0].stem}.txt, .srt and .vtt). Name each "
@@ -54,8 +55,9 @@ def find_texts(recordings: list[Path], text: Any, language: str) -> dict[Path, P
 
 
 def _own_text(recording: Path, folder: Path, language: str, kinds: tuple[str, ...]) -> Path | None:
-    """Subtitles in another language are a translation, and not what is said."""
-    names, key = sorted(os.listdir(folder)), name_key(recording.name)
+    """Find the text of a recording's name. Subtitles in another language are not what is said."""
+    names = sorted(os.listdir(folder))
+    key = name_key(recording.name)
     names = [name for name in names if name_key(name).startswith(key)]
     plain = [name for name in names if name_key(name) == key and name.lower().endswith(kinds)]
     subtitles = subtitles_by_recording([recording.name, *names]).values()

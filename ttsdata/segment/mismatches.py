@@ -47,7 +47,7 @@ def compare_with_text(
     """
     said = transcript.script
     pairs = _whole_tokens(_with_slips(match(text, transcript), text, transcript), text, said)
-    runs = _runs([pair for pair in pairs if agrees(text, transcript, pair)], transcript)
+    runs = _runs([pair for pair in pairs if _agrees(text, transcript, pair)], transcript)
     agreeing = sum(len(pair.text) for run in runs for pair in run)
     if not runs or agreeing < _LEAST_SHARE * min(len(text.words), len(said.words)):
         raise AudioError(
@@ -67,7 +67,8 @@ def compare_with_text(
         gap = _between(before, after)
         if not gap.heard:
             continue
-        times, heard = transcript.time_of(gap.heard), said.quoted(gap.heard)
+        times = transcript.time_of(gap.heard)
+        heard = said.quoted(gap.heard)
         # At the recording's ends, much text may belong to other recordings.
         is_end = before is edges[0] or after is edges[-1]
         if gap.text and len(gap.text) <= 2 * len(gap.heard) + (2 if is_end else 30):
@@ -90,7 +91,7 @@ def _with_slips(pairs: list[Pair], text: Script, transcript: Transcript) -> Iter
         is_few = gap.text.start <= gap.text.stop and 0 < max(map(len, gap)) <= _SLIP_WORDS
         # Part of a token is judged later, with the rest of it.
         is_part = not {gap.text.start, gap.text.stop} <= text.edges.keys()
-        if is_few and (is_part or agrees(text, transcript, gap)):
+        if is_few and (is_part or _agrees(text, transcript, gap)):
             yield gap
         yield after
 
@@ -106,17 +107,15 @@ def _whole_tokens(pairs: Iterator[Pair], text: Script, said: Script) -> Iterator
             last = group[-1]
             can_cut = last.text.stop in text.edges and last.heard.stop in said.edges
             if not _follows(last, pair) or (can_cut and all(last) and all(pair)):
-                if (
-                    can_cut
-                    and group[0].text.start in text.edges
-                    and group[0].heard.start in said.edges
-                ):
-                    yield _joined(group[0], last)
+                first = group[0]
+                if can_cut and first.text.start in text.edges and first.heard.start in said.edges:
+                    yield _joined(first, last)
                 group = []
         group.append(pair)
 
 
 def _runs(pairs: list[Pair], transcript: Transcript) -> list[list[Pair]]:
+    """Group the pairs that follow one another, and drop the groups that may agree by chance."""
     runs: list[list[Pair]] = []
     for pair in pairs:
         if not runs or not _follows(runs[-1][-1], pair):
@@ -150,18 +149,20 @@ def _follows(before: Pair, after: Pair) -> bool:
 
 
 def _between(before: Pair, after: Pair) -> Pair:
-    return Pair(*(range(a.stop, b.start) for a, b in zip(before, after, strict=True)))
+    text = range(before.text.stop, after.text.start)
+    return Pair(text, range(before.heard.stop, after.heard.start))
 
 
 def _joined(first: Pair, last: Pair) -> Pair:
-    return Pair(*(range(a.start, b.stop) for a, b in zip(first, last, strict=True)))
+    return Pair(range(first.text.start, last.text.stop), range(first.heard.start, last.heard.stop))
 
 
 def _at(position: int) -> range:
     return range(position, position)
 
 
-def agrees(text: Script, transcript: Transcript, pair: Pair) -> bool:
+def _agrees(text: Script, transcript: Transcript, pair: Pair) -> bool:
+    """Whether a pair's text was said, though the recogniser may have heard it otherwise."""
     heard = [transcript.script.words[n] for n in pair.heard]
     readings = [[(text.spellings[n], text.words[n]) for n in pair.text]]
     tokens = [text.tokens[n].text for n in text.tokens_of(pair.text)] if pair.text else []
@@ -177,14 +178,23 @@ def agrees(text: Script, transcript: Transcript, pair: Pair) -> bool:
         if transcript.emissions is None:
             if likeness:
                 return True
-        elif transcript.surprise([own for own, _ in reading], pair.heard) <= _NATS[likeness]:
+            continue
+        # The reading is scored between the heard words on either side.
+        said = transcript.script.spellings
+        first = max(pair.heard.start - 1, 0)
+        after = min(pair.heard.stop + 1, len(said))
+        spellings = [spelling for spelling, _ in reading]
+        phrase = [*said[first : pair.heard.start], *spellings, *said[pair.heard.stop : after]]
+        start, end = transcript.time_of(range(first, after))
+        if transcript.emissions.surprise(" ".join(phrase), start, end) <= _NATS[likeness]:
             return True
     return False
 
 
 def _likeness(words: list[str], heard: list[str], *, is_name: bool) -> str | None:
     """Why two spellings may stand for one sound. A whole word more or less is never a spelling."""
-    ours, theirs = "".join(words), "".join(heard)
+    ours = "".join(words)
+    theirs = "".join(heard)
     if min(len(ours), len(theirs)) < 3 or theirs in _shortened(words) or ours in _shortened(heard):
         return None
     if any(map(str.isdigit, ours + theirs)):  # 1900 and 1990 look alike, and do not sound it
@@ -202,7 +212,7 @@ def _shortened(words: list[str]) -> list[str]:
 
 
 def _consonants(letters: str) -> str:
-    """Roughly as they sound."""
+    """Return the consonants of some letters, roughly as they sound."""
     for pattern, sound in _SPELLINGS:
         letters = pattern.sub(sound, letters)
     return letters

@@ -14,7 +14,8 @@ from ttsdata.segment.folder import MANIFEST, OutputFolder
 from ttsdata.segment.results import Omission, clock
 
 # So many have their sound in the page, at about 25 kB each. The others link to their recording.
-_PLAYED_CLIPS, _PLAYED_OMISSIONS = 200, 100
+_PLAYED_CLIPS = 200
+_PLAYED_OMISSIONS = 100
 _CONTEXT_SECONDS = 1.0
 _POLICY = "default-src 'none'; media-src data:; style-src 'unsafe-inline'"
 _STYLE = """
@@ -84,7 +85,8 @@ def _played(clips: list[Utterance]) -> set[str]:
 
 
 def _clip_row(clip: Utterance, *, is_played: bool) -> Markup:
-    start, confidence = clip.audio.start or 0.0, clip.extras.get("confidence")
+    start = clip.audio.start or 0.0
+    confidence = clip.extras.get("confidence")
     return tag(
         "tr",
         tag("td", clock(start), tag("small", f"{clip.duration or 0:.1f} s")),
@@ -108,7 +110,8 @@ def _omission_row(omission: Omission, player: Markup) -> Markup:
 
 def _player(audio: AudioSource, *, is_played: bool) -> Markup:
     """The sound is decoded as training will decode it, so its ends are exact."""
-    start, seconds = audio.start or 0.0, audio.duration or 0.0
+    start = audio.start or 0.0
+    seconds = audio.duration or 0.0
     if is_played and 0 < seconds <= PLAYED_SECONDS:
         try:
             return tag("audio", src=sound_url(load_audio(audio, RATE)), controls="", preload="none")

@@ -80,6 +80,8 @@ def _edges(tokens: list[str], said: list[str]) -> Iterator[tuple[int, int]]:
             for step in range(block.src_end - block.src_start + 1):
                 places[block.src_start + step].add(block.dest_start + step)
     for token, position in enumerate(itertools.accumulate(map(len, words[:-1])), 1):
-        if len(places[position]) == 1 and 0 < (word := min(places[position])) < len(said):
-            yield word, token
+        if len(places[position]) == 1:
+            [word] = places[position]
+            if 0 < word < len(said):
+                yield word, token
     yield len(said), len(tokens)

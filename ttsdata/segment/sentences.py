@@ -14,7 +14,8 @@ _WORD = re.compile(
 )
 _CLOSERS = "\"'”’“»«›)]}）」』】》*_ \n\t"
 _OPENERS = "“‘„«¿¡([{（「『【《$£€¥#§"
-_STOPS, _SEMICOLONS = tuple(".!?…。！？।॥؟۔։።"), tuple(";:；：؛—–-")
+_STOPS = tuple(".!?…。！？।॥؟۔։።")
+_SEMICOLONS = tuple(";:；：؛—–-")
 _COMMAS = tuple(",，、،")
 _INITIALS = re.compile(r"(?:[^\W\d_]\.)+")
 _TITLES = """
@@ -65,11 +66,13 @@ def split_words(text: str) -> list[Token]:
 
     In a script without spaces, each character is a word.
     """
-    words, widths = _words(text), [len(line.strip()) for line in text.split("\n")]
+    words = _words(text)
+    widths = [len(line.strip()) for line in text.split("\n")]
     tokens: list[Token] = []
     line = 1 + text[: len(text) - len(text.lstrip())].count("\n")
     for word, following in itertools.zip_longest(words, words[1:], fillvalue=""):
-        after, line_ends = break_between(word, following), word.count("\n")
+        after = break_between(word, following)
+        line_ends = word.count("\n")
         if line_ends > 1:
             after = Break.SENTENCE
         elif line_ends and after is Break.NONE:
@@ -85,7 +88,8 @@ def split_words(text: str) -> list[Token]:
 
 def break_between(word: str, following: str) -> Break:
     """The break that punctuation makes. `following` is "" at the end of the text."""
-    core, first = word.rstrip().rstrip(_CLOSERS), _first_letter(following)
+    core = word.rstrip().rstrip(_CLOSERS)
+    first = _first_letter(following)
     if not following:
         return Break.SENTENCE
     if core.endswith(_STOPS):

@@ -49,7 +49,8 @@ class Text:
         """What is wrong with the cues' times, for a recording of this length."""
         ordered = sorted(self.cues, key=lambda cue: cue.start)
         pairs = itertools.pairwise(ordered)
-        if overlaps := [(a, b) for a, b in pairs if a.end - b.start > OVERLAP_SECONDS]:
+        overlaps = [(a, b) for a, b in pairs if a.end - b.start > OVERLAP_SECONDS]
+        if overlaps:
             first, second = overlaps[0]
             message = (
                 f"the subtitles overlap in {len(overlaps):,} place(s), first at lines {first.line} "
@@ -57,7 +58,8 @@ class Text:
                 "these times."
             )
             yield Omission("subtitle_times", second.start, min(first.end, second.end), message)
-        if late := [cue for cue in ordered if cue.end > seconds + OVERRUN_SECONDS]:
+        late = [cue for cue in ordered if cue.end > seconds + OVERRUN_SECONDS]
+        if late:
             message = (
                 f"{len(late):,} subtitle(s) run past the end of the recording at {clock(seconds)}, "
                 f"from line {late[0].line} of {self.path.name} on. Is the recording cut short, or "
@@ -177,19 +179,20 @@ def _unwrapped(text: str) -> str:
 
     def rejoin(match: re.Match[str]) -> str:
         """The hyphen stays if the rest of the text speaks for it."""
-        first, second = match[1].lower(), match[2].lower()
+        first = match[1].lower()
+        second = match[2].lower()
         is_compound = first + second not in whole and (
             f"{first}-{second}" in whole or {first, second} <= whole or match[2].istitle()
         )
         ends_line = text.startswith("\n", match.end())
-        joined = f"{match[1]}{'-' * is_compound}{match[2]}{match[3]}"
+        joined = f"{match[1]}{'-' if is_compound else ''}{match[2]}{match[3]}"
         return f"\n{joined}" if ends_line else f"{joined}\n"
 
     return _HYPHENATED.sub(rejoin, text).replace("\u00ad", "")
 
 
 def _tokens_of_cues(cues: list[Cue]) -> list[Token]:
-    """Sentences run on from cue to cue. Only the order of the cues is used, and not their times."""
+    """Return the words of subtitles in the cues' order. Sentences run on from cue to cue."""
     paragraphs: list[list[Turn]] = []
     for cue in sorted(cues, key=lambda cue: cue.start):
         for turn in cue.turns:

@@ -27,7 +27,8 @@ _LEAST_CONFIDENCE = 0.2
 # A word must have some speech this near it.
 _NEAR_SECONDS = 0.4
 # So many copies of a phrase in a row are a recogniser that is stuck.
-_COPIES, _LONGEST_PHRASE = 4, 12
+_COPIES = 4
+_LONGEST_PHRASE = 12
 # Whisper learnt from captions, and all its brackets are a caption's notes.
 _DESCRIPTION = re.compile(
     r"\[[^\[\]]{,60}\]|\([^()]{,30}\)|\*[^*]{,60}\*|[♪♫][^♪♫]{,120}[♪♫]|[♪♫]|>>"
@@ -40,13 +41,16 @@ class Emissions:
     """A CTC model's emissions for a recording. They stay in a file, as an hour's can take GB."""
 
     def __init__(self, file: IO[bytes], alphabet: Alphabet) -> None:
-        self._file, self._alphabet = file, alphabet
-        self._times, self._labels = np.zeros(0), 0
+        self._file = file
+        self._alphabet = alphabet
+        self._times = np.zeros(0)
+        self._labels = 0
 
     def add(self, values: NDArray[np.float32], start: float, seconds: float) -> None:
         self._file.write(values.astype(np.float16).tobytes())
         middles = start + (np.arange(len(values)) + 0.5) * seconds / len(values)
-        self._times, self._labels = np.append(self._times, middles), values.shape[1]
+        self._times = np.append(self._times, middles)
+        self._labels = values.shape[1]
 
     def surprise(self, text: str, start: float, end: float) -> float:
         """How much less likely `text` is than what was heard between two times, in nats."""
@@ -56,7 +60,8 @@ class Emissions:
         self._file.seek(2 * self._labels * first)
         stored = np.frombuffer(self._file.read(2 * self._labels * (after - first)), np.float16)
         values = stored.reshape(-1, self._labels).astype(np.float32)
-        blank, space = self._alphabet.blank, self._alphabet.space
+        blank = self._alphabet.blank
+        space = self._alphabet.space
         if space is not None:  # where words are parted cannot be heard
             values[:, blank] = np.logaddexp(values[:, blank], values[:, space])
             values[:, space] = -np.inf
@@ -79,7 +84,9 @@ class Transcript:
         emissions: Emissions | None,
         seconds: float,
     ) -> None:
-        self.pauses, self.emissions, self.seconds = pauses, emissions, seconds
+        self.pauses = pauses
+        self.emissions = emissions
+        self.seconds = seconds
         self.words = [word for window in heard for word in window.words]
         self.languages = [window.language for window in heard for _ in window.words]
         texts = [word.text for word in self.words]
@@ -97,37 +104,29 @@ class Transcript:
         if said:
             words = self.words_of(said)
             return words[0].start, words[-1].end
-        before, after = range(said.start - 1, said.start), range(said.start, said.start + 1)
+        before = range(said.start - 1, said.start)
+        after = range(said.start, said.start + 1)
         start = self.time_of(before)[1] if said.start else 0.0
         end = self.time_of(after)[0] if said.start < len(self.script.words) else self.seconds
         return start, max(start, end)
-
-    def surprise(self, words: list[str], instead_of: range) -> float:
-        """How much less likely `words` are than some that were heard, in nats."""
-        said = self.script.spellings
-        around = range(max(instead_of.start - 1, 0), min(instead_of.stop + 1, len(said)))
-        text = [
-            *said[around.start : instead_of.start],
-            *words,
-            *said[instead_of.stop : around.stop],
-        ]
-        if self.emissions is None:
-            return np.inf
-        return self.emissions.surprise(" ".join(text), *self.time_of(around))
 
 
 @contextmanager
 def transcribe(
     path: Path, recognizer: Recognizer, language: str, advance: Callable[[int], None]
 ) -> Iterator[Transcript]:
-    """`advance` is given the seconds as they pass. A recording without speech is an AudioError."""
+    """Yield a recording's Transcript. A recording without speech is an AudioError.
+
+    `advance` is given the seconds as they pass.
+    """
     with tempfile.TemporaryFile() as file:
-        is_ctc = isinstance(recognizer, CTCRecognizer)
         emissions = None
         if isinstance(recognizer, CTCRecognizer) and recognizer.alphabet.is_of_letters:
             emissions = Emissions(file, recognizer.alphabet)
         finder = SpeechFinder(stream(path, RATE), recognizer.window_seconds)
-        pauses, heard, done = Pauses(is_exact=is_ctc), [], 0
+        pauses = Pauses(is_exact=isinstance(recognizer, CTCRecognizer))
+        heard = []
+        done = 0
         for window in finder:
             found = recognizer.listen(Recording(window.samples, RATE), language)
             if emissions and found.emissions is not None:
@@ -139,17 +138,15 @@ def transcribe(
         advance(round(finder.seconds) - done)
         pauses.close(finder.seconds)
         transcript = Transcript(heard, language, pauses, emissions, finder.seconds)
-        if finder.peak < _SILENT_PEAK and not transcript.script.words:
-            raise AudioError(
-                f"it is silent for all of its {finder.seconds:.1f} s. Check the microphone, "
-                "or the channel that was exported.",
-                "silent",
-            )
         if not transcript.script.words:
-            raise AudioError(
-                f"no speech was found in its {finder.seconds:.1f} s, only silence, noise or music.",
-                "silent",
-            )
+            length = f"its {finder.seconds:.1f} s"
+            cause = f"no speech was found in {length}, only silence, noise or music."
+            if finder.peak < _SILENT_PEAK:
+                cause = (
+                    f"it is silent for all of {length}. Check the microphone, or the channel that "
+                    "was exported."
+                )
+            raise AudioError(cause, "silent")
         yield transcript
 
 
@@ -160,15 +157,20 @@ def _shifted(words: list[Word], window: Window) -> list[Word]:
 def believed_words(
     transcript: Transcript, language: str
 ) -> tuple[list[list[Piece]], list[Omission]]:
-    """The stretches of words that are believed, and what is left out between them."""
+    """Without a text: return the stretches of words to believe, and what is left out between."""
     doubts = dict(_doubts(transcript, base_language(language)))
-    stretches, omissions = [], []
-    tokens, words = transcript.script.tokens, transcript.words
+    stretches = []
+    omissions = []
+    tokens = transcript.script.tokens
+    words = transcript.words
     for doubt, group in itertools.groupby(range(len(words)), doubts.get):
         run = list(group)
         if doubt is None:
             stretches.append(
-                [Piece(*tokens[n][:2], range(n, n + 1), words[n].confidence) for n in run]
+                [
+                    Piece(tokens[n].text, tokens[n].after, range(n, n + 1), words[n].confidence)
+                    for n in run
+                ]
             )
         else:
             kind, cause = doubt
@@ -202,6 +204,7 @@ def _doubts(transcript: Transcript, language: str) -> Iterator[tuple[int, tuple[
 
 
 def _repeated(words: list[str]) -> Iterator[int]:
+    """Yield the indices of the words in a phrase that comes many times in a row."""
     for length in range(1, _LONGEST_PHRASE + 1):
         echoes = [n for n in range(length, len(words)) if words[n] == words[n - length]]
         for _, group in itertools.groupby(enumerate(echoes), lambda item: item[1] - item[0]):

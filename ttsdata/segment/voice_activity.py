@@ -15,24 +15,31 @@ from ttsdata.errors import require
 
 RATE = 16_000
 # Silero VAD judges frames of 32 ms, each with the end of the one before.
-FRAME, _CONTEXT = 512, 64
+FRAME = 512
+_CONTEXT = 64
 _FRAMES_A_SECOND = RATE / FRAME
 _BLOCK = 512 * FRAME
 SPEECH_CHANCE = 0.3
 # In frames: what a window keeps around its speech, a pause that ends it, and a usual pause.
-_MARGIN, _LONG_PAUSE, _PAUSE = 12, 60, 9
+_MARGIN = 12
+_LONG_PAUSE = 60
+_PAUSE = 9
 
 # Levels are taken every 8 ms, in octave bands from 125 Hz up.
-_HOP, _WIDTH = FRAME // 4, FRAME // 2
+_HOP = FRAME // 4
+_WIDTH = FRAME // 2
 _STEP_SECONDS = _HOP / RATE
 _BANDS = [2, 8, 16, 32, 64]
 # A band is quiet this far below the speech, or this close to its own noise.
-_BELOW_SPEECH_DB, _ABOVE_NOISE_DB = 36.0, 5.0
-_NO_SPEECH, _SURELY_SPEECH = 0.15, 0.6
+_BELOW_SPEECH_DB = 36.0
+_ABOVE_NOISE_DB = 5.0
+_NO_SPEECH = 0.15
+_SURELY_SPEECH = 0.6
 # Longer than the closure of a "p" or a "t".
 _CLEAR_SECONDS = 0.15
 # What a clip keeps of the pauses around it.
-_LEAD_SECONDS, _TAIL_SECONDS = 0.15, 0.25
+_LEAD_SECONDS = 0.15
+_TAIL_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -45,16 +52,23 @@ class Window:
 
 
 class SpeechFinder:
-    """Iterate over it once. `seconds` and `peak` then describe the whole recording."""
+    """Yields a stream's speech, once, in windows that end in pauses.
+
+    `seconds` and `peak` then describe the whole recording.
+    """
 
     def __init__(self, blocks: Iterable[Samples], window_seconds: float) -> None:
-        self._blocks, self._width = blocks, int(window_seconds * _FRAMES_A_SECOND)
+        self._blocks = blocks
+        self._width = int(window_seconds * _FRAMES_A_SECOND)
         self.seconds = self.peak = 0.0
 
     def __iter__(self) -> Iterator[Window]:
-        samples, chances, done = np.zeros(0, np.float32), np.zeros(0, np.float32), 0
+        samples = np.zeros(0, np.float32)
+        chances = np.zeros(0, np.float32)
+        done = 0
         for block, found, is_last in self._judged():
-            samples, chances = np.append(samples, block), np.append(chances, found)
+            samples = np.append(samples, block)
+            chances = np.append(chances, found)
             while len(chances) > (0 if is_last else self._width + _LONG_PAUSE):
                 speech = np.flatnonzero(chances > SPEECH_CHANCE)
                 if not len(speech):
@@ -64,11 +78,14 @@ class SpeechFinder:
                 else:
                     used = self._end(chances, speech)
                     yield Window(done / _FRAMES_A_SECOND, samples[: used * FRAME], chances[:used])
-                samples, chances, done = samples[used * FRAME :], chances[used:], done + int(used)
+                samples = samples[used * FRAME :]
+                chances = chances[used:]
+                done = done + int(used)
 
     def _end(self, chances: NDArray[np.float32], speech: NDArray[np.intp]) -> int:
         before_pause = speech[np.diff(speech, append=len(chances) + _LONG_PAUSE + 1) > _LONG_PAUSE]
-        if (end := min(before_pause[0] + _MARGIN, len(chances))) <= self._width:
+        end = min(before_pause[0] + _MARGIN, len(chances))
+        if end <= self._width:
             return int(end)
         # On a log scale, a dip is still seen where the speech never stops.
         quiet = np.convolve(-np.log(np.maximum(chances, 0.05)), np.hanning(_PAUSE + 2), "same")
@@ -77,7 +94,8 @@ class SpeechFinder:
 
     def _judged(self) -> Iterator[tuple[Samples, NDArray[np.float32], bool]]:
         """Blocks of whole frames with their chances. The last may end in part of a frame."""
-        detector, pending = _Detector(), np.zeros(0, np.float32)
+        detector = _Detector()
+        pending = np.zeros(0, np.float32)
         for block in self._blocks:
             self.seconds += len(block) / RATE
             self.peak = max(self.peak, float(np.abs(block).max()))
@@ -96,7 +114,8 @@ class _Detector:
         self._hidden = self._cell = np.zeros((1, 1, 128), np.float32)
 
     def __call__(self, samples: Samples) -> NDArray[np.float32]:
-        joined, self._context = np.append(self._context, samples), samples[-_CONTEXT:]
+        joined = np.append(self._context, samples)
+        self._context = samples[-_CONTEXT:]
         frames = np.lib.stride_tricks.sliding_window_view(joined, _CONTEXT + FRAME)[::FRAME]
         inputs = {"input": frames.copy(), "h": self._hidden, "c": self._cell}
         chances, self._hidden, self._cell = load_detector().run(
@@ -109,7 +128,8 @@ class _Detector:
 def load_detector() -> Any:
     runtime = require("onnxruntime", extra="segment", purpose="Finding speech")
     # Importing silero_vad would limit torch to one thread, so only its file is looked up.
-    if (package := importlib.util.find_spec("silero_vad")) is None:
+    package = importlib.util.find_spec("silero_vad")
+    if package is None:
         package = require("silero_vad", extra="segment", purpose="Finding speech").__spec__
     options = runtime.SessionOptions()
     options.inter_op_num_threads = options.intra_op_num_threads = 1
@@ -132,7 +152,7 @@ class Gap(NamedTuple):
 
 
 class Pauses:
-    """Add a recording's windows in order, and close it. All that lies outside them is quiet.
+    """Where a recording is quiet. Add its windows in order, and close it.
 
     `is_exact` says that words are timed by their letters, and not by Whisper's longer tokens.
     """
@@ -140,8 +160,10 @@ class Pauses:
     def __init__(self, *, is_exact: bool) -> None:
         self.is_exact = is_exact
         # How long a word can sound before the time that it starts at, and after that it ends at.
-        self._lead, self._tail = (0.25, 0.45) if is_exact else (0.45, 0.9)
-        self._sounding, self._speaking = bytearray(), bytearray()
+        self._lead = 0.25 if is_exact else 0.45
+        self._tail = 0.45 if is_exact else 0.9
+        self._sounding = bytearray()
+        self._speaking = bytearray()
         self._seconds = 0.0
 
     def add(self, window: Window) -> None:
@@ -177,7 +199,8 @@ class Pauses:
         opening = _clearest([run for run in reversed(runs) if run[1] >= last - self._lead], last)
         if closing[0] > opening[0]:
             closing = opening = max(closing, opening, key=lambda run: run[1] - run[0])
-        end_pause, start_pause = closing[1] - closing[0], opening[1] - opening[0]
+        end_pause = closing[1] - closing[0]
+        start_pause = opening[1] - opening[0]
         # A word fades more slowly than it starts, so its end gets more of a pause.
         tail = min(_TAIL_SECONDS, max(end_pause / 2, end_pause - _LEAD_SECONDS))
         lead = min(_LEAD_SECONDS, start_pause / 2)
@@ -220,7 +243,8 @@ def _is_sounding(window: Window, steps: int) -> NDArray[np.bool_]:
     power = np.add.reduceat(np.abs(np.fft.rfft(frames)) ** 2, _BANDS, axis=1)
     power = np.pad(power, ((1, 1), (0, 0)), "edge")
     levels = 10 * np.log10(power[:-2] + power[1:-1] + power[2:] + 1e-12)
-    speech, noise = np.percentile(levels.max(1), 90), np.percentile(levels, 5, axis=0)
+    speech = np.percentile(levels.max(1), 90)
+    noise = np.percentile(levels, 5, axis=0)
     # Narrow bands flicker more.
     noise += _ABOVE_NOISE_DB + 8 / np.sqrt(np.diff([*_BANDS, _WIDTH // 2]))
     return np.asarray((levels > np.maximum(speech - _BELOW_SPEECH_DB, noise)).any(1))

@@ -17,9 +17,11 @@ from ttsdata.corpus import Corpus, Utterance
 from ttsdata.errors import AudioError, RemoteError
 
 MOST_FINDINGS = 400
-MOST_PLAYABLE, MEDIA_BYTES = 60, 3_000_000
+MOST_PLAYABLE = 60
+MEDIA_BYTES = 3_000_000
 
-_LONGEST_TEXT, _LONGEST_NAME = 700, 120
+_LONGEST_TEXT = 700
+_LONGEST_NAME = 120
 
 Entry = dict[str, Any]
 
@@ -31,7 +33,8 @@ def flagged_clips(groups: Sequence[Group], corpus: Corpus) -> list[Markup]:
     rows = list(dict.fromkeys(entry["row"] for entry in chosen if entry["row"] is not None))
     players = _players(rows, corpus)
 
-    wanted, unplaced = pa.array(rows, pa.int64()), [e for e in chosen if e["row"] is None]
+    wanted = pa.array(rows, pa.int64())
+    unplaced = [e for e in chosen if e["row"] is None]
     cards: dict[object, list[Entry]] = {}
     for group in groups:  # a clip's card has all its findings, and the place of its worst
         table = group.findings
@@ -60,7 +63,7 @@ def _filters(groups: Sequence[Group], shown: Counter[str]) -> list[Markup]:
 
     def cut(listed: int, total: int) -> str:
         words = f"Showing the worst {listed:,} of {total:,}; ttsdata check --json lists them all."
-        return words * (listed < total)
+        return words if listed < total else ""
 
     buttons = [button("", totals.total(), "")]
     advice = [tag("p", cut(shown.total(), totals.total()), data_kind="", class_="advice")]
@@ -92,7 +95,8 @@ def _players(rows: Sequence[int], corpus: Corpus) -> dict[object, list[Markup]]:
                 tag("audio", src=preview.sound_url(samples), controls="", preload="metadata"),
                 tag("p", scale, class_="aside"),
             ]
-            playable, size = playable + 1, size + sum(map(len, players[row]))
+            playable = playable + 1
+            size = size + sum(map(len, players[row]))
     return players
 
 

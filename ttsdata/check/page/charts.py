@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 
 from ttsdata.common.html import Markup, tag
 
-MOST_POINTS, MOST_FLAGGED_POINTS = 2000, 500
+MOST_POINTS = 2000
+MOST_FLAGGED_POINTS = 500
 
 _BARS = 30
-_LEFT, _RIGHT, _TOP, _BOTTOM = 52, 18, 10, 38
+_LEFT = 52
+_RIGHT = 18
+_TOP = 10
+_BOTTOM = 38
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,16 @@ def histogram(title: str, unit: str, values: NDArray[Any]) -> Markup:
     values = values[np.isfinite(values)]
     if not len(values):
         return Markup()
-    width, height = 310, 180
+    width = 310
+    height = 180
     x = _Axis.of(values, _LEFT, width - _RIGHT)
-    low, high, steps = x.ticks[0], x.ticks[-1], len(x.ticks) - 1
+    low = x.ticks[0]
+    high = x.ticks[-1]
+    steps = len(x.ticks) - 1
     counts, edges = np.histogram(values.clip(low, high), _BARS // steps * steps, (low, high))
     y = _Axis.over(0, max(counts.max(), 5), height - _BOTTOM, _TOP)
-    bars, bounds = [], [min(values.min(), low), *edges[1:-1], max(values.max(), high)]
+    bars = []
+    bounds = [min(values.min(), low), *edges[1:-1], max(values.max(), high)]
     for n in np.flatnonzero(counts):
         top = min(y.at(counts[n]), y.start - 1.5)  # one clip in a million still shows
         label = f"{bounds[n]:.4g} to {bounds[n + 1]:.4g} {unit}"
@@ -74,12 +82,15 @@ def histogram(title: str, unit: str, values: NDArray[Any]) -> Markup:
 
 def scatter(clips: pa.Table) -> Markup:
     """Duration against text length. A large corpus is sampled, and its flagged clips apart."""
-    seconds, letters = clips["seconds"].to_numpy(), clips["letters"].to_numpy()
-    errors, warnings = clips["errors"].to_numpy() > 0, clips["warnings"].to_numpy() > 0
+    seconds = clips["seconds"].to_numpy()
+    letters = clips["letters"].to_numpy()
+    errors = clips["errors"].to_numpy() > 0
+    warnings = clips["warnings"].to_numpy() > 0
     known = np.isfinite(seconds)
     if not known.any():
         return Markup()
-    width, height = 500, 400
+    width = 500
+    height = 400
     x = _Axis.of(letters[known], _LEFT, width - _RIGHT)
     y = _Axis.of(seconds[known], height - _BOTTOM, _TOP)
     sorts = [
@@ -87,7 +98,8 @@ def scatter(clips: pa.Table) -> Markup:
         ("warning", known & ~errors & warnings, MOST_FLAGGED_POINTS),
         ("error", known & errors, MOST_FLAGGED_POINTS),
     ]
-    points, legend = [], []
+    points = []
+    legend = []
     for name, chosen, most in sorts:
         rows = np.flatnonzero(chosen)
         sample = np.sort(np.random.default_rng(0).permutation(rows)[:most])
@@ -110,7 +122,8 @@ def _figure(
     marks: list[Markup],
     *legend: Markup,
 ) -> Markup:
-    (x, x_name), (y, y_name) = across, up
+    (x, x_name) = across
+    (y, y_name) = up
     frame = [
         tag("text", x_name, x=(x.start + x.end) / 2, y=size[1] - 4),
         tag("text", y_name, transform=f"translate(10 {(y.start + y.end) / 2}) rotate(-90)"),
