@@ -159,3 +159,32 @@ def test_audacitys_labels_are_cues(tmp_path):
     put(tmp_path / "a.txt", "0.5\t\tOne two.\n3.0\t4.25\tThree.\n")
     with pytest.raises(CorpusError, match="line 1"):
         read_corpus(tmp_path)
+
+
+def test_a_meetings_names_are_labels_in_any_shape(tmp_path):
+    names = ["john smith", "Anna Lee", "john smith", "jsmith42", "iPhone (2)", "Anna Lee | Acme"]
+    clips, _ = spoken(tmp_path / "a.srt", [f"{name}: Hello there." for name in names])
+    assert clips == [(name, "Hello there.") for name in names]
+
+
+def test_a_cue_that_lacks_words_that_are_said_is_a_problem(tmp_path):
+    texts = ["We went to [inaudible] today.", "I said [speaking French] so.", "You [ __ ] fool."]
+    clips, problems = spoken(tmp_path / "a.srt", [*texts, "[speaking softly] Go.", "[inaudible]"])
+    assert clips == [(None, "Go.")]
+    assert ["Write them out" in problem for problem in problems] == [True] * 3
+
+
+def test_notes_and_songs_are_not_said_in_any_style_or_over_two_cues(tmp_path):
+    shown = ["[door creaks and", "slams shut] Who?", "♪ Oh my darling", "you are lost ♪"]
+    shown += ["# la la #", "¶ la la ¶", "DOOR SLAMS", "GO AWAY", "One.\nWEBVTT\nX-TIMESTAMP-MAP=1"]
+    assert [text for _, _, text in cues_of(tmp_path, shown)] == ["Who?", "GO AWAY", "One."]
+
+
+def test_words_after_a_voice_has_ended_are_not_its_own(tmp_path):
+    path = put(tmp_path / "a.vtt", "WEBVTT\n\n00:01.0 --> 00:02.0\n<v Ann>One.</v> Two.\n")
+    assert [turn[:2] for turn in read_cues(path)[0].turns] == [("Ann", "One."), (None, "Two.")]
+
+
+def test_subtitles_with_their_translation_are_refused(tmp_path):
+    with pytest.raises(CorpusError, match="translation"):
+        cues_of(tmp_path, ["你好，朋友。\nHello, my friend.", "再见。\nSee you."])

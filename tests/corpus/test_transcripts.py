@@ -90,6 +90,9 @@ def test_a_speaker_column_wins_over_a_label_and_a_folder_does_not(tmp_path):
         ("[S1] Is it so [S2] It is", "several speakers"),
         ("Is it so? >> It is.", "several speakers"),
         ("- Is it so? - It is.", "several speakers"),
+        ("Is it so? [SPEAKER_TURN] It is.", "several speakers"),
+        ("We went to [inaudible 00:01:02] today.", "Write them out"),
+        ("We went (crosstalk) today.", "Write them out"),
         ("[SPEAKER_00]:", "only a label"),
         ("[00:00.000 --> 00:02.000]", "only a label"),
         ("txt/19-198-0001.txt", "names a file"),
@@ -201,3 +204,27 @@ def test_a_lone_word_in_capitals_and_a_title_are_said(tmp_path, texts):
 def test_a_label_is_not_said_whatever_follows_it(tmp_path, turns):
     texts = [f"{speaker}: {text}" for speaker, text in turns]
     assert said(read(tmp_path, texts + FILLER)) == turns + [(None, text) for text in FILLER]
+
+
+@pytest.mark.parametrize("after", [",4,6,a", "Hi.,,6,a", "Hi.,4,x,a", "Hi.,4,6,b"])
+def test_an_open_slice_does_not_take_the_speech_of_a_row_that_is_left_out(tmp_path, after):
+    rows = ["audio,text,start,end,split", "r.wav,One.,0,2,a", "r.wav,Two.,2,,a", f"r.wav,{after}"]
+    options = {"columns": "offset=start,end=end", "subsets": "a", "require_audio": False}
+    corpus = read_corpus(put(tmp_path / "m.csv", rows), **options)
+    assert [clip.text for clip in corpus] == ["One."]
+    assert ("r-00002000", "missing_time") in [(p.id, p.kind) for p in corpus.problems]
+
+
+def test_an_end_beside_an_offset_is_not_ignored(tmp_path):
+    path = put(tmp_path / "m.csv", ["audio,text,offset,end", "r.wav,One.,0,2", "q.wav,Two.,2,5"])
+    with pytest.raises(CorpusError, match="end=end"):
+        read_corpus(path, require_audio=False)
+    for columns, durations in {"end=end": [2, 3], "end=_": [None, None]}.items():
+        corpus = read_corpus(path, columns=columns, require_audio=False)
+        assert [clip.audio.duration for clip in corpus] == durations
+
+
+def test_entities_are_read_and_a_title_is_no_ruby(tmp_path):
+    texts = ["It&#39;s Tom &amp; I.", "It&amp;#39;s R&D; so.", "映画《となりのトトロ》を見た。"]
+    expected = ["It's Tom & I.", "It's R&D; so.", texts[2]]
+    assert [clip.text for clip in read(tmp_path, texts)] == expected

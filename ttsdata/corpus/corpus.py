@@ -21,7 +21,6 @@ from ttsdata.corpus.row import Problem, brief
 from ttsdata.corpus.rows.assembly import CorpusAssembly, Source, whole
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper, Keep, absent_column, kept_names, only_kept
-from ttsdata.corpus.rows.roles import ColumnRoles
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.corpus.selection import Names, Selection
 from ttsdata.errors import CorpusError, UsageError
@@ -87,9 +86,9 @@ class Corpus:
         gets one from its file's name, or from a hash of its audio.
         """
         assembly = CorpusAssembly(ColumnKeeper(keep))
-        options, collector = ReadOptions(ColumnRoles(), None, "utf-8"), RowCollector(assembly.add)
         assembly.begin_subset("", Source())
-        read_records(rows, Scan(os.getcwd(), "", options, collector, assembly.keeper))
+        collector = RowCollector(assembly)
+        read_records(rows, Scan(os.getcwd(), "", ReadOptions(), collector))
         collector.finish()
         if not assembly.row_count:
             raise CorpusError("There are no records. Pass mappings with 'audio' and 'text'.")

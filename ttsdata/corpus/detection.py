@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ttsdata.corpus.finding.names import is_audio
@@ -13,14 +13,7 @@ from ttsdata.corpus.parsing import json_rows
 from ttsdata.corpus.parsing.dialects import separator_of
 from ttsdata.corpus.parsing.scan import FileHead, ReadOptions
 from ttsdata.corpus.row import listed
-from ttsdata.corpus.subsets import (
-    SHARDS,
-    TREES,
-    file_label,
-    match_subsets,
-    subset_name,
-    unasked_merge,
-)
+from ttsdata.corpus.subsets import file_label, match_subsets, subset_name, unasked_merge
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS
 from ttsdata.errors import CorpusError, UsageError
 from ttsdata.io.files import (
@@ -50,20 +43,72 @@ class Manifest:
     subset: str = ""
 
 
+@dataclass
+class _Search:
+    """A search for manifests of these layouts. A lenient one asks `may_fit_file`."""
+
+    layouts: list[str]
+    options: ReadOptions
+    is_lenient: bool = False
+    _seen: set[str] = field(default_factory=set)
+
+    def walk(self, root: str, steps: tuple[str, ...] = ()) -> Iterator[Manifest]:
+        """The manifests in the folder that `steps` lead to or, if it has none, below it."""
+        folder = os.path.join(root, *steps)
+        real = folder if is_url(folder) else os.path.realpath(folder)
+        if real in self._seen or len(steps) > _MAX_DEPTH:
+            return
+        self._seen.add(real)
+        files, folders = contents_of(folder)
+        parts = self.in_folder(folder, files, steps)
+        yield from parts
+        if all(part.layout in _SIDECARS for part in parts):
+            for name in _worth_searching(folder, folders):
+                yield from self.walk(root, (*steps, name))
+
+    def in_folder(
+        self, folder: str, files: list[str], steps: tuple[str, ...] = ()
+    ) -> list[Manifest]:
+        whole = []
+        for name in self.layouts:
+            layout = LAYOUTS[name]
+            if layout.fits_folder and layout.fits_folder(folder, files):
+                whole = [Manifest(name, folder, subset_name(steps, "", layout.spread))]
+                if name not in _SIDECARS:
+                    return whole
+                break
+        transcripts = pairs.paired_transcripts(folder, files, self.options)
+        manifests = []
+        for file in files:
+            if file not in transcripts and not is_audio(file):
+                head = FileHead(os.path.join(folder, file), self.options)
+                if fitting := self.layout_of(head):
+                    subset = subset_name(steps, file, LAYOUTS[fitting].spread)
+                    manifests.append(Manifest(fitting, head.path, subset))
+        return manifests or whole
+
+    def layout_of(self, head: FileHead) -> str | None:
+        for name in self.layouts:
+            fits = LAYOUTS[name].may_fit_file if self.is_lenient else LAYOUTS[name].fits_file
+            if fits and fits(head):
+                return name
+        return None
+
+
 def find_manifests(path: str, format: str | None, options: ReadOptions) -> list[Manifest]:
-    """Those of every subset."""
+    """The manifests at or below a path, of every subset."""
     if format is not None and format not in LAYOUTS:
         raise UsageError(f"There is no layout {format!r}. {_FORMATS}")
     if is_dir(path):
         return _in_tree(path, format, options)
     layout = format or _layout_of(FileHead(path, options))
-    if layout in ("vctk", "pairs", "arrow"):
+    if LAYOUTS[layout].fits_file is None and layout != "subtitles":
         raise UsageError(f"The layout {layout} is a folder, and {path} is a file.")
-    return [Manifest(layout, path, file_label(file_name(path), layout))]
+    return [Manifest(layout, path, file_label(file_name(path), LAYOUTS[layout].spread))]
 
 
 def choose_manifests(path: str, parts: list[Manifest], subsets: Sequence[str]) -> list[Manifest]:
-    """Those of these subsets or, if none is named, of the only one."""
+    """The manifests of these subsets or, if none is named, of the only one."""
     if subsets:
         wanted = match_subsets(subsets, {part.subset for part in parts}, path)
         parts = [part for name in wanted for part in parts if part.subset == name]
@@ -74,7 +119,8 @@ def choose_manifests(path: str, parts: list[Manifest], subsets: Sequence[str]) -
 def _refuse_rivals(root: str, parts: list[Manifest], *, asked: bool) -> None:
     kinds: dict[tuple[str, str], Manifest] = {}
     for part in parts:
-        extension = "" if part.layout in TREES else os.path.splitext(part.path)[1].lower()
+        is_tree = LAYOUTS[part.layout].spread == "tree"
+        extension = "" if is_tree else os.path.splitext(part.path)[1].lower()
         kinds.setdefault((part.subset, part.layout + extension), part)
     subsets = {subset for subset, _ in kinds}
     if len(kinds) > len(subsets) or (not asked and len({part.layout for part in parts}) > 1):
@@ -90,7 +136,7 @@ def _refuse_rivals(root: str, parts: list[Manifest], *, asked: bool) -> None:
 def _in_tree(root: str, format: str | None, options: ReadOptions) -> list[Manifest]:
     """Manifests if there are any, or else files beside the clips, or else what may be a list."""
     layouts = [format] if format else list(LAYOUTS)
-    found = list(_walk(root, (), layouts, options, set(), "fits_file"))
+    found = list(_Search(layouts, options).walk(root))
     if parts := [part for part in found if part.layout not in _SIDECARS]:
         return parts
     if format != "subtitles" and any(
@@ -99,8 +145,8 @@ def _in_tree(root: str, format: str | None, options: ReadOptions) -> list[Manife
         return _speakers_apart(found)
     if format != "pairs" and any(subtitles.subtitles_by_recording(files_in(p.path)) for p in found):
         return _speakers_apart([replace(part, layout="subtitles") for part in found])
-    layouts = [name for name in layouts if hasattr(LAYOUTS[name], "may_fit_file")]
-    if parts := list(_walk(root, (), layouts, options, set(), "may_fit_file")):
+    layouts = [name for name in layouts if LAYOUTS[name].may_fit_file]
+    if parts := list(_Search(layouts, options, is_lenient=True).walk(root)):
         return parts
     if format == "vctk":
         return [Manifest(format, root)]
@@ -110,7 +156,8 @@ def _in_tree(root: str, format: str | None, options: ReadOptions) -> list[Manife
     likely = [head for head in likely if head.name.startswith(("metadata", "manifest"))] or [
         head for head in likely if format or _may_be_manifest(head)
     ]
-    if len(likely) == 1 and format not in (*_SIDECARS, *SHARDS):
+    is_text = format is None or (format not in _SIDECARS and LAYOUTS[format].spread != "shards")
+    if len(likely) == 1 and is_text:
         return [Manifest(format or _layout_of(likely[0]), likely[0].path)]
     names = [f"{name}/" for name in folders_in(root)] + files_in(root)
     raise CorpusError(
@@ -141,57 +188,10 @@ def _way_out(folder: str, options: ReadOptions) -> str:
     for _ in range(0 if is_url(folder) else 2):
         folder = os.path.dirname(folder)
         with suppress(OSError, CorpusError):
-            parts = _in_folder(folder, files_in(folder), (), layouts, options, "fits_file")
+            parts = _Search(layouts, options).in_folder(folder, files_in(folder))
             if parts or is_file(os.path.join(folder, "etc", "txt.done.data")):
                 return f"It may be part of the corpus at {folder}: give that folder."
     return "Give the corpus's own folder or its manifest."
-
-
-def _walk(
-    root: str,
-    steps: tuple[str, ...],
-    layouts: list[str],
-    options: ReadOptions,
-    seen: set[str],
-    test: str,
-) -> Iterator[Manifest]:
-    """The manifests in a folder or, if it has none, below it. `test` tells a file's layout."""
-    folder = os.path.join(root, *steps)
-    real = folder if is_url(folder) else os.path.realpath(folder)
-    if real in seen or len(steps) > _MAX_DEPTH:
-        return
-    seen.add(real)
-    files, folders = contents_of(folder)
-    parts = _in_folder(folder, files, steps, layouts, options, test)
-    yield from parts
-    if all(part.layout in _SIDECARS for part in parts):
-        for name in _worth_searching(folder, folders):
-            yield from _walk(root, (*steps, name), layouts, options, seen, test)
-
-
-def _in_folder(
-    folder: str,
-    files: list[str],
-    steps: tuple[str, ...],
-    layouts: list[str],
-    options: ReadOptions,
-    test: str,
-) -> list[Manifest]:
-    fitting = [
-        name
-        for name in layouts
-        if hasattr(LAYOUTS[name], "fits_folder") and LAYOUTS[name].fits_folder(folder, files)
-    ]
-    whole = [Manifest(name, folder, subset_name(steps, "", name)) for name in fitting[:1]]
-    if whole and fitting[0] not in _SIDECARS:
-        return whole
-    transcripts, manifests = pairs.paired_transcripts(folder, files, options), []
-    for file in files:
-        if file not in transcripts and not is_audio(file):
-            head = FileHead(os.path.join(folder, file), options)
-            if layout := _first_fit(head, layouts, test):
-                manifests.append(Manifest(layout, head.path, subset_name(steps, file, layout)))
-    return manifests or whole
 
 
 def _worth_searching(folder: str, subfolders: list[str]) -> list[str]:
@@ -206,15 +206,10 @@ def _worth_searching(folder: str, subfolders: list[str]) -> list[str]:
     return names
 
 
-def _first_fit(head: FileHead, layouts: Collection[str], test: str) -> str | None:
-    candidates = (name for name in layouts if hasattr(LAYOUTS[name], test))
-    return next((name for name in candidates if getattr(LAYOUTS[name], test)(head)), None)
-
-
 def _layout_of(head: FileHead) -> str:
     """The layout of a file that is meant to be a manifest, even if it is a poor one."""
-    for test in ("fits_file", "may_fit_file"):
-        if layout := _first_fit(head, LAYOUTS, test):
+    for is_lenient in (False, True):
+        if layout := _Search(list(LAYOUTS), head.options, is_lenient=is_lenient).layout_of(head):
             return layout
     if head.name.endswith((".tar", ".tgz")):
         return "webdataset"

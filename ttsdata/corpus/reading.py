@@ -70,9 +70,10 @@ def read_corpus(
         encoding=encoding,
         require_audio=require_audio,
     )
-    request.read_into(assembly := CorpusAssembly(ColumnKeeper(keep)))
+    assembly = CorpusAssembly(ColumnKeeper(keep))
+    request.read_into(assembly)
     corpus = Corpus(*whole(assembly), request.origin, assembly.keeper.unkept)
-    _refuse_unread_starts(corpus, request)
+    _refuse_unread_times(corpus, request)
     return corpus
 
 
@@ -116,15 +117,16 @@ def read_in_parts(
             origin, unkept = corpus.origin, corpus.unkept_columns
         else:
             request = ReadRequest(source, **options)
-            request.read_into(chunks := CorpusAssembly(ColumnKeeper(keep), partial(in_file, file)))
+            chunks = CorpusAssembly(ColumnKeeper(keep), spool=partial(in_file, file))
+            request.read_into(chunks)
             origin, unkept = request.origin, chunks.keeper.unkept
-            _refuse_unread_starts(Corpus(*next(iter(chunks)), origin, unkept), request)
+            _refuse_unread_times(Corpus(*next(iter(chunks)), origin, unkept), request)
         for tables in regrouped(map(selection.filter_for(chunks), chunks), clips):
             yield Corpus(*tables, origin, unkept)
 
 
 class ReadRequest:
-    """The arguments are those of `read_corpus`."""
+    """One call of `read_corpus`: its arguments checked, and its sources read in turn."""
 
     def __init__(
         self,
@@ -159,9 +161,9 @@ class ReadRequest:
         return without_secrets(f"{places} read with {settings}") if all(places) else None
 
     @property
-    def names_offset(self) -> bool:
-        """Whether `columns=` says which column holds the offset, or that none does."""
-        return "offset" in self._options.columns.names
+    def named_roles(self) -> Collection[str]:
+        """The roles of which `columns=` says that a column has it, or that none does."""
+        return [*self._options.columns.names, *self._options.columns.order]
 
     def read_into(self, assembly: CorpusAssembly) -> None:
         by_folder: dict[str, Source] = {}
@@ -185,9 +187,9 @@ class ReadRequest:
         present = {manifest.subset for manifest in found}
         splits = left_for_rows(self._subsets or (), present)
         chosen = choose_manifests(path, found, [s for s in self._subsets or () if s not in splits])
-        for subset, group in itertools.groupby(chosen, lambda manifest: manifest.subset):
+        for subset, group in itertools.groupby(chosen, key=lambda manifest: manifest.subset):
             manifests = list(group)
-            # There a speaker is only the name of a folder.
+            # A label says more than the name of a folder does.
             labels_win = manifests[0].layout == "pairs"
             name = subset if alone else os.path.basename(root)
             assembly.begin_subset(name, source, labels_win=labels_win)
@@ -211,8 +213,10 @@ class ReadRequest:
     def _scan(
         self, root: str, shown_from: str, splits: list[str], assembly: CorpusAssembly
     ) -> Scan:
-        rows = RowCollector(assembly.add, self._language, self._require_audio, splits)
-        return Scan(root, shown_from, self._options, rows, assembly.keeper, assembly.is_on_disk)
+        rows = RowCollector(
+            assembly, language=self._language, require_audio=self._require_audio, splits=splits
+        )
+        return Scan(root, shown_from, self._options, rows)
 
     def _end_subset(self, scan: Scan, place: str, present: Collection[str]) -> None:
         kept = scan.keeper.names
@@ -221,24 +225,32 @@ class ReadRequest:
         scan.rows.finish()
 
 
-def _refuse_unread_starts(corpus: Corpus, request: ReadRequest) -> None:
-    """Rows that share a whole file, and have a start, were surely meant as slices."""
+def _refuse_unread_times(corpus: Corpus, request: ReadRequest) -> None:
+    """Refuse a column of starts or of ends that was surely meant to cut slices, and does not."""
     names = [*corpus.unkept_columns, *corpus.kept_columns]
-    starts = [name for name in names if re.match("start|begin", name.lower())]
-    if not starts or request.names_offset:
-        return
+    starts = [name for name in names if re.match("(?i)start|begin|onset|in$", name)]
+    ends = [name for name in names if re.match("(?i)(end|stop)(?![a-z])|endtime|out$", name)]
     audio = corpus.table.select(["audio"]).flatten()
+    lengths = audio["audio.duration"]
+    are_open = audio["audio.start"].null_count < len(audio) and lengths.null_count == len(audio)
+    if ends and are_open and "end" not in request.named_roles:
+        raise CorpusError(
+            f"The rows have an offset and a column {ends[0]!r}, which is not read unasked, so each "
+            "clip would run to the end of its recording. If that is meant, add end=_ to columns=. "
+            f"If it holds the clips' ends in seconds, add end={ends[0]}"
+        )
+    if not starts or "offset" in request.named_roles:
+        return
     for field in ("start", "byte_offset", "column"):
         audio = audio.filter(pc.field(f"audio.{field}").is_null())
-    paths = audio["audio.path"].drop_null()
-    if len(paths.unique()) < len(paths):
-        end = next((f",end={name}" for name in names if name.lower().startswith("end")), "")
-        counts = pc.value_counts(paths)
-        shared = counts.field("values").filter(pc.greater(counts.field("counts"), 1))[0].as_py()
+    counts = pc.value_counts(audio["audio.path"].drop_null())
+    shared = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+    if len(shared):
+        end = f",end={ends[0]}" if ends else ""
         raise CorpusError(
-            f"Several rows name {without_secrets(shared)}, and each would get all of it. If that "
-            "is meant, pass columns=offset=_. To cut them by their times in seconds, pass "
-            f"columns=offset={starts[0]}{end}"
+            f"Several rows name {without_secrets(shared[0].as_py())}, and each would get all of "
+            "it. If that is meant, pass columns=offset=_. To cut them by their times in seconds, "
+            f"pass columns=offset={starts[0]}{end}"
         )
 
 
@@ -292,6 +304,7 @@ def _subset_names(subsets: str | Sequence[str] | None) -> list[str] | None:
     if subsets is None:
         return None
     listed = subsets.split(",") if isinstance(subsets, str) else subsets
-    if names := sorted({str(name).strip() for name in listed} - {""}):
-        return names
-    raise UsageError("subsets= is empty. Name at least one, or leave it out.")
+    names = sorted({str(name).strip() for name in listed} - {""})
+    if not names:
+        raise UsageError("subsets= is empty. Name at least one, or leave it out.")
+    return names

@@ -15,6 +15,7 @@ from ttsdata.errors import printable
 
 MAX_SECONDS = 1e9
 MAX_LABEL = 2000  # characters in an id or a speaker's name
+ZERO_BYTES = "the row has zero bytes in it. If the file is damaged, copy it again."
 _TAGGED = re.compile(r"\[([A-Z]{2})\](.*?)\[\1\]\s*", re.DOTALL)
 
 
@@ -22,7 +23,7 @@ _TAGGED = re.compile(r"\[([A-Z]{2})\](.*?)\[\1\]\s*", re.DOTALL)
 class Row:
     """One entry of a manifest, a table or a shard, before any value in it is checked.
 
-    Every layout gives these to `add_row`, which alone says what they mean. `audio` is the cell
+    Every layout gives these to `RowCollector.add`, which says what they mean. `audio` is the cell
     as it was written, or a FoundAudio from a layout that knows where its clips are. `kept`
     holds the other cells that `keep=` asks for. The fields after `where` are ROLES, in order.
     """
@@ -82,10 +83,10 @@ class Problem:
 
 def label(value: Any, role: str) -> str | None:
     """An id, a speaker or a language, which a file may hold as a number."""
-    if isinstance(value, str):
-        return value.strip() or None
     if value is None:
         return None
+    if isinstance(value, str):
+        return value.strip() or None
     if isinstance(value, int | float | np.number) and not isinstance(value, bool):
         # NaN is how pandas writes an empty cell.
         return None if value != value else str(value).removesuffix(".0")
@@ -171,3 +172,8 @@ def brief(value: object) -> str:
 def listed(names: Collection[str]) -> str:
     shown = [name or "." for name in sorted(names)]
     return ", ".join(shown[:15]) + (f" and {len(shown) - 15:,} more" if len(shown) > 15 else "")
+
+
+def offset_suffix(start: float | None) -> str:
+    """What sets apart the ids of one recording's slices."""
+    return f"-{start * 1000:08.0f}" if start else ""

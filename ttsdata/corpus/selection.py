@@ -17,7 +17,7 @@ from ttsdata.common.languages import parse_tag
 from ttsdata.corpus.arrays import STRING
 from ttsdata.corpus.finding.names import audio_stem, is_audio
 from ttsdata.corpus.row import brief
-from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, KEPT_PREFIX, CorpusTables, as_skipped, stacked
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, KEPT_PREFIX, CorpusTables
 from ttsdata.errors import AudioError, TTSDataWarning, UsageError, UsageTypeError
 
 Names = str | int | Iterable[str | int]
@@ -42,9 +42,9 @@ class Selection:
         """
         steps: list[Filter] = []
         if self.speakers is not None:
-            steps.append(_by_label(whole, "speaker", self.speakers, str.__eq__))
+            steps.append(_by_label(whole, "speaker", self.speakers))
         if self.languages is not None:
-            steps.append(_by_label(whole, "language", self.languages, _covers))
+            steps.append(_by_label(whole, "language", self.languages))
         if self.exclude_ids is not None:
             steps.append(_without_ids(whole, self.exclude_ids))
         if self.where is not None:
@@ -100,48 +100,48 @@ def _by_expression(tables: CorpusTables, where: pc.Expression) -> CorpusTables:
         ) from error
     if undecided:
         _warn(f"where={where} leaves out {undecided:,} clips because a cell of theirs is empty.")
-    as_clips = {"\0": np.arange(len(skipped))}
+    as_clips = {"\0": np.arange(len(skipped))}  # positions, under a name that no column has
     for field in clips.schema:
         name = field.name if field.name in CORPUS_SCHEMA.names else KEPT_PREFIX + field.name
         is_known = name in skipped.column_names
         as_clips[field.name] = skipped[name] if is_known else pa.nulls(len(skipped), field.type)
     # A row that was too broken to tell might have been selected.
-    return CorpusTables(chosen, skipped.take(pa.table(as_clips).filter(where | where.is_null())[0]))
+    positions = pa.table(as_clips).filter(where | where.is_null()).column(0)
+    return CorpusTables(chosen, skipped.take(positions))
 
 
 def _by_duration(tables: CorpusTables, low: float | None, high: float | None) -> CorpusTables:
     """A clip that declares none is measured, and becomes a skipped row if it cannot be."""
     if low is not None and high is not None and low > high:
         raise UsageError(f"min_duration {low} is above max_duration {high}.")
-    low, high = float(low or 0), np.inf if high is None else float(high)
+    low = float(low or 0)
+    high = np.inf if high is None else float(high)
     if not 0 <= low <= high:
         raise UsageError(f"Durations are seconds from 0 up, not {low} to {high}.")
     clips, skipped = tables
     durations = np.array(clips["duration"].to_numpy())
-    failures: dict[int, AudioError] = {}
+    failures: dict[int, tuple[str, str]] = {}
     for index in np.flatnonzero(np.isnan(durations)).tolist():
         try:
             durations[index] = measure(AudioSource(**clips["audio"][index].as_py()))
         except AudioError as error:
-            failures[index] = error
+            failures[index] = error.kind, str(error)
     declared = pc.field("duration")
     skipped = skipped.filter(declared.is_null() | ((declared >= low) & (declared <= high)))
-    kinds = pa.array([error.kind for error in failures.values()], STRING)
-    messages = pa.array(list(map(str, failures.values())), STRING)
-    unread = as_skipped(clips.take(pa.array(list(failures), pa.int64())), kinds, messages)
-    within = (durations >= low) & (durations <= high)
-    return CorpusTables(clips.filter(within), stacked([skipped, unread]))
+    skipped = CorpusTables(clips, skipped).skipping(failures).skipped
+    return CorpusTables(clips.filter((durations >= low) & (durations <= high)), skipped)
 
 
-def _by_label(
-    whole: Iterable[CorpusTables], column: str, asked: Names, fits: Callable[[str, str], bool]
-) -> Filter:
+def _by_label(whole: Iterable[CorpusTables], column: str, asked: Names) -> Filter:
     columns = (table[column] for tables in whole for table in tables)
     present = {name for cells in columns for name in cells.drop_null().unique().to_pylist()}
     wanted = []
     for name in _names(asked):
-        exact = [name] if column == "speaker" and name in present else []
-        if not (matches := exact or [own for own in present if fits(name, own)]):
+        if column == "speaker":
+            matches = [name] if name in present else []
+        else:
+            matches = [own for own in present if _covers(name, own)]
+        if not matches:
             shown = ", ".join(sorted(present)[:30]) + (", ..." if len(present) > 30 else "")
             raise UsageError(
                 f"No clip has the {column} {name!r}. "

@@ -9,9 +9,6 @@ from ttsdata.errors import CorpusError, UsageError
 
 _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid|validation|eval|test(ing)?)(?![a-z])")
 _SHARD_NUMBER = re.compile(r"[-_.]?(\d+-of-\d+.*|(?<!\d)(0\d+|\d{5,})$)")
-# One corpus of these layouts spreads over many folders, and of these over many files.
-TREES = ("libritts", "librispeech", "arctic", "pairs", "subtitles")
-SHARDS = ("parquet", "webdataset")
 
 
 class SplitColumn:
@@ -48,22 +45,23 @@ def corpus_folder(folder: str) -> str:
     return os.path.dirname(folder) if is_part else folder
 
 
-def subset_name(steps: tuple[str, ...], file: str, layout: str) -> str:
-    if layout in TREES:
-        splits = [index for index, step in enumerate(steps) if _SPLIT.search(step.lower())]
+def subset_name(steps: tuple[str, ...], file: str, spread: str) -> str:
+    """The subset of a manifest that lies these folders down, in a layout of this `spread`."""
+    if spread == "tree":
+        splits = [index for index, step in enumerate(steps) if is_split(step)]
         return "/".join(steps[: splits[0] + 1] if splits else ())
-    name = file_label(file, layout)
+    name = file_label(file, spread)
     if steps and name.lower() in ("metadata", "manifest", "cuts", "transcripts", "content"):
         name = ""
     return "/".join(step for step in (*steps, name) if step not in ("", "data"))
 
 
-def file_label(file: str, layout: str) -> str:
+def file_label(file: str, spread: str) -> str:
     """What a file's name says of its subset: `train` for `train-00001-of-00008.parquet`."""
     stem = _SHARD_NUMBER.sub("", os.path.splitext(file.removesuffix(".gz"))[0])
-    if layout in SHARDS:
-        return re.sub(r"[-_.]\d\d?$", "", stem) if _SPLIT.search(stem.lower()) else ""
-    return "" if layout in ("kaldi", *TREES) else stem
+    if spread == "shards":
+        return re.sub(r"[-_.]\d\d?$", "", stem) if is_split(stem) else ""
+    return stem if spread == "file" else ""
 
 
 def match_subsets(asked: Sequence[str], present: Collection[str], place: str) -> list[str]:

@@ -8,9 +8,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import normalize
 
-from ttsdata.common.sound_notes import without_notes
+from ttsdata.common.sound_notes import names_sound, without_notes
 from ttsdata.corpus.parsing.lines import MAX_UNBROKEN, text_blocks
-from ttsdata.corpus.transcripts import Conventions, Turn, joined_turns
+from ttsdata.corpus.transcripts import (
+    SPEAKER_TURN,
+    UNTRANSCRIBED,
+    Conventions,
+    Turn,
+    joined_turns,
+    with_typed_names,
+)
 from ttsdata.errors import CorpusError
 
 SUBTITLE_EXTENSIONS = (".srt", ".vtt")
@@ -22,7 +29,10 @@ _STYLE = re.compile(
     r"<(?!v[\s.]|/?(?:ruby|rt|rp)>)/?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}|[\u200e\u200f]"
 )
 _HIGHLIGHT = re.compile(r"<(?:u|b|font|c)\b[^<>]*>|\{\\(?:1?c&H\w|[ub]1)")
-_LYRICS = re.compile(r"[♪♫].*[♪♫]|^[♪♫].*")
+_LYRICS = re.compile(r"[♪♫¶].*[♪♫¶]|^[♪♫¶].*|^# .*")
+_SHOUTED = re.compile(r"[A-Z]+( [A-Z]+){0,4}")
+_VOICE_END = re.compile(r"</v>(?=\s*\w)")
+_FAR_EASTERN = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
 _LINE_BREAK = re.compile(r"<br\s*/?>|\\[Nn]|\n")
 _FLASH_SECONDS = 0.05  # YouTube holds each finished line in a cue of 10 ms
 _PAUSE_SECONDS = 1.0
@@ -32,13 +42,14 @@ _ROLLING_SHARE = 0.3
 class Cue(NamedTuple):
     """A stretch of a recording, in seconds. `line` is where its times stand in the file.
 
-    It has a turn for each person who speaks in it.
+    It has a turn for each person who speaks in it. `gap` is a mark such as [inaudible] in it.
     """
 
     start: float
     end: float
     turns: tuple[Turn, ...]
     line: int
+    gap: str | None = None
 
     @property
     def text(self) -> str:
@@ -68,13 +79,23 @@ def read_cues(path: str | os.PathLike[str], encoding: str = "utf-8-sig") -> list
     lines = _lines(name, encoding)
     shown = _labels(name, lines) if are_audacity_labels(lines) else _captions(name, lines)
     captions = _unrolled(_without_highlights([caption for caption in shown if caption.rows]))
+    _refuse_two_languages(name, captions)
+    _close_notes(captions)
+    firsts = with_typed_names([caption.rows[0] for caption in captions])
+    for caption, first in zip(captions, firsts, strict=True):
+        caption.rows[0] = first
     conventions = Conventions(captions=True)
     conventions.study((row for caption in captions for row in caption.rows), among=len(captions))
-    cues = [
-        Cue(caption.start, caption.end, turns, caption.line)
-        for caption in captions
-        if (turns := _turns(caption, conventions))
-    ]
+    is_in_capitals = all(row == row.upper() for caption in captions for row in caption.rows)
+    cues = []
+    for caption in captions:
+        # In a file of mixed case, DOOR SLAMS is a note.
+        rows = [row for row in caption.rows if is_in_capitals or not _is_shouted_note(row)]
+        gap = re.search(UNTRANSCRIBED, " ".join(rows))
+        if turns := _turns(caption._replace(rows=rows), conventions):
+            cues.append(
+                Cue(caption.start, caption.end, turns, caption.line, gap[0] if gap else None)
+            )
     has_voices = any(re.search(r"<v[\s.]", row) for caption in captions for row in caption.rows)
     return cues if has_voices else _with_speakers_carried(cues)
 
@@ -119,8 +140,8 @@ def _captions(name: str, lines: list[str]) -> Iterator[_Caption]:
                 "00:00:01,000 --> 00:00:02,500. Correct it."
             )
         own = lines[at + 1 : following]
-        if is_webvtt and "" in own:
-            own = own[: own.index("")]
+        if is_webvtt and ("" in own or "WEBVTT" in own):  # a stream's segments may be joined
+            own = list(itertools.takewhile(lambda row: row not in ("", "WEBVTT"), own))
         elif following <= len(lines) and len(own) > 1 and own[-1].strip().isdecimal():
             own.pop()  # the next cue's number
         start = _seconds(*times.group(1, 2, 3, 4))
@@ -129,11 +150,41 @@ def _captions(name: str, lines: list[str]) -> Iterator[_Caption]:
 
 
 def _caption(start: float, end: float, written: str, line: int) -> _Caption:
-    plain = normalize("NFC", html.unescape(_STYLE.sub("", _LINE_BREAK.sub("\n", written))))
+    broken = _VOICE_END.sub(f" {SPEAKER_TURN} ", _LINE_BREAK.sub("\n", written))
+    plain = normalize("NFC", html.unescape(_STYLE.sub("", broken)))
     rows = [" ".join(row.replace("\\h", " ").split()) for row in plain.split("\n")]
     marked = _HIGHLIGHT.search(written)
     highlight = len(_STYLE.sub("", written[: marked.start()])) if marked else None
     return _Caption(start, end, list(filter(None, rows)), line, highlight)
+
+
+def _refuse_two_languages(name: str, captions: list[_Caption]) -> None:
+    def has_both(caption: _Caption) -> bool:
+        is_latin = (row.isascii() and re.search("[a-z] [a-z]", row, re.I) for row in caption.rows)
+        return any(is_latin) and any(map(_FAR_EASTERN.search, caption.rows))
+
+    bilingual = list(filter(has_both, captions))
+    if 2 * len(bilingual) > len(captions):
+        raise CorpusError(
+            f"{name}, line {bilingual[0].line}: like most cues, this one has lines in two scripts. "
+            "One is a translation. Keep only the lines that are spoken."
+        )
+
+
+def _close_notes(captions: list[_Caption]) -> None:
+    """Where a note or a song runs on into the next cue, give each half both of its marks."""
+    for before, caption in itertools.pairwise(captions):
+        first = " ".join(before.rows)
+        second = " ".join(caption.rows)
+        if re.search(r"\[[^\]]*$", first) and re.match(r"[^\[]*\]", second):
+            before.rows[-1] += "]"
+            caption.rows[0] = "[" + caption.rows[0]
+        elif re.fullmatch("[♪♫][^♪♫]+", first) and re.fullmatch("[^♪♫]+[♪♫]", second):
+            caption.rows[0] = "♪" + caption.rows[0]
+
+
+def _is_shouted_note(row: str) -> bool:
+    return bool(_SHOUTED.fullmatch(row)) and names_sound(row)
 
 
 def _without_highlights(captions: list[_Caption]) -> list[_Caption]:

@@ -4,6 +4,7 @@
 so `Conventions` first looks at all the lines of a transcript, and then reads each of them.
 """
 
+import html
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -12,9 +13,19 @@ from ttsdata.common.sound_notes import names_sound, without_notes
 
 # In the syntax of Arrow's RE2. Nothing changes in a text that this does not find.
 MAY_HAVE_MARKUP = (
-    r"^\S+( \S+)?: |(^|\s)[^\sa-z][^\s:]* ?:|^[^\s:]+ ?:|[)\]]:|^[-\[]|^\([^a-z]|\[[^a-z]"
-    r"|[\n\t<>：《（【]|[\x{3400}-\x{9fff}々]\(|,[ァ-ヿ]|SPEAKER_\d"
+    r"^\S+( \S+)?: |^[^\s:]+ ?:|[)\]]:|^[-\[]|^\([^a-z]|\[[^a-z]|[\n\t<>：《（【]|&#?\w+;"
+    r"|(^[-–—]?|[.!?…。！？\])]\S?) *[^\sa-z][^\s:]*( +[^\s:]+){0,5} *:"
+    r"|[A-Z]{3}( \d+)?: |[(#] *\d+:\d|[\x{3400}-\x{9fff}々]\(|,[ァ-ヿ]|SPEAKER_\d"
 )
+# Stands for speech that is heard and not written down. Both `re` and RE2 read it.
+UNTRANSCRIBED = (
+    r"[\[(<]\s*(?i:(inaudible|unintelligible|indiscernible|cross-?talk|unverständlich|неразборчиво)"
+    r"[\s\d:.?]*|__|bleep|speak(s|ing) (in )?(\w+(ish|ese|an|ch|ic|i)|[a-z ]*language))\s*[\])>]"
+)
+# What whisper.cpp writes where another person begins.
+SPEAKER_TURN = "[SPEAKER_TURN]"
+_ENTITY = re.compile(r"&(#\d+|#x[\da-fA-F]+|amp|quot|apos|lt|gt|nbsp|[lr][sd]quo|hellip|[mn]dash);")
+_TYPED_NAME = re.compile(r"(\w[^:<>]{0,50}): (.*)")
 
 _CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
 _MOMENT = rf"(?:{_CLOCK}|\d+\.\d+s?)"
@@ -35,7 +46,7 @@ _LEADING_TIME = re.compile(
 _KANJI = "\u3400-\u9fff々"
 _READINGS = re.compile(
     r"<rt>.{0,80}?(?:</rt>|(?=</ruby>))|<rp>.?</rp>|</?ruby>|</?rb>"
-    rf"|(?<=[{_KANJI}])(?:《[ぁ-ヿ]+》|[(（\[][ぁ-ゖー]+[)）\]])|｜(?=[^｜《]{{1,20}}《)"
+    rf"|(?<=[{_KANJI}])(?:《(?:[ぁ-ゖー]+|[ァ-ヿ]+)》|[(（\[][ぁ-ゖー]+[)）\]])|｜(?=[^｜《]{{1,20}}《)"
     r"|(?<=[。？！ぁ-ゖ]),[ァ-ヿ][ァ-ヿ、。？！?! ]*$"  # the ITA corpus's `text,reading`
 )
 _GIGASPEECH = {"COMMA": ",", "PERIOD": ".", "QUESTIONMARK": "?", "EXCLAMATIONPOINT": "!"}
@@ -82,7 +93,8 @@ _HONORIFIC = re.compile(r"(DR|MRS?|MS|PROF|SIR)\.? ")
 _PARTICLES = {"de", "del", "da", "di", "van", "von", "der", "bin", "al"}
 # Where a label may stand within a line. The mark >> is a change of speaker in itself.
 _SEAM = re.compile(
-    r"""(?P<change>(?:^|(?<=[.!?…"”,]))\s*>>+\s*|\s>>+ (?=[A-Z]))|[.!?…]["'”’)\]]?\s+(?!>>)"""
+    r"""(?P<change>(?:^|(?<=[.!?…"”,]))\s*>>+\s*|\s>>+ (?=[A-Z])|\s*\[SPEAKER_TURN\]\s*)"""
+    r"""|[.!?…]["'”’)\]]?\s+(?!>>|\[SPEAKER_TURN)"""
     r"|^[\[(][^\])]*[\])] +(?!>>)|(?P<unmarked>(?<=[a-z,]) (?=[A-Z]{3,}(?: \d+)?: ))"
     r"|(?P<dash>^[-–—] ?)|[。！？]\s*|(?=<v[ .]|\[S(?:PEAKER_)?\d+\]|SPEAKER_\d+:)"
 )
@@ -93,6 +105,7 @@ _ENDS_SENTENCE = re.compile(r"""(^|[.!?…。！？:\])]["'”’]?)\s*$""")
 # The share of lines with a label at which names that recur are labels, and at which all are.
 _SOME_LINES = 0.1
 _MOST_LINES = 0.5
+_NEARLY_ALL = 0.8
 _MOST_NAMES = 10_000
 
 
@@ -200,7 +213,9 @@ class Conventions:
             at = seam.end() if seam else 0
             is_change = bool(seam and seam["change"])
             label = _label_at(line, at) if at >= start else None
-            is_reply = bool(label and label.is_in_capitals and speaker)
+            is_reply = (
+                label and speaker and (label.is_in_capitals or label.name in self._first_lines)
+            )
             if label and not (is_change or is_reply or self._accepts(label, is_first=at == 0)):
                 label = None
             if not (label or is_change):
@@ -275,6 +290,27 @@ def joined_turns(turns: Iterable[Turn]) -> list[Turn]:
         else:
             found.append(turn)
     return found
+
+
+def with_typed_names(lines: list[str]) -> list[str]:
+    """Where nearly all lines start with `x: `, as in a meeting, mark any x as a voice."""
+    matches = [_TYPED_NAME.fullmatch(line) for line in lines]
+    names = [match[1] for match in matches if match and not _PROSE.match(match[1])]
+    if len(names) < _NEARLY_ALL * len(lines) or len(set(names)) == len(names):
+        return lines
+    if len(set(names)) == 1 and len(names) < len(lines):  # a title
+        return lines
+    return [
+        f"<v {match[1]}>{match[2]}"
+        if match and not _PROSE.match(match[1]) and not _label_at(line, 0)
+        else line
+        for line, match in zip(lines, matches, strict=True)
+    ]
+
+
+def without_entities(text: str) -> str:
+    """The text with `&#39;` and the like read, which scraped transcripts have, at times twice."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text.replace("&amp;#", "&#"))
 
 
 def is_numbered(speaker: str) -> bool:

@@ -18,7 +18,7 @@ from ttsdata.corpus.finding.names import (
     recordings_by_key,
 )
 from ttsdata.corpus.hashes import NameHashes
-from ttsdata.corpus.row import BadRow, FoundAudio, brief
+from ttsdata.corpus.row import ZERO_BYTES, BadRow, FoundAudio, brief
 from ttsdata.corpus.subsets import is_split
 from ttsdata.io.files import can_list, files_in, folders_in, is_dir, is_file, names_in, normalized
 from ttsdata.io.urls import is_url
@@ -140,7 +140,7 @@ class AudioFinder:
         if not isinstance(written, str) or not (written := written.strip()):
             raise BadRow(f"the audio path is {brief(cell)}, not the name of a file.")
         if "\0" in written:
-            raise BadRow("the row has zero bytes in it. If the file is damaged, copy it again.")
+            raise BadRow(ZERO_BYTES)
         return self.find(written)
 
     def find(self, written: str) -> FoundAudio:

@@ -8,7 +8,6 @@ import re
 
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.row import Row
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.io.files import folder_of
 
 _PROMPT = re.compile(r'\(\s*([^\s"]+)\s*"(.*)"\s*\)')
@@ -33,6 +32,6 @@ def read(path: str, scan: Scan) -> None:
         if prompt := _PROMPT.fullmatch(line.strip()):
             audio, text = finder.find(prompt[1]), prompt[2].replace('\\"', '"')
             id = f"{speaker}_{audio.id}" if speaker else audio.id
-            add_row(scan.rows, Row(where, id, audio, text=text, speaker=speaker))
+            scan.rows.add(Row(where, id, audio, text=text, speaker=speaker))
         else:
             scan.rows.malformed(where, 'expected a prompt like ( arctic_a0001 "The text." )')

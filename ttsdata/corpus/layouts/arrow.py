@@ -13,7 +13,6 @@ from ttsdata.corpus.parsing.lines import short_text
 from ttsdata.corpus.parsing.records import ArrowColumns, embedded_audio, has_field, locate_any
 from ttsdata.corpus.parsing.scan import Scan
 from ttsdata.corpus.row import listed
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.errors import CorpusError, RemoteError
 from ttsdata.io.files import file_name, files_in, folder_of, open_file
 from ttsdata.io.urls import is_url
@@ -62,7 +61,7 @@ def _read_file(path: str, scan: Scan) -> None:
         for at, row in enumerate(columns.rows(batch, names, f"{scan.place(path)}, row ", first)):
             if spans[at]:
                 row.audio = embedded_audio(path, row.audio, f"{shard}-{first + at}", spans[at])
-            add_row(scan.rows, row, None if spans[at] else partial(locate_any, finder))
+            scan.rows.add(row, None if spans[at] else partial(locate_any, finder))
         first += len(batch)
 
 

@@ -25,7 +25,6 @@ from ttsdata.corpus.parsing.lines import NumberedLines
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.parsing.tar import TarIndex
 from ttsdata.corpus.row import BadRow, FoundAudio, brief, label
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.corpus.rows.roles import has_clip_and_text
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.io.files import file_name, folder_of, names_in
@@ -73,7 +72,7 @@ def read(path: str, scan: Scan) -> None:
             row = keys.row(where, record)
             if keys.lacking is None:
                 is_tarred = "shard_id" in record and shards
-                add_row(rows, row, partial(in_shard, record["shard_id"]) if is_tarred else locate)
+                rows.add(row, partial(in_shard, record["shard_id"]) if is_tarred else locate)
             else:
                 id = row.id or (finder.find(row.audio).id if isinstance(row.audio, str) else "")
                 rows.malformed(where, keys.lacking, str(id), row.kept)

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.row import BadRow, FoundAudio, Row, brief, channel_number, seconds
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.errors import CorpusError
 from ttsdata.io.files import folder_of, is_file, open_file
 
@@ -45,7 +44,7 @@ def read(path: str, scan: Scan) -> None:
                 rows.malformed(where, cause, id)
                 continue
         row.audio = _find(recordings.get(recording), finder)
-        add_row(rows, row)
+        rows.add(row)
     for id in sorted(untranscribed):
         rows.skip(id, "empty_text", place, f"no line for {id!r}.", (speakers.get(id), None, None))
 

@@ -16,7 +16,6 @@ from ttsdata.corpus.parsing.json_rows import EXTENSIONS, Objects, json_rows
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.parsing.tar import TarIndex
 from ttsdata.corpus.row import BadRow, FoundAudio, Row, brief, label, seconds
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.errors import CorpusError
 from ttsdata.io.files import file_name, folder_of, is_file
 
@@ -99,7 +98,7 @@ class _CutReader:
             place = None if overhangs else (row.audio.path, row.offset, row.channel)
             if (key, place) not in self._added:
                 self._added.update(((key, place), (key, None)))
-                add_row(self._scan.rows, row)
+                self._scan.rows.add(row)
         except BadRow as cause:
             self._scan.rows.malformed(where, cause, id)
         except KeyError as absent:

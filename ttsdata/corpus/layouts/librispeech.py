@@ -5,7 +5,6 @@ The text is in capitals, and is handed on as it is.
 
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.row import Row
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.io.files import folder_of
 
 
@@ -19,4 +18,4 @@ def read(path: str, scan: Scan) -> None:
         name, *text = line.split(maxsplit=1)
         audio, where = finder.find(name), f"{place}, line {number}"
         speaker = audio.id.partition("-")[0]
-        add_row(scan.rows, Row(where, audio=audio, text="".join(text), speaker=speaker))
+        scan.rows.add(Row(where, audio=audio, text="".join(text), speaker=speaker))

@@ -13,7 +13,6 @@ from ttsdata.corpus.parsing.delimited import (
 )
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.row import BadRow, Row
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.io.files import files_in, is_dir
 
 _TABLE, _SIDECAR = ".trans.tsv", ".normalized.txt"
@@ -37,7 +36,7 @@ def read(path: str, scan: Scan) -> None:
         audio = finder.find((row.id or row.audio or "").strip())
         listed.add(audio.id)
         row.id, row.audio, row.speaker = None, audio, audio.id.partition("_")[0]
-        add_row(scan.rows, row)
+        scan.rows.add(row)
 
     for file in files if name else with_extension(files, _TABLE):
         table = os.path.join(folder, file)

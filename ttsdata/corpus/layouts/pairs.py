@@ -20,7 +20,6 @@ from ttsdata.corpus.parsing.contents import most
 from ttsdata.corpus.parsing.json_rows import json_object
 from ttsdata.corpus.parsing.scan import FileHead, ReadOptions, Scan
 from ttsdata.corpus.row import BadRow, FoundAudio, Row
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS
 from ttsdata.io.files import files_in
 
@@ -121,7 +120,7 @@ def read(path: str, scan: Scan) -> None:
         else:
             row.audio = FoundAudio(audio, prefix + key, missing)
             row.speaker = speaker if row.speaker is None else row.speaker
-            add_row(scan.rows, row)
+            scan.rows.add(row)
 
 
 def _are_timed_sentences(text: str) -> bool:

@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 
 from ttsdata.corpus.parsing.records import ArrowColumns, embedded_audio, has_field, holds_bytes
 from ttsdata.corpus.parsing.scan import FileHead, Scan
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.errors import CorpusError, RemoteError
 from ttsdata.io.files import file_name, folder_of, open_file
 
@@ -47,7 +46,7 @@ def _read_file(file: pq.ParquetFile, path: str, scan: Scan) -> None:
             if embedded[at]:
                 cell = {"column": columns.audio, "row_group": cells[at][0], "row": cells[at][1]}
                 row.audio = embedded_audio(path, row.audio, f"{shard}-{first + at}", cell)
-            add_row(scan.rows, row, None if embedded[at] else finder.locate)
+            scan.rows.add(row, None if embedded[at] else finder.locate)
         first += len(cells)
 
 

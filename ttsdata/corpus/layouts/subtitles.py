@@ -20,8 +20,7 @@ from ttsdata.corpus.finding.names import (
     recordings_by_key,
 )
 from ttsdata.corpus.parsing.scan import Scan
-from ttsdata.corpus.row import FoundAudio, Row, listed
-from ttsdata.corpus.rows.collector import add_row, offset_suffix
+from ttsdata.corpus.row import FoundAudio, Row, listed, offset_suffix
 from ttsdata.corpus.subtitles import SUBTITLE_EXTENSIONS, Cue, read_cues
 from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError
@@ -33,11 +32,6 @@ OVERRUN_SECONDS = 0.5  # for which a last cue may linger
 _SUFFIXES = re.compile(
     r"(?:\.(?!sdh\b|cc\b)(?P<language>[a-z]{2,3}([-_][A-Za-z0-9]+)*))?(?i:\.(sdh|cc|hi|default))*"
 )
-
-
-def fits_folder(folder: str, files: list[str]) -> bool:
-    """Any folder of audio: recordings that have no subtitles are to be reported."""
-    return any(map(is_audio, files))
 
 
 def subtitles_by_recording(files: list[str]) -> dict[str, dict[str | None, str]]:
@@ -77,7 +71,7 @@ def read(path: str, scan: Scan) -> None:
             is_alone = len(subtitles) == 1 and "/" not in audio.id
             add_cues(file, audio, scan, language=language, is_alone=is_alone)
         else:
-            add_row(scan.rows, Row(scan.place(str(audio.path)), audio=audio))
+            scan.rows.add(Row(scan.place(str(audio.path)), audio=audio))
 
 
 def _spoken_language(files: dict[str | None, str], scan: Scan) -> str | None:
@@ -122,7 +116,7 @@ def add_cues(
             if label and is_numbered(label) and not is_alone:
                 label = f"{audio.id}/{label}"
             row.speaker = label or folder
-            add_row(scan.rows, row)
+            scan.rows.add(row)
 
 
 def _overlaps(cues: Iterable[Cue]) -> dict[int, Cue]:
@@ -149,6 +143,8 @@ def _fault(cue: Cue, length: float, other: Cue | None) -> str | None:
         return (
             f"overlaps the one at line {other.line}, so it holds its words too. Correct the times."
         )
+    if cue.gap:
+        return f"has {cue.gap!r} for words that are said. Write them out."
     if len(cue.turns) > 1:
         names = f": {listed(cue.speakers)}" if len(cue.speakers) > 1 else ""
         return f"has several voices{names}. Give each a cue of its own."

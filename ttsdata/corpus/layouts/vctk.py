@@ -9,7 +9,6 @@ import os
 from ttsdata.corpus.finding.names import is_audio, name_key, with_extension
 from ttsdata.corpus.parsing.scan import Scan
 from ttsdata.corpus.row import BadRow, FoundAudio, Row
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.io.files import files_in, folders_in, is_dir
 
 _AUDIO_FOLDERS = ("wav48_silence_trimmed", "wav48")
@@ -43,7 +42,7 @@ def read(path: str, scan: Scan) -> None:
                 scan.rows.malformed(where, cause, id)
             else:
                 found = FoundAudio(audio, id, missing)
-                add_row(scan.rows, Row(where, id, found, text=text, speaker=speaker))
+                scan.rows.add(Row(where, id, found, text=text, speaker=speaker))
 
 
 def _files(folder: str) -> list[str]:

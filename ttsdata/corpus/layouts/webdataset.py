@@ -12,7 +12,6 @@ from ttsdata.corpus.parsing.lines import MAX_LINE, as_text
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.parsing.tar import DamagedTar, TarMember, ends_in_zeros, span_of, tar_members
 from ttsdata.corpus.row import BadRow, FoundAudio, Row, listed, transcript
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.errors import CorpusError
 from ttsdata.io.files import file_name, folder_of, is_file, names_in, open_file
 
@@ -67,7 +66,7 @@ def read(path: str, scan: Scan) -> None:
         else:
             missing = "(the shard has no audio member of that name)."
             row.audio = FoundAudio(None, key, missing, None, True)
-        add_row(scan.rows, row)
+        scan.rows.add(row)
 
 
 def _samples(file: BinaryIO, path: str, scan: Scan) -> dict[str, _Sample]:

@@ -1,7 +1,7 @@
 """The plain rows of a large manifest, thousands at a time.
 
-`add_row` says what a row means. This gives the same result with Arrow's kernels, and
-leaves to it every row that is in any way unusual.
+`RowCollector.add` says what a row means. This is its short cut, with Arrow's kernels, for the rows
+to which none of its special cases and messages apply. It leaves every other row to it.
 """
 
 import operator
@@ -27,8 +27,8 @@ from ttsdata.corpus.finding.audio import ELSEWHERE, AudioFinder
 from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS
 from ttsdata.corpus.parsing.lines import NumberedLines, numbered
 from ttsdata.corpus.parsing.scan import Scan
-from ttsdata.corpus.row import MAX_LABEL, MAX_SECONDS, BadRow, language_tag
-from ttsdata.corpus.rows.collector import RowCollector, offset_suffix
+from ttsdata.corpus.row import MAX_LABEL, MAX_SECONDS, BadRow, language_tag, offset_suffix
+from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.schema import audio_column
 
 # Takes numbered lines with their line ends, and returns the numbers of those that it added.

@@ -17,7 +17,6 @@ from ttsdata.corpus.parsing.bulk import add_plain_rows, left_by, read_lines
 from ttsdata.corpus.parsing.lines import NumberedLines, numbered
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.row import Row
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.corpus.rows.kept import TextCell
 from ttsdata.corpus.rows.roles import IGNORED, ROLES, ColumnRoles, has_clip_and_text
 from ttsdata.errors import CorpusError
@@ -141,7 +140,7 @@ class DelimitedFile:
                 row.duration = self.durations.get((row.audio or "").strip(), row.duration)
             if self.speaker_of:
                 row.speaker = self.speaker_of(row.audio.strip())
-            add_row(self.scan.rows, row, self.finder.locate)
+            self.scan.rows.add(row, self.finder.locate)
 
     def _add_columns(self, numbers: Numbers, columns: list[pa.Array]) -> Numbers:
         if kept_cells(self.scan, self.shape):

@@ -15,7 +15,6 @@ from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.finding.names import AUDIO_FOLDERS, audio_stem
 from ttsdata.corpus.parsing.scan import Scan
 from ttsdata.corpus.row import BadRow, FoundAudio, Row, brief
-from ttsdata.corpus.rows.collector import add_row
 from ttsdata.corpus.rows.roles import ColumnRoles, plain_name
 from ttsdata.errors import CorpusError, UsageTypeError
 from ttsdata.io.urls import is_url
@@ -28,7 +27,7 @@ def read_records(records: Iterable[Mapping[str, Any]], scan: Scan) -> None:
             raise UsageTypeError(
                 f"Record {number} is {brief(record)}, not a mapping with 'audio' and 'text'."
             )
-        add_row(scan.rows, scan.row_of(f"record {number}", record), locate)
+        scan.rows.add(scan.row_of(f"record {number}", record), locate)
 
 
 def locate_any(finder: AudioFinder, audio: Any, id: str) -> FoundAudio:
@@ -93,7 +92,7 @@ def read_dataset(dataset: Any, scan: Scan) -> None:
     for table in dataset.with_format("arrow").iter(batch_size=256):
         audio = table[columns.audio].to_pylist() if columns.audio else [None] * len(table)
         for row in columns.rows(table, audio, "row ", first):
-            add_row(scan.rows, row, locate)
+            scan.rows.add(row, locate)
         first += len(table)
 
 

@@ -32,9 +32,9 @@ _HEAD_BYTES = 1 << 18
 class ReadOptions:
     """The arguments of `read_corpus` that layouts need."""
 
-    columns: ColumnRoles
-    audio_root: str | None
-    encoding: str
+    columns: ColumnRoles = field(default_factory=ColumnRoles)
+    audio_root: str | None = None
+    encoding: str = "utf-8"
 
 
 class FileHead:
@@ -87,9 +87,11 @@ class Scan:
     shown_from: str
     options: ReadOptions
     rows: RowCollector
-    keeper: ColumnKeeper
-    saves_memory: bool = False
     _keys: dict[tuple[Any, ...], RecordKeys] = field(default_factory=dict)
+
+    @property
+    def keeper(self) -> ColumnKeeper:
+        return self.rows.assembly.keeper
 
     def place(self, path: str) -> str:
         place = path.removeprefix(self.shown_from).lstrip("/\\")
@@ -99,9 +101,9 @@ class Scan:
         return FileHead(path, self.options)
 
     def finder(self, base: str, manifest: str = "") -> AudioFinder:
-        return AudioFinder(
-            base, self.options.audio_root, self.root, manifest, saves_memory=self.saves_memory
-        )
+        root = self.options.audio_root
+        on_disk = self.rows.assembly.is_on_disk
+        return AudioFinder(base, root, self.root, manifest, saves_memory=on_disk)
 
     def keys_of(self, record: Mapping[Any, Any]) -> RecordKeys:
         names = tuple(record)
@@ -135,8 +137,9 @@ class Scan:
             if len(line) > limit:
                 cause = f"the line is longer than the limit of {limit:,} characters."
                 self.rows.malformed(f"{self.place(path)}, line {number}", cause)
-            # Files that were joined end to end have a byte-order mark at each seam.
-            elif (line := line.lstrip("\ufeff")) and not line.isspace():
+                continue
+            line = line.lstrip("\ufeff")  # files that were joined end to end have one at each seam
+            if line and not line.isspace():
                 yield number, line
 
     def has_text(self, path: str) -> bool:
@@ -145,7 +148,8 @@ class Scan:
 
     def lines_of_part(self, path: str) -> list[tuple[int, str]]:
         """For one manifest of many in a tree. If it is empty, its clips must not be lost unsaid."""
-        if not (lines := list(self.lines(path))):
+        lines = list(self.lines(path))
+        if not lines:
             self.rows.malformed(self.place(path), "the file is empty, so its clips have no text.")
         return lines
 
@@ -157,6 +161,6 @@ class Scan:
             raise
         except (CorpusError, OSError) as error:
             raise BadRow(str(error)) from error
-        if "\n" not in (text := text.lstrip("\ufeff").strip()):
-            return text
+        if "\n" not in text.rstrip():
+            return text.lstrip("\ufeff").strip()
         return " ".join(filter(None, (line.lstrip("\ufeff").strip() for line in text.split("\n"))))

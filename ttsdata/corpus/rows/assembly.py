@@ -17,7 +17,7 @@ from ttsdata.corpus.hashes import NameHashes, hashes_of
 from ttsdata.corpus.rows.clip_markup import ClipMarkup
 from ttsdata.corpus.rows.kept import ColumnKeeper
 from ttsdata.corpus.rows.open_slices import OpenSlices
-from ttsdata.corpus.rows.schema import CorpusTables, as_skipped, stacked
+from ttsdata.corpus.rows.schema import CorpusTables, stacked
 from ttsdata.corpus.rows.spool import Spool, in_memory
 
 _LATE_KINDS = ("unusable_text", "missing_time", "duplicate_id")
@@ -54,7 +54,7 @@ class CorpusAssembly:
         self._spool = spool
         self._subsets: list[_Subset] = []
         self._made_up_speakers: dict[Source, str] = {}
-        self._open_slices = OpenSlices()
+        self.open_slices = OpenSlices()
         self._chunks: list[_Chunk] = []
         self._ids = NameHashes()
         self._changes: pa.Table | None = None
@@ -67,22 +67,23 @@ class CorpusAssembly:
         self._subsets.append(_Subset(name, source, ClipMarkup(labels_win=labels_win)))
 
     def add(self, tables: CorpusTables) -> None:
-        clips, skipped = map(self._spool, tables)
+        clips = self._spool(tables.clips)
+        skipped = self._spool(tables.skipped)
         subset = len(self._subsets) - 1
         marked_rows = self._subsets[subset].markup.study(tables.clips)
         self._chunks.append(_Chunk(subset, len(self._ids), clips, skipped, marked_rows))
-        self._open_slices.count(tables.clips)
+        self.open_slices.count(tables.clips)
         self._ids.update(as_list(tables.clips["id"]))
         self.keeper.count(tables)
         self.row_count += sum(map(len, tables))
 
     def finish(self) -> None:
         self.keeper.choose_types(has_clips=bool(self._ids))
-        self._open_slices.settle(chunk.clips() for chunk in self._chunks)
+        self.open_slices.settle(chunk.clips() for chunk in self._chunks)
         self._make_up_speakers()
         shared = self._ids.repeated()
         while len(shared):
-            self._changes = settle_ids(self._rows_with(shared), [s.name for s in self._subsets])
+            self._changes = _settle_ids(self._rows_with(shared), [s.name for s in self._subsets])
             # A new id may be one that another row has already.
             taken = [hash(id) for id in as_list(self._changes["id"]) if id in self._ids]
             if np.isin(taken, shared).all():
@@ -95,12 +96,12 @@ class CorpusAssembly:
         for chunk in self._chunks:
             subset = self._subsets[chunk.subset]
             clips, faults = subset.markup.cleaned(chunk.clips(), chunk.marked_rows)
-            untimed = self._open_slices.faults(clips)
+            untimed = self.open_slices.faults(clips)
             clips, repeats = self._with_settled_ids(clips, chunk.first_row)
             problems = {row: ("unusable_text", cause) for row, cause in faults.items()}
-            problems |= {row: ("missing_time", cause) for row, cause in untimed.items()}
             problems |= {row: ("duplicate_id", cause) for row, cause in repeats.items()}
-            tables = _skipping(CorpusTables(clips, chunk.skipped()), problems)
+            problems |= {row: ("missing_time", cause) for row, cause in untimed.items()}
+            tables = CorpusTables(clips, chunk.skipped()).skipping(problems)
             if speaker := self._made_up_speakers.get(subset.source):
                 tables = CorpusTables(*(_spoken_by(speaker, table) for table in tables))
             yield self.keeper.typed(tables)
@@ -156,21 +157,11 @@ def _spoken_by(speaker: str, table: pa.Table) -> pa.Table:
     return table.set_column(table.column_names.index("speaker"), "speaker", column)
 
 
-def _skipping(tables: CorpusTables, problems: dict[int, tuple[str, str]]) -> CorpusTables:
-    """Move these rows to the skipped ones, each with its kind and its message."""
-    if not problems:
-        return tables
-    rows = sorted(problems)
-    kinds = pa.array([problems[row][0] for row in rows], STRING)
-    messages = pa.array([problems[row][1] for row in rows], STRING)
-    lost = as_skipped(tables.clips.take(rows), kinds, messages)
-    clips = tables.clips.filter(~np.isin(np.arange(len(tables.clips)), rows))
-    return CorpusTables(clips, stacked([tables.skipped, lost]))
-
-
 def whole(chunks: Iterable[CorpusTables]) -> CorpusTables:
     """The problems that are found at the end come last, wherever the chunks end."""
-    clips, skipped = (stacked(list(tables)) for tables in zip(*chunks, strict=True))
+    parts = list(chunks)
+    clips = stacked([part.clips for part in parts])
+    skipped = stacked([part.skipped for part in parts])
     rank = pc.index_in(skipped["kind"], pa.array(_LATE_KINDS, STRING))
     if rank.null_count < len(rank):
         skipped = skipped.take(pc.sort_indices(rank.fill_null(-1)))
@@ -192,7 +183,7 @@ def regrouped(chunks: Iterable[CorpusTables], size: int) -> Iterator[CorpusTable
     yield whole(held)
 
 
-def settle_ids(rows: pa.Table, subsets: Sequence[str]) -> pa.Table:
+def _settle_ids(rows: pa.Table, subsets: Sequence[str]) -> pa.Table:
     """The `row` and `id` of those that change, with a `message` for each that is left out.
 
     `rows` has `row`, `subset`, `id`, `where` and `audio`, in the order of reading. The first row

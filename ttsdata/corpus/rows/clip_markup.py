@@ -14,9 +14,11 @@ from ttsdata.corpus.arrays import STRING, Numbers, as_list, as_mask
 from ttsdata.corpus.row import BadRow, brief
 from ttsdata.corpus.transcripts import (
     MAY_HAVE_MARKUP,
+    UNTRANSCRIBED,
     Conventions,
     Turn,
     joined_turns,
+    without_entities,
     without_times,
 )
 
@@ -38,7 +40,7 @@ class ClipMarkup:
 
     def study(self, clips: pa.Table) -> Numbers:
         """Return the rows that may have markup."""
-        pattern = f"{MAY_HAVE_MARKUP}|{_FILE_ENDING}"
+        pattern = f"{MAY_HAVE_MARKUP}|{UNTRANSCRIBED}|{_FILE_ENDING}"
         rows = np.flatnonzero(as_mask(pc.match_substring_regex(clips["text"], pattern)))
         self._conventions.study(as_list(clips["text"].take(rows)), among=len(clips))
         return rows
@@ -73,6 +75,9 @@ class ClipMarkup:
                 f"the text is {brief(text)}, which names a file. Put the transcript itself there, "
                 "or choose its column with columns=."
             )
+        text = without_entities(text)
+        if gap := re.search(UNTRANSCRIBED, text):
+            raise BadRow(f"the text has {brief(gap[0])} for words that are said. Write them out.")
         if re.fullmatch(r"[\d:.,]+", text):  # a time that is said
             return Turn(None, text)
         has_dashes = bool(_TWO_DASHES.match(text))

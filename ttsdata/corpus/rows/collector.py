@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from unicodedata import normalize
 
@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.audio.source import AUDIO_TYPE
-from ttsdata.corpus.arrays import STRING, joined
+from ttsdata.corpus.arrays import STRING, as_list
 from ttsdata.corpus.hashes import NameCounter
 from ttsdata.corpus.row import (
     MAX_LABEL,
+    ZERO_BYTES,
     BadRow,
     FoundAudio,
     Row,
@@ -22,10 +23,12 @@ from ttsdata.corpus.row import (
     channel_number,
     label,
     language_tag,
+    offset_suffix,
     seconds,
     transcript,
     untagged,
 )
+from ttsdata.corpus.rows.assembly import CorpusAssembly
 from ttsdata.corpus.rows.kept import with_untyped_columns
 from ttsdata.corpus.rows.schema import (
     CORPUS_SCHEMA,
@@ -40,10 +43,10 @@ from ttsdata.errors import AudioError, TTSDataWarning, without_secrets
 
 Labels = tuple[str | None, str | None, float | None]  # speaker, language, duration
 Kept = Mapping[str, Any] | None
-
-_CHUNK_ROWS = 4000
 # Finds a row's recording from its audio cell or, where it has none, from its id.
 Locate = Callable[[Any, str], FoundAudio]
+
+_CHUNK_ROWS = 4000
 
 
 class RowCollector:
@@ -54,7 +57,8 @@ class RowCollector:
 
     def __init__(
         self,
-        hand_on: Callable[[CorpusTables], None],
+        assembly: CorpusAssembly,
+        *,
         language: str | None = None,
         require_audio: bool = True,
         splits: Sequence[str] = (),
@@ -62,20 +66,87 @@ class RowCollector:
         self.splits = SplitColumn(splits)
         self.language = language
         self.require_audio = require_audio
+        self.assembly = assembly
         self._warnings: dict[str, tuple[str, int]] = {}
-        self._hand_on = hand_on
         self._is_sorting = False
         self._made_up = NameCounter()
+        # The columns of CORPUS_SCHEMA, with the audio as its path and the rest, and kept cells.
         self._clips: list[tuple[Any, ...]] = []
         self._skips: list[tuple[Any, ...]] = []
         self._clip_chunks: list[pa.Table] = []
         self._skip_chunks: list[pa.Table] = []
 
-    def add(self, clip: tuple[Any, ...]) -> None:
-        """Take id, text, labels, place, the audio's path, its other fields, and kept cells."""
-        self._clips.append(clip)
-        if len(self._clips) >= _CHUNK_ROWS:
-            self._flush()
+    def add(self, row: Row, locate: Locate | None = None) -> None:
+        """Add the clip that a row describes, or the problem with it.
+
+        Without `locate`, the row's audio is a FoundAudio already.
+        """
+        id = ""
+        audio: Any = None
+        is_chosen = True
+        try:
+            if row.split is not None or self.splits.asked:
+                is_chosen = self.splits.admits(row.split)
+                if not is_chosen and row.offset is None and row.end is None:
+                    return
+            id = own_id = label(row.id, "id") or ""
+            audio = row.audio if locate is None else locate(row.audio, id)
+            if not is_chosen:
+                self._note_times(row, audio)
+                return
+            if not id or row.audio is None:
+                id = audio.id
+            duration = seconds(row.duration, "duration")
+            part = audio.part
+            if row.offset is not None or row.channel is not None or row.end is not None:
+                start, duration = _start_and_duration(row, duration)
+                channel = channel_number(row.channel)
+                part = _sliced(part, start, duration, channel)
+                if not own_id:
+                    id += offset_suffix(start) + (f"-ch{channel}" if channel else "")
+            if audio.may_repeat and not own_id:
+                count = self._made_up.add(id)
+                id = id if count == 1 else f"{id}~{count}"
+            text = transcript(row.normalized_text, row.text)
+            language = label(row.language, "language")
+            if text[:1] == "[":
+                text, tags = untagged(text)
+                language = tags[0] if tags else language
+            language = language_tag(language) if language else self.language
+            speaker = label(row.speaker, "speaker")
+            _refuse_damage(id, text, speaker or "")
+        except (BadRow, AudioError) as error:
+            if is_chosen:
+                kind = error.kind if isinstance(error, AudioError) else "malformed_row"
+                self.skip(id[:MAX_LABEL], kind, row.where, str(error), kept=row.kept)
+            self._note_times(row, audio)
+            return
+        id = normalize("NFC", id)
+        speaker = speaker and normalize("NFC", speaker)
+        if audio.missing and self.require_audio:
+            message = _no_audio(id, audio.missing)
+            self.skip(
+                id, "missing_audio", row.where, message, (speaker, language, duration), row.kept
+            )
+        elif not text:
+            message = f"no text for {id!r}."
+            self.skip(id, "empty_text", row.where, message, (speaker, language, duration), row.kept)
+            self._note_times(row, audio)
+        else:
+            text = normalize("NFC", text)
+            clip = (id, text, speaker, language, duration, row.where, audio.path, part, row.kept)
+            self._clips.append(clip)
+            if len(self._clips) >= _CHUNK_ROWS:
+                self._flush()
+
+    def _note_times(self, row: Row, audio: FoundAudio | None) -> None:
+        """A row that is left out still tells where the slice before it cannot run on."""
+        for cell in (row.offset, row.end):
+            with suppress(BadRow):
+                if audio and (time := seconds(cell, "time")):
+                    source = {"path": audio.path, "channel": channel_number(row.channel)}
+                    self.assembly.open_slices.note({**(audio.part or {}), **source}, time)
+                    return
 
     def add_columns(self, columns: Mapping[str, pa.Array], missing: pa.Array) -> None:
         """Take many clips at once. `missing` says of each why its audio was not found."""
@@ -83,8 +154,8 @@ class RowCollector:
         table = pa.table({**columns, "language": language}, CORPUS_SCHEMA)
         if self.require_audio and missing.null_count < len(missing):
             lost = table.filter(missing.is_valid())
-            names = pa.array(map(repr, lost["id"].to_numpy()), STRING, size=len(lost))
-            message = joined("no audio for ", names, " ", missing.drop_null())
+            causes = map(_no_audio, as_list(lost["id"]), as_list(missing.drop_null()))
+            message = pa.array(causes, STRING, size=len(lost))
             self._skip_chunks.append(as_skipped(lost, "missing_audio", message))
             table = table.filter(missing.is_null())
         self._clip_chunks.append(table)
@@ -133,42 +204,39 @@ class RowCollector:
             others = f" and {count - 1:,} more" if count > 1 else ""
             warnings.warn(f"{first}{others}: {message}", TTSDataWarning, stacklevel=6)
 
-    def unused_id(self, id: str) -> str:
-        """Number the repeats of an id that we made up, since they are different clips."""
-        count = self._made_up.add(id)
-        return id if count == 1 else f"{id}~{count}"
-
     def _flush(self) -> None:
         self._flush_clips()
         self._flush_skips()
         if not self._is_sorting and (self._clip_chunks or self._skip_chunks):
             clips = stacked(self._clip_chunks or [CORPUS_SCHEMA.empty_table()])
             skipped = stacked(self._skip_chunks or [SKIPPED_SCHEMA.empty_table()])
-            self._clip_chunks, self._skip_chunks = [], []
-            self._hand_on(CorpusTables(clips, skipped))
+            self._clip_chunks = []
+            self._skip_chunks = []
+            self.assembly.add(CorpusTables(clips, skipped))
 
     def _flush_clips(self) -> None:
-        clips, self._clips = self._clips, []
-        if not clips:
-            return
+        clips = self._clips
+        self._clips = []
         try:
-            self._clip_chunks.append(_clip_chunk(clips))
+            self._clip_chunks += [_clip_chunk(clips)] if clips else []
         except UnicodeEncodeError:  # half a surrogate pair, from a JSON escape or a file name
             for clip in clips:
-                if _escaped(clip[:-2]) == clip[:-2]:
+                if _escaped(clip) == clip:
                     self._clips.append(clip)
                 else:
                     self.malformed(clip[5], "a name or the text is not valid Unicode.", clip[0])
             self._flush_clips()
 
     def _flush_skips(self) -> None:
-        skips, self._skips = self._skips, []
-        if not skips:
-            return
-        try:
-            self._skip_chunks.append(_skipped_chunk(skips))
-        except UnicodeEncodeError:
-            self._skip_chunks.append(_skipped_chunk([_escaped(skip) for skip in skips]))
+        if self._skips:
+            *columns, kept = zip(*map(_escaped, self._skips), strict=True)
+            table = pa.table(columns, schema=SKIPPED_SCHEMA)
+            self._skip_chunks.append(with_untyped_columns(table, kept))
+            self._skips = []
+
+
+def _no_audio(id: str, cause: str) -> str:
+    return f"no audio for {id!r} {cause}"
 
 
 def _escaped(row: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -176,11 +244,6 @@ def _escaped(row: tuple[Any, ...]) -> tuple[Any, ...]:
         cell.encode(errors="backslashreplace").decode() if isinstance(cell, str) else cell
         for cell in row
     )
-
-
-def _skipped_chunk(skips: Sequence[tuple[Any, ...]]) -> pa.Table:
-    *columns, kept = zip(*skips, strict=True)
-    return with_untyped_columns(pa.table(columns, schema=SKIPPED_SCHEMA), kept)
 
 
 def _clip_chunk(clips: Sequence[tuple[Any, ...]]) -> pa.Table:
@@ -200,64 +263,20 @@ def _by_line(chunks: list[pa.Table]) -> pa.Table:
     return table.take(np.argsort(lines, kind="stable")) if (np.diff(lines) < 0).any() else table
 
 
-def add_row(rows: RowCollector, row: Row, locate: Locate | None = None) -> None:
-    """Add the clip that a row describes, or the problem with it.
-
-    Without `locate`, the row's audio is a FoundAudio already.
-    """
-    id = ""
-    try:
-        if (row.split is not None or rows.splits.asked) and not rows.splits.admits(row.split):
-            return
-        id = own_id = "" if row.id is None else label(row.id, "id") or ""
-        audio: FoundAudio = row.audio if locate is None else locate(row.audio, id)
-        if not id or row.audio is None:
-            id = audio.id
-        duration = None if row.duration is None else seconds(row.duration, "duration")
-        part = audio.part
-        if row.offset is not None or row.channel is not None or row.end is not None:
-            start, channel = seconds(row.offset, "offset"), channel_number(row.channel)
-            end = seconds(row.end, "end")
-            if start is None and isinstance(row.offset, str) and duration is None:
-                if end is not None:
-                    raise BadRow(f"the clip ends at {end:g} s, and its start is blank. Fill it in.")
-                start = 0.0  # an open slice, which is refused if others of its recording follow
-            if end is not None:
-                start = start or 0.0
-                if (duration := round(end - start, 9)) <= 0:
-                    raise BadRow(f"the clip ends at {end:g} s, not after its start at {start:g} s.")
-            part = _sliced(part, start, duration, channel)
-            if not own_id:
-                id += offset_suffix(start) + (f"-ch{channel}" if channel else "")
-        if audio.may_repeat and not own_id:
-            id = rows.unused_id(id)
-        text, language = transcript(row.normalized_text, row.text), None
-        if row.language is not None or text[:1] == "[":
-            text, language = _text_and_language(row, text)
-        speaker = None if row.speaker is None else label(row.speaker, "speaker")
-        _refuse_damage(id, text, speaker or "")
-    except BadRow as cause:
-        rows.malformed(row.where, cause, id[:MAX_LABEL], row.kept)
-        return
-    except AudioError as error:
-        rows.skip(id, error.kind, row.where, str(error), kept=row.kept)
-        return
-    id = normalize("NFC", id)
-    speaker, language = speaker and normalize("NFC", speaker), language or rows.language
-    labels = speaker, language, duration
-    if audio.missing and rows.require_audio:
-        message = f"no audio for {id!r} {audio.missing}"
-        rows.skip(id, "missing_audio", row.where, message, labels, row.kept)
-    elif not text:
-        rows.skip(id, "empty_text", row.where, f"no text for {id!r}.", labels, row.kept)
-    else:
-        text = normalize("NFC", text)
-        rows.add((id, text, speaker, language, duration, row.where, audio.path, part, row.kept))
-
-
-def offset_suffix(start: float | None) -> str:
-    """What sets apart the ids of one recording's slices."""
-    return f"-{start * 1000:08.0f}" if start else ""
+def _start_and_duration(row: Row, duration: float | None) -> tuple[float | None, float | None]:
+    start = seconds(row.offset, "offset")
+    end = seconds(row.end, "end")
+    if start is None and isinstance(row.offset, str) and duration is None:
+        if end is not None:
+            raise BadRow(f"the clip ends at {end:g} s, and its start is blank. Fill it in.")
+        return 0.0, None  # an open slice, which is refused if others of its recording follow
+    if end is None:
+        return start, duration
+    start = start or 0.0
+    duration = round(end - start, 9)
+    if duration <= 0:
+        raise BadRow(f"the clip ends at {end:g} s, not after its start at {start:g} s.")
+    return start, duration
 
 
 def _sliced(
@@ -276,17 +295,10 @@ def _sliced(
     return sliced
 
 
-def _text_and_language(row: Row, text: str) -> tuple[str, str | None]:
-    language = label(row.language, "language")
-    if text.startswith("["):
-        text, tags = untagged(text)
-        language = tags[0] if tags else language
-    return text, language and language_tag(language)
-
-
 def _refuse_damage(id: str, text: str, speaker: str) -> None:
     if "\0" in id or "\0" in text or "\0" in speaker:
-        raise BadRow("the row has zero bytes in it. If the file is damaged, copy it again.")
+        raise BadRow(ZERO_BYTES)
     if len(id) > MAX_LABEL or len(speaker) > MAX_LABEL:
-        role, value = ("id", id) if len(id) > MAX_LABEL else ("speaker", speaker)
-        raise BadRow(f"the {role} {brief(value)} is over the limit of {MAX_LABEL:,} characters.")
+        role = "id" if len(id) > MAX_LABEL else "speaker"
+        shown = brief(id if role == "id" else speaker)
+        raise BadRow(f"the {role} {shown} is over the limit of {MAX_LABEL:,} characters.")

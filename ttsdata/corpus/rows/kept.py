@@ -19,14 +19,7 @@ from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.arrays import STRING, as_mask
 from ttsdata.corpus.row import listed
 from ttsdata.corpus.rows.roles import plain_name
-from ttsdata.corpus.rows.schema import (
-    CORPUS_SCHEMA,
-    KEPT_PREFIX,
-    SKIPPED_SCHEMA,
-    CorpusTables,
-    as_skipped,
-    stacked,
-)
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, KEPT_PREFIX, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.errors import CorpusError, UsageError
 
 Keep = str | Sequence[str] | None
@@ -84,7 +77,7 @@ class ColumnKeeper:
 
     def count(self, tables: CorpusTables) -> None:
         for table, column in zip(tables, (self._of_clips, self._of_skipped), strict=True):
-            for name in untyped_names(table):
+            for name in _untyped_names(table):
                 column(name).count(table)
 
     def choose_types(self, *, has_clips: bool) -> None:
@@ -107,7 +100,7 @@ class ColumnKeeper:
             of_skipped, _ = self._of_skipped(name).as_type(skipped, kind)
             bad = bad.append_column(KEPT_PREFIX + name, of_skipped)
             for row, value in misfits.items():
-                cause = f"is {value}, where most rows have {in_words(kind)}. Correct the cell"
+                cause = f"is {value}, where most rows have {_in_words(kind)}. Correct the cell"
                 causes.setdefault(row, f"{name!r} {cause}, or do not keep the column.")
             if self.names is not None:
                 causes = _empty_cells(column, name) | causes
@@ -149,18 +142,11 @@ def _empty_cells(column: pa.Array, name: str) -> dict[int, str]:
 
 
 def _without(clips: pa.Table, skipped: pa.Table, causes: dict[int, str]) -> CorpusTables:
-    if not causes:
-        return CorpusTables(clips, skipped)
-    rows = sorted(causes)
-    lost = clips.take(rows)
-    messages = [
-        f"for {id!r}, the kept column {causes[row]}"
-        for id, row in zip(lost["id"].to_pylist(), rows, strict=True)
-    ]
-    problems = as_skipped(lost, "malformed_row", pa.array(messages, STRING))
-    return CorpusTables(
-        clips.filter(~np.isin(np.arange(len(clips)), rows)), stacked([skipped, problems])
-    )
+    problems = {
+        row: ("malformed_row", f"for {clips['id'][row].as_py()!r}, the kept column {cause}")
+        for row, cause in causes.items()
+    }
+    return CorpusTables(clips, skipped).skipping(problems)
 
 
 class TextCell(str):
@@ -177,7 +163,7 @@ def with_untyped_columns(table: pa.Table, kept: Sequence[Mapping[str, Any] | Non
     return table
 
 
-def untyped_names(table: pa.Table) -> set[str]:
+def _untyped_names(table: pa.Table) -> set[str]:
     kept = (key for key in table.column_names if key.startswith(KEPT_PREFIX))
     return {key.removeprefix(KEPT_PREFIX).partition("\0")[0] for key in kept}
 
@@ -194,12 +180,15 @@ class KeptColumn:
 
     def count(self, table: pa.Table) -> None:
         for kind, cells in self._columns(table):
-            if kind == _UNREAD:
+            is_unread = kind == _UNREAD
+            if is_unread:
                 self._text_cells += len(cells) - cells.null_count
                 self._has_codes |= bool(pc.match_substring_regex(cells, _CODE).true_count)
-            for name, part in _read_cells(cells).items() if kind == _UNREAD else [(kind, cells)]:
-                if filled := len(part) - part.null_count:
-                    (self._spelled if kind == _UNREAD else self._typed)[name] += filled
+            counts = self._spelled if is_unread else self._typed
+            parts = _read_cells(cells) if is_unread else {kind: cells}
+            for name, part in parts.items():
+                if part.null_count < len(part):
+                    counts[name] += len(part) - part.null_count
                     self._types[name] = part.type
 
     def commonest_type(self) -> pa.DataType | None:
@@ -244,7 +233,7 @@ class KeptColumn:
         return [(key.removeprefix(self._start), table[key].combine_chunks()) for key in keys]
 
 
-def in_words(kind: pa.DataType) -> str:
+def _in_words(kind: pa.DataType) -> str:
     return _WORDS.get(_family(str(kind)), "a list of that kind")
 
 

@@ -1,11 +1,10 @@
 """Find the rows that lack a time, and so would hold the speech of the slices after them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from ttsdata.corpus.arrays import as_list
 
 # The fields of an AudioSource that tell one recording from another.
 _RECORDING = ("path", "byte_offset", "row_group", "row", "channel")
@@ -17,44 +16,49 @@ class OpenSlices:
     def __init__(self) -> None:
         self._has_open = False
         self._has_later = False
-        self._last_starts: dict[tuple[object, ...], float] = {}
+        self._last_times: dict[tuple[object, ...], float] = {}
+
+    def note(self, audio: Mapping[str, Any], time: float) -> None:
+        """Remember that a row has a slice of this recording at this time, in seconds."""
+        recording = tuple(map(audio.get, _RECORDING))
+        if audio["path"] and time > self._last_times.get(recording, 0):
+            self._last_times[recording] = time
 
     def count(self, clips: pa.Table) -> None:
         self._has_open |= pc.struct_field(clips["audio"], "duration").null_count > 0
         self._has_later |= bool(pc.max(pc.struct_field(clips["audio"], "start")).as_py())
 
     def settle(self, tables: Iterable[pa.Table]) -> None:
-        for clips in tables if self._has_open and self._has_later else ():
-            starts = as_list(pc.struct_field(clips["audio"], "start").fill_null(0))
-            for recording, start in zip(_recordings(clips), starts, strict=True):
-                if recording[0] and start > self._last_starts.get(recording, 0):
-                    self._last_starts[recording] = start
+        if self._has_open and self._has_later:
+            for clips in tables:
+                for audio in _sources(clips):
+                    self.note(audio, audio["start"] or 0)
 
     def faults(self, clips: pa.Table) -> dict[int, str]:
         """Why each such row cannot be used. A recording's last slice may run to its end."""
-        if not self._last_starts:
+        if not (self._has_open and self._last_times):
             return {}
         found = {}
-        starts = pc.struct_field(clips["audio"], "start").to_pylist()
-        lengths = pc.struct_field(clips["audio"], "duration").to_pylist()
         declared = clips["duration"].to_pylist()
-        for row, recording in enumerate(_recordings(clips)):
-            last = self._last_starts.get(recording)
-            if last is None or lengths[row] is not None:
+        for row, audio in enumerate(_sources(clips)):
+            last = self._last_times.get(tuple(map(audio.get, _RECORDING)))
+            if last is None or audio["duration"] is not None:
                 continue
-            if starts[row] is not None and starts[row] < last:
+            if audio["start"] is not None and audio["start"] < last:
                 lacking = "an end or a duration"
-            elif starts[row] is None and declared[row] and declared[row] <= last:
+            elif audio["start"] is None and declared[row] and declared[row] <= last:
                 lacking = "an offset"
             else:
                 continue
             found[row] = (
                 f"the clip lacks {lacking}, so it would run to the end of its recording, over "
-                f"the slice that starts at {last:g} s. Fill in its times."
+                f"the slice at {last:g} s. Fill in its times."
             )
         return found
 
 
-def _recordings(clips: pa.Table) -> Iterable[tuple[object, ...]]:
-    fields = (pc.struct_field(clips["audio"], name).to_pylist() for name in _RECORDING)
-    return zip(*fields, strict=True)
+def _sources(clips: pa.Table) -> list[dict[str, Any]]:
+    """Each clip's AudioSource, without the bytes that it may hold."""
+    fields = (*_RECORDING, "start", "duration")
+    table = pa.table({name: pc.struct_field(clips["audio"], name) for name in fields})
+    return list(table.to_pylist())

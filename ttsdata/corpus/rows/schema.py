@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ttsdata.audio.source import AUDIO_TYPE
@@ -22,6 +23,17 @@ KEPT_PREFIX = "kept:"
 class CorpusTables(NamedTuple):
     clips: pa.Table
     skipped: pa.Table
+
+    def skipping(self, problems: Mapping[int, tuple[str, str]]) -> "CorpusTables":
+        """Move the clips at these positions to the skipped rows, each with its kind and message."""
+        if not problems:
+            return self
+        rows = sorted(problems)
+        kinds = pa.array([problems[row][0] for row in rows], STRING)
+        messages = pa.array([problems[row][1] for row in rows], STRING)
+        lost = as_skipped(self.clips.take(rows), kinds, messages)
+        clips = self.clips.filter(~np.isin(np.arange(len(self.clips)), rows))
+        return CorpusTables(clips, stacked([self.skipped, lost]))
 
 
 def audio_column(fields: Mapping[str, pa.Array]) -> pa.StructArray:
