@@ -17,6 +17,7 @@ class Site:
     ranges: str = "exact"  # or "ignored", "capped", "aligned", "from the start", "without total"
     etag: str = "strong"  # or "weak", which never changes, or ""
     modified: str = ""
+    range_status: int = 206
     head_status: int = 200
     missing_status: int = 404
     is_gzipped: bool = False
@@ -54,7 +55,7 @@ class Site:
         last = min(last, len(body) - 1)
         total = "*" if self.ranges == "without total" else len(body)
         headers["Content-Range"] = f"bytes {first}-{last}/{total}"
-        return 206, headers, body[first : last + 1]
+        return self.range_status, headers, body[first : last + 1]
 
 
 @contextmanager

@@ -143,7 +143,7 @@ def test_a_slice_beyond_its_recording_is_refused(start, duration, message):
     ("data", "message", "kind"),
     [
         (b"", "not readable", "unreadable_audio"),
-        (b"<html>404</html>", "not readable", "unreadable_audio"),
+        (b"<html>404</html>", "not readable.*web page", "unreadable_audio"),
         (encoded(np.array([0.1, np.nan]), subtype="FLOAT"), "NaN", "unreadable_audio"),
         (encoded(np.zeros(8000), rate=2), "longer than 3600 s", "too_long"),
     ],

@@ -89,6 +89,38 @@ def test_what_cannot_be_joined_is_refused_but_for_the_slices_before_it(rest, cau
             load_audio(AudioSource(data=WAV + rest, **part))
 
 
+@pytest.mark.parametrize("between", [b"", LIST], ids=["at once", "after a tag"])
+def test_a_second_data_chunk_within_the_declared_size_is_not_dropped(between):
+    data = WAV + between + WAV[36:]
+    with pytest.raises(AudioError, match="bytes follow its end"):
+        load_audio(data[:4] + struct.pack("<I", len(data) - 8) + data[8:])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("vorbis", "mp3"), ("opus", "mp3"), ("flac", "mp3"), ("flac", "opus"), ("mp3", "vorbis")],
+)
+def test_a_stream_after_a_file_of_another_format_is_not_dropped(first, second):
+    data = recording(first, 3) + recording(second, 3)
+    with pytest.raises(AudioError, match="file follows its end"):
+        load_audio(data)
+    assert len(load_audio(AudioSource(data=data, start=1.0, duration=1.0))) == 16_000
+
+
+@pytest.mark.parametrize("first", ["mp3", "vorbis"])
+def test_a_flac_file_after_a_stream_is_read(first):
+    samples = load_audio(recording(first, 3) + by_soundfile(SAMPLES, 16_000, "FLAC"))
+    np.testing.assert_allclose(samples[48_000:], SAMPLES, atol=2**-15)
+
+
+@pytest.mark.parametrize("pieces", [PIECES, [SAMPLES]], ids=["chunks", "one file"])
+def test_files_that_were_written_as_a_wav_files_samples_are_read_without_headers(pieces):
+    inner = b"".join(by_soundfile(piece, 16_000, "WAV") for piece in pieces)
+    data = by_soundfile(np.frombuffer(inner, "<i2"), 24_000, "WAV")
+    assert_holds_the_samples(data)
+    assert decode(AudioSource(data=data)).notes
+
+
 def test_samples_after_the_end_of_an_aiff_file_are_not_dropped():
     with pytest.raises(AudioError, match="bytes follow its end"):
         load_audio(by_soundfile(SAMPLES, 16_000, "AIFF") + WAV[44:])

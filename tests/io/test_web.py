@@ -34,6 +34,7 @@ HABITS = [
     {"ranges": "aligned"},
     {"ranges": "from the start"},
     {"ranges": "without total", "head_status": 405},
+    {"range_status": 200},
     {"head_status": 403},
     {"head_status": 404},
     {"head_status": 501, "ranges": "ignored"},
@@ -220,6 +221,19 @@ def test_a_file_that_is_not_there_is_missing_audio(site, status):
     for start in (None, 1.0):
         with pytest.raises(AudioError, match="no audio at"):
             load_audio(AudioSource(f"{site.url}/a.wav", start=start))
+
+
+@pytest.mark.parametrize("status", [400, 451])
+def test_another_status_is_named(site, status):
+    site.missing_status = status
+    with pytest.raises(RemoteError, match=f"server answers {status}"):
+        load_audio(f"{site.url}/a.wav")
+
+
+def test_a_login_page_is_named(site):
+    site.files["/a.wav"] = b"\n<!DOCTYPE html><html><body>Sign in</body></html>"
+    with pytest.raises(AudioError, match="it is a web page"):
+        load_audio(f"{site.url}/a.wav")
 
 
 def test_an_empty_file_has_no_bytes(site):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ttsdata.audio.decode import Recording, Samples
+from ttsdata.common.type_checks import OptionGroup
 from ttsdata.errors import AudioError, UsageError, require_torchaudio
 
 if TYPE_CHECKING:  # it loads torch
@@ -20,7 +21,7 @@ _GATE_SECONDS = 0.4  # BS.1770 measures blocks of this length
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cleaning:
+class Cleaning(OptionGroup):
     """What to do to each clip before its spectrogram is taken. The default is nothing.
 
     Args:
@@ -37,6 +38,7 @@ class Cleaning:
     loudness: float | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not 0 <= self.margin < math.inf:
             raise UsageError(f"margin is a number of seconds, not {self.margin!r}.")
         if not self.silence_db > 0:

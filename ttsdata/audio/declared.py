@@ -14,8 +14,8 @@ class DurationFault(NamedTuple):
     """`is_loss` says that audio is missing, so that the clip must not be trained on."""
 
     row: int
-    is_loss: bool
     message: str
+    is_loss: bool = False
 
 
 def duration_faults(declared: NDArray[Any], found: NDArray[Any]) -> list[DurationFault]:
@@ -29,7 +29,8 @@ def duration_faults(declared: NDArray[Any], found: NDArray[Any]) -> list[Duratio
 def _fault(row: int, declared: float, found: float) -> DurationFault:
     facts = f"the manifest declares {declared:g} s, and the audio has {found:.2f} s"
     if abs(declared / 1000 - found) <= max(_TOLERANCE_SECONDS, _TOLERANCE_SHARE * found):
-        return DurationFault(row, False, f"{facts}; the duration seems to be in milliseconds")
+        return DurationFault(row, f"{facts}; the duration seems to be in milliseconds")
     if found < declared:
-        return DurationFault(row, True, f"{facts}. Copy the file again, or correct the duration")
-    return DurationFault(row, False, f"{facts}; all of it is used. For a slice, give an offset")
+        advice = "Copy the file again, or correct the duration"
+        return DurationFault(row, f"{facts}. {advice}", is_loss=True)
+    return DurationFault(row, f"{facts}; all of it is used. For a slice, give an offset")

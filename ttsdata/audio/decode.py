@@ -22,7 +22,8 @@ MAX_CLIP_SECONDS = 3600
 _HIGHEST_RATE = 1_000_000
 # Segment lists round their times. A slice may end this long after its recording without a word,
 # and as long after it as Kaldi allows with a note.
-_ROUNDING_SECONDS, _OVERRUN_SECONDS = 0.1, 0.5
+_ROUNDING_SECONDS = 0.1
+_OVERRUN_SECONDS = 0.5
 # Float files overshoot 1 a little. A peak above this is a file on the 16, 24 or 32-bit scale.
 _LOUDEST_FLOAT = 16.0
 
@@ -65,14 +66,15 @@ def decode(source: AudioSource, encoded: bytes | None = None) -> Recording:
     with _open(source, encoded) as reader:
         notes: list[str] = []
 
-        def read(mixer: Mixer) -> Samples:
+        def read(mixer: _Mixer) -> Samples:
             notes.clear()
             return _joined(map(mixer.mono, _clip_blocks(reader, source, notes, MAX_CLIP_SECONDS)))
 
-        samples = read(mixer := Mixer(source.channel))
+        mixer = _Mixer(source.channel)
+        samples = read(mixer)
         if reader.channels > 1 and (channel := mixer.better_channel()) is not None:
             del samples
-            samples = read(Mixer(channel))
+            samples = read(_Mixer(channel))
             notes.append(_cancelling(channel))
         if bits := _integer_bits(samples, reader):
             samples *= np.float32(2.0 ** (1 - bits))
@@ -89,33 +91,36 @@ def stream(source: Any, sample_rate: int = 16_000) -> Iterator[Samples]:
     _check_rate(sample_rate)
     source = as_source(source)
     notes: list[str] = []
-    with _open(source, None) as reader:
+    with _open(source) as reader:
         resampler = soxr.ResampleStream(reader.rate, sample_rate, 1)
         bits = 0
         if reader.is_raw_float:  # a quiet start does not show the scale
             blocks = _clip_blocks(reader, source, notes, math.inf)
             bits = max((_integer_bits(block, reader) for block in blocks), default=0)
         for block in _clip_blocks(reader, source, notes, math.inf):
-            samples = (mixer := Mixer(source.channel)).mono(block)
+            mixer = _Mixer(source.channel)
+            samples = mixer.mono(block)
             if (channel := mixer.better_channel()) is not None:
-                samples = Mixer(channel).mono(block)
+                samples = _Mixer(channel).mono(block)
                 notes.append(_cancelling(channel))
-            if bits := max(bits, _integer_bits(samples, reader)):
+            bits = max(bits, _integer_bits(samples, reader))
+            if bits:
                 samples *= np.float32(2.0 ** (1 - bits))
                 notes.append(_rescaling(bits))
             if reader.rate != sample_rate:
                 samples = resampler.resample_chunk(samples)
             if len(samples):
                 yield samples
-        if len(rest := resampler.resample_chunk(np.empty(0, np.float32), last=True)):
+        rest = resampler.resample_chunk(np.empty(0, np.float32), last=True)
+        if len(rest):
             yield rest
     for note in dict.fromkeys(notes):
         warnings.warn(f"{source}: {note}.", TTSDataWarning, stacklevel=2)
 
 
 def measure(source: AudioSource) -> float:
-    """The clip's length in seconds, from its header where that can be trusted."""
-    with _open(source, None) as reader:
+    """The clip's length in seconds, without decoding it unless its format declares none."""
+    with _open(source) as reader:
         if reader.loss and source.duration is None:
             raise AudioError(reader.loss)
         rest = max(reader.count_frames() / reader.rate - (source.start or 0.0), 0.0)
@@ -123,7 +128,7 @@ def measure(source: AudioSource) -> float:
 
 
 @contextmanager
-def _open(source: AudioSource, encoded: bytes | None) -> Iterator[SoundReader]:
+def _open(source: AudioSource, encoded: bytes | None = None) -> Iterator[SoundReader]:
     with source.reporting():
         for name, seconds in [("start", source.start or 0), ("duration", source.duration or 0)]:
             if not 0 <= seconds < 1e9:
@@ -145,7 +150,8 @@ def _clip_blocks(
     reader: SoundReader, source: AudioSource, notes: list[str], most_seconds: float
 ) -> Iterator[NDArray[Any]]:
     """The clip as blocks [N, channels]. If a part of it is lost, an AudioError follows them."""
-    rate, frames = reader.rate, reader.frames
+    rate = reader.rate
+    frames = reader.frames
     start = round((source.start or 0) * rate)
     stop = frames if source.duration is None else start + round(source.duration * rate)
     if reader.loss and (source.duration is None or (frames is not None and (stop or 0) > frames)):
@@ -157,7 +163,8 @@ def _clip_blocks(
         raise too_long
     found = 0
     for block in reader.blocks(start, stop):
-        if (found := found + len(block)) > most_seconds * rate:
+        found += len(block)
+        if found > most_seconds * rate:
             raise too_long
         yield block
     missing = 0 if stop is None else (stop - start - found) / rate
@@ -178,9 +185,10 @@ def _clip_blocks(
 
 
 def _joined(blocks: Iterable[Samples]) -> Samples:
-    """Unlike np.concatenate, it never holds the samples twice."""
+    """Concatenate blocks without ever holding the samples twice, as NumPy would."""
     blocks = iter(blocks)
-    first, joined = next(blocks, np.empty(0, np.float32)), bytearray()
+    first = next(blocks, np.empty(0, np.float32))
+    joined = bytearray()
     for block in blocks:
         if not joined:
             joined += first.data
@@ -197,7 +205,9 @@ def _integer_bits(samples: Samples, reader: SoundReader) -> int:
         raise AudioError("it holds NaN or infinite samples")
     if peak > (2**32 if reader.is_raw_float else _LOUDEST_FLOAT):
         raise AudioError(f"it is damaged: its samples reach {peak:.3g}")
-    return 0 if peak <= _LOUDEST_FLOAT else 16 if peak <= 2**16 else 24 if peak <= 2**24 else 32
+    if peak <= _LOUDEST_FLOAT:
+        return 0
+    return 16 if peak <= 2**16 else 24 if peak <= 2**24 else 32
 
 
 def _rescaling(bits: int) -> str:
@@ -214,7 +224,7 @@ def _check_rate(sample_rate: int) -> None:
         raise UsageError(f"sample_rate is in Hz, such as 16000, not {sample_rate!r}.")
 
 
-class Mixer:
+class _Mixer:
     """Takes `channel`, or the mean of all, and notices channels that cancel each other."""
 
     def __init__(self, channel: int | None) -> None:

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ttsdata.audio.filterbank import Settings, _filters, _window
+from ttsdata.audio.filterbank import Settings, hann_window, mel_filters
 from ttsdata.audio.mel import LogMel
+from ttsdata.common.type_checks import positive
 from ttsdata.errors import UsageError
 
 # Of the fast algorithm by Perraudin, Balazs and Søndergaard (2013).
@@ -29,13 +30,13 @@ class GriffinLim(torch.nn.Module):
 
     def __init__(self, mel: LogMel | None = None, *, rounds: int = 32) -> None:
         super().__init__()
-        if rounds < 1:
-            raise UsageError(f"GriffinLim: rounds must be at least 1, not {rounds!r}.")
-        self.mel, self.rounds = LogMel() if mel is None else mel, rounds
+        self.mel = LogMel() if mel is None else mel
+        self.rounds = positive("rounds", rounds, int)
 
     @torch.no_grad()
     def forward(self, spectrogram: Tensor) -> Tensor:
-        settings, values = Settings(**self.mel.settings), torch.as_tensor(spectrogram)
+        settings = Settings(**self.mel.settings)
+        values = torch.as_tensor(spectrogram)
         if values.ndim < 2 or values.shape[-1] != settings.n_mels or not values.numel():
             raise UsageError(
                 f"GriffinLim takes [frames, {settings.n_mels}], not {list(values.shape)}. "
@@ -52,8 +53,9 @@ class GriffinLim(torch.nn.Module):
 
     def _with_phases(self, magnitudes: Tensor, settings: Settings) -> Tensor:
         """Magnitudes [B, T, FFT bins] to samples, with LogMel's padding still at both ends."""
-        window = _window(settings, magnitudes.device)
-        n_fft, hop = settings.n_fft, settings.hop_length
+        window = hann_window(settings, magnitudes.device)
+        n_fft = settings.n_fft
+        hop = settings.hop_length
         size = (1, (magnitudes.shape[1] - 1) * hop + n_fft)
 
         def overlap_add(frames: Tensor) -> Tensor:
@@ -70,13 +72,14 @@ class GriffinLim(torch.nn.Module):
         previous = torch.zeros_like(phases)
         for _ in range(self.rounds):
             spectrum = torch.fft.rfft(samples_of(phases).unfold(1, n_fft, hop) * window)
-            phases, previous = (spectrum - _MOMENTUM / (1 + _MOMENTUM) * previous).sgn(), spectrum
+            phases = (spectrum - _MOMENTUM / (1 + _MOMENTUM) * previous).sgn()
+            previous = spectrum
         return samples_of(phases)
 
 
 def _magnitudes(mels: Tensor, settings: Settings) -> Tensor:
     """The FFT magnitudes that give these mels, by Richardson-Lucy updates, so none is negative."""
-    filters = torch.from_numpy(_filters(settings))
+    filters = torch.from_numpy(mel_filters(settings))
     coverage = filters.sum(0).clamp_min(_TINY)
     spectrum = mels.new_ones(*mels.shape[:-1], filters.shape[1])
     for _ in range(_UNMIXING_ROUNDS):

@@ -26,15 +26,19 @@ _REQUESTS_AT_ONCE = 16
 
 def stamps(audio: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The stamp of each clip in a column of AudioSources."""
-    result, remote = bytearray(), _remote_states(audio)
-    last_path, state = None, ""
+    result = bytearray()
+    remote = _remote_states(audio)
+    last_path = None
+    state = ""
     for paths, contents, *fields in field_blocks(audio):
         clips = zip(paths.to_pylist(), contents.to_pylist(), _parts(fields), strict=True)
         for path, data, part in clips:
             if data is not None:
-                last_path, state = None, xxhash.xxh3_128_hexdigest(data)
+                last_path = None
+                state = xxhash.xxh3_128_hexdigest(data)
             elif path != last_path:
-                last_path, state = path, remote.get(path) or file_state(str(path))
+                last_path = path
+                state = remote.get(path) or file_state(str(path))
             result += _stamp(state, part)
     return pa.Array.from_buffers(KEY, len(audio), [None, pa.py_buffer(result)])
 
@@ -46,7 +50,7 @@ def file_stamp(source: AudioSource) -> bytes:
 
 
 def _parts(fields: list[pa.Array]) -> Iterator[str]:
-    """Each row as Python prints a list. Most fields are empty throughout, and are printed once."""
+    """`str(list(row))` for each row. Most fields are empty throughout, and are printed once."""
     filled = [field.to_pylist() for field in fields if field.null_count < len(field)]
     form = f"[{', '.join('%r' if f.null_count < len(f) else 'None' for f in fields)}]"
     if not filled:
@@ -72,8 +76,9 @@ def _remote_states(audio: pa.Array | pa.ChunkedArray) -> dict[str, str]:
 def fingerprint(source: AudioSource) -> tuple[bytes, bytes | None]:
     """The fingerprint, and the recording's bytes where the clip needs them all anyway."""
     if source.is_file and source.is_slice:
+        encoded = None
         with source.reporting():
-            encoded, content = None, _remembered_hash(source.path, file_state(str(source.path)))
+            content = _remembered_hash(source.path, file_state(str(source.path)))
     else:
         encoded = source.read_bytes()
         content = xxhash.xxh3_128_digest(encoded)

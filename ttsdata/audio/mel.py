@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ttsdata.audio.filterbank import Settings, filtered, filtered_in_blocks
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import AudioError, UsageError
 
 
@@ -51,8 +52,9 @@ class LogMel(torch.nn.Module):
         padding: int | Literal["center"] = "center",
     ) -> None:
         super().__init__()
+        check_type("padding", padding, int | Literal["center"])
         self._settings = Settings(
-            sample_rate=sample_rate.item() if isinstance(sample_rate, np.integer) else sample_rate,
+            sample_rate=sample_rate,
             n_fft=n_fft,
             win_length=n_fft if win_length is None else win_length,
             hop_length=hop_length,
@@ -121,11 +123,13 @@ class LogMel(torch.nn.Module):
                 f"LogMel takes float samples from -1 to 1, "
                 f"not {samples.dtype} of shape {list(samples.shape)}."
             )
-        settings, width = self._settings, samples.shape[-1]
+        settings = self._settings
+        width = samples.shape[-1]
         self.check_length(width)
         rows = samples.float().reshape(-1, width)
         if lengths is None:
-            left, right = rows[:, 1 : settings.padding + 1], rows[:, -settings.padding - 1 : -1]
+            left = rows[:, 1 : settings.padding + 1]
+            right = rows[:, -settings.padding - 1 : -1]
             rows = torch.cat([left.flip(1), rows, right.flip(1)], 1)  # five times `pad`'s speed
         else:
             index = torch.arange(-settings.padding, width + settings.padding, device=rows.device)

@@ -14,7 +14,6 @@ import struct
 import time
 import uuid
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -34,31 +33,25 @@ _ENTRY = struct.Struct("<QQQ")
 _PROBE = 256
 
 
-@dataclass
-class _Visit:
-    """How many cells a row group has served since it was last read."""
-
-    served: int = 0
-
-
 _groups: RecentValues[pa.ChunkedArray] = RecentValues(2)
-_visits: RecentValues[_Visit] = RecentValues(100_000)
+# How many cells each row group has served since it was last read.
+_served: RecentValues[int] = RecentValues(100_000)
 
 
 def read_cell(path: str, column: str, row_group: int, row: int) -> bytes | None:
-    """None for a cell that holds no bytes."""
+    """The bytes in a cell, or None if it holds none."""
     with open_bytes(path) as file:
         key = digest(file.state, column, row_group)
         cells = _groups.take(key)
         if cells is None and (data := _read_unpacked(key, row, file)) is not None:
             return data
-        visit = _visits.get(key, _Visit)
+        served = _served.take(key) or 0
         if cells is None:
             cells, chunk = _read_group(file, column, row_group)
-            if 0 < visit.served < _SHUFFLED_BELOW_SHARE * len(cells):
+            if 0 < served < _SHUFFLED_BELOW_SHARE * len(cells):
                 _unpack(key, cells, file, chunk)
-            visit.served = 0
-    visit.served += 1
+            served = 0
+    _served.put(key, served + 1)
     _groups.put(key, cells)
     data = cells[row].as_py()
     return data if isinstance(data, bytes) else None
@@ -85,7 +78,7 @@ def unpacked_folder() -> Path:
 
 
 def _read_unpacked(key: str, row: int, parquet: ByteRange) -> bytes | None:
-    """The cell, or None unless it is here and intact."""
+    """A cell from an unpacked row group, or None unless it is there and intact."""
     try:
         with open_bytes(str(unpacked_folder() / key)) as file:
             rows, is_copied = _HEADER.unpack(file.read(0, _HEADER.size))
@@ -104,7 +97,8 @@ def _unpack(key: str, cells: pa.ChunkedArray, parquet: ByteRange, chunk: range) 
     """Keep a row group if there is room. `chunk` is where its cells may lie in `parquet`."""
     values = [memoryview(cell.as_buffer() if cell.is_valid else b"") for cell in cells]
     offsets = _find(values, parquet.read(chunk.start, len(chunk)), chunk.start)
-    parts, end = [_HEADER.pack(len(values), not offsets)], _HEADER.size + len(values) * _ENTRY.size
+    parts = [_HEADER.pack(len(values), not offsets)]
+    end = _HEADER.size + len(values) * _ENTRY.size
     for row, value in enumerate(values):
         hashed = xxhash.xxh3_64_intdigest(value, seed=row)
         parts.append(_ENTRY.pack(offsets[row] if offsets else end, len(value), hashed))
@@ -123,7 +117,8 @@ def _unpack(key: str, cells: pa.ChunkedArray, parquet: ByteRange, chunk: range) 
 
 def _find(values: list[memoryview], chunk: bytes, start: int) -> list[int]:
     """Each value's offset, or nothing unless all are there. Parquet puts the length before one."""
-    offsets, end = [], 0
+    offsets = []
+    end = 0
     for value in values:
         lead = struct.pack("<I", len(value)) + value[:_PROBE]
         at = chunk.find(lead, end) + 4 if value else end
@@ -135,7 +130,7 @@ def _find(values: list[memoryview], chunk: bytes, start: int) -> list[int]:
 
 
 def _make_room(size: int) -> bool:
-    """Only old files give way: in shuffled order, a new group is worth no more than another."""
+    """Whether `size` bytes fit. Only unused files give way: a new group is no more useful."""
     files = [(entry.stat(), entry.path) for entry in os.scandir(unpacked_folder())]
     used = sum(status.st_size for status, _ in files)
     limit = min(

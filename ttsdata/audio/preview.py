@@ -14,8 +14,11 @@ from ttsdata.audio.decode import Samples
 RATE = 16_000
 PLAYED_SECONDS = 20
 
-_COLUMNS, _ROWS, _WINDOW = 400, 64, 256
-_RANGE_DB, _SHADES = 75.0, 16
+_COLUMNS = 400
+_ROWS = 64
+_WINDOW = 256
+_RANGE_DB = 75.0
+_SHADES = 16
 # The least level, in dBFS, that is drawn as the brightest: silence stays dark.
 _QUIETEST_TOP_DB = -45.0
 _COLOURS = [(12, 14, 34), (58, 28, 105), (160, 48, 112), (240, 118, 72), (253, 240, 178)]
@@ -23,7 +26,8 @@ _COLOURS = [(12, 14, 34), (58, 28, 105), (160, 48, 112), (240, 118, 72), (253, 2
 
 def sound_url(samples: Samples) -> str:
     """The first PLAYED_SECONDS as MP3, which every browser plays."""
-    file, start = io.BytesIO(), samples[: PLAYED_SECONDS * RATE].clip(-1, 1)
+    file = io.BytesIO()
+    start = samples[: PLAYED_SECONDS * RATE].clip(-1, 1)
     soundfile.write(file, start, RATE, format="MP3", compression_level=0.8, bitrate_mode="CONSTANT")
     return _data_url("audio/mpeg", file.getvalue())
 
@@ -41,7 +45,7 @@ def spectrogram_url(samples: Samples) -> str:
 
 
 def _png(shades: NDArray[np.uint8]) -> bytes:
-    """Four bits a pixel, with a palette."""
+    """A PNG file with a palette, and four bits a pixel."""
     stops = np.linspace(0, _SHADES - 1, len(_COLOURS))
     palette = [np.interp(np.arange(_SHADES), stops, part) for part in zip(*_COLOURS, strict=True)]
     lines = np.pad(shades[:, ::2] << 4 | shades[:, 1::2], ((0, 0), (1, 0)))  # 0: no filter

@@ -210,4 +210,6 @@ def _failure(url: str, error: Exception) -> RemoteError:
         wait = _retry_after(error)
         when = f"in {wait:.0f} s, as it asks" if wait else "later"
         return RemoteError(f"The server of {shown} is busy or down ({status}). Try again {when}.")
+    if status and is_on_web(url):
+        return RemoteError(f"The server answers {status} and does not send {shown}. Check the URL.")
     return RemoteError(without_secrets(f"Cannot reach {url} ({type(error).__name__}: {error})."))

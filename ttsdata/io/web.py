@@ -91,7 +91,7 @@ class WebFileSystem(HTTPFileSystem):  # type: ignore[misc]
                 if response.status == _BEYOND_THE_END:  # perhaps of the compressed bytes alone
                     return None
                 info = _describe(url, response, seen)
-                if response.status != HTTPStatus.PARTIAL_CONTENT:
+                if not _is_partial(response):
                     return (await self._copy(response, seen or info))[start:end]
                 span = _span(response)
                 if position not in span or _is_compressed(url, response):
@@ -120,7 +120,7 @@ class WebFileSystem(HTTPFileSystem):  # type: ignore[misc]
             ):
                 response.raise_for_status()
                 raise RemoteError(f"The server answers {response.status} and does not send {url}")
-            is_unasked = response.status == HTTPStatus.PARTIAL_CONTENT and not span
+            is_unasked = _is_partial(response) and not span
             if is_unasked and len(_span(response)) != _describe(url, response)["size"]:
                 raise RemoteError(f"The server sends a range of {url} when asked for all of it.")
             yield response
@@ -146,7 +146,7 @@ def _describe(url: str, response: ClientResponse, seen: Info | None = None) -> I
     `version` is empty unless it changes with the bytes. `key` names a copy of them.
     """
     size = response.content_length
-    if response.status == HTTPStatus.PARTIAL_CONTENT:
+    if _is_partial(response):
         match = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
         size = int(match[3]) if match and match[3] else None
     if _is_compressed(url, response):
@@ -177,6 +177,14 @@ def _is_settled(response: ClientResponse) -> bool:
     modified = parsedate_tz(response.headers.get("Last-Modified", ""))
     now = parsedate_tz(response.headers.get("Date", ""))
     return modified is not None and now is not None and mktime_tz(modified) < mktime_tz(now)
+
+
+def _is_partial(response: ClientResponse) -> bool:
+    """Whether the body is a range. Some servers give one the status 200."""
+    span = _span(response)
+    is_all = span.start == 0 and response.headers.get("Content-Range", "").endswith(f"/{len(span)}")
+    holds_span = bool(span) and response.content_length in (None, len(span))
+    return response.status == HTTPStatus.PARTIAL_CONTENT or (holds_span and not is_all)
 
 
 def _span(response: ClientResponse) -> range:

@@ -6,12 +6,13 @@ from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from ttsdata.audio.readers.base import SoundReader, UnknownFormatError
-from ttsdata.audio.readers.headers import index_matroska, inspect_header
+from ttsdata.audio.readers.headers import inspect_header, matroska_loss
 from ttsdata.audio.readers.joined import JoinedIndex, JoinedReader, index_joined
 from ttsdata.audio.readers.mp3_frames import after_id3, index_mp3
 from ttsdata.audio.readers.sndfile import OggReader, SndfileReader, index_ogg
 from ttsdata.audio.readers.wav import WavReader
 from ttsdata.common.lru import RecentValues
+from ttsdata.errors import AudioError
 from ttsdata.io.byte_ranges import ByteRange, ByteView
 
 __all__ = ["SoundReader", "open_reader"]
@@ -27,13 +28,21 @@ def open_reader(file: ByteRange, *, is_sliced: bool, until: float = math.inf) ->
     With `is_sliced`, what is learnt about the recording is kept for its other slices.
     """
     reader = _open_one(file, is_sliced=is_sliced)
+    if isinstance(reader, WavReader) and (inner := reader.wrapped_file()):
+        reader = open_reader(inner, is_sliced=is_sliced, until=until)
+        reader.mending = reader.mending or "it is another audio file inside a WAV header"
+        return reader
     if not _may_be_joined(reader, until):
         return reader
     if file.read(0, 3) == b"ID3":
         file = ByteView(file, after_id3(file, 0), file.size)
     with ExitStack() as unused:
         unused.callback(reader.close)
-        index = _indexed(_index_joined, file, is_sliced)
+
+        def search() -> JoinedIndex:
+            return index_joined(file, _open_one, end=reader.end)
+
+        index = _indexes.get(file.state, search) if is_sliced else search()
         if index.parts:
             return JoinedReader(file, index, _open_one)
         reader.loss = reader.loss or index.loss
@@ -42,7 +51,7 @@ def open_reader(file: ByteRange, *, is_sliced: bool, until: float = math.inf) ->
 
 
 def _may_be_joined(reader: SoundReader, until: float) -> bool:
-    """Only a search of the whole file tells, which a sound WAV file is spared."""
+    """Whether to search the file for more headers. A WAV file of the declared size has none."""
     if reader.loss or reader.mending:
         return True
     if reader.format.startswith("WAV"):
@@ -52,11 +61,8 @@ def _may_be_joined(reader: SoundReader, until: float) -> bool:
     return reader.frames is None or until * reader.rate > reader.frames
 
 
-def _index_joined(file: ByteRange) -> JoinedIndex:
-    return index_joined(file, _open_one)
-
-
 def _indexed(index: Callable[[ByteRange], Index], file: ByteRange, is_sliced: bool) -> Index:
+    """Return `index(file)`, which is kept if other slices will need it."""
     return _indexes.get((index, file.state), lambda: index(file)) if is_sliced else index(file)
 
 
@@ -66,6 +72,8 @@ def _open_one(file: ByteRange, *, is_sliced: bool = False) -> SoundReader:
     if is_tagged:
         file = ByteView(file, after_id3(file, 0), file.size)
         head = file.read(0, 64)
+    if head.lstrip().lower().startswith((b"<!doctype html", b"<html")):
+        raise AudioError("not readable as audio: it is a web page. Its server may want a login")
     # libsndfile is never shown MPEG audio, because its decoder for that writes to the terminal.
     is_mpeg = head[:1] == b"\xff" or (is_tagged and not head.startswith((b"fLaC", b"RIFF")))
     # The readers that need PyAV are imported on demand, which spares most corpora its loading.
@@ -77,18 +85,20 @@ def _open_one(file: ByteRange, *, is_sliced: bool = False) -> SoundReader:
     if WavReader.takes(header):
         return WavReader(header)
     loss = header.loss
+    end = 0
     try:
         if head.startswith(b"OggS"):
             pages = _indexed(index_ogg, file, is_sliced)
             loss = pages.loss
+            end = 0 if loss else pages.intact_size
             if pages.is_plain:
                 return OggReader(file, pages)
         elif head.startswith(b"\x1aE\xdf\xa3"):
-            loss = _indexed(index_matroska, file, is_sliced).loss
+            loss = _indexed(matroska_loss, file, is_sliced) or None
         elif not is_mpeg and not header.holds_mpeg:
             return SndfileReader(header.file, loss=loss, mending=header.mending)
     except UnknownFormatError:
         pass
     from ttsdata.audio.readers.container import ContainerReader
 
-    return ContainerReader(header.file, loss=loss, is_sliced=is_sliced)
+    return ContainerReader(header.file, loss=loss, end=end, is_sliced=is_sliced)

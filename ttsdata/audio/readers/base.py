@@ -22,6 +22,7 @@ class SoundReader(ABC):
         frames: how many there are before any damage. None if only decoding tells.
         loss: what shows that a part of the recording is missing.
         mending: what was wrong with a recording that can be read whole all the same.
+        end: the byte at which its own data is known to end, or 0.
         is_integer: the samples are stored as integers, so they are finite and within range.
         is_raw_float: they are stored as plain floats, on whatever scale the writer chose.
     """
@@ -32,6 +33,7 @@ class SoundReader(ABC):
     frames: int | None = None
     loss: str | None = None
     mending: str | None = None
+    end = 0
     is_integer = False
     is_raw_float = False
 

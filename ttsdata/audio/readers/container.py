@@ -19,7 +19,9 @@ from ttsdata.common.lru import RecentValues
 from ttsdata.errors import AudioError
 from ttsdata.io.byte_ranges import ByteRange
 
-_GROUP_PACKETS, _WARM_UP_PACKETS, _FIRST_STRETCH_GROUPS = 128, 16, 16
+_GROUP_PACKETS = 128
+_WARM_UP_PACKETS = 16
+_FIRST_STRETCH_GROUPS = 16
 _NEAR_START_SECONDS = 20  # a slice that starts before this is reached without an index
 _LONGEST_GAP_SECONDS = 0.25
 _FIXED_PACKET_CODECS = ("aac", "ac3", "mp2", "mp3")
@@ -51,22 +53,30 @@ _demuxers: RecentValues[Demuxer] = RecentValues(8)
 
 
 class ContainerReader(SoundReader):
-    def __init__(self, file: ByteRange, *, loss: str | None, is_sliced: bool) -> None:
-        self._file, self._is_sliced, self.loss = file, is_sliced, loss
+    def __init__(self, file: ByteRange, *, loss: str | None, end: int, is_sliced: bool) -> None:
+        self._file = file
+        self._is_sliced = is_sliced
+        self.loss = loss
+        self.end = end
         self._decoder: Any = None
         formats = "WAV, FLAC, MP3, Ogg, Opus, M4A, WebM or any other audio"
         with self._refusing(f"not readable as {formats}"):
             demuxer = (_demuxers.take(file.state) if is_sliced else None) or Demuxer(file)
-        demuxer.cursor.content, self._demuxer = file, demuxer
-        self.format, self.rate, self.channels = demuxer.format, demuxer.rate, demuxer.channels
+        demuxer.cursor.content = file
+        self._demuxer = demuxer
+        self.format = demuxer.format
+        self.rate = demuxer.rate
+        self.channels = demuxer.channels
 
     def blocks(self, start: int, stop: int | None) -> Iterator[Block]:
-        position, mark = 0, None
+        position = 0
+        mark = None
         with self._refusing("it is damaged or cut short"):
             if start > _NEAR_START_SECONDS * self.rate:
                 index = self._index()
                 place = bisect.bisect_right(index.starts, start) - 1
-                position, mark = index.starts[place], index.marks[place]
+                position = index.starts[place]
+                mark = index.marks[place]
             yield from cut(map(self._decode, self._groups(mark)), position, start, stop)
 
     def count_frames(self) -> int:
@@ -93,10 +103,11 @@ class ContainerReader(SoundReader):
             group = ahead + list(itertools.islice(packets, _GROUP_PACKETS - 1))
             ahead = list(itertools.islice(packets, 1))
             yield _PacketGroup(number, warm_up, group, is_last=not ahead)
-            number, warm_up = number + 1, group[-_WARM_UP_PACKETS:]
+            number += 1
+            warm_up = group[-_WARM_UP_PACKETS:]
 
     def _decode(self, group: _PacketGroup) -> Block:
-        """Within the first stretch, the group before must have been decoded last."""
+        """Decode a group. Within the first stretch, that must follow the group before it."""
         if not 0 < group.number < _FIRST_STRETCH_GROUPS:
             self._decoder = self._demuxer.new_decoder()
             for packet in group.warm_up:
@@ -111,25 +122,30 @@ class ContainerReader(SoundReader):
         return block
 
     def _check_gaps(self, group: _PacketGroup, frames: int) -> None:
-        """FFmpeg passes over damage in a container, and then only the timestamps show it."""
-        first, last = (group.warm_up[-1:] or group.packets)[0].pts, group.packets[-1].pts
-        if first is not None and last is not None:
-            begin, end = max(first, 0) * self._demuxer.tick, last * self._demuxer.tick
-            if group.is_last:
-                end = max(end, self._demuxer.least_seconds())
-            gap = end - begin - frames / self.rate
-            if gap > _LONGEST_GAP_SECONDS + frames / self.rate / len(group.packets):
-                fault = (
-                    f"{gap:.1f} s of its sound are missing between {begin:.0f} and {end:.0f} s. "
-                    "Copy it again, or fill the gap with silence: ffmpeg -af aresample=async=1"
-                )
-                raise AudioError(self.loss or fault)
+        """Refuse a jump in the timestamps, which is the only trace of what FFmpeg passes over."""
+        first = (group.warm_up[-1] if group.warm_up else group.packets[0]).pts
+        last = group.packets[-1].pts
+        if first is None or last is None:
+            return
+        begin = max(first, 0) * self._demuxer.tick
+        end = last * self._demuxer.tick
+        if group.is_last:
+            end = max(end, self._demuxer.least_seconds())
+        gap = end - begin - frames / self.rate
+        if gap > _LONGEST_GAP_SECONDS + frames / self.rate / len(group.packets):
+            fault = (
+                f"{gap:.1f} s of its sound are missing between {begin:.0f} and {end:.0f} s. "
+                "Copy it again, or fill the gap with silence: ffmpeg -af aresample=async=1"
+            )
+            raise AudioError(self.loss or fault)
 
     def _index(self) -> _ContainerIndex:
         return _indexes.get(self._file.state, self._make_index)
 
     def _make_index(self) -> _ContainerIndex:
-        index, position, usual = _ContainerIndex(), 0, 0
+        index = _ContainerIndex()
+        position = 0
+        usual = 0
         with suppress(AudioError, av.FFmpegError):  # a slice that reaches the damage meets it again
             for group in self._groups(None):
                 is_later = group.number >= _FIRST_STRETCH_GROUPS

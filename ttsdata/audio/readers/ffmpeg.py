@@ -43,7 +43,8 @@ class Demuxer:
         context = self._stream.codec_context
         self.format: str = self._container.format.name
         self.codec: str = context.codec.canonical_name
-        self.rate, self.channels = context.sample_rate, context.layout.nb_channels
+        self.rate = context.sample_rate
+        self.channels = context.layout.nb_channels
         self.tick = float(self._stream.time_base)
 
     def _open(self) -> None:
@@ -71,7 +72,7 @@ class Demuxer:
         return float(self._container.duration / av.time_base) if applies else 0.0
 
     def packets(self, mark: PacketMark | None = None) -> Iterator[Any]:
-        """From the marked packet on, or all."""
+        """The packets from the marked one on, or all."""
         if mark is not None and mark.pts is not None and (found := self._seek(mark, mark.pts)):
             return found
         if not self._is_at_start:  # seeking there would lose what says how much to skip
@@ -84,7 +85,8 @@ class Demuxer:
             self._container.seek(pts - round(0.5 / self.tick), stream=self._stream)
         except av.FFmpegError:
             return None
-        for packet in (packets := self._demux()):
+        packets = self._demux()
+        for packet in packets:
             if packet.pts is not None and packet.pts >= pts:
                 is_marked = PacketMark.of(mark.number, packet) == mark
                 return itertools.chain([packet], packets) if is_marked else None
@@ -96,14 +98,16 @@ class Demuxer:
             yield from (packet for packet in self._container.demux(self._stream) if packet.size)
 
     def new_decoder(self) -> Any:
-        """One that has no memory of earlier packets."""
+        """A decoder that has no memory of earlier packets."""
         context = self._stream.codec_context
         if self.codec not in _NEW_DECODERS:
             context.flush_buffers()
             return context
         decoder: Any = av.CodecContext.create(_NEW_DECODERS[self.codec], "r")
-        decoder.extradata, decoder.layout = context.extradata, context.layout
-        decoder.sample_rate, decoder.options = self.rate, {"request_sample_fmt": "flt"}
+        decoder.extradata = context.extradata
+        decoder.layout = context.layout
+        decoder.sample_rate = self.rate
+        decoder.options = {"request_sample_fmt": "flt"}
         return decoder
 
 
@@ -113,9 +117,9 @@ def to_block(frames: Iterable[av.AudioFrame], rate: int, channels: int) -> Block
     for joined in _joined(frames):
         if joined.sample_rate != rate:
             raise AudioError(f"its sample rate changes from {rate} Hz to {joined.sample_rate} Hz")
-        part = _to_floats(joined, joined.layout.nb_channels)
+        part = _to_floats(joined)
         is_same = part.shape[1] == channels
-        parts.append(part if is_same else part.mean(1, keepdims=True).repeat(channels, 1))
+        parts.append(part if is_same else part.mean(axis=1, keepdims=True).repeat(channels, axis=1))
     return parts[1] if len(parts) == 2 else np.concatenate(parts)
 
 
@@ -132,7 +136,8 @@ def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
     return (joined for queue in queues if (joined := queue.read()) is not None)
 
 
-def _to_floats(frame: av.AudioFrame, channels: int) -> Block:
+def _to_floats(frame: av.AudioFrame) -> Block:
+    channels = frame.layout.nb_channels
     if frame.format.name == "fltp" and channels == 1:  # without a copy
         return np.frombuffer(memoryview(frame.planes[0]), np.float32, frame.samples)[:, None]
     if frame.format.name == "fltp" and channels < 8:  # PyAV miscounts more planes than that

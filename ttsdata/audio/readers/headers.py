@@ -9,12 +9,13 @@ import re
 import struct
 from typing import NamedTuple
 
-from ttsdata.audio.readers.joined import is_beginning
+from ttsdata.audio.readers.joined import JOINING_ADVICE, is_beginning
 from ttsdata.audio.readers.mp3_frames import after_id3
 from ttsdata.io.byte_ranges import ByteRange, ByteView
 
 # Programs that write to a pipe leave 0, or a number close to 2**31 or 2**32, as the size.
-_PLACEHOLDER_SIZE, _LARGEST_SIZE = 0x7F000000, 0xFFFFFFFF
+_PLACEHOLDER_SIZE = 0x7F000000
+_LARGEST_SIZE = 0xFFFFFFFF
 _LONG_PLACEHOLDER_SIZE = 2**55
 # Others make up a round number of bytes or of frames, give or take a header.
 _ROUND_SIZES = [digit * 10**power for digit in range(1, 10) for power in (8, 9)]
@@ -30,8 +31,9 @@ _MORE_SOUND = re.compile(rb"data|fmt |OggS|\xff[\xe3\xf3\xfb].{11,34}(Xing|Info)
 _MPEG_IN_WAV = (b"\x50\0", b"\x55\0")
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf11")
 _MOST_CHUNKS = 64
-_SEGMENT = b"\x18S\x80g"
-_LONGEST_NAME, _LONGEST_SIZE = 4, 8
+_MATROSKA_SEGMENT = b"\x18S\x80g"
+_LONGEST_NAME = 4  # bytes, of a Matroska element
+_LONGEST_SIZE = 8
 
 
 class HeaderVerdict(NamedTuple):
@@ -49,9 +51,9 @@ class HeaderVerdict(NamedTuple):
 
 
 def inspect_header(file: ByteRange, head: bytes) -> HeaderVerdict:
-    """`head` is the file's first 64 bytes."""
+    """Judge a file by its header. `head` is its first 64 bytes."""
     if head[:4] == b"RIFF" and head[8:12] == b"WAVE":
-        return _inspect_wav(file)
+        return _inspect_wav(file, riff_end=8 + int.from_bytes(head[4:8], "little"))
     if head[:4] == b"RF64" and head[12:16] == b"ds64":
         return _inspect_rf64(file, int.from_bytes(head[28:36], "little"))
     declared = _declared_size(file, head)
@@ -64,7 +66,7 @@ def inspect_header(file: ByteRange, head: bytes) -> HeaderVerdict:
 
 
 def _declared_size(file: ByteRange, head: bytes) -> int:
-    """Of the whole file, near enough. 0 for a format that declares none."""
+    """The size that the header gives the whole file, near enough, or 0 if it gives none."""
     match head[:4]:
         case b"FORM" | b"RIFX":  # AIFF, and big-endian WAV
             return int.from_bytes(head[4:8], "big")
@@ -92,7 +94,7 @@ def _caf_size(file: ByteRange) -> int:
 
 
 def _mp4_size(file: ByteRange) -> int:
-    """Up to the first fragment: there can be thousands, and a cut one fails in the decoder."""
+    """The size up to the first fragment. There can be thousands, and a cut one fails to decode."""
     end = 0
     while (box := file.read(end, 16))[4:8] in _MP4_BOXES and box[4:8] != b"moof":
         size = int.from_bytes(box[8:] if box[:4] == b"\0\0\0\1" else box[:4], "big")
@@ -102,26 +104,22 @@ def _mp4_size(file: ByteRange) -> int:
     return end
 
 
-def _inspect_wav(file: ByteRange) -> HeaderVerdict:
+def _inspect_wav(file: ByteRange, *, riff_end: int) -> HeaderVerdict:
     format, start, declared = _find_samples(file)
     if not start:
         return HeaderVerdict(file, wav_format=format)
     present = file.size - start
     frame_size = int.from_bytes(format[12:14], "little")
     is_placeholder = declared >= _PLACEHOLDER_SIZE or _is_round(declared, frame_size)
-    riff_end = 8 + int.from_bytes(file.read(4, 4), "little")
     loss, mending = _compare_sizes(file, start, declared, is_placeholder, riff_end)
     if not mending:
-        return HeaderVerdict(file, loss, None, format, range(start, start + min(declared, present)))
+        samples = range(start, start + min(declared, present))
+        return HeaderVerdict(file, loss, wav_format=format, wav_data=samples)
     sizes = {4: file.size - 8, start - 4: present}
     patches = {at: struct.pack("<I", min(size, _LARGEST_SIZE)) for at, size in sizes.items()}
-    return HeaderVerdict(
-        ByteView(file, 0, file.size, patches),
-        "a WAV file holds 4 GB at most; convert it to FLAC" if present > _LARGEST_SIZE else None,
-        mending,
-        format,
-        range(start, file.size),
-    )
+    loss = "a WAV file holds 4 GB at most; convert it to FLAC" if present > _LARGEST_SIZE else None
+    mended = ByteView(file, 0, file.size, patches)
+    return HeaderVerdict(mended, loss, mending, wav_format=format, wav_data=range(start, file.size))
 
 
 def _inspect_rf64(file: ByteRange, declared: int) -> HeaderVerdict:
@@ -138,7 +136,8 @@ def _inspect_rf64(file: ByteRange, declared: int) -> HeaderVerdict:
 
 def _find_samples(file: ByteRange) -> tuple[bytes, int, int]:
     """The format chunk, where the samples start (0 without any), and their declared size."""
-    start, format = 12, b""
+    start = 12
+    format = b""
     for _ in range(_MOST_CHUNKS):
         if len(chunk := file.read(start, 24)) < 8:
             break
@@ -171,8 +170,11 @@ def _compare_sizes(
         advice = "Copy it again. If it was streamed and is whole, let ffmpeg write it anew"
         return f"{_cut_short(declared, present)}. {advice}", None
     end = start + declared
-    if declared < present and (_after_metadata(file, end) > end or _is_other_file(file, end)):
-        return None if riff_end == file.size else _surplus(file, end), None
+    rest = _after_metadata(file, end) if declared < present else end
+    has_more_sound = declared < present and _is_other_file(file, rest)
+    if has_more_sound or rest > end:
+        # Within the size that the RIFF header declares, whatever is no sound is metadata.
+        return _surplus(file, end) if has_more_sound or riff_end != file.size else None, None
     return None, f"its header declares {declared} bytes of audio, not {present}"
 
 
@@ -206,22 +208,18 @@ def _surplus(file: ByteRange, end: int) -> str | None:
     rest = _after_metadata(file, end)
     if file.size - rest <= _SLACK or not any(file.read(rest, 1 << 16)):
         return None
-    return (
-        f"{file.size - rest} bytes follow its end, which may be more of the sound. "
-        f"If files were joined, keep them apart, or join their samples with an audio program"
-    )
+    return f"{file.size - rest} bytes follow its end, which may be more sound. {JOINING_ADVICE}"
 
 
 def _cut_short(declared: int, present: int) -> str:
     return f"it is cut short: its header declares {declared} bytes, it has {present}"
 
 
-class MatroskaIndex(NamedTuple):
-    loss: str | None
+def matroska_loss(file: ByteRange) -> str:
+    """Where a WebM or Matroska file breaks off, which FFmpeg would take for its end, or "".
 
-
-def index_matroska(file: ByteRange) -> MatroskaIndex:
-    """Step over each element, or into one of unknown size, as a browser's recorder writes them."""
+    Steps over each element, or into one of unknown size, as a browser's recorder writes them.
+    """
     offset = 0
     # A browser's chunk may end with the first byte of the next block.
     while len(head := file.read(offset, _LONGEST_NAME + _LONGEST_SIZE)) > 1:
@@ -234,16 +232,16 @@ def index_matroska(file: ByteRange) -> MatroskaIndex:
         end = offset + name_width + size_width + (0 if size == unknown else size)
         if size_width > _LONGEST_SIZE or end > file.size:
             return _broken(offset)
-        if head.startswith(_SEGMENT) and size not in (0, unknown):
+        if head.startswith(_MATROSKA_SEGMENT) and size not in (0, unknown):
             break  # the segment is whole, and a tag may follow it
         offset = end
-    return MatroskaIndex(None)
+    return ""
 
 
 def _width(first_byte: int) -> int:
-    """A name or size has one byte more than it has leading zero bits."""
+    """The bytes in a Matroska name or size: one more than it has leading zero bits."""
     return 9 - first_byte.bit_length()
 
 
-def _broken(offset: int) -> MatroskaIndex:
-    return MatroskaIndex(f"it is cut short or damaged: its element at byte {offset} is not whole")
+def _broken(offset: int) -> str:
+    return f"it is cut short or damaged: its element at byte {offset} is not whole"

@@ -10,10 +10,15 @@ from contextlib import AbstractContextManager, closing
 from typing import NamedTuple
 
 from ttsdata.audio.readers.base import Block, SoundReader
+from ttsdata.audio.readers.mp3_frames import next_frame
 from ttsdata.errors import AudioError
 from ttsdata.io.byte_ranges import ByteRange, ByteView
 
 Opener = Callable[[ByteRange], SoundReader]
+
+JOINING_ADVICE = (
+    "If files were joined, keep them apart, or join their samples with an audio program"
+)
 
 # How each format begins, in so many fixed bytes that no samples look like it.
 _WAV = re.compile(rb"RIFF.{4}WAVE", re.DOTALL)
@@ -33,7 +38,10 @@ _BEGINNINGS = [_WAV] + [
         rb"0&\xb2u\x8ef\xcf\x11",  # WMA
     )
 ]
+_ANY_BEGINNING = re.compile(b"|".join(pattern.pattern for pattern in _BEGINNINGS), re.DOTALL)
 _LONGEST_BEGINNING = 16
+_LONGEST_OGG_PAGE = 1 << 16
+_FOUR_MP3_FRAMES = 1 << 13
 _SEARCHED_BLOCK = 1 << 22
 
 
@@ -51,18 +59,19 @@ class JoinedIndex(NamedTuple):
     loss: str | None
 
 
-def index_joined(file: ByteRange, open_part: Opener) -> JoinedIndex:
-    """A file with one header has no parts."""
-    starts = _header_offsets(file)
+def index_joined(file: ByteRange, open_part: Opener, *, end: int) -> JoinedIndex:
+    """Find the joined files, of which the first is known to reach `end`. One alone is no part."""
+    starts = _header_offsets(file, end)
     parts: list[Part] = []
     if len(starts) < 2:
-        return JoinedIndex(parts, None)
+        return JoinedIndex(parts, _stream_at_end(file, end))
     position = 0
     first_form = None
     for start, stop in itertools.pairwise([*starts, file.size]):
         place = f"it is {len(starts)} files joined, and the one at byte {start}"
+        part = ByteView(file, start, stop - start)
         try:
-            with closing(open_part(ByteView(file, start, stop - start))) as reader:
+            with closing(open_part(part)) as reader:
                 frames = reader.frames or sum(map(len, reader.blocks(0, None)))
         except AudioError as error:
             return JoinedIndex(parts, f"{place} cannot be read: {error}")
@@ -73,22 +82,35 @@ def index_joined(file: ByteRange, open_part: Opener) -> JoinedIndex:
             return JoinedIndex(parts, f"{place} has {form}, not {first_form}. {advice}")
         parts.append(Part(range(start, stop), range(position, position + frames)))
         position += frames
-        if reader.loss:
-            return JoinedIndex(parts, f"{place} is not whole: {reader.loss}")
+        if loss := reader.loss or _stream_at_end(part, reader.end):
+            return JoinedIndex(parts, f"{place} is not whole: {loss}")
     return JoinedIndex(parts, None)
 
 
 def is_beginning(head: bytes) -> bool:
     """Whether an audio file starts with these bytes. MP3 and Ogg have no such mark."""
-    return any(pattern.match(head) for pattern in _BEGINNINGS)
+    return bool(_ANY_BEGINNING.match(head))
 
 
-def _header_offsets(file: ByteRange) -> list[int]:
-    """Where a file of the first one's format begins, or a WAV file."""
+def _stream_at_end(file: ByteRange, end: int) -> str | None:
+    """The loss, if the file ends in MP3 frames or an Ogg page that are not its own."""
+    head = file.read(0, 4)
+    tail = file.read(max(end, file.size - _LONGEST_OGG_PAGE), _LONGEST_OGG_PAGE)
+    is_ogg = (end or head != b"OggS") and re.search(rb"OggS\0[\4\5]", tail)
+    last_frames = max(end, file.size - _FOUR_MP3_FRAMES)
+    # Containers may hold MP3 frames, and quiet uncompressed samples may look like them.
+    is_mp3 = (end or head == b"fLaC") and next_frame(file, last_frames) is not None
+    if is_ogg or is_mp3:
+        return f"{'an Ogg' if is_ogg else 'an MP3'} file follows its end. {JOINING_ADVICE}"
+    return None
+
+
+def _header_offsets(file: ByteRange, end: int) -> list[int]:
+    """Where files begin: any after `end`, or if that is 0, WAV files and those like the first."""
     head = file.read(0, _LONGEST_BEGINNING)
-    patterns = [pattern for pattern in _BEGINNINGS if pattern is _WAV or pattern.match(head)]
+    patterns = [pattern for pattern in _BEGINNINGS if end or pattern is _WAV or pattern.match(head)]
     offsets = {0}
-    for offset in range(0, file.size, _SEARCHED_BLOCK):
+    for offset in range(end, file.size, _SEARCHED_BLOCK):
         block = file.read(offset, _SEARCHED_BLOCK + _LONGEST_BEGINNING)
         for pattern in patterns:
             offsets |= {offset + match.start() for match in pattern.finditer(block)}

@@ -4,6 +4,7 @@ The format has no table of contents, and its header may be absent or wrong. Walk
 gives the true length, shows what is missing, and lets a slice start anywhere.
 """
 
+import itertools
 import re
 import struct
 from array import array
@@ -20,7 +21,8 @@ _KILOBITS_MPEG_2 = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 _SYNC = re.compile(rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb]")  # layer III of MPEG 2.5, 2 and 1
 _CLOSING_TAG = re.compile(rb"(APETAGEX.{24}|LYRICS200|LYRICSEND)(TAG.{125})?\Z", re.DOTALL)
 _DECODER_DELAY = 529
-_BLOCK, _LOOK_AHEAD = 1 << 20, 1 << 16
+_BLOCK = 1 << 20
+_LOOK_AHEAD = 1 << 16
 # Less than this many frames' worth of other bytes, or of missing frames, is no loss.
 _SPARE_FRAMES = 3
 
@@ -28,14 +30,17 @@ _SPARE_FRAMES = 3
 def _frame_sizes() -> dict[int, dict[bytes, int]]:
     """For each sample rate, the size of a frame by its first three bytes."""
     sizes: dict[int, dict[bytes, int]] = {}
-    for version, divisor in [(3, 1), (2, 2), (0, 4)]:
-        kilobits, factor = (_KILOBITS_MPEG_1, 144) if version == 3 else (_KILOBITS_MPEG_2, 72)
-        for third in range(16, 240):
-            if third >> 2 & 3 < 3:
-                rate = _RATES[third >> 2 & 3] // divisor
-                size = factor * 1000 * kilobits[(third >> 4) - 1] // rate + (third >> 1 & 1)
-                for second in (0xE2 | version << 3, 0xE3 | version << 3):
-                    sizes.setdefault(rate, {})[bytes([0xFF, second, third])] = size
+    for version, divisor in [(3, 1), (2, 2), (0, 4)]:  # MPEG 1, 2 and 2.5
+        bit_rates = _KILOBITS_MPEG_1 if version == 3 else _KILOBITS_MPEG_2
+        frame_samples = 1152 if version == 3 else 576
+        choices = itertools.product(
+            enumerate(_RATES), enumerate(bit_rates, 1), (0, 1), (0, 1), (0, 1)
+        )
+        for (rate_code, rate), (bit_code, kilobits), padding, private, no_checksum in choices:
+            second = 0xE2 | version << 3 | no_checksum
+            third = bit_code << 4 | rate_code << 2 | padding << 1 | private
+            size = frame_samples * kilobits * 1000 // 8 // (rate // divisor) + padding
+            sizes.setdefault(rate // divisor, {})[bytes([0xFF, second, third])] = size
     return sizes
 
 
@@ -59,6 +64,7 @@ class Mp3Index:
         starts, ends: each group's bytes.
         firsts: the number of each group's first frame, and lastly the count of all frames.
         skipped, kept: how many decoded samples come before the recording, and belong to it.
+        end: the byte after the last frame and the tags that follow it.
     """
 
     rate: int
@@ -68,6 +74,7 @@ class Mp3Index:
     firsts: "array[int]" = field(default_factory=lambda: array("q", [0]))
     skipped: int = 0
     kept: int = 0
+    end: int = 0
     loss: str | None = None
     mending: str | None = None
 
@@ -85,13 +92,14 @@ def after_id3(file: ByteRange, offset: int) -> int:
 
 
 def index_mp3(file: ByteRange) -> Mp3Index | None:
-    """None if the file does not begin like an MP3."""
-    offset = _next_frame(file, 0)
+    """Walk all frames of a file. None if it does not begin like an MP3."""
+    offset = next_frame(file, 0)
     if offset is None:
         return None
     first = file.read(offset, 256)
     index = Mp3Index(_RATE_OF[first[:3]], 1 if first[3] >> 6 == 3 else 2)
-    sizes, xing = _SIZES[index.rate], _read_xing(first, index)
+    sizes = _SIZES[index.rate]
+    xing = _read_xing(first, index)
     seen: set[int] = set()
     offset += sizes[first[:3]] if xing else 0
     # A file without a header may have lost it, together with the start of its sound.
@@ -102,7 +110,7 @@ def index_mp3(file: ByteRange) -> Mp3Index | None:
         if file.read(stray, 8) == b"APETAGEX":
             stray += 32 + int.from_bytes(file.read(stray + 12, 4), "little")
             stray = after_id3(file, stray)
-        resumed = _next_frame(file, stray)
+        resumed = next_frame(file, stray)
         if resumed is None or resumed == offset or file.read(resumed, 3) not in sizes:
             break
         if resumed - stray > _SPARE_FRAMES * max(seen, default=0):
@@ -110,7 +118,8 @@ def index_mp3(file: ByteRange) -> Mp3Index | None:
         if resumed > stray and first_stray is None:
             first_stray = stray, index.firsts[-1]
         offset = resumed
-    _judge(file, index, xing, stray, first_stray, seen)
+    index.end = stray
+    _judge(file, index, xing, first_stray, seen)
     return index
 
 
@@ -118,15 +127,18 @@ def _walk(file: ByteRange, offset: int, index: Mp3Index, seen: set[int]) -> int:
     """Add the whole frames that follow each other from `offset`, and return where they end."""
     size_of = _SIZES[index.rate].get
     while True:
-        data, at = file.read(offset, _BLOCK), 0
+        data = file.read(offset, _BLOCK)
+        at = 0
         while True:
-            start, count = at, 0
+            start = at
+            count = 0
             while count < GROUP_FRAMES:
                 size = size_of(data[at : at + 3])
                 if size is None or at + size > len(data):
                     break
                 seen.add(size)
-                at, count = at + size, count + 1
+                at += size
+                count += 1
             if not count:
                 break
             index.starts.append(offset + start)
@@ -137,14 +149,16 @@ def _walk(file: ByteRange, offset: int, index: Mp3Index, seen: set[int]) -> int:
             return offset
 
 
-def _next_frame(file: ByteRange, offset: int) -> int | None:
+def next_frame(file: ByteRange, offset: int) -> int | None:
     """Where, soon after `offset`, four frames or all that are left follow each other."""
     data = file.read(offset, _LOOK_AHEAD + 8192)
     for match in _SYNC.finditer(data, 0, _LOOK_AHEAD):
-        at, count = match.start(), 0
+        at = match.start()
+        count = 0
         sizes = _SIZES.get(_RATE_OF.get(data[at : at + 3], 0), {})
         while count < 4 and (size := sizes.get(data[at : at + 3])):
-            at, count = at + size, count + 1
+            at += size
+            count += 1
         is_last = offset + at == file.size or data[at : at + 3] == b"TAG"
         if count == 4 or (count and is_last and (count > 1 or not match.start())):
             return offset + match.start()
@@ -170,12 +184,16 @@ def _judge(
     file: ByteRange,
     index: Mp3Index,
     xing: _Xing | None,
-    end: int,
     first_stray: tuple[int, int] | None,
     sizes: set[int],
 ) -> None:
-    """Set the recording's extent, and say what is wrong with it. The frames stop at byte `end`."""
-    count, declared = index.firsts[-1], xing.frames if xing else 0
+    """Set the recording's extent, and say what is wrong with it.
+
+    `first_stray` is the byte and frame at which other bytes first lie between frames.
+    """
+    end = index.end
+    count = index.firsts[-1]
+    declared = xing.frames if xing else 0
     tail = file.read(max(file.size - 256, end), 256)
     left = 0 if _CLOSING_TAG.search(tail) else file.size - end
     is_unread = left > _SPARE_FRAMES * max(sizes, default=0)
@@ -184,7 +202,7 @@ def _judge(
     if declared - count >= _SPARE_FRAMES:
         index.loss = f"it is cut short or damaged: it has {count} of its {declared} MP3 frames"
         count = first_stray[1] if first_stray else count
-    elif is_unread and _next_frame(file, end) == end:
+    elif is_unread and next_frame(file, end) == end:
         index.loss = f"its sample rate changes at byte {end}; convert it to FLAC"
     elif not is_as_declared and (is_unread or is_mid_frame):
         index.loss = f"it is cut short or damaged: its MP3 frames break off at byte {end}"

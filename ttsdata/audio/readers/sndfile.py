@@ -13,12 +13,15 @@ from ttsdata.errors import AudioError
 from ttsdata.io.byte_ranges import ByteRange, ByteView, Cursor, LocalFile
 
 _UNKNOWN_LENGTH = 2**62
-_PAGE = struct.Struct("<4sxBqIIIB")
-_BEGINS, _ENDS = 2, 4
+_OGG_PAGE = struct.Struct("<4sxBqIIIB")
+_BEGINS = 2  # flags of an Ogg page
+_ENDS = 4
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 # An Opus decoder never quite forgets where it started. So it starts at the same places for a
 # slice as for the whole recording: at 0, and after the first stretch at regular steps.
-_FIRST_STRETCH_SECONDS, _STRETCH_SECONDS, _WARM_UP_SECONDS = 32, 4, 0.25
+_FIRST_STRETCH_SECONDS = 32
+_STRETCH_SECONDS = 4
+_WARM_UP_SECONDS = 0.25
 
 
 class _Sound(soundfile.SoundFile):  # type: ignore[misc]
@@ -27,12 +30,19 @@ class _Sound(soundfile.SoundFile):  # type: ignore[misc]
         # unknown length, and disturbs a lossy decoder.
         return False
 
+    def can_seek(self) -> bool:
+        return bool(super().seekable())
+
 
 class SndfileReader(SoundReader):
     def __init__(self, file: ByteRange, *, loss: str | None, mending: str | None = None) -> None:
-        self._file, self.loss, self.mending = file, loss, mending
+        self._file = file
+        self.loss = loss
+        self.mending = mending
         sound = self._sound = self._open()
-        self.format, self.rate, self.channels = sound.format, sound.samplerate, sound.channels
+        self.format = sound.format
+        self.rate = sound.samplerate
+        self.channels = sound.channels
         self.frames = sound.frames if sound.frames < _UNKNOWN_LENGTH else None
         self.subtype: str = sound.subtype
         self.is_integer = self.subtype.startswith("PCM")
@@ -61,10 +71,8 @@ class SndfileReader(SoundReader):
         self._is_used = True
         # Where the file holds int16, reading that is three times as fast.
         dtype = "int16" if self.subtype == "PCM_16" else "float32"
-        left, most = (
-            _UNKNOWN_LENGTH if stop is None else stop - start,
-            BLOCK_SAMPLES // self.channels,
-        )
+        left = _UNKNOWN_LENGTH if stop is None else stop - start
+        most = BLOCK_SAMPLES // self.channels
         try:
             if start:
                 with self._cursor.checked():
@@ -81,7 +89,7 @@ class SndfileReader(SoundReader):
             raise AudioError(self.loss or damage) from None
 
     def _seek(self, frame: int, step: int) -> None:
-        if self._sound._info.seekable:
+        if self._sound.can_seek():
             self._sound.seek(frame)
         else:  # GSM and some kinds of ADPCM
             for position in range(0, frame, step):
@@ -92,7 +100,7 @@ class SndfileReader(SoundReader):
 
 
 class OggIndex(NamedTuple):
-    """What the pages of a file say.
+    """What the pages of an Ogg file say.
 
     Attributes:
         is_plain: it holds one stream, which is Vorbis or Opus.
@@ -107,13 +115,16 @@ class OggIndex(NamedTuple):
 
 
 def index_ogg(file: ByteRange) -> OggIndex:
+    """Walk the pages, since libsndfile passes over missing ones without a word."""
     expected: dict[int, int] = {}  # the next page's number, for each stream that has not ended
     codecs: list[bytes] = []
     offset = granule = last_page_frames = 0
-    while (head := file.read(offset, _PAGE.size + 255))[:4] == b"OggS" and len(head) > _PAGE.size:
-        _, flags, position, serial, number, checksum, segments = _PAGE.unpack_from(head)
-        body = _PAGE.size + segments
-        page = file.read(offset, body + sum(head[_PAGE.size : body]))
+    while (head := file.read(offset, _OGG_PAGE.size + 255))[:4] == b"OggS" and len(
+        head
+    ) > _OGG_PAGE.size:
+        _, flags, position, serial, number, checksum, segments = _OGG_PAGE.unpack_from(head)
+        body = _OGG_PAGE.size + segments
+        page = file.read(offset, body + sum(head[_OGG_PAGE.size : body]))
         # A recording of a live stream goes from its headers straight to a later page.
         is_next = flags & _BEGINS or expected.get(serial) == number or not granule
         if not is_next or _checksum(page) != checksum:
@@ -124,7 +135,8 @@ def index_ogg(file: ByteRange) -> OggIndex:
         if flags & _ENDS:
             del expected[serial]
         if position > 0:
-            last_page_frames, granule = position - granule, position
+            last_page_frames = position - granule
+            granule = position
         offset += len(page)
     loss = None
     if expected or head[:4] == b"OggS":
@@ -141,21 +153,21 @@ def _checksum(page: bytes) -> int:
 
 class OggReader(SndfileReader):
     def __init__(self, file: ByteRange, index: OggIndex) -> None:
-        is_whole = index.intact_size == file.size
-        super().__init__(
-            file if is_whole else ByteView(file, 0, index.intact_size), loss=index.loss
-        )
+        if index.intact_size < file.size:
+            file = ByteView(file, 0, index.intact_size)
+        super().__init__(file, loss=index.loss)
+        self.end = 0 if index.loss else index.intact_size
         self._last_page_frames = index.last_page_frames
 
     def blocks(self, start: int, stop: int | None) -> Iterator[Block]:
         if self.frames is not None:
             stop = self.frames if stop is None else min(stop, self.frames)
+        first = _FIRST_STRETCH_SECONDS * self.rate
+        step = _STRETCH_SECONDS * self.rate
         while self.subtype == "OPUS" and stop is not None and start < stop:
-            first, step = _FIRST_STRETCH_SECONDS * self.rate, _STRETCH_SECONDS * self.rate
-            origin = (
-                0 if start < first else start - start % step - int(_WARM_UP_SECONDS * self.rate)
-            )
-            end = min(max(first, start - start % step + step), stop)
+            stretch = start - start % step
+            origin = 0 if start < first else stretch - int(_WARM_UP_SECONDS * self.rate)
+            end = min(max(first, stretch + step), stop)
             yield from self._read_from(origin, start, end)
             start = end
         if stop is None or start < stop:
