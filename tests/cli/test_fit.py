@@ -135,14 +135,25 @@ def test_a_url_is_no_folder_for_the_model(fit, capsys):
 
 @pytest.mark.slow
 def test_without_the_extra_the_error_is_all_that_is_printed(tmp_path):
-    code = "import sys; sys.modules['transformers'] = None; import ttsdata.cli.main as cli\n"
-    code += "sys.exit(cli.main(['fit', '--config', 'tiny']))"
+    code = "import sys, lightning; from ttsdata.cli.main import main\n"
+    code += "sys.modules['transformers'] = None; sys.exit(main(['fit', '--config', 'tiny']))"
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
     (line,) = done.stderr.splitlines()
     assert line.startswith("ttsdata fit: error: Training needs transformers")
     assert (done.returncode, done.stdout) == (2, "")
+
+
+@pytest.mark.slow
+def test_a_file_under_data_is_not_taken_for_a_config(fit):
+    vocabularies()
+    np.save("vector.npy", np.eye(512, dtype=np.float32)[3])
+    flags = "--data.data corpus/manifest.jsonl --data.speaker_embeddings vector.npy"
+    flags += " --data.tokenizer pieces.model --trainer.max_steps 1"
+    result = fit("tiny", *flags.split(), *SMALL)
+    assert np.load(f"{result['model']}/speakers.npy").argmax(axis=1).tolist() == [3, 3, 3]
+    assert type(TextFrontend.load(result["model"]).tokenizer).__name__ == "SPieceTokenizer"
 
 
 def test_null_on_the_command_line_means_none(capsys):

@@ -24,6 +24,7 @@ def project(tmp_path, monkeypatch):
         for n, noise in enumerate(np.random.default_rng(seed).uniform(-0.3, 0.3, (4, 8000))):
             soundfile.write(folder / f"{n}.wav", noise, 16_000)
         rows = [{"audio": f"{n}.wav", "text": "Hi.", "speaker": "ab"[n % 2]} for n in range(4)]
+        rows = [{**row, "language": "en" if n < 2 else "de"} for n, row in enumerate(rows)]
         write_rows(folder, rows)
     monkeypatch.chdir(tmp_path / "project")
 
@@ -59,16 +60,21 @@ def resumed(fit):
     return run
 
 
+def drop_records():
+    """Leave the checkpoints as earlier releases wrote them."""
+    for path in sorted(Path("runs").rglob("*.ckpt")):
+        content = torch.load(path)
+        del content["ttsdata_fit"], content["conditioning"]
+        torch.save(content, path)
+
+
 @pytest.mark.parametrize("is_recorded", [True, False])
 @pytest.mark.parametrize("voices", [("book-voice", "pod-voice"), ("null",) * 2, ("voice",) * 2])
 def test_last_is_this_voices_own(fit, resumed, voices, is_recorded):
     fit("book", voices[0])
     fit("pod", voices[1])
-    if not is_recorded:  # as earlier releases wrote them
-        for path in sorted(Path("runs").rglob("*.ckpt")):
-            content = torch.load(path)
-            del content["ttsdata_fit"]
-            torch.save(content, path)
+    if not is_recorded:
+        drop_records()
     assert resumed("./book/", voices[0]) == "version_0"
 
 
@@ -84,11 +90,58 @@ def test_a_new_voice_starts_afresh_but_never_from_other_recordings(fit, resumed)
     assert resumed("book", "voice") == "version_0"
 
 
-def test_two_speakers_of_one_corpus_are_two_voices(fit, resumed):
-    one, other = (["--data.select", json.dumps({"speakers": [name]})] for name in "ab")
+def test_an_earlier_releases_checkpoint_of_another_corpus_is_refused(fit, resumed):
+    fit("book", "voice")
+    drop_records()
+    assert "other recordings" in fit("pod", "voice", "--ckpt_path", "last", status=2)
+    Path("book").rename("novel")
+    assert resumed("novel", "voice") == "version_0"
+
+
+@pytest.mark.parametrize(("key", "names"), [("speakers", "ab"), ("languages", ["en", "de"])])
+def test_two_selections_of_one_corpus_are_two_voices(fit, resumed, key, names):
+    one, other = (["--data.select", json.dumps({key: [name]})] for name in names)
     fit("book", "null", *one)
     fit("book", "null", *other)
     assert resumed("book", "null", *one) == "version_0"
+    assert (
+        resumed("book", "null", "--data.select", json.dumps({key: [names[0]], "max_duration": 9}))
+        == "version_0"
+    )
+    assert resumed("book", "null") is None
+
+
+def test_a_resumed_run_cannot_forget_the_models_settings(fit):
+    relu = ["--model.config", json.dumps({**TINY, "hidden_act": "relu"})]
+    fit("book", "voice", *relu)
+    again = ["--ckpt_path", "last", "--trainer.max_steps", "2"]
+    assert 'has {"hidden_act": "relu"}' in fit("book", "voice", *again, status=2)
+    changed = {**TINY, "hidden_act": "relu", "hidden_dropout": 0.3}
+    assert "The checkpoint" not in fit("book", "voice", *again, "--model.config", json.dumps(changed))
+    assert changed.items() <= json.loads(Path("voice/config.json").read_text()).items()
+
+
+def test_a_resumed_run_names_the_inputs_that_changed_and_the_weights_that_it_ignores(fit):
+    np.save("vector.npy", np.eye(512)[0])
+    fit("book", "voice", "--data.normalizer", "null", "--data.speaker_embeddings", "vector.npy")
+    flags = "--ckpt_path last --model.pretrained ./voice --data.normalizer auto --data.tokenizer"
+    said = fit("book", "voice", *flags.split(), "speecht5")
+    assert "other text settings: TextFrontend(SpeechT5Tokenizer, normalizer=None" in said
+    assert "other speaker vectors: those of speaker_embeddings=" in said
+    assert "the checkpoint's weights, and not with those of ./voice" in said
+
+
+def test_a_shared_dirpath_is_searched_and_loses_no_file_of_another_voice(fit):
+    options = {"dirpath": "shared", "every_n_train_steps": 1}
+    callback = {"class_path": "ModelCheckpoint", "init_args": options}
+    shared = ["--trainer.callbacks", json.dumps([callback])]
+    fit("book", "book-voice", *shared)
+    (step,) = Path("shared").glob("*step=1.ckpt")
+    named = ["--ckpt_path", "shared/final.ckpt", "--trainer.max_steps", "2"]
+    fit("pod", "pod-voice", *shared, *named)
+    assert step.exists()
+    said = fit("book", "book-voice", *shared, "--ckpt_path", "last")
+    assert "final-earlier-1.ckpt\n" in said.partition("Resuming from")[2]
 
 
 def test_a_mix_that_has_grown_is_the_same_voice(fit, resumed):

@@ -50,7 +50,8 @@ class _Parser(LightningArgumentParser):
             "augment": (list[written], "changes to the sound in training"),
             "transforms": (list[written], "changes to every example"),
         }
-        options.update(skip=set(steps), instantiate=False)
+        # With sub_configs, a manifest, a vocabulary or a .npy file would be read as a config.
+        options.update(skip=set(steps), instantiate=False, sub_configs=False)
         added = super().add_class_arguments(kind, key, *rest, **options)
         for name, (hint, about) in steps.items():
             about += ": each a name such as Pitch or mine.function, or class_path and init_args"
@@ -133,7 +134,7 @@ def main(argv: list[str]) -> int:
     )
     trainer = cli.trainer
     run = Run.of(cli.config["task"], cli.config["model"]["output_dir"], cli.config["data"])
-    checkpoint = checkpoints.choose(cli.config["ckpt_path"], run, trainer.default_root_dir)
+    checkpoint = checkpoints.choose(cli.config["ckpt_path"], run, trainer)
     try:
         with contextlib.redirect_stdout(sys.stderr):
             trainer.fit(cli.model, cli.datamodule, ckpt_path=checkpoint, weights_only=True)

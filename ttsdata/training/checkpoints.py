@@ -20,31 +20,40 @@ from ttsdata.errors import DataError, PathError, UsageError, printable, without_
 CONFIG_FILE = "ttsdata-fit.yaml"
 _RECORD = "ttsdata_fit"
 _CLIPS_RECORDED = 256
+_SAMPLE = Path(__file__).parent.parent / "sample"
+# The conditions that choose a voice from a corpus. The others only leave some of its clips out.
+_VOICE_CONDITIONS = ("speakers", "languages", "subsets")
 
 
 @dataclass(frozen=True)
 class Run:
-    """What tells the runs of one voice from those of another. Paths are absolute."""
+    """What tells the runs of one voice from those of another. Paths are absolute.
+
+    `selection` has the values of each condition in `select`, and of `subsets`.
+    """
 
     task: str
     output_dir: str | None
     sources: frozenset[str]
-    speakers: frozenset[str]
+    selection: dict[str, frozenset[str]]
 
     @classmethod
     def of(cls, task: str, output_dir: Any, data: Mapping[str, Any]) -> Self:
         """The run that a config's `task`, `model.output_dir` and `data` describe."""
-        speakers = (data.get("select") or {}).get("speakers")
+        conditions = {**(data.get("select") or {}), "subsets": data.get("subsets")}
         return cls(
             task=task,
             output_dir=_absolute(output_dir) if output_dir else None,
             sources=frozenset(map(_absolute, _names_in(data.get("data")))),
-            speakers=frozenset(_names_in(speakers)),
+            selection={key: frozenset(_names_in(v)) for key, v in conditions.items() if v},
         )
 
     def has_data_of(self, other: "Run") -> bool:
         """Whether the configs name the same data, though one may have added to the other's."""
-        return _nested(self.sources, other.sources) and _nested(self.speakers, other.speakers)
+        return _nested(self.sources, other.sources) and all(
+            _nested(self.selection.get(key, frozenset()), other.selection.get(key, frozenset()))
+            for key in _VOICE_CONDITIONS
+        )
 
     def likeness(self, other: "Run") -> tuple[bool, bool, bool]:
         """A key to sort other runs by: the same output_dir counts most, then the same data."""
@@ -73,6 +82,13 @@ class Checkpoint:
     saved_at: float
     clips: list[str]
 
+    def has_other_recordings(self, run: Run, clips: set[str]) -> bool:
+        """Whether it shares no clip with a run. If it recorded none, its corpora's paths decide."""
+        if self.clips:
+            return clips.isdisjoint(self.clips)
+        sources = self.run.sources
+        return bool(sources) and sources.isdisjoint(run.sources) and not any(map(_is_gone, sources))
+
 
 class Checkpoints(Callback):
     """Finds the checkpoint to resume from, records whose each new one is, and saves a final one."""
@@ -81,23 +97,28 @@ class Checkpoints(Callback):
         self._run = Run.of("tts", None, {})
         self._root = ""
         self._resumed: Checkpoint | None = None
+        self._was_named = False
+        self._is_another_voice = False
         self._clips: list[str] = []
 
-    def choose(self, given: str | None, run: Run, root: str) -> str | None:
+    def choose(self, given: str | None, run: Run, trainer: Trainer) -> str | None:
         """The path that `--ckpt_path` means for a run. None starts afresh."""
         self._run = run
-        self._root = _absolute(root)
+        self._root = _absolute(trainer.default_root_dir)
         if given is None or "://" in given:
             return given
         if given == "last":
-            self._resumed = self._newest()
+            self._resumed = self._newest(trainer)
             return str(self._resumed.path) if self._resumed else None
         path = Path(given).expanduser()
         if not path.is_file():
             raise PathError(
-                f'There is no checkpoint at {path}. "last" finds this voice\'s newest under {root}.'
+                f'There is no checkpoint at {path}. "last" finds this voice\'s newest under '
+                f"{trainer.default_root_dir}."
             )
-        task = self._read(path).run.task
+        self._resumed = self._read(path)
+        self._was_named = True
+        task = self._resumed.run.task
         if task != run.task:
             raise UsageError(
                 f"{path} is a checkpoint of the task {task}, and this run's is {run.task}. "
@@ -105,9 +126,11 @@ class Checkpoints(Callback):
             )
         return str(path)
 
-    def _newest(self) -> Checkpoint | None:
+    def _newest(self, trainer: Trainer) -> Checkpoint | None:
+        dirpaths = (getattr(one, "dirpath", None) for one in trainer.checkpoint_callbacks)
+        folders = [self._root, *map(_absolute, filter(None, dirpaths))]
         found = []
-        for path in sorted(Path(self._root).rglob("*.ckpt")):
+        for path in sorted({path for folder in folders for path in Path(folder).rglob("*.ckpt")}):
             try:
                 found.append(self._read(path))
             except DataError as error:
@@ -141,7 +164,7 @@ class Checkpoints(Callback):
             task=task,
             output_dir=record["output_dir"] and self._moved(record["output_dir"], record["root"]),
             sources=frozenset(self._moved(source, record["root"]) for source in record["sources"]),
-            speakers=frozenset(record["speakers"]),
+            selection={key: frozenset(values) for key, values in record["selection"].items()},
         )
         return Checkpoint(path, run, saved_at=record["saved_at"], clips=record["clips"])
 
@@ -158,12 +181,24 @@ class Checkpoints(Callback):
         clips = set(map(str, dataset.column("fingerprint").to_pylist()))
         self._clips = sorted(clips)[:_CLIPS_RECORDED]
         resumed = self._resumed
-        if resumed and resumed.clips and clips.isdisjoint(resumed.clips):
+        if resumed is None:
+            return
+        has_other_recordings = resumed.has_other_recordings(self._run, clips)
+        self._is_another_voice = has_other_recordings or not self._run.may_continue(resumed.run)
+        if has_other_recordings and not self._was_named:
             raise UsageError(
                 f"The newest checkpoint, {resumed.path}, was trained on other recordings, so it "
                 f"may be another voice's. To go on from it all the same, give its path as "
                 f"--ckpt_path. To start afresh, leave --ckpt_path out."
             )
+
+    def on_load_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        """Keep a ModelCheckpoint from deleting another voice's files as its own older ones."""
+        if self._is_another_voice:
+            for callback in trainer.checkpoint_callbacks:
+                checkpoint.get("callbacks", {}).pop(callback.state_key, None)
 
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
@@ -171,7 +206,7 @@ class Checkpoints(Callback):
         checkpoint[_RECORD] = {
             "output_dir": self._run.output_dir,
             "sources": sorted(self._run.sources),
-            "speakers": sorted(self._run.speakers),
+            "selection": {key: sorted(values) for key, values in self._run.selection.items()},
             "root": self._root,
             "saved_at": time.time(),  # copying a folder changes its files' times
             "clips": self._clips,
@@ -193,7 +228,10 @@ class Checkpoints(Callback):
 def _data_section(config: Path) -> Mapping[str, Any]:
     """The section `data` of a run's saved config, for a checkpoint that has no record."""
     with contextlib.suppress(OSError, yaml.YAMLError, TypeError, KeyError, ValueError):
-        return dict(yaml.safe_load(config.read_bytes())["data"])
+        data = dict(yaml.safe_load(config.read_bytes())["data"])
+        if Path(str(data["data"])).match("ttsdata/sample"):  # of an earlier installation
+            data["data"] = _SAMPLE
+        return data
     return {}
 
 

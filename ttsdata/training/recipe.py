@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import re
 import warnings
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -21,7 +22,12 @@ from ttsdata.io.urls import is_url
 from ttsdata.models.comparison import ErrorCounts
 from ttsdata.training.data_module import DataModule
 from ttsdata.training.model_folder import check_free, write_model
-from ttsdata.training.speecht5 import model_from_config, new_model, pretrained_model
+from ttsdata.training.speecht5 import (
+    check_same_model,
+    model_from_config,
+    new_model,
+    pretrained_model,
+)
 from ttsdata.training.voice import seeded
 from ttsdata.transforms import Crop, Standardize
 
@@ -81,6 +87,7 @@ class Recipe(LightningModule, ABC):
         self._first_step = 0
         self._is_fitting = False
         self._vocabulary: str | None = None
+        self._conditioning: dict[str, str] = {}  # in words, for a resumed run to compare
 
     def setup(self, stage: str) -> None:
         data = getattr(self.trainer, "datamodule", None)
@@ -101,6 +108,7 @@ class Recipe(LightningModule, ABC):
         self._first_step = self.trainer.global_step
         self._is_fitting = stage == "fit"
         self.frontend = _main_frontend(data)
+        self._conditioning["text settings"] = re.sub(r" at 0x\w+", "", repr(self.frontend))
         log_dir = self.trainer.log_dir  # a broadcast, so every rank asks
         self._log_dir = log_dir if self.trainer.logger else None
         chosen = self.hparams["output_dir"] or (self._log_dir and f"{self._log_dir}/model")
@@ -192,16 +200,13 @@ class Recipe(LightningModule, ABC):
             self.model = model_from_config(self._model_class, state)
             return
         saved = json.loads(state)
-        if saved["vocab_size"] != self.model.config.vocab_size:
-            raise UsageError(
-                f"The checkpoint's embedding has {saved['vocab_size']} rows, and this run's has "
-                f"{self.model.config.vocab_size}. Resume with the tokenizer that it started with."
-            )
+        check_same_model(saved, self.model.config, self.hparams["config"])
         for config in (self.model.config, self.model.generation_config):
             config.decoder_start_token_id = saved["decoder_start_token_id"]
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["vocabulary"] = self._vocabulary
+        checkpoint["conditioning"] = self._conditioning
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self._first_step = checkpoint.get("global_step", 0)
@@ -212,15 +217,25 @@ class Recipe(LightningModule, ABC):
                 "The checkpoint was trained with another vocabulary, so its ids mean other text. "
                 "Resume with the tokenizer that it started with."
             )
+        saved = {**self.hparams, **checkpoint.get("hyper_parameters", {})}
         for name in ("learning_rate", "weight_decay"):
-            saved = checkpoint.get("hyper_parameters", {}).get(name, self.hparams[name])
-            if saved != self.hparams[name]:
-                warnings.warn(
-                    f"The run goes on with the checkpoint's {name}, {saved}, and not with "
+            if saved[name] != self.hparams[name]:
+                _warn(
+                    f"The run goes on with the checkpoint's {name}, {saved[name]}, and not with "
                     f"{self.hparams[name]}. To change it, start a new run with the trained model "
-                    f"as pretrained=.",
-                    TTSDataWarning,
-                    stacklevel=2,
+                    f"as pretrained=, and with the same data, so that the same clips are held out."
+                )
+        if self.hparams["pretrained"] not in (None, saved["pretrained"]):
+            _warn(
+                f"The run goes on with the checkpoint's weights, and not with those of "
+                f"{self.hparams['pretrained']}. To start from those, leave ckpt_path out."
+            )
+        for name, before in checkpoint.get("conditioning", {}).items():
+            now = self._conditioning.get(name)
+            if before != now:
+                _warn(
+                    f"The checkpoint was trained with other {name}: {before}. This run trains and "
+                    f"saves the model with {now}. To keep them, give the data's options as before."
                 )
 
     def on_fit_end(self) -> None:
@@ -235,11 +250,9 @@ class Recipe(LightningModule, ABC):
             assert self.frontend is not None
             write_model(self.output_dir, self.model, self.frontend, self.speakers)
         if self.trainer.global_step == self._first_step:
-            warnings.warn(
+            _warn(
                 f"Nothing was trained: the run began at step {self._first_step}, with no step "
-                f"left. To train on, raise the Trainer's max_steps or max_epochs.",
-                TTSDataWarning,
-                stacklevel=2,
+                f"left. To train on, raise the Trainer's max_steps or max_epochs."
             )
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
@@ -271,6 +284,10 @@ def _refuse_unfit_examples(data: DataModule, recipe: str) -> None:
     for kind, reason in reasons.items():
         if any(isinstance(step, kind) for step in data.transforms):
             raise UsageError(f"Take {kind.__name__} out of transforms= for {recipe}: {reason}.")
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, TTSDataWarning, stacklevel=3)
 
 
 def _refuse_url(folder: str) -> None:

@@ -132,6 +132,28 @@ def _special_ids(
     return ids
 
 
+def check_same_model(saved: Mapping[str, Any], config: Any, changes: Mapping[str, Any]) -> None:
+    """Refuse to run a checkpoint's weights under settings that `changes` did not ask for."""
+    if saved["vocab_size"] != config.vocab_size:
+        raise UsageError(
+            f"The checkpoint's embedding has {saved['vocab_size']} rows, and this run's has "
+            f"{config.vocab_size}. Resume with the tokenizer that it started with."
+        )
+    now = json.loads(config.to_json_string(use_diff=False))
+    of_any_model = transformers().PretrainedConfig().to_dict()
+    lost = {
+        name: saved[name]
+        for name in sorted(saved.keys() & now.keys() - of_any_model.keys() - changes.keys())
+        # Ids and positions follow from the data.
+        if saved[name] != now[name] and not name.endswith(("_token_id", "_positions"))
+    }
+    if lost:
+        raise UsageError(
+            f"The checkpoint's model has {json.dumps(lost)}, and this run's has not. Resume with "
+            f"the pretrained= and config= that it started with, or add those settings to config=."
+        )
+
+
 def set_decoding(model: Any, tokenizer: Tokenizer) -> None:
     """Have a recogniser's `generate` end and pad its rows as the tokenizer does."""
     decoding = model.generation_config

@@ -73,8 +73,10 @@ class SpeechT5TTS(Recipe):
         dataset = data.train_dataset._overview
         width = config.speaker_embedding_dim
         if dataset.vectors is None:
+            self._conditioning["speaker vectors"] = "a fixed one for each name"
             vectors = {name: _fixed_vector(name, width) for name in data.speakers}
         else:
+            self._conditioning["speaker vectors"] = "those of speaker_embeddings="
             dataset.vectors.check_width(width)
             means = dataset.vectors.mean_by(dataset.column("speaker").combine_chunks())
             vectors = dict(zip(means.names.to_pylist(), torch.tensor(means.matrix), strict=True))
