@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.arrays import Ints, Mask
+
 STRING = pa.large_string()
-Numbers = npt.NDArray[np.int64]
 
 
 def split_lines(block: str) -> pa.Array:
@@ -30,11 +30,11 @@ def as_list(column: pa.Array | pa.ChunkedArray) -> list[Any]:
     return list(column.to_numpy(zero_copy_only=False).tolist())
 
 
-def as_mask(column: pa.Array) -> npt.NDArray[np.bool_]:
+def as_mask(column: pa.Array) -> Mask:
     return np.array(column.to_numpy(zero_copy_only=False))
 
 
-def masked(column: pa.Array, mask: npt.NDArray[np.bool_]) -> pa.Array:
+def masked(column: pa.Array, mask: Mask) -> pa.Array:
     return column if mask.all() else column.filter(mask)
 
 
@@ -44,19 +44,20 @@ def unzip(rows: pa.ListArray, width: int) -> list[pa.Array]:
     return [cells.take(np.arange(at, len(cells), width)) for at in range(width)]
 
 
-def _offsets(column: pa.Array) -> Numbers:
+def _offsets(column: pa.Array) -> Ints:
     return np.frombuffer(column.buffers()[1], np.int64, len(column) + 1, 8 * column.offset)
 
 
-def last_mark(mark: str, column: pa.Array) -> Numbers:
+def last_mark(mark: str, column: pa.Array) -> Ints:
     """Where in the column's buffer each text's last `mark` is: before its start, if it has none."""
     marks = np.flatnonzero(np.frombuffer(column.buffers()[2], np.uint8) == ord(mark))
     return np.concatenate([[-1], marks])[np.searchsorted(marks, _offsets(column)[1:])]
 
 
-def cut(column: pa.Array, places: Numbers) -> tuple[pa.Array, pa.Array]:
+def cut(column: pa.Array, places: Ints) -> tuple[pa.Array, pa.Array]:
     """Each text before and after its place in the buffer. Far quicker than Arrow's splitting."""
-    offsets, count = np.repeat(_offsets(column), 2)[:-1], 2 * len(column)
+    offsets = np.repeat(_offsets(column), 2)[:-1]
+    count = 2 * len(column)
     offsets[1::2] = np.maximum(offsets[1::2], places)
     halves = pa.LargeStringArray.from_buffers(count, pa.py_buffer(offsets), column.buffers()[2])
     return halves.take(np.arange(0, count, 2)), halves.take(np.arange(1, count, 2))

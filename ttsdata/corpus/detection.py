@@ -10,7 +10,7 @@ from pathlib import Path
 from ttsdata.corpus.finding.names import is_audio
 from ttsdata.corpus.layouts import LAYOUTS, filelist, pairs, subtitles
 from ttsdata.corpus.parsing import json_rows
-from ttsdata.corpus.parsing.dialects import separator_of
+from ttsdata.corpus.parsing.headerless import separator_of
 from ttsdata.corpus.parsing.scan import FileHead, ReadOptions
 from ttsdata.corpus.row import listed
 from ttsdata.corpus.subsets import file_label, match_subsets, subset_name, unasked_merge

@@ -26,7 +26,8 @@ def summary(clips: pa.Table, skipped: int, kept: Iterable[str]) -> str:
         seconds = pc.sum(clips["duration"]).as_py()
         facts.append(f"{seconds:.1f} s" if seconds < 360 else f"{seconds / 3600:,.2f} hours")
     for column in ("speaker", "language"):
-        if (count := pc.count_distinct(clips[column]).as_py()) > 1:
+        count = pc.count_distinct(clips[column]).as_py()
+        if count > 1:
             facts.append(f"{count:,} {column}s")
     facts.append(f"{skipped:,} rows skipped")
     if names := list(kept):

@@ -8,12 +8,13 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from ttsdata.corpus.arrays import Numbers, as_list
+from ttsdata.common.arrays import Ints
+from ttsdata.corpus.arrays import as_list
 
 _LEAST_RECENT = 100_000
 
 
-def hashes_of(column: pa.Array | pa.ChunkedArray) -> Numbers:
+def hashes_of(column: pa.Array | pa.ChunkedArray) -> Ints:
     return np.fromiter(map(hash, as_list(column)), np.int64, len(column))
 
 
@@ -21,7 +22,8 @@ class NameHashes:
     """Names, with their repeats. Add many before asking, since the next question sorts them."""
 
     def __init__(self, names: Iterable[str] = ()) -> None:
-        self._hashes, self._is_sorted = array("q"), True
+        self._hashes = array("q")
+        self._is_sorted = True
         self.update(names)
 
     def update(self, names: Iterable[str]) -> None:
@@ -34,7 +36,8 @@ class NameHashes:
     def __contains__(self, name: object) -> bool:
         if not self._is_sorted:
             self._sort()
-        hashes, key = self._hashes, hash(name)
+        hashes = self._hashes
+        key = hash(name)
         return hashes[bisect_right(hashes, key) - 1] == key if hashes else False
 
     def count(self, name: str) -> int:
@@ -42,12 +45,12 @@ class NameHashes:
             return 0
         return bisect_right(self._hashes, hash(name)) - bisect_left(self._hashes, hash(name))
 
-    def repeated(self) -> Numbers:
+    def repeated(self) -> Ints:
         """The hashes that were added more than once."""
         hashes = self._sort()
         return np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
 
-    def _sort(self) -> Numbers:
+    def _sort(self) -> Ints:
         hashes = np.frombuffer(self._hashes, np.int64)
         hashes.sort()
         self._is_sorted = True
@@ -60,13 +63,15 @@ class NameCounter:
     def __init__(self) -> None:
         self._recent: dict[str, int] = {}
         self._earlier = NameHashes()
-        self._limit, self._has_earlier = _LEAST_RECENT, False
+        self._limit = _LEAST_RECENT
+        self._has_earlier = False
 
     def add(self, name: str) -> int:
         """How often the name has come, this time included."""
         if len(self._recent) >= self._limit:
             self._earlier.update(Counter(self._recent).elements())
-            self._recent, self._limit = {}, max(_LEAST_RECENT, len(self._earlier) // 50)
+            self._recent = {}
+            self._limit = max(_LEAST_RECENT, len(self._earlier) // 50)
             self._has_earlier = True
         count = self._recent[name] = self._recent.get(name, 0) + 1
         return count + self._earlier.count(name) if self._has_earlier else count

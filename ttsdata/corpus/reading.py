@@ -114,12 +114,14 @@ def read_in_parts(
         if isinstance(source, Corpus):
             corpus = as_corpus(source, keep=keep)
             chunks = [CorpusTables(corpus.table, corpus._skipped)]
-            origin, unkept = corpus.origin, corpus.unkept_columns
+            origin = corpus.origin
+            unkept = corpus.unkept_columns
         else:
             request = ReadRequest(source, **options)
             chunks = CorpusAssembly(ColumnKeeper(keep), spool=partial(in_file, file))
             request.read_into(chunks)
-            origin, unkept = request.origin, chunks.keeper.unkept
+            origin = request.origin
+            unkept = chunks.keeper.unkept
             _refuse_unread_times(Corpus(*next(iter(chunks)), origin, unkept), request)
         for tables in regrouped(map(selection.filter_for(chunks), chunks), clips):
             yield Corpus(*tables, origin, unkept)
@@ -149,8 +151,10 @@ class ReadRequest:
             raise UsageError("The list of corpora is empty. Give at least one path.")
         roles = ColumnRoles.parse(columns)
         self._options = ReadOptions(roles, _audio_root(audio_root), known_encoding(encoding))
-        self._subsets, self._language = _subset_names(subsets), _language(language)
-        self._format, self._require_audio = format, require_audio
+        self._subsets = _subset_names(subsets)
+        self._language = _language(language)
+        self._format = format
+        self._require_audio = require_audio
 
     @property
     def origin(self) -> str | None:
@@ -182,7 +186,8 @@ class ReadRequest:
         assembly.finish()
 
     def _read_path(self, path: str, source: Source, assembly: CorpusAssembly) -> None:
-        root, alone = path if is_dir(path) else folder_of(path), len(self._sources) == 1
+        root = path if is_dir(path) else folder_of(path)
+        alone = len(self._sources) == 1
         found = find_manifests(path, self._format, self._options)
         present = {manifest.subset for manifest in found}
         splits = left_for_rows(self._subsets or (), present)

@@ -83,10 +83,10 @@ class Problem:
 
 def label(value: Any, role: str) -> str | None:
     """An id, a speaker or a language, which a file may hold as a number."""
-    if value is None:
-        return None
     if isinstance(value, str):
         return value.strip() or None
+    if value is None:
+        return None
     if isinstance(value, int | float | np.number) and not isinstance(value, bool):
         # NaN is how pandas writes an empty cell.
         return None if value != value else str(value).removesuffix(".0")
@@ -124,7 +124,8 @@ def transcript(normalized: Any, text: Any) -> str:
 
 def untagged(text: str) -> tuple[str, list[str]]:
     """The text of `[ZH]...[ZH][EN]...[EN]`, and its languages, the one with most of it first."""
-    stretches, end = [], 0
+    stretches = []
+    end = 0
     while match := _TAGGED.match(text, end):
         stretches.append(match)
         end = match.end()

@@ -91,7 +91,8 @@ def _by_expression(tables: CorpusTables, where: pc.Expression) -> CorpusTables:
         )
     clips, skipped = tables
     try:
-        chosen, undecided = clips.filter(where), len(clips.filter(where.is_null()))
+        chosen = clips.filter(where)
+        undecided = len(clips.filter(where.is_null()))
     except (pa.ArrowException, TypeError) as error:
         columns = ", ".join(f"{f.name} ({f.type})" for f in clips.schema if f.name != "audio")
         raise UsageError(

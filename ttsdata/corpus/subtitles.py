@@ -9,7 +9,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from ttsdata.common.sound_notes import names_sound, without_notes
-from ttsdata.corpus.parsing.lines import MAX_UNBROKEN, text_blocks
+from ttsdata.corpus.parsing.lines import whole_text
 from ttsdata.corpus.transcripts import (
     SPEAKER_TURN,
     UNTRANSCRIBED,
@@ -76,7 +76,7 @@ def read_cues(path: str | os.PathLike[str], encoding: str = "utf-8-sig") -> list
     Their times are as written: they may overlap, or end before they start.
     """
     name = os.path.expanduser(os.fsdecode(path))
-    lines = _lines(name, encoding)
+    lines = whole_text(name, encoding).replace("\ufeff", "").split("\n")
     shown = _labels(name, lines) if are_audacity_labels(lines) else _captions(name, lines)
     captions = _unrolled(_without_highlights([caption for caption in shown if caption.rows]))
     _refuse_two_languages(name, captions)
@@ -105,20 +105,11 @@ def are_audacity_labels(lines: list[str]) -> bool:
     return any(map(_AUDACITY_LABEL.fullmatch, lines[:10]))
 
 
-def _lines(path: str, encoding: str) -> list[str]:
-    lines: list[str] = []
-    size = 0
-    for _, block in text_blocks(path, encoding):
-        if (size := size + len(block)) > MAX_UNBROKEN:
-            raise CorpusError(f"{path} is longer than the limit of {MAX_UNBROKEN:,} characters.")
-        lines += block.replace("\ufeff", "").split("\n")
-    return lines
-
-
 def _labels(name: str, lines: list[str]) -> Iterator[_Caption]:
     for number, line in enumerate(lines, 1):
         if label := _AUDACITY_LABEL.fullmatch(line):
-            start, end = (float(time.replace(",", ".")) for time in label.group(1, 2))
+            start = float(label[1].replace(",", "."))
+            end = float(label[2].replace(",", "."))
             yield _caption(start, end, label[3] or "", number)
         elif line.strip() and not line.startswith("\\"):  # the frequencies of the label above
             raise CorpusError(

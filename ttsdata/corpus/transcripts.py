@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 from ttsdata.common.sound_notes import names_sound, without_notes
 
-# In the syntax of Arrow's RE2. Nothing changes in a text that this does not find.
+# Nothing changes in a text that this does not find.
 MAY_HAVE_MARKUP = (
-    r"^\S+( \S+)?: |^[^\s:]+ ?:|[)\]]:|^[-\[]|^\([^a-z]|\[[^a-z]|[\n\t<>：《（【]|&#?\w+;"
-    r"|(^[-–—]?|[.!?…。！？\])]\S?) *[^\sa-z][^\s:]*( +[^\s:]+){0,5} *:"
-    r"|[A-Z]{3}( \d+)?: |[(#] *\d+:\d|[\x{3400}-\x{9fff}々]\(|,[ァ-ヿ]|SPEAKER_\d"
+    r"^\S+( \S+)?: |(^|\s)[^\sa-z][^\s:]* ?:|^[^\s:]+ ?:|[)\]]:|^[-\[]|^\([^a-z]|\[[^a-z]"
+    r"|[\n\t<>：《（【]|[㐀-鿿々]\(|,[ァ-ヿ]|SPEAKER_\d|&#?\w+;"
 )
-# Stands for speech that is heard and not written down. Both `re` and RE2 read it.
+# Stands for speech that is heard and not written down.
 UNTRANSCRIBED = (
     r"[\[(<]\s*(?i:(inaudible|unintelligible|indiscernible|cross-?talk|unverständlich|неразборчиво)"
     r"[\s\d:.?]*|__|bleep|speak(s|ing) (in )?(\w+(ish|ese|an|ch|ic|i)|[a-z ]*language))\s*[\])>]"
@@ -40,6 +39,7 @@ _TIMES = re.compile(
     rf"|(?<=[.!?,]) \[{_CLOCK}\]| \[{_CLOCK}\](?= [a-z])",
     re.MULTILINE,
 )
+_MAY_HAVE_TIME = re.compile(r"[:.]\d|WEBVTT|<\|")
 _LEADING_TIME = re.compile(
     rf"\(?{_CLOCK}(?: *[-–] *{_CLOCK})?\)?:?(?:\s*$|\s+(?:[-–|] +)?(?![\sa-z]|[AP]\.?M\b))"
 )
@@ -321,6 +321,8 @@ def is_numbered(speaker: str) -> bool:
 
 def without_times(text: str) -> str:
     """The text without the times that no prose has. Line ends stay."""
+    if not _MAY_HAVE_TIME.search(text):
+        return text
     return _TIMES.sub(lambda time: "\n" * time[0].count("\n"), text)
 
 

@@ -4,10 +4,8 @@ import hashlib
 import io
 import re
 import unicodedata
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import soundfile
@@ -30,11 +28,7 @@ class ExportedClip:
     `home` is where the export will be once it is whole.
     """
 
-    id: str
-    text: str
-    speaker: str | None
-    language: str | None
-    extras: Mapping[str, Any]
+    utterance: Utterance
     stem: str
     extension: str
     home: Path
@@ -65,12 +59,15 @@ def make_clip(utterance: Utterance, stem: str, home: Path, *, wav_only: bool) ->
     recording = decode(source, data)
     if not len(recording.samples):
         raise AudioError(f"{source}: it has no samples", "too_short")
-    extension, channels = _EXTENSIONS.get(recording.format), recording.channels
+    extension = _EXTENSIONS.get(recording.format)
+    channels = recording.channels
     is_wanted = extension == "wav" or not wav_only
     if not (data and extension and is_wanted and _header_is_true(data, recording)):
-        data, extension, channels = _as_wav(recording), "wav", 1
+        data = _as_wav(recording)
+        extension = "wav"
+        channels = 1
     return ExportedClip(
-        *(utterance.id, utterance.text, utterance.speaker, utterance.language, utterance.extras),
+        utterance=utterance,
         stem=stem,
         extension=extension,
         home=home,
@@ -93,7 +90,8 @@ def _header_is_true(data: bytes, recording: Recording) -> bool:
 
 def _as_wav(recording: Recording) -> bytes:
     """In the narrowest of 16-bit, 24-bit and float that holds every sample exactly."""
-    file, samples = io.BytesIO(), recording.samples
+    file = io.BytesIO()
+    samples = recording.samples
     for bits in (16, 24):
         steps = samples * np.float32(2 ** (bits - 1))
         if np.array_equal(steps, steps.round().clip(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)):

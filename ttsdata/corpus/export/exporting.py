@@ -56,7 +56,8 @@ def export_corpus(
     """
     if to not in WRITERS:
         raise UsageError(f"Cannot export to {to!r}. Choose one of {', '.join(WRITERS)}.")
-    folder, source = unused_folder(output), as_corpus(corpus)
+    folder = unused_folder(output)
+    source = as_corpus(corpus)
     export = Export(folder, problems=list(source.problems))
     names = {name: _name_in_export(name, source.kept_columns) for name in source.kept_columns}
     table = source.table.rename_columns(names)
@@ -112,8 +113,11 @@ def _clips(
     corpus: Corpus, export: Export, advance: Callable[[int], None], to: str
 ) -> Iterator[ExportedClip]:
     """The clips that can be written. Each one, written or not, is entered in `export`."""
-    stems, mixed = file_stems(corpus.table["id"].to_pylist()), 0
-    step, ljspeech, formulas = len(corpus) // 100 + 1, to == "ljspeech", []
+    stems = file_stems(corpus.table["id"].to_pylist())
+    mixed = 0
+    step = len(corpus) // 100 + 1
+    ljspeech = to == "ljspeech"
+    formulas = []
     for index, (utterance, stem) in enumerate(zip(corpus, stems, strict=True)):
         if index % step == 0:
             advance(min(step, len(corpus) - index))
@@ -130,9 +134,9 @@ def _clips(
         except AudioError as error:
             export.problems.append(Problem(utterance.id, error.kind, where, str(error)))
             continue
-        if ljspeech and stem != clip.id:
-            export.renamed[clip.id] = stem
-        if ljspeech and _FORMULA.search(clip.text):
+        if ljspeech and stem != utterance.id:
+            export.renamed[utterance.id] = stem
+        if ljspeech and _FORMULA.search(utterance.text):
             formulas.append(stem)
         export.utterances += 1
         export.seconds += clip.seconds

@@ -32,38 +32,49 @@ _METADATA = {"huggingface": json.dumps({"info": {"features": {"audio": {"_type":
 def _write_ljspeech(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
     with open(folder / "metadata.csv", "x", encoding="utf-8", newline="\n") as file:
         for clip in clips:
+            utterance = clip.utterance
             clip.save(folder, "wavs")
-            file.write(f"{clip.stem}|{clip.text}|{clip.text}\n")
+            file.write(f"{clip.stem}|{utterance.text}|{utterance.text}\n")
 
 
 def _write_jsonl(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
     with open(folder / "manifest.jsonl", "x", encoding="utf-8", newline="\n") as file:
         for clip in clips:
-            row = {"id": clip.id, "audio_filepath": clip.save(folder, "audio"), "text": clip.text}
-            labels = {"duration": clip.seconds, "speaker": clip.speaker, "language": clip.language}
-            file.write(json_line({**row, **labels, **clip.extras}))
+            utterance = clip.utterance
+            row = {
+                "id": utterance.id,
+                "audio_filepath": clip.save(folder, "audio"),
+                "text": utterance.text,
+            }
+            labels = {
+                "duration": clip.seconds,
+                "speaker": utterance.speaker,
+                "language": utterance.language,
+            }
+            file.write(json_line({**row, **labels, **utterance.extras}))
 
 
 def _write_lhotse(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema) -> None:
     with gzip.open(folder / "cuts.jsonl.gz", "xt", encoding="utf-8", newline="\n") as file:
         for clip in clips:
+            utterance = clip.utterance
             channels = list(range(clip.channels))
             channel = channels if clip.channels > 1 else 0
-            span = {"id": clip.id, "start": 0.0, "duration": clip.seconds, "channel": channel}
+            span = {"id": utterance.id, "start": 0.0, "duration": clip.seconds, "channel": channel}
             said: dict[str, Any] = {
-                "text": clip.text,
-                "speaker": clip.speaker,
-                "language": clip.language,
+                "text": utterance.text,
+                "speaker": utterance.speaker,
+                "language": utterance.language,
             }
-            said |= {"custom": clip.extras} if clip.extras else {}
+            said |= {"custom": utterance.extras} if utterance.extras else {}
             # Lhotse would take a relative path from the working directory.
             path = str(clip.home / clip.save(folder, EXPORTED_AUDIO))
             source = {"type": "file", "channels": channels, "source": path}
             cut = {
                 **span,
-                "supervisions": [{**span, "recording_id": clip.id, **said}],
+                "supervisions": [{**span, "recording_id": utterance.id, **said}],
                 "recording": {
-                    "id": clip.id,
+                    "id": utterance.id,
                     "sources": [source],
                     "sampling_rate": clip.rate,
                     "num_samples": clip.samples,
@@ -88,14 +99,25 @@ def _write_parquet(clips: Iterable[ExportedClip], folder: Path, kept: pa.Schema)
 
 
 def _groups(clips: Iterable[ExportedClip]) -> Iterator[list[dict[str, Any]]]:
-    rows, size = [], 0
+    rows = []
+    size = 0
     for clip in clips:
+        utterance = clip.utterance
         audio = {"bytes": clip.data, "path": f"{clip.stem}.{clip.extension}"}
-        cells = (clip.id, audio, clip.text, clip.speaker, clip.language, clip.seconds)
-        rows.append({**dict(zip(_COLUMNS, cells, strict=True)), **clip.extras})
-        if (size := size + len(clip.data)) >= _GROUP_BYTES:
+        cells = (
+            utterance.id,
+            audio,
+            utterance.text,
+            utterance.speaker,
+            utterance.language,
+            clip.seconds,
+        )
+        rows.append({**dict(zip(_COLUMNS, cells, strict=True)), **utterance.extras})
+        size += len(clip.data)
+        if size >= _GROUP_BYTES:
             yield rows
-            rows, size = [], 0
+            rows = []
+            size = 0
     if rows:
         yield rows
 

@@ -55,7 +55,7 @@ class FolderListing:
 
     @functools.cached_property
     def _folded(self) -> dict[str, str]:
-        return {key: name for name in sorted(self.names) if (key := _fold(name)) != name}
+        return {_fold(name): name for name in sorted(self.names) if _fold(name) != name}
 
     def match(self, name: str) -> str | None:
         """The name on disk that differs at most in case, or in how accents are composed."""
@@ -70,8 +70,9 @@ class FolderListing:
             return name if is_audio(name) else f"{name}.wav"
         if is_audio(name):
             return self.match(name)
-        if (file := f"{name}.wav") in self.names or (file := f"{name}.flac") in self.names:
-            return file
+        for file in (f"{name}.wav", f"{name}.flac"):
+            if file in self.names:
+                return file
         return self._stems.get(name) or self._stems.get(_fold(name)) or self.match(name)
 
     @functools.cached_property
@@ -128,7 +129,8 @@ class AudioFinder:
         self._allowed = tuple(f"{r}/" for r in (audio_root, corpus_root) if r and is_url(r))
         self.is_remote = bool(self._allowed)
         self._listings: dict[str, FolderListing] = {}
-        self._names_listed, self._saves_memory = 0, saves_memory
+        self._names_listed = 0
+        self._saves_memory = saves_memory
         self._subfolders: list[str] | None = None
         self._folders: dict[str, tuple[list[FolderListing], str]] = {}
 
@@ -137,11 +139,11 @@ class AudioFinder:
         if isinstance(cell, dict):
             cell = cell.get("path") or ""
         written = id if cell is None else cell
-        if not isinstance(written, str) or not (written := written.strip()):
+        if not isinstance(written, str) or not written.strip():
             raise BadRow(f"the audio path is {brief(cell)}, not the name of a file.")
         if "\0" in written:
             raise BadRow(ZERO_BYTES)
-        return self.find(written)
+        return self.find(written.strip())
 
     def find(self, written: str) -> FoundAudio:
         """The clip's absolute path, an id made from the path, and why it is missing if it is."""
@@ -151,7 +153,7 @@ class AudioFinder:
             is_signed = bare.path and not can_list(bare.path)
             return bare._replace(path=f"{bare.path}?{query}") if is_signed else bare
         folder, slash, name = written.replace("\\", "/").rpartition("/")
-        listings, prefix = self._folders.get(folder + slash) or self._add_folder(folder + slash)
+        listings, prefix = self._folders.get(folder + slash) or self.places(folder + slash)
         stem = audio_stem(name)
         if not listings or (self.is_remote and not self._may_reach(listings[0].prefix + name)):
             what = "a URL, and not" if "://" in written else "not"
@@ -160,12 +162,13 @@ class AudioFinder:
                 "followed). Pass its folder as audio_root=, or download the clips."
             )
             return FoundAudio(None, prefix + stem, missing)
+        file = name if stem != name else f"{name}.wav"
         for listing in listings:
-            if stem is not name and name in listing.names:
-                return FoundAudio(listing.prefix + name, prefix + stem)
-            if (listing.names or listing.is_trusted) and (found := listing.match_audio(name)):
+            if file in listing.names:
+                return FoundAudio(listing.prefix + file, prefix + stem)
+            if found := listing.match_audio(name):
                 return FoundAudio(listing.prefix + found, prefix + stem)
-        path = listings[0].prefix + (name if stem is not name else f"{name}.wav")
+        path = listings[0].prefix + file
         return FoundAudio(path, prefix + stem, f"(looked for {path}). {ELSEWHERE}")
 
     def find_file(self, written: str) -> FoundAudio:
@@ -176,7 +179,9 @@ class AudioFinder:
 
     def places(self, folder: str) -> tuple[list[FolderListing], str]:
         """Where `find` looks for the files of a written folder, and how their ids start."""
-        return self._folders.get(folder) or self._add_folder(folder)
+        if folder not in self._folders:
+            self._folders[folder] = self._look_for(folder)
+        return self._folders[folder]
 
     def _listing(self, folder: str) -> FolderListing:
         if folder not in self._listings:
@@ -186,18 +191,16 @@ class AudioFinder:
             self._names_listed += len(listing.names)
         return self._listings[folder]
 
-    def _add_folder(self, written: str) -> tuple[list[FolderListing], str]:
+    def _look_for(self, written: str) -> tuple[list[FolderListing], str]:
         home = self._root or self._base
         if is_url(written) and (self._may_reach(normalized(written)) or not self._root):
             folder = normalized(written)
         else:
             folder = self._under_root(written, home) if self._root else self._near_base(written)
         if not self._may_reach(folder):
-            self._folders[written] = [], ""
-        else:
-            listings = self._around(home) if folder == home else [self._listing(folder)]
-            self._folders[written] = listings, id_prefix(folder, home)
-        return self._folders[written]
+            return [], ""
+        listings = self._around(home) if folder == home else [self._listing(folder)]
+        return listings, id_prefix(folder, home)
 
     def _may_reach(self, path: str) -> bool:
         if not is_url(path):
@@ -208,7 +211,8 @@ class AudioFinder:
 
     def _around(self, home: str) -> list[FolderListing]:
         """Where a bare file name may be. Further out counts only if nothing nearer has audio."""
-        starts = (os.path.join(home, up) for up in (".", "..", "../..")[: 1 if self._root else 3])
+        ups = ["."] if self._root else [".", "..", "../.."]
+        starts = (os.path.join(home, up) for up in ups)
         for start in filter(self._may_reach, map(normalized, starts)):
             names = {n.lower(): n for n in self._listing(start).names if len(n) <= _LONGEST_FOLDER}
             inner = (os.path.join(start, names[name]) for name in AUDIO_FOLDERS if name in names)
@@ -217,9 +221,9 @@ class AudioFinder:
                 listings.insert(0, self._listing(start))
             if listings:
                 return listings
-        if (data := home if self._root else self._on_disk(os.path.join(home, "data"))) and (
-            below := self._inner(data)
-        ).names:
+        data = home if self._root else self._on_disk(os.path.join(home, "data"))
+        below = self._inner(data) if data else None
+        if below and below.names:
             return [below]
         nothing = FolderListing(home)
         nothing.names = ()  # none of them is audio
@@ -261,7 +265,8 @@ class AudioFinder:
         if is_dir(folder):
             return folder
         parent, name = os.path.split(folder)
-        if not name or folder.count(os.sep) > _MAX_DEPTH or not (found := self._on_disk(parent)):
+        found = self._on_disk(parent) if name and folder.count(os.sep) <= _MAX_DEPTH else None
+        if not found:
             return None
         match = self._listing(found).match(name)
         return os.path.join(found, match) if match else None

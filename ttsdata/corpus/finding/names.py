@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable
 from unicodedata import normalize
 
 _VIDEO_EXTENSIONS = {"mp4", "mkv", "mov", "avi", "3gp"}
-AUDIO_EXTENSIONS = {
-    *("wav", "flac", "mp3", "ogg", "opus", "oga", "sph", "aiff", "aif", "au", "caf", "w64"),
-    *("m4a", "m4b", "aac", "webm", "wma", "mka", "amr", *_VIDEO_EXTENSIONS),
-}
+AUDIO_EXTENSIONS = _VIDEO_EXTENSIONS.union(
+    {"wav", "flac", "mp3", "ogg", "opus", "oga", "sph", "aiff", "aif", "au", "caf", "w64"},
+    {"m4a", "m4b", "aac", "webm", "wma", "mka", "amr"},
+)
 _SUFFIXES = {f".{extension}" for extension in AUDIO_EXTENSIONS}
 # Folders that say only "the audio is here". They are searched, and are no part of an id.
 AUDIO_FOLDERS = ("wavs", "wav", "clips", "audio", "audios")
@@ -51,7 +51,8 @@ def recordings_by_key(files: Iterable[str]) -> dict[str, str]:
     """One audio file for each name without extension: a WAV, or else the first that is no video."""
     found: dict[str, str] = {}
     for name in filter(is_audio, files):
-        first = found.setdefault(key := name_key(name), name)
+        key = name_key(name)
+        first = found.setdefault(key, name)
         if first is not name and _rank(name) < _rank(first):
             found[key] = name
     return found

@@ -26,11 +26,13 @@ def read(path: str, scan: Scan) -> None:
     speaker = (
         named[1] if named else os.path.basename(voice) if len(voice) > len(scan.root) else None
     )
-    finder, place = scan.finder(voice), scan.place(path)
+    finder = scan.finder(voice)
+    place = scan.place(path)
     for number, line in scan.lines_of_part(path):
         where = f"{place}, line {number}"
         if prompt := _PROMPT.fullmatch(line.strip()):
-            audio, text = finder.find(prompt[1]), prompt[2].replace('\\"', '"')
+            audio = finder.find(prompt[1])
+            text = prompt[2].replace('\\"', '"')
             id = f"{speaker}_{audio.id}" if speaker else audio.id
             scan.rows.add(Row(where, id, audio, text=text, speaker=speaker))
         else:

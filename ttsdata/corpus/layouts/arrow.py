@@ -52,10 +52,13 @@ def _read_file(path: str, scan: Scan) -> None:
     else:
         content = pa.memory_map(path).read_buffer()
     reader = pa.ipc.open_stream(content)
-    columns, finder = ArrowColumns(reader.schema, scan, path), scan.finder(folder_of(path))
-    shard, first = file_name(path).partition("-of-")[0], 0
+    columns = ArrowColumns(reader.schema, scan, path)
+    finder = scan.finder(folder_of(path))
+    shard = file_name(path).partition("-of-")[0]
+    first = 0
     for batch in reader:
-        names, spans = [None] * len(batch), [None] * len(batch)
+        names = [None] * len(batch)
+        spans = [None] * len(batch)
         if columns.audio:
             names, spans = _audio_cells(batch[columns.audio], content)
         for at, row in enumerate(columns.rows(batch, names, f"{scan.place(path)}, row ", first)):

@@ -20,12 +20,14 @@ def fits_file(head: FileHead) -> bool:
 def read(path: str, scan: Scan) -> None:
     if not scan.has_text(path):
         return
-    head, folder = scan.head(path), folder_of(path)
+    head = scan.head(path)
+    folder = folder_of(path)
     shape = find_header(head, "\t")
     if shape is None:
         raise refuse_header(head, "\t")
     durations = _durations(os.path.join(folder, "clip_durations.tsv"), scan)
-    finder, quoted = scan.finder(folder), is_all_quoted(head, "\t")
+    finder = scan.finder(folder)
+    quoted = is_all_quoted(head, "\t")
     DelimitedFile(
         path, scan, finder, shape, "\t", is_quoted=quoted, durations=durations
     ).read_lines()

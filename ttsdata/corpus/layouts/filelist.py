@@ -12,16 +12,6 @@ from functools import partial
 
 from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.finding.names import AUDIO_FOLDERS, is_audio
-from ttsdata.corpus.parsing.contents import (
-    TWO_TEXTS,
-    Roles,
-    are_few_names,
-    are_languages,
-    is_respelling,
-    may_be_names,
-    most,
-    possible_roles,
-)
 from ttsdata.corpus.parsing.delimited import (
     Cells,
     DelimitedFile,
@@ -33,7 +23,19 @@ from ttsdata.corpus.parsing.delimited import (
     split_quoted,
     unquoted,
 )
-from ttsdata.corpus.parsing.dialects import PunctuationSplitter, repair_of, separator_of
+from ttsdata.corpus.parsing.headerless import (
+    TWO_TEXTS,
+    PunctuationSplitter,
+    Roles,
+    are_few_names,
+    are_languages,
+    is_respelling,
+    may_be_names,
+    most,
+    possible_roles,
+    repair_of,
+    separator_of,
+)
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.row import brief
 from ttsdata.corpus.rows.roles import IGNORED, role_of
@@ -78,7 +80,8 @@ def read(path: str, scan: Scan, roles: Roles | None = None) -> None:
     if not scan.has_text(path):
         return
     sample = ListSample(scan.head(path), scan.finder(folder_of(path), file_name(path)))
-    head, separator = sample.head, sample.separator
+    head = sample.head
+    separator = sample.separator
     shape = find_header(head, separator)
     if shape is None and (head.columns.names or sample.has_unknown_header):
         raise refuse_header(head, separator)
@@ -103,7 +106,8 @@ class ListSample:
         self.separator = mark = "|" if fits_file(head) else separator_of(head.lines) or "|"
         self.repair = repair_of(head.lines[:200], mark)
         self.head = head.repaired(self.repair.apply) if self.repair else head
-        self.splitter, lines = None, self.head.lines[:500]
+        self.splitter = None
+        lines = self.head.lines[:500]
         if mark in "\t|":
             split = list(enumerate(line.split(mark) for line in lines))
             # Speech has quotation marks too, but not around a separator in most rows.
@@ -144,7 +148,8 @@ class ListSample:
     @property
     def may_lack_text(self) -> bool:
         """Whether one of three columns is always empty, and the other could hold speakers."""
-        second, third = self.column(1), self.column(2)
+        second = self.column(1)
+        third = self.column(2)
         has_three = self.readings == [TWO_TEXTS] and most(len(row) > 2 for row in self.rows)
         return has_three and not (second and third) and may_be_names(second or third)
 
@@ -154,7 +159,8 @@ class ListSample:
 
 def _certain(sample: ListSample) -> Roles:
     """The one reading of the list, or an error that offers each of them."""
-    path, readings = sample.head.path, sample.readings
+    path = sample.head.path
+    readings = sample.readings
     row = max(sample.rows[:20], key=lambda row: len(row) == len(readings[0]) if readings else 0)
     shown = brief(sample.separator.join(row))
     if not readings:
@@ -203,7 +209,8 @@ def _without_header(file: DelimitedFile, sample: ListSample, roles: Roles) -> De
     if roles == TWO_TEXTS and most((not any(row[2:]) for row in sample.rows), 0.66):
         file = replace(file, width=2).mended(functools.partial(_without_stray_cells, file))
         if most(bool(_WITH_PINYIN.fullmatch(text)) for text in sample.column(1) or [""]):
-            roles, names = ("audio", "text", IGNORED), ["", "", "pinyin"]
+            roles = ("audio", "text", IGNORED)
+            names = ["", "", "pinyin"]
             file = replace(file, width=0).mended(_with_pinyin_apart)
     if "speaker" not in roles and "audio" in roles:
         written = sample.column(roles.index("audio"))[:20]

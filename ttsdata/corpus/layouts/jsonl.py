@@ -9,7 +9,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.corpus.arrays import Numbers, as_mask, masked
+from ttsdata.common.arrays import Ints
+from ttsdata.corpus.arrays import as_mask, masked
 from ttsdata.corpus.finding.names import audio_stem
 from ttsdata.corpus.finding.recordings import cut_recordings
 from ttsdata.corpus.parsing.bulk import add_plain_rows, read_lines
@@ -39,8 +40,10 @@ def fits_file(head: FileHead) -> bool:
 
 
 def read(path: str, scan: Scan) -> None:
-    columns, rows = scan.options.columns, scan.rows
-    finder, place = scan.finder(folder_of(path), file_name(path)), scan.place(path)
+    columns = scan.options.columns
+    rows = scan.rows
+    finder = scan.finder(folder_of(path), file_name(path))
+    place = scan.place(path)
     if columns.order:
         raise UsageError(f"{path} is JSON, so columns= goes by name, as in text=sentence.")
 
@@ -60,7 +63,8 @@ def read(path: str, scan: Scan) -> None:
 
     def in_shard(number: Any, cell: Any, id: str) -> FoundAudio:
         """NeMo flattens a path into the member's name, and numbers the slices of one file."""
-        if not isinstance(cell, str) or not (shard := label(number, "shard_id") or "").isdecimal():
+        shard = label(number, "shard_id") or ""
+        if not isinstance(cell, str) or not shard.isdecimal():
             raise BadRow(f"{brief(cell)} in shard {brief(number)} is no file's name and number.")
         name = audio_stem(cell).replace("/", "_")
         names = name, name.replace(".", "_"), re.sub(r"-sub\d+$", "", name)
@@ -80,7 +84,7 @@ def read(path: str, scan: Scan) -> None:
     def add_lines(lines: NumberedLines) -> None:
         add_each(line_objects(lines, place, rows))
 
-    def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
+    def add_many(numbers: Ints, lines: pa.Array) -> Ints:
         whole = as_mask(pc.and_(pc.starts_with(lines, "{"), pc.ends_with(lines, "}\n")))
         cells = json_columns(masked(lines, whole), scan) if whole.any() else None
         return add_plain_rows(rows, finder, place, numbers[whole], cells) if cells else numbers[:0]

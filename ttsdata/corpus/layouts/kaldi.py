@@ -30,13 +30,16 @@ def read(path: str, scan: Scan) -> None:
     recordings = _table(scp, scan)
     segments = _table(segments_file, scan) if is_file(segments_file) else None
     speakers = {id: sys.intern(name) for _, id, name in _entries(utt2spk, scan)}
-    finder, rows, place = scan.finder(folder), scan.rows, scan.place(text_file)
+    finder = scan.finder(folder)
+    rows = scan.rows
+    place = scan.place(text_file)
     finder.tries_working_folder = True
     untranscribed = set(recordings if segments is None else segments)
     for number, id, text in _entries(text_file, scan):
         where = f"{place}, line {number}"
         untranscribed.discard(id)
-        recording, row = id, Row(where, id, text=text, speaker=speakers.get(id))
+        recording = id
+        row = Row(where, id, text=text, speaker=speakers.get(id))
         if segments is not None:
             try:
                 recording, row.offset, row.duration, row.channel = _segment(segments.get(id))

@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.parsing.json_rows import EXTENSIONS, Objects, json_rows
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.parsing.tar import TarIndex
@@ -40,10 +39,12 @@ def may_fit_file(head: FileHead) -> bool:
 
 
 def read(path: str, scan: Scan) -> None:
-    head, reader = scan.head(path), _CutReader(path, scan)
+    head = scan.head(path)
+    reader = _CutReader(path, scan)
     is_uncut = may_fit_file(head) and not fits_file(head)
     for where, cut in _as_cuts(path, scan) if is_uncut else json_rows(path, scan, _MAX_CUT):
-        cut_id, supervisions = str(cut.get("id", "")), cut.get("supervisions")
+        cut_id = str(cut.get("id", ""))
+        supervisions = cut.get("supervisions")
         if "tracks" in cut:
             cause = "a mixed cut has no file. Save its audio with Lhotse."
             scan.rows.malformed(where, cause, cut_id)
@@ -58,11 +59,13 @@ def read(path: str, scan: Scan) -> None:
 def _as_cuts(path: str, scan: Scan) -> Objects:
     """A cut of the whole recording for each supervision."""
     name = "recordings".join(file_name(path).rsplit("supervisions", 1))
-    if not is_file(other := os.path.join(folder_of(path), name)):
+    other = os.path.join(folder_of(path), name)
+    if not is_file(other):
         raise CorpusError(f"{path} holds supervisions, and needs {name} beside it.")
     recordings = {str(recording.get("id")): recording for _, recording in json_rows(other, scan)}
     for where, supervision in json_rows(path, scan, _MAX_CUT):
-        id, channel = supervision.get("id"), supervision.get("channel", 0)
+        id = supervision.get("id")
+        channel = supervision.get("channel", 0)
         if recording := recordings.get(str(supervision.get("recording_id"))):
             span = {"id": id, "start": 0, "duration": math.inf, "channel": channel}
             yield where, span | {"recording": recording, "supervisions": [supervision]}
@@ -74,12 +77,13 @@ class _CutReader:
     """Adds each supervision once, though every cut that it touches holds it."""
 
     def __init__(self, path: str, scan: Scan) -> None:
-        self._scan, self._finder = scan, scan.finder(folder_of(path))
+        self._scan = scan
+        self._finder = scan.finder(folder_of(path))
         self._finder.tries_working_folder = True
         shard = re.sub(r"^cuts|\.jsonl(\.gz)?$", "", file_name(path))
         tar = os.path.join(folder_of(path), f"recording{shard}.tar")
         self._shar = functools.cache(partial(TarIndex, tar))
-        self._added: set[tuple[Any, ...]] = set()
+        self._added: set[int] = set()  # hashes, which the garbage collector need not go through
         self._overhanging: list[tuple[str, Json, Json]] | None = []
 
     def add(self, where: str, cut: Json, supervision: Json) -> None:
@@ -93,11 +97,11 @@ class _CutReader:
                 self._overhanging.append((where, cut, supervision))
                 return
             row = _row(where, id, cut, supervision, self._scan)
-            row.audio = self._find(row.audio, str(cut["id"]), overhangs)
-            key = supervision.get("id", id), supervision.get("recording_id"), row.text
-            place = None if overhangs else (row.audio.path, row.offset, row.channel)
-            if (key, place) not in self._added:
-                self._added.update(((key, place), (key, None)))
+            row.audio = self._find(row.audio, cut["id"], overhangs=overhangs)
+            anywhere = hash((supervision.get("id", id), supervision.get("recording_id"), row.text))
+            here = hash((anywhere, row.audio.path, row.offset, row.channel))
+            if (anywhere if overhangs else here) not in self._added:
+                self._added.update((anywhere, here))
                 self._scan.rows.add(row)
         except BadRow as cause:
             self._scan.rows.malformed(where, cause, id)
@@ -109,20 +113,32 @@ class _CutReader:
             )
 
     def finish(self) -> None:
-        overhanging, self._overhanging = self._overhanging or [], None
+        overhanging = self._overhanging or []
+        self._overhanging = None
         for entry in overhanging:
             self.add(*entry)
 
-    def _find(self, source: Json, cut_id: str, overhangs: bool) -> FoundAudio:
-        if source["type"] != "shar":
-            return _find_file(source, self._finder)
-        if overhangs:
-            return FoundAudio(None, "", "(the shard holds only a part of it).")
-        return self._shar().find(cut_id)
+    def _find(self, source: Json, cut_id: object, *, overhangs: bool) -> FoundAudio:
+        if source["type"] == "shar":
+            if overhangs:
+                return FoundAudio(None, "", "(the shard holds only a part of it).")
+            return self._shar().find(str(cut_id))
+        if source["type"] not in ("file", "url"):
+            missing = (
+                f"(its source is of type {brief(source['type'])}, and nothing is run). "
+                "Save its audio to a file with Lhotse."
+            )
+            return FoundAudio(None, "", missing)
+        found = self._finder.find(source["source"])
+        if not (found.missing and found.path):
+            return found
+        file = PurePath(source["source"])
+        moved = self._finder.find(f"{EXPORTED_AUDIO}/{file.name}")
+        return moved if file.parent.name == EXPORTED_AUDIO and not moved.missing else found
 
 
 def _row(where: str, id: str, cut: Json, supervision: Json, scan: Scan) -> Row:
-    """Its audio is the source that holds it."""
+    """The row of one supervision. Its audio is Lhotse's source, which is yet to be found."""
     recording = cut["recording"]
     for transform in recording.get("transforms") or ():
         if transform["name"] != "Resample":
@@ -131,15 +147,19 @@ def _row(where: str, id: str, cut: Json, supervision: Json, scan: Scan) -> Row:
     source, channel = _source(recording["sources"], cut.get("channel", 0), supervision)
     if not id:
         raise BadRow("the id is empty.")
-    row = Row(where, id, source, channel=channel)
-    start = round(cut["start"] + supervision.get("start", 0), 6)
-    row.duration = seconds(supervision.get("duration", cut["duration"]), "duration")
-    if not row.duration:
+    start = cut["start"] + supervision.get("start", 0)
+    start = start and round(start, 6)
+    duration = seconds(supervision.get("duration", cut["duration"]), "duration")
+    if not duration:
         raise BadRow("the supervision lasts no time.")
-    if start or row.duration < recording.get("duration", math.inf) - _ROUNDING:
-        row.offset = start
-    row.text, row.speaker = supervision.get("text"), supervision.get("speaker")
+    is_slice = start or duration < recording.get("duration", math.inf) - _ROUNDING
+    row = Row(where, id, source)
+    row.text = supervision.get("text")
+    row.speaker = supervision.get("speaker")
     row.language = supervision.get("language")
+    row.duration = duration
+    row.offset = start if is_slice else None
+    row.channel = channel
     if "custom" in cut or not _MAY_BE_KEPT.isdisjoint(supervision):
         custom = (cut.get("custom") or {}) | (supervision.get("custom") or {})
         custom |= {name: supervision[name] for name in _OTHER_FIELDS if name in supervision}
@@ -147,24 +167,6 @@ def _row(where: str, id: str, cut: Json, supervision: Json, scan: Scan) -> Row:
         kept = scan.keeper.choose(custom, ["normalized_text"])
         row.kept = {name: custom[key] for name, key in kept.items()}
     return row
-
-
-def _find_file(source: Json, finder: AudioFinder) -> FoundAudio:
-    if source["type"] not in ("file", "url"):
-        missing = (
-            f"(its source is of type {brief(source['type'])}, and nothing is run). "
-            "Save its audio to a file with Lhotse."
-        )
-        return FoundAudio(None, "", missing)
-    found = finder.find(source["source"])
-    if (
-        found.missing
-        and found.path
-        and (file := PurePath(source["source"])).parent.name == EXPORTED_AUDIO
-    ):
-        moved = finder.find(f"{EXPORTED_AUDIO}/{file.name}")
-        return found if moved.missing else moved
-    return found
 
 
 def _source(sources: list[Json], of_cut: Any, supervision: Json) -> tuple[Json, int | None]:

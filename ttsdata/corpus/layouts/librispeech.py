@@ -13,9 +13,11 @@ def fits_file(head: FileHead) -> bool:
 
 
 def read(path: str, scan: Scan) -> None:
-    finder, place = scan.finder(folder_of(path)), scan.place(path)
+    finder = scan.finder(folder_of(path))
+    place = scan.place(path)
     for number, line in scan.lines_of_part(path):
         name, *text = line.split(maxsplit=1)
-        audio, where = finder.find(name), f"{place}, line {number}"
+        audio = finder.find(name)
+        where = f"{place}, line {number}"
         speaker = audio.id.partition("-")[0]
         scan.rows.add(Row(where, audio=audio, text="".join(text), speaker=speaker))

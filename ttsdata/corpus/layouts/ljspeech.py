@@ -1,7 +1,7 @@
 """LJSpeech: `metadata.csv` with id|raw|normalised and no quoting, and `wavs/{id}.wav`."""
 
 from ttsdata.corpus.layouts import filelist
-from ttsdata.corpus.parsing.contents import TWO_TEXTS
+from ttsdata.corpus.parsing.headerless import TWO_TEXTS
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 
 

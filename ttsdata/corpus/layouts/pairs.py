@@ -16,7 +16,7 @@ from ttsdata.corpus.finding.names import (
     with_extension,
 )
 from ttsdata.corpus.layouts.subtitles import add_cues
-from ttsdata.corpus.parsing.contents import most
+from ttsdata.corpus.parsing.headerless import most
 from ttsdata.corpus.parsing.json_rows import json_object
 from ttsdata.corpus.parsing.scan import FileHead, ReadOptions, Scan
 from ttsdata.corpus.row import BadRow, FoundAudio, Row
@@ -103,8 +103,11 @@ def read(path: str, scan: Scan) -> None:
     folder = os.path.join(path, "")
     place = scan.place(folder)
     for name, key in sorted((keys | lost).items()):
-        audio, text_name, missing = folder + name, texts.get(key, name), None
-        file, where = folder + text_name, place + text_name
+        audio = folder + name
+        text_name = texts.get(key, name)
+        missing = None
+        file = folder + text_name
+        where = place + text_name
         if name in lost:
             audio = f"{folder}{key}.wav"
             missing = f"(looked for {audio})."

@@ -36,7 +36,9 @@ def read(path: str, scan: Scan) -> None:
 
 def _read_file(file: pq.ParquetFile, path: str, scan: Scan) -> None:
     columns = ArrowColumns(file.schema_arrow, scan, path)
-    finder, place, first = scan.finder(folder_of(path)), f"{scan.place(path)}, row ", 0
+    finder = scan.finder(folder_of(path))
+    place = f"{scan.place(path)}, row "
+    first = 0
     shard = re.sub(r"-of-\d+.*", "", file_name(path).rpartition(".")[0])
     for groups in _runs_of_groups(file.metadata):
         table = file.read_row_groups(groups, columns=columns.besides_audio, use_threads=False)
@@ -68,14 +70,17 @@ def _audio_cells(
         return table.flatten().column(0) if column not in table.schema.names else table[column]
 
     count = sum(file.metadata.row_group(group).num_rows for group in groups)
-    paths, embedded = [None] * count, [False] * count
+    paths = [None] * count
+    embedded = [False] * count
     if audio is None:
         return paths, embedded
     kind = file.schema_arrow.field(audio).type
     if holds_bytes(kind):
-        column, embedded = f"{audio}.bytes" if pa.types.is_struct(kind) else audio, []
+        column = f"{audio}.bytes" if pa.types.is_struct(kind) else audio
+        embedded = []
         for group in groups:
-            if _has_no_nulls(metadata := file.metadata.row_group(group), column):
+            metadata = file.metadata.row_group(group)
+            if _has_no_nulls(metadata, column):
                 embedded += [True] * metadata.num_rows
             else:
                 embedded += cells(column, [group]).is_valid().to_pylist()

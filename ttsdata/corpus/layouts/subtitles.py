@@ -92,10 +92,12 @@ def add_cues(
     path: str, audio: FoundAudio, scan: Scan, *, language: str | None = None, is_alone: bool
 ) -> None:
     """Add a clip for each cue. Unless the recording `is_alone`, its SPEAKER_00 is no other's."""
-    cues, place = read_cues(path, scan.options.encoding), scan.place(path)
+    cues = read_cues(path, scan.options.encoding)
+    place = scan.place(path)
     if not cues:
         scan.rows.skip(audio.id, "empty_text", place, "the file has no cue with a text.")
-    length, failure = math.inf, None
+    length = math.inf
+    failure = None
     try:
         length = measure(AudioSource(audio.path))
     except AudioError as error:
@@ -125,7 +127,8 @@ def _overlaps(cues: Iterable[Cue]) -> dict[int, Cue]:
     longest = None
     for cue in sorted(cues, key=lambda cue: cue.start):
         if longest and min(cue.end, longest.end) - cue.start > OVERLAP_SECONDS:
-            found[cue.line], found[longest.line] = longest, cue
+            found[cue.line] = longest
+            found[longest.line] = cue
         if not longest or cue.end > longest.end:
             longest = cue
     return found

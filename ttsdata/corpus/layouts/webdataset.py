@@ -62,16 +62,17 @@ def read(path: str, scan: Scan) -> None:
             continue
         if "audio" in sample:
             _, offset, size, _ = sample["audio"]
-            row.audio = FoundAudio(path, key, None, span_of(offset, size), True)
+            row.audio = FoundAudio(path, key, part=span_of(offset, size), may_repeat=True)
         else:
             missing = "(the shard has no audio member of that name)."
-            row.audio = FoundAudio(None, key, missing, None, True)
+            row.audio = FoundAudio(None, key, missing, may_repeat=True)
         scan.rows.add(row)
 
 
 def _samples(file: BinaryIO, path: str, scan: Scan) -> dict[str, _Sample]:
     samples: dict[str, _Sample] = defaultdict(dict)
-    key, member = "", None
+    key = ""
+    member = None
     try:
         for key, kind, member in _fields(file):
             is_text = kind != "audio" and member.size <= MAX_LINE
@@ -124,7 +125,8 @@ def _joined_at_first_dot(samples: dict[str, _Sample], place: str, scan: Scan) ->
         if len(keys) == 1:
             result[keys[0]] = samples[keys[0]]
             continue
-        where, sample = f"{place}, {key}", dict(samples.get(key, {}))
+        where = f"{place}, {key}"
+        sample = dict(samples.get(key, {}))
         for kind in ("audio", "json", "txt"):
             fields = [samples[other][kind] for other in keys if kind in samples[other]]
             fields = [f for f in fields if ".normalized." in f[0]] or fields
@@ -145,7 +147,8 @@ def _joined_at_first_dot(samples: dict[str, _Sample], place: str, scan: Scan) ->
 
 def _row(sample: _Sample, where: str, scan: Scan) -> Row:
     for kind, (name, _, size, _) in sample.items():
-        if size > (limit := _MAX_MEMBER if kind == "audio" else MAX_LINE):
+        limit = _MAX_MEMBER if kind == "audio" else MAX_LINE
+        if size > limit:
             raise BadRow(f"{name} is larger than the limit of {limit:,} bytes.")
     if field := sample.get("json"):
         row = scan.row_of(where, json_object(_text(field, scan), field[0]))

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.arrays import Ints
 from ttsdata.corpus.arrays import (
     STRING,
-    Numbers,
     as_list,
     as_mask,
     cut,
@@ -32,7 +32,7 @@ from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.schema import audio_column
 
 # Takes numbered lines with their line ends, and returns the numbers of those that it added.
-AddMany = Callable[[Numbers, pa.Array], Numbers]
+AddMany = Callable[[Ints, pa.Array], Ints]
 _LONGEST_PLAIN = 100_000  # bytes
 _UNUSUAL = {"id": r"\x00|://", "audio": r"\x00|://", "speaker": r"\x00", "text": r"^\[|\x00"}
 _TIMES = ("duration", "offset")
@@ -63,9 +63,9 @@ def add_plain_rows(
     rows: RowCollector,
     finder: AudioFinder,
     place: str,
-    numbers: Numbers,
+    numbers: Ints,
     cells: Mapping[str, pa.Array],
-) -> Numbers:
+) -> Ints:
     """Add the rows that are plain, given a column for each role. Return their line numbers."""
     if cells.keys() & {"channel", "end", "split"} or not len(numbers) or finder.is_remote:
         return numbers[:0]
@@ -86,7 +86,8 @@ def _cleaned(cells: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
         role: _seconds(column) if role in _TIMES else pc.utf8_trim_whitespace(column.cast(STRING))
         for role, column in cells.items()
     }
-    if (spoken := clean.pop("normalized_text", None)) is not None:
+    if "normalized_text" in clean:
+        spoken = clean.pop("normalized_text")
         clean["text"] = pc.if_else(pc.equal(spoken, ""), clean.get("text", spoken), spoken)
     for role in clean.keys() & {"id", "audio", "text"}:
         clean[role] = _null_if_empty(clean[role])
@@ -147,7 +148,8 @@ def _find(written: pa.Array, finder: AudioFinder) -> list[pa.Array]:
         stems = pc.if_else(has_extension, stems, names)
         files = pc.if_else(has_extension, names, joined(names, ".wav"))
     folders = folders.dictionary_encode()
-    codes, distinct = folders.indices.to_numpy(), as_list(folders.dictionary)
+    codes = folders.indices.to_numpy()
+    distinct = as_list(folders.dictionary)
     places, prefixes = zip(*map(finder.places, distinct), strict=True)
     paths = joined(pa.array([first.prefix for first, *_ in places], STRING).take(codes), files)
     ids = joined(pa.array(prefixes, STRING).take(codes), stems) if any(prefixes) else stems

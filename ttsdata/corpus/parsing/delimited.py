@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ttsdata.corpus.arrays import STRING, Numbers, as_list, as_mask, masked, unzip
+from ttsdata.common.arrays import Ints
+from ttsdata.corpus.arrays import STRING, as_list, as_mask, masked, unzip
 from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.finding.names import audio_stem, is_audio
 from ttsdata.corpus.parsing.bulk import add_plain_rows, left_by, read_lines
@@ -84,12 +85,13 @@ class DelimitedFile:
             self._add_each(below_header(cells, self.shape) if is_top else cells)
             is_top = False
 
-        def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
+        def add_many(numbers: Ints, lines: pa.Array) -> Ints:
             if self.repair or self.width == 0:
                 return numbers[:0]
             quoting = '"' if self.is_quoted else f'^[^{self.separator}]*"|""|[{self.separator}] *"'
             bare = ~as_mask(pc.match_substring_regex(lines, quoting))
-            numbers, lines = numbers[bare], masked(lines, bare)
+            numbers = numbers[bare]
+            lines = masked(lines, bare)
             rows = pc.split_pattern(lines, self.separator)
             width = self.width or len(self.shape.roles)
             whole = as_mask(pc.equal(pc.list_value_length(rows), width))
@@ -109,7 +111,7 @@ class DelimitedFile:
         whole_row = rf"^{cell}(?:{self.separator}{cell}){{{width - 1}}}\n$"
         closed_rows = rf"^(?:{cell}[\n{self.separator}])*{cell}$"
 
-        def add_many(numbers: Numbers, lines: pa.Array) -> Numbers:
+        def add_many(numbers: Ints, lines: pa.Array) -> Ints:
             whole = as_mask(pc.match_substring_regex(lines, whole_row))
             if not whole.any():
                 return numbers[:0]
@@ -142,13 +144,14 @@ class DelimitedFile:
                 row.speaker = self.speaker_of(row.audio.strip())
             self.scan.rows.add(row, self.finder.locate)
 
-    def _add_columns(self, numbers: Numbers, columns: list[pa.Array]) -> Numbers:
+    def _add_columns(self, numbers: Ints, columns: list[pa.Array]) -> Ints:
         if kept_cells(self.scan, self.shape):
             return numbers[:0]
         if self.shape.header:  # files that were joined end to end repeat it
             first = pc.utf8_lower(pc.utf8_trim_whitespace(columns[0]))
             is_row = as_mask(pc.not_equal(first, self.shape.header[0]))
-            numbers, columns = numbers[is_row], [masked(column, is_row) for column in columns]
+            numbers = numbers[is_row]
+            columns = [masked(column, is_row) for column in columns]
         cells = dict(zip(self.shape.roles, columns, strict=False))
         cells.pop(IGNORED, None)
         if self.durations and "audio" in cells:
@@ -195,7 +198,8 @@ def unquoted(cells: Cells, separator: str, *, whole_rows: bool) -> Cells:
     mark = re.escape(separator)
     quoted = re.compile(f'^"|{mark}"[^"{mark}]*(?:""|{mark})')
     for number, row in _with_line_breaks(cells, separator):
-        if '"' not in (line := separator.join(row)):
+        line = separator.join(row)
+        if '"' not in line:
             pass
         elif "\n" in line:
             row = split_quoted(line, separator) or row
@@ -300,7 +304,9 @@ def rows_by_role(
     path: str, scan: Scan, cells: Cells, shape: TableShape, separator: str
 ) -> Iterator[Row]:
     """The rows that have the right number of cells. The others are reported."""
-    roles, width, place = shape.roles, len(shape.roles), scan.place(path)
+    roles = shape.roles
+    width = len(shape.roles)
+    place = scan.place(path)
     pick = operator.itemgetter(*(roles.index(role) if role in roles else -1 for role in ROLES))
     needed = 1 + max(i for i, role in enumerate(roles) if role not in (IGNORED, "normalized_text"))
     kept = kept_cells(scan, shape)

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.json
 
-from ttsdata.corpus.parsing.lines import MAX_LINE, MAX_UNBROKEN, NumberedLines
+from ttsdata.corpus.parsing.lines import MAX_LINE, NumberedLines, whole_text
 from ttsdata.corpus.parsing.scan import Scan
 from ttsdata.corpus.row import BadRow, brief
 from ttsdata.corpus.rows.collector import RowCollector
@@ -16,6 +16,7 @@ from ttsdata.errors import CorpusError
 
 EXTENSIONS = (".jsonl", ".json", ".ndjson")
 _DECODER = json.JSONDecoder(strict=False)  # a raw tab in a transcript is no reason to drop it
+_NO_OBJECT = "expected a JSON object and found {}."
 # JSON allows these unescaped, but many readers take them for line ends.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
@@ -25,18 +26,25 @@ Objects = Iterator[tuple[str, dict[str, Any]]]
 
 def json_rows(path: str, scan: Scan, limit: int = MAX_LINE) -> Objects:
     """Each object and its place. Whatever is not an object is reported."""
-    items, place = _as_list(path, scan) if is_list(path, scan) else None, scan.place(path)
+    items = _as_list(path, scan) if is_list(path, scan) else None
     if items is None:
-        yield from line_objects(scan.lines(path, limit), place, scan.rows)
-    else:
-        for number, item in enumerate(items, 1):
-            if _is_object(where := f"{place}, item {number}", item, scan.rows):
-                yield where, item
+        return line_objects(scan.lines(path, limit), scan.place(path), scan.rows)
+    return _list_objects(items, scan.place(path), scan.rows)
+
+
+def _list_objects(items: list[Any], place: str, rows: RowCollector) -> Objects:
+    for number, item in enumerate(items, 1):
+        where = f"{place}, item {number}"
+        if isinstance(item, dict):
+            yield where, item
+        else:
+            rows.malformed(where, _NO_OBJECT.format(brief(item)))
 
 
 def line_objects(lines: NumberedLines, place: str, rows: RowCollector) -> Objects:
     for number, line in lines:
-        where, line = f"{place}, line {number}", line.strip()
+        where = f"{place}, line {number}"
+        line = line.strip()
         try:
             value, end = _DECODER.raw_decode(line)
             if line[end:] not in ("", ","):
@@ -46,14 +54,10 @@ def line_objects(lines: NumberedLines, place: str, rows: RowCollector) -> Object
         except (ValueError, RecursionError):
             rows.malformed(where, "the JSON is nested too deeply, or a number too long.")
         else:
-            if _is_object(where, value, rows):
+            if isinstance(value, dict):
                 yield where, value
-
-
-def _is_object(where: str, value: Any, rows: RowCollector) -> bool:
-    if not (is_object := isinstance(value, dict)):
-        rows.malformed(where, f"expected a JSON object and found {brief(value)}.")
-    return is_object
+            else:
+                rows.malformed(where, _NO_OBJECT.format(brief(value)))
 
 
 def json_object(text: str, name: str) -> dict[str, Any]:
@@ -76,7 +80,8 @@ def json_columns(lines: pa.Array, scan: Scan) -> dict[str, pa.Array] | None:
         first = _DECODER.decode(lines[0].as_py())
     except (ValueError, RecursionError):
         return None
-    keys, roles = scan.keys_of(first), scan.options.columns.match(first)
+    keys = scan.keys_of(first)
+    roles = scan.options.columns.match(first)
     if keys.kept or keys.lacking:
         return None
     try:
@@ -110,16 +115,9 @@ def is_list(path: str, scan: Scan) -> bool:
 
 
 def _as_list(path: str, scan: Scan) -> list[Any] | None:
-    blocks, size = [], 0
-    for _, block in scan.blocks(path):
-        blocks.append(block)
-        if (size := size + len(block)) > MAX_UNBROKEN:
-            raise CorpusError(
-                f"{path} is one JSON list, longer than the limit of {MAX_UNBROKEN:,} characters. "
-                "Write one object a line instead."
-            )
+    text = whole_text(path, scan.options.encoding, "Write one object a line, and not one list.")
     try:
-        content = _DECODER.decode("\n".join(blocks).lstrip("\ufeff"))
+        content = _DECODER.decode(text.lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
         if getattr(error, "msg", None) == "Extra data":
             return None  # JSON lines, the first of which is bad

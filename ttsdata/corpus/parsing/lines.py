@@ -23,13 +23,15 @@ def text_blocks(path: str, encoding: str) -> Iterator[tuple[int, str]]:
 
     Every line end is "\\n", which U+2028 and U+0085 are not. A `.gz` file is unpacked.
     """
-    number, pending = 1, list[str]()
+    number = 1
+    pending = list[str]()
     try:
         for piece in _decoded(path, encoding):
             finished, newline, rest = piece.rpartition("\n")
             if newline:
                 yield number, "".join([*pending, finished])
-                number, pending = number + piece.count("\n"), []
+                number = number + piece.count("\n")
+                pending = []
             pending.append(rest)
             if sum(map(len, pending)) > MAX_UNBROKEN:
                 raise CorpusError(
@@ -46,7 +48,9 @@ def text_blocks(path: str, encoding: str) -> Iterator[tuple[int, str]]:
 def short_text(path: str, encoding: str) -> str:
     """All of a file that goes with one clip, with "\\n" for every line end."""
     data = read_start(path, _SHORT)
-    if len(data) == _SHORT and len(data := read_start(path, MAX_LINE + 1)) > MAX_LINE:
+    if len(data) == _SHORT:
+        data = read_start(path, MAX_LINE + 1)
+    if len(data) > MAX_LINE:
         raise CorpusError(f"the file is larger than the limit of {MAX_LINE:,} bytes.")
     try:
         text = _checked(as_text(data, encoding))
@@ -108,3 +112,16 @@ def known_encoding(encoding: str) -> str:
     except (LookupError, TypeError, UnicodeError) as error:
         raise UsageError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from error
     return encoding
+
+
+def whole_text(path: str, encoding: str, way_out: str = "") -> str:
+    """All of a file that cannot be read a line at a time."""
+    blocks = []
+    size = 0
+    for _, block in text_blocks(path, encoding):
+        blocks.append(block)
+        size += len(block)
+        if size > MAX_UNBROKEN:
+            message = f"{path} is longer than the limit of {MAX_UNBROKEN:,} characters. {way_out}"
+            raise CorpusError(message.strip())
+    return "\n".join(blocks)

@@ -37,18 +37,24 @@ def locate_any(finder: AudioFinder, audio: Any, id: str) -> FoundAudio:
     name = audio.get("path") if isinstance(audio, Mapping) else audio
     written = os.fspath(name) if isinstance(name, str | PurePath) else None
     source = AudioSource(written) if written is not None and name is audio else as_source(audio)
-    path, missing = source.path, None
+    path = source.path
+    missing = None
     # An AudioSource comes from the program and not from a row, so its URL is followed.
     if path is not None and not (source is audio and is_url(path)):
-        path, _, missing, *_ = finder.locate(os.path.expanduser(written or path), id)
+        found = finder.locate(os.path.expanduser(written or path), id)
+        path = found.path
+        missing = found.missing
     part = {name: getattr(source, name) for name in AUDIO_TYPE.names if name != "path"}
-    return FoundAudio(path, id or _made_up_id(path or written, source), missing, part, True)
+    return FoundAudio(
+        path, id or _made_up_id(path or written, source), missing, part, may_repeat=True
+    )
 
 
 def _made_up_id(path: str | None, source: AudioSource) -> str:
     if not path:
         return hashlib.sha256(source.data or b"").hexdigest()[:16]
-    folder, name = os.path.basename(os.path.dirname(path)), audio_stem(os.path.basename(path))
+    folder = os.path.basename(os.path.dirname(path))
+    name = audio_stem(os.path.basename(path))
     return name if folder.lower() in ("", *AUDIO_FOLDERS) else f"{folder}/{name}"
 
 
@@ -88,7 +94,8 @@ def is_dataset(data: object) -> bool:
 def read_dataset(dataset: Any, scan: Scan) -> None:
     """Read a Dataset's Arrow tables, which hold the audio as it was encoded."""
     columns = ArrowColumns(dataset.features.arrow_schema, scan, "The dataset")
-    locate, first = partial(locate_any, scan.finder(scan.root)), 0
+    locate = partial(locate_any, scan.finder(scan.root))
+    first = 0
     for table in dataset.with_format("arrow").iter(batch_size=256):
         audio = table[columns.audio].to_pylist() if columns.audio else [None] * len(table)
         for row in columns.rows(table, audio, "row ", first):
@@ -99,7 +106,7 @@ def read_dataset(dataset: Any, scan: Scan) -> None:
 def embedded_audio(path: str, name: Any, number: str, part: Mapping[str, Any]) -> FoundAudio:
     """Audio within the file at `path`. Its id is the name that it had, or else its number."""
     id = audio_stem(name.rpartition("/")[2]) if isinstance(name, str) else ""
-    return FoundAudio(path, id or number, None, part, True)
+    return FoundAudio(path, id or number, part=part, may_repeat=True)
 
 
 def has_field(kind: pa.DataType, name: str) -> bool:
@@ -140,9 +147,9 @@ def _features(schema: pa.Schema) -> dict[str, dict[str, Any]]:
 
 def _class_labels(schema: pa.Schema) -> dict[str, dict[int, str]]:
     """A ClassLabel column holds numbers for names, and -1 for none."""
+    integers = {field.name for field in schema if pa.types.is_integer(field.type)}
     return {
-        field.name: dict(enumerate(kind.get("names") or ()))
-        for field in schema
-        if (kind := _features(schema).get(field.name, {})).get("_type") == "ClassLabel"
-        and pa.types.is_integer(field.type)
+        name: dict(enumerate(kind.get("names") or ()))
+        for name, kind in _features(schema).items()
+        if name in integers and kind.get("_type") == "ClassLabel"
     }

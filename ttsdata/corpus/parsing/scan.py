@@ -3,6 +3,7 @@
 import copy
 import functools
 import gzip
+import itertools
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -126,8 +127,8 @@ class Scan:
         return text_blocks(path, self.options.encoding)
 
     def lines(self, path: str, limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
-        for first, block in self.blocks(path):
-            yield from self.usable(path, numbered(first, block), limit)
+        blocks = itertools.starmap(numbered, self.blocks(path))
+        return self.usable(path, itertools.chain.from_iterable(blocks), limit)
 
     def usable(
         self, path: str, lines: NumberedLines, limit: int = MAX_LINE

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from ttsdata.common.arrays import ceil_div
 from ttsdata.corpus.finding.names import audio_stem, is_audio
 from ttsdata.corpus.parsing.lines import MAX_LINE
 from ttsdata.corpus.row import FoundAudio
@@ -37,11 +38,14 @@ class DamagedTar(Exception):
 
 def tar_members(file: BinaryIO) -> Iterator[TarMember]:
     """Each plain file in turn, and no link. Raises DamagedTar after the last good one."""
-    total, position = file.seek(0, os.SEEK_END), 0
+    total = file.seek(0, os.SEEK_END)
+    position = 0
     extended: dict[bytes, bytes] = {}
     while file.seek(position) <= total and (header := file.read(_BLOCK)) != _END:
-        kind, size = header[156:157], _checked_size(header, extended.get(b"size"))
-        start, position = position + _BLOCK, position + _BLOCK + -(-size // _BLOCK) * _BLOCK
+        kind = header[156:157]
+        size = _checked_size(header, extended.get(b"size"))
+        start = position + _BLOCK
+        position = start + ceil_div(size, _BLOCK) * _BLOCK
         if kind in b"LKxXg":
             if size > MAX_LINE:
                 raise DamagedTar(f"a header is over the limit of {MAX_LINE:,} bytes")
@@ -98,7 +102,8 @@ class TarIndex:
     """The files of one archive by name, for a manifest that lies outside it."""
 
     def __init__(self, path: str) -> None:
-        self._path, self._fault = path, "which has no such file"
+        self._path = path
+        self._fault = "which has no such file"
         self._members: dict[str, TarMember] = {}
         if not is_file(path):
             self._fault = "which is not there"
@@ -119,7 +124,7 @@ class TarIndex:
         id = audio_stem(names[0])
         for name in names:
             if member := self._members.get(name) or self._members.get(audio_stem(name)):
-                return FoundAudio(self._path, id, None, span_of(member.offset, member.size))
+                return FoundAudio(self._path, id, part=span_of(member.offset, member.size))
         return FoundAudio(None, id, f"(looked in {self._path}, {self._fault}).")
 
 

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.corpus.arrays import STRING, Numbers, as_list, joined
+from ttsdata.common.arrays import Ints
+from ttsdata.corpus.arrays import STRING, as_list, joined
 from ttsdata.corpus.hashes import NameHashes, hashes_of
 from ttsdata.corpus.rows.clip_markup import ClipMarkup
 from ttsdata.corpus.rows.kept import ColumnKeeper
@@ -41,7 +42,7 @@ class _Chunk(NamedTuple):
     first_row: int
     clips: Callable[[], pa.Table]
     skipped: Callable[[], pa.Table]
-    marked_rows: Numbers
+    marked_rows: Ints
 
 
 class CorpusAssembly:
@@ -125,7 +126,7 @@ class CorpusAssembly:
                 taken.add(name)
                 self._made_up_speakers[source] = name
 
-    def _rows_with(self, hashes: Numbers) -> pa.Table:
+    def _rows_with(self, hashes: Ints) -> pa.Table:
         found = []
         for chunk in self._chunks:
             clips = chunk.clips().select(["id", "where", "audio"])
@@ -177,7 +178,8 @@ def regrouped(chunks: Iterable[CorpusTables], size: int) -> Iterator[CorpusTable
         count += len(tables.clips)
         while count > size:
             clips, skipped = whole(held)
-            held, count = [CorpusTables(clips[size:], skipped[:0])], count - size
+            held = [CorpusTables(clips[size:], skipped[:0])]
+            count = count - size
             yield CorpusTables(clips[:size], skipped)
             del clips, skipped
     yield whole(held)
@@ -206,7 +208,8 @@ def _split_repeats(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
     codes = rows["id"].combine_chunks().dictionary_encode().indices.to_numpy()
     first_rows = np.unique(codes, return_index=True)[1][codes]
     repeated = first_rows != np.arange(len(rows))
-    later, first = rows.filter(repeated), rows["where"].take(first_rows[repeated])
+    later = rows.filter(repeated)
+    first = rows["where"].take(first_rows[repeated])
     message = joined("the id '", later["id"], "' is already used at ", first, ".")
     return rows.filter(~repeated), later.select(["row", "id"]).append_column("message", message)
 
@@ -216,8 +219,11 @@ def _set_apart(rows: pa.Table, name: str, earlier: list[pa.Table]) -> pa.Table:
         return rows
     before = pa.concat_tables(earlier)
     twins = pc.index_in(rows["id"], before["id"]).combine_chunks()
-    ids, taken, shared = as_list(rows["id"]), set(as_list(before["id"])), twins.is_valid()
-    ours, theirs = rows["audio"].filter(shared), before["audio"].take(twins.drop_null())
+    ids = as_list(rows["id"])
+    taken = set(as_list(before["id"]))
+    shared = twins.is_valid()
+    ours = rows["audio"].filter(shared)
+    theirs = before["audio"].take(twins.drop_null())
     for at, own, other in zip(as_list(pc.indices_nonzero(shared)), ours, theirs, strict=True):
         if not own.equals(other):
             renamed = f"{name}/{ids[at]}"

@@ -3,14 +3,16 @@
 Sound notes stay for the frontend, which knows whether the vocabulary has a token for them.
 """
 
+import itertools
 import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.arrays import Ints
 from ttsdata.common.sound_notes import without_notes
-from ttsdata.corpus.arrays import STRING, Numbers, as_list, as_mask
+from ttsdata.corpus.arrays import STRING, as_list, as_mask
 from ttsdata.corpus.row import BadRow, brief
 from ttsdata.corpus.transcripts import (
     MAY_HAVE_MARKUP,
@@ -24,6 +26,9 @@ from ttsdata.corpus.transcripts import (
 
 _FILE_ENDING = r"\.(?i:txt|lab|trn|srt|vtt|json|xml|textgrid|wav|flac|mp3)$"
 _PATH = re.compile(rf"(\S+|\S*[/\\].*){_FILE_ENDING}")
+_MAY_CHANGE = re.compile(f"{MAY_HAVE_MARKUP}|{UNTRANSCRIBED}|{_FILE_ENDING}")
+# Finds all that _MAY_CHANGE does. It is short, since Arrow compiles it again for each table.
+_MARKS = r"[:\[(<>&\n\t：《（【]|^-|,[ァ-ヿ]|SPEAKER_|\.\w+$"
 # Books in Russian or French set one reader's dialogue with dashes too, so only this form counts.
 _TWO_DASHES = re.compile(r"- ?[A-Z].*[.!?]\s+- ?[A-Z]", re.DOTALL)
 
@@ -38,14 +43,15 @@ class ClipMarkup:
         self._labels_win = labels_win
         self._conventions = Conventions()
 
-    def study(self, clips: pa.Table) -> Numbers:
+    def study(self, clips: pa.Table) -> Ints:
         """Return the rows that may have markup."""
-        pattern = f"{MAY_HAVE_MARKUP}|{UNTRANSCRIBED}|{_FILE_ENDING}"
-        rows = np.flatnonzero(as_mask(pc.match_substring_regex(clips["text"], pattern)))
-        self._conventions.study(as_list(clips["text"].take(rows)), among=len(clips))
-        return rows
+        rows = np.flatnonzero(as_mask(pc.match_substring_regex(clips["text"], _MARKS)))
+        texts = as_list(clips["text"].take(rows))
+        is_marked = np.array([bool(_MAY_CHANGE.search(text)) for text in texts], bool)
+        self._conventions.study(itertools.compress(texts, is_marked), among=len(clips))
+        return rows[is_marked]
 
-    def cleaned(self, clips: pa.Table, rows: Numbers) -> tuple[pa.Table, dict[int, str]]:
+    def cleaned(self, clips: pa.Table, rows: Ints) -> tuple[pa.Table, dict[int, str]]:
         """The clips with these rows read, and why some of those cannot be used."""
         changed: dict[int, Turn] = {}
         faults: dict[int, str] = {}
@@ -86,6 +92,8 @@ class ClipMarkup:
             for line in without_times(text).split("\n")
             for turn in self._conventions.turns(line, has_dashes=has_dashes)
         )
+        if len(turns) == 1 and turns[0].text:
+            return turns[0]
         spoken = [turn for turn in turns if without_notes(turn.text)]
         if len(spoken) > 1:
             raise BadRow(

@@ -89,14 +89,14 @@ class RowCollector:
                 is_chosen = self.splits.admits(row.split)
                 if not is_chosen and row.offset is None and row.end is None:
                     return
-            id = own_id = label(row.id, "id") or ""
+            id = own_id = "" if row.id is None else label(row.id, "id") or ""
             audio = row.audio if locate is None else locate(row.audio, id)
             if not is_chosen:
                 self._note_times(row, audio)
                 return
             if not id or row.audio is None:
                 id = audio.id
-            duration = seconds(row.duration, "duration")
+            duration = None if row.duration is None else seconds(row.duration, "duration")
             part = audio.part
             if row.offset is not None or row.channel is not None or row.end is not None:
                 start, duration = _start_and_duration(row, duration)
@@ -108,12 +108,12 @@ class RowCollector:
                 count = self._made_up.add(id)
                 id = id if count == 1 else f"{id}~{count}"
             text = transcript(row.normalized_text, row.text)
-            language = label(row.language, "language")
+            language = None if row.language is None else label(row.language, "language")
             if text[:1] == "[":
                 text, tags = untagged(text)
                 language = tags[0] if tags else language
             language = language_tag(language) if language else self.language
-            speaker = label(row.speaker, "speaker")
+            speaker = None if row.speaker is None else label(row.speaker, "speaker")
             _refuse_damage(id, text, speaker or "")
         except (BadRow, AudioError) as error:
             if is_chosen:
@@ -184,7 +184,8 @@ class RowCollector:
         kept: Kept = None,
     ) -> None:
         if "://" in id or "://" in message:
-            id, message = without_secrets(id), without_secrets(message)
+            id = without_secrets(id)
+            message = without_secrets(message)
         self._skips.append((id, kind, where, message, *labels, kept))
         if len(self._skips) >= _CHUNK_ROWS:
             self._flush()

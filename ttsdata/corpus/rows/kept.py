@@ -29,7 +29,8 @@ _MAX_COLUMNS = 500
 _SCALARS = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 _WORDS = {"bool": "true or false", "double": "a number", "string": "text"}
 # Beside Arrow's types: a cell of a text file, and the description of a value that has no type.
-_UNREAD, _UNFIT = "unread", "unfit"
+_UNREAD = "unread"
+_UNFIT = "unfit"
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 _CODE = r"^(0\d+|\d{19,})$"  # digits that would not survive as a number
 
@@ -92,7 +93,8 @@ class ColumnKeeper:
     def typed(self, tables: CorpusTables) -> CorpusTables:
         """With the kept columns in their types. A clip whose cell does not fit is skipped."""
         clips, skipped = tables
-        typed, bad = clips.select(CORPUS_SCHEMA.names), skipped.select(SKIPPED_SCHEMA.names)
+        typed = clips.select(CORPUS_SCHEMA.names)
+        bad = skipped.select(SKIPPED_SCHEMA.names)
         causes: dict[int, str] = {}
         for name, kind in self._types.items():
             column, misfits = self._of_clips(name).as_type(clips, kind)
@@ -176,7 +178,8 @@ class KeptColumn:
         self._types: dict[str, pa.DataType] = {"string": pa.string()}
         self._typed: Counter[str] = Counter()
         self._spelled: Counter[str] = Counter()  # what the cells of text files look like
-        self._text_cells, self._has_codes = 0, False
+        self._text_cells = 0
+        self._has_codes = False
 
     def count(self, table: pa.Table) -> None:
         for kind, cells in self._columns(table):
@@ -212,7 +215,8 @@ class KeptColumn:
                 parts += _read_cells(cells).items()
             else:
                 parts.append(("string" if kind == _UNREAD else kind, cells))
-        column, misfits = pa.nulls(len(table), wanted), {}
+        column = pa.nulls(len(table), wanted)
+        misfits = {}
         for kind, cells in parts:
             is_empty_list = "null" in kind and str(wanted).startswith(kind.partition("null")[0])
             if kind == str(wanted) or _family(kind) == str(wanted) or is_empty_list:
