@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from ttsdata import SpeechT5Tokenizer, TextFrontend, TextNormalizer
+from ttsdata import SpeechT5Tokenizer, TextFrontend, TextNormalizer, read_corpus
 from ttsdata.common.sound_notes import without_notes
 
 NOTES = [
@@ -18,6 +20,13 @@ NOTES = [
     ("*coughs* Fine. *clears throat*", "Fine."),
     ("♪ Fine ♪", "Fine"),
     ("[Music] Fine {laugh} then.", "Fine then."),
+    ("And then [door opens] we left.", "And then we left."),
+    ("And then [a car passes by] we [phone buzzing] left.", "And then we left."),
+    ("And then <door closes> we {papers rustling} left.", "And then we left."),
+    ("So [uh] we [UM], [hmm] left [mm-hmm].", "So we, left."),
+    ("So [speaks in a foreign language] we [mouth_noise] left.", "So we left."),
+    ("[Tires skidding] We left. [Door Opens]", "We left."),
+    ("[door opens]", ""),
     ("Gut (lacht) so.", "Gut so."),
     ("そうです（笑）ね。", "そうですね。"),
 ]
@@ -31,6 +40,11 @@ PROSE = [
     "(He said nothing.) We left.",
     "It is *really* so, as 2 * 3 * 4 shows.",
     "If x <y and z> w, press <Enter>.",
+    "They [police officers] say that it [opens] at nine.",
+    "He saw them [the phone records] by that door [the kitchen door].",
+    "It is in there [Big Bangs], a medi[um] one of 5 [mm].",
+    "[Last year] I paid 1 (um) real.",
+    "The shop (door opens at nine) is shut.",
     "Bring a coat (it rains).",
 ]
 
@@ -71,3 +85,13 @@ def test_a_normaliser_may_give_a_note_a_reading_and_none_changes_nothing():
 
 def test_a_text_that_is_only_a_note_is_blank():
     assert TextFrontend().read(["(laughs)", "Ha."]).is_blank.tolist() == [True, False]
+
+
+def test_the_notes_in_a_manifest_are_not_trained(tmp_path):
+    notes = ["[door opens]", "[inaudible 00:12]", "<breath>", "[uh]"]
+    rows = [
+        {"audio_filepath": f"{n}.wav", "text": f"So {note} we go."} for n, note in enumerate(notes)
+    ]
+    (tmp_path / "manifest.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    table = read_corpus(tmp_path / "manifest.jsonl", require_audio=False).table
+    assert TextFrontend().read(table["text"]).texts.to_pylist() == ["So we go."] * 4

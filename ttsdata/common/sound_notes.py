@@ -33,6 +33,30 @@ _SOUND_WORD = re.compile(
     r"|speaking|overlapping|unclear|phonetic|lipsmack|click|rings|ringing|slams|knock(s|ing)"
     r"|barks|barking|footsteps|thunder|gunshots?|sil|spn|happy|sad|angry|excited|neutral"
 )
+# What follows is a note in any brackets but round ones, in which prose has its asides.
+_HESITATION = r"u+h+m*|u+m+|erm|a+h+|e+h+m*|ä+h+m*|euh|h+m+|mhm+|mmm+|(uh|mm) (huh|hm+|uh)"
+_ANNOTATION = r"unk|unintel|xxx+|spk|nsn|lipsmacks?|tsk|hesitation|filler|interruption"
+_NOISE = (
+    r"(creak|squeak|screech|bang|thud+|clank|clang|clink|clatter|chirp|growl|howl|meow"
+    r"|roar|honk|buzz|hiss|splash|revv|shatter|bleep|slurp|chew|shriek|squeal|wail)"
+    r"(e?s|ing)|(rustl|rumbl|rattl|crackl|jingl|chim|blar|snor|wheez|sizzl|shuffl)(es|ing)"
+)
+_SOURCE = (
+    r"(door|window|gate|drawer|(cell|tele)?phone|bell|doorbell|alarm|siren|horn|engine|car|truck"
+    r"|train|plane|traffic|dog|cat|bird|baby|crowd|audience|glass|chair|paper|page|keyboard|water"
+    r"|wind|rain|song|piano|guitar|radio|tv|tape|audio|recording|mic|microphone)s?"
+)
+_ACTION = (
+    r"(open|shut+|start|stop+|end|pass|approach|play|turn|fall|drop+|break|blow|run+|cut+|crash"
+    r"|click|tap+|unlock|ring|slam+|bark|talk|sound|bump)(e?s|ing)?|(clos|mov|fad|vibrat|typ)(es?|ing)"
+)
+# An editor's insertion, as in "they [the police] left" or "it [opens] at nine", matches none.
+_SOUND_EVENT = re.compile(
+    rf"{_HESITATION}|{_ANNOTATION}|(?!the )(\w+ ){{0,2}}({_NOISE})( \w+){{0,3}}"
+    rf"|((an?|the) )?(\w+ )?{_SOURCE} ({_ACTION}|{_NOISE})( \w+){{0,3}}"
+    r"|(inaudible|unintelligible|indistinct|crosstalk|laughs|laughter|sighs|coughs|speaks)( \w+)+"
+)
+_LABEL = re.compile(r"[a-z]{2,}(_[a-z]{2,})+")
 _PROSE_WORD = re.compile(r"the|an?|i|we|you|it|is|was|are|were|not|no|of|or|as|to|which|who|that")
 _STAGE_DIRECTION = re.compile(r"[a-z ]{3,}(s|ing|ly)|[A-Z ]{3,}(S|ING|LY)")
 _MOST_WORDS = 5
@@ -72,6 +96,8 @@ def _is_note(match: re.Match[str], is_caption: bool) -> bool:
         return bool(words) and (len(words) <= _MOST_WORDS or names_sound(inside))
     if mark == "[" and words[:1] in (["sound"], ["sounds"]):
         return True
+    if mark in "[<{【" and _is_sound_event(match, words):
+        return True
     if not 0 < len(words) <= _MOST_WORDS or any(map(_PROSE_WORD.fullmatch, words)):
         return False
     if any(map(_NOTE_WORD.fullmatch, words)):
@@ -80,9 +106,22 @@ def _is_note(match: re.Match[str], is_caption: bool) -> bool:
         return stands_apart or mark not in "(（*"
     if not stands_apart or is_sentence or written == match.string:
         return False
-    if mark == "[":
-        return len(inside) > 3 and inside.isascii() and (inside.islower() or inside.isupper())
+    if mark == "[" and (inside.islower() or inside.isupper()):
+        return len(inside) > 3 and inside.isascii()
+    if mark == "[" and len(words) > 1:
+        return bool(_STAGE_DIRECTION.fullmatch(inside[0].lower() + inside[1:]))
     return mark == "(" and bool(_STAGE_DIRECTION.fullmatch(inside))
+
+
+def _is_sound_event(match: re.Match[str], words: list[str]) -> bool:
+    """Whether it reads like [uh] or [a door opens], and is no part of a word or a name."""
+    inside = match[0][1:-1]
+    before = match.string[: match.start()][-1:]
+    after = match.string[match.end() :][:1]
+    if any(side.isascii() and side.isalpha() for side in (before, after)) and len(words) == 1:
+        return False
+    is_name = len(words) > 1 and inside.istitle() and not _stands_apart(match)
+    return not is_name and bool(_LABEL.fullmatch(inside) or _SOUND_EVENT.fullmatch(" ".join(words)))
 
 
 def _stands_apart(match: re.Match[str]) -> bool:
