@@ -19,7 +19,7 @@ from ttsdata import (
 )
 from ttsdata.errors import TextError, UsageError
 from ttsdata.frontend import as_frontend
-from ttsdata.frontend.alphabets import alphabet
+from ttsdata.frontend.scripts import alphabet
 
 pytestmark = pytest.mark.filterwarnings("error::ttsdata.TTSDataWarning")
 

@@ -80,7 +80,7 @@ def judge_texts(
     )
     _unknown_characters(spoken, texts, is_faulty, found)
     _uncertain_readings(spoken, found)
-    stated = frontend._language
+    stated = frontend.settings.language
     if not isinstance(stated, AssumedLanguage) and base_language(stated) not in languages:
         found.notes.append(
             f"The clips name their own language ({', '.join(languages[:_LISTED])}) and were "

@@ -21,7 +21,8 @@ _ACTIONS = {
     "extend": "add the language's alphabet, and all that would be lost, to SpeechT5's vocabulary",
     "train": "train a SentencePiece model on the transcripts",
 }
-_CONTEXT, _SHOWN = 20, 200
+_CONTEXT = 20  # characters on either side of an example
+_SHOWN = 200
 
 Outcome = tuple[dict[str, Any], list[str]]
 
@@ -80,7 +81,8 @@ def _check_output(args: Any) -> None:
 
 
 def _report(args: Any) -> Outcome:
-    frontend, corpus = frontend_from(args), _corpus(args)
+    frontend = frontend_from(args)
+    corpus = _corpus(args)
     report = _read(frontend, corpus).report
     wanted = {id for change in report.changes for id in change.ids}
     texts = _texts_of(corpus, wanted)
@@ -100,15 +102,15 @@ def _report(args: Any) -> Outcome:
         f"{len({row['character'] for row in characters}):,} of their characters. "
         f"Left unknown after normalising: {lost:,}."
     )
-    lines += [f"Training would refuse this corpus. {refusal}"] if refusal else []
+    if refusal:
+        lines.append(f"Training would refuse this corpus. {refusal}")
     lines += [notice for notice in report.notices().values() if notice != refusal]
     result = {"utterances": len(corpus), "letters": report.letters, "unknown": lost}
     return result | {"refusal": refusal, "characters": characters}, lines
 
 
 def _extend(args: Any) -> Outcome:
-    from ttsdata.frontend.alphabets import alphabet
-    from ttsdata.frontend.scripts import other_script
+    from ttsdata.frontend.scripts import alphabet, other_script
     from ttsdata.frontend.vocabulary import missing_characters
     from ttsdata.tokenizers import SpeechT5Tokenizer
 
@@ -125,8 +127,8 @@ def _extend(args: Any) -> Outcome:
     new = frontend.tokenizer = old.extended([*missing, args.characters])
     _read(frontend, corpus).report.enforce()
     frontend.save(args.output)
-    added = dict(zip(new.pieces(range(len(old), len(new))), range(len(old), len(new)), strict=True))
-    shown = " ".join(list(added)[:_SHOWN]) + " …" * (len(added) > _SHOWN)
+    added = {piece: id for piece, id in new.get_vocab().items() if id >= len(old)}
+    shown = " ".join(list(added)[:_SHOWN]) + (" …" if len(added) > _SHOWN else "")
     lines = [f"Added {len(added):,} characters: {shown}" if added else "Nothing to add."]
     if languages == ["en"] and not args.language and other_script("".join(added)):
         lines.append("No language was named. With --language, its whole alphabet is added.")
@@ -141,13 +143,14 @@ def _extend(args: Any) -> Outcome:
 
 
 def _train(args: Any) -> Outcome:
-    from ttsdata.frontend.remarks import marks_in_words
     from ttsdata.frontend.vocabulary import train_vocabulary, training_texts
     from ttsdata.tokenizers.sentencepiece_model import changes_sound
 
     # SpeechT5's holds the settings until the new one takes its place, and shows what needs care.
-    args.tokenizer, args.fold_letters = "speecht5", False
-    frontend, corpus = frontend_from(args), _corpus(args)
+    args.tokenizer = "speecht5"
+    args.fold_letters = False
+    frontend = frontend_from(args)
+    corpus = _corpus(args)
     _adopt_language(frontend, corpus, args)
     report = _first_report(frontend, corpus)
     apart = sorted({c.character for c in report.changes if changes_sound(c.character[0])})
@@ -156,15 +159,16 @@ def _train(args: Any) -> Outcome:
         for batch in corpus.table.select(["text", "language"]).to_batches(1024)
         for text, language in zip(*batch.to_pydict().values(), strict=True)
     )
-    texts = training_texts(rows, frontend, marks_in_words(report.remarks, report.words))
+    texts = training_texts(rows, frontend, report.marks_in_words())
     frontend.tokenizer = train_vocabulary(texts, args.type, args.size, apart)
     reading = _read(frontend, corpus)
     reading.report.enforce()
     frontend.save(args.output)
-    size, mean = len(frontend.tokenizer), float(reading.tokens.mean())
-    short = args.size is not None and size < args.size
+    size = len(frontend.tokenizer)
+    mean = float(reading.tokens.mean())
     lines = [f"Trained a {args.type} model on {len(corpus):,} transcripts: {mean:.1f} tokens each."]
-    lines += [f"The text holds only {size:,} pieces, not {args.size:,}."] if short else []
+    if args.size is not None and size < args.size:
+        lines.append(f"The text holds only {size:,} pieces, not {args.size:,}.")
     lines.append(_saved(args, size))
     return {"path": args.output, "type": args.type, "size": size, "mean_tokens": mean}, lines
 
@@ -192,10 +196,8 @@ def _adopt_language(frontend: "TextFrontend", corpus: "Corpus", args: Any) -> li
 
 def _first_report(frontend: "TextFrontend", corpus: "Corpus") -> "TextReport":
     """What the corpus needs of a vocabulary. No vocabulary mends a language that is not named."""
-    from ttsdata.frontend.remarks import remark_refusal
-
     report = _read(frontend, corpus).report
-    if refusal := remark_refusal([r for r in report.remarks if r.kind == "other script"], 0):
+    if refusal := report.script_refusal():
         raise TextError(refusal)
     if report.unsupported:
         warnings.warn(
@@ -226,7 +228,8 @@ def _texts_of(corpus: "Corpus", ids: set[str]) -> dict[str, str]:
 def _example(text: str, change: "Change") -> str:
     """The words around the character. It may be absent, where a number's reading brought it."""
     at = max(text.find(change.character), 0)
-    start, stop = max(at - _CONTEXT, 0), at + _CONTEXT
+    start = max(at - _CONTEXT, 0)
+    stop = at + _CONTEXT
     return "…" * (start > 0) + text[start:stop] + "…" * (stop < len(text))
 
 

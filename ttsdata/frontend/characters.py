@@ -1,16 +1,34 @@
-"""What a tokenizer makes of each character."""
+"""What a tokenizer makes of each character, and what to write in place of one that it lacks."""
 
 import unicodedata
 from collections import Counter
+from typing import NamedTuple
 
+from anyascii import anyascii
+
+from ttsdata.frontend.report import ENGLISH, Fate, shortened
+from ttsdata.frontend.scripts import SPOKEN_PUNCTUATION, is_letter, lower, sentence_mark
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.tokenizers.base import token_splitter
 
-_LONGEST_QUOTE = 40
+# Unicode files these under symbols or letters, though in a transcript they are punctuation.
+_PUNCTUATION = "`´^|~¦<>−ʹʺʻʼʽʾʿ"
+# The full stop "।" is often typed as "|", and a raised dot ends a clause in Greek.
+_LOCAL_MARKS = {
+    **{(language, "|"): "." for language in ("as", "bn", "hi", "mr", "ne", "or", "pa", "sa")},
+    ("el", "·"): ",",
+}
+_NEAREST = {
+    **dict.fromkeys("«»„“”‟「」『』《》〝〞〟", ('"', "'")),
+    **dict.fromkeys("‹›‚〈〉`´ʻʼʽʾʿ", ("'",)),
+    **dict.fromkeys("―⸺⸻", ("—", "-")),
+    **dict.fromkeys("—–", ("-",)),
+    "、": (",",),
+}
 
 
 class CharacterTable:
-    """Remembers what it learns about each character, so it serves one state of one tokenizer."""
+    """The characters that a tokenizer lacks or rewrites. It holds until the vocabulary changes."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
@@ -63,15 +81,15 @@ class CharacterTable:
         for stretch in stretches:
             composed = unicodedata.normalize("NFC", stretch)
             if lacking := self.lacking(composed):
-                counts = Counter(composed)
-                lost.update({character: counts[character] for character in lacking})
+                lost.update({character: composed.count(character) for character in lacking})
             else:
-                lost.update(map(_shortened, filter(self._tokenizer.loses, stretch.split(" "))))
-        return lost or Counter([_shortened(text)])
+                lost.update(map(shortened, filter(self._tokenizer.loses, stretch.split(" "))))
+        return lost or Counter([shortened(text)])
 
     def _unusual(self, text: str) -> set[str]:
         """The distinct characters that are lacking or rewritten."""
-        if not (rest := text.encode().translate(None, self._plain_ascii)):
+        rest = text.encode().translate(None, self._plain_ascii)
+        if not rest:
             return set()
         found = set(rest.decode()) - self._plain
         for character in found - self._lacking - self._rewritten.keys():
@@ -95,5 +113,52 @@ def _is_untidy(text: str) -> bool:
     return "  " in text or text != text.strip(" ") or not unicodedata.is_normalized("NFC", text)
 
 
-def _shortened(word: str) -> str:
-    return word if len(word) <= _LONGEST_QUOTE else word[:_LONGEST_QUOTE] + "…"
+class Fold(NamedTuple):
+    fate: Fate
+    becomes: str
+
+
+def fold(character: str, language: str, tokenizer: Tokenizer, *, any_letter: bool) -> Fold | None:
+    """The character's stand-in, or None if it has to stay and become unknown."""
+    category = unicodedata.category(character)
+    if character.isspace():
+        return Fold("replaced", " ")
+    if category in ("Cc", "Cf") or "VARIATION SELECTOR" in unicodedata.name(character, ""):
+        return Fold("replaced", "")
+    if character in _PUNCTUATION or (category[0] == "P" and character not in SPOKEN_PUNCTUATION):
+        return _punctuation(character, language, tokenizer)
+    if not is_letter(character):
+        return None
+    uncased = tokenizer.knows("e") and not any(map(tokenizer.knows, "AEIST"))
+    small = lower(character, language)
+    if uncased and _first_known(tokenizer, small):
+        return Fold("lower-cased", small)
+    if any_letter or (language == ENGLISH and _is_latin(character)):
+        plain = anyascii(character)
+        if plain or category[0] == "M" or any_letter:
+            known = _first_known(tokenizer, plain, plain.lower())
+            return None if known is None else Fold("folded", known)
+    return None
+
+
+def _punctuation(mark: str, language: str, tokenizer: Tokenizer) -> Fold:
+    plain = _LOCAL_MARKS.get((language, mark)) or sentence_mark(mark) or anyascii(mark)
+    nearest = list(_NEAREST.get(mark, ()))
+    if plain and not any(map(str.isalnum, plain)):
+        nearest.append(plain)
+    if known := _first_known(tokenizer, *nearest):
+        return Fold("replaced", known)
+    # WordPiece vocabularies often have a mark only as a word of its own.
+    for alone in [mark, *nearest]:
+        if not tokenizer.loses(alone):
+            return Fold("replaced", f" {alone} ")
+    return Fold("dropped", "" if plain == "'" else " ")
+
+
+def _first_known(tokenizer: Tokenizer, *choices: str) -> str | None:
+    return next((text for text in choices if all(map(tokenizer.knows, text))), None)
+
+
+def _is_latin(letter: str) -> bool:
+    accent = "\u0300" <= letter <= "\u036f"
+    return accent or "LATIN" in unicodedata.name(unicodedata.normalize("NFKD", letter)[0], "")

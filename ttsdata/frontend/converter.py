@@ -2,22 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ttsdata.common.arrays import Ints
 from ttsdata.common.sound_notes import NOTE_MARKS, without_notes
-from ttsdata.errors import TextError
-from ttsdata.frontend.characters import CharacterTable
-from ttsdata.frontend.folding import Fold, fold, lower
+from ttsdata.errors import TextError, TTSDataError, UsageError, UsageTypeError
+from ttsdata.frontend import espeak
+from ttsdata.frontend.characters import CharacterTable, Fold, fold
 from ttsdata.frontend.report import Fate, TextReport
-from ttsdata.frontend.row import RowInProgress, RowNotes, with_neighbours
-from ttsdata.frontend.scripts import count_letters, is_letter
+from ttsdata.frontend.scripts import MARK, count_letters, is_letter, lower
 from ttsdata.frontend.settings import TextSettings
-from ttsdata.frontend.spelling import apply_normalizer, spell_out_lacking
-from ttsdata.tokenizers.base import IdRows
+from ttsdata.frontend.spelling import Row, apply_rules, normalizer_for, spell_out_lacking
+from ttsdata.text import TextNormalizer
+from ttsdata.tokenizers.base import IdRows, checked_text, checked_texts
 from ttsdata.tokenizers.sentencepiece_model import changes_sound
 
 # Caches of spoken text are keyed by this. Raise it whenever folding or the report changes.
@@ -28,62 +30,112 @@ _SPACES = re.compile("  +")
 _RUN_TOGETHER = re.compile(r"(?<!\d)\d++[¹²³⁰⁴-⁹₀-₉¼-¾⅐-⅞]+")
 
 
-class ConvertedRows(NamedTuple):
-    """Spoken texts, their lengths in tokens, and notes for the rows that needed work."""
+@dataclass(frozen=True)
+class TextColumns:
+    """A corpus's texts, languages and ids, as lists or Arrow arrays. The last two may be None."""
 
-    texts: list[str]
-    tokens: NDArray[np.int64]
-    notes: dict[int, RowNotes]
+    texts: Any
+    languages: Any
+    ids: Any
+
+    def __post_init__(self) -> None:
+        for name, column in vars(self).items():
+            if column is None and name != "texts":
+                continue
+            if isinstance(column, str | bytes) or not hasattr(column, "__len__"):
+                raise UsageTypeError(
+                    f"{name} must be a list with an entry a row, not {column!r:.60}."
+                )
+            if len(column) != len(self.texts):
+                raise UsageError(f"There are {len(self.texts)} texts, but {len(column)} {name}.")
+
+
+class TextSlice:
+    """Consecutive rows of a corpus, as lists. `language` is for those that name none."""
+
+    def __init__(self, columns: TextColumns, rows: range, language: str) -> None:
+        self._columns = columns
+        self._rows = rows
+        self.texts = self._listed(columns.texts)
+        self.tags = [language] * len(rows)
+        if columns.languages is not None:
+            self.tags = [tag or language for tag in self._listed(columns.languages)]
+        try:
+            checked_texts(self.texts)
+        except TTSDataError:
+            for text, id in zip(self.texts, self.ids, strict=True):
+                checked_text(text, f"The text of {id}")
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """The rows' names, which are fetched only if a row needs work."""
+        if self._columns.ids is None:
+            return [f"row {row}" for row in self._rows]
+        return list(map(str, self._listed(self._columns.ids)))
+
+    def _listed(self, column: Any) -> list[Any]:
+        part = column[self._rows.start : self._rows.stop]
+        return list(part.to_pylist() if hasattr(part, "to_pylist") else part)
 
 
 class TextConverter:
-    """Serves one state of one tokenizer, with one set of settings."""
+    """Converts text for one tokenizer. It holds until the vocabulary or a setting changes."""
 
     def __init__(self, settings: TextSettings) -> None:
-        self.settings, self._tokenizer = settings, settings.tokenizer
+        self.settings = settings
+        self._tokenizer = settings.tokenizer
         self._characters = CharacterTable(settings.tokenizer)
-        self._changes_all = bool(callable(settings.normalizer) or settings.lowercase)
+        self._changes_all = (
+            callable(settings.normalizer) or settings.lowercase or settings.has_phonemes
+        )
         self._folds: dict[tuple[str, str], Fold | None] = {}
-        is_written = settings.g2p or not settings.has_phonemes
-        self._drops_notes = bool(is_written) and settings.normalizer is not None
+        self._drops_notes = settings.reads_words and settings.normalizer is not None
         replaced = getattr(settings.normalizer, "replacements", None) or ()
         self._kept_notes = {*self._characters.tokens, *replaced}
 
     def new_report(self) -> TextReport:
-        return TextReport(self.settings.normalizer is not None, self.settings.fold_letters)
+        normalized = self.settings.normalizer is not None
+        return TextReport(normalized=normalized, fold_letters=self.settings.fold_letters)
 
     def needs_nothing(self, texts: list[str]) -> bool:
         return not self._changes_all and self._characters.holds(texts) and not self._noted(texts)
 
     def convert(
-        self, texts: list[str], tags: Sequence[str], ids: Sequence[str | None], report: TextReport
-    ) -> ConvertedRows:
-        """Convert rows, and add what happened to `report`."""
-        if self.settings.function is None:
-            texts = self._without_notes(texts)
-        spoken, changed = list(texts), {}
+        self, written: TextSlice, report: TextReport
+    ) -> tuple[list[str], Ints, dict[int, Row]]:
+        """The spoken texts, their lengths in tokens, and the rows that needed work, by number."""
+        texts = (
+            self._without_notes(written.texts) if self.settings.function is None else written.texts
+        )
+        unknown_id = self._tokenizer.unknown_id
         tokens = np.zeros(len(texts), np.int64)
-        chosen: Sequence[int] = range(len(texts))
+        chosen = list(range(len(texts)))
         if not self._changes_all:
-            rows = self._encode(texts, ids)
-            tokens = rows.lengths
-            chosen = sorted({*rows.holding(self._tokenizer.unknown_id), *self._rewritten(texts)})
-        for row in chosen:
-            context = with_neighbours(texts, tags, row)
-            current = changed[row] = RowInProgress(tags[row], ids[row], report, context)
-            spoken[row] = self._as_held(self._convert(texts[row], current), current)
-            if current.notes.doubts:
-                report.remark("doubt", current.language, current.id, current.notes.doubts[0])
+            encoded = self._encode(texts, written, chosen)
+            tokens = encoded.lengths
+            chosen = sorted({*encoded.holding(unknown_id), *self._rewritten(texts)})
+        spoken = list(texts)
+        rows = {}
+        for number in chosen:
+            context = _with_neighbours(texts, written.tags, number)
+            row = rows[number] = Row(written.tags[number], written.ids[number], report, context)
+            text = self._normalized(texts[number], row)
+            text = (
+                self._phonemes(text, row) if self.settings.has_phonemes else self._mended(text, row)
+            )
+            spoken[number] = self._as_held(text, row)
+            if row.doubts:
+                row.remark("doubt", row.doubts[0])
         if chosen:
-            rows = self._encode([spoken[row] for row in chosen], [ids[row] for row in chosen])
-            tokens[chosen] = rows.lengths
-            for row in (chosen[n] for n in rows.holding(self._tokenizer.unknown_id)):
-                lost = self._characters.lost(spoken[row])
-                changed[row].notes.unknown = "".join(lost)
-                for character, count in lost.items():
-                    changed[row].note(character, "unknown", "", count)
+            encoded = self._encode(spoken, written, chosen)
+            tokens[chosen] = encoded.lengths
+            for number in (chosen[place] for place in encoded.holding(unknown_id)):
+                for character, count in self._characters.lost(spoken[number]).items():
+                    rows[number].unknown += character
+                    rows[number].note(character, "unknown", becomes="", count=count)
+        report.count_rows(written.texts)
         report.letters += count_letters("".join(spoken))
-        return ConvertedRows(spoken, tokens, {row: each.notes for row, each in changed.items()})
+        return spoken, tokens, rows
 
     def _noted(self, texts: list[str]) -> set[int]:
         """The rows that may have a sound note."""
@@ -98,30 +150,74 @@ class TextConverter:
             said[row] = without_notes(texts[row], kept=self._kept_notes)
         return said
 
-    def _normalized(self, text: str, row: RowInProgress) -> str:
-        """A user's function sees the sound notes, since it may turn them into tokens."""
-        text = apply_normalizer(text, self.settings, row)
-        return self._without_notes([text])[0] if self.settings.function else text
+    def _normalized(self, text: str, row: Row) -> str:
+        """The text after a normaliser that was given."""
+        function = self.settings.function
+        if function is not None:
+            # It sees the sound notes, since it may turn them into tokens.
+            text = checked_text(function(text), f"What the normaliser returns for {text!r:.40}")
+            return self._without_notes([text])[0]
+        rules = self.settings.normalizer
+        return apply_rules(text, rules, row) if isinstance(rules, TextNormalizer) else text
 
     def _rewritten(self, texts: list[str]) -> list[int]:
         if not self._characters.may_rewrite(" ".join(texts)):
             return []
         return [row for row, text in enumerate(texts) if self._characters.may_rewrite(text)]
 
-    def _encode(self, texts: list[str], ids: Sequence[str | None]) -> IdRows:
+    def _encode(self, texts: list[str], written: TextSlice, chosen: list[int]) -> IdRows:
+        """The ids of the chosen texts. An error names its row."""
         try:
-            return self._tokenizer.encode_rows(texts, sample=False)
+            return self._tokenizer.encode_rows([texts[number] for number in chosen], sample=False)
         except TextError:
-            for text, id in zip(texts, ids, strict=True):
+            for number in chosen:
                 try:
-                    self._tokenizer.encode(text)
+                    self._tokenizer.encode(texts[number])
                 except TextError as error:
+                    id = written.ids[number]
                     raise TextError(f"{id}: {error}" if id else str(error)) from None
             raise
 
-    def _convert(self, text: str, row: RowInProgress) -> str:
+    def _phonemes(self, text: str, row: Row) -> str:
+        """The phonemes, or "" with the row's fault. None is folded, as that is another sound."""
         settings = self.settings
-        text = self._normalized(text, row)
+        rules = normalizer_for(row.tag) if settings.g2p and settings.normalizer == "auto" else None
+        if rules is not None:
+            if MARK.search(text):
+                # eSpeak has no use for a digit or a sign, so all of them are spelled out.
+                row.remark_marked_words(text, lacking=text)
+            text = apply_rules(text, rules, row)
+        if row.fault:
+            return ""
+        if settings.lowercase:
+            text = lower(text, row.language)
+        try:
+            if settings.g2p:
+                text, guesses = espeak.phonemize(text, str(row.tag), dash=self._dash)
+                row.doubt(guesses)
+            self._check_symbols(text)
+        except TextError as error:
+            row.fault = str(error).removesuffix(".")
+            row.remark("no phonemes", row.fault)
+            return ""
+        return text
+
+    @cached_property
+    def _dash(self) -> str:
+        # Piper's voices were trained with a semicolon for a dash.
+        return " —" if self._tokenizer.knows("—") else ";"
+
+    def _check_symbols(self, phonemes: str) -> None:
+        if not getattr(self._tokenizer, "separator", None) and self._characters.holds([phonemes]):
+            return
+        self._tokenizer.encode_rows([phonemes], sample=False)
+        if self._tokenizer.loses(phonemes):
+            lost = " ".join(self._characters.lost(phonemes))
+            raise TextError(f"The tokenizer lacks the phonemes {lost}. Use a PhonemeTokenizer")
+
+    def _mended(self, text: str, row: Row) -> str:
+        """The text with what the tokenizer lacks spelled out or folded."""
+        settings = self.settings
         mends = settings.normalizer is not None and not self._characters.holds([text])
         mends = mends and self._tokenizer.loses(text)
         if mends and settings.normalizer == "auto":
@@ -141,20 +237,22 @@ class TextConverter:
         parts[::2] = map(change, parts[::2])
         return "".join(parts)
 
-    def _fold(self, text: str, row: RowInProgress) -> str:
+    def _fold(self, text: str, row: Row) -> str:
         written = text = unicodedata.normalize("NFC", text)
         for character in self._characters.lacking(written):
-            if (key := (character, row.language)) not in self._folds:
-                any_letter = self.settings.fold_letters
-                self._folds[key] = fold(*key, self._tokenizer, any_letter=any_letter)
-            if (found := self._folds[key]) is not None:
-                row.note(character, *found, written.count(character))
+            key = (character, row.language)
+            if key not in self._folds:
+                self._folds[key] = fold(
+                    *key, self._tokenizer, any_letter=self.settings.fold_letters
+                )
+            if found := self._folds[key]:
+                row.note(character, found.fate, found.becomes, written.count(character))
                 text = text.replace(character, found.becomes)
-                if found.fate == "folded" and character not in row.notes.folded:
-                    row.notes.folded += character
+                if found.fate == "folded" and character not in row.folded:
+                    row.folded += character
         return text
 
-    def _as_held(self, text: str, row: RowInProgress) -> str:
+    def _as_held(self, text: str, row: Row) -> str:
         """The text after the tokenizer's own rules, which turn "ﬁ" into "fi" and "ʰ" into "h"."""
         held = self._tokenizer.normalized(text) if self._characters.may_rewrite(text) else text
         if held == text:
@@ -170,6 +268,14 @@ class TextConverter:
             row.note(character, fate, becomes, text.count(character))
         row.doubt([number for number in _RUN_TOGETHER.findall(text) if number not in held])
         return held
+
+
+def _with_neighbours(texts: list[str], tags: list[str], row: int) -> str:
+    """A text with its neighbours, unless it is plainly in Latin letters."""
+    if texts[row].isascii() and any(map(str.isalpha, texts[row])):
+        return texts[row]
+    near = range(max(row - 2, 0), min(row + 3, len(texts)))
+    return " ".join(texts[other] for other in near if tags[other] == tags[row])
 
 
 def _is_other_letter(character: str, becomes: str) -> bool:

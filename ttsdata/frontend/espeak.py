@@ -8,9 +8,13 @@ from typing import Any
 
 from ttsdata.common.languages import parse_tag
 from ttsdata.errors import TextError, require
-from ttsdata.frontend.alphabets import scripts_of, sentence_mark
-from ttsdata.frontend.folding import may_be_spoken
-from ttsdata.frontend.scripts import other_script, script_of
+from ttsdata.frontend.scripts import (
+    may_be_spoken,
+    other_script,
+    script_of,
+    scripts_of,
+    sentence_mark,
+)
 
 _GARBLED = {
     "ja": "it reads every kanji as the words 'Chinese letter'",
@@ -56,7 +60,8 @@ def phonemize(text: str, tag: str, *, dash: str) -> tuple[str, list[str]]:
     text = unicodedata.normalize("NFC", text)
     _check_script(text, tag)
     text = _NOT_ASCII.sub(lambda found: _plain_mark(found[0]), _DASH.sub("—", text)).strip()
-    clauses, start = [], 0
+    clauses = []
+    start = 0
     for end in _CLAUSE_END.finditer(text):
         words = text[start : end.start()]
         if end[0] != ". " or end.end() == len(text) or not _ABBREVIATION.search(words[-5:]):
@@ -82,7 +87,8 @@ def _clause(speaker: Any, words: str, tag: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _plain_mark(character: str) -> str:
-    if mark := "..." if character == "…" else sentence_mark(character):
+    mark = "..." if character == "…" else sentence_mark(character)
+    if mark:
         return f"{mark} "
     category = unicodedata.category(character)
     if category == "Cf" and character not in "\u200c\u200d":

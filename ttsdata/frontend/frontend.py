@@ -3,25 +3,20 @@
 import contextlib
 import copy
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 from torch import Tensor
 
 from ttsdata.common.code_keys import keeping_key
-from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
-from ttsdata.frontend import espeak, keys, saving
-from ttsdata.frontend.converter import TextConverter
-from ttsdata.frontend.phoneme_converter import PhonemeConverter
-from ttsdata.frontend.piper import read_piper_config
+from ttsdata.frontend import espeak, saving
+from ttsdata.frontend.converter import TextColumns, TextConverter, TextSlice
 from ttsdata.frontend.report import RunningLosses
 from ttsdata.frontend.scripts import count_letters
 from ttsdata.frontend.settings import ASSUMED_ENGLISH, AssumedLanguage, Normalizer, TextSettings
-from ttsdata.frontend.spoken_texts import SpokenTexts, TextColumns, read_all
-from ttsdata.frontend.tokenizer_lookup import settings_of
+from ttsdata.frontend.spoken_texts import SpokenTexts, corpus_key, read_all
+from ttsdata.frontend.tokenizer_lookup import read_piper_config, settings_of
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.tokenizers.base import as_tensor, checked_text, checked_texts
 from ttsdata.tokenizers.files import PathLike
@@ -57,11 +52,19 @@ class TextFrontend:
         lowercase: bool | None = None,
         g2p: str | None = None,
     ) -> None:
-        brought = settings_of(tokenizer, normalizer)
-        check_type("fold_letters", fold_letters, bool | None)
-        settings = brought.overridden(normalizer, language, fold_letters, lowercase, g2p)
-        self.tokenizer, self.normalizer, self._language = settings[:3]
-        self.fold_letters, self.lowercase, self.g2p = settings[3:]
+        settings = settings_of(tokenizer, normalizer).overridden(
+            normalizer=normalizer,
+            language=language,
+            fold_letters=fold_letters,
+            lowercase=lowercase,
+            g2p=g2p,
+        )
+        self.tokenizer = settings.tokenizer
+        self.normalizer = settings.normalizer
+        self._language = settings.language
+        self.fold_letters = settings.fold_letters
+        self.lowercase = settings.lowercase
+        self.g2p = settings.g2p
         if self.g2p:
             espeak.check_language(self.language)
         self._losses = RunningLosses()
@@ -84,20 +87,31 @@ class TextFrontend:
         self._language = tag
 
     @property
+    def settings(self) -> TextSettings:
+        """Internal: the options as they are now. Its language tells whether it was only assumed."""
+        return TextSettings(
+            self.tokenizer,
+            self.normalizer,
+            self._language,
+            self.fold_letters,
+            self.lowercase,
+            self.g2p,
+        )
+
+    @property
     def has_phonemes(self) -> bool:
         """Whether `spoken` gives phonemes, and not words."""
-        return self._settings().has_phonemes
+        return self.settings.has_phonemes
 
     def spoken(self, text: str, language: str | None = None) -> str:
         """The text as the ids hold it. Warns of a loss, and refuses a grave one."""
-        losses = RunningLosses(told={("", "doubt")})
-        return self._judged([checked_text(text)], [language or self._language], [None], losses)[0]
+        columns = TextColumns([checked_text(text)], languages=[language], ids=[""])
+        return self._judged(columns, RunningLosses(told={"doubt"}))[0]
 
     def encode(self, text: str, language: str | None = None) -> Tensor:
         """int64 [L] for inference: the ids of `spoken`, without subword sampling."""
-        return as_tensor(
-            self.tokenizer.encode_rows([self.spoken(text, language)], sample=False).ids
-        )
+        rows = self.tokenizer.encode_rows([self.spoken(text, language)], sample=False)
+        return as_tensor(rows.ids)
 
     def read(
         self,
@@ -118,12 +132,13 @@ class TextFrontend:
             num_workers: processes to read in. None is one for each core, where that pays.
             cache: `cache(key, make)` returns the table that it keeps under `key`, or `make()`.
         """
-        converter, columns = self._converter(), TextColumns(texts, languages, ids)
+        converter = self._converter()
+        columns = TextColumns(texts, languages, ids)
         function = converter.settings.function
         with contextlib.nullcontext() if function is None else keeping_key(function):
             if cache is None:
                 return read_all(converter, columns, num_workers)
-            key = keys.corpus_key(converter, columns, has_user_code=self.has_user_code)
+            key = corpus_key(converter, columns, has_user_code=self.has_user_code)
             table = cache(key, lambda: read_all(converter, columns, num_workers).to_table())
         return SpokenTexts.from_table(table)
 
@@ -135,8 +150,7 @@ class TextFrontend:
         ids: Sequence[str] | None = None,
     ) -> list[str]:
         """`spoken` for one batch of many. The share of lost letters is taken over all so far."""
-        columns = TextColumns(texts, languages, ids)
-        return self._judged(*columns.take(range(len(texts)), self._language), self._losses)
+        return self._judged(TextColumns(texts, languages, ids), self._losses)
 
     def batch_encode(
         self, spoken: Iterable[str], *, max_tokens: int | None = None, sample: bool = True
@@ -145,28 +159,24 @@ class TextFrontend:
 
         A sampled segmentation longer than `max_tokens` gives way to the plain one.
         """
-        texts, tokenizer = checked_texts(spoken), self.tokenizer
-        if not sample or max_tokens is None or not tokenizer.samples_subwords:
-            return tokenizer._padded(texts, sample)
-        rows = tokenizer._encode_rows(texts, True)
-        if long := np.flatnonzero(rows.lengths > max_tokens).tolist():
-            rows = rows.replaced(long, tokenizer._encode_rows([texts[row] for row in long], False))
-        return rows.padded(tokenizer.pad_token_id, tokenizer._min_width)
+        return self.tokenizer.padded_rows(
+            checked_texts(spoken), sample=sample, max_tokens=max_tokens
+        )
 
     @property
     def fingerprint(self) -> str:
         """Changes with the vocabulary, the settings, the rules, and most edits to your code."""
-        return keys.fingerprint(self._settings())
+        return saving.fingerprint(self.settings)
 
     @property
     def settings_key(self) -> str:
         """Internal: what stored extras are filed under. It is the same under any rules."""
-        return keys.fingerprint(self._settings(), rules=[5, 4])  # as when stores first held extras
+        return saving.fingerprint(self.settings, rules=[5, 4])  # as when stores first held extras
 
     @property
     def has_user_code(self) -> bool:
         """Whether the normaliser is a function, or the tokenizer a class, of your own."""
-        return self._settings().function is not None or not saving.is_ours(self.tokenizer)
+        return self.settings.function is not None or not saving.is_ours(self.tokenizer)
 
     @property
     def samples_subwords(self) -> bool:
@@ -178,57 +188,45 @@ class TextFrontend:
 
         Of a function as the normaliser only the name is kept, and `load` asks for it.
         """
-        saving.save(self._settings(), folder)
+        saving.save(self.settings, folder)
 
     @classmethod
     def load(cls, folder: PathLike, **options: Any) -> Self:
         """Open what `save` wrote. The options are the constructor's, and win over saved ones."""
-        saving.check_saved(folder)
-        return cls(Path(folder), **options)
+        return cls(saving.checked_folder(folder), **options)
 
     def differences(self, folder: PathLike) -> list[str]:
         """Where this frontend departs from the one saved in a folder, apart from its language."""
-        saving.check_saved(folder)
-        return saving.differences(Path(folder).expanduser(), self._settings())
+        return saving.differences(saving.checked_folder(folder), self.settings)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cached": None}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickles of the first release lack these.
-        older = {"lowercase": None, "g2p": None, "_language": state.get("language")}
-        vars(self).update(older | {"_losses": RunningLosses()} | state)
-
     def __repr__(self) -> str:
-        more = [f", {name}={v!r}" for name in ("lowercase", "g2p") if (v := getattr(self, name))]
+        optional = {"lowercase": self.lowercase, "g2p": self.g2p}
+        more = "".join(f", {name}={value!r}" for name, value in optional.items() if value)
         return (
             f"TextFrontend({type(self.tokenizer).__name__}, normalizer={self.normalizer!r}, "
-            f"language={self.language!r}, fold_letters={self.fold_letters}{''.join(more)})"
+            f"language={self.language!r}, fold_letters={self.fold_letters}{more})"
         )
-
-    def _settings(self) -> TextSettings:
-        options = self.fold_letters, self.lowercase, self.g2p
-        return TextSettings(self.tokenizer, self.normalizer, self._language, *options)
 
     def _converter(self) -> TextConverter:
         # Tokens can be added, and attributes set, after the first text was read.
-        settings = self._settings()
+        settings = self.settings
         state = (*settings, type(self._language), len(self.tokenizer))
         if self._cached is None or self._cached[0] != state:
-            kind = PhonemeConverter if settings.has_phonemes else TextConverter
-            self._cached = state, kind(settings)
+            self._cached = state, TextConverter(settings)
         return self._cached[1]
 
-    def _judged(
-        self, texts: list[str], tags: list[str], ids: Sequence[str | None], losses: RunningLosses
-    ) -> list[str]:
+    def _judged(self, columns: TextColumns, losses: RunningLosses) -> list[str]:
+        """The spoken texts, after `losses` has warned of what they lose, or refused them."""
+        written = TextSlice(columns, range(len(columns.texts)), self._language)
         converter = self._converter()
-        if converter.needs_nothing(texts):
-            losses.letters += count_letters("".join(texts))
-            return texts
+        if converter.needs_nothing(written.texts):
+            losses.letters += count_letters("".join(written.texts))
+            return written.texts
         report = converter.new_report()
-        report.count_rows(texts)
-        spoken = converter.convert(texts, tags, ids, report).texts
+        spoken, _, _ = converter.convert(written, report)
         losses.enforce(report)
         return spoken
 
@@ -251,7 +249,7 @@ def as_frontend(
         )
     is_stated = bool(language) and not isinstance(language, AssumedLanguage)
     # A stated language takes the place of a default or saved one, and of no other.
-    adopts = is_stated and isinstance(tokenizer._language, AssumedLanguage)
+    adopts = is_stated and isinstance(tokenizer.settings.language, AssumedLanguage)
     conflicts = is_stated and not adopts and language not in (tokenizer.language, "en")
     if normalizer != "auto" or fold_letters or conflicts:
         raise UsageError(
@@ -259,9 +257,10 @@ def as_frontend(
         )
     if not adopts and lowercase in (None, tokenizer.lowercase):
         return tokenizer
-    changed = copy.copy(tokenizer)
-    settings = tokenizer._settings().overridden(
-        "auto", language if adopts else None, False, lowercase, None
+    settings = tokenizer.settings.overridden(
+        language=language if adopts else None, lowercase=lowercase
     )
-    changed.language, changed.lowercase = settings.language, settings.lowercase
+    changed = copy.copy(tokenizer)
+    changed.language = settings.language
+    changed.lowercase = settings.lowercase
     return changed

@@ -9,15 +9,20 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from ttsdata.errors import TextError, TTSDataWarning, printable
-from ttsdata.frontend.remarks import Remark, RemarkKind, remark_refusal, remark_warnings
 from ttsdata.frontend.scripts import is_letter
 
 Fate = Literal["spelled out", "replaced", "lower-cased", "dropped", "merged", "folded", "unknown"]
+RemarkKind = Literal["doubt", "capitals", "marked word", "other script", "no phonemes"]
 
 ENGLISH = "en"
 MAX_LOST_LETTERS = 0.01
 
-_EXAMPLES, _LISTED = 3, 12
+_EXAMPLES = 3
+_LISTED = 12
+# Buckwalter has a sign in about a third of its words, and pinyin a digit in all.
+_MARKED_SHARE = 0.2
+_MARKED_TO_WARN = 4
+_MARKED_TO_REFUSE = 50
 _EXTEND = "add them to the vocabulary with `ttsdata vocab extend`"
 _FOLD = "fold them to plain letters with TextFrontend(fold_letters=True) or --fold-letters"
 _WARNINGS: dict[Fate, str] = {
@@ -53,6 +58,33 @@ class Change:
 
 
 @dataclass
+class Remark:
+    """Something noticed of texts or words in one language, with the first [id, quote] pairs."""
+
+    kind: RemarkKind
+    language: str
+    count: int = 0
+    examples: list[list[str]] = field(default_factory=list)
+    #: The distinct digits and signs of marked words.
+    marks: str = ""
+
+    def add(self, later: "Remark") -> None:
+        self.count += later.count
+        self.examples += later.examples[: _EXAMPLES - len(self.examples)]
+        self.marks = "".join(sorted({*self.marks, *later.marks}))
+
+    @property
+    def texts(self) -> str:
+        return "1 text" if self.count == 1 else f"{self.count:,} texts"
+
+    @property
+    def quoted(self) -> str:
+        """The examples, as in: '3/4' in LJ001, '5s' in LJ004."""
+        quotes = [repr(shortened(quote, 60)) + (id and f" in {id}") for id, quote in self.examples]
+        return printable(", ".join(quotes))
+
+
+@dataclass
 class TextReport:
     """The changes made to `rows` texts, of `words` words and `letters` letters in all.
 
@@ -75,20 +107,21 @@ class TextReport:
         """The most frequent first."""
         return sorted(self._changes.values(), key=lambda c: (-c.count, c.character, c.language))
 
-    def note(
-        self, character: str, fate: Fate, becomes: str, language: str, count: int, id: str | None
-    ) -> None:
-        key = (character, fate, language)
-        if (change := self._changes.get(key)) is None:
-            change = self._changes[key] = Change(character, fate, becomes, language)
-        change.count += count
-        if len(change.ids) < _EXAMPLES and id is not None and id not in change.ids:
-            change.ids.append(id)
+    def add_change(self, change: Change) -> None:
+        key = (change.character, change.fate, change.language)
+        if key not in self._changes:
+            self._changes[key] = dataclasses.replace(change, count=0, ids=[])
+        total = self._changes[key]
+        total.count += change.count
+        if len(total.ids) < _EXAMPLES:
+            total.ids = list(dict.fromkeys(total.ids + change.ids))[:_EXAMPLES]
 
-    def remark(
-        self, kind: RemarkKind, language: str, id: str | None, quote: str, marks: str = ""
-    ) -> None:
-        self._remarks_of(kind, language).add(1, [[id or "", quote]], marks)
+    def add_remark(self, remark: Remark) -> None:
+        for total in self.remarks:
+            if total.kind == remark.kind and total.language == remark.language:
+                total.add(remark)
+                return
+        self.remarks.append(remark)
 
     def count_rows(self, texts: list[str]) -> None:
         self.rows += len(texts)
@@ -100,20 +133,10 @@ class TextReport:
         self.rows += later.rows
         self.words += later.words
         self.unsupported = list(dict.fromkeys(self.unsupported + later.unsupported))
-        for key, change in later._changes.items():
-            mine = self._changes.setdefault(key, dataclasses.replace(change, count=0, ids=[]))
-            mine.count += change.count
-            mine.ids = (mine.ids + change.ids)[:_EXAMPLES]
+        for change in later.changes:
+            self.add_change(change)
         for remark in later.remarks:
-            found = self._remarks_of(remark.kind, remark.language)
-            found.add(remark.count, remark.examples, remark.marks)
-
-    def _remarks_of(self, kind: RemarkKind, language: str) -> Remark:
-        for remark in self.remarks:
-            if (remark.kind, remark.language) == (kind, language):
-                return remark
-        self.remarks.append(Remark(kind, language))
-        return self.remarks[-1]
+            self.add_remark(remark)
 
     def in_language(self, language: str) -> Self:
         """The changes and remarks of one language, against the totals of all."""
@@ -122,19 +145,17 @@ class TextReport:
         return dataclasses.replace(self, _changes=changes, remarks=remarks)
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON's types."""
-        content = {key: value for key, value in vars(self).items() if key != "_changes"}
-        return content | {
-            name: list(map(dataclasses.asdict, getattr(self, name)))
-            for name in ("changes", "remarks")
-        }
+        """The report as JSON's types, for `from_dict`."""
+        content = dataclasses.asdict(self)
+        del content["_changes"]
+        return content | {"changes": list(map(dataclasses.asdict, self.changes))}
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> Self:
-        changes = [Change(**change) for change in content["changes"]]
-        options = {key: value for key, value in content.items() if key != "changes"}
-        options["remarks"] = [Remark(**remark) for remark in content.get("remarks", ())]
-        return cls(**options, _changes={(c.character, c.fate, c.language): c for c in changes})
+        fields = dict(content)
+        fields["remarks"] = [Remark(**remark) for remark in fields["remarks"]]
+        changes = [Change(**change) for change in fields.pop("changes")]
+        return cls(**fields, _changes={(c.character, c.fate, c.language): c for c in changes})
 
     def enforce(self) -> None:
         """Raise TextError if too much is lost, and otherwise warn of what is lost or guessed."""
@@ -143,18 +164,61 @@ class TextReport:
         _warn(self.changes, self.notices().values())
 
     def notices(self) -> dict[RemarkKind, str]:
-        """What the remarks call for telling, by their kind."""
-        found = remark_warnings(self.remarks, self.rows, self.words)
-        if any(change.fate == "lower-cased" for change in self._changes.values()):
-            found.pop("capitals", None)
-        return found
+        """The warnings that the remarks call for, by their kind."""
+        messages: dict[RemarkKind, str] = {}
+        if self.marks_in_words():
+            messages["marked word"] = self._marked_words_message()
+        doubts = self._total("doubt")
+        if doubts.count:
+            messages["doubt"] = (
+                f"The reading of {doubts.count:,} of {self.rows:,} texts is partly a guess, as of "
+                f"{doubts.quoted}. `ttsdata check` lists them as uncertain_reading. Write them out "
+                "as they are spoken, or leave them out with `ttsdata export --drop-flagged`."
+            )
+        capitals = self._total("capitals")
+        was_lowered = any(change.fate == "lower-cased" for change in self._changes.values())
+        if capitals.count > self.rows / 2 and not was_lowered:
+            messages["capitals"] = (
+                f"{capitals.count:,} of {self.rows:,} texts are in capitals, such as "
+                f"{capitals.quoted}. Pretrained models and eSpeak expect lower case or mixed case. "
+                "Pass lowercase=True or --lowercase, or lowercase=False to keep the capitals."
+            )
+        return messages
 
     def refusal(self, so_far: "RunningLosses | None" = None) -> str | None:
         """Why the text cannot be used, or None. With `so_far`, these rows are a part of more."""
-        if refusal := remark_refusal(self.remarks, self.words):
+        if refusal := self.script_refusal():
             return refusal
-        if not self.normalized:
+        unread = self._total("no phonemes")
+        if unread.count:
+            faults = "; ".join(f"{id}: {fault}" if id else fault for id, fault in unread.examples)
+            return printable(f"There are no phonemes for {unread.texts}. {faults}.")
+        if self.marks_in_words(at_least=_MARKED_TO_REFUSE):
+            return self._marked_words_message()
+        return self._loss_refusal(so_far) if self.normalized else None
+
+    def script_refusal(self) -> str | None:
+        """The refusal of text in another script whose language is not named, or None."""
+        found = self._total("other script")
+        if not found.count:
             return None
+        return (
+            f"Text that is not in Latin letters would be read in English, in {found.texts}: "
+            f"{found.quoted}. Pass language= or --language, and give the same language to a "
+            'TextNormalizer if you use one. If English is meant, pass language="en".'
+        )
+
+    def marks_in_words(self, at_least: int = _MARKED_TO_WARN) -> str:
+        """The digits and signs that serve as letters, if `at_least` words and a fifth have them."""
+        found = self._total("marked word")
+        return found.marks if found.count >= max(at_least, _MARKED_SHARE * self.words) else ""
+
+    def lost_letters(self) -> list[Change]:
+        """The letters that are unknown, or were folded without being asked for."""
+        asked = "folded" if self.fold_letters else None
+        return [change for change in self.changes if change.loses_letter and change.fate != asked]
+
+    def _loss_refusal(self, so_far: "RunningLosses | None") -> str | None:
         lost = self.lost_letters()
         ways = _EXTEND if self.fold_letters else f"{_EXTEND}, or {_FOLD}"
         if foreign := [change for change in lost if change.language != ENGLISH]:
@@ -163,10 +227,12 @@ class TextReport:
                 "Without them words change. If that is not the language, pass language= or "
                 f"--language. Otherwise {ways}."
             )
-        count, letters = sum(change.count for change in lost), self.letters
+        count = sum(change.count for change in lost)
+        letters = self.letters
         allowed = MAX_LOST_LETTERS * letters
         if so_far is not None:
-            count, letters = count + so_far.lost, letters + so_far.letters
+            count += so_far.lost
+            letters += so_far.letters
             # A part can be over the limit by chance: allow two standard deviations, and one word.
             allowed = MAX_LOST_LETTERS * letters + 2 * math.sqrt(MAX_LOST_LETTERS * letters) + 2
         if lost and count > allowed:
@@ -175,10 +241,8 @@ class TextReport:
                 f"{MAX_LOST_LETTERS:.0%}: {_listed(lost)}. The text was read as English; if it is "
                 f"not, pass language= or --language. To go on, {ways}."
             )
-        unknown = [
-            c for c in self.changes if c.fate == "unknown" and c.language in self.unsupported
-        ]
-        if digits := [change for change in unknown if change.character.isnumeric()]:
+        digits = [c for c in self.changes if c.fate == "unknown" and c.character.isnumeric()]
+        if digits := [change for change in digits if change.language in self.unsupported]:
             return (
                 f"The tokenizer lacks the digits {_listed(digits)}, and there are no rules for "
                 f"numbers in {_languages(digits)}. Spell them out in the text, correct language=, "
@@ -186,10 +250,23 @@ class TextReport:
             )
         return None
 
-    def lost_letters(self) -> list[Change]:
-        """The letters that are unknown, or were folded without being asked for."""
-        asked = "folded" if self.fold_letters else None
-        return [change for change in self.changes if change.loses_letter and change.fate != asked]
+    def _marked_words_message(self) -> str:
+        found = self._total("marked word")
+        return (
+            f"{found.count:,} of {self.words:,} words have digits or signs inside ({found.marks}), "
+            f"such as {found.quoted}. These look like tones, stress marks or letters, but the "
+            "tokenizer lacks them, so they are spelled out or lost. To keep them, add them with "
+            "`ttsdata vocab extend`, or use a PhonemeTokenizer. To spell them out, pass a "
+            "TextNormalizer."
+        )
+
+    def _total(self, kind: RemarkKind) -> Remark:
+        """The remarks of one kind, over all languages."""
+        total = Remark(kind, language="")
+        for remark in self.remarks:
+            if remark.kind == kind:
+                total.add(remark)
+        return total
 
 
 @dataclass
@@ -198,7 +275,8 @@ class RunningLosses:
 
     letters: int = 0
     lost: int = 0
-    told: set[tuple[str, str]] = field(default_factory=set)
+    #: What has been warned of: a kind of remark, or a character with its fate.
+    told: set[RemarkKind | tuple[str, Fate]] = field(default_factory=set)
 
     def enforce(self, report: TextReport) -> None:
         """Judge one more batch, and warn of each character once. A refused one is not counted."""
@@ -206,16 +284,14 @@ class RunningLosses:
             raise TextError(refusal)
         self.letters += report.letters
         self.lost += sum(change.count for change in report.lost_letters())
-        notices = {
-            kind: say for kind, say in report.notices().items() if ("", kind) not in self.told
-        }
+        notices = {kind: text for kind, text in report.notices().items() if kind not in self.told}
         changes = [c for c in report.changes if (c.character, c.fate) not in self.told]
         _warn(changes, notices.values())
-        self.told.update([(c.character, c.fate) for c in changes], [("", kind) for kind in notices])
+        self.told.update(notices, [(change.character, change.fate) for change in changes])
 
 
-# The name by which pickled frontends of the first release find it.
-Tally = RunningLosses
+def shortened(text: str, longest: int = 40) -> str:
+    return text if len(text) <= longest else text[:longest] + "…"
 
 
 def _warn(changes: list[Change], notices: Iterable[str]) -> None:
@@ -228,11 +304,11 @@ def _warn(changes: list[Change], notices: Iterable[str]) -> None:
 
 def _languages(changes: Iterable[Change]) -> str:
     names = sorted({repr(change.language) for change in changes})
-    return f"the language{'s' * (len(names) > 1)} {', '.join(names)}"
+    return f"the language {names[0]}" if len(names) == 1 else f"the languages {', '.join(names)}"
 
 
 def _listed(changes: list[Change]) -> str:
-    """As in: 'ü' as 'u' (3), 'ï' as 'i' (1), in LJ001, LJ004."""
+    """The changes for a message, as in: 'ü' as 'u' (3), 'ï' as 'i' (1), in LJ001, LJ004."""
     counts: Counter[str] = Counter()
     for change in changes:
         becomes = f" as {change.becomes!r}" if change.fate in ("folded", "merged") else ""

@@ -1,9 +1,8 @@
 """A whole corpus through a TextConverter, a slice at a time, so no row stays a Python object."""
 
-import dataclasses
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,16 +12,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ttsdata.common.executors import available_cores, check_executor, open_executor
-from ttsdata.errors import TTSDataError, UsageError, UsageTypeError
-from ttsdata.frontend.converter import TextConverter
-from ttsdata.frontend.report import TextReport
+from ttsdata.common.hashing import digest
+from ttsdata.frontend.converter import TextColumns, TextConverter, TextSlice
+from ttsdata.frontend.report import Remark, TextReport
+from ttsdata.frontend.saving import fingerprint
 from ttsdata.frontend.scripts import is_in_capitals
-from ttsdata.tokenizers.base import checked_text, checked_texts
+from ttsdata.frontend.settings import AssumedLanguage
 
 # Small enough for a slice's arrays to stay in the processor's cache.
 _ROWS = 1024
 # A process is worth starting for this many rows: few if each is slow, and many if not.
-_SLOW_ROWS_A_WORKER, _ROWS_A_WORKER = 1024, 50_000
+_SLOW_ROWS_A_WORKER = 1024
+_ROWS_A_WORKER = 50_000
 
 
 @dataclass(frozen=True)
@@ -52,47 +53,19 @@ class SpokenTexts:
 
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:
-        """What `to_table` was called on. A mapped table's texts are not copied."""
+        """Undo `to_table`. A mapped table's texts are not copied."""
+        report = TextReport.from_dict(json.loads(table.schema.metadata[b"report"]))
+        return cls.from_columns(table, report)
+
+    @classmethod
+    def from_columns(cls, table: pa.Table, report: TextReport) -> Self:
         columns = {
             name: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
             for name, column in zip(table.column_names, table.columns, strict=True)
         }
         for name in ("tokens", "is_blank"):
             columns[name] = columns[name].to_numpy(zero_copy_only=False, writable=True)
-        report = TextReport.from_dict(json.loads(table.schema.metadata[b"report"]))
         return cls(**columns, report=report)
-
-
-@dataclass(frozen=True)
-class TextColumns:
-    """A corpus's texts, languages and ids, as lists or Arrow arrays. The last two may be None."""
-
-    texts: Any
-    languages: Any
-    ids: Any
-
-    def __post_init__(self) -> None:
-        for name, column in vars(self).items():
-            if column is None and name != "texts":
-                continue
-            if isinstance(column, str | bytes) or not hasattr(column, "__len__"):
-                raise UsageTypeError(
-                    f"{name} must be a list with an entry a row, not {column!r:.60}."
-                )
-            if len(column) != len(self.texts):
-                raise UsageError(f"There are {len(self.texts)} texts, but {len(column)} {name}.")
-
-    def take(self, rows: range, default: str) -> tuple[list[str], list[str], Sequence[str]]:
-        """Some rows' texts, their languages or else `default`, and their ids."""
-        names, texts = _LazyIds(self.ids, rows), _slice(self.texts, rows)
-        try:
-            checked_texts(texts)
-        except TTSDataError:
-            for text, name in zip(texts, names, strict=True):
-                checked_text(text, f"The text of {name}")
-        if self.languages is None:
-            return texts, [default] * len(rows), names
-        return texts, [tag or default for tag in _slice(self.languages, rows)], names
 
 
 def languages_by_count(languages: pa.Array | pa.ChunkedArray, default: str) -> list[str]:
@@ -101,15 +74,36 @@ def languages_by_count(languages: pa.Array | pa.ChunkedArray, default: str) -> l
     return [row["values"] for row in sorted(counts, key=lambda row: -row["counts"])]
 
 
+def corpus_key(converter: TextConverter, columns: TextColumns, *, has_user_code: bool) -> str:
+    """The key of cached texts. No hash sees every edit, so users' code also reads two of them."""
+    settings = converter.settings
+    arrays = [
+        column
+        if column is None or isinstance(column, pa.Array | pa.ChunkedArray)
+        else pa.array([value and str(value) for value in column], pa.large_string())
+        for column in (columns.texts, columns.languages, columns.ids)
+    ]
+    rules = getattr(settings.normalizer, "language", None)
+    assumed = [isinstance(language, AssumedLanguage) for language in (settings.language, rules)]
+    parts: list[Any] = [*arrays, assumed, fingerprint(settings)]
+    if has_user_code and len(columns.texts):
+        lengths = pc.binary_length(arrays[0]).fill_null(0).to_numpy()
+        for row in sorted({int(np.argmin(lengths)), int(np.argmax(lengths))}):
+            written = TextSlice(columns, range(row, row + 1), settings.language)
+            texts, _, _ = converter.convert(written, converter.new_report())
+            parts += [texts, settings.tokenizer.encode_rows(texts, sample=False).ids]
+    return digest(*parts)
+
+
 def read_all(
     converter: TextConverter, columns: TextColumns, num_workers: int | None
 ) -> SpokenTexts:
-    report, tables = converter.new_report(), []
-    for part in _read_slices(converter, columns, num_workers):
-        report.merge(part.report)
-        tables.append(dataclasses.replace(part, report=TextReport()).to_table())
-    whole = SpokenTexts.from_table(pa.concat_tables(tables))
-    return dataclasses.replace(whole, report=report)
+    report = converter.new_report()
+    tables = []
+    for table, part_report in _read_slices(converter, columns, num_workers):
+        report.merge(part_report)
+        tables.append(table)
+    return SpokenTexts.from_columns(pa.concat_tables(tables), report)
 
 
 # Forked workers find their work here, so that a user's function need not be picklable.
@@ -118,77 +112,59 @@ _JOBS: dict[int, tuple[TextConverter, TextColumns]] = {}
 
 def _read_slices(
     converter: TextConverter, columns: TextColumns, num_workers: int | None
-) -> Iterator[SpokenTexts]:
+) -> Iterator[tuple[pa.Table, TextReport]]:
     check_executor("local", num_workers)
-    size, settings = len(columns.texts), converter.settings
+    size = len(columns.texts)
     starts = range(0, max(size, 1), _ROWS)
     if num_workers is None:
-        is_slow = callable(settings.normalizer) or settings.g2p
+        is_slow = callable(converter.settings.normalizer) or converter.settings.g2p
         worth = size // (_SLOW_ROWS_A_WORKER if is_slow else _ROWS_A_WORKER)
         num_workers = min(available_cores(), worth)
     workers = min(num_workers, len(starts)) if sys.platform == "linux" else 0
-    _JOBS[job := id(columns)] = converter, columns
+    job = id(columns)
+    _JOBS[job] = converter, columns
     try:
         # The first slice loads the rules and fills the converter's tables, for all to inherit.
-        yield _read_slice((job, 0))[1]
+        yield _read_slice(converter, columns, start=0)
         with open_executor("local", workers if workers > 1 else 0, clips=size) as executor:
-            parts = dict(executor.map(_read_slice, ((job, start) for start in starts[1:])))
+            parts = dict(executor.map(_run_task, ((job, start) for start in starts[1:])))
         yield from (parts.pop(start) for start in starts[1:])
     finally:
         del _JOBS[job]
 
 
-def _read_slice(task: tuple[int, int]) -> tuple[int, SpokenTexts]:
-    (converter, columns), start = _JOBS[task[0]], task[1]
-    settings, report = converter.settings, converter.new_report()
-    rows = range(start, min(start + _ROWS, len(columns.texts)))
-    written, tags, ids = columns.take(rows, settings.language)
-    texts, tokens, notes = converter.convert(written, tags, ids, report)
-    report.count_rows(written)
-    if settings.lowercase is None and (settings.g2p or not settings.has_phonemes):
+def _run_task(task: tuple[int, int]) -> tuple[int, tuple[pa.Table, TextReport]]:
+    job, start = task
+    return start, _read_slice(*_JOBS[job], start)
+
+
+def _read_slice(
+    converter: TextConverter, columns: TextColumns, start: int
+) -> tuple[pa.Table, TextReport]:
+    """One slice's columns of `SpokenTexts`, and its report."""
+    settings = converter.settings
+    report = converter.new_report()
+    stop = min(start + _ROWS, len(columns.texts))
+    written = TextSlice(columns, range(start, stop), settings.language)
+    texts, tokens, rows = converter.convert(written, report)
+    if settings.lowercase is None and settings.reads_words:
         # A user's function may have changed the case. Our own rules add words in lower case.
-        cased = texts if settings.function and not settings.g2p else written
-        for row in (n for n, text in enumerate(cased) if text.isupper() and is_in_capitals(text)):
-            report.remark("capitals", "", ids[row], written[row])
-
-    def column(value: Any) -> pa.Array:
-        values = [""] * len(rows)
-        for row, noted in notes.items():
-            values[row] = value(noted)
-        return pa.array(values, pa.large_string())
-
+        cased = texts if settings.function and not settings.g2p else written.texts
+        for number, text in enumerate(cased):
+            if text.isupper() and is_in_capitals(text):
+                examples = [[written.ids[number], written.texts[number]]]
+                report.add_remark(Remark("capitals", language="", count=1, examples=examples))
+    notes = {name: [""] * len(texts) for name in ("unknown", "folded", "doubts", "faults")}
+    for number, row in rows.items():
+        notes["unknown"][number] = row.unknown
+        notes["folded"][number] = row.folded
+        notes["doubts"][number] = "\n".join(row.doubts)
+        notes["faults"][number] = row.fault
     spoken = pa.array(texts, pa.large_string())
     is_empty = tokens <= len(settings.tokenizer.encode(""))
-    return start, SpokenTexts(
-        spoken,
-        tokens.astype(np.int32),
-        is_empty | np.asarray(pc.utf8_is_space(spoken), bool),
-        column(lambda noted: noted.unknown),
-        column(lambda noted: noted.folded),
-        column(lambda noted: "\n".join(noted.doubts)),
-        column(lambda noted: noted.fault),
-        report,
+    is_blank = is_empty | np.asarray(pc.utf8_is_space(spoken), bool)
+    arrays = {name: pa.array(values, pa.large_string()) for name, values in notes.items()}
+    table = pa.table(
+        {"texts": spoken, "tokens": tokens.astype(np.int32), "is_blank": is_blank, **arrays}
     )
-
-
-class _LazyIds(Sequence[str]):
-    """A slice's ids, fetched only if a row has something to report."""
-
-    def __init__(self, ids: Any, rows: range) -> None:
-        self._ids, self._rows = ids, rows
-        self._fetched: list[Any] | None = None
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, index: Any) -> Any:
-        if self._ids is None:
-            return f"row {self._rows[index]}"
-        if self._fetched is None:
-            self._fetched = _slice(self._ids, self._rows)
-        return str(self._fetched[index])
-
-
-def _slice(column: Any, rows: range) -> list[Any]:
-    part = column[rows.start : rows.stop]
-    return list(part.to_pylist() if hasattr(part, "to_pylist") else part)
+    return table, report

@@ -1,7 +1,8 @@
-"""A tokenizer from a short name, a file, a folder or the hub."""
+"""A tokenizer from a short name, a file, a folder, the hub or a Piper voice."""
 
 import os
 import tempfile
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,8 @@ from ttsdata.tokenizers import (
     Tokenizer,
     WordPieceTokenizer,
 )
-from ttsdata.tokenizers.files import PathLike, is_hub_id, pretrained_file, read_bytes
+from ttsdata.tokenizers.files import PathLike, is_hub_id, pretrained_file, read_bytes, read_json
+from ttsdata.tokenizers.phoneme import BOS, EOS, PAD
 from ttsdata.tokenizers.pretrained import load_transformers_tokenizer
 from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
 from ttsdata.tokenizers.speecht5_folder import MODEL_FILE
@@ -30,6 +32,7 @@ _SHORT_NAMES: dict[str, Callable[[], Tokenizer]] = {
     "phonemes": PhonemeTokenizer,
     "ipa": PhonemeTokenizer,
 }
+_PIPER_SPECIAL = {"_": PAD, "^": BOS, "$": EOS}
 _CHOICES = (
     "speecht5, byte, phonemes, ipa, null:SIZE, a saved folder, a SentencePiece .model, a "
     "WordPiece vocab.txt or .json, or a hub id such as openai-community/gpt2"
@@ -43,8 +46,14 @@ def load_tokenizer(name_or_path: PathLike) -> Tokenizer:
     """
     if not isinstance(name_or_path, str | os.PathLike):
         raise UsageTypeError(f"A tokenizer is named by {_CHOICES}, not by {name_or_path!r:.60}.")
-    if isinstance(name_or_path, str) and (named := _named(name_or_path.lower())) is not None:
-        return named
+    name = name_or_path.lower() if isinstance(name_or_path, str) else ""
+    if name in _SHORT_NAMES:
+        return _SHORT_NAMES[name]()
+    kind, _, size = name.partition(":")
+    if kind == "null":
+        if not size.isdecimal():
+            raise UsageError("The null tokenizer needs its number of ids, as in null:1024.")
+        return NullTokenizer(int(size))
     path = Path(os.path.expanduser(name_or_path))
     if name_or_path and os.path.isfile(path):
         return _from_file(path)
@@ -52,11 +61,11 @@ def load_tokenizer(name_or_path: PathLike) -> Tokenizer:
         return _from_folder(path)
     if not is_hub_id(name_or_path):
         raise PathError(f"There is no tokenizer {str(name_or_path)!r}. Give {_CHOICES}.")
-    if (folder := saved_folder(name_or_path)) is not None:
+    if folder := saved_folder(name_or_path):
         return saving.load_saved_tokenizer(folder)
     if pretrained_file(name_or_path, MODEL_FILE):
         return SpeechT5Tokenizer.from_pretrained(name_or_path)
-    return _wrapped(load_transformers_tokenizer(name_or_path))
+    return _from_transformers(name_or_path)
 
 
 def saved_folder(name: object) -> Path | None:
@@ -76,10 +85,35 @@ def saved_folder(name: object) -> Path | None:
 
 def settings_of(tokenizer: Any, normalizer: Normalizer) -> TextSettings:
     """The tokenizer, with the settings that it brings. `normalizer` is the caller's."""
-    if (folder := saved_folder(tokenizer)) is not None:
+    if folder := saved_folder(tokenizer):
         return saving.load(folder, normalizer)
     is_phonemes = isinstance(tokenizer, str) and tokenizer.lower() == "phonemes"
     return TextSettings(_as_tokenizer(tokenizer), g2p="espeak" if is_phonemes else None)
+
+
+def read_piper_config(file: PathLike) -> tuple[PhonemeTokenizer, str]:
+    """The tokenizer and the language of a Piper voice, from its .onnx.json."""
+    config = read_json(file)
+    kind = config.get("phoneme_type", "espeak")
+    if kind != "espeak" or config.get("phoneme_map"):
+        uses = "a phoneme_map" if kind == "espeak" else f"the phoneme_type {kind!r}"
+        raise TextError(f"{file} has {uses}. Only voices on eSpeak's own phonemes are supported.")
+    try:
+        voice = config["espeak"]["voice"].lower()
+        clusters = {"".join(cluster) for cluster in config.get("vowel_clusters") or ()}
+        # Piper decomposes its phonemes, so it never uses an entry such as "ç".
+        ids = {
+            _PIPER_SPECIAL.get(symbol, symbol): index
+            for symbol, (index,) in config["phoneme_id_map"].items()
+            if len(unicodedata.normalize("NFD", symbol)) == 1 or symbol in clusters
+        }
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise TextError(
+            f"{file} is not the .onnx.json of a Piper voice, with espeak.voice and a "
+            f"phoneme_id_map of one id for each symbol ({error!r})."
+        ) from None
+    # To eSpeak, "en" alone is British.
+    return PhonemeTokenizer(ids, interleave=True), "en-gb" if voice == "en" else voice
 
 
 def _as_tokenizer(tokenizer: Any) -> Tokenizer:
@@ -107,15 +141,6 @@ def _as_tokenizer(tokenizer: Any) -> Tokenizer:
     )
 
 
-def _named(name: str) -> Tokenizer | None:
-    kind, _, size = name.partition(":")
-    if kind == "null":
-        if not size.isdecimal():
-            raise UsageError("The null tokenizer needs its number of ids, as in null:1024.")
-        return NullTokenizer(int(size))
-    return _SHORT_NAMES[name]() if name in _SHORT_NAMES else None
-
-
 def _from_file(file: Path) -> Tokenizer:
     if file.name in (saving.SETTINGS_FILE, "tokenizer.json", "tokenizer_config.json"):
         return _from_folder(file.parent)
@@ -133,7 +158,7 @@ def _from_folder(folder: Path) -> Tokenizer:
     if (folder / MODEL_FILE).is_file():
         return SpeechT5Tokenizer.from_pretrained(folder)
     if (folder / "tokenizer_config.json").is_file() or (folder / "tokenizer.json").is_file():
-        return _wrapped(load_transformers_tokenizer(folder))
+        return _from_transformers(folder)
     files = sorted([*folder.glob("*.model"), *folder.glob("vocab.txt")])
     if len(files) != 1:
         found = f"several: {', '.join(file.name for file in files)}" if files else "no tokenizer"
@@ -141,5 +166,6 @@ def _from_folder(folder: Path) -> Tokenizer:
     return _from_file(files[0])
 
 
-def _wrapped(tokenizer: Any) -> Tokenizer:
+def _from_transformers(source: PathLike) -> Tokenizer:
+    tokenizer = load_transformers_tokenizer(source)
     return PretrainedTextTokenizer(tokenizer, add_bos=tokenizer.bos_token_id is not None)

@@ -9,11 +9,9 @@ import sentencepiece
 from ttsdata.common.languages import base_language
 from ttsdata.common.sound_notes import without_notes
 from ttsdata.errors import TextError, UsageError
-from ttsdata.frontend.alphabets import alphabet, sentence_mark
-from ttsdata.frontend.folding import lower
 from ttsdata.frontend.frontend import TextFrontend
-from ttsdata.frontend.remarks import marks_in_words
 from ttsdata.frontend.report import TextReport
+from ttsdata.frontend.scripts import alphabet, lower, sentence_mark
 from ttsdata.frontend.spelling import normalizer_for, spell_out
 from ttsdata.tokenizers import SpeechT5Tokenizer
 from ttsdata.tokenizers.files import first_line
@@ -32,7 +30,7 @@ def missing_characters(report: TextReport, languages: Iterable[str]) -> list[str
         or (change.fate == "folded" and not report.fold_letters)
         or (change.fate == "replaced" and sentence_mark(change.character))
     ]
-    found = [*lost, *marks_in_words(report.remarks, report.words)]
+    found = [*lost, *report.marks_in_words()]
     if not report.fold_letters:
         found += [c.swapcase() for c in lost if len(c.swapcase()) == 1]
         found += "".join(map(alphabet, languages))
@@ -42,7 +40,7 @@ def missing_characters(report: TextReport, languages: Iterable[str]) -> list[str
 def training_texts(
     rows: Iterable[tuple[str, str]], frontend: TextFrontend, marks: str
 ) -> Iterator[str]:
-    """(text, language) as it is spoken by a vocabulary whose only digits and signs are `marks`."""
+    """Spell out (text, language) rows for a vocabulary whose only digits and signs are `marks`."""
 
     def lacking(word: str) -> list[str]:
         return [character for character in word if character not in marks]

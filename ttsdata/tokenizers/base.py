@@ -110,7 +110,7 @@ class Tokenizer(ABC):
         `max_length` is the exact width. A row that is cut to it keeps its final end token.
         """
         if max_length is None:
-            return self._padded(checked_texts(texts), True)
+            return self.padded_rows(checked_texts(texts), sample=True)
         width = whole_number(max_length, "max_length", minimum=1)
         return self.encode_rows(texts).cut(width, self._end_id).padded(self.pad_token_id, width)
 
@@ -167,19 +167,27 @@ class Tokenizer(ABC):
     def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
         return IdRows.from_lists([self.encode(text).tolist() for text in texts])
 
-    def _padded(self, texts: list[str], sample: bool) -> tuple[Tensor, Tensor]:
-        return self._encode_rows(texts, sample).padded(self.pad_token_id, self._min_width)
+    def padded_rows(
+        self, texts: list[str], *, sample: bool, max_tokens: int | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Internal: ids and mask of checked texts. A sample over `max_tokens` is split plainly."""
+        rows = self._encode_rows(texts, sample)
+        if sample and max_tokens is not None and self.samples_subwords:
+            long = np.flatnonzero(rows.lengths > max_tokens).tolist()
+            rows = rows.replaced(long, self._encode_rows([texts[n] for n in long], sample=False))
+        return rows.padded(self.pad_token_id, self._min_width)
 
-    def _saved(self) -> Saved:
-        """What `_load` needs."""
+    def to_saved(self) -> Saved:
+        """Internal: the options and files from which `from_saved` makes the tokenizer again."""
         raise NotImplementedError
 
-    def _identity(self) -> Saved:
-        """What decides the ids, the same in every process."""
-        return self._saved()
+    def identity(self) -> Saved:
+        """Internal: the options and files that decide the ids, the same in every process."""
+        return self.to_saved()
 
     @classmethod
-    def _load(cls, folder: Path, options: dict[str, Any]) -> Self:
+    def from_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
+        """Internal: open what `to_saved` gave, once its files are in `folder`."""
         return cls(**options)
 
 

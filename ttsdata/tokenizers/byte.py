@@ -64,5 +64,5 @@ class ByteTokenizer(Tokenizer):
         ids[lengths.cumsum() - lengths] = self.bos_token
         return IdRows(ids, lengths)
 
-    def _saved(self) -> Saved:
+    def to_saved(self) -> Saved:
         return Saved({"bos_token": self.bos_token}, {})

@@ -89,5 +89,5 @@ class NullTokenizer(Tokenizer):
     def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
         return IdRows.from_lists([self.tokenize(text) for text in texts])
 
-    def _saved(self) -> Saved:
+    def to_saved(self) -> Saved:
         return Saved({"vocab_size": self.eod}, {})

@@ -122,7 +122,7 @@ class PhonemeTokenizer(Tokenizer):
     def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
         return IdRows.from_lists([self._row(text) for text in texts])
 
-    def _saved(self) -> Saved:
+    def to_saved(self) -> Saved:
         layout = {"separator": self.separator, "interleave": self.interleave}
         return Saved({"symbols": self._vocab, **layout}, {})
 

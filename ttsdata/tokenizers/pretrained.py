@@ -87,7 +87,7 @@ class PretrainedTextTokenizer(Tokenizer):
         if getattr(self.tokenizer, "is_fast", False):
             return type(self), (self.tokenizer, self.add_bos)
         # The others may pickle only the path of their vocabulary.
-        return type(self)._from_saved, (self._saved(),)
+        return type(self)._from_saved, (self.to_saved(),)
 
     def _start(self, add_bos: bool) -> list[int]:
         if not add_bos:
@@ -104,7 +104,7 @@ class PretrainedTextTokenizer(Tokenizer):
         start = self._start(self.add_bos)
         return IdRows.from_lists([start + row for row in self._lists(texts)])
 
-    def _saved(self) -> Saved:
+    def to_saved(self) -> Saved:
         with tempfile.TemporaryDirectory() as scratch:
             self.tokenizer.save_pretrained(scratch)
             files = {
@@ -114,9 +114,9 @@ class PretrainedTextTokenizer(Tokenizer):
             }
         return Saved({"add_bos": self.add_bos}, files)
 
-    def _identity(self) -> Saved:
+    def identity(self) -> Saved:
         # The config also records where it was loaded from, and tokenizer.json the last call.
-        options, files = self._saved()
+        options, files = self.to_saved()
         passing = ("is_local", "local_files_only", "name_or_path", "padding", "truncation")
         for name in files.keys() & {f"{_FOLDER}/tokenizer{end}.json" for end in ("", "_config")}:
             kept = {k: v for k, v in json.loads(files[name]).items() if k not in passing}
@@ -124,14 +124,14 @@ class PretrainedTextTokenizer(Tokenizer):
         return Saved(options, files)
 
     @classmethod
-    def _load(cls, folder: Path, options: dict[str, Any]) -> Self:
+    def from_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
         return cls.from_pretrained(folder / _FOLDER, **options)
 
     @classmethod
     def _from_saved(cls, saved: Saved) -> Self:
         with tempfile.TemporaryDirectory() as scratch:
             write_files(scratch, saved.files)
-            return cls._load(Path(scratch), saved.options)
+            return cls.from_saved(Path(scratch), saved.options)
 
 
 def load_transformers_tokenizer(source: PathLike, local_files_only: bool = False) -> Any:

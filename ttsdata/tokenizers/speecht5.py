@@ -88,8 +88,8 @@ class SpeechT5Tokenizer(Tokenizer):
         text = characters if isinstance(characters, str) else " ".join(checked_texts(characters))
         tokenizer = copy.copy(self)
         on_top = self._tokens[self._model.size :]
-        tokenizer._model = self._model.extended(checked_text(text), on_top)
-        tokenizer._set_added(self._added)
+        model = self._model.extended(checked_text(text), on_top)
+        tokenizer.__setstate__({"_model": model})
         return tokenizer
 
     def add_tokens(self, new_tokens: str | Iterable[Any], special_tokens: bool = False) -> int:
@@ -231,7 +231,7 @@ class SpeechT5Tokenizer(Tokenizer):
 
     def save_pretrained(self, save_directory: PathLike) -> tuple[str, ...]:
         """Write a folder that `from_pretrained` loads, here and in transformers."""
-        return write_files(save_directory, self._saved().files)
+        return write_files(save_directory, self.to_saved().files)
 
     def __len__(self) -> int:
         return len(self._tokens)
@@ -291,9 +291,11 @@ class SpeechT5Tokenizer(Tokenizer):
         exact = self._through_model([texts[row] for row in others], sample)
         return rows.replaced(others, IdRows.from_lists(exact))
 
-    def _padded(self, texts: list[str], sample: bool) -> tuple[Tensor, Tensor]:
+    def padded_rows(
+        self, texts: list[str], *, sample: bool, max_tokens: int | None = None
+    ) -> tuple[Tensor, Tensor]:
         plain = None if self._table is None else self._table.padded(texts, self.pad_token_id)
-        return plain or super()._padded(texts, sample)
+        return plain or super().padded_rows(texts, sample=sample, max_tokens=max_tokens)
 
     def _through_model(self, texts: list[str], sample: bool) -> list[list[int]]:
         split = [self._pattern.split(text) for text in texts]
@@ -302,13 +304,13 @@ class SpeechT5Tokenizer(Tokenizer):
             row.append(self.eos_token_id)
         return rows
 
-    def _saved(self) -> Saved:
+    def to_saved(self) -> Saved:
         names = (*ROLES, "mask_token", "model_max_length", "sp_model_kwargs")
         settings = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         return Saved({}, folder_files(self._model.content, self.vocab_size, self._added, settings))
 
     @classmethod
-    def _load(cls, folder: Path, options: dict[str, Any]) -> Self:
+    def from_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
         return cls.from_pretrained(folder)
 
 

@@ -130,13 +130,13 @@ class SPieceTokenizer(Tokenizer):
     def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
         return IdRows.from_lists(self._lists(texts, sample))
 
-    def _saved(self) -> Saved:
+    def to_saved(self) -> Saved:
         options = {name: getattr(self, name) for name in ("add_bos", "add_eos", "special_tokens")}
         options["sp_model_kwargs"] = self._model.options
         return Saved(options, {_MODEL_FILE: self._model.content})
 
     @classmethod
-    def _load(cls, folder: Path, options: dict[str, Any]) -> Self:
+    def from_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
         return cls(folder / _MODEL_FILE, **options)
 
 

@@ -155,12 +155,12 @@ class WordPieceTokenizer(Tokenizer):
             )
         return rows
 
-    def _saved(self) -> Saved:
+    def to_saved(self) -> Saved:
         options = {name: getattr(self, name) for name in _OPTIONS}
         return Saved(options, {_VOCAB_FILE: json_bytes(self.vocab)})
 
     @classmethod
-    def _load(cls, folder: Path, options: dict[str, Any]) -> Self:
+    def from_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
         return cls(read_json(folder / _VOCAB_FILE), **options)
 
 
