@@ -19,7 +19,8 @@ from ttsdata.frontend.scripts import MARK, count_letters, is_letter, lower
 from ttsdata.frontend.settings import TextSettings
 from ttsdata.frontend.spelling import Row, apply_rules, normalizer_for, spell_out_lacking
 from ttsdata.text import TextNormalizer
-from ttsdata.tokenizers.base import IdRows, checked_text, checked_texts
+from ttsdata.tokenizers.arguments import checked_text, checked_texts
+from ttsdata.tokenizers.base import IdRows
 from ttsdata.tokenizers.sentencepiece_model import changes_sound
 
 # Caches of spoken text are keyed by this. Raise it whenever folding or the report changes.

@@ -18,7 +18,8 @@ from ttsdata.frontend.settings import ASSUMED_ENGLISH, AssumedLanguage, Normaliz
 from ttsdata.frontend.spoken_texts import SpokenTexts, corpus_key, read_all
 from ttsdata.frontend.tokenizer_lookup import read_piper_config, settings_of
 from ttsdata.tokenizers import Tokenizer
-from ttsdata.tokenizers.base import as_tensor, checked_text, checked_texts
+from ttsdata.tokenizers.arguments import checked_text, checked_texts
+from ttsdata.tokenizers.base import as_tensor
 from ttsdata.tokenizers.files import PathLike
 
 TableCache = Callable[[str, Callable[[], pa.Table]], pa.Table]

@@ -66,7 +66,7 @@ def load_saved_tokenizer(folder: Path) -> Tokenizer:
     content = _read(file)
     try:
         saved = content["tokenizer"]
-        return _CLASSES[saved["class"]].from_saved(folder, saved["options"])
+        return _CLASSES[saved["class"]].load_saved(folder, saved["options"])
     except (KeyError, TypeError) as error:
         raise _damaged(file, error) from None
 

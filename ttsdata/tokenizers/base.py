@@ -1,28 +1,25 @@
-"""What the tokenizers share: checking text, padding and cutting."""
+"""The Tokenizer class, and the rows of ids that it pads and cuts."""
 
-import operator
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from ttsdata.errors import TextError, UsageError, UsageTypeError
-
-Ids = Sequence[int] | Tensor | NDArray[np.integer[Any]]
+from ttsdata.common.arrays import Ints
+from ttsdata.tokenizers.arguments import Ids, checked_texts, id_list, whole_number
 
 
 class IdRows(NamedTuple):
     """Unpadded rows of ids, end to end: int64 [sum(lengths)] and int64 [B]."""
 
-    ids: NDArray[np.int64]
-    lengths: NDArray[np.int64]
+    ids: Ints
+    lengths: Ints
 
     @classmethod
     def from_lists(cls, rows: Sequence[Sequence[int]]) -> Self:
@@ -59,7 +56,9 @@ class IdRows(NamedTuple):
         cut = IdRows(self.ids[columns < width], np.minimum(self.lengths, width))
         if end_id is not None:
             long = self.lengths > width
-            cut.ids[cut.lengths.cumsum()[long][self.ids[ends[long] - 1] == end_id] - 1] = end_id
+            had_end = self.ids[ends[long] - 1] == end_id
+            last_places = cut.lengths.cumsum()[long] - 1
+            cut.ids[last_places[had_end]] = end_id
         return cut
 
     def padded(self, pad_id: int, min_width: int = 0) -> tuple[Tensor, Tensor]:
@@ -174,11 +173,13 @@ class Tokenizer(ABC):
         rows = self._encode_rows(texts, sample)
         if sample and max_tokens is not None and self.samples_subwords:
             long = np.flatnonzero(rows.lengths > max_tokens).tolist()
-            rows = rows.replaced(long, self._encode_rows([texts[n] for n in long], sample=False))
+            rows = rows.replaced(
+                long, self._encode_rows([texts[row] for row in long], sample=False)
+            )
         return rows.padded(self.pad_token_id, self._min_width)
 
     def to_saved(self) -> Saved:
-        """Internal: the options and files from which `from_saved` makes the tokenizer again."""
+        """Internal: the options and files from which `load_saved` makes the tokenizer again."""
         raise NotImplementedError
 
     def identity(self) -> Saved:
@@ -186,66 +187,13 @@ class Tokenizer(ABC):
         return self.to_saved()
 
     @classmethod
-    def from_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
+    def load_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
         """Internal: open what `to_saved` gave, once its files are in `folder`."""
         return cls(**options)
 
 
-def checked_text(text: Any, name: str = "The text") -> str:
-    if not isinstance(text, str):
-        raise UsageTypeError(f"{name} must be a string, not {text!r:.60}.")
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise TextError(
-            f"{name} has a lone surrogate, U+{ord(text[error.start]):04X}, at character "
-            f"{error.start}. It was probably decoded with the wrong encoding."
-        ) from None
-    return text
-
-
-def checked_texts(texts: Iterable[str]) -> list[str]:
-    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise UsageTypeError(f"Expected a list of texts, not {texts!r:.60}. For one, pass [text].")
-    listed = list(texts)
-    try:
-        "".join(listed).encode()
-    except (TypeError, UnicodeEncodeError):
-        for row, text in enumerate(listed):
-            checked_text(text, f"Text {row}")
-    return listed
-
-
-def id_list(ids: Ids, limit: int | None = None) -> list[int]:
-    """One row of ids as Python integers, each checked to lie in [0, limit)."""
-    values: Any = ids.tolist() if hasattr(ids, "tolist") else ids
-    try:
-        row = [operator.index(i) for i in (values if isinstance(values, Iterable) else [values])]
-    except TypeError:
-        raise UsageTypeError(f"Expected one row of integer ids, not {values!r:.60}.") from None
-    for index in row:
-        if index < 0 or (limit is not None and index >= limit):
-            known = "are not negative" if limit is None else f"run from 0 to {limit - 1}"
-            raise UsageError(f"The id {index} is outside the vocabulary, whose ids {known}.")
-    return row
-
-
 def as_tensor(ids: Ids) -> Tensor:
     return torch.from_numpy(np.asarray(ids, np.int64))
-
-
-def whole_number(value: Any, name: str, *, minimum: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise UsageTypeError(f"{name} must be a whole number, not {value!r}.")
-    if value < minimum:
-        raise UsageError(f"{name} must be at least {minimum}, not {value}.")
-    return operator.index(value)
-
-
-def checked_mapping(value: Any, name: str) -> dict[Any, Any]:
-    if value is not None and not isinstance(value, Mapping):
-        raise UsageTypeError(f"{name} must be a mapping, not {value!r:.60}.")
-    return dict(value or {})
 
 
 def token_splitter(tokens: Iterable[str]) -> re.Pattern[str]:

@@ -6,16 +6,8 @@ from typing import Self
 import numpy as np
 from torch import Tensor
 
-from ttsdata.tokenizers.base import (
-    IdRows,
-    Ids,
-    Saved,
-    Tokenizer,
-    as_tensor,
-    checked_text,
-    id_list,
-    whole_number,
-)
+from ttsdata.tokenizers.arguments import Ids, checked_text, id_list, whole_number
+from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor
 
 _BYTES = 256
 _BOS = "<s>"
@@ -37,7 +29,8 @@ class ByteTokenizer(Tokenizer):
         return cls(0 if size == _BYTES else size - 1)
 
     def encode(self, text: str, add_bos: bool = True) -> Tensor:
-        return as_tensor([self.bos_token] * bool(add_bos) + list(checked_text(text).encode()))
+        start = [self.bos_token] if add_bos else []
+        return as_tensor([*start, *checked_text(text).encode()])
 
     def decode(self, ids: Ids, skip_special_tokens: bool = False) -> str:
         """Skipping drops BOS and final zeros. A character that was cut short is U+FFFD."""
@@ -45,7 +38,7 @@ class ByteTokenizer(Tokenizer):
         if row[:1] == [self.bos_token]:
             row[0] = _BYTES
         text = ""
-        for is_byte, run in groupby(row, _BYTES.__gt__):
+        for is_byte, run in groupby(row, lambda index: index < _BYTES):
             if is_byte:
                 text += bytes(run).decode(errors="replace")
             elif not skip_special_tokens:

@@ -11,22 +11,27 @@ from torch import Tensor
 from ttsdata.tokenizers.base import IdRows
 from ttsdata.tokenizers.sentencepiece_model import SPACE, SentencePieceModel
 
-_END, _NEEDS_MODEL, _NOT_ASKED = -1, -2, -3
+_END = -1
+_NEEDS_MODEL = -2
+_NOT_ASKED = -3
 _JAMO = range(0x1100, 0x1200)
 # The two bytes after ASCII stand for the end token and for padding.
-_END_MARK, _PAD_MARK = "\x80", "\x81"
+_END_MARK = "\x80"
+_PAD_MARK = "\x81"
 _NOT_PLAIN = 0xFF
 
 
 class CodePointTable:
-    """Serves the characters whose id does not depend on their neighbours.
+    """The ids of the characters whose id does not depend on their neighbours.
 
     The model is asked about each character when it first occurs.
     """
 
     def __init__(self, model: SentencePieceModel, added_tokens: Iterable[str], end_id: int) -> None:
-        self._model, self._end_id = model, end_id
-        self._space, self._unknown = model.vocab[SPACE], model.processor.unk_id()
+        self._model = model
+        self._end_id = end_id
+        self._space = model.vocab[SPACE]
+        self._unknown = model.processor.unk_id()
         # Higher code points are clipped to the last entry.
         self._table = np.full(0x10000, _NOT_ASKED, np.int32)
         self._table[ord(" ")] = self._space
@@ -41,7 +46,8 @@ class CodePointTable:
         ends = (np.fromiter(map(len, texts), np.int64, len(texts)) + 2).cumsum() - 1
         ids = self._table.take(codes, mode="clip")
         others: list[int] = []
-        if (lowest := ids.min()) < 0:
+        lowest = ids.min()
+        if lowest < 0:
             if lowest == _NOT_ASKED:
                 for code in set(codes[ids == _NOT_ASKED].tolist()):
                     self._table[code] = self._ask(chr(code))
@@ -49,9 +55,11 @@ class CodePointTable:
             others = sorted(set(ends.searchsorted(np.flatnonzero(ids < 0)).tolist()))
         ids[ends] = _END
         # A run of spaces or of unknowns is one id, and no text ends with a space.
-        space, unknown = ids == self._space, ids == self._unknown
+        space = ids == self._space
+        unknown = ids == self._unknown
         dropped = space[:-1] & (space[1:] | (ids[1:] == _END)) | unknown[:-1] & unknown[1:]
-        if len(gaps := dropped.nonzero()[0]):
+        gaps = dropped.nonzero()[0]
+        if len(gaps):
             ids = np.delete(ids, gaps)
             ends -= gaps.searchsorted(ends)
         ids[ends] = self._end_id

@@ -7,16 +7,8 @@ from typing import NoReturn
 from torch import Tensor
 
 from ttsdata.errors import TextError
-from ttsdata.tokenizers.base import (
-    IdRows,
-    Ids,
-    Saved,
-    Tokenizer,
-    as_tensor,
-    checked_text,
-    id_list,
-    whole_number,
-)
+from ttsdata.tokenizers.arguments import Ids, checked_text, id_list, whole_number
+from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor
 
 # `int` alone would also take "1_000" and other scripts' digits.
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
@@ -71,9 +63,8 @@ class NullTokenizer(Tokenizer):
         return as_tensor(self.tokenize(text))
 
     def decode(self, ids: Ids, skip_special_tokens: bool = False) -> str:
-        return self.detokenize(
-            [i for i in id_list(ids) if i != self.eod or not skip_special_tokens]
-        )
+        skipped = self.eod if skip_special_tokens else None
+        return self.detokenize([index for index in id_list(ids) if index != skipped])
 
     def knows(self, character: str) -> bool:
         """No character has an id of its own."""

@@ -8,16 +8,8 @@ from collections.abc import Iterable, Mapping
 from torch import Tensor
 
 from ttsdata.errors import TextError, UsageError, UsageTypeError
-from ttsdata.tokenizers.base import (
-    IdRows,
-    Ids,
-    Saved,
-    Tokenizer,
-    as_tensor,
-    checked_text,
-    id_list,
-    whole_number,
-)
+from ttsdata.tokenizers.arguments import Ids, checked_text, id_list, whole_number
+from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor
 
 BOS, PAD, EOS = _SPECIAL = "<s>", "<pad>", "</s>"
 
@@ -65,11 +57,13 @@ class PhonemeTokenizer(Tokenizer):
             raise UsageError("The separator cannot be empty. For none, pass None.")
         if symbols is None:
             symbols = _IPA if separator is None else [*_IPA, *_ARPABET]
-        self.separator, self.interleave = separator, bool(interleave)
+        self.separator = separator
+        self.interleave = bool(interleave)
         self._vocab = _numbered(symbols)
         self._symbols = {index: symbol for symbol, index in reversed(self._vocab.items())}
-        self.bos_token_id, self.pad_token_id, self.eos_token_id = (self._vocab[s] for s in _SPECIAL)
-        self._end_id = self.eos_token_id
+        self.bos_token_id = self._vocab[BOS]
+        self.pad_token_id = self._vocab[PAD]
+        self.eos_token_id = self._end_id = self._vocab[EOS]
         self.vocab_size = max(self._symbols) + 1
         # "ã" is the same symbol whether it is typed as one character or as two.
         self._ids = {

@@ -9,7 +9,8 @@ from typing import Any, Self
 from torch import Tensor
 
 from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError, require
-from ttsdata.tokenizers.base import IdRows, Ids, Saved, Tokenizer, as_tensor, checked_text, id_list
+from ttsdata.tokenizers.arguments import Ids, checked_text, id_list
+from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor
 from ttsdata.tokenizers.files import PathLike, first_line, json_bytes, write_files
 
 # A folder of its own: beside a model's config.json, transformers may take the model's tokenizer.
@@ -33,7 +34,8 @@ class PretrainedTextTokenizer(Tokenizer):
             raise UsageTypeError(
                 f"Expected a transformers tokenizer, or the name of one, not {tokenizer!r:.60}."
             )
-        self.tokenizer, self.add_bos = tokenizer, bool(add_bos)
+        self.tokenizer = tokenizer
+        self.add_bos = bool(add_bos)
         pad = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
         if pad is None:
             raise UsageError(
@@ -54,7 +56,7 @@ class PretrainedTextTokenizer(Tokenizer):
         cls, repo_id: PathLike, add_bos: bool = True, local_files_only: bool = False
     ) -> Self:
         """Load the fast tokenizer of a hub id or a folder. Remote code is never run."""
-        return cls(load_transformers_tokenizer(repo_id, local_files_only), add_bos)
+        return cls(load_transformers_tokenizer(repo_id, local_files_only=local_files_only), add_bos)
 
     @property
     def vocab_size(self) -> int:  # type: ignore[override]
@@ -87,7 +89,7 @@ class PretrainedTextTokenizer(Tokenizer):
         if getattr(self.tokenizer, "is_fast", False):
             return type(self), (self.tokenizer, self.add_bos)
         # The others may pickle only the path of their vocabulary.
-        return type(self)._from_saved, (self.to_saved(),)
+        return self._from_saved, (self.to_saved(),)
 
     def _start(self, add_bos: bool) -> list[int]:
         if not add_bos:
@@ -124,17 +126,17 @@ class PretrainedTextTokenizer(Tokenizer):
         return Saved(options, files)
 
     @classmethod
-    def from_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
+    def load_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
         return cls.from_pretrained(folder / _FOLDER, **options)
 
     @classmethod
     def _from_saved(cls, saved: Saved) -> Self:
         with tempfile.TemporaryDirectory() as scratch:
             write_files(scratch, saved.files)
-            return cls.from_saved(Path(scratch), saved.options)
+            return cls.load_saved(Path(scratch), saved.options)
 
 
-def load_transformers_tokenizer(source: PathLike, local_files_only: bool = False) -> Any:
+def load_transformers_tokenizer(source: PathLike, *, local_files_only: bool = False) -> Any:
     transformers = require("transformers", extra="train", purpose="PretrainedTextTokenizer")
     name = os.path.expanduser(source)
     try:

@@ -4,11 +4,13 @@ import struct
 from typing import Any
 
 # Field numbers and enum values of sentencepiece_model.proto.
-PIECES, TRAINER, NORMALIZER = 1, 2, 3
-MODEL_TYPE, SPACE_AS_SUFFIX, UNK_ID, BOS_ID, EOS_ID, PAD_ID = 3, 24, 40, 41, 42, 43
-RULES_NAME, RULES, DUMMY_PREFIX, TRIM_SPACES, ESCAPE_SPACES = 1, 2, 3, 4, 5
-CHARACTER = 4
-NORMAL, UNKNOWN, CONTROL, USER_DEFINED = 1, 2, 3, 4
+PIECES, TRAINER, NORMALIZER = range(1, 4)  # the model's fields
+RULES_NAME, RULES, DUMMY_PREFIX, TRIM_SPACES, ESCAPE_SPACES = range(1, 6)  # the normaliser's
+UNK_ID, BOS_ID, EOS_ID, PAD_ID = range(40, 44)  # the trainer's, as are the next two
+MODEL_TYPE = 3
+SPACE_AS_SUFFIX = 24
+CHARACTER = 4  # a type of model
+NORMAL, UNKNOWN, CONTROL, USER_DEFINED = range(1, 5)  # the types of piece
 
 
 def field(number: int, value: int | float | bytes) -> bytes:
@@ -30,11 +32,14 @@ def fields(message: bytes) -> dict[int, Any]:
     at = 0
     while at < len(message):
         key, at = _read_varint(message, at)
-        number, wire_type = key >> 3, key & 7
+        number = key >> 3
+        wire_type = key & 7
         if wire_type == 0:
             found[number], at = _read_varint(message, at)
             continue
-        size, at = _read_varint(message, at) if wire_type == 2 else (8 if wire_type == 1 else 4, at)
+        size = 8 if wire_type == 1 else 4
+        if wire_type == 2:
+            size, at = _read_varint(message, at)
         found[number] = message[at : at + size]
         at += size
     return found
@@ -48,5 +53,6 @@ def _read_varint(data: bytes, at: int) -> tuple[int, int]:
     value = shift = 0
     while data[at] & 128:
         value |= (data[at] & 127) << shift
-        at, shift = at + 1, shift + 7
+        at += 1
+        shift += 7
     return value | data[at] << shift, at + 1

@@ -11,9 +11,9 @@ from typing import Any
 
 import sentencepiece
 
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import TextError, UsageError
 from ttsdata.tokenizers import proto
-from ttsdata.tokenizers.base import checked_mapping
 from ttsdata.tokenizers.files import first_line
 
 SPACE = "▁"
@@ -39,7 +39,8 @@ class SentencePieceModel:
         self, content: bytes, options: Mapping[str, Any] | None = None, name: str = "The model"
     ) -> None:
         self.content = content
-        self.options = checked_mapping(options, "sp_model_kwargs")
+        check_type("sp_model_kwargs", options, Mapping[str, Any] | None)
+        self.options = dict(options or {})
         self.samples = bool(self.options.get("enable_sampling"))
         try:
             self.processor = sentencepiece.SentencePieceProcessor(**self.options)
@@ -99,7 +100,7 @@ class SentencePieceModel:
         """Pieces such as "<laugh>" and "[noise]"."""
         return [piece for piece in self._text_pieces() if re.fullmatch(r"<.+>|\[.+\]", piece)]
 
-    def encode(self, texts: list[str], sample: bool, kind: type = int) -> list[list[Any]]:
+    def encode(self, texts: list[str], *, sample: bool, kind: type = int) -> list[list[Any]]:
         """Each text's ids, or with `kind=str` its pieces."""
         sample = sample and self.samples
         if sample and os.getpid() != _FIRST_PROCESS:
@@ -111,14 +112,11 @@ class SentencePieceModel:
         )
 
     def encode_around(
-        self,
-        split: Sequence[list[str]],
-        token: Callable[[str], Any],
-        sample: bool,
-        kind: type = int,
+        self, split: list[list[str]], token: Callable[[str], Any], *, sample: bool, kind: type = int
     ) -> list[list[Any]]:
         """Encode texts that are split as [between, token, between...], each part on its own."""
-        between = iter(self.encode([part for parts in split for part in parts[::2]], sample, kind))
+        stretches = [part for parts in split for part in parts[::2]]
+        between = iter(self.encode(stretches, sample=sample, kind=kind))
         rows = []
         for parts in split:
             row = next(between)
@@ -140,7 +138,8 @@ class SentencePieceModel:
         `on_top` are the tokens whose ids follow the model's. They move into it, and so keep them.
         """
         apart = [c for c in text if changes_sound(c) and self.normalized(c) != c]
-        pieces = self.encode([text.translate(dict.fromkeys(map(ord, apart), " "))], False, str)[0]
+        rest = text.translate(dict.fromkeys(map(ord, apart), " "))
+        pieces = self.encode([rest], sample=False, kind=str)[0]
         lost = "".join(piece for piece in pieces if piece not in self.vocab)
         new = [c for c in dict.fromkeys([*lost, *apart]) if c not in self.vocab and c not in on_top]
         if not new:

@@ -8,32 +8,17 @@ from typing import Any, Self
 from torch import Tensor
 
 from ttsdata.errors import TextError, UsageError
-from ttsdata.tokenizers.base import (
-    IdRows,
-    Ids,
-    Saved,
-    Tokenizer,
-    as_tensor,
-    checked_text,
-    checked_texts,
-    id_list,
-    token_splitter,
-)
+from ttsdata.tokenizers.arguments import Ids, checked_text, checked_texts, id_list
+from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor, token_splitter
 from ttsdata.tokenizers.code_points import CodePointTable
 from ttsdata.tokenizers.encoding import NO_LIMIT, Encoding, lay_out, widths
 from ttsdata.tokenizers.files import PathLike, read_bytes, write_files
 from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
 from ttsdata.tokenizers.speecht5_folder import MODEL_FILE, ROLES, Added, folder_files, read_folder
-from ttsdata.tokenizers.speecht5_model import (
-    BLANK,
-    MASK,
-    MAX_TOKENS,
-    PIECES,
-    build_model,
-    is_released,
-)
+from ttsdata.tokenizers.speecht5_model import BLANK, MASK, PIECES, build_model, is_released
 
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "token")
+_MAX_TOKENS = 600  # of the released model
 
 
 class SpeechT5Tokenizer(Tokenizer):
@@ -58,13 +43,18 @@ class SpeechT5Tokenizer(Tokenizer):
             self._model = SentencePieceModel(source, sp_model_kwargs)
         else:
             self._model = SentencePieceModel(read_bytes(source), sp_model_kwargs, str(source))
-        self.bos_token, self.eos_token = _token(bos_token), _token(eos_token)
-        self.unk_token, self.pad_token = _token(unk_token), _token(pad_token)
+        self.bos_token = _token(bos_token)
+        self.eos_token = _token(eos_token)
+        self.unk_token = _token(unk_token)
+        self.pad_token = _token(pad_token)
         self.model_input_names = ["input_ids", "attention_mask"]
         released = is_released(self._model.pieces)
-        self.model_max_length = MAX_TOKENS if released else NO_LIMIT
+        self.model_max_length = _MAX_TOKENS if released else NO_LIMIT
         self.mask_token = MASK if released else None
-        on_top = {MASK: Added(len(PIECES), True), BLANK: Added(len(PIECES) + 1, False)}
+        on_top = {
+            MASK: Added(len(PIECES), special=True),
+            BLANK: Added(len(PIECES) + 1, special=False),
+        }
         self._set_added(on_top if released else {})
 
     @classmethod
@@ -87,19 +77,21 @@ class SpeechT5Tokenizer(Tokenizer):
         """A copy that also knows these characters. Every old id stays, and new ones follow."""
         text = characters if isinstance(characters, str) else " ".join(checked_texts(characters))
         tokenizer = copy.copy(self)
-        on_top = self._tokens[self._model.size :]
-        model = self._model.extended(checked_text(text), on_top)
-        tokenizer.__setstate__({"_model": model})
+        tokenizer.extend_in_place(checked_text(text))
         return tokenizer
+
+    def extend_in_place(self, text: str) -> None:
+        """Internal: learn the characters of the text."""
+        self._model = self._model.extended(text, on_top=self._tokens[self._model.size :])
+        self._set_added(self._added)
 
     def add_tokens(self, new_tokens: str | Iterable[Any], special_tokens: bool = False) -> int:
         """Add tokens that are matched whole, and count the new ids. For letters, use `extended`."""
-        listed = not isinstance(new_tokens, str) and isinstance(new_tokens, Iterable)
+        if isinstance(new_tokens, str) or not isinstance(new_tokens, Iterable):
+            new_tokens = [new_tokens]
         before = len(self)
-        tokens = [
-            _token(token) for token in (new_tokens if listed else [new_tokens]) if token != ""
-        ]
-        self._set_added(self._added, [(token, special_tokens) for token in tokens])
+        more = [(_token(token), special_tokens) for token in new_tokens if token != ""]
+        self._set_added(self._added, more)
         return len(self) - before
 
     def __call__(
@@ -140,13 +132,13 @@ class SpeechT5Tokenizer(Tokenizer):
         if options:
             called = self(checked_text(text), add_special_tokens=add_special_tokens, **options)
             return as_tensor(called["input_ids"])
-        ids = self._through_model([checked_text(text)], True)[0]
+        ids = self._through_model([checked_text(text)], sample=True)[0]
         return as_tensor(ids if add_special_tokens else ids[:-1])
 
     def tokenize(self, text: str) -> list[str]:
         """The pieces, without `</s>`. An unknown one is given as it was written."""
         parts = self._pattern.split(checked_text(text))
-        return self._model.encode_around([parts], str, True, str)[0]
+        return self._model.encode_around([parts], token=str, sample=True, kind=str)[0]
 
     def decode(self, ids: Ids, skip_special_tokens: bool = False) -> str:
         return self.convert_tokens_to_string(self.pieces(ids, skip_special_tokens))
@@ -251,8 +243,10 @@ class SpeechT5Tokenizer(Tokenizer):
         self._set_added(self._added)
 
     def _set_added(self, added: dict[str, Added], more: Sequence[tuple[str, bool]] = ()) -> None:
-        """Take tokens with given ids, then the named tokens and `more`, and derive the rest."""
-        added, tokens, vocab = dict(added), list(self._model.pieces), dict(self._model.vocab)
+        """Rebuild the vocabulary: the model, `added`, the roles' tokens, then (token, special)s."""
+        added = dict(added)
+        tokens = list(self._model.pieces)
+        vocab = dict(self._model.vocab)
         roles = [getattr(self, role) for role in (*ROLES, "mask_token") if getattr(self, role)]
         given = [(token, added[token].special) for token in sorted(added, key=added.__getitem__)]
         for token, special in [*given, *((token, True) for token in roles), *more]:
@@ -266,18 +260,20 @@ class SpeechT5Tokenizer(Tokenizer):
                     f"would be {index}. The model and the JSON files do not belong together."
                 )
             added[token] = Added(index, special or before.special)
-        self._added, self._tokens, self._vocab = added, tokens, vocab
+        self._added = added
+        self._tokens = tokens
+        self._vocab = vocab
         self._pattern = token_splitter(added)
-        self.vocab_size, self.unknown_id = self._model.size, self.sp_model.unk_id()
-        self.bos_token_id, self.eos_token_id, self.unk_token_id, self.pad_token_id = (
-            vocab[getattr(self, role)] for role in ROLES
-        )
+        self.vocab_size = self._model.size
+        self.unknown_id = self.sp_model.unk_id()
+        self.bos_token_id = vocab[self.bos_token]
+        self.eos_token_id = self._end_id = vocab[self.eos_token]
+        self.unk_token_id = vocab[self.unk_token]
+        self.pad_token_id = vocab[self.pad_token]
         self.mask_token_id = vocab[self.mask_token] if self.mask_token else None
-        self.all_special_tokens = list(
-            dict.fromkeys(roles + [t for t in added if added[t].special])
-        )
+        marked = [token for token in added if added[token].special]
+        self.all_special_tokens = list(dict.fromkeys(roles + marked))
         self.all_special_ids = [vocab[token] for token in self.all_special_tokens]
-        self._end_id = self.eos_token_id
         self._table = None
         if self._model.reads_characters_alone:
             self._table = CodePointTable(self._model, added, self.eos_token_id)
@@ -299,7 +295,7 @@ class SpeechT5Tokenizer(Tokenizer):
 
     def _through_model(self, texts: list[str], sample: bool) -> list[list[int]]:
         split = [self._pattern.split(text) for text in texts]
-        rows = self._model.encode_around(split, self._vocab.__getitem__, sample)
+        rows = self._model.encode_around(split, self._vocab.__getitem__, sample=sample)
         for row in rows:
             row.append(self.eos_token_id)
         return rows
@@ -310,7 +306,7 @@ class SpeechT5Tokenizer(Tokenizer):
         return Saved({}, folder_files(self._model.content, self.vocab_size, self._added, settings))
 
     @classmethod
-    def from_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
+    def load_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
         return cls.from_pretrained(folder)
 
 

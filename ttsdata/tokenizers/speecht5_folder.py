@@ -11,7 +11,9 @@ from ttsdata.tokenizers.files import PathLike, json_bytes, pretrained_file, read
 MODEL_FILE = "spm_char.model"
 ROLES = ("bos_token", "eos_token", "unk_token", "pad_token")
 
-_CONFIG, _ADDED, _SPECIAL = "tokenizer_config.json", "added_tokens.json", "special_tokens_map.json"
+_CONFIG = "tokenizer_config.json"
+_ADDED = "added_tokens.json"
+_SPECIAL = "special_tokens_map.json"
 
 
 class Added(NamedTuple):
@@ -22,6 +24,8 @@ class Added(NamedTuple):
 
 
 class Folder(NamedTuple):
+    """What `read_folder` finds."""
+
     model: Path
     #: The constructor's keywords.
     options: dict[str, Any]

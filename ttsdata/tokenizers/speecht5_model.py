@@ -18,11 +18,12 @@ PIECES = (
     *("<s>", "<pad>", "</s>", "<unk>"),
     *"▁etaonihsrdlucmfwgy,pb.vk\"I'TASH;xW-B?CM!qjENPODLGRFYzJ:KUV)(QZ][X—/æé{}êœ\u0304",
 )
-MASK, BLANK = "<mask>", "<ctc_blank>"
-MAX_TOKENS = 600
+MASK = "<mask>"
+BLANK = "<ctc_blank>"
 
 # The released rules read the zero-width joiner as a space, as all versions do the non-joiner.
-_JOINER, _NON_JOINER = "\u200d", "\u200c"
+_JOINER = "\u200d"
+_NON_JOINER = "\u200c"
 # They leave these alone: the Arabic letter mark, and letters that Unicode gained later.
 _UNTOUCHED = (0x061C, *range(0xA7F1, 0xA7F5), 0x10783, 0x107A5, *range(0x1CCD6, 0x1CCF0), 0x1F16C)
 
@@ -111,7 +112,8 @@ class _CompiledRules:
         return position
 
     def _unshare_children(self, position: int) -> None:
-        old, new = self._children(position), len(self._nodes)
+        old = self._children(position)
+        new = len(self._nodes)
         if old >= self._shared:
             return
         self._nodes += [self._NO_NODE] * 256

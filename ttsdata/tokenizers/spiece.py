@@ -1,5 +1,6 @@
 """ComfyUI's SPieceTokenizer: a SentencePiece model that can travel inside a checkpoint."""
 
+from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
@@ -7,19 +8,10 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError, UsageTypeError
-from ttsdata.tokenizers.base import (
-    IdRows,
-    Ids,
-    Saved,
-    Tokenizer,
-    as_tensor,
-    checked_mapping,
-    checked_text,
-    id_list,
-    token_splitter,
-    whole_number,
-)
+from ttsdata.tokenizers.arguments import Ids, checked_text, id_list, whole_number
+from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor, token_splitter
 from ttsdata.tokenizers.files import PathLike, read_bytes
 from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
 
@@ -48,17 +40,20 @@ class SPieceTokenizer(Tokenizer):
         content, name = _model_bytes(tokenizer_path)
         self._model = SentencePieceModel(content, sp_model_kwargs, name)
         model = self._model.processor
-        self.add_bos, self.add_eos = bool(add_bos), bool(add_eos)
+        self.add_bos = bool(add_bos)
+        self.add_eos = bool(add_eos)
         self._before = [_present(model.bos_id(), "bos")] if add_bos else []
         self._after = [_present(model.eos_id(), "eos")] if add_eos else []
         self._end_id = model.eos_id() if add_eos else None
-        self.vocab_size, self.unknown_id = self._model.size, model.unk_id()
+        self.vocab_size = self._model.size
+        self.unknown_id = model.unk_id()
         self.pad_token_id = next(
             index for index in (model.pad_id(), model.eos_id(), model.unk_id()) if index >= 0
         )
+        check_type("special_tokens", special_tokens, Mapping[Any, Any] | None)
         self.special_tokens = {
             checked_text(token, "A special token"): whole_number(i, f"{token!r}'s id", minimum=0)
-            for token, i in checked_mapping(special_tokens, "special_tokens").items()
+            for token, i in (special_tokens or {}).items()
         }
         if "" in self.special_tokens:
             raise UsageError("A special token cannot be empty.")
@@ -121,7 +116,7 @@ class SPieceTokenizer(Tokenizer):
 
     def _lists(self, texts: list[str], sample: bool) -> list[list[int]]:
         split = [self._pattern.split(text) for text in texts]
-        rows = self._model.encode_around(split, self.special_tokens.__getitem__, sample)
+        rows = self._model.encode_around(split, self.special_tokens.__getitem__, sample=sample)
         return [
             row if len(parts) > 1 else self._before + row + self._after
             for parts, row in zip(split, rows, strict=True)
@@ -136,7 +131,7 @@ class SPieceTokenizer(Tokenizer):
         return Saved(options, {_MODEL_FILE: self._model.content})
 
     @classmethod
-    def from_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
+    def load_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
         return cls(folder / _MODEL_FILE, **options)
 
 
@@ -144,9 +139,7 @@ def _model_bytes(source: PathLike | bytes | Tensor) -> tuple[bytes, str]:
     """The model, and what to call it in a message."""
     if isinstance(source, Tensor):
         if source.dtype != torch.uint8:
-            raise UsageTypeError(
-                f"invalid tokenizer: a model's tensor is uint8, not {source.dtype}."
-            )
+            raise UsageTypeError(f"invalid tokenizer: the tensor is {source.dtype}, not uint8.")
         return source.cpu().numpy().tobytes(), "the tensor"
     if isinstance(source, bytes | bytearray):
         return bytes(source), "the content"

@@ -1,24 +1,15 @@
 """onnxruntime-extensions' WordPiece operator."""
 
 from collections.abc import Iterable, Mapping
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, Self
 
 from torch import Tensor
 
 from ttsdata.errors import TextError, UsageError
-from ttsdata.tokenizers.base import (
-    IdRows,
-    Ids,
-    Saved,
-    Tokenizer,
-    as_tensor,
-    checked_text,
-    checked_texts,
-    id_list,
-    whole_number,
-)
+from ttsdata.tokenizers.arguments import Ids, checked_text, checked_texts, id_list, whole_number
+from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor
 from ttsdata.tokenizers.files import PathLike, json_bytes, read_json, read_text
 
 _UNKNOWN = -1
@@ -80,8 +71,9 @@ class WordPieceTokenizer(Tokenizer):
         """
         lists = [self._indices(text) for text in checked_texts(texts)]
         rows = list(accumulate(map(len, lists), initial=0))
-        if existing_rows is not None and (bounds := id_list(existing_rows)):
-            if bounds[0] or bounds[-1] != len(lists) or any(a > b for a, b in pairwise(bounds)):
+        bounds = [] if existing_rows is None else id_list(existing_rows)
+        if bounds:
+            if bounds[0] or bounds[-1] != len(lists) or bounds != sorted(bounds):
                 raise UsageError(
                     f"existing_rows must start at 0, never fall, and end at the number of texts, "
                     f"{len(lists)}. It is {bounds!r:.80}."
@@ -91,7 +83,7 @@ class WordPieceTokenizer(Tokenizer):
         return [self._tokens.get(index, self.unk_token) for index in indices], indices, rows
 
     def encode(self, text: str) -> Tensor:
-        return as_tensor(self._encode_rows([checked_text(text)], False).ids)
+        return as_tensor(self._encode_rows([checked_text(text)], sample=False).ids)
 
     def decode(self, ids: Ids, skip_special_tokens: bool = False) -> str:
         skipped = (*_SPECIAL, self.unk_token) if skip_special_tokens else ()
@@ -133,7 +125,8 @@ class WordPieceTokenizer(Tokenizer):
 
     def _split(self, word: str) -> list[int]:
         indices: list[int] = []
-        start, prefix = 0, ""
+        start = 0
+        prefix = ""
         while start < len(word):
             for end in range(min(len(word), start + self._longest), start, -1):
                 if (index := self.vocab.get(prefix + word[start:end])) is not None:
@@ -141,7 +134,8 @@ class WordPieceTokenizer(Tokenizer):
             else:
                 return [_UNKNOWN] if self.whole_word_unknown else [*indices, _UNKNOWN]
             indices.append(index)
-            start, prefix = end, self.suffix_indicator
+            start = end
+            prefix = self.suffix_indicator
         return indices
 
     def _encode_rows(self, texts: list[str], sample: bool) -> IdRows:
@@ -160,7 +154,7 @@ class WordPieceTokenizer(Tokenizer):
         return Saved(options, {_VOCAB_FILE: json_bytes(self.vocab)})
 
     @classmethod
-    def from_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
+    def load_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
         return cls(read_json(folder / _VOCAB_FILE), **options)
 
 
