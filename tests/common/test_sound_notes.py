@@ -93,5 +93,7 @@ def test_the_notes_in_a_manifest_are_not_trained(tmp_path):
         {"audio_filepath": f"{n}.wav", "text": f"So {note} we go."} for n, note in enumerate(notes)
     ]
     (tmp_path / "manifest.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    table = read_corpus(tmp_path / "manifest.jsonl", require_audio=False).table
-    assert TextFrontend().read(table["text"]).texts.to_pylist() == ["So we go."] * 4
+    corpus = read_corpus(tmp_path / "manifest.jsonl", require_audio=False)
+    assert TextFrontend().read(corpus.table["text"]).texts.to_pylist() == ["So we go."] * 3
+    # Something is said there that the text lacks.
+    assert [problem.id for problem in corpus.problems] == ["1"]
