@@ -57,18 +57,17 @@ class Settings(OptionGroup):
 
 
 def filtered(frames: Tensor, settings: Settings) -> Tensor:
-    """Frames [T, n_fft] to mels [T, n_mels], on any device and with gradients."""
+    """[T, n_fft] to [T, n_mels], on any device and with gradients."""
     bins, starts, weights = _sparse_filters(settings, frames.device)
-    by_bin = torch.fft.rfft(frames * hann_window(settings, frames.device)).abs().T ** settings.power
+    by_bin = torch.fft.rfft(frames * _window(settings, frames.device)).abs().T ** settings.power
     return torch.nn.functional.embedding_bag(
         bins, by_bin.contiguous(), starts, mode="sum", per_sample_weights=weights
     ).T.contiguous()
 
 
 def filtered_in_blocks(frames: Tensor, settings: Settings) -> Tensor:
-    """`filtered` for [B, T, n_fft] on the CPU, where NumPy takes magnitudes four times as fast."""
-    window = hann_window(settings, frames.device)
-    bands = _bands(settings)
+    """The same for [B, T, n_fft] on the CPU, where NumPy takes magnitudes four times as fast."""
+    window, bands = _window(settings, frames.device), _bands(settings)
     mels = np.empty((*frames.shape[:2], settings.n_mels), np.float32)
     for row, result in zip(frames, mels, strict=True):
         for start in range(0, len(row), _BLOCK_FRAMES):
@@ -82,7 +81,7 @@ def filtered_in_blocks(frames: Tensor, settings: Settings) -> Tensor:
 
 
 @functools.lru_cache(maxsize=16)
-def hann_window(settings: Settings, device: torch.device) -> Tensor:
+def _window(settings: Settings, device: torch.device) -> Tensor:
     spare = settings.n_fft - settings.win_length
     window = np.pad(np.hanning(settings.win_length + 1)[:-1], (spare // 2, spare - spare // 2))
     with torch.inference_mode(False):  # the cache outlives validation

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ttsdata.audio.filterbank import Settings, hann_window, mel_filters
+from ttsdata.audio.filterbank import Settings, _window, mel_filters
 from ttsdata.audio.mel import LogMel
 from ttsdata.common.type_checks import positive
 from ttsdata.errors import UsageError
@@ -53,7 +53,7 @@ class GriffinLim(torch.nn.Module):
 
     def _with_phases(self, magnitudes: Tensor, settings: Settings) -> Tensor:
         """Magnitudes [B, T, FFT bins] to samples, with LogMel's padding still at both ends."""
-        window = hann_window(settings, magnitudes.device)
+        window = _window(settings, magnitudes.device)
         n_fft = settings.n_fft
         hop = settings.hop_length
         size = (1, (magnitudes.shape[1] - 1) * hop + n_fft)

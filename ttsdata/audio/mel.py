@@ -114,6 +114,8 @@ class LogMel(torch.nn.Module):
 
         A row's frames beyond `count_frames(length)` then mean nothing.
         """
+        # Any edit to this code, or to the two filters, changes the `code_key` of what holds a
+        # LogMel, so that users' stored extras are computed again.
         if isinstance(waveform, Tensor):
             samples = waveform
         else:  # torch shares no array that is read-only or reversed
@@ -123,13 +125,11 @@ class LogMel(torch.nn.Module):
                 f"LogMel takes float samples from -1 to 1, "
                 f"not {samples.dtype} of shape {list(samples.shape)}."
             )
-        settings = self._settings
-        width = samples.shape[-1]
+        settings, width = self._settings, samples.shape[-1]
         self.check_length(width)
         rows = samples.float().reshape(-1, width)
         if lengths is None:
-            left = rows[:, 1 : settings.padding + 1]
-            right = rows[:, -settings.padding - 1 : -1]
+            left, right = rows[:, 1 : settings.padding + 1], rows[:, -settings.padding - 1 : -1]
             rows = torch.cat([left.flip(1), rows, right.flip(1)], 1)  # five times `pad`'s speed
         else:
             index = torch.arange(-settings.padding, width + settings.padding, device=rows.device)

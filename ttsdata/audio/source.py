@@ -109,17 +109,13 @@ class AudioSource:
             raise
         except AudioError as error:
             raise AudioError(f"{self}: {error}", error.kind) from error.__cause__
+        except FileNotFoundError as error:
+            raise AudioError(f"no audio at {self._shown_path}", "missing_audio") from error
         except (OSError, MemoryError) as error:
-            raise self.failure(error) from error
+            reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+            raise AudioError(f"cannot read {self}: {reason}") from error
         except Exception as error:  # from absurd numbers in a header or a manifest
             raise AudioError(f"{self}: it cannot be decoded ({error!r:.200})") from None
-
-    def failure(self, error: Exception) -> AudioError:
-        """What to raise when the operating system would not hand over the recording."""
-        if isinstance(error, FileNotFoundError):
-            return AudioError(f"no audio at {self._shown_path}", "missing_audio")
-        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        return AudioError(f"cannot read {self}: {reason}")
 
     def _read_cell(self) -> bytes:
         data = read_cell(str(self.path), str(self.column), self.row_group or 0, self.row or 0)

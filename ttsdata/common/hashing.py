@@ -16,7 +16,7 @@ _BLOCK = 1 << 16
 def checksum(path: str | Path) -> bytes:
     """The 128-bit XXH3 of a local file."""
     with open(path, "rb", buffering=0) as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).digest()
 
 
 def digest(*parts: Any) -> str:

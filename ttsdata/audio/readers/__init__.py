@@ -1,13 +1,13 @@
 """Choose the decoder for a recording, by its content."""
 
+import functools
 import math
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from ttsdata.audio.readers.base import SoundReader, UnknownFormatError
 from ttsdata.audio.readers.headers import inspect_header, matroska_loss
-from ttsdata.audio.readers.joined import JoinedIndex, JoinedReader, index_joined
+from ttsdata.audio.readers.joined import JoinedReader, index_joined
 from ttsdata.audio.readers.mp3_frames import after_id3, index_mp3
 from ttsdata.audio.readers.sndfile import OggReader, SndfileReader, index_ogg
 from ttsdata.audio.readers.wav import WavReader
@@ -36,17 +36,11 @@ def open_reader(file: ByteRange, *, is_sliced: bool, until: float = math.inf) ->
         return reader
     if file.read(0, 3) == b"ID3":
         file = ByteView(file, after_id3(file, 0), file.size)
-    with ExitStack() as unused:
-        unused.callback(reader.close)
-
-        def search() -> JoinedIndex:
-            return index_joined(file, _open_one, end=reader.end)
-
-        index = _indexes.get(file.state, search) if is_sliced else search()
-        if index.parts:
-            return JoinedReader(file, index, _open_one)
-        reader.loss = reader.loss or index.loss
-        unused.pop_all()
+    index = _indexed(index_joined, file, _open_one, reader.end, is_kept=is_sliced)
+    if index.parts:
+        reader.close()
+        return JoinedReader(file, index, _open_one)
+    reader.loss = reader.loss or index.loss
     return reader
 
 
@@ -61,9 +55,10 @@ def _may_be_joined(reader: SoundReader, until: float) -> bool:
     return reader.frames is None or until * reader.rate > reader.frames
 
 
-def _indexed(index: Callable[[ByteRange], Index], file: ByteRange, is_sliced: bool) -> Index:
-    """Return `index(file)`, which is kept if other slices will need it."""
-    return _indexes.get((index, file.state), lambda: index(file)) if is_sliced else index(file)
+def _indexed(index: Callable[..., Index], file: ByteRange, *more: Any, is_kept: bool) -> Index:
+    """Return `index(file, *more)`, which with `is_kept` is computed once for these bytes."""
+    make = functools.partial(index, file, *more)
+    return _indexes.get((index, file.state), make) if is_kept else make()
 
 
 def _open_one(file: ByteRange, *, is_sliced: bool = False) -> SoundReader:
@@ -76,9 +71,9 @@ def _open_one(file: ByteRange, *, is_sliced: bool = False) -> SoundReader:
         raise AudioError("not readable as audio: it is a web page. Its server may want a login")
     # libsndfile is never shown MPEG audio, because its decoder for that writes to the terminal.
     is_mpeg = head[:1] == b"\xff" or (is_tagged and not head.startswith((b"fLaC", b"RIFF")))
-    # The readers that need PyAV are imported on demand, which spares most corpora its loading.
-    if (is_mpeg or head[:4] == bytes(4)) and (frames := _indexed(index_mp3, file, is_sliced)):
-        from ttsdata.audio.readers.mp3 import Mp3Reader
+    may_be_mp3 = is_mpeg or head[:4] == bytes(4)
+    if may_be_mp3 and (frames := _indexed(index_mp3, file, is_kept=is_sliced)):
+        from ttsdata.audio.readers.mp3 import Mp3Reader  # most corpora need not load PyAV
 
         return Mp3Reader(file, frames)
     header = inspect_header(file, head)
@@ -88,17 +83,17 @@ def _open_one(file: ByteRange, *, is_sliced: bool = False) -> SoundReader:
     end = 0
     try:
         if head.startswith(b"OggS"):
-            pages = _indexed(index_ogg, file, is_sliced)
+            pages = _indexed(index_ogg, file, is_kept=is_sliced)
             loss = pages.loss
             end = 0 if loss else pages.intact_size
             if pages.is_plain:
                 return OggReader(file, pages)
         elif head.startswith(b"\x1aE\xdf\xa3"):
-            loss = _indexed(matroska_loss, file, is_sliced) or None
+            loss = _indexed(matroska_loss, file, is_kept=is_sliced) or None
         elif not is_mpeg and not header.holds_mpeg:
             return SndfileReader(header.file, loss=loss, mending=header.mending)
     except UnknownFormatError:
         pass
-    from ttsdata.audio.readers.container import ContainerReader
+    from ttsdata.audio.readers.ffmpeg import ContainerReader
 
     return ContainerReader(header.file, loss=loss, end=end, is_sliced=is_sliced)

@@ -59,7 +59,7 @@ class JoinedIndex(NamedTuple):
     loss: str | None
 
 
-def index_joined(file: ByteRange, open_part: Opener, *, end: int) -> JoinedIndex:
+def index_joined(file: ByteRange, open_part: Opener, end: int) -> JoinedIndex:
     """Find the joined files, of which the first is known to reach `end`. One alone is no part."""
     starts = _header_offsets(file, end)
     parts: list[Part] = []
