@@ -46,10 +46,10 @@ from .tokenizers import WordPieceTokenizer as WordPieceTokenizer
 from .training.asr import SpeechT5ASR as SpeechT5ASR
 from .training.callbacks import EvaluateVoice as EvaluateVoice
 from .training.callbacks import Throughput as Throughput
+from .training.data_module import ASRDataModule as ASRDataModule
+from .training.data_module import TTSDataModule as TTSDataModule
 from .training.evaluation import Evaluation as Evaluation
 from .training.evaluation import evaluate_voice as evaluate_voice
-from .training.tasks import ASRDataModule as ASRDataModule
-from .training.tasks import TTSDataModule as TTSDataModule
 from .training.tts import SpeechT5TTS as SpeechT5TTS
 from .training.voice import Voice as Voice
 from .transforms import Crop as Crop

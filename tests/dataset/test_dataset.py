@@ -70,7 +70,7 @@ def test_the_cache_notices_a_changed_clip(corpus_folder):
     TTSDataset(corpus_folder, precompute=True)
     soundfile.write(corpus_folder / "c004.wav", voice(2), 16_000)
     dataset = TTSDataset(corpus_folder, precompute=True)
-    assert (dataset.frames[4], dataset.store.computed) == (126, 1)
+    assert (dataset.frames[4], dataset.table.stores[0].computed) == (126, 1)
 
 
 def test_a_mask_selects_where_it_is_true(corpus_folder):

@@ -66,7 +66,7 @@ def test_codes_are_the_models_own_for_each_clip_alone(corpus_folder, tmp_path, k
         alone = model.encode(samples_of(corpus_folder / f"{id}.wav", model), **options)
         assert torch.equal(row[mask], alone.audio_codes.squeeze()[:4].T)
     assert "labels" not in batch
-    assert not data.train_dataset.store.holds("features")
+    assert not data.train_dataset.table.stores[0].holds("features")
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Skipped")
 def test_the_store_opens_whole():
     store = Store(HERE / "store_2")
     assert [(problem.id, problem.kind) for problem in store.problems] == [("clip-6", "too_short")]
-    for whole in (store, store.only(None)):
+    for whole in (store, Store.at_snapshot(store.files, store.header, is_sample=True)):
         for example, row in zip(TTSDataset(whole)[:], ROWS[:6], strict=True):
             for name in ("id", "text", "speaker", "language"):
                 assert getattr(example, name) == row[name]

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ttsdata.errors import DataError
-from ttsdata.sampling.buckets import BatchLimits, Planner
+from ttsdata.sampling.buckets import BucketPlanner
+from ttsdata.sampling.plan import BatchLimits
 from ttsdata.sampling.windows import ClipSet, WindowPlanner
 
 LIMITS = BatchLimits(12_500, None, 1, True)
@@ -51,7 +52,7 @@ def padding(widths, epoch):
 def test_shares_hold_over_the_epoch_and_over_any_tenth_at_little_padding(sizes, scales, shares):
     clips = mixed([lengths(*own) for own in zip(sizes, range(3), scales, strict=False)], shares)
     planner, widths = WindowPlanner(clips, LIMITS), clips.widths
-    unmixed = padding(widths, batches(Planner(widths, None, LIMITS).fitted()))
+    unmixed = padding(widths, batches(BucketPlanner(widths, None, LIMITS).fitted()))
     for epoch in (batches(planner, number) for number in range(3)):
         audio = np.array([np.bincount(clips.sources[b], widths[b], len(shares)) for b in epoch])
         np.testing.assert_allclose(audio.sum(0) / audio.sum(), shares, atol=0.01)
@@ -109,6 +110,6 @@ def test_any_mix_goes_through_each_source_before_it_repeats(sizes, weights, limi
 
 def test_drop_last_fills_every_batch_of_a_mix_with_different_clips():
     clips = mixed([lengths(900), lengths(110, 1)], (0.5, 0.5))
-    epoch = batches(WindowPlanner(clips, BatchLimits(None, 16, 2, True), drop_last=True))
+    epoch = batches(WindowPlanner(clips, BatchLimits(None, 16, 2, True, drop_last=True)))
     assert {len(set(batch)) for batch in epoch} == {16}
     assert len(epoch) == clips.draws.sum() // 32 * 2

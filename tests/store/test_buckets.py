@@ -8,6 +8,7 @@ import time
 import warnings
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import fsspec
@@ -104,9 +105,11 @@ def test_a_tight_cache_lacks_only_the_least_used_shards_of_a_window(
 ):
     """It holds five shards or so, and a window begins and ends within one."""
     whole = TTSDataset(url, cache_dir=tmp_path, cache_limit=int(local.nbytes / 6.9))
-    places, copies = whole.store.part(0).reader("features"), whole.store.files.copies
+    (store,) = whole.table.stores
+    places, copies = store.part(0).reader("features"), store.files.copies
     sampler = whole.subset(range(317)).sampler(max_batch_frames=200, shuffle_window=5)
-    sampler._may_have_workers = may_have_workers
+    prefetcher = replace(sampler.schedule.prefetcher, has_workers=may_have_workers)
+    sampler.schedule = replace(sampler.schedule, prefetcher=prefetcher)
     windows = sampler._planner(1).windows(0, 0, start=0, largest_first=False)
     batches, lacking = iter(sampler), 0
     for window in windows:
@@ -213,7 +216,7 @@ def test_ray_prepares_from_a_bucket_into_a_bucket(bucket, corpus_folder):
 def test_damage_is_named_in_the_bucket_and_mended_in_the_cache(local, url, tmp_path):
     def epoch(cache):
         dataset = TTSDataset(url, cache_dir=tmp_path / cache)
-        sampler = BucketSampler(dataset.frames, batch_size=64)
+        sampler = dataset.sampler(batch_size=64)
         return list(DataLoader(dataset, batch_sampler=sampler, collate_fn=TTSCollator()))
 
     sound = epoch("a")
@@ -251,7 +254,9 @@ def test_clips_that_come_one_by_one_are_reported(url):
     dataset = TTSDataset(url)
     with warnings.catch_warnings(action="error", category=TTSDataWarning):
         list(dataset.sampler(batch_size=4, shuffle_window=8))
-    one_of_each = np.unique(dataset.store.part(0).reader("features").shard_numbers, True)[1]
+    one_of_each = np.unique(dataset.table.stores[0].part(0).reader("features").shard_numbers, True)[
+        1
+    ]
     with pytest.warns(TTSDataWarning, match="8 clips takes 8 requests for single clips"):
         list(dataset.subset(one_of_each).sampler(batch_size=2, shuffle_window=8))
 

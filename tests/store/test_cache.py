@@ -43,7 +43,7 @@ def feature_bytes(folder):
 @pytest.mark.slow
 def test_a_corpus_that_is_moved_selected_or_listed_computes_nothing(corpus_folder, tmp_path, cache):
     other = write_corpus(tmp_path / "other", 5, seconds=(0.1, 0.2))
-    assert [cached(source).store.computed for source in (corpus_folder, other)] == [12, 5]
+    assert [cached(source).table.stores[0].computed for source in (corpus_folder, other)] == [12, 5]
     shards = set(cache.glob("shards/*"))
     moved = shutil.copytree(corpus_folder, tmp_path / "moved")
     selected = read_corpus(moved).select(speakers=["s1"])
@@ -51,7 +51,7 @@ def test_a_corpus_that_is_moved_selected_or_listed_computes_nothing(corpus_folde
     assert [len(cached(source)) for source in sources] == [12, 12, 4, 17, 9]
     TTSDataModule(other, val_data=selected).setup()
     assert set(cache.glob("shards/*")) == shards
-    assert_matches_audio(cached(selected).store, moved)
+    assert_matches_audio(cached(selected).table.stores[0], moved)
 
 
 @pytest.mark.parametrize("after", ["commit", "parse_header"])
@@ -99,8 +99,8 @@ def test_pruning_forgets_an_entry_and_compacts_what_is_left(tmp_path, cache, com
     assert feature_bytes(cache) == whole
     pruned = command("prune", *(e["name"] for e in listed["entries"] if e["clips"] == 60))
     assert pruned["freed"] == listed["bytes"] - pruned["bytes"] > whole / 2
-    assert cached(few).store.computed == 0
-    assert_matches_audio(cached(few).store, folder)
+    assert cached(few).table.stores[0].computed == 0
+    assert_matches_audio(cached(few).table.stores[0], folder)
 
 
 @pytest.mark.slow
@@ -112,10 +112,10 @@ def test_pruning_goes_by_last_use_and_spares_what_is_open(corpus_folder, tmp_pat
     dataset = cached(other)
     assert [entry["clips"] for entry in command("prune", "--days", 30)["entries"]] == [5]
     assert command("prune", "--all")["entries"] == []
-    assert_matches_audio(dataset.store, other)
+    assert_matches_audio(dataset.table.stores[0], other)
     del dataset
     assert command("prune")["bytes"] < 100
-    assert cached(other).store.computed == 5
+    assert cached(other).table.stores[0].computed == 5
 
 
 @pytest.mark.slow

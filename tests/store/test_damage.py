@@ -57,7 +57,7 @@ def everything(source, **options):
     (batch,) = data.train_dataloader()
     values = {**vars(batch), **batch, **batch.extras, "tensors": None, "extras": None}
     values = {name: v.tolist() if torch.is_tensor(v) else v for name, v in values.items()}
-    store = data.train_dataset.store
+    store = data.train_dataset.table.stores[0]
     return values, data.problems, data.mel.settings, store.cleaning, len(store)
 
 

@@ -280,7 +280,9 @@ def test_a_tiny_source_gets_enough_batches_beside_a_large_one(tmp_path):
     tiny = _sorted_store(tmp_path / "tiny", 3, [(0.1, 0.3)], lambda n: "t")
     dataset = TTSDataset(Mix({"large": large, "tiny": tiny}, weights={"large": 1, "tiny": 4}))
     sampler = dataset.sampler(batch_size=8, shuffle_window=2)
-    assert sum(map(len, sampler)) == sampler._mixing.draws.sum()
+    seconds = large.seconds + tiny.seconds
+    draws = round(250 * 0.2 * seconds / large.seconds) + round(3 * 0.8 * seconds / tiny.seconds)
+    assert sum(map(len, sampler)) == draws
 
 
 @pytest.mark.slow
@@ -318,7 +320,7 @@ def test_a_speaker_with_few_clips_stays_in_one_part():
 def test_statistics_of_a_large_store_leave_the_validation_clips_out(large):
     data = TTSDataModule(large, val_size=20, transforms=[standardize := Standardize()])
     held = set(data.val_dataset.column("id").to_pylist())
-    sampled = set(Store(large).only(None).index["id"].to_pylist()) - held
+    sampled = set(Store(large).sample.index["id"].to_pylist()) - held
     frames = torch.cat([e.features for e in TTSDataset(large)[:] if e.id in sampled])
     torch.testing.assert_close(standardize.mean, frames.mean(0))
 

@@ -115,7 +115,7 @@ def test_old_shards_go_only_when_their_reader_and_its_workers_are_done(corpus_fo
     assert Store(folder).mel == LogMel.hifigan()
     loader = DataLoader(dataset, 12, collate_fn=len, num_workers=1, multiprocessing_context="spawn")
     assert list(loader) == [12]
-    assert_matches_audio(dataset.store, corpus_folder)
+    assert_matches_audio(dataset.table.stores[0], corpus_folder)
     del dataset, loader
     gc.collect()
     prepare(corpus_folder, folder, mel=LogMel.hifigan())

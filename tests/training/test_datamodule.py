@@ -79,7 +79,11 @@ def test_three_sources_number_their_speakers_alike(corpus_folder):
         [number] * 4 for number in (1, 2, 0)
     ]
     again = TTSDataModule(train, val_data=validation, test_data=test)
-    assert again.train_dataset.store.computed == again.val_dataset.store.computed == 0
+    assert (
+        again.train_dataset.table.stores[0].computed
+        == again.val_dataset.table.stores[0].computed
+        == 0
+    )
 
 
 @pytest.mark.slow
@@ -87,11 +91,11 @@ def test_a_selection_reuses_the_stored_features(corpus_folder):
     TTSDataModule(corpus_folder).setup()
     data = TTSDataModule(corpus_folder, val_size=0, select={"speakers": ["s1"]})
     assert ids_of(data.train_dataloader()) == ["c001", "c004", "c007", "c010"]
-    assert data.train_dataset.store.computed == 0
+    assert data.train_dataset.table.stores[0].computed == 0
     for select in ({"exclude_ids": [f"c{n:03}" for n in range(10)]}, None):
         gc.collect()
         data = TTSDataModule(corpus_folder, val_size=0, select=select)
-        assert data.train_dataset.store.computed == 0
+        assert data.train_dataset.table.stores[0].computed == 0
 
 
 def test_rows_that_a_store_was_allowed_to_skip_are_not_held_against_it(corpus_folder, tmp_path):

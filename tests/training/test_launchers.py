@@ -13,7 +13,7 @@ from tests.processes import start
 from tests.tiny_models import quiet_trainer
 from tests.training.test_resume import Recorder
 from ttsdata import BucketSampler, TTSCollator, TTSDataError, TTSDataModule, TTSDataset
-from ttsdata.dataset import sources as opening
+from ttsdata.dataset import corpus_reader
 
 IDS = [f"c{number:03}" for number in range(23)]
 
@@ -127,8 +127,10 @@ def test_fabric_gives_every_clip_once_or_says_what_to_pass(corpus):
 
 @pytest.mark.parametrize("precompute", [True, False])
 def test_only_one_rank_reads_the_corpus(corpus, monkeypatch, precompute):
-    reads, real = [], opening.as_corpus
-    monkeypatch.setattr(opening, "as_corpus", lambda *a, **k: reads.append(1) or real(*a, **k))
+    reads, real = [], corpus_reader.as_corpus
+    monkeypatch.setattr(
+        corpus_reader, "as_corpus", lambda *a, **k: reads.append(1) or real(*a, **k)
+    )
 
     def run():
         data = TTSDataModule(corpus, val_size=0, batch_size=4, precompute=precompute, num_workers=0)

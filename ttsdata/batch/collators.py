@@ -66,8 +66,8 @@ class Collator:
                 f"{', '.join(KEYS)}."
             )
 
-    def _text(self, clips: ExampleColumns) -> tuple[Tensor, Tensor, AxisLengths, dict[str, Any]]:
-        """Ids, their mask, their lengths, and the attributes that do not depend on the audio."""
+    def encode(self, clips: ExampleColumns) -> tuple[Tensor, Tensor, AxisLengths, dict[str, Any]]:
+        """Internal: ids, their mask and lengths, and the batch's attributes that need no audio."""
         fields, texts = clips.fields, self._spoken(clips)
         ids, mask = self.frontend.batch_encode(
             texts, max_tokens=self.spec.max_tokens, sample=self.sample_subwords
@@ -171,7 +171,7 @@ class TTSCollator(Collator):
         has_samples = self.waveforms or self.features_on_device
         needs = [name for name, on in (("features", has_labels), ("waveform", has_samples)) if on]
         clips = as_columns(examples, needs=needs, mel=self.mel, keys=self.columns)
-        ids, text_mask, tokens, attributes = self._text(clips)
+        ids, text_mask, tokens, attributes = self.encode(clips)
         mel, fields = clips.mel or self.mel, clips.fields
         whole = list(map(len, fields["features"])) if has_labels else _frames_of(clips, mel)
         given = whole
@@ -198,6 +198,8 @@ class TTSCollator(Collator):
         frames = AxisLengths(whole, kept, width)
         extras = collate_extras(clips, spec.extra_multiple, frames=frames, tokens=tokens)
         if self.waveforms:
+            if "waveform" in extras:
+                raise UsageError("The extra 'waveform' has the name of what waveforms=True adds.")
             extras |= _waveforms(fields["waveform"], kept, width, mel.hop_length)
         durations = _durations(kept, width, mel.frame_rate)
         return TTSBatch(tensors, extras=extras, **attributes, **durations)
@@ -211,7 +213,7 @@ class ASRCollator(Collator):
 
     def __call__(self, examples: Sequence[Any]) -> ASRBatch:
         clips = as_columns(examples, needs=["waveform"], mel=self.mel, keys=self.columns)
-        ids, text_mask, tokens, attributes = self._text(clips)
+        ids, text_mask, tokens, attributes = self.encode(clips)
         ids, text_mask = self.frontend.tokenizer.ended(ids, text_mask)
         waveforms, whole = clips.fields["waveform"], _frames_of(clips, clips.mel or self.mel)
         lengths = list(map(len, waveforms))

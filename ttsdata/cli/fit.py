@@ -30,7 +30,7 @@ from ttsdata.store.store import Store, is_stored
 from ttsdata.training.asr import SpeechT5ASR
 from ttsdata.training.callbacks import EvaluateVoice
 from ttsdata.training.checkpoints import CONFIG_FILE, Checkpoints, Run
-from ttsdata.training.tasks import ASRDataModule, TTSDataModule
+from ttsdata.training.data_module import ASRDataModule, TTSDataModule
 from ttsdata.training.tts import SpeechT5TTS
 
 _TASKS = {"tts": (SpeechT5TTS, TTSDataModule), "asr": (SpeechT5ASR, ASRDataModule)}

@@ -22,7 +22,7 @@ from ttsdata.corpus.rows.assembly import CorpusAssembly, Source, whole
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper, Keep, absent_column, kept_names, only_kept
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA, CorpusTables
-from ttsdata.corpus.selection import Names, Selection
+from ttsdata.corpus.selection import Filter, Names, Selection
 from ttsdata.errors import CorpusError, UsageError
 
 
@@ -167,8 +167,16 @@ class Corpus:
         `pyarrow.compute.field("snr") > 20`.
         """
         selection = Selection(min_duration, max_duration, speakers, languages, exclude_ids, where)
-        tables = CorpusTables(self.table, self._skipped)
-        return self._with(*selection.filter_for([tables])(tables))
+        return self.filtered(selection.filter_for([self.tables]))
+
+    @property
+    def tables(self) -> CorpusTables:
+        """Internal: the clips, and the skipped rows with their labels."""
+        return CorpusTables(self.table, self._skipped)
+
+    def filtered(self, select: Filter) -> "Corpus":
+        """Internal: what a Selection's filter leaves."""
+        return self._with(*select(self.tables))
 
     def _keeping(self, keep: Keep) -> "Corpus":
         """What reading with this `keep=` would have given, if the columns are at hand."""

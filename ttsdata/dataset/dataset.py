@@ -1,11 +1,11 @@
 """Examples by position, from a store or straight from the audio."""
 
 import copy
-import itertools
 import operator
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Self, overload
+import warnings
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Self, cast, overload
 
 import numpy as np
 import pyarrow as pa
@@ -14,28 +14,26 @@ from torch.utils.data import Dataset
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
-from ttsdata.batch.example import Example, ExampleColumns, ExampleList
-from ttsdata.common.hashing import digest
+from ttsdata.batch.example import Example, ExampleList
+from ttsdata.common.arrays import Ints, Mask
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus import Problem
 from ttsdata.corpus.skipped import enforce_share, report
-from ttsdata.dataset.options import SourceOptions
-from ttsdata.dataset.pace import TOO_MUCH_TEXT, TOO_MUCH_TEXT_MESSAGE, has_too_much_text
-from ttsdata.dataset.planner_choice import sampler_for
-from ttsdata.dataset.positions import AllBut
-from ttsdata.dataset.prefetch import fetch_now, is_remote
-from ttsdata.dataset.sources import open_clips
-from ttsdata.dataset.table import EXTRA, Clips, PartSummary, RelabelledClips
-from ttsdata.dataset.transforms import Augmentation, Draw, EpochCounter, Transform, Transforms
-from ttsdata.errors import UsageError
-from ttsdata.extract import Extractor, ExtraLayout
+from ttsdata.dataset.cache import Cache
+from ttsdata.dataset.corpus_reader import CorpusReader
+from ttsdata.dataset.limits import judge, pace_fault
+from ttsdata.dataset.planner_choice import PlannerChoice
+from ttsdata.dataset.sources import SourceOpener
+from ttsdata.dataset.table import ClipTable
+from ttsdata.dataset.transforms import Augmentation, EpochCounter, Transform, Transforms
+from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.extract import Extractor
 from ttsdata.extract.array_spec import ContentOptions
 from ttsdata.extract.vectors import SpeakerVectors
 from ttsdata.frontend import as_frontend
-from ttsdata.sampling.buckets import BatchIndices, Ints
-from ttsdata.sampling.sampler import BucketSampler, rank_and_size
+from ttsdata.sampling.plan import BatchIndices
+from ttsdata.sampling.sampler import BucketSampler, positive_or_none, rank_and_size
 from ttsdata.store.options import PrepareOptions
-from ttsdata.store.store import Store
 
 
 class _AskedFor(list[int]):
@@ -68,6 +66,8 @@ class TTSDataset(Dataset[Example]):
         train: False is for validation: no augmentation, and the same draws in every epoch.
         seed: of the draws, unless a BucketSampler gives its own.
         cache_limit: the most that local copies of a bucket's files take. None is "20GB".
+        select: the arguments of `Corpus.select`.
+        language: of every clip. None is each clip's own.
 
     Attributes:
         speakers: the sorted names that `Example.speaker_id` counts. None stands for no name.
@@ -94,110 +94,117 @@ class TTSDataset(Dataset[Example]):
         train: bool = True,
         seed: int = 0,
         cache_limit: str | float | None = None,
+        select: Mapping[str, Any] | None = None,
+        language: str | None = None,
     ) -> None:
         check_type("seed", seed, int)
         check_type("features", features, bool)
         check_type("waveforms", waveforms, bool | None)
         steps = Transforms(augment=augment or (), transforms=transforms or (), train=train)
-        steps = steps if train else steps.copied(train=False)
-        content = ContentOptions(
-            mel=mel,
-            cleaning=cleaning,
-            features=features and not steps.augment,
-            waveforms=True if steps.augment else waveforms,
-            extract=extract,
-            speaker_embeddings=speaker_embeddings,
-            frontend=None if tokenizer is None else as_frontend(tokenizer),
+        if not train:
+            steps = steps.copied(train=False)
+        opener = SourceOpener(
+            reader=CorpusReader(keep=keep, select=select),
+            cache=Cache(cache_dir=cache_dir, cache_limit=cache_limit, precompute=precompute),
+            content=ContentOptions(
+                mel=mel,
+                cleaning=cleaning,
+                features=features and not steps.augment,
+                waveforms=True if steps.augment else waveforms,
+                extract=extract,
+                speaker_embeddings=speaker_embeddings,
+                frontend=None if tokenizer is None else as_frontend(tokenizer),
+                language=language,
+            ),
+            work=PrepareOptions(max_skipped=max_skipped),
         )
-        work = PrepareOptions(max_skipped=max_skipped)
-        options = SourceOptions(
-            content=content,
-            work=work,
-            precompute=precompute,
-            keep=keep,
-            cache_dir=cache_dir,
-            cache_limit=cache_limit,
-        )
-        clips = open_clips(source, options)
+        table = opener.open(source)
         if waveforms is None:
-            given = [s for s in clips.stores if not s.files.is_in_cache] or clips.stores[:1]
-            waveforms = not steps.augment and all(store.holds("waveform") for store in given)
-        self._start(clips, features=features, waveforms=waveforms, seed=int(seed))
-        if not clips.is_large:
-            self._leave_out_unsayable(max_skipped)
-        self._set_up(steps)
-        if clips.mixed is not None:
-            source._dataset = self  # for `mix.sampler()`
+            waveforms = not steps.augment and _holds_waveforms(table)
+        audio = {name for name, on in (("features", features), ("waveform", waveforms)) if on}
+        self._start(table, audio, sort_speakers(table.speakers()), seed=int(seed))
+        self._leave_out_unsayable(max_skipped)
+        self.set_up(steps)
+        if table.mix is not None:
+            source.last_dataset = self
 
     @classmethod
-    def _of(cls, clips: Clips, *, features: bool, waveforms: bool) -> Self:
-        dataset = cls.__new__(cls)
-        dataset._start(clips, features=features, waveforms=waveforms, seed=0)
-        return dataset
+    def over(cls, table: ClipTable, audio: Collection[str], speakers: list[str | None]) -> Self:
+        """Internal: the examples of an open table, with "features", "waveform", both or neither."""
+        dataset: TTSDataset = cls.__new__(cls)
+        dataset._start(table, audio, speakers, seed=0)
+        return cast(Self, dataset)
 
-    def _start(self, clips: Clips, *, features: bool, waveforms: bool, seed: int) -> None:
-        self._clips, self._features, self._waveforms, self._seed = clips, features, waveforms, seed
-        self._positions: Ints | AllBut = AllBut(len(clips))
-        self._language: str | None = None  # of every clip, whatever it names
-        self._steps, self._is_plain = Transforms(), True
-        self._epochs: EpochCounter | None = None
-        self._checked_key: str | None = None
-        self._unsayable: list[Problem] = []
-        self.mel = clips.mel
-        self.layouts: dict[str, ExtraLayout] = {k: v for k, v in clips.extras.items() if v}
-        self.number_speakers(sort_speakers(clips.speakers))
+    def _start(
+        self, table: ClipTable, audio: Collection[str], speakers: list[str | None], *, seed: int
+    ) -> None:
+        self.table = table
+        self.audio = audio
+        self.mel = table.mel
+        self.layouts = table.layouts
+        self.number_speakers(speakers)
+        self.steps = Transforms()
+        self._seed = seed
+        self._epochs: EpochCounter | None = None  # None while the steps are not applied
+        self._unsayable: dict[Problem, None] = {}
+        self._checked: tuple[ClipTable, str] | None = None
 
     def _leave_out_unsayable(self, max_skipped: float) -> None:
-        """Judge the written text, since only the collator knows the spoken one."""
-        seconds = self.column("samples").to_numpy() / self.mel.sample_rate
-        rows = np.flatnonzero(has_too_much_text(self.column("text"), seconds))
-        ids, places = (self.column(name).take(rows).to_pylist() for name in ("id", "where"))
-        self._unsayable = [
-            Problem(id, TOO_MUCH_TEXT, where, TOO_MUCH_TEXT_MESSAGE.format(seconds=length))
-            for id, where, length in zip(ids, places, seconds[rows], strict=True)
-        ]
-        self._positions = AllBut(len(self), rows)
-        enforce_share(self._unsayable, kept=len(self), max_skipped=max_skipped)
-        report(self._unsayable, [], kept=len(self))
+        sample = self.table.sample()
+        is_fit = self._find_sayable(sample, max_skipped=max_skipped)
+        self.table = self.table.narrowed_to(sample.without(np.flatnonzero(~is_fit)))
 
-    def _set_up(self, steps: Transforms) -> None:
-        steps = steps.claimed()
-        self._steps, self._is_plain = steps, True
-        if steps.steps:
-            steps.set_up(copy.copy(self), has_audio=self._features or self._waveforms)
-            self._is_plain = False
+    def _find_sayable(self, table: ClipTable, *, max_skipped: float = 1) -> Mask:
+        """Judge the written text, since only the collator knows the spoken one."""
+        is_fit, problems = judge(table, [pace_fault(table, table.column("text"))])
+        new = [problem for problem in problems if problem not in self._unsayable]
+        enforce_share(problems, kept=int(is_fit.sum()), max_skipped=max_skipped)
+        report(new, [], kept=int(is_fit.sum()))
+        self._unsayable.update(dict.fromkeys(new))
+        return is_fit
+
+    def set_up(self, steps: Transforms) -> None:
+        """Internal: apply these from now on. Their `setup` sees the clips as they are stored."""
+        self.steps = steps.claimed()
+        self._epochs = None
+        if self.steps.steps:
+            self.steps.set_up(copy.copy(self))
             self._epochs = EpochCounter(len(self))
+
+    def with_table(self, table: ClipTable) -> Self:
+        """Internal: the same dataset over some of its clips, without a new `setup`."""
+        dataset = copy.copy(self)
+        dataset.table = table
+        return dataset
+
+    def sample(self) -> Self:
+        """Internal: this dataset, or if it is too large to look at every clip, a sample of it."""
+        return self.with_table(self.table.sample())
 
     @property
     def problems(self) -> list[Problem]:
         """The rows that were skipped."""
-        return self._clips.problems + self._unsayable
+        return [*self.table.problems, *self._unsayable]
 
     @property
     def augment(self) -> list[Augmentation]:
         """The functions that change this dataset's sound."""
-        return list(self._steps.augment)
+        return list(self.steps.augment)
 
     @property
     def transforms(self) -> list[Transform]:
         """The dataset that a transform's `setup` gets lists these too, but applies none."""
-        return list(self._steps.transforms)
+        return list(self.steps.transforms)
 
     @property
     def extras(self) -> list[str]:
         """The names of the kept columns and the extracted arrays."""
-        return list(self._clips.extras)
-
-    @property
-    def store(self) -> Store:
-        """The store that was given, or the one in the cache. Of several, the first."""
-        return self._clips.stores[0]
+        return list(self.table.extras)
 
     @property
     def vectors(self) -> SpeakerVectors | None:
         """This dataset's speaker vectors, if it has any."""
-        vectors = self._clips.vectors
-        return vectors if vectors is None or self._has_all else vectors.take(self._all_positions)
+        return self.table.vectors()
 
     def number_speakers(self, speakers: list[str | None]) -> None:
         """Count `speaker_id` in this list, so that several datasets agree."""
@@ -217,65 +224,38 @@ class TTSDataset(Dataset[Example]):
 
         Transforms are set up for it, as copies. `train=False` makes it a validation set.
         """
-        subset = self._take(indices)
-        steps = self._steps.copied(train=self._steps.train if train is None else train)
-        if not (self._is_plain and steps.steps):  # as in a transform's `setup`
-            subset._set_up(steps)
+        subset = self.with_table(self.table.take(indices))
+        is_in_setup = self.steps.steps and self._epochs is None
+        if not is_in_setup:
+            subset.set_up(self.steps.copied(train=self.steps.train if train is None else train))
         return subset
-
-    def _take(self, indices: ArrayLike) -> Self:
-        subset = copy.copy(self)
-        subset._positions, subset._checked_key = self._positions_of(indices), None
-        return subset
-
-    def _without(self, positions: Ints) -> Self:
-        """All of the source's clips but these, which are among those of its overview."""
-        rest = copy.copy(self)
-        rest._positions, rest._checked_key = AllBut(len(self._clips), positions), None
-        return rest
-
-    @property
-    def _has_all(self) -> bool:
-        return isinstance(self._positions, AllBut) and not len(self._positions.left_out)
-
-    @property
-    def _all_positions(self) -> Ints:
-        return self._positions_of(np.arange(len(self)))
-
-    def _positions_of(self, indices: ArrayLike) -> Ints:
-        given = np.asarray(indices)
-        drawn = indices if isinstance(indices, BatchIndices) and self._has_all else None
-        if drawn and min(drawn) >= 0 and max(drawn) < len(self):
-            return given
-        return np.asarray(self._positions[given if given.size else given.astype(np.int64)])
-
-    def with_spoken(self, spoken: pa.Array) -> Self:
-        """The same clips with `Example.spoken`, from a text for each row of the store."""
-        dataset = copy.copy(self)
-        dataset._clips = RelabelledClips(self._clips, spoken=spoken)
-        return dataset
 
     def column(self, name: str) -> pa.ChunkedArray:
         """A column such as "id", "text", "speaker" or a kept one, for this dataset's clips."""
-        clips = self._clips
-        return clips.column(name) if self._has_all else clips.take(name, self._all_positions)
+        return self.table.column(self.table.full_name(name))
 
     def read(self, name: str, indices: Sequence[int]) -> list[Any]:
         """These clips' "features", "waveform" or extra, untransformed. Arrays are read-only."""
-        wanted = {"features": name == "features", "waveform": name == "waveform"}
-        if not any(wanted.values()) and name not in self.extras:
+        if name in ("features", "waveform"):
+            return self.table.read(indices, audio=[name], extras=[]).fields[name]
+        if name not in self.extras:
             held = ", ".join(["features", "waveform", *self.extras])
             raise UsageError(f"The dataset has no {name!r}. It can give {held}.")
-        lists = self._clips.rows(self._positions_of(indices), **wanted)
-        return lists[name if name in wanted else EXTRA + name]
+        return self.table.read(indices, audio=[], extras=[name]).extras[name]
 
     @property
     def frames(self) -> NDArray[np.int64]:
         """Each clip's frames, or the most that its transforms can make of them."""
-        return self._bounded(np.asarray(self.column("frames").to_numpy(), np.int64))
+        return self.bounded(self.table.numbers("frames"))
 
-    def _bounded(self, frames: Ints) -> Ints:
-        return frames if self._is_plain else self._steps.frames(frames)
+    def bounded(self, frames: Ints) -> Ints:
+        """Internal: the most frames that the transforms make of these stored ones."""
+        return frames if self._epochs is None else self.steps.frames(frames)
+
+    @property
+    def arrays(self) -> Collection[str]:
+        """Internal: what is read for the examples. Augmentation starts from the samples."""
+        return ["waveform"] if self._epochs is not None and self.steps.augment else self.audio
 
     def sampler(self, *, shuffle_window: int | None = None, **options: Any) -> BucketSampler:
         """A BucketSampler that follows a Mix's shares, and fetches a bucket's shards ahead.
@@ -284,53 +264,22 @@ class TTSDataset(Dataset[Example]):
             shuffle_window: how many shards are shuffled together. None follows from the store.
             options: BucketSampler's, such as `max_batch_frames`, `batch_size` and `tokens`.
         """
-        return sampler_for(self, shuffle_window=shuffle_window, **options)
-
-    @property
-    def _products(self) -> list[str]:
-        """What its examples read of a store's audio."""
-        is_augmented = bool(self._steps.augment) and not self._is_plain
-        reads = {"features": self._features and not is_augmented}
-        reads["waveform"] = self._waveforms or is_augmented
-        return [name for name, is_read in reads.items() if is_read]
-
-    @property
-    def _is_large(self) -> bool:
-        return self._clips.is_large and isinstance(self._positions, AllBut)
-
-    @property
-    def _overview(self) -> Self:
-        """This dataset, or if it is too large to look at every clip, a sample of it."""
-        if not self._is_large:
-            return self
-        assert isinstance(self._positions, AllBut)
-        sample, sampled = copy.copy(self), self._clips.overview_positions
-        sample._clips = self._clips.overview
-        sample._positions = np.flatnonzero(~np.isin(sampled, self._positions.left_out))
-        return sample
-
-    def _parts(self) -> list[PartSummary]:
-        """Of a large dataset, those that have clips, without opening any."""
-        assert isinstance(self._positions, AllBut)
-        clips, left_out = self._clips, self._positions.left_out
-        parts, rows = clips.parts(), clips.overview_positions.searchsorted(left_out)
-        cuts = left_out.searchsorted(np.cumsum([part.clips for part in parts]))
-        frames, samples = (
-            np.split(clips.overview.take(name, rows).to_numpy(), cuts)
-            for name in ("frames", "samples")
+        choice = PlannerChoice(
+            table=self.table,
+            arrays=self.arrays,
+            bounded=self.bounded,
+            tokens=options.pop("tokens", None),
+            screen=self._screen,
         )
-        return [part for part in map(PartSummary.without, parts, frames, samples) if part.clips]
+        shuffle = options.get("shuffle", True)
+        shuffle_window = positive_or_none(shuffle_window, "shuffle_window")
+        return BucketSampler(choice.schedule(shuffle=shuffle, window=shuffle_window), **options)
 
-    def _lengths_key(self) -> str:
-        """What a sampler's plan depends on."""
-        if not self._is_large:
-            return digest(self.frames)
-        editions = [store.header.edition for store in self._clips.stores if store.is_large]
-        parts = ((self._bounded(part.frames), part.counts) for part in self._parts())
-        return digest(editions, *itertools.chain(*parts))
+    def _screen(self, indices: Ints) -> tuple[Mask, None]:
+        return self._find_sayable(self.table.take(indices)), None
 
     def __len__(self) -> int:
-        return len(self._positions)
+        return len(self.table)
 
     @overload
     def __getitem__(self, index: int) -> Example: ...
@@ -346,67 +295,67 @@ class TTSDataset(Dataset[Example]):
         return self.__getitems__(_AskedFor([operator.index(index)]))[0]
 
     def __getitems__(self, indices: Sequence[int]) -> Sequence[Example]:
-        if not isinstance(indices, BatchIndices | _AskedFor) and self._steps.train:
-            self._refuse_to_ignore_shares()
-        products = self._products
-        features, waveform = "features" in products, "waveform" in products
-        if isinstance(indices, BatchIndices):
-            self._receive(indices)
-        examples = ExampleList(self._columns(indices, features=features, waveform=waveform))
-        if self._is_plain:
+        self._check_sampler(indices)
+        columns = self.table.read(indices, audio=self.arrays, extras=self.table.extras)
+        columns.fields["speaker_id"] = list(map(self._speaker_ids.get, columns.fields["speaker"]))
+        examples = ExampleList(columns)
+        if self._epochs is None:
             return examples
-        draws, positions = self._draws(indices), AllBut(len(self))[indices]
-        return self._steps.apply(
-            examples, draws, positions, features=self._features, waveform=self._waveforms
-        )
+        rows = np.asarray(indices, np.int64) % max(len(self), 1)
+        if isinstance(indices, BatchIndices):
+            repeats = indices.repeats or [0] * len(indices)
+            draws = [(indices.seed, indices.epoch, repeat) for repeat in repeats]
+        else:
+            rank = rank_and_size()[0] if self.steps.train else 0
+            draws = self._epochs.draws(rows, seed=self._seed, rank=rank)
+        parts = self.table.part_starts.searchsorted(rows, "right") - 1
+        return self.steps.apply(examples, draws, parts, audio=self.audio)
 
-    def _receive(self, batch: BatchIndices) -> None:
-        if batch.lengths_key is not None and batch.lengths_key != self._checked_key:
-            if batch.lengths_key != self._lengths_key():
+    def _check_sampler(self, indices: Sequence[int]) -> None:
+        """Refuse a sampler that is for other clips, or that knows nothing of a Mix's shares."""
+        table = self.table
+        is_ours = isinstance(indices, BatchIndices)
+        if isinstance(indices, _AskedFor):
+            return
+        if is_ours and indices.lengths_key and self._checked != (table, indices.lengths_key):
+            if indices.lengths_key != table.lengths_key(self.bounded):
                 raise UsageError(
                     "The sampler was made for other clips than this dataset's. Make it with "
                     "dataset.sampler()."
                 )
-            self._checked_key = batch.lengths_key
-        if batch.wants_shards:
-            if self._steps.train:
-                self._refuse_to_ignore_shares()
-            if is_remote(self._clips):
-                fetch_now(self._clips, self._products, self._positions_of(batch))
-
-    def _refuse_to_ignore_shares(self) -> None:
-        if self._clips.mixed is not None and self._clips.mixed.has_shares:
+            self._checked = table, indices.lengths_key
+        if not self.steps.train or (is_ours and not indices.is_from_lengths):
+            return
+        if table.mix is not None and table.mix.has_shares:
             raise UsageError(
-                "This loader would give every clip once, whatever the Mix's shares. Pass it "
-                "batch_sampler=dataset.sampler(), or for validation give the dataset train=False."
+                "This loader would give every clip once, whatever the Mix's shares: shuffle=True "
+                "and other samplers know none. Pass it batch_sampler=dataset.sampler(), or for "
+                "validation give the dataset train=False."
+            )
+        if table.is_remote:
+            warnings.warn(
+                "This loader fetches each clip from the bucket by itself, in every epoch, which is "
+                "slow. Pass it batch_sampler=dataset.sampler(), which fetches whole shards ahead.",
+                TTSDataWarning,
+                stacklevel=2,
             )
 
-    def _columns(self, indices: Sequence[int], *, features: bool, waveform: bool) -> ExampleColumns:
-        lists = self._clips.rows(self._positions_of(indices), features=features, waveform=waveform)
-        lists["speaker_id"] = [self._speaker_ids.get(name) for name in lists.get("speaker", ())]
-        if self._language:
-            lists["language"] = [self._language] * len(indices)
-        extras = {n[len(EXTRA) :]: lists.pop(n) for n in list(lists) if n.startswith(EXTRA)}
-        return ExampleColumns(lists, extras, self.layouts, self.mel)
-
-    def _draws(self, indices: Sequence[int]) -> list[Draw]:
-        if isinstance(indices, BatchIndices):
-            repeats = indices.repeats or [0] * len(indices)
-            return [(indices.seed, indices.epoch, repeat) for repeat in repeats]
-        assert self._epochs is not None
-        rank = rank_and_size()[0] if self._steps.train else 0
-        return self._epochs.draws(AllBut(len(self))[indices], seed=self._seed, rank=rank)
-
     def __repr__(self) -> str:
-        sample = self._overview
-        hours = sample.column("samples").to_numpy().sum() / self.mel.sample_rate / 3600
+        sample = self.table.sample()
+        hours = sample.numbers("samples").sum() / self.mel.sample_rate / 3600
         hours *= len(self) / max(len(sample), 1)
         extras = f", with {', '.join(self.extras)}" if self.extras else ""
-        speakers = len(self.column("speaker").unique()) if sample is self else len(self.speakers)
+        speakers = len(sample.speakers() if len(sample) == len(self) else self.speakers)
         return (
             f"<TTSDataset of {len(self)} clips, {hours:.2f} hours, {speakers} speaker(s){extras}>"
         )
 
 
-def sort_speakers(names: Any) -> list[str | None]:
+def _holds_waveforms(table: ClipTable) -> bool:
+    """Whether the stores that the user gave hold them. The cache's do only when asked to."""
+    given = [store for store in table.stores if not store.files.is_in_cache]
+    return bool(given) and all(store.holds("waveform") for store in given)
+
+
+def sort_speakers(names: Iterable[str | None]) -> list[str | None]:
     return sorted(set(names), key=lambda name: (name is not None, name or ""))

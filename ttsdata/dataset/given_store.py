@@ -1,19 +1,17 @@
 """A store that the user prepared, checked against what they ask of it now."""
 
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.arrays import Ints
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus
-from ttsdata.dataset.options import SourceOptions
-from ttsdata.dataset.parted_clips import PartedClips
-from ttsdata.dataset.piece import StoredClips, clips_in_cache
+from ttsdata.dataset.cache import Cache, with_vectors
+from ttsdata.dataset.piece import Piece
 from ttsdata.dataset.recordings import Recordings
-from ttsdata.dataset.table import Clips, Lists, StoredRows
+from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import AudioError, CorpusError, DataError, TTSDataWarning, UsageError
 from ttsdata.extract.array_spec import (
     SPEAKER,
@@ -25,164 +23,144 @@ from ttsdata.extract.array_spec import (
 )
 from ttsdata.extract.basic import subclass_key
 from ttsdata.extract.extraction import agree
-from ttsdata.extract.speakers import speaker_vectors
-from ttsdata.store.arrays import Ints
+from ttsdata.store.options import PrepareOptions
 from ttsdata.store.settings import check_same_settings
 from ttsdata.store.store import Store
 
 
-def open_store(store: Store, options: SourceOptions) -> Clips:
-    """Extras that it lacks are computed into the cache, from the audio that it was made from."""
-    content = options.content
+def open_given_store(
+    store: Store, left_out: Ints, content: ContentOptions, cache: Cache, work: PrepareOptions
+) -> ClipTable:
+    """Return the store's clips but these rows.
+
+    Extras that it lacks are computed into the cache, from the audio that it was made from.
+    """
     _check_settings(store, content)
-    _check_kept(store, options.keep)
-    clips = StoredClips(store, content.mel or store.mel)
-    audio = {"mel": clips.mel, "cleaning": store.cleaning, "features": False, "waveforms": False}
-    options = options.with_content(**audio)
-    job, given = make_job(options.content), content.speaker_embeddings
-    with job.running():
-        lacking = {name for name, p in job.products.items() if not _holds(clips, job, p)}
-    if given is not None and SPEAKER not in lacking:
-        everyone = np.arange(len(store))
-        clips.vectors = speaker_vectors(given, store.index, lambda: store.read(SPEAKER, everyone))
-    for product in reversed(job.products.values()):
-        lacking |= {*product.needs} if product.name in lacking else set()
-    extract = {name: one for name, one in as_extractors(content.extract).items() if name in lacking}
-    if not (extract or SPEAKER in lacking):
-        return PartedClips(clips) if store.is_large and given is None else clips
-    encoder = given if SPEAKER in lacking else None
-    options = options.with_content(extract=extract, speaker_embeddings=encoder)
-    try:
-        added = clips_in_cache(_corpus_of(store), options)
-    except CorpusError as error:
-        names = ", ".join(map(repr, extract)) or "this encoder's vectors"
-        raise CorpusError(
-            f"The store at {store.path} lacks {names}. Give that to prepare() where the audio is, "
-            f"since computing it now failed. {error}"
-        ) from None
-    positions = pc.index_in(added.column("id"), store.index["id"]).to_numpy().astype(np.int64)
-    changed = pc.not_equal(added.column("fingerprint"), store.index["fingerprint"].take(positions))
-    if pc.any(changed).as_py():
-        raise DataError(
-            f"The audio of {added.column('id').filter(changed)[0].as_py()!r} has changed since "
-            f"{store.path} was made, so new extras would not fit it. Prepare the store again."
-        )
-    _check_same_ids(clips, added, positions)
-    return OverlaidClips(clips, added, positions)
-
-
-def _check_same_ids(base: StoredClips, added: StoredClips, positions: Ints) -> None:
-    """An example carries one hash of ids, for all its extras along the tokens."""
-    old, new = (
-        [name for name, layout in clips.extras.items() if layout and layout.axis == "tokens"]
-        for clips in (base, added)
+    piece = Piece(store, content.mel or store.mel)
+    content = replace(
+        content, mel=piece.mel, cleaning=store.cleaning, features=False, waveforms=False
     )
-    kept = [name for name in old if name not in new]
-    if (
-        kept
-        and new
-        and not added.column("ids_hash").equals(base.column("ids_hash").take(positions))
-    ):
-        raise UsageError(
-            f"The store's extra {kept[0]!r} was made for other ids than {new[0]!r} is. Use the "
-            f"tokenizer and text settings that it was prepared with, or prepare it again."
+    job = make_job(content)
+    with job.running():
+        lacking = {name for name, one in job.products.items() if not _holds(store, job, one)}
+    for product in reversed(job.products.values()):
+        if product.name in lacking:
+            lacking.update(product.needs)
+    if SPEAKER not in lacking:
+        piece = with_vectors(piece, content.speaker_embeddings)
+    extractors = as_extractors(content.extract)
+    if lacking:
+        late = replace(
+            content,
+            extract={name: one for name, one in extractors.items() if name in lacking},
+            speaker_embeddings=content.speaker_embeddings if SPEAKER in lacking else None,
         )
+        piece = _with_added(piece, _compute(store, left_out, late, cache, work))
+        assert piece.added_rows is not None
+        left_out = np.flatnonzero(piece.added_rows < 0)
+    # An extractor's pad_value may be another than the stored one.
+    layouts = {name: job.products[name].layout for name in extractors}
+    return ClipTable((piece,), piece.extras | layouts, left_out=left_out)
 
 
-class OverlaidClips(Clips):
-    """A store's clips with extras that were computed into the cache, for those that have them."""
-
-    def __init__(self, base: Clips, added: StoredClips, positions: Ints) -> None:
-        self._base, self._added, self._positions = base, added, positions
-        self.mel, self.extras = base.mel, base.extras | added.extras
-        self.stores, self.problems = base.stores + added.stores, base.problems + added.problems
-        self.vectors = added.vectors or (base.vectors and base.vectors.take(positions))
-
-    def __len__(self) -> int:
-        return len(self._positions)
-
-    def column(self, name: str) -> pa.ChunkedArray:
-        return self._base.column(name).take(self._positions)
-
-    def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
-        lists = self._base.rows(self._positions[positions], features=features, waveform=waveform)
-        return lists | self._added.rows(positions, features=False, waveform=False)
-
-    def stored_rows(self, positions: Ints) -> Iterator[StoredRows]:
-        return self._base.stored_rows(self._positions[positions])
-
-
-def _holds(clips: StoredClips, job: Job, product: Product) -> bool:
-    """A user's code is checked on two clips, where their audio is still at hand."""
-    store, stored = clips.store, clips.store.header.products.get(product.name)
-    if product.name.startswith(":") and product.name != SPEAKER:
-        return True
-    if stored is None or stored.prefix != product.prefix:
-        return False
-    if not product.is_trusted:
-        store = store.only(None) if store.is_large else store
-        recordings, samples = Recordings(store, job), store.index["samples"].to_numpy()
-        for position in {int(samples.argmin()), int(samples.argmax())}:
-            try:
-                now = recordings.compute(product.name, position, store.read)
-            except AudioError as error:
-                if error.kind in ("extractor", "speaker_vector"):
-                    return False
-                name = "speaker_embeddings=" if product.name == SPEAKER else repr(product.name)
-                warnings.warn(
-                    f"What {store.path} holds for {name} cannot be checked against your code "
-                    f"without the audio, and is used as it is. To accept it, omit the option.",
-                    TTSDataWarning,
-                    stacklevel=2,
-                )
-                break
-            if now is None or not agree(store.read(product.name, np.array([position]))[0], now):
-                return False
-    if product.name in clips.extras:
-        clips.extras[product.name] = product.stored.layout  # its pad_value may be another
-    return True
-
-
-def _corpus_of(store: Store) -> Corpus:
+def _compute(
+    store: Store, left_out: Ints, content: ContentOptions, cache: Cache, work: PrepareOptions
+) -> Piece:
     if pc.struct_field(store.index["audio"], "path").null_count:
         raise DataError(
             f"The store at {store.path} was made from audio in memory, which cannot be reached "
             f"now. Pass the extractor or the encoder to prepare()."
         )
-    return Corpus(store.corpus_table(), SKIPPED_SCHEMA.empty_table(), str(store.path))
+    corpus = Corpus(store.corpus_table(), SKIPPED_SCHEMA.empty_table(), str(store.path))
+    if len(left_out):
+        corpus = corpus.take(np.delete(np.arange(len(store)), left_out))
+    try:
+        return cache.prepare(corpus, content, work)
+    except CorpusError as error:
+        names = ", ".join(map(repr, content.extract or ())) or "this encoder's vectors"
+        raise CorpusError(
+            f"The store at {store.path} lacks {names}. Give that to prepare() where the audio is, "
+            f"since computing it now failed. {error}"
+        ) from None
+
+
+def _with_added(piece: Piece, added: Piece) -> Piece:
+    """Return the piece with the arrays of `added`, which has some of its clips."""
+    rows = pc.index_in(added.column("id"), piece.column("id")).to_numpy().astype(np.int64)
+    has_changed = pc.not_equal(added.column("fingerprint"), piece.column("fingerprint", rows))
+    if pc.any(has_changed).as_py():
+        raise DataError(
+            f"The audio of {added.column('id').filter(has_changed)[0].as_py()!r} has changed since "
+            f"{piece.store.path} was made, so new extras would not fit it. Prepare the store again."
+        )
+    # An example carries one hash of ids, for all its extras along the tokens.
+    new = _along_tokens(added)
+    old = [name for name in _along_tokens(piece) if name not in new]
+    if old and new and not added.column("ids_hash").equals(piece.column("ids_hash", rows)):
+        raise UsageError(
+            f"The store's extra {old[0]!r} was made for other ids than {new[0]!r} is. Use the "
+            f"tokenizer and text settings that it was prepared with, or prepare it again."
+        )
+    added_rows = np.full(len(piece), -1)
+    added_rows[rows] = np.arange(len(rows))
+    vectors = added.own_vectors.take(added_rows) if added.own_vectors else piece.own_vectors
+    return replace(piece, added=added, added_rows=added_rows, own_vectors=vectors)
+
+
+def _along_tokens(piece: Piece) -> list[str]:
+    return [name for name, layout in piece.extras.items() if layout and layout.axis == "tokens"]
+
+
+def _holds(store: Store, job: Job, product: Product) -> bool:
+    """Whether the store has this array. A user's code is tried on two clips, given their audio."""
+    if product.name.startswith(":") and product.name != SPEAKER:
+        return True
+    stored = store.header.products.get(product.name)
+    if stored is None or stored.prefix != product.prefix:
+        return False
+    if product.is_trusted:
+        return True
+    sample = store.sample
+    recordings = Recordings(sample, job)
+    lengths = sample.index["samples"].to_numpy()
+    for row in {int(lengths.argmin()), int(lengths.argmax())}:
+        try:
+            now = recordings.compute(product.name, row, sample.read)
+        except AudioError as error:
+            if error.kind in ("extractor", "speaker_vector"):
+                return False
+            name = "speaker_embeddings=" if product.name == SPEAKER else repr(product.name)
+            warnings.warn(
+                f"What {store.path} holds for {name} was made by code with the same hash. Without "
+                f"the audio, it cannot be checked further. To accept it, omit the option.",
+                TTSDataWarning,
+                stacklevel=2,
+            )
+            break
+        if now is None or not agree(sample.read(product.name, np.array([row]))[0], now):
+            return False
+    return True
 
 
 def _check_settings(store: Store, content: ContentOptions) -> None:
-    made_by, mel = store.header.mel_subclass, content.mel
     advice = "prepare the corpus again with it. Sources that are used together must agree."
-    check_same_settings(store, mel, content.cleaning, advice=advice)
+    check_same_settings(store, content.mel, content.cleaning, advice=advice)
+    made_by = store.header.mel_subclass
+    asked_for = content.mel and subclass_key(content.mel)
     # Without stored features in use, they would be computed from the samples by a plain LogMel.
-    needs_its_class = content.waveforms and not content.features
-    if (
-        store.holds("features")
-        and (mel or needs_its_class)
-        and made_by != (mel and subclass_key(mel))
-    ):
+    class_matters = content.mel or (content.waveforms and not content.features)
+    if store.holds("features") and class_matters and made_by != asked_for:
         raise UsageError(
             f"The store at {store.path} was prepared with {(made_by or 'LogMel').split()[0]} as it "
             f"was then. Pass that as mel=, or prepare the corpus again."
         )
-    if (
-        content.waveforms or (content.features and not store.holds("features"))
-    ) and not store.holds("waveform"):
-        if content.waveforms:
-            raise UsageError(
-                f"The store at {store.path} holds no waveforms, which waveforms=, augment= and "
-                f"recognition need. Add them with prepare(..., waveforms=True) or `ttsdata prepare "
-                f"--waveforms`."
-            )
-        raise UsageError(f"The store at {store.path} holds no features. Pass features=False.")
-
-
-def _check_kept(store: Store, keep: Any) -> None:
-    names = keep.split(",") if isinstance(keep, str) else keep or []
-    if absent := [name for name in map(str.strip, names) if name not in ["all", *store.extras]]:
+    if store.holds("waveform"):
+        return
+    if content.waveforms:
         raise UsageError(
-            f"The store at {store.path} has not kept the column {absent[0]!r}. Prepare it again "
-            f"with keep=, which computes nothing."
+            f"The store at {store.path} holds no waveforms, which waveforms=, augment= and "
+            f"recognition need. Add them with `ttsdata prepare CORPUS {store.path} --verify "
+            f"--waveforms`, or prepare(..., verify=True, waveforms=True)."
         )
+    if content.features and not store.holds("features"):
+        raise UsageError(f"The store at {store.path} holds no features. Pass features=False.")

@@ -2,14 +2,19 @@
 
 import base64
 import functools
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from ttsdata.dataset.holdout import Sides
-from ttsdata.dataset.speech import SPEECH, Mask, Speech, find_copies, shares_speech
+from ttsdata.common.arrays import Mask
+from ttsdata.common.hashing import digest
+from ttsdata.dataset.holdout import Sides, held_out, separate
+from ttsdata.dataset.speech import SPEECH, Speech, SpeechReader, find_copies, shares_speech
+from ttsdata.dataset.table import ClipTable
+from ttsdata.errors import TTSDataWarning
 from ttsdata.sampling.sampler import check_version
 
 # Each takes 59 bytes of a checkpoint.
@@ -74,7 +79,113 @@ class History:
         return ~shares_speech(speech, self.trained)
 
 
-def all_trained(speech: Speech, earlier: History | None) -> Speech | None:
+class Division:
+    """Divides the training source's clips, afresh or as a checkpoint has them.
+
+    `table` has the clips of the sample of `source` that fit the model.
+
+    Attributes:
+        is_usable: which of them are divided. The rest have too much text.
+        earlier: the history in the checkpoint that was loaded.
+    """
+
+    def __init__(
+        self,
+        table: ClipTable,
+        is_usable: Mask,
+        source: ClipTable,
+        val_size: float,
+        reader: SpeechReader,
+    ) -> None:
+        self._fitting = table
+        self.is_usable = is_usable
+        self._table = table.take(is_usable)
+        self._source = source
+        self._val_size = val_size
+        self._reader = reader
+        self.earlier: History | None = None
+
+    @functools.cached_property
+    def speech(self) -> Speech:
+        return self._reader.read(self._table)
+
+    @functools.cached_property
+    def _corpus(self) -> str:
+        columns = map(self._table.column, ("id", "fingerprint"))
+        return digest(len(self._source), *columns)
+
+    def sides(self, ranks: int) -> Sides:
+        if not self._val_size:
+            return Sides.all_training(len(self._table))
+        if self.earlier is None:
+            return separate(self.speech, self._proposed(ranks))
+        sides = self._continued(self.earlier, ranks)
+        if sides.validation.sum() < ranks:
+            warnings.warn(
+                f"This run does not validate: {sides.validation.sum()} clip(s) are sure to be new "
+                f"to the checkpoint, and {ranks} are needed. Pass val_data= with other speech.",
+                TTSDataWarning,
+                stacklevel=2,
+            )
+            return Sides.all_training(len(self._table))
+        return sides
+
+    def _continued(self, earlier: History, ranks: int) -> Sides:
+        """Held clips stay so, and those that a new run would choose join them if they are new."""
+        has_same_size = earlier.val_size == self._val_size
+        if has_same_size and earlier.corpus == self._corpus and len(earlier.held) >= ranks:
+            return earlier.same_sides(len(self._table))
+        is_new = earlier.is_new(self.speech)
+        wanted = self._proposed(ranks)
+        if has_same_size:
+            wanted |= earlier.is_held(self.speech)
+        elif known := int((wanted & ~is_new).sum()):
+            warnings.warn(
+                f"Changed since the checkpoint: the val_size ({earlier.val_size:g} to "
+                f"{self._val_size:g}). {known} clip(s) of the corpus that it would hold out stay "
+                f"in training, since the checkpoint may have trained on them.",
+                TTSDataWarning,
+                stacklevel=3,
+            )
+        chosen = wanted & is_new
+        lacking = max(ranks - int(chosen.sum()), 0)
+        chosen[np.flatnonzero(is_new & ~chosen)[:lacking]] = True
+        return separate(self.speech, chosen, may_validate=is_new)
+
+    def _proposed(self, ranks: int) -> Mask:
+        return held_out(self._table, self._source, self._val_size, self.speech, ranks=ranks)
+
+    def history(self, sides: Sides) -> History:
+        trained = None
+        if len(self._source.sample()) == len(self._source):  # else not all of it is known
+            trained = _all_trained(self.speech[sides.training], self.earlier)
+        return History(
+            corpus=self._corpus,
+            val_size=float(self._val_size),
+            validation_rows=np.flatnonzero(sides.validation).tolist(),
+            left_out_rows=np.flatnonzero(sides.left_out).tolist(),
+            held=self.speech[sides.validation],
+            trained=trained,
+        )
+
+    def resume(self, state: Mapping[str, Any]) -> None:
+        """Take the history from a data module's state."""
+        self.earlier = None
+        if "split" not in state:
+            self.earlier = self.history(self._sides_by_ids(state["plan"].get("world size", 1)))
+        elif state["split"] is not None:
+            self.earlier = History.from_state(state["split"])
+
+    def _sides_by_ids(self, ranks: int) -> Sides:
+        """The split of a checkpoint that keeps none: it went by the ids alone."""
+        sides = Sides.all_training(len(self._table))
+        if not self._val_size:
+            return sides
+        chosen = held_out(self._fitting, self._source, self._val_size, None, ranks=ranks)
+        return sides._replace(validation=chosen[self.is_usable])
+
+
+def _all_trained(speech: Speech, earlier: History | None) -> Speech | None:
     """What is trained on now and was before, or None if that is too much or not known."""
     if earlier is not None:
         if earlier.trained is None:

@@ -2,25 +2,24 @@
 
 import numbers
 import warnings
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.arrays import Ints, Mask, ceil_div
 from ttsdata.common.hashing import hash_each
-from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.dataset.speech import (
-    Mask,
     Speech,
     chains,
     copy_groups,
     find_shared,
     shares_speech,
 )
-from ttsdata.dataset.table import Clips
+from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import DataError, TTSDataWarning, UsageError, printable
-from ttsdata.sampling.buckets import Ints
 
 _FEW_SOURCES = 10
 
@@ -49,49 +48,44 @@ def check_val_size(size: float) -> None:
 
 
 def held_out(
-    dataset: TTSDataset, whole: Clips, size: float, speech: Speech | None, *, ranks: int
+    table: ClipTable, whole: ClipTable, size: float, speech: Speech | None, *, ranks: int
 ) -> Mask:
-    """`dataset` is from the overview of `whole`. Each source gives what it would give alone.
+    """Choose validation clips from `table`, which is of the sample of `whole`.
 
-    With the clips' `speech`, copies count once, and overlapping slices are taken side by side.
+    Each source of a Mix gives what it would give alone. With the clips' `speech`, copies count
+    once, and overlapping slices are taken side by side.
     """
-    ids = dataset.column("id")
-    chosen = np.zeros(len(dataset), bool)
-    groups = np.arange(len(dataset)) if speech is None else copy_groups(speech)
-
-    def choose(rows: Ints, lowest: Mask) -> None:
-        chosen[rows] = lowest if speech is None else _at_ends_of_chains(lowest, speech[rows])
-
-    mixed, members = dataset._clips.mixed, []
-    if mixed is not None:
-        numbers = mixed.sources_of(dataset._all_positions)
-        order = np.argsort(numbers, kind="stable")
-        members = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
-        members = [_without_copies(rows, groups, ids) for rows in members]
-        if mixed.is_by_column:  # a speaker may have very few clips
-            members = [rows for rows in members if len(rows) > 1]
-    if not members:
-        rows = _without_copies(np.arange(len(dataset)), groups, ids)
-        choose(rows, _lowest(ids.take(rows), _size_in_overview(size, whole, ranks), ranks=ranks))
-        return chosen
-    assert mixed is not None
-    assert whole.mixed is not None
+    ids = table.column("id")
+    groups = np.arange(len(table)) if speech is None else copy_groups(speech)
+    mix = table.mix
+    sources = np.zeros(len(table), np.int64) if mix is None else table.source_numbers()
+    order = np.argsort(sources, kind="stable")
+    members = np.split(order, np.flatnonzero(np.diff(sources[order])) + 1)
+    members = [_without_copies(rows, groups, ids) for rows in members]
+    if mix is not None and mix.column:  # a speaker may have very few clips
+        members = [rows for rows in members if len(rows) > 1]
+        if not members:
+            return held_out(replace(table, mix=None), whole, size, speech, ranks=ranks)
+    sizes = list(zip(whole.source_sizes(), whole.sample().source_sizes(), strict=True))
+    own_ranks = ceil_div(ranks, len(members))
+    chosen = np.zeros(len(table), bool)
     for rows in members:
-        source, own_ranks = numbers[rows[0]], -(-ranks // len(members))
-        if mixed.is_by_column:
+        source = sources[rows[0]]
+        own_ids = ids.take(rows)
+        name = "" if mix is None else f" of {table.sources[source]!r}"
+        if mix is not None and mix.column:
             own_size = min(size, len(rows) // 2)
         else:
-            own_size = _size_in_overview(size, whole.mixed.pieces[source], own_ranks)
-        own_ids, name = mixed.own_ids(source, ids.take(rows)), f" of {mixed.names[source]!r}"
-        choose(rows, _lowest(own_ids, own_size, ranks=own_ranks, name=name))
-    if (
-        len(members) > _FEW_SOURCES
-        and not whole.is_large
-        and chosen.mean() > max(2 * size if size < 1 else 0, 0.1)
-    ):
+            own_size = _size_in_sample(size, *sizes[source], ranks=own_ranks)
+        if mix is not None and not mix.column:
+            own_ids = pc.utf8_slice_codeunits(own_ids, len(table.sources[source]) + 1)
+        lowest = _lowest(own_ids, own_size, ranks=own_ranks, name=name)
+        chosen[rows] = lowest if speech is None else _at_ends_of_chains(lowest, speech[rows])
+    expected_share = max(2 * size if size < 1 else 0, 0.1)
+    if len(members) > _FEW_SOURCES and chosen.sum() > expected_share * len(whole):
         warnings.warn(
             f"Each of {len(members):,} sources of the mix gives its own validation clips, so "
-            f"{chosen.sum():,} of the {len(chosen):,} clips are not trained on. For fewer, pass "
+            f"{chosen.sum():,} of the {len(whole):,} clips are not trained on. For fewer, pass "
             f"val_data=, or val_size=0.",
             TTSDataWarning,
             stacklevel=2,
@@ -140,11 +134,10 @@ def separate(speech: Speech, chosen: Mask, *, may_validate: Mask | bool = True) 
     return Sides(validation=is_taken & ~left_out, left_out=left_out)
 
 
-def _size_in_overview(size: float, whole: Clips, ranks: int) -> float:
-    """A large store's validation clips come from its sample, and are at most half of that."""
-    if not whole.is_large:
+def _size_in_sample(size: float, clips: int, sample: int, *, ranks: int) -> float:
+    """Validation clips come from a source's sample. If that is not all, they are at most half."""
+    if sample == clips:
         return size
-    clips, sample = len(whole), len(whole.overview)
     if size > sample // 2:
         raise UsageError(
             f"val_size is at most {sample // 2} for a store of {clips:,} clips. Pass val_data= "
@@ -177,7 +170,7 @@ def _lowest(ids: pa.ChunkedArray, size: float, *, ranks: int, name: str = "") ->
 
 
 def warn_of_leaks(
-    trained: Speech, ids: pa.ChunkedArray | None, other: TTSDataset, held: Speech, name: str
+    trained: Speech, ids: pa.ChunkedArray | None, other: ClipTable, held: Speech, name: str
 ) -> None:
     """Report speech that is evaluated on too. `ids` are None for what a checkpoint trained on."""
     partners = find_shared(held, trained)

@@ -1,145 +1,125 @@
-"""Read a dataset's texts once, and keep the clips that the model and the budget can take."""
+"""Find the clips that the model or the budget cannot take, or whose text nobody could say."""
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from ttsdata.audio.mel import LogMel
-from ttsdata.batch.spec import BatchSpec
+from ttsdata.batch.target import Target
+from ttsdata.common.arrays import Ints, Mask
 from ttsdata.corpus import Problem
-from ttsdata.dataset.dataset import TTSDataset
-from ttsdata.dataset.pace import TOO_MUCH_TEXT, TOO_MUCH_TEXT_MESSAGE, has_too_much_text
-from ttsdata.frontend import SpokenTexts, TextFrontend
-from ttsdata.sampling.buckets import Ints
-from ttsdata.store.cache import cached_table
-
-# Which clips have it, its kind, and its message.
-Fault = tuple[NDArray[np.bool_], str, str]
+from ttsdata.dataset.pace import has_too_much_text
+from ttsdata.dataset.table import ClipTable
+from ttsdata.dataset.transforms import Transforms
+from ttsdata.frontend import SpokenTexts
 
 
-@dataclass(frozen=True)
-class Split:
-    """Clips to batch, with each one's unsampled number of tokens.
+class Fault(NamedTuple):
+    """Which clips of a table have it, the kind of Problem, and the message for a clip's index."""
 
-    A large store's training clips have no tokens yet, and their limits are yet to be applied.
-    """
+    found: Mask
+    kind: str
+    message: Callable[[int], str]
 
-    dataset: TTSDataset
-    tokens: Ints
-    has_too_much_text: NDArray[np.bool_]
 
-    @property
-    def is_large(self) -> bool:
-        return self.dataset._is_large
+def judge(table: ClipTable, faults: Sequence[Fault]) -> tuple[Mask, list[Problem]]:
+    """Return which clips have no fault, and for each of the others its first."""
+    first = np.select([fault.found for fault in faults], range(len(faults)), default=-1)
+    unfit = np.flatnonzero(first >= 0)
+    ids = table.column("id", unfit).to_pylist()
+    places = table.column("where", unfit).to_pylist()
+    problems = []
+    for index, id, where in zip(unfit.tolist(), ids, places, strict=True):
+        fault = faults[first[index]]
+        problems.append(Problem(id, fault.kind, where, fault.message(index)))
+    return first < 0, problems
 
-    def where(self, chosen: NDArray[np.bool_]) -> Self:
-        if chosen.all():
-            return self
-        dataset = self.dataset._take(chosen)
-        return type(self)(dataset, self.tokens[chosen], self.has_too_much_text[chosen])
+
+def pace_fault(table: ClipTable, texts: pa.Array | pa.ChunkedArray) -> Fault:
+    seconds = table.numbers("samples") / table.mel.sample_rate
+
+    def message(index: int) -> str:
+        return (
+            f"nobody could say its text in {seconds[index]:.1f} s; it may hold markup, or the "
+            f"words of other clips"
+        )
+
+    return Fault(has_too_much_text(texts, seconds), "too_much_text", message)
 
 
 @dataclass(frozen=True)
 class Limits:
-    """`widths` gives the width of batch that each clip needs, in the unit of `budget`."""
+    """What a target's model takes, in batches of at most so many seconds."""
 
-    frontend: TextFrontend
-    language: str | None
-    spec: BatchSpec
-    widths: Callable[[TTSDataset, Ints, Ints | None], Ints]
-    budget: Callable[[LogMel], int | None]
+    target: Target
+    max_batch_seconds: float | None
 
-    def of_texts(self, dataset: TTSDataset, cache: Path) -> tuple[Split, list[Problem]]:
-        """The clips whose texts fit, now spoken. Losses are reported every time."""
-        if dataset._clips.vectors is not None:
-            dataset._clips.vectors.check_width(self.spec.speaker_width)
-        spoken = self._read(dataset, num_workers=None, cache=functools.partial(cached_table, cache))
-        spoken.report.enforce()
-        return self._with_fitting_texts(dataset.with_spoken(spoken.texts), spoken)
+    def budget(self, mel: LogMel) -> int | None:
+        """Return the most `rows x width` of a batch, in the unit of `widths`."""
+        if self.max_batch_seconds is None:
+            return None
+        return max(int(self.max_batch_seconds * self.target.widths_a_second(mel) + 1e-6), 1)
 
-    def of_window(self, dataset: TTSDataset) -> tuple[Split, list[Problem]]:
-        """All limits, for a few of a large store's clips. The collator reports lost letters."""
-        split, unfit = self._with_fitting_texts(dataset, self._read(dataset))
-        split, too_long = self.of_audio(split)
-        split, too_fast = self.of_pace(split)
-        return split, unfit + too_long + too_fast
+    def widths(self, mel: LogMel, steps: Transforms, frames: Ints, samples: Ints | None) -> Ints:
+        """Return how wide a batch must be for clips of these stored lengths."""
+        bounded = steps.frames(frames)
+        is_unchanged = np.array_equal(bounded, frames)
+        return self.target.widths(bounded, samples if is_unchanged else None, mel)
 
-    def of_pace(self, split: Split) -> tuple[Split, list[Problem]]:
-        fault = split.has_too_much_text, TOO_MUCH_TEXT, TOO_MUCH_TEXT_MESSAGE
-        return self._without(split, [fault])
+    def read_texts(self, table: ClipTable, **options: Any) -> SpokenTexts:
+        texts = table.column("text")
+        languages = table.column("language")
+        return self.target.frontend.read(texts, languages, ids=table.column("id"), **options)
 
-    def _read(self, dataset: TTSDataset, **options: Any) -> SpokenTexts:
-        return self.frontend.read(
-            dataset.column("text"),
-            pa.repeat(self.language, len(dataset)) if self.language else dataset.column("language"),
-            ids=dataset.column("id"),
-            **options,
-        )
-
-    def _with_fitting_texts(
-        self, dataset: TTSDataset, spoken: SpokenTexts
-    ) -> tuple[Split, list[Problem]]:
-        seconds = dataset.column("samples").to_numpy() / dataset.mel.sample_rate
-        tokens = np.asarray(spoken.tokens, np.int64)
-        split = Split(dataset, tokens, has_too_much_text(spoken.texts, seconds))
-        most = self.spec.max_tokens
-        faults = [
-            (np.asarray(spoken.is_blank), "empty_text", "nothing in the text can be spoken"),
-            (
-                split.tokens > most,
-                "too_many_tokens",
-                f"it has {{tokens}} tokens, and the model takes {most}",
-            ),
-        ]
-        return self._without(split, faults)
-
-    def of_audio(self, split: Split) -> tuple[Split, list[Problem]]:
-        return self._without(split, self._audio_faults(split))
-
-    def unfit_audio(self, split: Split) -> NDArray[np.bool_]:
-        return np.asarray(np.any([found for found, _, _ in self._audio_faults(split)], axis=0))
-
-    def _audio_faults(self, split: Split) -> list[Fault]:
-        dataset, spec = split.dataset, self.spec
-        stored, samples = (dataset.column(name).to_numpy() for name in ("frames", "samples"))
-        widths = self.widths(dataset, stored.astype(np.int64), samples)
-        frames, stored = spec.kept_frames(dataset.frames), spec.kept_frames(stored)
-        most, steps = spec.max_frames, ""
-        if (frames > stored).any():
-            names = (
-                type(step).__name__ for step in dataset._steps.steps if hasattr(step, "frames")
-            )
-            steps = f"with {' and '.join(names)}, "
+    def text_faults(self, spoken: SpokenTexts) -> list[Fault]:
+        tokens = np.asarray(spoken.tokens)
+        most = self.target.spec.max_tokens
         return [
-            (stored == 0, "too_short", f"it has fewer than {spec.reduction_factor} frames"),
-            (
-                frames > most,
-                "too_long",
-                f"{steps}it has {{frames}} frames ({{seconds:.1f}} s), and the model takes {most}",
+            Fault(
+                np.asarray(spoken.is_blank),
+                "empty_text",
+                lambda _: "nothing in the text can be spoken",
             ),
-            (
-                widths > (self.budget(dataset.mel) or np.inf),
-                "too_long",
-                steps
-                + "at {seconds:.2f} s it is longer than a whole batch; raise max_batch_seconds",
+            Fault(
+                tokens > most,
+                "too_many_tokens",
+                lambda index: f"it has {tokens[index]} tokens, and the model takes {most}",
             ),
         ]
 
-    def _without(self, split: Split, faults: Sequence[Fault]) -> tuple[Split, list[Problem]]:
-        fault = np.select([found for found, _, _ in faults], range(len(faults)), -1)
-        unfit, problems = split.where(fault >= 0), []
-        columns = [unfit.dataset.column(name).to_pylist() for name in ("id", "where")]
-        frames, rate = unfit.dataset.frames, unfit.dataset.mel.frame_rate
-        for row, (id, where, number) in enumerate(zip(*columns, fault[fault >= 0], strict=True)):
-            _, kind, message = faults[number]
-            facts = {"frames": self.spec.kept_frames(frames[row]), "seconds": frames[row] / rate}
-            problems.append(
-                Problem(id, kind, where, message.format(tokens=unfit.tokens[row], **facts))
+    def audio_faults(self, table: ClipTable, steps: Transforms) -> list[Fault]:
+        """`steps` are set up, and may make the clips longer."""
+        spec = self.target.spec
+        stored = table.numbers("frames")
+        bounded = steps.frames(stored)
+        frames = spec.kept_frames(bounded)
+        seconds = bounded / table.mel.frame_rate
+        widths = self.widths(table.mel, steps, stored, table.numbers("samples"))
+        cause = ""
+        if (frames > spec.kept_frames(stored)).any():
+            names = [type(step).__name__ for step in steps.steps if hasattr(step, "frames")]
+            cause = f"with {' and '.join(names)}, "
+
+        def too_short(index: int) -> str:
+            return f"it has fewer than {spec.reduction_factor} frames"
+
+        def too_long(index: int) -> str:
+            return (
+                f"{cause}it has {frames[index]} frames ({seconds[index]:.1f} s), and the model "
+                f"takes {spec.max_frames}"
             )
-        return split.where(fault < 0), problems
+
+        def over_budget(index: int) -> str:
+            return (
+                f"{cause}at {seconds[index]:.2f} s it is longer than a whole batch; raise "
+                f"max_batch_seconds"
+            )
+
+        return [
+            Fault(spec.kept_frames(stored) == 0, "too_short", too_short),
+            Fault(frames > spec.max_frames, "too_long", too_long),
+            Fault(widths > (self.budget(table.mel) or np.inf), "too_long", over_budget),
+        ]

@@ -5,11 +5,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-TOO_MUCH_TEXT = "too_much_text"
-TOO_MUCH_TEXT_MESSAGE = (
-    "nobody could say its text in {seconds:.1f} s; it may hold markup, or the words of other clips"
-)
-
 # Reading aloud makes about 13 letters a second, and very fast speech 25.
 _MOST_LETTERS_A_SECOND = 45
 # A few words are never too many, since a tight cut may leave little of them.

@@ -1,10 +1,10 @@
-"""Clips whose arrays come from a store, or from their audio where the store lacks them."""
+"""The clips that a table takes from one store: their columns, and their arrays."""
 
-import dataclasses
 import functools
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,152 +12,231 @@ import pyarrow.compute as pc
 import torch
 
 from ttsdata.audio.mel import LogMel
-from ttsdata.corpus import Corpus, Problem
-from ttsdata.corpus.skipped import report
-from ttsdata.dataset.options import SourceOptions
+from ttsdata.common.arrays import Cells, Ints, gather_column, gather_lists
+from ttsdata.common.hashing import hash_each
 from ttsdata.dataset.recordings import Recordings
-from ttsdata.dataset.strings import Strings
-from ttsdata.dataset.table import EXTRA, Clips, Lists, StoredRows
 from ttsdata.errors import TTSDataWarning, UsageError
-from ttsdata.extract.array_spec import LENGTH, SPEAKER, make_job
-from ttsdata.extract.speakers import speaker_vectors
+from ttsdata.extract import ExtraLayout
 from ttsdata.extract.vectors import SpeakerVectors
-from ttsdata.store.arrays import Ints
-from ttsdata.store.cache import cached_store
 from ttsdata.store.files import DamageError
-from ttsdata.store.part import KEPT
-from ttsdata.store.store import Store, split_positions
+from ttsdata.store.part import KEPT, StorePart, main_product
+from ttsdata.store.shards import MOST_CLIPS
+from ttsdata.store.store import Store
 
-# Columns that read as zeros where a store lacks them.
-_CHECKSUMS = [f"{name}.checksum" for name in (LENGTH, "features", "waveform", "data")]
-_NUMBERS = {"int64": "int64", "double": "float32", "bool": "bool"}
+EXTRA = "extras:"  # before an extra's name, among the lists that `read` gives
+#: A list for each field of Example, and for each extra.
+Lists = dict[str, list[Any]]
+
+_FIELDS = ("id", "text", "language", "speaker", "frames")
+_NUMBER_TYPES = {"int64": "int64", "double": "float32", "bool": "bool"}
 
 
-class StoredClips(Clips):
-    """`recordings` stand in for what a store in the cache lacks or has lost."""
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One store, with what was added to it or changed after it was opened. Rows are the store's.
 
-    def __init__(self, store: Store, mel: LogMel, recordings: Recordings | None = None) -> None:
-        self.store, self.mel, self._recordings = store, mel, recordings
-        self.stores = [store]
-        products, kept = store.header.products, store.header.kept
-        self.extras = {n: None if n in kept else products[n].layout for n in store.extras}
+    Attributes:
+        recordings: for a store in the cache, the audio that stands in for what it lacks.
+        source: the name in a Mix, which goes before the ids and the speakers.
+        unnamed_speaker: what the clips that name no speaker are given.
+        columns: that replace the index's or add to them, such as the spoken texts.
+        own_vectors: speaker vectors that replace the store's.
+        added: extras that were computed into the cache. `added_rows` has each row's place there.
+    """
+
+    store: Store
+    mel: LogMel
+    recordings: Recordings | None = None
+    source: str | None = None
+    unnamed_speaker: str | None = None
+    columns: Mapping[str, Cells] = field(default_factory=dict)
+    own_vectors: SpeakerVectors | None = None
+    added: "Piece | None" = None
+    added_rows: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.store)
 
     @property
-    def problems(self) -> list[Problem]:  # type: ignore[override]
-        return self.store.problems
+    def is_large(self) -> bool:
+        """Whether nothing is held for each clip, so that its parts can be opened as they come."""
+        is_changed = self.columns or self.own_vectors is not None or self.added is not None
+        return self.store.is_large and not is_changed
 
-    @functools.cached_property
-    def vectors(self) -> SpeakerVectors | None:  # type: ignore[override]
-        return self.store.vectors()
-
-    def stored_rows(self, positions: Ints) -> Iterator[StoredRows]:
-        return (StoredRows(self.store, *s) for s in split_positions(self.store.starts, positions))
-
-    def column(self, name: str) -> pa.ChunkedArray:
-        index = self.store.index
-        if name in _CHECKSUMS:
-            if name in index.column_names:
-                return index[name].fill_null(0)
-            return pa.chunked_array([np.zeros(len(index), np.uint64)])
-        for found in (name, KEPT + name):
-            if found in index.column_names:
-                return index[found]
-        kept = ", ".join(self.store.header.kept) or "none"
-        raise UsageError(f"There is no column {name!r}. Keep it with keep= (kept now: {kept}).")
-
-    @functools.cached_property
-    def _labels(self) -> dict[str, Strings]:
-        names = ("id", "text", "language", "speaker")
-        return {name: Strings(self.store.index[name]) for name in names}
-
-    @functools.cached_property
-    def _numbers(self) -> dict[str, Any]:
-        names = ["frames"]
-        if any(layout and layout.axis == "tokens" for layout in self.extras.values()):
-            names.append("ids_hash")
-        return {name: self.store.index[name].to_numpy().data for name in names}
-
-    def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
-        rows, store = positions.tolist(), self.store
-        lists = {name: column.at(rows) for name, column in self._labels.items()}
-        lists |= {name: [column[row] for row in rows] for name, column in self._numbers.items()}
-        if self.vectors is not None:
-            lists["speaker_embedding"] = list(self.vectors.matrix[self.vectors.rows[positions]])
-        if waveform or (features and not store.holds("features")):
-            samples = self.read("waveform", positions)
-            lists |= {"waveform": samples} if waveform else {}
-        if features and store.holds("features"):
-            lists["features"] = self.read("features", positions)
-        elif features:
-            lists["features"] = [spectrogram(self.mel, one) for one in samples]
-        for name, layout in self.extras.items():
-            if layout is None:
-                lists[EXTRA + name] = _kept_values(store.index[KEPT + name], positions)
-            else:
-                lists[EXTRA + name] = self.read(name, positions)
-        return lists
-
-    def read(self, product: str, positions: Ints) -> list[Any]:
-        if self._recordings is not None and not self.store.holds(product):
-            return [self._recordings.samples(position) for position in positions.tolist()]
-        try:
-            return self.store.read(product, positions)
-        except DamageError as error:
-            if self._recordings is None:
-                raise
-            if len(positions) > 1:
-                return [self.read(product, one)[0] for one in positions[:, None]]
-            self.store.files.suspect(error.name)
-            array = self._recordings.compute(product, int(positions[0]), self.read)
-            if array is None:
-                raise
-            message = (
-                f"{self.store.files.root / error.name} is damaged. Its clips are computed again."
-            )
-            warnings.warn(message, TTSDataWarning, stacklevel=2)
-            return [array]
+    def sample(self) -> tuple[Self, Ints]:
+        """Return the clips that stand for all, and their rows. A small piece is its own sample."""
+        if not self.is_large:
+            return self, np.arange(len(self))
+        sample = self.store.sample
+        return replace(self, store=sample), sample.index["position"].to_numpy()
 
     @property
-    def can_travel(self) -> bool:
-        return self._recordings is None or self._recordings.can_travel
+    def extras(self) -> dict[str, ExtraLayout | None]:
+        """Each extra's layout, which is None for a kept column."""
+        header = self.store.header
+        extras = {
+            name: None if name in header.kept else header.products[name].layout
+            for name in self.store.extras
+        }
+        return extras if self.added is None else extras | self.added.extras
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_labels", "_numbers")}
+    @property
+    def vectors(self) -> SpeakerVectors | None:
+        return self.own_vectors or self.store.vectors()
+
+    def speakers(self, rows: Ints | None) -> list[str | None]:
+        """Return the names among these rows, or with None among all."""
+        if rows is None and self.is_large:
+            names = self._renamed("speaker", self.store.speakers())
+        else:
+            names = self.column("speaker", rows)
+        return list(names.unique().to_pylist())
+
+    def column(self, name: str, rows: Ints | None = None) -> pa.ChunkedArray:
+        """Return a column of the index, or a kept one as `KEPT + name`. None is all rows."""
+        if name in self.columns:
+            column = pa.chunked_array([self.columns[name].array])
+            return self._renamed(name, column if rows is None else column.take(rows))
+        if name == "source" and self.source is not None:
+            count = len(self) if rows is None else len(rows)
+            return pa.chunked_array([pa.repeat(pa.scalar(self.source, pa.large_string()), count)])
+        if not self.has_column(name):
+            raise UsageError(
+                f"There is no column {name.removeprefix(KEPT)!r}. Keep it with keep= (kept now: "
+                f"{', '.join(self.store.header.kept) or 'none'})."
+            )
+        if rows is None:
+            column = self.store.index[name]
+        elif not len(rows):
+            column = self.store.sample.index[name][:0]
+        else:
+            found = self.store.locate(rows)
+            column = gather_column([(part.index[name].take(own), at) for part, own, at in found])
+        return self._renamed(name, column)
+
+    def has_column(self, name: str) -> bool:
+        return name in self.columns or name in self.store.sample.index.column_names
+
+    def _renamed(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        if name == "speaker" and self.unnamed_speaker is not None:
+            column = column.fill_null(self.unnamed_speaker)
+        if name in ("id", "speaker") and self.source is not None:
+            column = prefixed(self.source, column).fill_null(self.source)
+        return column
+
+    def shard_numbers(self, rows: Ints) -> Ints:
+        """Return a number for each row's shard, which is the same on every machine."""
+        numbers = np.empty_like(rows)
+        count = 0
+        for part, own_rows, places in self.store.locate(rows):
+            if self.store.files.is_in_cache:  # whose shards depend on what else was cached
+                ranks = np.argsort(np.argsort(hash_each(part.index["id"].take(own_rows))))
+                own = ranks // MOST_CLIPS
+            else:
+                own = part.reader(main_product(self.store.header.products)).shard_numbers[own_rows]
+            numbers[places] = count + own
+            count += int(own.max(initial=0)) + 1
+        return numbers
+
+    def read(self, rows: Ints, *, audio: Collection[str], extras: Collection[str]) -> Lists:
+        """Read these clips. `audio` has "features", "waveform", both or neither."""
+        lists = self._labels(rows)
+        computes_features = "features" in audio and not self.store.holds("features")
+        if "waveform" in audio or computes_features:
+            samples = self.arrays("waveform", rows)
+        if "waveform" in audio:
+            lists["waveform"] = samples
+        if computes_features:
+            lists["features"] = [_spectrogram(self.mel, one) for one in samples]
+        elif "features" in audio:
+            lists["features"] = self.arrays("features", rows)
+        for name in extras:
+            lists[EXTRA + name] = self._extra(name, rows)
+        return lists
+
+    def _labels(self, rows: Ints) -> Lists:
+        """Return the fields of Example that are no arrays of the store."""
+        found = self.store.locate(rows)
+        lists = gather_lists([(self._labels_in(part, own), places) for part, own, places in found])
+        if self.own_vectors is not None:
+            lists["speaker_embedding"] = self.own_vectors.at(rows)
+        if self.added is not None and self.added.follows_tokens:
+            assert self.added_rows is not None
+            lists["ids_hash"] = self.added.column("ids_hash", self.added_rows[rows]).to_pylist()
+        for name in self.columns.keys() & {"id", "spoken", "source"}:
+            lists[name] = self.columns[name].at(rows.tolist())
+        if self.unnamed_speaker is not None:
+            lists["speaker"] = [name or self.unnamed_speaker for name in lists["speaker"]]
+        if (source := self.source) is not None:
+            lists["source"] = [source] * len(rows)
+            for name in ("id", "speaker"):
+                lists[name] = [source if own is None else f"{source}/{own}" for own in lists[name]]
+        return lists
+
+    def _labels_in(self, part: StorePart, rows: Ints) -> Lists:
+        listed = rows.tolist()
+        names = (*_FIELDS, "ids_hash") if self.follows_tokens else _FIELDS
+        lists = {name: part.cells(name).at(listed) for name in names}
+        if self.own_vectors is None and part.vectors is not None:
+            lists["speaker_embedding"] = part.vectors.at(rows)
+        return lists
+
+    @functools.cached_property
+    def follows_tokens(self) -> bool:
+        """Whether the store has an extra along the tokens, and so a hash of each clip's ids."""
+        return any(stored.axis == "tokens" for stored in self.store.header.products.values())
+
+    def _extra(self, name: str, rows: Ints) -> list[Any]:
+        if self.added is not None and self.added.store.holds(name):
+            assert self.added_rows is not None
+            return self.added.arrays(name, self.added_rows[rows])
+        if self.store.holds(name) and name not in self.store.header.kept:
+            return self.arrays(name, rows)
+        column = self.column(KEPT + name, rows)
+        has_gaps = column.null_count or self.store.sample.index[KEPT + name].null_count
+        return _kept_values(column, has_gaps=bool(has_gaps))
+
+    def arrays(self, name: str, rows: Ints) -> list[Any]:
+        """Return the stored arrays. Those that the cache lacks or has lost come from the audio."""
+        if self.recordings is None:
+            return self.store.read(name, rows)
+        if not self.store.holds(name):
+            return [self.recordings.samples(row) for row in rows.tolist()]
+        try:
+            return self.store.read(name, rows)
+        except DamageError as error:
+            if len(rows) > 1:
+                return [self.arrays(name, one)[0] for one in rows[:, None]]
+            self.store.files.suspect(error.name)
+            array = self.recordings.compute(name, int(rows[0]), self.arrays)
+            if array is None:
+                raise
+            warnings.warn(
+                f"{self.store.files.root / error.name} is damaged. Its clips are computed again.",
+                TTSDataWarning,
+                stacklevel=2,
+            )
+            return [array]
 
 
-def spectrogram(mel: LogMel, samples: Any) -> Any:
+def prefixed(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return `name/value` for each value, and null for null."""
+    start = pa.scalar(f"{name}/", pa.large_string())
+    separator = pa.scalar("", pa.large_string())
+    return pc.binary_join_element_wise(start, column, separator)
+
+
+def _spectrogram(mel: LogMel, samples: Any) -> Any:
     with torch.no_grad():
         return mel(torch.from_numpy(np.require(samples, np.float32, "W"))).numpy()
 
 
-def _kept_values(column: pa.ChunkedArray, positions: Ints) -> list[Any]:
+def _kept_values(column: pa.ChunkedArray, *, has_gaps: bool) -> list[Any]:
     """A column has one type in every batch: where numbers can be missing, all are floats."""
-    kind, values = column.type, column.take(positions).to_pylist()
-    if pa.types.is_list(kind) and (dtype := _NUMBERS.get(str(kind.value_type))):
+    values = column.to_pylist()
+    if pa.types.is_list(column.type) and str(column.type.value_type) in _NUMBER_TYPES:
+        dtype = _NUMBER_TYPES[str(column.type.value_type)]
         return [np.array(value or [], dtype) for value in values]
-    if column.null_count and str(kind) in _NUMBERS:
+    if has_gaps and str(column.type) in _NUMBER_TYPES:
         return [float("nan") if value is None else float(value) for value in values]
     return list(values)
-
-
-def clips_in_cache(corpus: Corpus, options: SourceOptions) -> StoredClips:
-    """Without `precompute`, the cache gets only the lengths and the extras."""
-    content = options.content
-    if not options.precompute:
-        content = dataclasses.replace(content, features=False, waveforms=False)
-    job = make_job(content)
-    store = cached_store(options.root, corpus, job, options.work)
-    report(store.problems, store.notes, kept=len(store))
-    audio = corpus.table["audio"]
-    if len(corpus) != len(store):
-        audio = audio.filter(pc.is_in(corpus.table["id"], store.index["id"]))
-    clips = StoredClips(store, job.mel, Recordings(store, job, audio))
-    if content.speaker_embeddings is not None:
-        everyone = np.arange(len(store))
-        clips.vectors = speaker_vectors(
-            content.speaker_embeddings, store.index, lambda: clips.read(SPEAKER, everyone)
-        )
-    return clips

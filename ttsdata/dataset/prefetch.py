@@ -1,31 +1,98 @@
 """Fetch a bucket's shards before training reads them. Any other clip comes by byte range."""
 
 import itertools
+import math
 import warnings
 import weakref
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ttsdata.dataset.cache_room import CacheRoom, read_products
-from ttsdata.dataset.positions import AllBut
-from ttsdata.dataset.table import Clips
-from ttsdata.errors import TTSDataWarning
-from ttsdata.sampling.buckets import Ints, Window
+from ttsdata.common.arrays import Ints
+from ttsdata.dataset.shares import EpochShares
+from ttsdata.dataset.table import ClipTable
+from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.sampling.plan import Step, Window, steps_of
 from ttsdata.store.arrays import RemoteReader
+from ttsdata.store.copies import shown_size
+from ttsdata.store.files import SHARDS
 from ttsdata.store.remote import RemoteFiles
+from ttsdata.store.store import Store
 
-_DOWNLOADS_AT_ONCE, _STEPS_REQUESTED = 8, 3
+_DOWNLOADS_AT_ONCE = 8
+_STEPS_REQUESTED = 3
 # Workers and other ranks may still be reading the window before, whose shards would give way.
 _STEPS_BEFORE_LOOKING_AHEAD = 8
-_LEAST_USED_SHARE, _MOST_AT_THE_ENDS = 0.25, 4
-_MOST_SINGLE_SHARE = 0.25  # of a window's clips, without a warning
+# A shard is little used if a window reads less than this share of it.
+_LEAST_USED_SHARE = 0.25
+# A window begins and ends within a shard, so this many little-used ones are to be expected.
+_MOST_LITTLE_USED = 4
+_MOST_SINGLE_SHARE = 0.25  # of a window's clips that come by themselves, without a warning
 
 
-class _Need(NamedTuple):
+class CacheRoom:
+    """How much of the local cache a table's remote indexes and shards take.
+
+    Attributes:
+        for_shards: the bytes that the open indexes leave.
+    """
+
+    def __init__(
+        self, table: ClipTable, arrays: Collection[str], shares: EpochShares | None
+    ) -> None:
+        self._clips = len(table)
+        self._index_bytes = table.remote_index_bytes()
+        # For each store, the bytes that are read, and how much more often than the average clip.
+        self._stores: list[tuple[float, float]] = []
+        rates = {} if shares is None else shares.rates()
+        limits = []
+        for piece in table.pieces:
+            if isinstance(piece.store.files, RemoteFiles):
+                limits.append(piece.store.files.copies.limit)
+                rate = rates.get(piece.source, 1.0)
+                self._stores.append((_bytes_read(piece.store, arrays), rate))
+        self._limit = min(limits)
+        self.for_shards = self._limit - self._index_bytes
+
+    def _window_bytes(self, clips: float) -> float:
+        return sum(size * min(clips * rate / self._clips, 1) for size, rate in self._stores)
+
+    def check(self, shard_clips: float, window: int | None) -> None:
+        """Refuse a cache that cannot hold one window of shards, which hold `shard_clips` each."""
+        needed = self._window_bytes(shard_clips * window if window else math.inf)
+        if needed <= self.for_shards:
+            return
+        fitting = int(self.for_shards // max(self._window_bytes(shard_clips), 1))
+        what = f"shuffle_window={window}" if window else "this store, shuffled as a whole"
+        smaller = f", or pass shuffle_window={max(fitting // 2, 1)}" if fitting > 0 else ""
+        raise UsageError(
+            f"cache_limit={shown_size(self._limit)} is too small for {what}, which takes about "
+            f"{shown_size(self._index_bytes + needed)} with the indexes, and up to twice that to "
+            f"fetch ahead. Raise it{smaller}."
+        )
+
+
+def _arrays_read(store: Store, arrays: Collection[str]) -> list[str]:
+    """Return what is read of this store to give these arrays, and its extras."""
+    audio = {name if store.holds(name) else "waveform" for name in arrays}
+    return [name for name in [*sorted(audio), *store.extras] if store.holds(name)]
+
+
+def _bytes_read(store: Store, arrays: Collection[str]) -> float:
+    stored = [store.header.products[name] for name in _arrays_read(store, arrays)]
+    prefixes = tuple(f"{SHARDS}/{one.prefix}-" for one in stored)
+    sizes = store.sample.part(0).sizes
+    read = sum(size for name, size in sizes.items() if name.startswith(prefixes))
+    return store.nbytes * read / sum(sizes.values())
+
+
+class _Shard(NamedTuple):
+    """A shard that a window reads."""
+
     step: int  # the first that reads it
     name: str
     size: int
@@ -33,168 +100,161 @@ class _Need(NamedTuple):
     used: float  # their share of all that it holds
     files: RemoteFiles
 
+    def fetch(self, threads: ThreadPoolExecutor, keep: set[str]) -> Future[bool]:
+        """Begin the download. The copies named in `keep` do not give way to it."""
+        return threads.submit(self.files.fetch, self.name, self.size, keep)
 
-def is_remote(clips: Clips) -> bool:
-    return any(store.files.is_remote for store in clips.stores)
 
+@dataclass(frozen=True)
+class Prefetcher:
+    """Holds each step back until its shards are here.
 
-def fetching_ahead(
-    clips: Clips,
-    products: Sequence[str],
-    windows: Iterator[Window],
-    positions: Ints | AllBut,
-    *,
-    room: int,
-    is_only_reader: bool,
-) -> Iterator[tuple[Window, int]]:
-    """Each step of each window, once its shards are here.
-
-    `positions` are the dataset's, and `room` is the bytes that the cache has for shards.
+    Attributes:
+        room: the cache's bytes for shards. None requests single clips, as validation wants.
+        has_workers: whether other processes may read the batches.
     """
 
-    def with_needs(number: int, window: Window) -> tuple[Window, list[_Need]]:
+    table: ClipTable
+    arrays: Collection[str]
+    room: int | None
+    has_workers: bool
+
+    def __call__(self, windows: Iterator[Window], rank: int, world_size: int) -> Iterator[Step]:
+        if self.room is not None:
+            is_only_reader = not self.has_workers and world_size == 1
+            return self._fetching_shards(windows, self.room, is_only_reader=is_only_reader)
+        steps = steps_of(windows)
+        return steps if self.has_workers else self._requesting_clips(steps, rank)
+
+    def _fetching_shards(
+        self, windows: Iterator[Window], room: int, *, is_only_reader: bool
+    ) -> Iterator[Step]:
+        # Of the first window a resumed run may read only the end, so the second is judged.
+        planned = (
+            (window, self._shards_to_fetch(window, room, warn=number == 1))
+            for number, window in enumerate(windows)
+        )
+        threads = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
+        try:
+            following = next(planned, None)
+            while following is not None:
+                window, shards = following
+                keep = {shard.name for shard in shards}
+                for copies in {shard.files.copies for shard in shards}:
+                    copies.trim(keep)
+                arriving = deque((shard.step, shard.fetch(threads, keep)) for shard in shards)
+                steps = len(window.steps)
+                look_ahead = 0 if is_only_reader else min(_STEPS_BEFORE_LOOKING_AHEAD, steps // 2)
+                for step in range(max(steps, 1)):
+                    if step == look_ahead:
+                        following = next(planned, None)
+                        coming = [] if following is None else following[1]
+                        both = keep | {shard.name for shard in coming}
+                        for shard in _fitting_beside(shards, coming, room):
+                            shard.fetch(threads, both)  # a failure shows when the shard is due
+                    while arriving and arriving[0][0] <= step:
+                        arriving.popleft()[1].result()
+                    if steps:
+                        yield window, step
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def _shards_to_fetch(self, window: Window, room: int, *, warn: bool) -> list[_Shard]:
         spans = window.steps.reshape(-1, 2)
         places = np.concatenate([np.arange(0), *itertools.starmap(np.arange, spans.tolist())])
-        steps = np.repeat(np.arange(len(spans)) // window.steps.shape[1], np.diff(spans)[:, 0])
-        chosen = positions[window.clips[places]]
-        shards = _needs(clips, products, chosen, steps)
-        needs = _fitting(_worth_fetching(shards), room)
-        if number == 1:  # of the first, a resumed run may read only the end
-            _warn_of_single_clips(shards, needs, len(chosen))
-        return window, needs
+        ranks = window.steps.shape[1]
+        steps = np.repeat(np.arange(len(spans)) // ranks, spans[:, 1] - spans[:, 0])
+        read = self._shards_read(window.clips[places], steps) if len(places) else []
+        fetched = _fitting(_worth_fetching(read), room)
+        single = sum(shard.clips for shard in read) - sum(shard.clips for shard in fetched)
+        if warn and single > len(places) * _MOST_SINGLE_SHARE:
+            warnings.warn(
+                f"A shuffle window of {len(places):,} clips takes {single:,} requests for single "
+                "clips, which is slow. Either cache_limit is too low for its shards, or it uses "
+                "little of each, as Mix.by and a subset do. Raise the limit, or train from a local "
+                "copy.",
+                TTSDataWarning,
+                stacklevel=2,
+            )
+        return fetched
 
-    threads = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
-    planned = itertools.starmap(with_needs, enumerate(windows))
-    try:
-        following = next(planned, None)
-        while following is not None:
-            window, needs = following
-            keep = {need.name for need in needs}
-            for copies in {need.files.copies for need in needs}:
-                copies.trim(keep)
-            arriving = deque((need.step, _start(threads, need, keep)) for need in needs)
-            turn = 0 if is_only_reader else min(_STEPS_BEFORE_LOOKING_AHEAD, len(window.steps) // 2)
-            for step in range(max(len(window.steps), 1)):
-                if step == turn and (following := next(planned, None)) is not None:
-                    both = keep | {need.name for need in following[1]}
-                    for need in _beside(needs, following[1], room):
-                        _start(threads, need, both)  # a failure shows when the shard is due
-                while arriving and arriving[0][0] <= step:
-                    arriving.popleft()[1].result()
-                if len(window.steps):
-                    yield window, step
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+    def _shards_read(self, indices: Ints, steps: Ints) -> list[_Shard]:
+        """Return these clips' shards in the order of reading. `steps` has each clip's."""
+        shards = []
+        for store, part, rows, places in self.table.locate(indices):
+            if not isinstance(store.files, RemoteFiles):
+                continue
+            for reader in map(part.reader, _arrays_read(store, self.arrays)):
+                own = reader.shard_numbers[rows]
+                found = np.unique(own, return_index=True, return_counts=True)
+                for number, first, count in zip(*found, strict=True):
+                    name = reader.name(number)
+                    shard = _Shard(
+                        step=int(steps[places[first]]),
+                        name=name,
+                        size=part.sizes[name],
+                        clips=int(count),
+                        used=float(count / reader.clips_by_shard[number]),
+                        files=store.files,
+                    )
+                    shards.append(shard)
+        return sorted(shards, key=lambda shard: shard.step)
+
+    def _requesting_clips(self, steps: Iterator[Step], rank: int) -> Iterator[Step]:
+        """Yield the steps, while the clips of the next few are on their way already."""
+        threads = ThreadPoolExecutor(_STEPS_REQUESTED)
+        readers = weakref.WeakSet[RemoteReader]()
+
+        def requested(window: Window, step: int) -> Step:
+            for store, part, rows, _ in self.table.locate(window.batch(step, rank)):
+                for reader in map(part.reader, _arrays_read(store, self.arrays)):
+                    if isinstance(reader, RemoteReader):
+                        reader.expect(rows, threads)
+                        readers.add(reader)
+            return window, step
+
+        coming = itertools.starmap(requested, steps)
+        try:
+            waiting = deque(itertools.islice(coming, _STEPS_REQUESTED))
+            while waiting:
+                yield waiting.popleft()
+                waiting.extend(itertools.islice(coming, 1))
+        finally:
+            for reader in readers:
+                reader.expect_nothing()
+            threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _worth_fetching(needs: list[_Need]) -> list[_Need]:
-    """A product's little-used shards are, as long as only those at the window's ends are so."""
+def _worth_fetching(shards: list[_Shard]) -> list[_Shard]:
+    """Return the shards to download whole. Skip little-used ones, unless there are few."""
 
-    def product(need: _Need) -> tuple[RemoteFiles, str]:
-        return need.files, need.name.rpartition("-")[0]
+    def array_of(shard: _Shard) -> tuple[RemoteFiles, str]:
+        return shard.files, shard.name.rpartition("-")[0]
 
-    little = Counter(product(need) for need in needs if need.used < _LEAST_USED_SHARE)
+    little_used = Counter(array_of(shard) for shard in shards if shard.used < _LEAST_USED_SHARE)
     return [
-        need
-        for need in needs
-        if need.used >= _LEAST_USED_SHARE or little[product(need)] <= _MOST_AT_THE_ENDS
+        shard
+        for shard in shards
+        if shard.used >= _LEAST_USED_SHARE or little_used[array_of(shard)] <= _MOST_LITTLE_USED
     ]
 
 
-def _warn_of_single_clips(read: list[_Need], fetched: list[_Need], clips: int) -> None:
-    single = sum(need.clips for need in read) - sum(need.clips for need in fetched)
-    if single > clips * _MOST_SINGLE_SHARE:
-        warnings.warn(
-            f"A shuffle window of {clips:,} clips takes {single:,} requests for single clips, "
-            "which is slow. Either cache_limit is too low for its shards, or it uses little of "
-            "each, as Mix.by and a subset do. Raise the limit, or train from a local copy.",
-            TTSDataWarning,
-            stacklevel=2,
-        )
-
-
-def _fitting(needs: list[_Need], room: int) -> list[_Need]:
-    """Without the least used, if the cache cannot hold all. Else the slowest would lose."""
-    excess, left_out = sum(need.size for need in needs) - room, set()
-    for need in sorted(needs, key=lambda need: need.used):
+def _fitting(shards: list[_Shard], room: int) -> list[_Shard]:
+    """Return the shards that fit the cache. The least used give way, and not the slowest."""
+    excess = sum(shard.size for shard in shards) - room
+    left_out = set()
+    for shard in sorted(shards, key=lambda shard: shard.used):
         if excess > 0:
-            left_out.add(need.name)
-            excess -= need.size
-    return [need for need in needs if need.name not in left_out]
+            left_out.add(shard.name)
+            excess -= shard.size
+    return [shard for shard in shards if shard.name not in left_out]
 
 
-def _beside(held: list[_Need], wanted: list[_Need], room: int) -> Iterator[_Need]:
-    """Those that take no room from the held ones, which may still be waiting for theirs."""
-    names, room = {need.name for need in held}, room - sum(need.size for need in held)
-    for need in wanted:
-        if need.name not in names and need.size <= room:
-            room -= need.size
-            yield need
-
-
-def _start(threads: ThreadPoolExecutor, need: _Need, keep: set[str]) -> Future[bool]:
-    return threads.submit(need.files.fetch, need.name, need.size, keep)
-
-
-def requesting_ahead(
-    clips: Clips,
-    products: Sequence[str],
-    steps: Iterator[tuple[Window, int]],
-    positions: Ints | AllBut,
-    rank: int,
-) -> Iterator[tuple[Window, int]]:
-    """For steps that this process reads by byte range: the next few are on their way already."""
-    threads, readers = ThreadPoolExecutor(_STEPS_REQUESTED), weakref.WeakSet[RemoteReader]()
-
-    def requested(window: Window, step: int) -> tuple[Window, int]:
-        batch = np.array(window.batch(step, rank), np.int64)
-        for store, number, rows, _ in clips.stored_rows(positions[batch]):
-            for reader in map(store.part(number).reader, read_products(store, products)):
-                if isinstance(reader, RemoteReader):
-                    reader.expect(rows, threads)
-                    readers.add(reader)
-        return window, step
-
-    coming = itertools.starmap(requested, steps)
-    try:
-        waiting = deque(itertools.islice(coming, _STEPS_REQUESTED))
-        while waiting:
-            yield waiting.popleft()
-            waiting.extend(itertools.islice(coming, 1))
-    finally:
-        for reader in readers:
-            reader.expect_nothing()
-        threads.shutdown(wait=False, cancel_futures=True)
-
-
-def fetch_now(clips: Clips, products: Sequence[str], positions: Ints) -> None:
-    """For a sampler that knows nothing of shards, which can have them only if all of them fit."""
-    if not CacheRoom(clips, products).holds_all:
-        warnings.warn(
-            "The store is larger than cache_limit, so each clip is fetched by itself in every "
-            "epoch. Make the sampler with dataset.sampler(), which fetches whole shards ahead.",
-            TTSDataWarning,
-            stacklevel=2,
-        )
-        return
-    needs = _needs(clips, products, positions, np.zeros_like(positions))
-    if lacking := [need for need in needs if not need.files.copies.path(need.name).exists()]:
-        with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
-            for download in [_start(threads, need, set()) for need in lacking]:
-                download.result()
-
-
-def _needs(clips: Clips, products: Sequence[str], positions: Ints, steps: Ints) -> list[_Need]:
-    """In the order in which they are read. `steps` rises, and has one for each position."""
-    needs = []
-    for store, number, rows, places in clips.stored_rows(positions):
-        if not isinstance(store.files, RemoteFiles):
-            continue
-        part = store.part(number)
-        for reader in map(part.reader, read_products(store, products)):
-            shards, first, counts = np.unique(reader.shard_numbers[rows], True, False, True)
-            used, firsts = counts / reader.clips_by_shard[shards], steps[places[first]]
-            for at, name in enumerate(map(reader.name, shards)):
-                facts = part.sizes[name], int(counts[at]), float(used[at])
-                needs.append(_Need(int(firsts[at]), name, *facts, store.files))
-    return sorted(needs, key=lambda need: need.step)
+def _fitting_beside(held: list[_Shard], wanted: list[_Shard], room: int) -> Iterator[_Shard]:
+    """Yield the wanted shards that take no room from the held ones, which may be yet to come."""
+    names = {shard.name for shard in held}
+    room -= sum(shard.size for shard in held)
+    for shard in wanted:
+        if shard.name not in names and shard.size <= room:
+            room -= shard.size
+            yield shard

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from ttsdata.audio.decode import Samples
 from ttsdata.audio.identity import file_stamp, fingerprint
 from ttsdata.audio.source import sources
+from ttsdata.common.arrays import Ints
 from ttsdata.errors import AudioError
 from ttsdata.extract.array_spec import Job
 from ttsdata.extract.extraction import Array, ClipOrder, DecodedClip, Extraction
-from ttsdata.store.arrays import Ints
 from ttsdata.store.store import Store
 
 

@@ -1,189 +1,170 @@
-"""The clips of a Mix: whose each one is, and how many of each source an epoch draws."""
+"""The sources of a Mix, and how many clips of each an epoch draws."""
 
 import copy
+import difflib
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ttsdata.audio.clean import Cleaning
-from ttsdata.dataset.joined_clips import JoinedClips
-from ttsdata.dataset.sources import prefixed
-from ttsdata.dataset.table import Clips, Lists, PartSummary, WrappedClips
+from ttsdata.common.arrays import Ints
+from ttsdata.common.type_checks import check_type, positive
 from ttsdata.errors import DataError, UsageError, printable
-from ttsdata.sampling.buckets import Ints
-
-if TYPE_CHECKING:
-    from ttsdata.dataset.mix import Mix
 
 _SOURCES_SHOWN = 20
 _MOST_DRAWS = 200_000_000
 
 
 @dataclass(frozen=True)
-class Mixing:
+class EpochShares:
     """Each source's name, clips, hours, share, and clips in an epoch."""
 
-    names: list[str]
+    names: Sequence[str]
     counts: Ints
     hours: NDArray[np.float64]
     shares: NDArray[np.float64]
     draws: Ints
 
+    def rates(self) -> dict[str | None, float]:
+        """Return how many times as often as the average a clip of each source is drawn."""
+        rates = self.draws / self.draws.sum() * self.counts.sum() / self.counts.clip(1)
+        return dict(zip(self.names, rates.tolist(), strict=True))
+
     def __str__(self) -> str:
         repeats = self.draws / np.maximum(self.counts, 1)
-        shown = np.argsort(-self.hours, kind="stable")
-        names = [printable(self.names[n]) for n in shown[:_SOURCES_SHOWN]]
+        order = np.argsort(-self.hours, kind="stable")
+        names = [printable(self.names[n]) for n in order[:_SOURCES_SHOWN]]
         width = max(map(len, ["source", *names]))
         lines = [f"{'source':<{width}}  {'hours':>9}  {'share':>6}  repeats an epoch"]
         lines += [
             f"{name:<{width}}  {self.hours[n]:9.3f}  {self.shares[n]:6.1%}  {repeats[n]:7.2f}"
-            for name, n in zip(names, shown, strict=False)
+            for name, n in zip(names, order, strict=False)
         ]
-        if len(rest := shown[_SOURCES_SHOWN:]):
+        rest = order[_SOURCES_SHOWN:]
+        if len(rest):
             lines.append(f"and {len(rest)} more, with up to {repeats[rest].max():.2f} repeats")
         return "\n".join(lines)
 
 
-class MixedClips(WrappedClips):
-    """Each clip belongs to one of `names`.
+class WeightedSources:
+    """What a Mix says, apart from the dataset that it makes.
 
-    Attributes:
-        pieces: each source's clips, unless the sources are the values of a column.
+    Args:
+        sources: by name, anything that a data module takes as `data`.
+        weights: every source's share, by name. They need not sum to 1.
+        temperature: without weights, a share goes with the source's hours to this power. So 1
+            gives each clip once an epoch, and 0 gives equal shares.
+        epoch_hours: of audio in an epoch. None is that of all sources together.
+        by: a column of the only source, as for `Mix.by`, which a config cannot call.
     """
 
-    def __init__(self, clips: Clips, mix: "Mix", names: list[str]) -> None:
-        super().__init__(clips)
-        self.mixed, self.names = self, names
-        self.pieces: list[Clips] = []
-        self._shares = mix.weights, mix.temperature, mix.epoch_hours
-        self.has_shares = self._shares != (None, 1, None)
-        self._numbers: Ints | None = None
+    #: The TTSDataset that was last made of it.
+    last_dataset: Any = None
 
-    @classmethod
-    def of_sources(cls, sources: dict[str, Clips], mix: "Mix") -> "MixedClips":
-        pieces: dict[str, Clips] = {name: _NamedClips(one, name) for name, one in sources.items()}
-        mixed = cls(JoinedClips(pieces), mix, list(pieces))
-        mixed._hold(list(pieces.values()))
-        return mixed
-
-    @classmethod
-    def by_column(cls, clips: Clips, mix: "Mix", names: list[str], numbers: Ints) -> "MixedClips":
-        mixed = cls(clips, mix, names)
-        mixed._numbers = numbers
-        return mixed
-
-    def _hold(self, pieces: list[Clips]) -> None:
-        self.pieces, self._ends = pieces, np.cumsum(list(map(len, pieces)))
-        self.is_large = self._clips.is_large
+    def __init__(
+        self,
+        sources: Mapping[str, Any],
+        *,
+        weights: Mapping[str, float] | None = None,
+        temperature: float = 1.0,
+        epoch_hours: float | None = None,
+        by: str | None = None,
+    ) -> None:
+        _check_sources(sources)
+        check_type("The column to mix by", by, str | None)
+        if by is not None and not (by and len(sources) == 1):
+            raise UsageError('Mixing by a column takes one source, and a name such as "speaker".')
+        check_type("temperature", temperature, float)
+        if not 0 <= temperature < math.inf:
+            raise UsageError(f"temperature is 0 or more, not {temperature!r}.")
+        if epoch_hours is not None:
+            positive("epoch_hours", epoch_hours, float)
+        self.sources = dict(sources)
+        self.column = by
+        self.weights = _checked_weights(weights)
+        self.temperature = temperature
+        self.epoch_hours = epoch_hours
+        if by is None:
+            self.check_names(list(sources))
 
     @property
-    def is_by_column(self) -> bool:
-        return self._numbers is not None
+    def has_shares(self) -> bool:
+        """Internal: whether an epoch is anything but every clip once."""
+        return self.weights is not None or self.temperature != 1 or self.epoch_hours is not None
 
-    @property
-    def cleanings(self) -> dict[str, Cleaning]:
-        pairs = zip(self.names, self.pieces, strict=False)
-        return {name: piece.stores[0].cleaning for name, piece in pairs}
+    def without_sources(self) -> Self:
+        """Internal: a copy that is small enough to send to a loader's workers."""
+        shares = copy.copy(self)
+        shares.sources = dict.fromkeys(self.sources)
+        return shares
 
-    def sources_of(self, positions: Ints) -> Ints:
-        """As they count in `names`."""
-        if self._numbers is not None:
-            return self._numbers[positions]
-        return self._ends.searchsorted(positions, "right")
-
-    def own_ids(self, source: int, ids: pa.ChunkedArray) -> pa.ChunkedArray:
-        """The ids that these clips have in their source."""
-        start = 0 if self.is_by_column else len(self.names[source]) + 1
-        return pc.utf8_slice_codeunits(ids, start)
-
-    def column(self, name: str) -> pa.ChunkedArray:
-        if name == "source" and name not in self.extras:
-            return self.take(name, np.arange(len(self)))
-        return self._clips.column(name)
-
-    def take(self, name: str, positions: Ints) -> pa.ChunkedArray:
-        if name == "source" and name not in self.extras:
-            return pa.chunked_array([self.names], pa.large_string()).take(
-                self.sources_of(positions)
+    def check_names(self, names: Sequence[str]) -> None:
+        """Internal: refuse weights that are not for just these sources."""
+        if self.weights is None:
+            return
+        if unknown := sorted(self.weights.keys() - set(names)):
+            close = difflib.get_close_matches(unknown[0], names, n=8, cutoff=0)
+            raise UsageError(
+                f"weights= names {unknown[0]!r}, which is no source of the mix. It has "
+                f"{printable(', '.join(close))}{', ...' if len(names) > len(close) else ''}."
             )
-        return self._clips.take(name, positions)
+        if lacking := [name for name in names if name not in self.weights]:
+            raise UsageError(f"weights= lacks the source {lacking[0]!r}. Give every source one.")
 
-    def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
-        lists = self._clips.rows(positions, features=features, waveform=waveform)
-        return lists | {"source": [self.names[n] for n in self.sources_of(positions).tolist()]}
-
-    @property
-    def speakers(self) -> list[str | None]:
-        return self._clips.speakers
-
-    def parts(self) -> list[PartSummary]:
-        return self._clips.parts()
-
-    def _sample(self) -> tuple[Clips, Ints]:
-        sample = copy.copy(self)
-        sample._clips, sample.mixed = self._clips.overview, sample
-        sample._hold([piece.overview for piece in self.pieces])
-        return sample, self._clips.overview_positions
-
-    def mixing(self, sources: Ints, clips: Ints | None, samples: Ints) -> Mixing:
-        """Of what the limits and the split have left: clips, or parts of so many `clips` each."""
-        (weights, temperature, epoch_hours), size = self._shares, len(self.names)
-        counts = np.bincount(sources, clips, size).astype(np.int64)
-        hours = np.bincount(sources, samples, size) / self.mel.sample_rate / 3600
-        if not counts.all() and (weights or not self.is_by_column or not counts.any()):
-            name = self.names[counts.argmin()]
+    def epoch(self, names: Sequence[str], counts: Ints, hours: NDArray[np.float64]) -> EpochShares:
+        """Internal: share an epoch among the clips that the limits and the split have left."""
+        may_lack_some = self.column is not None and not self.weights and counts.any()
+        if not counts.all() and not may_lack_some:
+            name = names[counts.argmin()]
             raise DataError(f"The source {name!r} of the mix has no clip left to train on.")
-        if weights is None:
-            shares = np.where(counts, (hours / hours.max()) ** temperature, 0)
+        if self.weights is None:
+            shares = np.where(counts, (hours / hours.max()) ** self.temperature, 0)
         else:
-            shares = np.array([weights[name] for name in self.names], float)
+            shares = np.array([self.weights[name] for name in names], float)
             shares /= shares.max()
         shares /= shares.sum()
-        passes = shares * (epoch_hours or hours.sum()) / np.where(counts, hours, 1)
-        if passes @ counts > (most := max(_MOST_DRAWS, 2 * counts.sum())):
+        passes = shares * (self.epoch_hours or hours.sum()) / np.where(counts, hours, 1)
+        most = max(_MOST_DRAWS, 2 * counts.sum())
+        if passes @ counts > most:
             raise UsageError(
                 f"An epoch of this mix would have {passes @ counts:,.0f} clips, and at most "
                 f"{most:,} can be planned. Lower epoch_hours."
             )
         draws = np.maximum(np.round(passes * counts), counts > 0).astype(np.int64)
-        return Mixing(self.names, counts, hours, shares, draws)
+        return EpochShares(names, counts, hours, shares, draws)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"last_dataset": None}
+
+    def __repr__(self) -> str:
+        what = f"by {self.column}" if self.column else f"of {', '.join(self.sources)}"
+        shares = f"weights {self.weights}" if self.weights else f"temperature {self.temperature:g}"
+        return f"<Mix {what}, {shares}>"
 
 
-class _NamedClips(WrappedClips):
-    """A source whose name comes before its ids and its speakers."""
+def _check_sources(sources: Mapping[str, Any]) -> None:
+    check_type("A Mix's sources", sources, Mapping[str, Any])
+    if not sources or not all(sources) or any(source is None for source in sources.values()):
+        raise UsageError('A Mix needs sources with names, such as {"mine": "my-corpus"}.')
+    for name, source in sources.items():
+        if isinstance(source, WeightedSources):
+            raise UsageError(f"The source {name!r} is a Mix. List its sources in this one.")
+        start = name.rpartition("/")[0]
+        if start in sources:
+            raise UsageError(f"The sources {start!r} and {name!r} could share ids. Rename one.")
 
-    def __init__(self, clips: Clips, name: str) -> None:
-        super().__init__(clips)
-        self._name, self.is_large = name, clips.is_large
 
-    def _renamed(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        if name not in ("id", "speaker"):
-            return column
-        return prefixed(self._name, column).fill_null(self._name)
-
-    def _each_renamed(self, values: list[str | None]) -> list[str | None]:
-        return [self._name if value is None else f"{self._name}/{value}" for value in values]
-
-    def column(self, name: str) -> pa.ChunkedArray:
-        return self._renamed(name, self._clips.column(name))
-
-    def take(self, name: str, positions: Ints) -> pa.ChunkedArray:
-        return self._renamed(name, self._clips.take(name, positions))
-
-    def rows(self, positions: Ints, *, features: bool, waveform: bool) -> Lists:
-        lists = self._clips.rows(positions, features=features, waveform=waveform)
-        return lists | {name: self._each_renamed(lists[name]) for name in ("id", "speaker")}
-
-    @property
-    def speakers(self) -> list[str | None]:
-        return self._each_renamed(self._clips.speakers)
-
-    def parts(self) -> list[PartSummary]:
-        return self._clips.parts()
-
-    def _sample(self) -> tuple[Clips, Ints]:
-        return _NamedClips(self._clips.overview, self._name), self._clips.overview_positions
+def _checked_weights(weights: Mapping[str, float] | None) -> Mapping[str, float] | None:
+    if isinstance(weights, Mapping):  # a speaker's name may be a number in YAML
+        weights = {str(name): weight for name, weight in weights.items()}
+    check_type("weights", weights, Mapping[str, float] | None)
+    for name, weight in (weights or {}).items():
+        if not 0 < weight < math.inf:
+            raise UsageError(
+                f"The weight of {name!r} must be above zero, not {weight!r}. To train without "
+                f"a source, leave it out."
+            )
+    return weights

@@ -1,112 +1,159 @@
-"""From whatever a user gives as data to Clips: a corpus, a store, or a list of them."""
+"""From whatever a user gives as data to a ClipTable: a corpus, a store, a list, or a Mix."""
 
-import dataclasses
 import os
-import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.corpus import Corpus, as_corpus
-from ttsdata.dataset.given_store import open_store
-from ttsdata.dataset.joined_clips import JoinedClips
-from ttsdata.dataset.options import SourceOptions
-from ttsdata.dataset.piece import clips_in_cache
-from ttsdata.dataset.table import Clips, RelabelledClips
-from ttsdata.errors import TTSDataWarning, UsageError
-from ttsdata.store.location import files_at
-from ttsdata.store.remote import RemoteFiles
+from ttsdata.audio.clean import Cleaning
+from ttsdata.common.arrays import concat_columns
+from ttsdata.corpus import Corpus, Problem
+from ttsdata.corpus.rows.kept import kept_names
+from ttsdata.corpus.selection import Filter
+from ttsdata.corpus.skipped import enforce_share, report
+from ttsdata.dataset.cache import Cache
+from ttsdata.dataset.corpus_reader import VECTOR_COLUMNS, CorpusReader, is_read, rows_left_out
+from ttsdata.dataset.given_store import open_given_store
+from ttsdata.dataset.piece import prefixed
+from ttsdata.dataset.shares import WeightedSources
+from ttsdata.dataset.table import ClipTable
+from ttsdata.errors import DataError, UsageError
+from ttsdata.extract.array_spec import ContentOptions
+from ttsdata.store.options import PrepareOptions
 from ttsdata.store.store import Store, is_stored
 
+_ONLY_SOURCE = ""  # the name of a source that is not one of a Mix's
+_NO_VALUE = "unknown"  # the source of the clips that have no value in the column of `Mix.by`
 
-def open_clips(source: Any, options: SourceOptions) -> Clips:
-    if hasattr(source, "_open_clips"):  # a Mix
-        return source._open_clips(options)  # type: ignore[no-any-return]
-    if is_stored(source):
-        _refuse_reading_options(options)
-        if options.select:
-            raise UsageError("select= is for a corpus. Select before you prepare the store.")
-        return open_store(_as_store(source, options), options)
-    is_list = isinstance(source, list | tuple)
-    if is_list and any(hasattr(one, "_open_clips") for one in source):
-        raise UsageError("A list cannot hold a Mix. Make all of them sources of one Mix.")
-    if is_list and any(map(is_read, source)):
-        clips = _open_list(source, options)
-    else:
-        clips = clips_in_cache(_read(source, options), options)
-    if is_list and len(source) > 1 and (count := clips.column("speaker").null_count):
-        warnings.warn(
-            f"{count} clips of these {len(source)} corpora name no speaker, so they count as one "
-            f"voice. If they are several, pass Mix({{name: corpus}}), which names each speaker "
-            f"after its corpus.",
-            TTSDataWarning,
-            stacklevel=3,
+
+@dataclass(frozen=True, kw_only=True)
+class SourceOpener:
+    """Opens every kind of source by the same steps: read, select, compute, join.
+
+    Attributes:
+        content: what the examples need.
+        cleanings: for the sources of a Mix that have these names, in place of `content`'s.
+    """
+
+    reader: CorpusReader
+    cache: Cache
+    content: ContentOptions
+    work: PrepareOptions
+    cleanings: Mapping[str, Cleaning] = field(default_factory=dict)
+
+    def like(self, train: ClipTable) -> Self:
+        """Return the opener of validation and test data, which are made as `train` was."""
+        pieces = train.pieces
+        return replace(
+            self,
+            reader=self.reader.for_evaluation(),
+            content=replace(self.content, mel=train.mel, cleaning=pieces[0].store.cleaning),
+            cleanings={one.source: one.store.cleaning for one in reversed(pieces) if one.source},
         )
-    return clips
+
+    def open(self, data: Any) -> ClipTable:
+        if not isinstance(data, WeightedSources):
+            return self._open_all({_ONLY_SOURCE: data})[_ONLY_SOURCE]
+        if data.column:
+            (source,) = data.sources.values()
+            opener = replace(self, reader=self.reader.keeping(data.column, source))
+            return _mixed_by_column(opener.open(source), data, data.column)
+        tables = self._open_all(data.sources)
+        named = {name: table.with_pieces(source=name) for name, table in tables.items()}
+        whole = ClipTable.concat(named)
+        return replace(
+            whole, mix=data.without_sources(), sources=tuple(named), language=self.content.language
+        )
+
+    def _open_all(self, sources: Mapping[str, Any]) -> dict[str, ClipTable]:
+        """All are read before any is computed, since a selection looks for its names in all."""
+        read = {}
+        for name, source in sources.items():
+            with _errors_naming(name):
+                read[name] = self._read(source)
+        members = {name: list(own.values()) for name, own in read.items()}
+        filters = self.reader.filters(members) if self.reader.select else {}
+        content = self._with_mel_of([one for own in members.values() for one in own])
+        tables = {}
+        for name, own in read.items():
+            own_content = replace(content, cleaning=self.cleanings.get(name, content.cleaning))
+            with _errors_naming(name):
+                table = self._open_list(own, filters.get(name), own_content)
+            tables[name] = replace(table, language=content.language)
+        return tables
+
+    def _read(self, source: Any) -> dict[str, Corpus | Store]:
+        """Return the corpora and stores of a source, by the names that set them apart."""
+        is_list = isinstance(source, list | tuple)
+        if is_list and any(isinstance(one, WeightedSources) for one in source):
+            raise UsageError("A list cannot hold a Mix. Make all of them sources of one Mix.")
+        # `read_corpus` makes one corpus of a list of paths.
+        listed = source if is_list and any(map(is_read, source)) else [source]
+        found: dict[str, Corpus | Store] = {}
+        for number, one in enumerate(listed, 1):
+            name = _name_of(one)
+            if not name or name in found:
+                name = str(number)
+            found[name] = self.cache.open_store(one) if is_stored(one) else self.reader.read(one)
+        return found
+
+    def _with_mel_of(self, sources: list[Corpus | Store]) -> ContentOptions:
+        """Corpora beside a store take its spectrogram, unless one was asked for."""
+        stores = [source for source in sources if isinstance(source, Store)]
+        are_alike = len({store.mel for store in stores}) == 1  # if not, `concat` refuses them
+        if self.content.mel is None and are_alike and not stores[0].header.mel_subclass:
+            return replace(self.content, mel=stores[0].mel)
+        return self.content
+
+    def _open_list(
+        self, sources: Mapping[str, Corpus | Store], select: Filter | None, content: ContentOptions
+    ) -> ClipTable:
+        tables: dict[str, ClipTable] = {}
+        for name, source in sources.items():
+            table = self._open_one(source, select, content)
+            if table is None:
+                continue
+            if len(sources) > 1 and table.speakers() == [None]:
+                table = table.with_pieces(unnamed_speaker=name)
+            tables[name] = _set_apart(table, name, list(tables.values())) if tables else table
+        if not tables:
+            enforce_share([], kept=0, max_skipped=1)
+        whole = ClipTable.concat(tables)
+        enforce_share(whole.skipped, kept=len(whole), max_skipped=self.work.max_skipped)
+        report(whole.skipped, [], kept=len(whole))
+        return whole
+
+    def _open_one(
+        self, source: Corpus | Store, select: Filter | None, content: ContentOptions
+    ) -> ClipTable | None:
+        """Return None if the selection takes nothing of it."""
+        if isinstance(source, Store):
+            left_out = np.arange(0) if select is None else rows_left_out(source, select)
+            if len(left_out) == len(source):
+                return None
+            table = open_given_store(source, left_out, content, self.cache, self.work)
+            return _keeping(table, self.reader.keep)
+        corpus = source if select is None else source.filtered(select)
+        if not len(corpus) and not corpus.problems:
+            return None
+        if content.speaker_embeddings is None and not self.reader.keep:
+            content = replace(content, speaker_embeddings=_vectors_in(corpus))
+        return ClipTable.of(self.cache.prepare(corpus, content, self.work))
 
 
-def _as_store(source: Any, options: SourceOptions) -> Store:
-    if not isinstance(source, Store):
-        return Store(source, cache_dir=options.cache_dir, cache_limit=options.cache_limit)
-    files = source.files
-    if not isinstance(files, RemoteFiles) or not (options.cache_dir or options.cache_limit):
-        return source
-    cache_dir = options.cache_dir or files.copies.folder.parent
-    files = files_at(files.url, cache_dir, options.cache_limit or files.copies.limit)
-    return Store.at_snapshot(files, source.header)
-
-
-def is_read(source: Any) -> bool:
-    return isinstance(source, Corpus) or is_stored(source)
-
-
-def with_settings_of_stores(sources: Sequence[Any], options: SourceOptions) -> SourceOptions:
-    """Corpora beside a store take its spectrogram, unless one was asked for."""
-    if options.content.mel is not None:
-        return options
-    stores = [_as_store(source, options) for source in sources if is_stored(source)]
-    if len({store.mel for store in stores}) != 1:  # stores that differ are refused when joined
-        return options
-    store = stores[0]
-    return options if store.header.mel_subclass else options.with_content(mel=store.mel)
-
-
-def for_one_of_several(source: Any, options: SourceOptions) -> SourceOptions:
-    """Options for reading pass by the sources that are read already."""
-    return dataclasses.replace(options, reading={}) if is_read(source) else options
-
-
-def _read(source: Any, options: SourceOptions) -> Corpus:
-    if isinstance(source, Corpus):
-        _refuse_reading_options(options)
-    columns = {"speaker_embedding", "speaker_embeddings"} & set(getattr(source, "column_names", ()))
-    if columns and options.content.speaker_embeddings is None and not options.keep:
-        message = f"The column {columns.pop()!r} is not read. Pass speaker_embeddings= a mapping."
-        warnings.warn(message, TTSDataWarning, stacklevel=4)
-    corpus = as_corpus(source, keep=options.keep, **options.reading)
-    return corpus.select(**options.select) if options.select else corpus
-
-
-def _refuse_reading_options(options: SourceOptions) -> None:
-    if options.reading:
-        name = next(iter(options.reading))
-        raise UsageError(f"{name}= is for a corpus that is yet to be read: give a path.")
-
-
-def _open_list(sources: Sequence[Any], options: SourceOptions) -> Clips:
-    """As in `read_corpus`, an id that is taken gets its source's name before it."""
-    options = with_settings_of_stores(sources, options)
-    pieces: dict[str, Clips] = {}
-    for number, source in enumerate(sources, 1):
-        clips = open_clips(source, for_one_of_several(source, options))
-        name = _name_of(source) or str(number)
-        name = f"{number}" if name in pieces else name
-        if pieces:
-            clips = _set_apart(clips, name, list(pieces.values()))
-        pieces[name] = clips
-    return JoinedClips(pieces) if len(pieces) > 1 else clips
+@contextmanager
+def _errors_naming(source: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if source != _ONLY_SOURCE:
+            error.add_note(f"In the source {source!r} of the mix.")
+        raise
 
 
 def _name_of(source: Any) -> str:
@@ -114,25 +161,59 @@ def _name_of(source: Any) -> str:
     return os.path.basename(str(path).rstrip("/")) if isinstance(path, str | os.PathLike) else ""
 
 
-def _set_apart(clips: Clips, name: str, earlier: list[Clips]) -> Clips:
-    def joined(column: str) -> pa.ChunkedArray:
-        return pa.chunked_array([chunk for one in earlier for chunk in one.column(column).chunks])
+def _vectors_in(corpus: Corpus) -> dict[str, Any] | None:
+    """Return the speaker vectors by id, of a dataset that brings a column of them."""
+    for name in VECTOR_COLUMNS:
+        if name in corpus.kept_columns:
+            vectors = corpus.table[name].to_numpy(zero_copy_only=False)
+            return dict(zip(corpus.table["id"].to_pylist(), vectors, strict=True))
+    return None
 
-    ids = clips.column("id")
-    twins = pc.index_in(ids, joined("id"))
-    is_same = pc.equal(clips.column("fingerprint"), joined("fingerprint").take(twins))
-    if count := pc.sum(is_same).as_py():
-        first = ids.filter(is_same)[0].as_py()
-        message = (
-            f"{count} clip(s) of {name} are in the list twice, and train twice, first {first!r}."
+
+def _keeping(table: ClipTable, keep: Any) -> ClipTable:
+    """Return a store's table with the kept columns that `keep=` names, as a Corpus would be."""
+    names = kept_names(keep)
+    if not names:
+        return table
+    if absent := [name for name in names if name not in table.extras]:
+        path = table.stores[0].path
+        raise UsageError(
+            f"The store at {path} has not kept the column {absent[0]!r}. Add it with `ttsdata "
+            f"prepare CORPUS {path} --verify --keep {absent[0]}`, which computes nothing."
         )
-        warnings.warn(message, TTSDataWarning, stacklevel=5)
+    extras = {name: layout for name, layout in table.extras.items() if layout or name in names}
+    return replace(table, extras=extras)
+
+
+def _set_apart(table: ClipTable, name: str, earlier: list[ClipTable]) -> ClipTable:
+    """Settle the ids that are taken, as `read_corpus` does.
+
+    The same clip again is skipped, and another gets its source's name before its id.
+    """
+    ids = table.column("id")
+    twins = pc.index_in(ids, concat_columns([one.column("id") for one in earlier]))
     if twins.null_count == len(ids):
-        return clips
-    return RelabelledClips(clips, id=pc.if_else(twins.is_valid(), prefixed(name, ids), ids))
+        return table
+    fingerprints = concat_columns([one.column("fingerprint") for one in earlier]).take(twins)
+    is_same = pc.equal(table.column("fingerprint"), fingerprints).fill_null(False)
+    repeats = np.flatnonzero(is_same)
+    places = table.column("where", repeats).to_pylist()
+    problems = tuple(
+        Problem(id, "duplicate_id", where, f"{name} repeats this clip of an earlier source.")
+        for id, where in zip(ids.take(repeats).to_pylist(), places, strict=True)
+    )
+    renamed = table.with_columns(id=pc.if_else(twins.is_valid(), prefixed(name, ids), ids))
+    return replace(renamed.without(repeats), skipped=problems)
 
 
-def prefixed(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """`name/value`, and null for null."""
-    start, nothing = (pa.scalar(text, pa.large_string()) for text in (f"{name}/", ""))
-    return pc.binary_join_element_wise(start, column, nothing)
+def _mixed_by_column(table: ClipTable, mix: WeightedSources, column: str) -> ClipTable:
+    values = table.column(table.full_name(column))
+    is_opaque = pa.types.is_nested(values.type) or "binary" in str(values.type)
+    if is_opaque or values.null_count == len(values):
+        raise DataError(f"Mix.by needs a name or a number in the column {column!r}.")
+    values = values.cast(pa.large_string()).fill_null(_NO_VALUE)
+    names = sorted(values.unique().to_pylist())
+    mix.check_names(names)
+    return replace(
+        table.with_columns(source=values), mix=mix.without_sources(), sources=tuple(names)
+    )

@@ -11,16 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ttsdata.common.arrays import Ints, Mask
 from ttsdata.common.hashing import digest, hash_each
-from ttsdata.dataset.dataset import TTSDataset
-from ttsdata.dataset.table import Clips
+from ttsdata.dataset.table import ClipTable
 from ttsdata.extract.array_spec import LENGTH
-from ttsdata.sampling.buckets import Ints
 from ttsdata.store.cache import cached_table
 from ttsdata.store.catalog import as_keys
 from ttsdata.store.shards import array_checksum
 
-Mask = NDArray[np.bool_]
 Speech = NDArray[np.void]  # of SPEECH
 
 # Hashes of the encoded audio, of the decoded samples, and of the array that is trained on.
@@ -48,23 +46,23 @@ class SpeechReader:
     Where a clip of the same length lacks that too, its array is read once, and the result cached.
     """
 
-    def __init__(self, sources: Sequence[Clips], cache: Path) -> None:
+    def __init__(self, sources: Sequence[ClipTable], cache: Path) -> None:
         stores = [store for clips in sources for store in clips.stores]
         has_features = any(store.holds("features") for store in stores)
         self._product = "features" if has_features else "waveform"
         self._cache = cache
         self._settings = [sources[0].mel.settings, *(store.cleaning.settings for store in stores)]
-        self._older_lengths = np.concatenate([_older_lengths(clips.overview) for clips in sources])
+        self._older_lengths = np.concatenate([_older_lengths(clips.sample()) for clips in sources])
         if not all(store.gives_audio for store in stores):
             self._older_lengths = np.arange(0)  # there is nothing to read
 
-    def read(self, dataset: TTSDataset) -> Speech:
-        speech = np.zeros(len(dataset), SPEECH)
-        speech["encoded"] = as_keys(dataset.column("fingerprint"))[:, 0]
-        speech["decoded"] = dataset.column(f"{LENGTH}.checksum").to_numpy()
-        speech["trained"] = self._checksums(dataset)
-        audio = dataset.column("audio")
-        speech["recording"] = _recordings(audio, dataset.column("data.checksum").to_numpy())
+    def read(self, table: ClipTable) -> Speech:
+        speech = np.zeros(len(table), SPEECH)
+        speech["encoded"] = as_keys(table.column("fingerprint"))[:, 0]
+        speech["decoded"] = table.checksums(LENGTH)
+        speech["trained"] = self._checksums(table)
+        audio = table.column("audio")
+        speech["recording"] = _recordings(audio, table.checksums("data"))
         speech["channel"] = _field(audio, "channel", _ALL_CHANNELS)
         start = _field(audio, "start", 0.0)
         end = start + _field(audio, "duration", np.inf)
@@ -72,28 +70,28 @@ class SpeechReader:
         speech["end"] = np.round(end * 1000).clip(0, _END_OF_RECORDING)
         return speech
 
-    def _checksums(self, dataset: TTSDataset) -> NDArray[np.uint64]:
-        checksums = np.array(dataset.column(f"{self._product}.checksum").to_numpy())
-        is_comparable = np.isin(dataset.column("samples").to_numpy(), self._older_lengths)
+    def _checksums(self, table: ClipTable) -> NDArray[np.uint64]:
+        checksums = table.checksums(self._product)
+        is_comparable = np.isin(table.numbers("samples"), self._older_lengths)
         due = np.flatnonzero(is_comparable & (checksums == 0))
 
         def read_them() -> pa.Table:
             found = []
             for start in range(0, len(due), _CLIPS_READ_AT_ONCE):
                 rows = due[start : start + _CLIPS_READ_AT_ONCE].tolist()
-                arrays = dataset.read(self._product, rows)
+                arrays = table.read(rows, audio=[self._product], extras=[]).fields[self._product]
                 found += [array_checksum(np.ascontiguousarray(array)) for array in arrays]
             return pa.table({"checksum": pa.array(found, pa.uint64())})
 
         if len(due):
-            key = digest(self._product, self._settings, dataset.column("fingerprint").take(due))
+            key = digest(self._product, self._settings, table.column("fingerprint").take(due))
             checksums[due] = cached_table(self._cache, key, read_them)["checksum"].to_numpy()
         return checksums
 
 
-def _older_lengths(clips: Clips) -> Ints:
-    is_older = clips.column(f"{LENGTH}.checksum").to_numpy() == 0
-    return np.unique(clips.column("samples").to_numpy()[is_older])
+def _older_lengths(table: ClipTable) -> Ints:
+    """Return the lengths of the clips whose store has no hash of their samples."""
+    return np.unique(table.numbers("samples")[table.checksums(LENGTH) == 0])
 
 
 def _field(audio: pa.ChunkedArray, name: str, default: float) -> NDArray[np.float64]:

@@ -1,7 +1,8 @@
 """A data module's sources, opened once, as training, validation and test clips."""
 
-import copy
 import dataclasses
+import functools
+import itertools
 import warnings
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -9,37 +10,23 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
 
-from ttsdata.common.code_keys import code_key
-from ttsdata.common.type_checks import OptionGroup
+from ttsdata.common.arrays import Ints, Mask
 from ttsdata.corpus import Problem
 from ttsdata.corpus.skipped import enforce_share, report
 from ttsdata.dataset.dataset import TTSDataset, sort_speakers
-from ttsdata.dataset.division import Division
-from ttsdata.dataset.history import History
+from ttsdata.dataset.history import Division, History
 from ttsdata.dataset.holdout import Sides, check_val_size, warn_of_leaks
-from ttsdata.dataset.joined_clips import check_vectors
-from ttsdata.dataset.limits import Limits, Split
-from ttsdata.dataset.mix import Mix
-from ttsdata.dataset.options import SourceOptions
-from ttsdata.dataset.sources import for_one_of_several, open_clips
+from ttsdata.dataset.limits import Fault, Limits, judge, pace_fault
+from ttsdata.dataset.sources import SourceOpener
 from ttsdata.dataset.speech import Speech, SpeechReader, shares_speech
-from ttsdata.dataset.table import Clips
+from ttsdata.dataset.table import ClipTable, check_vectors
 from ttsdata.dataset.transforms import Transforms
 from ttsdata.errors import TTSDataWarning
-from ttsdata.sampling.buckets import Ints
+from ttsdata.store.cache import cached_table
 
 _OVERLAP = "overlaps_validation"
-
-
-@dataclass(frozen=True, kw_only=True)
-class ExampleOptions(OptionGroup):
-    """What the examples of every split hold."""
-
-    features: bool
-    waveforms: bool
-    transforms: Transforms
 
 
 @dataclass
@@ -47,66 +34,196 @@ class _Divided:
     """The splits for one number of ranks. `held` is the speech of each but training."""
 
     sides: Sides
-    splits: dict[str, Split]
+    datasets: dict[str, TTSDataset]
     held: dict[str, Speech]
     history: History | None = None
 
 
 class Splits:
-    """`sources` has "train" first. Subsets and `select` are for that one alone.
+    """Opens the sources, keeps the clips that fit, divides them, and sets the transforms up.
+
+    Only the sample of large training data is looked at here. `screen` does the rest as it comes.
 
     Attributes:
+        sources: "train", and "validation" and "test" if they were given.
         opened: each source's clips, once they are open here or were handed over by another rank.
-        steps: the augmentations and the transforms in words, as they were before their `setup`.
+        described: the augmentations and the transforms in words, as they were before their `setup`.
     """
 
-    _reader: SpeechReader
+    _speech: SpeechReader
     _division: Division
 
     def __init__(
-        self,
-        sources: Mapping[str, Any],
-        val_size: float,
-        options: SourceOptions,
-        examples: ExampleOptions,
+        self, sources: Mapping[str, Any], val_size: float, opener: SourceOpener, steps: Transforms
     ) -> None:
         check_val_size(val_size)
         self.sources = {k: v for k, v in sources.items() if k == "train" or v is not None}
+        self._given = [name for name in self.sources if name != "train"]
         self.val_size = 0 if "validation" in self.sources else val_size
-        self._options, self.examples = options, examples
-        self.opened: dict[str, Clips] = {}
-        self._whole: dict[str, Split] = {}
-        self.steps: dict[str, list[str]] = {}
+        self.opened: dict[str, ClipTable] = {}
+        self.described: dict[str, list[str]] = {}
+        self._opener = opener
+        self._steps = steps
+        self._usable: dict[str, ClipTable] = {}
         self._by_ranks: dict[int, _Divided] = {}
         self._unfit: dict[Problem, None] = {}
 
     @property
     def problems(self) -> list[Problem]:
-        return [*(one for clips in self.opened.values() for one in clips.problems), *self._unfit]
+        return [*(one for table in self.opened.values() for one in table.problems), *self._unfit]
 
     @property
-    def ready(self) -> dict[str, Split] | None:
-        return next((divided.splits for divided in self._by_ranks.values()), None)
+    def ready(self) -> dict[str, TTSDataset] | None:
+        return next((divided.datasets for divided in self._by_ranks.values()), None)
 
-    def get(self, limits: Limits, *, ranks: int, quiet: bool) -> dict[str, Split]:
+    def get(self, limits: Limits, *, ranks: int, quiet: bool) -> dict[str, TTSDataset]:
         """Every rank comes to the same result, so one speaks and the rest are `quiet`."""
         if ranks not in self._by_ranks:
             with _silent_if(quiet):
                 self.opened = self.opened or self._open()
-                self._whole = self._whole or self._usable(limits)
-                self._by_ranks[ranks] = self._divided(self._division.sides(ranks), limits)
-        return self._by_ranks[ranks].splits
+                self._usable = self._usable or self._find_usable(limits)
+                self._by_ranks[ranks] = self._divide(self._division.sides(ranks), limits)
+        return self._by_ranks[ranks].datasets
 
-    def split_state(self, ranks: int) -> dict[str, Any] | None:
-        """The split's history, for a checkpoint. None before there is a split."""
-        if not self._by_ranks:
-            return None
-        divided = self._by_ranks.get(ranks) or next(reversed(self._by_ranks.values()))
-        divided.history = divided.history or self._division.history(divided.sides)
-        return divided.history.state
+    def _open(self) -> dict[str, ClipTable]:
+        data, *others = self.sources.values()
+        self._opener.reader.check_takes_effect(data, others)
+        train = self._opener.open(data)
+        opened = {"train": train}
+        for name in self._given:
+            opened[name] = self._opener.like(train).open(self.sources[name])
+            _warn_of_renamed_speakers(train, opened[name], name)
+        check_vectors(opened)
+        return opened
+
+    def _find_usable(self, limits: Limits) -> dict[str, ClipTable]:
+        """Return the clips that fit the model, with the columns "spoken" and "tokens"."""
+        root = self._opener.cache.root
+        self._unfit = {}
+        self._speech = SpeechReader(list(self.opened.values()), root)
+        self.described = self._steps.described()
+        usable = {}
+        for name, whole in self.opened.items():
+            table = whole.sample() if name == "train" else whole
+            if (vectors := whole.sample().vectors()) is not None:
+                vectors.check_width(limits.target.spec.speaker_width)
+            cache = functools.partial(cached_table, root)
+            spoken = limits.read_texts(table, num_workers=None, cache=cache)
+            spoken.report.enforce()
+            table = table.with_columns(spoken=spoken.texts, tokens=_as_column(spoken.tokens))
+            faults = limits.text_faults(spoken)
+            if not self._steps.changes_lengths:
+                faults += limits.audio_faults(table, Transforms())
+            is_fit, unfit = judge(table, [*faults, pace_fault(table, spoken.texts)])
+            if name == "train":
+                fits_model = ~np.any([fault.found for fault in faults], axis=0)
+                self._division = Division(
+                    table.take(fits_model), is_fit[fits_model], whole, self.val_size, self._speech
+                )
+            # What a store lacks was accepted when it was prepared.
+            lacking = [p for s in whole.stores if s.files.is_in_cache for p in s.problems]
+            self._count(unfit, kept=int(is_fit.sum()), earlier=lacking)
+            usable[name] = table.take(is_fit)
+        return usable
+
+    def _count(self, unfit: list[Problem], *, kept: int, earlier: list[Problem]) -> None:
+        enforce_share([*earlier, *unfit], kept=kept, max_skipped=self._opener.work.max_skipped)
+        self._report(unfit, kept=kept)
+
+    def _report(self, problems: list[Problem], *, kept: int) -> None:
+        report([problem for problem in problems if problem not in self._unfit], [], kept=kept)
+        self._unfit |= dict.fromkeys(problems)
+
+    def _divide(self, sides: Sides, limits: Limits) -> _Divided:
+        tables = dict(self._usable)
+        usable = tables["train"]
+        held = {name: self._speech.read(tables[name]) for name in self._given}
+        if sides.validation.any():
+            tables["validation"] = usable.take(sides.validation)
+            held["validation"] = self._division.speech[sides.validation]
+        self._unfit = dict.fromkeys(one for one in self._unfit if one.kind != _OVERLAP)
+        is_kept, between = judge(usable, [_overlap_fault(sides.left_out)])
+        self._report(between, kept=int(is_kept.sum()))
+        train = usable.take(sides.training)
+        for name, speech in held.items():
+            trained = self._division.speech[sides.training]
+            warn_of_leaks(trained, train.column("id"), tables[name], speech, name)
+        tables["train"] = self.opened["train"].narrowed_to(train)
+        return _Divided(sides, self._datasets(tables, limits), held)
+
+    def _datasets(self, tables: dict[str, ClipTable], limits: Limits) -> dict[str, TTSDataset]:
+        """Training comes first, so that the others' copies have what its transforms learnt."""
+        speakers = sort_speakers(name for one in self.opened.values() for name in one.speakers())
+        datasets: dict[str, TTSDataset] = {}
+        for name, table in tables.items():
+            dataset = TTSDataset.over(table, limits.target.audio, speakers)
+            steps = self._steps if name == "train" else datasets["train"].steps.copied(train=False)
+            dataset.set_up(steps)
+            datasets[name] = self._within(dataset, limits) if steps.changes_lengths else dataset
+        return datasets
+
+    def _within(self, dataset: TTSDataset, limits: Limits) -> TTSDataset:
+        """Return the clips that fit with the transforms, which know their bounds only now."""
+
+        def judged(steps: Transforms) -> tuple[Mask, list[Problem]]:
+            sample = dataset.table.sample()
+            return judge(sample, limits.audio_faults(sample, steps))
+
+        def keeping(chosen: Mask) -> TTSDataset:
+            table = dataset.table
+            return dataset.with_table(table.narrowed_to(table.sample().take(chosen)))
+
+        # A clip that is too long by itself goes first: as a reference it would lengthen them all.
+        fits_alone, too_long = judged(Transforms())
+        is_fit, unfit = judged(dataset.steps)
+        may_fit = fits_alone | is_fit
+        hopeless = []
+        if may_fit.any() and not may_fit.all():
+            hopeless = list(itertools.compress(too_long, ~may_fit[~fits_alone]))
+            dataset = keeping(may_fit)
+            dataset.set_up(dataset.steps)
+            is_fit, unfit = judged(dataset.steps)
+        self._count(hopeless + unfit, kept=int(is_fit.sum()), earlier=[])
+        return keeping(is_fit)
+
+    def screen(
+        self, limits: Limits, indices: Ints, *, ranks: int, quiet: bool
+    ) -> tuple[Mask, Ints]:
+        """Return which of a window's training clips fit, and their tokens. Report what is new.
+
+        Lost letters are left to the collator.
+        """
+        divided = self._by_ranks[ranks]
+        dataset = divided.datasets["train"]
+        table = dataset.table.take(indices)
+        spoken = limits.read_texts(table)
+        faults = limits.text_faults(spoken) + limits.audio_faults(table, dataset.steps)
+        faults.append(pace_fault(table, spoken.texts))
+        with _silent_if(quiet):
+            if divided.held:
+                speech = self._speech.read(table)
+                for name in self._given:
+                    held = divided.held[name]
+                    warn_of_leaks(speech, table.column("id"), self._usable[name], held, name)
+                if self.val_size and "validation" in divided.held:
+                    faults.append(_overlap_fault(shares_speech(speech, divided.held["validation"])))
+            is_fit, unfit = judge(table, faults)
+            self._report(unfit, kept=int(is_fit.sum()))
+        return is_fit, np.asarray(spoken.tokens, np.int64)[is_fit]
+
+    def state_dict(self, ranks: int) -> dict[str, Any]:
+        """Return the split's history, or None before there is one, and what transforms learnt."""
+        state: dict[str, Any] = {"split": None}
+        if self._by_ranks:
+            divided = self._by_ranks.get(ranks) or next(reversed(self._by_ranks.values()))
+            divided.history = divided.history or self._division.history(divided.sides)
+            state["split"] = divided.history.state
+        if learnt := self._all_steps()[0].state_dict():
+            state["transforms"] = learnt
+        return state
 
     def resume(self, state: Mapping[str, Any], limits: Limits, *, ranks: int, quiet: bool) -> bool:
-        """Divide the clips as a data module's state demands. Returns whether any has moved."""
+        """Divide the clips as a data module's state demands. Return whether any has moved."""
         self.get(limits, ranks=ranks, quiet=quiet)
         divided = self._by_ranks[ranks]
         with _silent_if(quiet):
@@ -114,153 +231,44 @@ class Splits:
             sides = self._division.sides(ranks)
             has_moved = not np.array_equal(sides, divided.sides)
             if has_moved:
-                divided = self._divided(sides, limits)
+                divided = self._divide(sides, limits)
             self._by_ranks = {ranks: dataclasses.replace(divided, history=None)}
             self._warn_of_earlier_training(divided)
+        self._load_learnt(state.get("transforms", {}))
         return has_moved
 
     def _warn_of_earlier_training(self, divided: _Divided) -> None:
         """The user's own validation or test clips may since have been taken out of `data`."""
         earlier = self._division.earlier
-        if earlier is None or earlier.trained is None or len(self.sources) == 1:
+        if earlier is None or earlier.trained is None or not self._given:
             return
         now = self._division.speech[divided.sides.training]
         gone = earlier.trained[~np.isin(earlier.trained["encoded"], now["encoded"])]
-        for name in list(self.sources)[1:]:
-            warn_of_leaks(gone, None, self._whole[name].dataset, divided.held[name], name)
+        for name in self._given:
+            warn_of_leaks(gone, None, self._usable[name], divided.held[name], name)
 
-    def transforms_state(self) -> dict[str, Any]:
-        return self._all_transforms()[0].state_dict()
-
-    def load_transforms_state(self, state: Mapping[str, Any]) -> None:
-        """Into every split's copies. What a checkpoint has learnt wins over what `setup` has."""
-        if differing := sorted(state.keys() ^ self.transforms_state().keys()):
+    def _load_learnt(self, learnt: Mapping[str, Any]) -> None:
+        """What a checkpoint's transforms have learnt wins over what `setup` has, in every split."""
+        if differing := sorted(learnt.keys() ^ self._all_steps()[0].state_dict().keys()):
             warnings.warn(
                 f"The transform {differing[0].split()[0]} was "
-                f"{'taken out' if differing[0] in state else 'added'} since the checkpoint, so the "
-                f"model gets other data than it was trained on.",
+                f"{'taken out' if differing[0] in learnt else 'added'} since the checkpoint, so "
+                f"the model gets other data than it was trained on.",
                 TTSDataWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
-        for transforms in self._all_transforms():
-            transforms.load_state_dict(state)
+        for steps in self._all_steps():
+            steps.load_state_dict(learnt)
 
-    def _all_transforms(self) -> list[Transforms]:
-        """Those of the latest training split first."""
-        splits = [
-            split for one in reversed(self._by_ranks.values()) for split in one.splits.values()
-        ]
-        return [*(split.dataset._steps for split in splits), self.examples.transforms]
+    def _all_steps(self) -> list[Transforms]:
+        """Return every split's copies, those of the latest training split first."""
+        latest_first = reversed(self._by_ranks.values())
+        datasets = [dataset for one in latest_first for dataset in one.datasets.values()]
+        return [*(dataset.steps for dataset in datasets), self._steps]
 
-    def _open(self) -> dict[str, Clips]:
-        opened = {"train": open_clips(self.sources["train"], self._options)}
-        reading = {k: v for k, v in self._options.reading.items() if k != "subsets"}
-        options = dataclasses.replace(self._options, reading=reading, select=None)
-        cleaning = opened["train"].stores[0].cleaning
-        options = options.with_content(mel=opened["train"].mel, cleaning=cleaning)
-        for name, source in list(self.sources.items())[1:]:
-            mixed = opened["train"].mixed
-            if isinstance(source, Mix):
-                opened[name] = source._open_clips(options, mixed.cleanings if mixed else None)
-            else:
-                opened[name] = open_clips(source, for_one_of_several(source, options))
-            _warn_of_renamed_speakers(opened["train"], opened[name], name)
-        check_vectors(opened)
-        return opened
 
-    def _usable(self, limits: Limits) -> dict[str, Split]:
-        """Of large training clips, only the overview."""
-        examples, whole, self._unfit = self.examples, {}, {}
-        self._reader = SpeechReader(list(self.opened.values()), self._options.root)
-        self.steps = {
-            "augmentation": list(map(_described, examples.transforms.augment)),
-            "transforms": list(map(_described, examples.transforms.transforms)),
-        }
-        for name, clips in self.opened.items():
-            dataset = self._dataset_of(clips.overview if name == "train" else clips)
-            split, unfit = limits.of_texts(dataset, self._options.root)
-            if not examples.transforms.changes_lengths:
-                split, too_long = limits.of_audio(split)
-                unfit += too_long
-            if name == "train":
-                self._division = Division(
-                    split.dataset, ~split.has_too_much_text, clips, self.val_size, self._reader
-                )
-            split, too_fast = limits.of_pace(split)
-            unfit += too_fast
-            # What a store lacks was accepted when it was prepared.
-            lacking = [p for s in clips.stores if s.files.is_in_cache for p in s.problems]
-            self._count([*lacking, *unfit], unfit, split)
-            whole[name] = split
-        return whole
-
-    def _dataset_of(self, clips: Clips) -> TTSDataset:
-        examples = self.examples
-        dataset = TTSDataset._of(clips, features=examples.features, waveforms=examples.waveforms)
-        dataset.number_speakers(
-            sort_speakers(n for one in self.opened.values() for n in one.speakers)
-        )
-        dataset._language = self._options.content.language
-        return dataset
-
-    def _count(self, skipped: list[Problem], new: list[Problem], split: Split) -> None:
-        enforce_share(skipped, kept=len(split.dataset), max_skipped=self._options.work.max_skipped)
-        report(new, [], kept=len(split.dataset))
-        self._unfit |= dict.fromkeys(new)
-
-    def screen(
-        self, dataset: TTSDataset, limits: Limits, positions: Ints, *, ranks: int, quiet: bool
-    ) -> tuple[NDArray[np.bool_], Ints]:
-        """Apply the limits and the split to one window of a large store, and report what is new."""
-        split, unfit = limits.of_window(dataset._take(positions))
-        held = self._by_ranks[ranks].held
-        with _silent_if(quiet):
-            if held and len(split.dataset):
-                speech = self._reader.read(split.dataset)
-                for name in list(self.sources)[1:]:
-                    other = self._whole[name].dataset
-                    warn_of_leaks(speech, split.dataset.column("id"), other, held[name], name)
-                if self.val_size and "validation" in held:
-                    is_shared = shares_speech(speech, held["validation"])
-                    unfit += _overlap_problems(split.where(is_shared).dataset)
-                    split = split.where(~is_shared)
-            report([one for one in unfit if one not in self._unfit], [], kept=len(split.dataset))
-        self._unfit |= dict.fromkeys(unfit)
-        return np.isin(dataset._positions_of(positions), split.dataset._all_positions), split.tokens
-
-    def _divided(self, sides: Sides, limits: Limits) -> _Divided:
-        splits, clips, whole = dict(self._whole), self.opened["train"], self._whole["train"]
-        held = {name: self._reader.read(splits[name].dataset) for name in list(splits)[1:]}
-        splits["train"] = whole.where(sides.training)
-        if sides.validation.any():
-            splits["validation"] = whole.where(sides.validation)
-            held["validation"] = self._division.speech[sides.validation]
-        between = _overlap_problems(whole.where(sides.left_out).dataset)
-        report(between, [], kept=len(whole.dataset) - len(between))
-        self._unfit = dict.fromkeys([*(p for p in self._unfit if p.kind != _OVERLAP), *between])
-        for name, speech in held.items():
-            trained = self._division.speech[sides.training]
-            ids = splits["train"].dataset.column("id")
-            warn_of_leaks(trained, ids, splits[name].dataset, speech, name)
-        if clips.is_large:
-            left_out = np.delete(clips.overview_positions, splits["train"].dataset._all_positions)
-            rest = self._dataset_of(clips)._without(left_out)
-            splits["train"] = Split(rest, np.arange(0), np.zeros(0, bool))
-        return _Divided(sides, self._transformed(splits, limits), held)
-
-    def _transformed(self, splits: dict[str, Split], limits: Limits) -> dict[str, Split]:
-        """Training comes first, so that the others' copies have what its transforms learnt."""
-        transforms, result = self.examples.transforms, {}
-        for name, split in splits.items():
-            own = transforms if name == "train" else transforms.copied(train=False)
-            result[name] = _set_up(split, own)
-            # Only a transform that is set up knows its bound.
-            if transforms.changes_lengths and not split.is_large:
-                result[name], unfit = _within_limits(split, result[name], limits)
-                self._count(unfit, unfit, result[name])
-            if name == "train":
-                transforms = result[name].dataset._steps
-        return result
+def _as_column(numbers: Any) -> pa.Array:
+    return pa.array(np.asarray(numbers, np.int64))
 
 
 def _silent_if(quiet: bool) -> AbstractContextManager[Any]:
@@ -269,26 +277,14 @@ def _silent_if(quiet: bool) -> AbstractContextManager[Any]:
     return nullcontext()
 
 
-def _described(step: Any) -> str:
-    """Ours say their options. Of a user's function or object, only a hash tells."""
-    if type(step).__module__.startswith("ttsdata."):
-        return repr(step)
-    name = getattr(step, "__name__", type(step).__name__)
-    try:
-        return f"{name} {code_key(step)[:8]}"
-    except ValueError:  # it uses a variable that has no value yet
-        return str(name)
-
-
-def _overlap_problems(dataset: TTSDataset) -> list[Problem]:
+def _overlap_fault(found: Mask) -> Fault:
     message = "it shares speech with a validation clip, so it is not trained on"
-    rows = zip(dataset.column("id").to_pylist(), dataset.column("where").to_pylist(), strict=True)
-    return [Problem(id, _OVERLAP, where, message) for id, where in rows]
+    return Fault(found, _OVERLAP, lambda _: message)
 
 
-def _warn_of_renamed_speakers(train: Clips, other: Clips, name: str) -> None:
-    is_renamed = [one.mixed is not None and not one.mixed.is_by_column for one in (train, other)]
-    if is_renamed[0] != is_renamed[1] and set(train.speakers).isdisjoint(other.speakers):
+def _warn_of_renamed_speakers(train: ClipTable, other: ClipTable, name: str) -> None:
+    is_one_renamed = (train.pieces[0].source is None) != (other.pieces[0].source is None)
+    if is_one_renamed and set(train.speakers()).isdisjoint(other.speakers()):
         warnings.warn(
             f"A Mix puts each source's name before its speakers, so no speaker of the {name} "
             f"clips is one of training, and their speaker_ids are never trained. Give both as a "
@@ -296,18 +292,3 @@ def _warn_of_renamed_speakers(train: Clips, other: Clips, name: str) -> None:
             TTSDataWarning,
             stacklevel=2,
         )
-
-
-def _set_up(split: Split, transforms: Transforms) -> Split:
-    dataset = copy.copy(split.dataset)
-    dataset._set_up(transforms)
-    return dataclasses.replace(split, dataset=dataset)
-
-
-def _within_limits(plain: Split, split: Split, limits: Limits) -> tuple[Split, list[Problem]]:
-    """A clip that is too long by itself goes first: as a reference it would lengthen them all."""
-    hopeless = limits.unfit_audio(plain) & limits.unfit_audio(split)
-    if hopeless.all() or not hopeless.any():
-        return limits.of_audio(split)
-    rest, unfit = limits.of_audio(_set_up(plain.where(~hopeless), split.dataset._steps))
-    return rest, limits.of_audio(plain.where(hopeless))[1] + unfit

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
@@ -14,10 +14,11 @@ import torch
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
 from ttsdata.batch.example import Example, ExampleList
+from ttsdata.common.arrays import Ints
+from ttsdata.common.code_keys import code_key
 from ttsdata.common.type_checks import OptionGroup
 from ttsdata.errors import AudioError, DataError, UsageError
 from ttsdata.extract import ExtraLayout
-from ttsdata.sampling.buckets import Ints
 
 Augmentation = Callable[..., Any]
 Transform = Callable[..., Any]
@@ -66,17 +67,24 @@ class Transforms(OptionGroup):
         augment, transforms = ([*map(own, steps)] for steps in (self.augment, self.transforms))
         return type(self)(augment=augment, transforms=transforms, train=self.train)
 
-    def set_up(self, dataset: Any, *, has_audio: bool) -> None:
+    def set_up(self, dataset: Any) -> None:
         """`dataset` gives the split's clips as they are stored."""
-        if self.augment and not has_audio:
+        if self.augment and not dataset.audio:
             raise UsageError("augment= changes nothing in a batch without features or waveforms.")
         for step in self.steps:
             if hasattr(step, "setup"):
                 step.setup(dataset, self.train)
         for step in self.augment if dataset.layouts else ():
-            frames = dataset._overview.frames
+            frames = dataset.sample().frames
             if not np.array_equal(_bound([step], frames), frames):
                 check_length_may_change(step, dataset.layouts)
+
+    def described(self) -> dict[str, list[str]]:
+        """Return the steps in words, for a resumed run to compare."""
+        return {
+            "augmentation": list(map(_described, self.augment)),
+            "transforms": list(map(_described, self.transforms)),
+        }
 
     def state_dict(self) -> dict[str, Any]:
         """What the steps have learnt, for a checkpoint."""
@@ -102,24 +110,21 @@ class Transforms(OptionGroup):
         return _bound(self.steps, lengths)
 
     def apply(
-        self,
-        examples: ExampleList,
-        draws: Sequence[Draw],
-        positions: Ints,
-        *,
-        features: bool,
-        waveform: bool,
+        self, examples: ExampleList, draws: Sequence[Draw], parts: Ints, *, audio: Collection[str]
     ) -> ExampleList:
-        """Each example has generators of its own, so it does not depend on the others."""
+        """Each example has generators of its own, so it does not depend on the others.
+
+        `parts` has each one's part of the table, and `audio` what it is to have afterwards.
+        """
         if self.augment:
             rngs = self._generators(examples, draws, stream=0)
             for example, rng in zip(examples.data, rngs, strict=True):
-                _augment(example, self.augment, rng, features=features, waveform=waveform)
+                _augment(example, self.augment, rng, audio)
         if self.transforms:
             rngs = self._generators(examples, draws, stream=1)
             for step in self.transforms:
-                if "_apply_to_all" in vars(type(step)):  # it reads a whole batch at once
-                    step._apply_to_all(examples, rngs, positions)  # type: ignore[attr-defined]
+                if "apply_to_batch" in vars(type(step)):  # it reads a whole batch at once
+                    step.apply_to_batch(examples, rngs, parts)  # type: ignore[attr-defined]
                 else:
                     examples = ExampleList(map(_transform, examples.data, repeat(step), rngs))
         return examples
@@ -178,9 +183,7 @@ class _HashedSeed(ISpawnableSeedSequence):
         return [_HashedSeed(f"{number}:{self._key}") for number in range(first, self._children)]
 
 
-def _augment(
-    example: Example, steps: Sequence[Any], rng: Any, *, features: bool, waveform: bool
-) -> None:
+def _augment(example: Example, steps: Sequence[Any], rng: Any, audio: Collection[str]) -> None:
     assert example.waveform is not None
     assert example.mel is not None
     mel, samples = example.mel, example.waveform.numpy()
@@ -200,8 +203,8 @@ def _augment(
     except AudioError as error:
         raise AudioError(f"Clip {example.id!r}, once augmented: {error}", error.kind) from None
     example.frames = mel.count_frames(len(samples))
-    example.features = mel(torch.from_numpy(samples)) if features else None
-    example.waveform = torch.from_numpy(samples) if waveform else None
+    example.features = mel(torch.from_numpy(samples)) if "features" in audio else None
+    example.waveform = torch.from_numpy(samples) if "waveform" in audio else None
 
 
 def _transform(example: Example, step: Any, rng: Any) -> Example:
@@ -246,6 +249,16 @@ def check_length_may_change(step: Any, layouts: Mapping[str, ExtraLayout]) -> No
             f"The augmentation {_name(step)} changes a clip's length, and the extra {fixed[0]!r} "
             f"describes the clean clip, so they would no longer fit. Leave one of them out."
         )
+
+
+def _described(step: Any) -> str:
+    """Ours say their options. Of a user's function or object, only a hash tells."""
+    if type(step).__module__.startswith("ttsdata."):
+        return repr(step)
+    try:
+        return f"{_name(step)} {code_key(step)[:8]}"
+    except ValueError:  # it uses a variable that has no value yet
+        return _name(step)
 
 
 def _name(step: Any) -> str:

@@ -44,6 +44,9 @@ class SpeakerVectors:
     def take(self, positions: NDArray[np.int64]) -> Self:
         return type(self)(self.matrix, self.rows[positions], self.names)
 
+    def at(self, positions: NDArray[np.int64]) -> list[NDArray[np.float32]]:
+        return list(self.matrix[self.rows[positions]])
+
     def mean_by(self, groups: pa.Array) -> Self:
         """One vector for each distinct value of a column, which becomes its name."""
         encoded = groups.dictionary_encode(null_encoding="encode")

@@ -10,12 +10,13 @@ import heapq
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ttsdata.common.arrays import Ints
 from ttsdata.errors import DataError
+from ttsdata.sampling.plan import BatchLimits, Window
 
 # A band's durations span this share of the mean duration. Audio padding comes to half of it.
 _BAND_SPREAD = 0.05
@@ -27,60 +28,6 @@ _SHIFTS = (0.4, 0.8, 0.2, 0.6)
 # Where copies of a clip need more batches than their band has, it is thinned to this, then widened.
 _LEAST_FILL = 0.5
 
-Ints = NDArray[np.int64]
-
-
-class BatchIndices(list[int]):
-    """A batch's positions, with what its random draws follow from.
-
-    Attributes:
-        repeats: how often each clip has come before in this epoch, where any has.
-        wants_shards: whether it is for training, and nobody has fetched its shards ahead.
-        lengths_key: of the dataset that it is for, where that may be mistaken.
-    """
-
-    seed: int = 0
-    epoch: int = 0
-    repeats: list[int] | None = None
-    wants_shards: bool = False
-    lengths_key: str | None = None
-
-
-class BatchLimits(NamedTuple):
-    max_frames: int | None
-    max_rows: int | None
-    world_size: int
-    shuffle: bool
-
-
-@dataclass(frozen=True)
-class Window:
-    """`steps` is [steps, ranks, 2]: where in `clips` each batch starts and ends."""
-
-    clips: Ints
-    steps: Ints
-    repeats: Ints | None = None
-
-    def since(self, step: int) -> "Window":
-        return replace(self, steps=self.steps[step:])
-
-    def batch(self, step: int, rank: int) -> BatchIndices:
-        first, end = self.steps[step, rank].tolist()
-        batch = BatchIndices(self.clips[first:end].tolist())
-        batch.repeats = None if self.repeats is None else self.repeats[first:end].tolist()
-        return batch
-
-
-class EpochPlanner(Protocol):
-    """Every epoch has `steps` steps, and a step has one batch for every rank."""
-
-    steps: int
-
-    def windows(
-        self, seed: int, epoch: int, *, start: int, largest_first: bool
-    ) -> Iterator[Window]:
-        """The epoch's steps from `start` on."""
-
 
 @dataclass
 class _Band:
@@ -90,13 +37,16 @@ class _Band:
     copies: int = 1  # the most that it has of one clip
 
 
-class Planner:
+class BucketPlanner:
     """Each given clip once. Those with the same number in `clips` get different batches."""
 
     def __init__(
         self, frames: Ints, tokens: Ints | None, limits: BatchLimits, clips: Ints | None = None
     ) -> None:
-        self._max_frames, self._max_rows, self._world_size, self._shuffle = limits
+        self._max_frames = limits.max_frames
+        self._max_rows = limits.max_rows
+        self._world_size = limits.world_size
+        self._shuffle = limits.shuffle
         self._ranked = np.argsort(-frames, kind="stable")
         self._copies: Ints | None = None
         self._firsts: Ints | slice = slice(None)  # of each clip's copies
@@ -124,7 +74,7 @@ class Planner:
         """With every batch as full as it can be, at a cost in the padding of texts."""
         return self._steps_for(min(map(_count, [*self._choices, self._tightest])))
 
-    def fitted(self, steps: int | None = None) -> "Planner":
+    def fitted(self, steps: int | None = None) -> "BucketPlanner":
         """Ready to plan, with its own number of steps or with this one."""
         batches = (self.steps if steps is None else steps) * self._world_size
         fitting = [bands for bands in self._choices if _count(bands) <= batches]

@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ttsdata.common.arrays import Ints
 from ttsdata.common.lru import RecentValues
 from ttsdata.errors import DataError
-from ttsdata.sampling.buckets import BatchLimits, Ints, Planner, Window
-from ttsdata.sampling.windows import ClipSet, Screen, WindowPlanner, interleaved
+from ttsdata.sampling.buckets import BucketPlanner
+from ttsdata.sampling.plan import BatchLimits, Screen, Window
+from ttsdata.sampling.windows import ClipSet, WindowPlanner, interleaved
 
 PARTS_AT_ONCE = 4
 _TRIAL_WINDOWS = 4
@@ -76,11 +78,11 @@ class PartPlanner:
         window_clips: int,
         limits: BatchLimits,
         *,
-        drop_last: bool,
         screen: Screen | None,
     ) -> None:
         self._limits, self._window_clips = limits, window_clips
-        self._drop_last, self._screen = drop_last, screen
+        self._screen = screen
+        drop_last = limits.drop_last
         self._counts_rows = drop_last or not limits.max_frames
         self._streams = [
             _Stream(number, source, open_parts, self._loads)
@@ -125,7 +127,7 @@ class PartPlanner:
                 trial.append(np.resize(drawn, size))  # a small source comes again in one window
                 names.append(np.arange(size) % len(drawn) + number * clips)
             widths = np.concatenate(trial)
-            steps += Planner(widths, None, self._limits, np.concatenate(names)).steps
+            steps += BucketPlanner(widths, None, self._limits, np.concatenate(names)).steps
             loads += int(self._loads(widths).sum())
         return max(steps / loads, 1 / (_FULL_BATCH * self._limits.world_size))
 
@@ -137,7 +139,6 @@ class PartPlanner:
                 planner = WindowPlanner(
                     self._stretch(seed % 2**64, epoch, number),
                     self._limits,
-                    drop_last=self._drop_last,
                     steps=steps,
                     screen=self._screen,
                 )

@@ -1,4 +1,4 @@
-"""The batch sampler."""
+"""BucketSampler: follows a planner's epochs, on one rank, from any position."""
 
 import math
 import operator
@@ -11,12 +11,11 @@ from numpy.typing import ArrayLike
 from torch import distributed
 from torch.utils.data import DistributedSampler
 
-from ttsdata.common.hashing import digest
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.sampling.accelerate import ranks_dealt_by_accelerate
-from ttsdata.sampling.buckets import BatchLimits, EpochPlanner, Ints, Planner, Window
-from ttsdata.sampling.windows import ClipSet, WindowPlanner
+from ttsdata.sampling.plan import BatchLimits, Planner, Schedule, steps_of
+from ttsdata.sampling.windows import ClipSet
 
 DEFAULT_BATCH_FRAMES = 12_500  # 200 s of SpeechT5's frames
 # What a position from before these options stands for.
@@ -46,11 +45,12 @@ class BucketSampler(DistributedSampler[list[int]]):
         drop_last: give every batch exactly `batch_size` rows. Other clips are left out each epoch.
     """
 
-    _lengths_key: str | None = None
+    #: Set to refuse any dataset but the one with this key.
+    lengths_key: str | None = None
 
     def __init__(
         self,
-        frames: ArrayLike,
+        frames: ArrayLike | Schedule,
         tokens: ArrayLike | None = None,
         *,
         max_batch_frames: int | None = None,
@@ -63,40 +63,43 @@ class BucketSampler(DistributedSampler[list[int]]):
         drop_last: bool = False,
     ) -> None:
         check_type("seed", seed, int)
-        self._frames = _lengths(frames, "frames", least=1)
-        self._tokens = None if tokens is None else _lengths(tokens, "tokens", least=0)
-        if self._tokens is not None and len(self._tokens) != len(self._frames):
-            raise UsageError(
-                f"There are {len(self._frames)} frames but {len(self._tokens)} tokens."
-            )
+        self._knows_only_lengths = not isinstance(frames, Schedule)
+        if not isinstance(frames, Schedule):
+            frames = ClipSet.checked(frames, tokens).schedule()
+        self.schedule = frames
         if max_batch_frames is None and batch_size is None:
             max_batch_frames = DEFAULT_BATCH_FRAMES
         self.max_batch_frames = positive_or_none(max_batch_frames, "max_batch_frames")
         self.batch_size = positive_or_none(batch_size, "batch_size")
-        if max_batch_frames and len(over := np.flatnonzero(self._frames > max_batch_frames)):
-            raise DataError(
-                f"Clip {over[0]} has {self._frames[over[0]]} frames, more than a whole batch "
-                f"(max_batch_frames={max_batch_frames}); {len(over)} clip(s) do. Raise that to "
-                f"{self._frames.max()}, or leave them out with `select(max_duration=...)`."
-            )
-        self.seed, self.shuffle, self.largest_first = int(seed), shuffle, largest_first
+        self.seed = int(seed)
+        self.shuffle = shuffle
+        self.largest_first = largest_first
         # Not `drop_last`: Lightning would take this for a BatchSampler that it can build anew.
         self._drop_last = drop_last
-        longest = int(self._frames.max(initial=0))
-        if drop_last and not (
-            batch_size and batch_size * longest <= (max_batch_frames or math.inf)
-        ):
+        self._check_budget()
+        self._rank = rank
+        self._world_size = positive_or_none(world_size, "world_size")
+        self._planners: dict[int, Planner] = {}
+        self.seek(0, 0)
+        if rank is not None or world_size is not None:
+            self._planner(self.num_replicas)  # refuse now what cannot work
+
+    def _check_budget(self) -> None:
+        widths = self.schedule.widths
+        budget = self.max_batch_frames or math.inf
+        over = np.flatnonzero(widths > budget)
+        if len(over):
+            raise DataError(
+                f"Clip {over[0]} has {widths[over[0]]} frames, more than a whole batch "
+                f"(max_batch_frames={budget}); {len(over)} clip(s) do. Raise that to "
+                f"{widths.max()}, or leave them out with `select(max_duration=...)`."
+            )
+        can_be_full = self.batch_size and self.batch_size * int(widths.max(initial=0)) <= budget
+        if self._drop_last and not can_be_full:
             raise UsageError(
                 "drop_last makes every batch `batch_size` rows, so it needs batch_size=, and no "
                 "budget that so many of the longest clip would exceed."
             )
-        self._rank, self._world_size = rank, positive_or_none(world_size, "world_size")
-        self._planners: dict[int, EpochPlanner] = {}
-        self.epoch = 0
-        self._resume_at = self._began_at = self._position = 0
-        self._is_due_to_advance = False
-        if rank is not None or world_size is not None:
-            self._planner(self._place()[1])  # refuse now what cannot work
 
     @property
     def sampler(self) -> Self:
@@ -124,16 +127,17 @@ class BucketSampler(DistributedSampler[list[int]]):
             raise UsageError(f"rank must be from 0 to {size - 1}, not {rank}. Check world_size=.")
         return rank, size
 
-    def _planner(self, world_size: int) -> EpochPlanner:
+    def _planner(self, world_size: int) -> Planner:
         if world_size not in self._planners:
-            limits = BatchLimits(self.max_batch_frames, self.batch_size, world_size, self.shuffle)
-            self._planners[world_size] = self._make_planner(limits)
+            limits = BatchLimits(
+                max_frames=self.max_batch_frames,
+                max_rows=self.batch_size,
+                world_size=world_size,
+                shuffle=self.shuffle,
+                drop_last=self._drop_last,
+            )
+            self._planners[world_size] = self.schedule.planner(limits)
         return self._planners[world_size]
-
-    def _make_planner(self, limits: BatchLimits) -> EpochPlanner:
-        if self._drop_last:
-            return WindowPlanner(ClipSet(self._frames, self._tokens), limits, drop_last=True)
-        return Planner(self._frames, self._tokens, limits).fitted()
 
     def _ranks_served(self) -> tuple[list[int], int]:
         """Accelerate deals one sampler's batches out itself, so it gets those of every rank."""
@@ -148,30 +152,34 @@ class BucketSampler(DistributedSampler[list[int]]):
         return self._planner(size).steps * len(ranks)
 
     def __iter__(self) -> Iterator[list[int]]:
-        if self._is_due_to_advance:
-            self.seek(self.epoch + 1, 0)
-        (ranks, size), epoch = self._ranks_served(), self.epoch if self.shuffle else 0
-        self._began_at = self._position = self._resume_at
+        self.seek(self.next_epoch, self._resume_at)
+        start = self._resume_at
         self._resume_at = 0
+        ranks, size = self._ranks_served()
         windows = self._planner(size).windows(
-            self.seed, epoch, start=self._position, largest_first=self.largest_first
+            self.seed,
+            self.epoch if self.shuffle else 0,
+            start=start,
+            largest_first=self.largest_first,
         )
-        for window, step in self._steps_of(windows):
+        prefetcher = self.schedule.prefetcher
+        steps = steps_of(windows) if prefetcher is None else prefetcher(windows, ranks[0], size)
+        for window, step in steps:
             self._position += 1
-            self._is_due_to_advance = self._position - self._began_at > _BATCHES_OF_A_LOOK
+            self._has_passed = self._position - start > _BATCHES_OF_A_LOOK
             for rank in ranks:
                 batch = window.batch(step, rank)
-                batch.seed, batch.epoch = self.seed, self.epoch
-                batch.wants_shards, batch.lengths_key = self._wants_shards, self._lengths_key
+                batch.seed = self.seed
+                batch.epoch = self.epoch
+                batch.is_from_lengths = self._knows_only_lengths and self.shuffle
+                batch.lengths_key = self.lengths_key
                 yield batch
-        self._is_due_to_advance = True
-
-    def _steps_of(self, windows: Iterator[Window]) -> Iterator[tuple[Window, int]]:
-        return ((window, step) for window in windows for step in range(len(window.steps)))
+        self._has_passed = True
 
     @property
-    def _wants_shards(self) -> bool:
-        return self.shuffle
+    def next_epoch(self) -> int:
+        """Internal: the epoch that the next pass will be."""
+        return self.epoch + 1 if self._has_passed else self.epoch
 
     def set_epoch(self, epoch: int) -> None:
         """A position that was loaded for this same epoch is kept."""
@@ -183,7 +191,7 @@ class BucketSampler(DistributedSampler[list[int]]):
             raise UsageError(f"Epochs and batches count from 0, not {min(epoch, batch)}.")
         self.epoch = operator.index(epoch)
         self._resume_at = self._began_at = self._position = operator.index(batch)
-        self._is_due_to_advance = False
+        self._has_passed = False
 
     def state_dict(self, *, batches_done: int | None = None) -> dict[str, Any]:
         """The position, in built-in types, and the same on every rank.
@@ -196,7 +204,7 @@ class BucketSampler(DistributedSampler[list[int]]):
 
     def _plan(self) -> dict[str, Any]:
         return {
-            "corpus": digest(self._frames, self._tokens),
+            "corpus": self.schedule.identity["corpus"],
             "seed": self.seed,
             "budget": [self.max_batch_frames, self.batch_size],
             "world size": self._place()[1],
@@ -204,6 +212,7 @@ class BucketSampler(DistributedSampler[list[int]]):
             "largest_first": self.largest_first,
             **_LATER_KEYS,
             "drop_last": self._drop_last,
+            **self.schedule.identity,
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -249,14 +258,3 @@ def positive_or_none(value: Any, name: str) -> int | None:
     if value is not None and (not is_number or not 1 <= value < 2**62 or value % 1):
         raise UsageError(f"{name} must be a positive whole number, not {value!r}.")
     return None if value is None else int(value)
-
-
-def _lengths(values: ArrayLike, name: str, *, least: int) -> Ints:
-    array = np.asarray(values)
-    is_whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and not (array % 1).any())
-    if array.ndim != 1 or not is_whole or (array < least).any():
-        raise UsageError(
-            f"{name} must be a whole number of at least {least} for each clip, such as "
-            f"dataset.frames, not {np.array2string(array, threshold=6)[:80]}."
-        )
-    return array.astype(np.int64)

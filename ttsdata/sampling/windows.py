@@ -8,21 +8,22 @@ import functools
 import itertools
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ttsdata.errors import DataError, TTSDataWarning
-from ttsdata.sampling.buckets import BatchLimits, Ints, Planner, Window
+from ttsdata.common.arrays import Ints
+from ttsdata.common.hashing import digest
+from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.sampling.buckets import BucketPlanner
+from ttsdata.sampling.plan import BatchLimits, Planner, Schedule, Screen, Window
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 # Steps are put in order for so many of the largest sources, by looking at so many at a time.
 _SOURCES_BALANCED, _STEPS_IN_VIEW = 16, 48
-
-# From positions to which of them can be trained on, and the numbers of tokens of those.
-Screen = Callable[[Ints], tuple[NDArray[np.bool_], Ints]]
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,25 @@ class ClipSet:
     positions: Ints | None = None
     order: Ints | None = None
     earlier: Ints | None = None
+
+    @classmethod
+    def checked(cls, frames: ArrayLike, tokens: ArrayLike | None) -> Self:
+        """Take the lengths that a user gave."""
+        widths = _lengths(frames, "frames", least=1)
+        if tokens is None:
+            return cls(widths)
+        tokens = _lengths(tokens, "tokens", least=0)
+        if len(tokens) != len(widths):
+            raise UsageError(f"There are {len(widths)} frames but {len(tokens)} tokens.")
+        return cls(widths, tokens)
+
+    def schedule(self) -> Schedule:
+        return Schedule(self.widths, self.planner, {"corpus": digest(self.widths, self.tokens)})
+
+    def planner(self, limits: BatchLimits) -> Planner:
+        if self.shards is None and self.draws is None and not limits.drop_last:
+            return BucketPlanner(self.widths, self.tokens, limits).fitted()
+        return WindowPlanner(self, limits)
 
     @functools.cached_property
     def members(self) -> list[Ints]:
@@ -85,6 +105,17 @@ class ClipSet:
         return interleaved(runs)
 
 
+def _lengths(values: ArrayLike, name: str, *, least: int) -> Ints:
+    array = np.asarray(values)
+    is_whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and not (array % 1).any())
+    if array.ndim != 1 or not is_whole or (array < least).any():
+        raise UsageError(
+            f"{name} must be a whole number of at least {least} for each clip, such as "
+            f"dataset.frames, not {np.array2string(array, threshold=6)[:80]}."
+        )
+    return array.astype(np.int64)
+
+
 def interleaved(runs: list[Ints]) -> Ints:
     """Each run in its own order, spread evenly among the others."""
     if len(runs) < 2:
@@ -104,10 +135,10 @@ class WindowPlanner:
         clips: ClipSet,
         limits: BatchLimits,
         *,
-        drop_last: bool = False,
         steps: int | None = None,
         screen: Screen | None = None,
     ) -> None:
+        drop_last = limits.drop_last
         self._clips, self._screen = clips, screen
         self._limits = limits = limits._replace(max_frames=None) if drop_last else limits
         self._least_rows = (limits.max_rows or 1) if drop_last else 1
@@ -151,17 +182,17 @@ class WindowPlanner:
         count = math.ceil(self._length / (self._clips.window_clips or math.inf))
         return max(min(count, self._length // self._unit), 1)
 
-    def _cut(self, sequence: Ints, count: int) -> list[tuple[slice, Planner]]:
+    def _cut(self, sequence: Ints, count: int) -> list[tuple[slice, BucketPlanner]]:
         borders = np.arange(count) * (len(sequence) // self._unit) // count * self._unit
         spans = itertools.starmap(slice, itertools.pairwise([*borders.tolist(), len(sequence)]))
         return [(span, self._planner(sequence[span])) for span in spans]
 
-    def _planner(self, clips: Ints, tokens: Ints | None = None) -> Planner:
+    def _planner(self, clips: Ints, tokens: Ints | None = None) -> BucketPlanner:
         if tokens is None and self._clips.tokens is not None:
             tokens = self._clips.tokens[clips]
-        return Planner(self._clips.widths[clips], tokens, self._limits, clips)
+        return BucketPlanner(self._clips.widths[clips], tokens, self._limits, clips)
 
-    def _allot(self, sequence: Ints) -> list[tuple[slice, Planner, int]]:
+    def _allot(self, sequence: Ints) -> list[tuple[slice, BucketPlanner, int]]:
         """Each window with its steps. Fewer windows need fewer, should the steps not suffice."""
         count = self._window_count()
         while True:
@@ -177,7 +208,7 @@ class WindowPlanner:
             steps[np.flatnonzero(steps < most)[:spare]] += 1
         return [(*window, int(own)) for window, own in zip(windows, steps, strict=True)]
 
-    def _cut_short(self, sequence: Ints) -> tuple[slice, Planner, int]:
+    def _cut_short(self, sequence: Ints) -> tuple[slice, BucketPlanner, int]:
         """The last resort of a mix whose draw is far longer than those that set the steps."""
         end, planner = len(sequence), self._planner(sequence)
         if self._clips.draws is not None and self._least_rows == 1 and self.steps:
@@ -223,15 +254,17 @@ class WindowPlanner:
             window = Window(positions, batches, repeats[places[order]] if repeats.any() else None)
             yield window.since(max(start - (done - steps), 0))
 
-    def _screened(self, sequence: Ints, places: Ints, steps: int) -> tuple[Ints, Planner]:
+    def _screened(self, sequence: Ints, places: Ints, steps: int) -> tuple[Ints, BucketPlanner]:
         """Where a batch cannot be smaller, other clips stand in for the unfit ones."""
         assert self._screen is not None
         assert self._clips.positions is not None
         is_fit, tokens = self._screen(self._clips.positions[sequence[places]])
         if not is_fit.any():
             raise DataError(f"None of the {len(places)} clips of a shuffle window can be used.")
-        size = max(len(tokens), steps * self._limits.world_size * self._least_rows)
-        places, tokens = np.resize(places[is_fit], size), np.resize(tokens, size)
+        size = max(int(is_fit.sum()), steps * self._limits.world_size * self._least_rows)
+        places = np.resize(places[is_fit], size)
+        if tokens is not None:
+            tokens = np.resize(tokens, size)
         return places, self._planner(sequence[places], tokens)
 
 

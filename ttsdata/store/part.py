@@ -10,6 +10,8 @@ import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ttsdata.common.arrays import Cells
+from ttsdata.extract.vectors import SpeakerVectors
 from ttsdata.store.arrays import ArrayReader, Ints, RemoteReader, Version1Reader
 from ttsdata.store.files import HEADER, SHARDS, TABLES, StoreFiles
 from ttsdata.store.header import Header, files_of
@@ -26,6 +28,7 @@ class StorePart:
     def __init__(self, files: StoreFiles, header: Header, name: str) -> None:
         self._files, self._header = files, header
         self.index = files.table(name)
+        self._cells: dict[str, Cells] = {}
         if files.is_remote and (lease := files.hold(name)):
             weakref.finalize(self, lease.close)
         self.sizes = files_of(self.index)
@@ -45,6 +48,19 @@ class StorePart:
     def side_table(self, kind: str) -> pa.Table | None:
         names = (name for name in self.sizes if name.startswith(f"{TABLES}/{kind}-"))
         return next(map(self._files.table, names), None)
+
+    @functools.cached_property
+    def vectors(self) -> SpeakerVectors | None:
+        table = self.side_table("speakers")
+        if table is None:
+            return None
+        return SpeakerVectors.from_table(table, self.index["speaker_row"].to_numpy())
+
+    def cells(self, name: str) -> Cells:
+        """Return a column of the index, for reading a few rows at a time."""
+        if name not in self._cells:
+            self._cells[name] = Cells(self.index[name])
+        return self._cells[name]
 
     def _new_reader(self, product: str) -> ArrayReader:
         if self._header.version == 1:

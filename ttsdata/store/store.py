@@ -4,8 +4,7 @@ import functools
 import json
 import os
 import weakref
-from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,17 +13,20 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
+from ttsdata.common.arrays import Ints, gather_lists, split_positions
+from ttsdata.common.lru import RecentValues
 from ttsdata.corpus import PROBLEM_SCHEMA, Problem
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA
 from ttsdata.errors import UsageError
 from ttsdata.extract.vectors import SpeakerVectors
-from ttsdata.store.arrays import Ints
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import Header, files_of, read_header
 from ttsdata.store.location import files_at, is_store
 from ttsdata.store.part import StorePart
 
 _MOST_CLIPS_HELD = 1 << 20
+# Training reads four parts at a time, and plans the next four before those are done.
+_MOST_OPEN_PARTS = 8
 
 
 class Store:
@@ -62,11 +64,11 @@ class Store:
         self.check_sizes()
 
     @classmethod
-    def at_snapshot(cls, files: StoreFiles, header: Header) -> Self:
-        """Internal: exactly this edition, whatever the header on disk says by now."""
-        store = cls.__new__(cls)
+    def at_snapshot(cls, files: StoreFiles, header: Header, is_sample: bool = False) -> "Store":
+        """Internal: exactly this edition or its sample, whatever the header on disk says by now."""
+        store: Store = cls.__new__(cls)
         store._hold(files, header)
-        store._open(files, header)
+        store._open(files, header, is_sample=is_sample)
         return store
 
     def _hold(self, files: StoreFiles, header: Header) -> bool:
@@ -74,19 +76,30 @@ class Store:
             weakref.finalize(self, lease.close)
         return lease is not None
 
-    def _open(self, files: StoreFiles, header: Header) -> None:
-        self.files, self.header, self.path = files, header, files.location
-        self._parts: dict[int, StorePart] = {}
-        self._whole: tuple[Store, int | None] | None = None
+    def _open(self, files: StoreFiles, header: Header, *, is_sample: bool = False) -> None:
+        self.files = files
+        self.header = header
+        self.path = files.location
+        self._is_sample = is_sample
+        self._open_parts: RecentValues[StorePart] = RecentValues(_MOST_OPEN_PARTS)
+        self._closes_parts = True
         name = f"{TABLES}/{header.edition}"
         if header.version == 1:
-            part = self._parts[0] = StorePart(files, header, name)
-            samples, size = pc.sum(part.index["samples"]).as_py(), sum(part.sizes.values())
-            summary = {"index": name, "clips": len(part.index), "samples": samples, "bytes": size}
-            summary["index_bytes"] = files.buffer(name).size
+            part = self._open_parts.get(0, lambda: StorePart(files, header, name))
+            summary = {
+                "index": name,
+                "clips": len(part.index),
+                "samples": pc.sum(part.index["samples"]).as_py(),
+                "bytes": sum(part.sizes.values()),
+                "index_bytes": files.buffer(name).size,
+            }
             self.snapshot = pa.Table.from_pylist([summary])
         else:
             self.snapshot = files.table(name)
+        if is_sample:
+            summary = json.loads(self.snapshot.schema.metadata[b"sample"])
+            self.snapshot = pa.Table.from_pylist([summary])
+            self.problems = self.notes = []
         self.starts = np.cumsum([0, *self.snapshot["clips"].to_pylist()])
         self.mel, self.cleaning = LogMel(**header.mel), Cleaning(**header.cleaning)
         self.dtype = header.dtype
@@ -97,19 +110,14 @@ class Store:
         """Internal: whether training opens its parts only as it comes to them."""
         return len(self.snapshot) > 1 and len(self) > _MOST_CLIPS_HELD
 
-    def only(self, part: int | None) -> Self:
-        """Internal: a store of one part, or with None, of the sample."""
-        view = object.__new__(type(self))
-        vars(view).update({k: v for k, v in vars(self).items() if k != "index"}, _parts={})
-        if part is None:
-            view.snapshot = pa.Table.from_pylist(
-                [json.loads(self.snapshot.schema.metadata[b"sample"])]
-            )
-        else:
-            view.snapshot = self.snapshot.slice(part, 1)
-        view.starts = np.array([0, view.snapshot["clips"][0].as_py()])
-        view.problems, view.notes, view._whole = [], [], (self, part)
-        return view
+    @property
+    def sample(self) -> "Store":
+        """Internal: the clips that stand for all. A small store is its own sample."""
+        return self._stored_sample if self.is_large else self
+
+    @functools.cached_property
+    def _stored_sample(self) -> "Store":
+        return Store.at_snapshot(self.files, self.header, is_sample=True)
 
     def check_sizes(self) -> None:
         """Internal: look for missing files, unless there are several parts or they are remote."""
@@ -117,15 +125,36 @@ class Store:
             self.part(0).check_sizes()
 
     def part(self, number: int) -> StorePart:
-        """Internal: open one part."""
-        if number not in self._parts:
-            name = self.snapshot["index"][number].as_py()
-            self._parts[number] = StorePart(self.files, self.header, name)
-        return self._parts[number]
+        """Internal: open one part. The few that were used last stay open."""
+
+        def opened() -> StorePart:
+            return StorePart(self.files, self.header, self.snapshot["index"][number].as_py())
+
+        return self._open_parts.get(number, opened)
 
     def parts(self) -> list[StorePart]:
         """Internal: open every part."""
+        self._make_room_for(len(self.snapshot))
         return list(map(self.part, range(len(self.snapshot))))
+
+    def locate(self, positions: Ints) -> list[tuple[StorePart, Ints, Ints]]:
+        """Internal: each part with some of these clips, their rows in it, and their places."""
+        found = list(split_positions(self.starts, positions))
+        self._make_room_for(len(found))
+        return [(self.part(number), rows, places) for number, rows, places in found]
+
+    def _make_room_for(self, parts: int) -> None:
+        """Once a request has spanned more parts than stay open, none is closed again.
+
+        Whoever reads at random would otherwise open and check several indexes for every batch.
+        """
+        if self._closes_parts and parts > _MOST_OPEN_PARTS:
+            self._closes_parts = False
+            self._open_parts = RecentValues(len(self.snapshot))
+
+    def speakers(self) -> pa.ChunkedArray:
+        """Internal: each part's speakers, without opening any."""
+        return pc.list_flatten(self.snapshot["speakers"]).cast(pa.large_string())
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -184,11 +213,7 @@ class Store:
 
     def vectors(self) -> SpeakerVectors | None:
         """Internal: every clip's speaker vector."""
-        found = [
-            SpeakerVectors.from_table(table, part.index["speaker_row"].to_numpy())
-            for part in self.parts()
-            if (table := part.side_table("speakers"))
-        ]
+        found = [part.vectors for part in self.parts() if part.vectors is not None]
         return SpeakerVectors.join(found) if found else None
 
     def holds(self, product: str) -> bool:
@@ -204,21 +229,14 @@ class Store:
         """Read-only views into the shards."""
         if not self.holds(product):
             raise UsageError(f"The store at {self.path} holds no {product}.")
-        positions = np.atleast_1d(positions)
-        if len(self.starts) == 2:
-            arrays = self.part(0).read(product, positions)
-        else:
-            found: dict[int, NDArray[Any]] = {}
-            for part, rows, places in split_positions(self.starts, positions):
-                found.update(zip(places.tolist(), self.part(part).read(product, rows), strict=True))
-            arrays = [found[place] for place in range(len(positions))]
+        located = self.locate(np.atleast_1d(positions))
+        found = [({product: part.read(product, rows)}, places) for part, rows, places in located]
+        arrays = gather_lists(found)[product]
         is_single = self.header.products[product].axis == "clip"
         return [array[0, ...] for array in arrays] if is_single else arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._whole is not None:
-            return type(self).only, self._whole
-        return type(self).at_snapshot, (self.files, self.header)
+        return type(self).at_snapshot, (self.files, self.header, self._is_sample)
 
     def __repr__(self) -> str:
         extras = f", with {', '.join(self.extras)}" if self.extras else ""
@@ -232,18 +250,6 @@ def as_problems(table: pa.Table | None, *, skipped: bool) -> list[Problem]:
         return []
     table = table.filter(pc.field("skipped") == skipped).select(PROBLEM_SCHEMA.names)
     return list(map(Problem, *table.to_pydict().values()))
-
-
-def split_positions(starts: Ints, positions: Ints) -> Iterator[tuple[int, Ints, Ints]]:
-    """Each piece that positions fall into, their rows in it, and their places among `positions`."""
-    if len(starts) == 2:
-        yield 0, positions, np.arange(len(positions))
-        return
-    pieces = np.searchsorted(starts, positions, "right") - 1
-    order = np.argsort(pieces, kind="stable")
-    for places in np.split(order, np.flatnonzero(np.diff(pieces[order])) + 1) if len(order) else ():
-        piece = int(pieces[places[0]])
-        yield piece, positions[places] - starts[piece], places
 
 
 def is_stored(source: Any) -> bool:

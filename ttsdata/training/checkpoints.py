@@ -177,7 +177,7 @@ class Checkpoints(Callback):
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         """Refuse a checkpoint that "last" found by its paths if it shares no clip with the data."""
-        dataset = trainer.datamodule.train_dataset._overview  # type: ignore[attr-defined]
+        dataset = trainer.datamodule.train_dataset.table.sample()  # type: ignore[attr-defined]
         clips = set(map(str, dataset.column("fingerprint").to_pylist()))
         self._clips = sorted(clips)[:_CLIPS_RECORDED]
         resumed = self._resumed

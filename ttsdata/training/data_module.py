@@ -1,14 +1,13 @@
-"""From a corpus to Lightning's three loaders: what synthesis and recognition share."""
+"""The data modules: from a corpus to Lightning's three loaders."""
 
+import dataclasses
 import functools
-import math
 import sys
 import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from lightning.pytorch import LightningDataModule, Trainer
 from lightning.pytorch.trainer.states import TrainerFn
@@ -18,57 +17,74 @@ from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.batch import TTSBatch
 from ttsdata.batch.collators import Collator
-from ttsdata.batch.spec import BatchSpec, as_spec
+from ttsdata.batch.spec import BatchSpec
+from ttsdata.batch.target import Target
 from ttsdata.common.executors import check_executor
 from ttsdata.common.hashing import digest
-from ttsdata.common.type_checks import OptionGroup
+from ttsdata.common.type_checks import OptionGroup, positive
 from ttsdata.corpus import Problem
+from ttsdata.dataset.cache import Cache
+from ttsdata.dataset.corpus_reader import CorpusReader
 from ttsdata.dataset.dataset import TTSDataset
-from ttsdata.dataset.limits import Limits, Split
+from ttsdata.dataset.limits import Limits
 from ttsdata.dataset.mix import Mix
-from ttsdata.dataset.options import SourceOptions
-from ttsdata.dataset.planner_choice import DatasetSampler, sampler_for
-from ttsdata.dataset.prefetch import is_remote
-from ttsdata.dataset.splits import ExampleOptions, Splits
+from ttsdata.dataset.planner_choice import PlannerChoice
+from ttsdata.dataset.sources import SourceOpener
+from ttsdata.dataset.splits import Splits
+from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Transforms
 from ttsdata.errors import TTSDataWarning, UsageError, without_secrets
 from ttsdata.extract import Extractor
 from ttsdata.extract.array_spec import ContentOptions
 from ttsdata.frontend import Normalizer, TextFrontend, as_frontend
 from ttsdata.models.speaker_encoders import SpeakerEncoder
-from ttsdata.sampling.buckets import Ints
 from ttsdata.sampling.sampler import BucketSampler, positive_or_none, rank_and_size
 from ttsdata.store.options import PrepareOptions
+from ttsdata.targets.speecht5 import Recognition, Synthesis
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.training.handover import handed_over
 from ttsdata.training.loaders import FixedBatches, LoopLoader, carry_on, loader_options
 from ttsdata.training.resume import Stream, TrainingLoader, forget_loaders
 
 DEFAULT_BATCH_SECONDS = 200.0
+_CLIPS_CHECKED = 64
 
 
 @dataclass(frozen=True, kw_only=True)
-class _BatchOptions(OptionGroup):
-    """Checked here, and then attributes of the data module, where Lightning's Tuner sets them."""
+class Batching(OptionGroup):
+    """The options that decide which clips share a batch, and in what order."""
 
     max_batch_seconds: float | None
     batch_size: int | None
     largest_first: bool
     drop_last: bool
     seed: int
-    num_workers: int | None
-    features: bool
-    waveforms: bool
-    features_on_device: bool
+    shuffle_window: int | None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_executor("local", self.num_workers)
-        if self.max_batch_seconds is not None and not 0 < self.max_batch_seconds < math.inf:
-            raise UsageError(f"max_batch_seconds must be positive, not {self.max_batch_seconds!r}.")
+        if self.max_batch_seconds is not None:
+            positive("max_batch_seconds", self.max_batch_seconds, float)
+        positive_or_none(self.batch_size, "batch_size")
+        positive_or_none(self.shuffle_window, "shuffle_window")
+
+    def sampler(
+        self, choice: PlannerChoice, *, train: bool, rank: int | None, world_size: int | None
+    ) -> BucketSampler:
+        return BucketSampler(
+            choice.schedule(shuffle=train, window=self.shuffle_window),
+            max_batch_frames=choice.widest,
+            batch_size=self.batch_size,
+            seed=self.seed,
+            shuffle=train,
+            rank=rank,
+            world_size=world_size,
+            largest_first=self.largest_first and train,
+            drop_last=self.drop_last and train,
+        )
 
 
-class DataModule(LightningDataModule, ABC):
+class DataModule(LightningDataModule):
     """A corpus as batches under any Trainer: DDP and resuming need no flag.
 
     Args:
@@ -110,6 +126,8 @@ class DataModule(LightningDataModule, ABC):
         shuffle_window: how many shards are shuffled together. None follows from the store.
         cache_limit: the most that local copies of a bucket's files take. None is "20GB".
     """
+
+    _default_target: ClassVar[Target]
 
     # Paths are not `os.PathLike` here, for which jsonargparse reads the flag `null` as "None".
     def __init__(
@@ -156,57 +174,60 @@ class DataModule(LightningDataModule, ABC):
         super().__init__()
         if max_batch_seconds is None and batch_size is None:
             max_batch_seconds = DEFAULT_BATCH_SECONDS
-        _BatchOptions(
+        batching = Batching(
             max_batch_seconds=max_batch_seconds,
             batch_size=batch_size,
             largest_first=largest_first,
             drop_last=drop_last,
             seed=seed,
-            num_workers=num_workers,
+            shuffle_window=shuffle_window,
+        )
+        vars(self).update(vars(batching))  # where Lightning's Tuner looks for them
+        check_executor("local", num_workers)
+        self.num_workers = num_workers
+        self.target = self._default_target.with_options(
+            frontend=as_frontend(tokenizer, normalizer, language, fold_letters, lowercase),
+            spec=spec,
             features=features,
             waveforms=waveforms,
             features_on_device=features_on_device,
+            speaker_vectors=speaker_embeddings is not None,
         )
-        self.frontend = as_frontend(tokenizer, normalizer, language, fold_letters, lowercase)
-        self.tokenizer, self.language = self.frontend.tokenizer, language
-        self.spec, self.seed, self.drop_last = as_spec(spec), int(seed), drop_last
-        self.max_batch_seconds, self.largest_first = max_batch_seconds, largest_first
-        self.batch_size = positive_or_none(batch_size, "batch_size")
-        self.shuffle_window = positive_or_none(shuffle_window, "shuffle_window")
-        self.features_on_device, self.num_workers = features_on_device, num_workers
-        self.features, self.waveforms = features, waveforms
-        self._wants_vectors = speaker_embeddings is not None
+        self.frontend = self.target.frontend
+        self.tokenizer = self.frontend.tokenizer
+        self.language = language
+        self.spec = self.target.spec
+        self.features = self.target.features
         steps = Transforms(augment=augment or (), transforms=transforms or ())
-        self.augment, self.transforms = list(steps.augment), list(steps.transforms)
-        needs_features, needs_waveforms = self._examples_need()
-        content = ContentOptions(
-            mel=mel,
-            cleaning=cleaning,
-            features=needs_features,
-            waveforms=needs_waveforms or bool(augment),
-            extract=extract,
-            speaker_embeddings=speaker_embeddings,
-            frontend=self.frontend,
-            language=language,
-        )
-        reading = {"format": format, "columns": columns, "audio_root": audio_root}
-        reading |= {"encoding": encoding, "subsets": subsets or None}
-        options = SourceOptions(
-            content=content,
+        self.augment = list(steps.augment)
+        self.transforms = list(steps.transforms)
+        opener = SourceOpener(
+            reader=CorpusReader(
+                format=format,
+                columns=columns,
+                audio_root=audio_root,
+                encoding=encoding,
+                subsets=subsets or None,
+                keep=keep,
+                select=select,
+            ),
+            cache=Cache(cache_dir=cache_dir, cache_limit=cache_limit, precompute=precompute),
+            content=ContentOptions(
+                mel=mel,
+                cleaning=cleaning,
+                features="features" in self.target.audio,
+                waveforms="waveform" in self.target.audio or bool(augment),
+                extract=extract,
+                speaker_embeddings=speaker_embeddings,
+                frontend=self.frontend,
+                language=language,
+            ),
             work=PrepareOptions(max_skipped=max_skipped),
-            precompute=precompute,
-            keep=keep,
-            cache_dir=cache_dir,
-            cache_limit=cache_limit,
-            reading={name: value for name, value in reading.items() if value is not None},
-            select=select,
-        )
-        examples = ExampleOptions(
-            features=needs_features, waveforms=needs_waveforms, transforms=steps
         )
         sources = {"train": data, "validation": val_data, "test": test_data}
-        self._splits = Splits(sources, val_size, options, examples)
-        self._stream, self._streamed_to = Stream(), self.trainer
+        self._splits = Splits(sources, val_size, opener, steps)
+        self._stream = Stream()
+        self._streamed_to = self.trainer
         self._last_in_loop: dict[str, BucketSampler] = {}
         if features_on_device:  # only then, since it replaces the LightningModule's own hook
             self.on_after_batch_transfer = self._add_features  # type: ignore[method-assign]
@@ -214,17 +235,17 @@ class DataModule(LightningDataModule, ABC):
     @property
     def train_dataset(self) -> TTSDataset:
         """The clips to train on, without those that were held out or skipped."""
-        return self._opened()["train"].dataset
+        return self._opened()["train"]
 
     @property
     def val_dataset(self) -> TTSDataset | None:
         """The validation clips, or None if there are none."""
-        return split.dataset if (split := self._opened().get("validation")) else None
+        return self._opened().get("validation")
 
     @property
     def test_dataset(self) -> TTSDataset | None:
         """The clips of `test_data`, or None without it."""
-        return split.dataset if (split := self._opened().get("test")) else None
+        return self._opened().get("test")
 
     @property
     def mel(self) -> LogMel:
@@ -249,10 +270,9 @@ class DataModule(LightningDataModule, ABC):
     def setup(self, stage: str | None = None) -> None:
         if self.trainer is not None and isinstance(stage, TrainerFn):  # so every rank is here
             self._splits.opened = handed_over(self._splits.opened, self.trainer)
-        for split in self._opened().values():
-            if any(layout.axis == "tokens" for layout in split.dataset.layouts.values()):
-                self._check_tokens(split.dataset._overview)
-        if is_remote(self.train_dataset._clips) and stage in (None, "fit"):
+        for dataset in self._opened().values():
+            self._check_ids(dataset.table.sample())
+        if self.train_dataset.table.is_remote and stage in (None, "fit"):
             self._sampler("train")  # refuses a cache that is too small
         if self._streamed_to not in (None, self.trainer):
             self._stream = Stream()
@@ -273,11 +293,7 @@ class DataModule(LightningDataModule, ABC):
     predict_dataloader = test_dataloader
 
     def state_dict(self) -> dict[str, Any]:
-        state = self._stream.state_dict(self.trainer)
-        state["split"] = self._splits.split_state(self._ranks()[1])
-        if learnt := self._splits.transforms_state():
-            state["transforms"] = learnt
-        return state
+        return self._stream.state_dict(self.trainer) | self._splits.state_dict(self._ranks()[1])
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Lightning calls this after `setup`, so the clips may have to be divided again."""
@@ -286,7 +302,6 @@ class DataModule(LightningDataModule, ABC):
         has_moved = self._splits.resume(state_dict, self._limits(), ranks=size, quiet=rank > 0)
         if has_moved and self.trainer is not None:
             forget_loaders(self.trainer)
-        self._splits.load_transforms_state(state_dict.get("transforms", {}))
         if "split" not in state_dict and state_dict["plan"] and self._splits.val_size >= 1:
             self._warn_of_unknown_split(state_dict["plan"]["corpus"])
         if self.trainer is None or self.trainer.state.fn == TrainerFn.FITTING:
@@ -309,58 +324,61 @@ class DataModule(LightningDataModule, ABC):
         place = self.trainer.distributed_sampler_kwargs
         return (place["rank"], place["num_replicas"]) if place else (0, 1)
 
-    def _opened(self) -> dict[str, Split]:
+    def _opened(self) -> dict[str, TTSDataset]:
         rank, size = self._ranks()
         return self._splits.get(self._limits(), ranks=size, quiet=rank > 0)
 
+    @property
+    def _batching(self) -> Batching:
+        return Batching(**{one.name: vars(self)[one.name] for one in dataclasses.fields(Batching)})
+
     def _limits(self) -> Limits:
-        return Limits(self.frontend, self.language, self.spec, self._widths, self._budget)
+        return Limits(self.target, self._batching.max_batch_seconds)
 
-    def _check_tokens(self, dataset: TTSDataset) -> None:
-        """Refuse another frontend now, as the collator would at the first batch."""
-        rows = range(0, len(dataset), len(dataset) // 64 + 1)
-        columns = dataset._columns(rows, features=False, waveform=False)
-        self._collator(mel=dataset.mel, spec=self.spec)._text(columns)
+    def _check_ids(self, table: ClipTable) -> None:
+        """Refuse extras that were made for other ids now, and not at the first batch."""
+        along_tokens = [name for name, layout in table.layouts.items() if layout.axis == "tokens"]
+        if along_tokens:
+            indices = range(0, len(table), len(table) // _CLIPS_CHECKED + 1)
+            clips = table.read(indices, audio=[], extras=along_tokens)
+            Collator(self.frontend, spec=self.spec).encode(clips)
 
-    def _sampler(self, name: str) -> DatasetSampler:
-        split, trainer, is_training = self._opened()[name], self.trainer, name == "train"
-        dataset, overfits = split.dataset, getattr(trainer, "overfit_batches", 0) > 0
-        rank, size = (0, 1) if overfits else self._ranks()
-        screen = functools.partial(
-            self._splits.screen, dataset, self._limits(), ranks=self._ranks()[1], quiet=rank > 0
+    def _sampler(self, name: str, *, has_workers: bool = True) -> BucketSampler:
+        dataset = self._opened()[name]
+        table = dataset.table
+        limits = self._limits()
+        rank, size = self._ranks()
+        choice = PlannerChoice(
+            table=table,
+            arrays=dataset.arrays,
+            bounded=dataset.bounded,
+            widths=functools.partial(limits.widths, table.mel, dataset.steps),
+            tokens=table.numbers("tokens") if table.has_column("tokens") else None,
+            screen=functools.partial(self._splits.screen, limits, ranks=size, quiet=rank > 0),
+            widest=limits.budget(table.mel),
+            has_workers=has_workers,
         )
-        return sampler_for(
-            dataset,
-            tokens=None if split.is_large else split.tokens,
-            widths=functools.partial(self._widths, dataset),
-            screen=screen if split.is_large else None,
-            shuffle_window=self.shuffle_window,
-            max_batch_frames=self._budget(dataset.mel),
-            batch_size=self.batch_size,
-            seed=self.seed,
-            shuffle=is_training,
-            # Without a Trainer, the process group may be yet to start: the sampler asks it late.
-            rank=None if trainer is None else rank,
-            world_size=None if trainer is None else size,
-            largest_first=self.largest_first and is_training,
-            drop_last=self.drop_last and is_training,
-        )
+        sampler = functools.partial(self._batching.sampler, choice, train=name == "train")
+        if self.trainer is None:  # the process group may be yet to start, so the sampler asks late
+            return sampler(rank=None, world_size=None)
+        if self.trainer.overfit_batches > 0:
+            return sampler(rank=0, world_size=1)
+        return sampler(rank=rank, world_size=size)
 
     def _loader(self, name: str) -> DataLoader[Any]:
-        split, trainer, is_training = self._opened()[name], self.trainer, name == "train"
-        dataset, sampler = split.dataset, self._sampler(name)
-        if sampler._mixing is not None and self._ranks()[0] == 0:
-            print(sampler._mixing, file=sys.stderr)
+        dataset = self._opened()[name]
+        trainer = self.trainer
+        is_training = name == "train"
         options = loader_options(dataset, self.num_workers, trainer)
-        sampler._may_have_workers = options["num_workers"] > 0
-        options["collate_fn"] = self._collator(
-            mel=dataset.mel, spec=self.spec, sample_subwords=is_training
-        )
+        options["collate_fn"] = self.target.collator(dataset.mel, train=is_training)
+        sampler = self._sampler(name, has_workers=options["num_workers"] > 0)
+        if sampler.schedule.summary and self._ranks()[0] == 0:
+            print(sampler.schedule.summary, file=sys.stderr)
         if trainer is None:
             self._last_in_loop[name] = carry_on(sampler, self._last_in_loop.get(name))
             return LoopLoader.over(dataset, sampler, **options)
         options["batch_size"] = None  # the sampler yields whole batches
-        if getattr(trainer, "overfit_batches", 0) > 0:
+        if trainer.overfit_batches > 0:
             return DataLoader(FixedBatches(dataset, list(sampler)), **options)
         if not is_training:
             return DataLoader(dataset, sampler=sampler, **options)
@@ -368,12 +386,13 @@ class DataModule(LightningDataModule, ABC):
         loader.follow(trainer, functools.partial(self._position, trainer, self._plan(sampler)))
         return loader
 
-    def _plan(self, sampler: DatasetSampler) -> dict[str, Any]:
+    def _plan(self, sampler: BucketSampler) -> dict[str, Any]:
         """What training follows from, and so what a resumed run compares."""
         plan: dict[str, Any] = sampler.state_dict()["plan"]
-        plan["corpus"] = digest(plan["corpus"], self.train_dataset._overview.column("id"))
-        plan["budget"] = [self.max_batch_seconds and float(self.max_batch_seconds), self.batch_size]
-        return plan | self._splits.steps
+        plan["corpus"] = digest(plan["corpus"], self.train_dataset.table.sample().column("id"))
+        seconds = self._batching.max_batch_seconds
+        plan["budget"] = [seconds and float(seconds), sampler.batch_size]
+        return plan | self._splits.described
 
     def _position(self, trainer: Trainer, plan: dict[str, Any]) -> tuple[int, int] | None:
         return self._stream.position(trainer, plan)
@@ -384,32 +403,27 @@ class DataModule(LightningDataModule, ABC):
         batch = batch.with_features()
         return batch if self.trainer is None else self.trainer.precision_plugin.convert_input(batch)
 
-    def _budget(self, mel: LogMel) -> int | None:
-        """In the unit of `_widths`."""
-        if self.max_batch_seconds is None:
-            return None
-        return max(int(self.max_batch_seconds * self._widths_a_second(mel) + 1e-6), 1)
-
     def __repr__(self) -> str:
         if (splits := self._splits.ready) is None:
             source = self._splits.sources["train"]
             shown = repr(without_secrets(source)) if isinstance(source, str) else repr(source)
             return f"<{type(self).__name__} of {without_secrets(shown):.80}, not set up>"
-        sizes = ", ".join(f"{len(split.dataset)} {name}" for name, split in splits.items())
+        sizes = ", ".join(f"{len(dataset)} {name}" for name, dataset in splits.items())
         return f"<{type(self).__name__} of {sizes} clips; {len(self._splits.problems)} skipped>"
 
     __str__ = __repr__  # Lightning's would set everything up
 
-    @abstractmethod
-    def _examples_need(self) -> tuple[bool, bool]:
-        """Whether the collator needs features, and whether waveforms."""
 
-    @abstractmethod
-    def _widths(self, dataset: TTSDataset, frames: Ints, samples: Ints | None) -> Ints:
-        """How wide a batch clips of these stored lengths need."""
+class TTSDataModule(DataModule):
+    """Batches for `SpeechT5ForTextToSpeech`: ids, spectrograms, masks and speaker vectors."""
 
-    @abstractmethod
-    def _widths_a_second(self, mel: LogMel) -> float: ...
+    _default_target = Synthesis()
 
-    @abstractmethod
-    def _collator(self, **options: Any) -> Collator: ...
+
+class ASRDataModule(DataModule):
+    """Batches for `SpeechT5ForSpeechToText`: samples, their mask, and ids as labels.
+
+    What `waveforms=` and `speaker_embeddings=` ask for comes in `batch.extras`.
+    """
+
+    _default_target = Recognition()

@@ -15,7 +15,7 @@ from ttsdata.audio.griffin_lim import GriffinLim
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.batch import Batch
 from ttsdata.store.store import Store
-from ttsdata.training.tasks import TTSDataModule
+from ttsdata.training.data_module import TTSDataModule
 from ttsdata.training.tts import SpeechT5TTS
 
 _BATCH_SECONDS = 30.0  # a step takes a fraction of a second on a CPU

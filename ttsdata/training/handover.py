@@ -10,11 +10,11 @@ import cloudpickle
 from lightning.pytorch import Trainer
 from torch import distributed
 
-from ttsdata.dataset.table import Clips
+from ttsdata.dataset.table import ClipTable
 from ttsdata.sampling.sampler import rank_and_size
 
 
-def handed_over(opened: dict[str, Clips], trainer: Trainer) -> dict[str, Clips]:
+def handed_over(opened: dict[str, ClipTable], trainer: Trainer) -> dict[str, ClipTable]:
     """Every rank must call this. It gives nothing where each has to open the sources itself."""
     if (size := rank_and_size()[1]) == 1:
         return opened

@@ -13,7 +13,6 @@ from torch.utils.data import DataLoader, Dataset
 from ttsdata.batch.example import Example
 from ttsdata.common.executors import available_cores
 from ttsdata.dataset.dataset import TTSDataset
-from ttsdata.dataset.prefetch import is_remote
 from ttsdata.sampling.sampler import BucketSampler
 
 _MOST_WORKERS = 4
@@ -43,13 +42,12 @@ def _useful_workers(dataset: TTSDataset, ranks_here: int) -> int:
 
     None either where they would be spawned, since the user's script may have no `__main__` guard.
     """
-    stores, needed = dataset._clips.stores, "features" if dataset._features else "waveform"
-    is_stored = not (dataset._features or dataset._waveforms) or stores[0].holds(needed)
+    table = dataset.table
+    stores = table.stores
+    is_stored = all(piece.store.holds(name) for piece in table.pieces for name in dataset.audio)
     # A transform may read other clips than the window's, and Mix.by reads many out of turn.
-    mixed = dataset._clips.mixed
-    is_scattered = bool(dataset.transforms) or (mixed is not None and mixed.is_by_column)
-    may_wait = is_scattered and is_remote(dataset._clips)
-    is_light = is_stored and not dataset.augment and not may_wait
+    is_scattered = bool(dataset.transforms) or (table.mix is not None and bool(table.mix.column))
+    is_light = is_stored and not dataset.augment and not (is_scattered and table.is_remote)
     local_bytes = sum(store.nbytes for store in stores if not store.files.is_remote)
     fits = local_bytes < psutil.virtual_memory().total / 2
     can_fork = sys.platform == "linux" and multiprocessing.get_start_method(True) != "spawn"
@@ -75,7 +73,7 @@ class LoopLoader(DataLoader[Any]):
 def carry_on(sampler: BucketSampler, last: BucketSampler | None) -> BucketSampler:
     """A loop may ask for a new loader in every epoch. It starts where the last one would have."""
     if last is not None:
-        sampler.set_epoch(last.epoch + last._is_due_to_advance)
+        sampler.set_epoch(last.next_epoch)
     return sampler
 
 

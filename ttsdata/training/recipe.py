@@ -301,7 +301,7 @@ def _refuse_url(folder: str) -> None:
 def _main_frontend(data: DataModule) -> TextFrontend:
     """The data module's frontend, defaulting to the language that most clips were read in."""
     frontend = copy.copy(data.frontend)
-    languages = data.train_dataset._overview.column("language")
+    languages = data.train_dataset.sample().column("language")
     commonest = languages_by_count(languages, frontend.language)[0]
     frontend.language = data.language or commonest
     return frontend

@@ -20,9 +20,8 @@ from ttsdata.batch.plotting import draw_matrix, set_plain_title
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError
 from ttsdata.io.urls import is_url
-from ttsdata.training.data_module import DataModule
+from ttsdata.training.data_module import DataModule, TTSDataModule
 from ttsdata.training.recipe import Recipe
-from ttsdata.training.tasks import TTSDataModule
 from ttsdata.training.voice import Voice, seeded, synthesise, vocoder_named
 
 
@@ -70,7 +69,7 @@ class SpeechT5TTS(Recipe):
                 f"The model needs spec=BatchSpec(reduction_factor={config.reduction_factor}, "
                 f"pad_value=-100), not {spec.reduction_factor} and {spec.pad_value}."
             )
-        dataset = data.train_dataset._overview
+        dataset = data.train_dataset.sample()
         width = config.speaker_embedding_dim
         if dataset.vectors is None:
             self._conditioning["speaker vectors"] = "a fixed one for each name"
@@ -133,7 +132,7 @@ def _fixed_vector(speaker: str | None, width: int) -> Tensor:
 
 
 def _frames_by_speaker(dataset: TTSDataset) -> dict[str | None, int]:
-    clips = pa.table({name: dataset.column(name) for name in ("speaker", "frames")})
+    clips = pa.table({name: dataset.table.column(name) for name in ("speaker", "frames")})
     sums = clips.group_by("speaker").aggregate([("frames", "sum")]).to_pydict()
     return dict(zip(sums["speaker"], sums["frames_sum"], strict=True))
 

@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
+from ttsdata.common.arrays import Ints
 from ttsdata.common.hashing import hash_each
-from ttsdata.dataset.dataset import TTSDataset
+from ttsdata.common.lru import RecentValues
+from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import DataError
-from ttsdata.sampling.buckets import Ints
 from ttsdata.sampling.parts import PARTS_AT_ONCE
 
 
@@ -21,45 +22,37 @@ class OtherClips:
         most_frames: of any clip that it can give.
     """
 
-    def __init__(self, dataset: TTSDataset) -> None:
-        self._dataset = dataset
-        self._unknown = _unknown_speakers(dataset)
-        self._indexes: dict[int, _SpeakerIndex] = {}
-        self._most_indexes = 2 * PARTS_AT_ONCE * len(dataset._clips.stores)
-        if dataset._is_large:
-            parts = dataset._parts()
-            self._starts = np.cumsum([0, *(part.clips for part in parts)])
-            self.most_frames = max(int(part.frames[part.counts > 0].max()) for part in parts)
-        else:
-            self._starts = np.array([0, len(dataset)])
-            self.most_frames = int(dataset.frames.max(initial=0))
+    def __init__(self, table: ClipTable) -> None:
+        self._table = table
+        self._unknown = _unknown_speakers(table)
+        self._indexes: RecentValues[_SpeakerIndex] = RecentValues(
+            2 * PARTS_AT_ONCE * len(table.pieces)
+        )
+        self.most_frames = table.most_frames()
+        if len(table.part_starts) == 2:
             self._index(0)  # before workers fork
 
     def draw(
-        self, ids: Sequence[str], rngs: Sequence[np.random.Generator], positions: Ints | None
+        self, ids: Sequence[str], rngs: Sequence[np.random.Generator], parts: Ints
     ) -> list[int | None]:
-        """For each clip the position of another, if its speaker has one."""
-        if len(self._starts) == 2 or positions is None:
+        """Return for each clip the index of another, if its speaker has one."""
+        if not parts.any():
             return self._index(0).draw(ids, rngs)
-        parts = (self._starts.searchsorted(positions, "right") - 1).tolist()
-        rows = zip(parts, ids, rngs, strict=True)
+        rows = zip(parts.tolist(), ids, rngs, strict=True)
         return [self._index(part).draw([id], [rng])[0] for part, id, rng in rows]
 
     def _index(self, part: int) -> "_SpeakerIndex":
-        if part not in self._indexes:
-            if len(self._indexes) == self._most_indexes:
-                del self._indexes[next(iter(self._indexes))]
-            first, end = self._starts[part : part + 2]
-            self._indexes[part] = _SpeakerIndex(self._dataset, first, end, self._unknown)
-        self._indexes[part] = self._indexes.pop(part)
-        return self._indexes[part]
+        first, end = self._table.part_starts[part : part + 2]
+        return self._indexes.get(
+            part, lambda: _SpeakerIndex(self._table, first, end, self._unknown)
+        )
 
 
-def _unknown_speakers(dataset: TTSDataset) -> pa.Array:
+def _unknown_speakers(table: ClipTable) -> pa.Array:
     """Return the labels of clips that name no speaker while others of their source do."""
-    speakers = dataset._clips.speakers
+    speakers = table.stored_speakers()
     unknown: list[str | None] = [None] if len(speakers) > 1 else []
-    if dataset._clips.mixed is not None:  # which calls such a clip's speaker after its source
+    if table.mix is not None:  # which calls such a clip's speaker after its source
         unknown += {name.partition("/")[0] for name in speakers if name and "/" in name}
     return pa.array(unknown, pa.large_string())
 
@@ -67,8 +60,8 @@ def _unknown_speakers(dataset: TTSDataset) -> pa.Array:
 class _SpeakerIndex:
     """Clips in the order of speaker and audio, so that each one's others are two ranges."""
 
-    def __init__(self, dataset: TTSDataset, first: int, end: int, unknown: pa.Array) -> None:
-        part = dataset if end - first == len(dataset) else dataset._take(np.arange(first, end))
+    def __init__(self, clips: ClipTable, first: int, end: int, unknown: pa.Array) -> None:
+        part = clips.take(np.arange(first, end))
         table = pa.table({name: part.column(name) for name in ("speaker", "fingerprint", "id")})
         keys = [(name, "ascending") for name in table.column_names]
         order = pc.sort_indices(table, keys).to_numpy().astype(np.int64)

@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 
 from ttsdata.batch.example import Example, ExampleList
+from ttsdata.common.arrays import Ints
 from ttsdata.common.type_checks import check_type, positive
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError
 from ttsdata.extract import ExtraLayout
-from ttsdata.sampling.buckets import Ints
 from ttsdata.transforms.other_clips import OtherClips
 from ttsdata.transforms.steps import check_list, earlier
 
@@ -70,14 +70,14 @@ class Reference:
             raise UsageError(f"Two References are both called {self.name!r}. Give one a name=.")
         before: list[Any] = earlier(object, self, dataset)
         self._changes = [s._scaled for s in before if getattr(s, "_scales", None) == self.of]
-        self._dataset, self._others, self.most_frames = dataset, OtherClips(dataset), 0
+        self._dataset, self._others, self.most_frames = dataset, OtherClips(dataset.table), 0
         for name in self.columns:
-            dataset._overview.column(name)
+            dataset.sample().column(name)
         if len(dataset):
-            self._measure_longest(dataset._overview)
+            self._measure_longest(dataset.sample())
 
     def _measure_longest(self, dataset: TTSDataset) -> None:
-        mel, samples = dataset.mel, dataset.column("samples").to_numpy()
+        mel, samples = dataset.mel, dataset.table.numbers("samples")
         (longest,) = dataset.read(self.of, [int(samples.argmax())])
         self._nothing, self._length = np.zeros_like(_widened(longest)), None
         if self._layout.axis == "clip":
@@ -112,14 +112,14 @@ class Reference:
         return lengths + self.most_frames
 
     def __call__(self, example: Example, rng: np.random.Generator) -> Example:
-        self._apply_to_all(ExampleList([example]), [rng], None)
+        self.apply_to_batch(ExampleList([example]), [rng], np.zeros(1, np.int64))
         return example
 
-    def _apply_to_all(
-        self, examples: ExampleList, rngs: list[np.random.Generator], positions: Ints | None
+    def apply_to_batch(
+        self, examples: ExampleList, rngs: list[np.random.Generator], parts: Ints
     ) -> None:
-        """With one read of the store for a whole batch."""
-        others = self._others.draw(examples.ids, rngs, positions)
+        """Internal: as a call for each, with one read of the store for a whole batch."""
+        others = self._others.draw(examples.ids, rngs, parts)
         found = [other for other in others if other is not None]
         arrays = iter(self._dataset.read(self.of, found) if found else ())
         values = [
@@ -130,7 +130,7 @@ class Reference:
         if self._layout.axis == "clip":
             examples.add_extra(f"{self.name}_mask", [other is not None for other in others])
         for name in self.columns:
-            cells = iter(self._dataset._take(found).column(name).to_pylist())
+            cells = iter(self._dataset.subset(found).column(name).to_pylist())
             texts = (None if other is None else next(cells) for other in others)
             examples.add_extra(f"{self.name}_{name}", ["" if t is None else str(t) for t in texts])
 

@@ -98,7 +98,7 @@ class Standardize:
     def setup(self, dataset: TTSDataset, train: bool) -> None:
         """Take the statistics, unless it has them."""
         check_list(self, dataset, augments=False)
-        self._check_source(dataset._overview)
+        self._check_source(dataset.sample())
         if any(other.of == self.of for other in earlier(Standardize, self, dataset)):
             raise UsageError(f"transforms= has Standardize({self.of!r}) twice. Keep one.")
         self._references = [r.name for r in earlier(Reference, self, dataset) if r.of == self.of]
@@ -109,7 +109,7 @@ class Standardize:
                 "and pass the same object here, or give it statistics=."
             )
         if self.mean is None:
-            self.mean, self.std = self._measure(dataset._overview)
+            self.mean, self.std = self._measure(dataset.sample())
 
     def _check_source(self, dataset: TTSDataset) -> None:
         if self.of != "features" and self.of not in dataset.layouts:

@@ -46,7 +46,7 @@ class Tokenize:
         may_be_added = any(_may_add(step, self.column) for step in earlier(object, self, dataset))
         if may_be_added and self.column not in ["text", *dataset.extras]:
             return
-        dataset = dataset._overview
+        dataset = dataset.sample()
         texts = dataset.column(self.column)
         if not (pa.types.is_large_string(texts.type) or pa.types.is_string(texts.type)):
             raise UsageError(f"Tokenize takes text, and {self.column!r} holds {texts.type}.")

@@ -1,0 +1,95 @@
+"""What a planner is asked, and what it answers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
+
+from ttsdata.common.arrays import Ints, Mask
+
+#: From the indices of some clips to which of them can be trained on, and their tokens if known.
+Screen = Callable[[Ints], tuple[Mask, Ints | None]]
+
+
+class BatchIndices(list[int]):
+    """A batch's indices, with what its random draws follow from.
+
+    Attributes:
+        repeats: how often each clip has come before in this epoch, where any has.
+        is_from_lengths: whether it is for training, from a sampler that knows only the lengths.
+        lengths_key: of the dataset that it is for, where that may be mistaken.
+    """
+
+    seed: int = 0
+    epoch: int = 0
+    repeats: list[int] | None = None
+    is_from_lengths: bool = False
+    lengths_key: str | None = None
+
+
+class BatchLimits(NamedTuple):
+    """With `drop_last`, every batch has exactly `max_rows` rows."""
+
+    max_frames: int | None
+    max_rows: int | None
+    world_size: int
+    shuffle: bool
+    drop_last: bool = False
+
+
+@dataclass(frozen=True)
+class Window:
+    """Clips that are shuffled together, in their batches.
+
+    `steps` is [steps, ranks, 2]: where in `clips` each batch starts and ends.
+    """
+
+    clips: Ints
+    steps: Ints
+    repeats: Ints | None = None
+
+    def since(self, step: int) -> "Window":
+        return replace(self, steps=self.steps[step:])
+
+    def batch(self, step: int, rank: int) -> BatchIndices:
+        first, end = self.steps[step, rank].tolist()
+        batch = BatchIndices(self.clips[first:end].tolist())
+        batch.repeats = None if self.repeats is None else self.repeats[first:end].tolist()
+        return batch
+
+
+#: A window, and the number of one of its steps.
+Step = tuple[Window, int]
+
+
+def steps_of(windows: Iterator[Window]) -> Iterator[Step]:
+    return ((window, step) for window in windows for step in range(len(window.steps)))
+
+
+class Planner(Protocol):
+    """Every epoch has `steps` steps, and a step has one batch for every rank."""
+
+    steps: int
+
+    def windows(
+        self, seed: int, epoch: int, *, start: int, largest_first: bool
+    ) -> Iterator[Window]:
+        """Yield the epoch's steps from `start` on."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """All that a BucketSampler knows of its clips.
+
+    Attributes:
+        widths: every width of batch that a clip needs, to hold against the budget.
+        planner: makes the planner, once the number of ranks is known.
+        identity: hashes of what the order follows from. They are saved with a position.
+        prefetcher: from windows, the rank and the world size to the steps, each when it is here.
+        summary: for the user, such as a Mix's shares.
+    """
+
+    widths: Ints
+    planner: Callable[[BatchLimits], Planner]
+    identity: dict[str, Any]
+    prefetcher: Callable[[Iterator[Window], int, int], Iterator[Step]] | None = None
+    summary: str = ""
