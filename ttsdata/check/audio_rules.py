@@ -38,32 +38,22 @@ def judge_audio(
     frames = spec.kept_frames(clips["frames"])
     seconds = clips["seconds"]
     measured = clips["frames"] > 0
-    found.add(
-        "too_long",
-        "error",
-        frames > spec.max_frames,
-        lambda n: (
-            f"{seconds[n]:.1f} s makes {frames[n]:,} frames, and the model takes "
-            f"{spec.max_frames:,} ({spec.max_frames / mel.frame_rate:.1f} s)"
-        ),
-        frames,
-    )
-    found.add(
-        "too_short",
-        "error",
-        measured & (frames == 0),
-        lambda n: f"{seconds[n]:.3f} s makes fewer than {spec.reduction_factor} frames",
-    )
+    limit = f"the model takes {spec.max_frames:,} ({spec.max_frames / mel.frame_rate:.1f} s)"
+
+    def too_long(n: int) -> str:
+        return f"{seconds[n]:.1f} s makes {frames[n]:,} frames, and {limit}"
+
+    def too_short(n: int) -> str:
+        if frames[n]:
+            return f"{seconds[n]:.2f} s is too short to say its text"
+        return f"{seconds[n]:.3f} s makes fewer than {spec.reduction_factor} frames"
+
+    found.add("too_long", "error", frames > spec.max_frames, too_long, frames)
+    found.add("too_short", "error", measured & (frames == 0), too_short)
     sounding = _silence(clips, frames > 0, found)
     needed = np.clip(letters / _MOST_LETTERS_A_SECOND, _SHORTEST_WORD_SECONDS, _FRAGMENT_SECONDS)
     is_fragment = sounding & (seconds < needed)
-    found.add(
-        "too_short",
-        "warning",
-        is_fragment,
-        lambda n: f"{seconds[n]:.2f} s is too short to say its text",
-        -seconds,
-    )
+    found.add("too_short", "warning", is_fragment, too_short, -seconds)
     speech: Mask = sounding & ~is_fragment
     _long_silence(clips, speech, found)
     found.add(

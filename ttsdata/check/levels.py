@@ -98,10 +98,11 @@ def _median_filter(values: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def clipped_share(samples: Samples, levels: Levels) -> float:
     """The share of samples that were cut off, at full scale or at whatever level they now have."""
-    high = samples.max()
-    low = samples.min()
+    most = samples.max()
+    least = samples.min()
     # Where a signal keeps to one side, its other extreme is silence and not a ceiling.
-    high, low = max(high, -low / 10), min(low, -high / 10)
+    high = max(most, -least / 10)
+    low = min(least, -most / 10)
     flats = [np.flatnonzero((block == high) | (block == low)) for block in _in_blocks(samples)]
     runs = sum(np.count_nonzero(flat[2:] - flat[:-2] == 2) for flat in flats)
     # A quiet or 8-bit recording has so few values that its round peaks are flat too.

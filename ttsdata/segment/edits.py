@@ -4,6 +4,7 @@ An edit is the difference between a row as it was cut and as it stands in the ma
 the new clip that holds the same speech. Where no clip does, the person's rows stay as they are.
 """
 
+import bisect
 import difflib
 import math
 from collections import defaultdict
@@ -77,10 +78,6 @@ class Merged:
     cut: list[Row] = field(default_factory=list)
     notes: list[Omission] = field(default_factory=list)
     unplaced: list[Entry] = field(default_factory=list)
-
-    def take(self, clip: Row, changes: Row) -> None:
-        self.cut.append(clip)
-        self.rows.append(clip | changes)
 
 
 def span_of(row: Row) -> Span:
@@ -204,27 +201,14 @@ def _same_words(rows: list[Row], clips: list[Row]) -> dict[int, Row]:
 def _merge_twins(
     entries: list[Entry], clips: list[Row], merged: Merged
 ) -> tuple[list[Entry], list[Row]]:
-    """Merge each entry with the clip that is cut at the same pauses, and return the others."""
-    by_second = defaultdict(list)
-    for clip in clips:
-        by_second[int(clip["offset"])].append(clip)
-    twins = {}
-    for number, entry in enumerate(entries):
-        if entry.cut:
-            span = span_of(entry.cut)
-            near = (c for step in (-1, 0, 1) for c in by_second[int(span.start) + step])
-            if twin := next((c for c in near if span_of(c).is_near(span)), None):
-                twins[number] = twin
-                by_second[int(twin["offset"])].remove(twin)
-    other_clips = [clip for same in by_second.values() for clip in same]
+    """Merge each entry with its twin, the clip cut at the same pauses, and return the others."""
     other_entries = []
-    for number, entry in enumerate(entries):
-        twin = twins.get(number)
+    other_clips = sorted(clips, key=span_of)
+    twins = [_pop_near(other_clips, span_of(e.cut)) if e.cut else None for e in entries]
+    for entry, twin in zip(entries, twins, strict=True):
         if twin is None:
             other_entries.append(entry)
-        elif entry.has_new_times and any(
-            entry.span.overlaps(span_of(clip)) for clip in other_clips
-        ):
+        elif entry.has_new_times and any(map(entry.span.overlaps, map(span_of, other_clips))):
             other_entries.append(entry)
             other_clips.append(twin)
         else:
@@ -232,19 +216,27 @@ def _merge_twins(
     return other_entries, other_clips
 
 
+def _pop_near(clips: list[Row], span: Span) -> Row | None:
+    after = bisect.bisect(clips, span, key=span_of)
+    for n in (after - 1, after):
+        if 0 <= n < len(clips) and span_of(clips[n]).is_near(span):
+            return clips.pop(n)
+    return None
+
+
 def _merge_twin(entry: Entry, clip: Row, merged: Merged) -> None:
     """Give a new clip the edits of the entry that was cut at the same pauses."""
     has_new_text = entry.cut is not None and entry.cut["text"] != clip["text"]
     changes = entry.changes
+    merged.cut.append(clip)
     if entry.now is None:
-        merged.cut.append(clip)
         if has_new_text:
             message = f'the clip stays deleted, though its text is now "{clip["text"]}".'
             merged.notes.append(Omission(KEPT, *span_of(clip), message))
         return
     if entry.has_new_times:
         changes |= {column: entry.now.get(column) for column in _TIMES}
-    merged.take(clip, changes)
+    merged.rows.append(clip | changes)
     texts = [changes[c] for c in changes if role_of(c) in ("text", "normalized_text")]
     if has_new_text and texts and clip["text"] not in texts:
         message = f'your text "{texts[0]}" is kept, though the new cut has "{clip["text"]}".'
@@ -274,8 +266,8 @@ def _merge_stretch(
     """Take a stretch's new clips if its edits hold for them, or else keep its rows."""
     changes = _shared_changes(entries, clips, labels)
     if changes is not None:
-        for clip in clips:
-            merged.take(clip, changes)
+        merged.cut += clips
+        merged.rows += [clip | changes for clip in clips]
         return
     rows = [entry.now for entry in entries if entry.now]
     merged.rows += rows

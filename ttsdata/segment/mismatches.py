@@ -11,6 +11,7 @@ from ttsdata.segment.alignment import Pair, match
 from ttsdata.segment.results import Omission, Passage, Piece
 from ttsdata.segment.script import Script
 from ttsdata.segment.sentences import Break
+from ttsdata.segment.texts import Text
 from ttsdata.segment.transcript import Transcript
 
 # Up to this many words without a partner may be the recogniser's slip.
@@ -39,20 +40,21 @@ _SPELLINGS = [
 
 
 def compare_with_text(
-    text: Script, transcript: Transcript, name: str
+    given: Text, transcript: Transcript
 ) -> tuple[list[list[Piece]], list[Omission], list[Passage]]:
     """Return the stretches that are said as written, what is left out, and the passages read.
 
-    `name` is the text's, for messages. The text of another recording is an AudioError.
+    The text of another recording is an AudioError.
     """
+    text = given.script
     said = transcript.script
     pairs = _whole_tokens(_with_slips(match(text, transcript), text, transcript), text, said)
     runs = _runs([pair for pair in pairs if _agrees(text, transcript, pair)], transcript)
     agreeing = sum(len(pair.text) for run in runs for pair in run)
     if not runs or agreeing < _LEAST_SHARE * min(len(text.words), len(said.words)):
         raise AudioError(
-            f"it does not match the text {name}: only {agreeing:,} of the {len(said.words):,} "
-            f"words that were heard agree with it. The recording says "
+            f"it does not match the text {given.path.name}: only {agreeing:,} of the "
+            f"{len(said.words):,} words that were heard agree with it. The recording says "
             f"{said.quoted(range(min(len(said.words), 12)))}, and the text begins "
             f"{text.quoted(range(min(len(text.words), 12)))}. Is this the text of another book "
             "or chapter? If the speech is in another language, pass language=. To transcribe it "
@@ -72,7 +74,7 @@ def compare_with_text(
         # At the recording's ends, much text may belong to other recordings.
         is_end = before is edges[0] or after is edges[-1]
         if gap.text and len(gap.text) <= 2 * len(gap.heard) + (2 if is_end else 30):
-            place = f"{name}, line {text.line_of(gap.text.start)}"
+            place = f"{given.path.name}, line {text.line_of(gap.text.start)}"
             message = f"the text has {text.quoted(gap.text)} ({place}), but {heard} was heard."
             omissions.append(Omission("text_mismatch", *times, message))
             read.append(_passage(gap, transcript))

@@ -5,19 +5,16 @@ import os
 import tempfile
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pyarrow as pa
-from rich.markup import escape
 
-from ttsdata.audio.decode import measure
-from ttsdata.audio.source import AudioSource
 from ttsdata.common.hashing import digest
 from ttsdata.common.languages import base_language
-from ttsdata.common.progress import progress_bar, shows_progress
+from ttsdata.common.progress import shows_progress
 from ttsdata.common.type_checks import OptionGroup, check_type
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
 from ttsdata.corpus.finding.recordings import CutRecording
@@ -43,7 +40,7 @@ PathLike = str | os.PathLike[str]
 @dataclass(frozen=True, kw_only=True)
 class _Options(OptionGroup):
     language: str
-    model: str | None
+    model: PathLike | None
     min_seconds: float
     max_seconds: float
     encoding: str
@@ -60,7 +57,7 @@ class _Options(OptionGroup):
     @functools.cached_property
     def model_key(self) -> str | None:
         """The model's part of a cut's key: a folder's weights, or a hub id at any commit."""
-        name = self.model and model_named(self.model)
+        name = model_named(self.model) if self.model else None
         return weights_key(name) if name and os.path.isdir(name) else name
 
 
@@ -98,7 +95,7 @@ def segment_recordings(
     check_type("output", output, str | os.PathLike | None)
     options = _Options(
         language=language,
-        model=os.fspath(model) if isinstance(model, os.PathLike) else model,
+        model=model,
         min_seconds=min_seconds,
         max_seconds=max_seconds,
         encoding=encoding,
@@ -146,9 +143,7 @@ def _cut_and_save(
         saved.failures = []
         return
     try:
-        total = round(measure(AudioSource(str(recording)))) if shown else 0
-        with progress_bar(f"Seconds of {escape(recording.name)}", total, shown=shown) as advance:
-            clips = _cut(recording, text, record, options, advance)
+        clips = _cut(recording, text, record, options, shown=shown)
     except AudioError as error:
         cause = str(error).removeprefix(f"{recording}: ")
         faults = [Omission(error.kind, 0.0, record.seconds, cause), *record.omissions]
@@ -162,32 +157,23 @@ def _cut_and_save(
 
 
 def _cut(
-    recording: Path,
-    text: Text | None,
-    record: Record,
-    options: _Options,
-    advance: Callable[[int], None],
+    recording: Path, text: Text | None, record: Record, options: _Options, *, shown: bool
 ) -> list[Clip]:
     """Return the clips, and write all else into `record`."""
     has_english_text = text is not None and base_language(options.language) == "en"
     model = options.model or (DEFAULT_RECOGNIZER if has_english_text else DEFAULT_WHISPER)
-    with transcribe(recording, load_recognizer(model), options.language, advance) as transcript:
-        record.seconds = transcript.seconds
+    with transcribe(recording, load_recognizer(model), options.language, shown=shown) as heard:
+        record.seconds = heard.seconds
         if text is None:
-            stretches, omissions = believed_words(transcript, options.language)
+            stretches, omissions = believed_words(heard, options.language)
         else:
-            record.omissions += text.timing_faults(transcript.seconds)
-            stretches, omissions, record.read = compare_with_text(
-                text.script, transcript, text.path.name
-            )
-        cutter = Cutter(transcript, options.min_seconds, options.max_seconds)
+            record.omissions += text.timing_faults(heard.seconds)
+            stretches, omissions, record.read = compare_with_text(text, heard)
+        cutter = Cutter(heard, options.min_seconds, options.max_seconds)
         for stretch in stretches:
             cutter.cut(stretch)
-    record.omissions += omissions + cutter.omissions
-    if text is None:
-        return cutter.clips
-    clips, crosstalk = text.without_crosstalk(cutter.clips)
-    record.omissions += crosstalk
+    clips, crosstalk = text.without_crosstalk(cutter.clips) if text else (cutter.clips, [])
+    record.omissions += [*omissions, *cutter.omissions, *crosstalk]
     return clips
 
 
@@ -236,11 +222,8 @@ def _corpus(folder: OutputFolder, problems: list[Problem], *, is_kept: bool) -> 
     confidences = pa.array(map(known.get, clips.table["id"].to_pylist()), pa.float64())
     rows = [asdict(problem) for problem in [*problems, *clips.problems]]
     skipped = pa.Table.from_pylist(rows, SKIPPED_SCHEMA)
-    return Corpus(
-        clips.table.append_column("confidence", confidences),
-        skipped,
-        clips.origin if is_kept else None,
-    )
+    table = clips.table.append_column("confidence", confidences)
+    return Corpus(table, skipped, clips.origin if is_kept else None)
 
 
 def _problems_in(folder: OutputFolder) -> list[Problem]:

@@ -3,16 +3,19 @@
 import itertools
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
+from rich.markup import escape
 
-from ttsdata.audio.decode import Recording, stream
+from ttsdata.audio.decode import Recording, measure, stream
+from ttsdata.audio.source import AudioSource
 from ttsdata.common.languages import base_language
+from ttsdata.common.progress import progress_bar
 from ttsdata.errors import AudioError
 from ttsdata.models.ctc import Alphabet, CTCRecognizer, best_path
 from ttsdata.models.recognizer import Heard, Recognizer, Word
@@ -113,13 +116,12 @@ class Transcript:
 
 @contextmanager
 def transcribe(
-    path: Path, recognizer: Recognizer, language: str, advance: Callable[[int], None]
+    path: Path, recognizer: Recognizer, language: str, *, shown: bool
 ) -> Iterator[Transcript]:
-    """Yield a recording's Transcript. A recording without speech is an AudioError.
-
-    `advance` is given the seconds as they pass.
-    """
-    with tempfile.TemporaryFile() as file:
+    """Yield a recording's Transcript. A recording without speech is an AudioError."""
+    total = round(measure(AudioSource(str(path)))) if shown else 0
+    bar = progress_bar(f"Seconds of {escape(path.name)}", total, shown=shown)
+    with tempfile.TemporaryFile() as file, bar as advance:
         emissions = None
         if isinstance(recognizer, CTCRecognizer) and recognizer.alphabet.is_of_letters:
             emissions = Emissions(file, recognizer.alphabet)

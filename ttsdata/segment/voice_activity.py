@@ -93,35 +93,29 @@ class SpeechFinder:
         return self._width - int(quiet[self._width : half : -1].round(4).argmax())
 
     def _judged(self) -> Iterator[tuple[Samples, NDArray[np.float32], bool]]:
-        """Blocks of whole frames with their chances. The last may end in part of a frame."""
-        detector = _Detector()
+        """Yield each block with Silero VAD's chance for each frame, and whether it is the last."""
+        context = np.zeros(_CONTEXT, np.float32)
+        hidden = cell = np.zeros((1, 1, 128), np.float32)
+        for block in self._even_blocks():
+            is_last = len(block) < _BLOCK
+            padding = FRAME - len(block) % FRAME if is_last else 0
+            joined = np.append(context, np.pad(block, (0, padding)))
+            context = joined[-_CONTEXT:]
+            frames = np.lib.stride_tricks.sliding_window_view(joined, _CONTEXT + FRAME)[::FRAME]
+            inputs = {"input": frames.copy(), "h": hidden, "c": cell}
+            chances, hidden, cell = load_detector().run(["speech_probs", "hn", "cn"], inputs)
+            yield block, chances.reshape(-1), is_last
+
+    def _even_blocks(self) -> Iterator[Samples]:
         pending = np.zeros(0, np.float32)
         for block in self._blocks:
             self.seconds += len(block) / RATE
             self.peak = max(self.peak, float(np.abs(block).max()))
             pending = np.append(pending, block)
             while len(pending) >= _BLOCK:
-                yield pending[:_BLOCK], detector(pending[:_BLOCK]), False
+                yield pending[:_BLOCK]
                 pending = pending[_BLOCK:]
-        yield pending, detector(np.pad(pending, (0, FRAME - len(pending) % FRAME))), True
-
-
-class _Detector:
-    """Silero VAD, with its state from one block to the next."""
-
-    def __init__(self) -> None:
-        self._context = np.zeros(_CONTEXT, np.float32)
-        self._hidden = self._cell = np.zeros((1, 1, 128), np.float32)
-
-    def __call__(self, samples: Samples) -> NDArray[np.float32]:
-        joined = np.append(self._context, samples)
-        self._context = samples[-_CONTEXT:]
-        frames = np.lib.stride_tricks.sliding_window_view(joined, _CONTEXT + FRAME)[::FRAME]
-        inputs = {"input": frames.copy(), "h": self._hidden, "c": self._cell}
-        chances, self._hidden, self._cell = load_detector().run(
-            ["speech_probs", "hn", "cn"], inputs
-        )
-        return np.asarray(chances).reshape(-1)
+        yield pending
 
 
 @functools.cache

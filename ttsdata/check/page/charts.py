@@ -122,8 +122,8 @@ def _figure(
     marks: list[Markup],
     *legend: Markup,
 ) -> Markup:
-    (x, x_name) = across
-    (y, y_name) = up
+    x, x_name = across
+    y, y_name = up
     frame = [
         tag("text", x_name, x=(x.start + x.end) / 2, y=size[1] - 4),
         tag("text", y_name, transform=f"translate(10 {(y.start + y.end) / 2}) rotate(-90)"),
