@@ -168,7 +168,7 @@ def _print_result(trainer: Trainer, output_dir: Path | None, *, as_json: bool) -
 def _redacted(value: Any) -> Any:
     """A copy of a config, or of a value in it, in which no URL has a password or a query."""
     if isinstance(value, Namespace):
-        return Namespace(_redacted(vars(value)))
+        return Namespace(_redacted(vars(value)))  # type: ignore[no-untyped-call]
     if isinstance(value, dict):
         return {_redacted(key): _redacted(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -115,7 +115,7 @@ class Recipe(LightningModule, ABC):
         is_trial = getattr(self.trainer, "fast_dev_run", False)
         self.output_dir = Path(chosen).expanduser() if chosen and not is_trial else None
         if self._is_fitting and self.output_dir is not None:
-            _refuse_url(chosen)
+            _refuse_url(str(chosen))
             check_free(self.output_dir, self.frontend)
             self._vocabulary = digest(data.tokenizer.pieces(range(data.tokenizer.vocab_size)))
 
