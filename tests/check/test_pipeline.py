@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import soundfile
 
 from tests.check.planting import Copy, noise, plant_every_kind, resampled
 from tests.clips import edit_row, read_rows, voice, write_rows
@@ -11,12 +12,30 @@ from ttsdata.check.findings import ADVICE
 from ttsdata.errors import UsageError
 
 TESTED_ELSEWHERE = {"transcript_mismatch", "uncertain_reading", "damaged_store", "damaged_shard"}
+TESTED_ELSEWHERE |= {"unusable_text", "missing_time"}
 
 
 def test_one_fault_of_each_kind_is_found_under_its_id_and_nothing_else(ljspeech):
     planted = plant_every_kind(ljspeech)
     assert {kind for _, kind in planted} == set(ADVICE) - TESTED_ELSEWHERE
     assert ljspeech.found() == planted
+
+
+def test_a_slice_without_its_end_and_a_text_that_is_a_files_name_are_errors(tmp_path):
+    soundfile.write(tmp_path / "r.wav", np.zeros(9 * 16_000), 16_000)
+    rows = [
+        {"id": "open", "text": "It rose.", "offset": 0},
+        {"id": "named", "text": "r.wav", "offset": 3, "duration": 2},
+        {"id": "last", "text": "It fell.", "offset": 6, "duration": 2},
+    ]
+    lines = [json.dumps(row | {"audio_filepath": "r.wav"}) + "\n" for row in rows]
+    (tmp_path / "manifest.jsonl").write_text("".join(lines))
+    findings = check_corpus(tmp_path, num_workers=0).findings
+    assert {(finding.id, finding.kind, finding.severity) for finding in findings} == {
+        ("open", "missing_time", "error"),
+        ("named", "unusable_text", "error"),
+        ("last", "silent", "error"),
+    }
 
 
 def test_findings_come_errors_first_and_do_not_depend_on_the_workers(ljspeech):
