@@ -106,7 +106,9 @@ class TextFrontend:
 
     def spoken(self, text: str, language: str | None = None) -> str:
         """The text as the ids hold it. Warns of a loss, and refuses a grave one."""
-        columns = TextColumns([checked_text(text)], languages=[language], ids=[""])
+        if self._converter().needs_nothing([checked_text(text)]):
+            return text
+        columns = TextColumns([text], languages=[language], ids=[""])
         return self._judged(columns, RunningLosses(told={"doubt"}))[0]
 
     def encode(self, text: str, language: str | None = None) -> Tensor:
