@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import soundfile
 
 from benchmarks.measure import Bench, Row, in_new_process, megabytes, seconds_of
-from ttsdata.store.parting import PART_CLIPS
+from ttsdata.store.write.corpus_parts import PART_CLIPS
 
 CLIPS_IN_A_FILE = 10_000
 BATCH_SECONDS = 2.0  # about 32 clips

@@ -49,7 +49,7 @@ OPTIONS = {"val_size": 6, "max_batch_seconds": 3, "shuffle_window": 2}
 def local(tmp_path_factory):
     """In shards of eight clips."""
     with pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setattr("ttsdata.store.computing.MOST_CLIPS", 8)
+        monkeypatch.setattr("ttsdata.store.write.computation.MOST_CLIPS", 8)
         corpus = Corpus.from_records(records(320, seconds=(0.4, 0.9)))
         return prepare(corpus, tmp_path_factory.mktemp("store"), num_workers=0)
 

@@ -26,15 +26,15 @@ from ttsdata import (
     copy_store,
     prepare,
 )
-from ttsdata.store.dealing import dealt
+from ttsdata.store.write.corpus_parts import dealt
 from ttsdata.store.part import StorePart
 
 IDS = [f"c{number:03}" for number in range(300)]
 
 
 def scale_down(monkeypatch):
-    monkeypatch.setattr("ttsdata.store.parting.PART_CLIPS", 25)
-    monkeypatch.setattr("ttsdata.store.sample.SAMPLE_CLIPS", 40)
+    monkeypatch.setattr("ttsdata.store.write.corpus_parts.PART_CLIPS", 25)
+    monkeypatch.setattr("ttsdata.store.write.snapshot.SAMPLE_CLIPS", 40)
     monkeypatch.setattr("ttsdata.store.store._MOST_CLIPS_HELD", 200)
 
 

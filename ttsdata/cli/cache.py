@@ -22,7 +22,7 @@ def main(argv: list[str]) -> int:
         raise UsageError("Names, --days and --all are for `ttsdata cache prune`.")
 
     from ttsdata.io.files import cache_root
-    from ttsdata.store.tidying import cache_bytes, list_cache, prune_cache
+    from ttsdata.store.cache import cache_bytes, list_cache, prune_cache
 
     root = cache_root(args.cache_dir)
     before = cache_bytes(root)

@@ -11,7 +11,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--verify", action="store_true", help="check what is there, and repair")
     args = parser.parse_args(argv)
 
-    from ttsdata.store.copying import copy_store
+    from ttsdata.store.write.copy import copy_store
 
     store = copy_store(args.source, args.output, verify=args.verify)
     if args.json:

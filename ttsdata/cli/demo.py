@@ -28,7 +28,7 @@ def main(argv: list[str]) -> int:
     require("transformers", extra="train", purpose="The demo")
 
     from ttsdata.batch.plotting import plot_batch
-    from ttsdata.store.prepare import prepare
+    from ttsdata.store.write.prepare import prepare
     from ttsdata.training.demo import demo_data, padding_share, play_back, train_briefly
 
     def say(line: str) -> None:

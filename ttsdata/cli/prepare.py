@@ -38,11 +38,11 @@ def main(argv: list[str]) -> int:
     if args.tokenizer is None:
         flags.remove("--tokenizer")
 
-    from ttsdata.extract.array_spec import as_extractors, reads_text
-    from ttsdata.store.prepare import prepare
-    from ttsdata.store.source import Source
+    from ttsdata.extract.array_spec import ArraySpec
+    from ttsdata.store.write.prepare import prepare
+    from ttsdata.store.write.corpus_parts import Source
 
-    if flags and not any(map(reads_text, as_extractors(extract).values())):
+    if flags and not ArraySpec(extract=extract).uses_text:
         raise UsageError(
             f"{flags[0]} is for an --extract that uses the text, and none is given. A store keeps "
             f"its texts as they are written, so give {flags[0]} to training."

@@ -1,9 +1,10 @@
-"""What to make of every clip: the extractors, each under its name and its key."""
+"""ArraySpec: which arrays every clip gets, each under its name and its key."""
 
+import functools
 import graphlib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ttsdata.audio.clean import Cleaning
@@ -12,21 +13,85 @@ from ttsdata.common.code_keys import keeping_key
 from ttsdata.common.hashing import digest
 from ttsdata.common.type_checks import OptionGroup, check_type, positive
 from ttsdata.errors import UsageError
-from ttsdata.extract import Extractor, ExtraLayout
 from ttsdata.extract.attributes import keeping_attributes
-from ttsdata.extract.basic import Length, Spectrogram, Waveform
-from ttsdata.extract.extractor import Axis
+from ttsdata.extract.basic import Spectrogram, Waveform, features_key, subclass_key, waveform_key
+from ttsdata.extract.extractor import (
+    Axis,
+    Extractor,
+    ExtraLayout,
+    extra_key,
+    is_ours,
+    unversioned_code,
+)
 from ttsdata.extract.speakers import SpeakerVector
 from ttsdata.frontend import TextFrontend
 
 # No extra's name begins with a colon.
-LENGTH, SPEAKER = ":length", ":speaker"
+LENGTH = ":length"
+SPEAKER = ":speaker"
 _TAKEN = ("features", "waveform", "waveform_mask")
+# Raise it when decoding finds new faults, or other lengths, so that every clip is looked at again.
+_DECODING_VERSION = 2
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    """What a store's header says of one array. Its shards' names begin with `prefix`."""
+
+    prefix: str
+    axis: Axis = "own"
+    pad_value: float = 0
+    counts_frames: bool = False
+
+    @property
+    def layout(self) -> ExtraLayout:
+        return ExtraLayout(self.axis, self.pad_value, self.counts_frames)
+
+
+@dataclass(frozen=True)
+class ArrayRecipe:
+    """How one array is computed from each clip, and where it is filed.
+
+    Attributes:
+        prefix: begins the names of its shards. It holds a key of all that bears on the values.
+        needs: the names of the arrays that the extractor reads.
+        frontend: what gives the text's ids. None if the extractor does not use the text.
+        unversioned_code: a user's code that the key is only a hash of, if there is any.
+        float_type: the type that floats are stored in.
+    """
+
+    name: str
+    extractor: Extractor
+    prefix: str
+    needs: tuple[str, ...] = ()
+    frontend: TextFrontend | None = None
+    unversioned_code: Any = None
+    float_type: str = "float32"
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether its key is sure to change when its results do."""
+        return self.unversioned_code is None
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it runs no code but this package's, or a LogMel or an encoder with a version."""
+        return self.is_trusted and is_ours(self.extractor)
+
+    @property
+    def stored(self) -> StoredArray:
+        extractor = self.extractor
+        pad_value = float(extractor.pad_value)
+        return StoredArray(self.prefix, extractor.axis, pad_value, extractor.counts_frames)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ContentOptions(OptionGroup):
-    """What a store is to hold. `language` overrides each clip's, for extractors that use text."""
+class ArraySpec(OptionGroup):
+    """What a store is to hold.
+
+    A `mel` or `cleaning` of None agrees with any store's, and is the default where arrays are
+    computed. `language` overrides each clip's, for the extractors that use the text.
+    """
 
     mel: LogMel | None = None
     cleaning: Cleaning | None = None
@@ -38,105 +103,98 @@ class ContentOptions(OptionGroup):
     frontend: TextFrontend | None = field(default=None, repr=False)
     language: str | None = None
 
+    @functools.cached_property
+    def used_mel(self) -> LogMel:
+        return self.mel or LogMel()
 
-@dataclass(frozen=True)
-class StoredProduct:
-    """One array for each clip, in the shards whose names begin with `prefix`."""
+    @functools.cached_property
+    def used_cleaning(self) -> Cleaning:
+        return self.cleaning or Cleaning()
 
-    prefix: str
-    axis: str = "own"
-    pad_value: float = 0
-    counts_frames: bool = False
-
-    @property
-    def layout(self) -> ExtraLayout:
-        return ExtraLayout(self.axis, self.pad_value, self.counts_frames)  # type: ignore[arg-type]
-
-
-@dataclass(frozen=True)
-class Product:
-    """An extractor as a store knows it. `prefix` begins the names of its shards."""
-
-    name: str
-    extractor: Extractor
-    prefix: str
-    needs: tuple[str, ...] = ()
+    @functools.cached_property
+    def used_frontend(self) -> TextFrontend | None:
+        """None if no extractor uses the text."""
+        return (self.frontend or TextFrontend()) if self.uses_text else None
 
     @property
     def uses_text(self) -> bool:
-        return reads_text(self.extractor)
+        return any(map(_reads_text, as_extractors(self.extract).values()))
 
-    @property
-    def is_trusted(self) -> bool:
-        """Whether its key is sure to change when its results do."""
-        return self.extractor._unversioned_code is None
+    @functools.cached_property
+    def recipes(self) -> dict[str, ArrayRecipe]:
+        """By the arrays' names. The length is first, and each comes after those that it needs."""
+        recipes = {recipe.name: recipe for recipe in self._basic_recipes()}
+        extractors = as_extractors(self.extract)
+        needs = {name: tuple(one.needs(extractors)) for name, one in extractors.items()}
+        for name in _in_order(needs):
+            extractor = extractors[name]
+            frontend = self.used_frontend if _reads_text(extractor) else None
+            inputs = [recipes[needed].prefix for needed in needs[name]]
+            if frontend is not None:
+                inputs.append(frontend.settings_key)
+            key = extra_key(extractor, name, self.used_mel, self.used_cleaning)
+            if inputs:
+                key = digest(key, inputs)
+            recipes[name] = ArrayRecipe(
+                name,
+                extractor,
+                prefix=f"extra-{key}",
+                needs=needs[name],
+                frontend=frontend,
+                unversioned_code=unversioned_code(extractor),
+            )
+        return recipes
 
-    @property
-    def layout(self) -> ExtraLayout:
-        return self.extractor._layout
+    def _basic_recipes(self) -> Iterator[ArrayRecipe]:
+        mel = self.used_mel
+        cleaning = self.used_cleaning.settings
+        # Every shard records its clips' lengths. This array is a hash of the samples.
+        key = digest(mel.settings, cleaning, _DECODING_VERSION)
+        yield ArrayRecipe(LENGTH, Waveform(), f"length-{key}")
+        if self.features:
+            key = features_key(mel.settings, cleaning, self.dtype, subclass_key(mel))
+            is_trusted = type(mel) is LogMel or getattr(mel, "version", None) is not None
+            code = None if is_trusted else mel
+            yield ArrayRecipe(
+                "features",
+                Spectrogram(),
+                f"features-{key}",
+                unversioned_code=code,
+                float_type=self.dtype,
+            )
+        if self.waveforms:
+            yield ArrayRecipe(
+                "waveform", Waveform(), f"waveform-{waveform_key(mel.settings, cleaning)}"
+            )
+        if callable(self.speaker_embeddings):
+            vector = SpeakerVector(self.speaker_embeddings)
+            yield ArrayRecipe(
+                SPEAKER, vector, f"vector-{vector.key()}", unversioned_code=vector.unversioned_code
+            )
 
-    @property
-    def stored(self) -> StoredProduct:
-        return StoredProduct(self.prefix, **vars(self.layout))
-
-
-@dataclass(frozen=True)
-class Job:
-    """The length comes first among the products, and each comes after those that it needs."""
-
-    mel: LogMel
-    cleaning: Cleaning
-    dtype: str
-    products: dict[str, Product]
-    frontend: TextFrontend | None  # None if no product uses the text
-    language: str | None
-
-    def only(self, names: Collection[str]) -> "Job":
-        """For another process, which should get no model or frontend that it does not run."""
-        products = {name: one for name, one in self.products.items() if name in names}
-        uses_text = any(product.uses_text for product in products.values())
-        return replace(self, products=products, frontend=self.frontend if uses_text else None)
+    def audio_only(self) -> "ArraySpec":
+        """Return just how clips are decoded, for a process that should get no needless model."""
+        return ArraySpec(mel=self.used_mel, cleaning=self.used_cleaning)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """What running users' code changes in it, such as a count of calls, keeps its key."""
+        """Keep the keys as they are, whatever users' code changes in itself meanwhile."""
         with ExitStack() as stack:
-            stack.enter_context(keeping_attributes(self.mel, base=LogMel))
-            for product in self.products.values():
-                stack.enter_context(keeping_attributes(product.extractor, base=Extractor))
-                if not product.is_trusted:
-                    stack.enter_context(keeping_key(product.extractor._unversioned_code))
+            stack.enter_context(keeping_attributes(self.used_mel, base=LogMel))
+            for recipe in self.recipes.values():
+                stack.enter_context(keeping_attributes(recipe.extractor, base=Extractor))
+                if not recipe.is_trusted:
+                    stack.enter_context(keeping_key(recipe.unversioned_code))
             yield
 
 
-def make_job(options: ContentOptions) -> Job:
-    mel, cleaning = options.mel or LogMel(), options.cleaning or Cleaning()
-    extractors: dict[str, Extractor] = {LENGTH: Length()}
-    if options.features:
-        extractors["features"] = Spectrogram(mel, options.dtype)
-    if options.waveforms:
-        extractors["waveform"] = Waveform()
-    if callable(options.speaker_embeddings):
-        extractors[SPEAKER] = SpeakerVector(options.speaker_embeddings)
-    extras = as_extractors(options.extract)
-    needs = {name: tuple(one.needs(extras)) for name, one in extras.items()}
-    extractors |= {name: extras[name] for name in _in_order(needs)}
-    frontend = None
-    if any(map(reads_text, extras.values())):
-        frontend = options.frontend or TextFrontend()
-    products: dict[str, Product] = {}
-    for name, extractor in extractors.items():
-        key = extractor._key(name, mel, cleaning)
-        inputs = [products[needed].prefix for needed in needs.get(name, ())]
-        if frontend is not None and reads_text(extractor):
-            inputs.append(frontend.settings_key)
-        prefix = f"{extractor._stem}-{digest(key, inputs) if inputs else key}"
-        products[name] = Product(name, extractor, prefix, needs.get(name, ()))
-    return Job(mel, cleaning, options.dtype, products, frontend, options.language)
+def subject_of(name: str) -> str:
+    """Return the words with which a message about this array begins."""
+    return "The speaker encoder" if name == SPEAKER else f"The extractor {name!r}"
 
 
 def as_extractors(given: Mapping[str, Any] | None) -> dict[str, Extractor]:
-    """A bare function stands for `Extractor(function)`."""
+    """Return the checked values of `extract=`. A bare function stands for `Extractor(function)`."""
     extractors = {}
     for name, one in (given or {}).items():
         if name in _TAKEN or not name or name.startswith(":"):
@@ -145,14 +203,16 @@ def as_extractors(given: Mapping[str, Any] | None) -> dict[str, Extractor]:
             raise UsageError(f"extract= takes an object for {name!r}, such as {one.__name__}().")
         if type(one).__module__.startswith("ttsdata.transforms"):
             raise UsageError(f"{one!r} goes in transforms= or augment=, not in extract=.")
-        extractors[name] = one = one if isinstance(one, Extractor) else Extractor(one)
+        if not isinstance(one, Extractor):
+            one = Extractor(one)
         check_type(f"The axis of {name!r}", one.axis, Axis)
         if type(one.batch_size) is not int or one.batch_size < 1:
             one.batch_size = positive(f"The batch_size of {name!r}", one.batch_size, int)
+        extractors[name] = one
     return extractors
 
 
-def reads_text(extractor: Extractor) -> bool:
+def _reads_text(extractor: Extractor) -> bool:
     return extractor.uses_text or extractor.axis == "tokens"
 
 

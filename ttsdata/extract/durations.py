@@ -52,7 +52,8 @@ class Durations(Extractor):
         if not 0 <= min_confidence <= 1:
             raise UsageError(f"min_confidence is from 0 to 1, not {min_confidence!r}.")
         self.model = DEFAULT_RECOGNIZER if model is None else model_named(model)
-        self.min_confidence, self.device = float(min_confidence), device_named(device)
+        self.min_confidence = float(min_confidence)
+        self.device = device_named(device)
         advice = f"Give the hub id or the folder of a CTC model, such as {DEFAULT_RECOGNIZER}."
         config_of(self.model, role="aligner", advice=advice)
         self._weights = weights_key(self.model)
@@ -81,7 +82,8 @@ class Durations(Extractor):
 
     def _words_of(self, clip: ExtractorInput) -> str:
         """The text as the recogniser would write it: in letters, with its numbers spelled out."""
-        frontend, text = clip.frontend, clip.spoken or ""
+        frontend = clip.frontend
+        text = clip.spoken or ""
         if frontend.g2p:
             text = clip.text or ""
             text = frontend.normalizer(text) if callable(frontend.normalizer) else text

@@ -16,8 +16,8 @@ from ttsdata.audio.clean import training_samples
 from ttsdata.audio.decode import Recording, decode
 from ttsdata.audio.source import AudioSource
 from ttsdata.errors import AudioError, DataError, RemoteError, UsageError
-from ttsdata.extract import Extractor, ExtractorInput
-from ttsdata.extract.array_spec import LENGTH, Job, Product
+from ttsdata.extract.array_spec import LENGTH, SPEAKER, ArrayRecipe, ArraySpec, subject_of
+from ttsdata.extract.extractor import Extractor, ExtractorInput
 
 Array = NDArray[Any]
 
@@ -35,34 +35,36 @@ class ClipOrder:
 
 
 class DecodedClip:
-    """Raises AudioError for a clip that cannot be trained on. `encoded` spares reading it again."""
+    """A clip's samples, or an AudioError if it is unusable. `encoded` spares reading it again."""
 
-    def __init__(self, order: ClipOrder, job: Job, encoded: bytes | None = None) -> None:
-        self.order, self._job = order, job
+    def __init__(self, order: ClipOrder, spec: ArraySpec, encoded: bytes | None = None) -> None:
+        self.order = order
+        self._mel = spec.used_mel
+        self._cleaning = spec.used_cleaning
         self.recording: Recording = decode(order.source, encoded)
-        self.samples = training_samples(self.recording, job.mel, job.cleaning)
+        self.samples = training_samples(self.recording, self._mel, self._cleaning)
 
-    def input_for(self, product: Product) -> ExtractorInput:
-        job, order, extractor = self._job, self.order, product.extractor
-        rate, samples = extractor.sample_rate or job.mel.sample_rate, self.samples
-        if not extractor._takes_cleaned:
+    def input_for(self, recipe: ArrayRecipe) -> ExtractorInput:
+        order = self.order
+        rate = recipe.extractor.sample_rate or self._mel.sample_rate
+        samples = self.samples
+        if recipe.name == SPEAKER:  # an encoder hears the clip without cleaning
             samples = self.recording.at(rate)
-        elif rate != job.mel.sample_rate:
-            samples = job.cleaning.apply(self.recording.at(rate), rate)
-        if not (product.is_trusted and extractor._is_ours):
+        elif rate != self._mel.sample_rate:
+            samples = self._cleaning.apply(self.recording.at(rate), rate)
+        if not recipe.is_ours:
             samples = samples.copy()  # it may work in place
         text: dict[str, Any] = {}
-        if product.uses_text:
-            assert job.frontend is not None
-            ids, mask = job.frontend.batch_encode([order.spoken or ""], sample=False)
+        if recipe.frontend is not None:
+            ids, mask = recipe.frontend.batch_encode([order.spoken or ""], sample=False)
             text = {"text": order.text, "language": order.language, "spoken": order.spoken}
-            text |= {"ids": ids[mask], "frontend": job.frontend}
+            text |= {"ids": ids[mask], "frontend": recipe.frontend}
         return ExtractorInput(
             samples=torch.from_numpy(samples),
             sample_rate=rate,
-            mel=job.mel,
-            frames=job.mel.count_frames(len(self.samples)),
-            extras={name: order.extras[name] for name in product.needs},
+            mel=self._mel,
+            frames=self._mel.count_frames(len(self.samples)),
+            extras={name: order.extras[name] for name in recipe.needs},
             **text,
         )
 
@@ -70,55 +72,55 @@ class DecodedClip:
 class Extraction:
     """A process's own copies of the extractors, each loaded when it is first needed."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, spec: ArraySpec) -> None:
+        self.spec = spec
         self._loaded: dict[str, Extractor] = {}
 
-    def run(self, product: Product, clips: Sequence[DecodedClip]) -> list[Array | AudioError]:
+    def run(self, recipe: ArrayRecipe, clips: Sequence[DecodedClip]) -> list[Array | AudioError]:
         """Each clip's array, as it is stored, or the reason why it has none."""
-        if product.name == LENGTH:
+        if recipe.name == LENGTH:
             return [_sound_hash(clip.recording) for clip in clips]
-        extractor = self._load(product)
+        extractor = self._load(recipe)
         try:
-            inputs = [clip.input_for(product) for clip in clips]
+            inputs = [clip.input_for(recipe) for clip in clips]
             with torch.no_grad():
                 values = list(extractor.extract(inputs))
         except (UsageError, RemoteError):
             raise
         except Exception as error:  # a user's code may raise anything
             if len(clips) > 1:  # find the clip that is to blame
-                return [self.run(product, [clip])[0] for clip in clips]
-            return [_failure(product, error)]
+                return [self.run(recipe, [clip])[0] for clip in clips]
+            return [_failure(recipe, error)]
         if len(values) != len(clips):
             raise DataError(
-                f"{_subject(product)} gave {len(values)} results for {len(clips)} clip(s), the "
+                f"{subject_of(recipe.name)} gave {len(values)} results for {len(clips)} clip(s), the "
                 f"first of which is {clips[0].order.id!r}. `extract` returns one for each."
             )
         rows = zip(values, inputs, clips, strict=True)
-        return [_as_stored(value, product, one, clip.order.id) for value, one, clip in rows]
+        return [_as_stored(value, recipe, one, clip.order.id) for value, one, clip in rows]
 
-    def alone(self, product: Product, order: ClipOrder) -> Array:
-        result = self.run(product, [DecodedClip(order, self.job)])[0]
+    def alone(self, recipe: ArrayRecipe, order: ClipOrder) -> Array:
+        result = self.run(recipe, [DecodedClip(order, self.spec)])[0]
         if isinstance(result, AudioError):
             raise result
         return result
 
-    def _load(self, product: Product) -> Extractor:
-        if product.name not in self._loaded:
-            extractor = copy.copy(product.extractor)
+    def _load(self, recipe: ArrayRecipe) -> Extractor:
+        if recipe.name not in self._loaded:
+            extractor = copy.copy(recipe.extractor)
             try:
                 extractor.load()
             except (UsageError, DataError):
                 raise
             except Exception as error:
-                message = f"{_subject(product)} cannot load: {type(error).__name__}: {error}"
+                message = f"{subject_of(recipe.name)} cannot load: {type(error).__name__}: {error}"
                 raise UsageError(message) from error
-            self._loaded[product.name] = extractor
-        return self._loaded[product.name]
+            self._loaded[recipe.name] = extractor
+        return self._loaded[recipe.name]
 
 
 def _sound_hash(recording: Recording) -> Array:
-    """The same for every lossless copy, and so is its checksum in the index.
+    """Return a hash of the samples, which every lossless copy shares.
 
     It is floats, since older shards of lengths hold empty arrays of those.
     """
@@ -126,53 +128,53 @@ def _sound_hash(recording: Recording) -> Array:
     return np.frombuffer(hashed, "<u2").astype(np.float32)
 
 
-def _subject(product: Product) -> str:
-    is_speaker = product.name.startswith(":")
-    return "The speaker encoder" if is_speaker else f"The extractor {product.name!r}"
+def _kind(recipe: ArrayRecipe) -> str:
+    return "speaker_vector" if recipe.name == SPEAKER else "extractor"
 
 
-def _kind(product: Product) -> str:
-    return "speaker_vector" if product.name.startswith(":") else "extractor"
-
-
-def _failure(product: Product, error: Exception) -> AudioError:
+def _failure(recipe: ArrayRecipe, error: Exception) -> AudioError:
     """With a cause, the clip is tried again at the next start. Our own verdict on it is final."""
     if isinstance(error, AudioError):
-        failure = AudioError(f"{_subject(product)}: {error}", error.kind)
-        if product.extractor._is_ours and product.is_trusted:
+        failure = AudioError(f"{subject_of(recipe.name)}: {error}", error.kind)
+        if recipe.is_ours:
             return failure
     else:
         last = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{os.path.basename(last.filename)}, line {last.lineno}"
-        message = f"{_subject(product)} raised {error!r:.300} in {place}"
-        failure = AudioError(message, _kind(product))
+        message = f"{subject_of(recipe.name)} raised {error!r:.300} in {place}"
+        failure = AudioError(message, _kind(recipe))
     failure.__cause__ = error
     return failure
 
 
-def _as_stored(value: Any, product: Product, clip: ExtractorInput, id: str) -> Array | AudioError:
+def _as_stored(
+    value: Any, recipe: ArrayRecipe, clip: ExtractorInput, id: str
+) -> Array | AudioError:
     """A copy in the stored type. One value for a whole clip gets a first dimension of 1."""
-    extractor, subject = product.extractor, _subject(product)
+    extractor = recipe.extractor
+    subject = subject_of(recipe.name)
     if isinstance(value, torch.Tensor):
         value = (value.float() if value.is_floating_point() else value).detach().cpu().numpy()
     try:
         array = np.asarray(value)
     except (TypeError, ValueError, RuntimeError):
         array = np.asarray(None)
-    if array.dtype.kind not in "biuf" or 0 in array.shape[extractor.axis != "clip" :]:
+    fixed_shape = array.shape if extractor.axis == "clip" else array.shape[1:]
+    if array.dtype.kind not in "biuf" or 0 in fixed_shape:
         raise DataError(f"{subject} gave {value!r:.80} for clip {id!r}, not an array of numbers.")
     with np.errstate(over="ignore"):
-        array = array.astype({"b": "bool", "f": extractor._float_type}.get(array.dtype.kind, "i8"))
+        array = array.astype({"b": "bool", "f": recipe.float_type}.get(array.dtype.kind, "i8"))
     if array.dtype.kind == "f" and not np.isfinite(array).all():
-        failure = AudioError(f"{subject} gave NaN or infinity", _kind(product))
-        failure.__cause__ = None if product.is_trusted else FloatingPointError()
+        failure = AudioError(f"{subject} gave NaN or infinity", _kind(recipe))
+        failure.__cause__ = None if recipe.is_trusted else FloatingPointError()
         return failure
     if extractor.axis == "clip":
         return array[None]
     if not array.ndim:
         raise DataError(f'{subject} gave a single number for clip {id!r}. Give it axis="clip".')
     lengths = {"frames": clip.frames, "tokens": 0 if clip.ids is None else len(clip.ids)}
-    if len(array) != (length := lengths.get(extractor.axis, len(array))):
+    length = lengths.get(extractor.axis, len(array))
+    if len(array) != length:
         raise DataError(
             f"{subject} gave shape {list(array.shape)} for clip {id!r}, which has {length} "
             f'{extractor.axis}. Make the first dimension that long, or give it axis="own".'
@@ -192,10 +194,10 @@ def agree(one: Array, other: Array) -> bool:
     return bool(np.allclose(one, other, rtol=0, atol=share * float(np.abs(one).max(initial=0))))
 
 
-def disagrees_with_itself(product: Product, id: str) -> UsageError:
-    option = "name=" if product.name.startswith(":") else "version="
+def disagrees_with_itself(recipe: ArrayRecipe, id: str) -> UsageError:
+    option = "name=" if recipe.name == SPEAKER else "version="
     return UsageError(
-        f"{_subject(product)} gave clip {id!r} two different results, so its stored results cannot "
+        f"{subject_of(recipe.name)} gave clip {id!r} two different results, so its stored results cannot "
         f"be checked. Make it repeatable (a model needs .eval(), and padding must not reach the "
         f"results), or give it {option}, and change that whenever the code changes."
     )

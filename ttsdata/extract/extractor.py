@@ -92,13 +92,6 @@ class Extractor:
     uses_text: bool = False
     counts_frames: bool = False
 
-    # For ours: the stem of the shards' names, the type of stored floats, whether the samples are
-    # cleaned, and whether it stays out of workers.
-    _stem = "extra"
-    _float_type = "float32"
-    _takes_cleaned = True
-    _stays_in_caller = False
-
     def __init__(
         self,
         function: Callable[[Tensor], Any] | None = None,
@@ -155,40 +148,38 @@ class Extractor:
             found.pop("function", None)  # only a partial or an object holds options
         return {name: value for name, value in found.items() if name not in _NO_BEARING}
 
-    @property
-    def _layout(self) -> ExtraLayout:
-        return ExtraLayout(self.axis, float(self.pad_value), self.counts_frames)
-
-    @property
-    def _is_ours(self) -> bool:
-        return self.function is None and type(self).__module__.startswith("ttsdata.")
-
-    @property
-    def _unversioned_code(self) -> Any:
-        """The user's code that the key is only a hash of. None if the key can be trusted."""
-        if self._is_ours or self.version is not None:
-            return None
-        if type(self) is Extractor:
-            return self.function
-        code = copy.copy(self)
-        for name in _NO_BEARING:
-            vars(code).pop(name, None)
-        return code
-
-    def _key(self, name: str, mel: LogMel, cleaning: Cleaning) -> str:
-        """Changes with whatever would change the results."""
-        if (code := self._unversioned_code) is not None:
-            origin = code_key(code)
-        elif self._is_ours:
-            origin = type(self).__name__
-        else:  # every user's first version is "1"
-            origin = f"{name} {getattr(self.function, '__qualname__', type(self).__qualname__)}"
-        sees_mel = self.axis == "frames" or type(self) is not Extractor
-        return digest(
-            origin, self.settings, mel.settings if sees_mel else mel.sample_rate, cleaning.settings
-        )
-
     def __repr__(self) -> str:
         parts = [getattr(self.function, "__name__", "...")] if self.function else []
         parts += [f"{name}={value!r}" for name, value in self.settings.items() if value is not None]
         return f"{type(self).__name__}({', '.join(parts)})"
+
+
+def is_ours(extractor: Extractor) -> bool:
+    return extractor.function is None and type(extractor).__module__.startswith("ttsdata.")
+
+
+def unversioned_code(extractor: Extractor) -> Any:
+    """Return the user's code that the key is only a hash of. None if the key can be trusted."""
+    if is_ours(extractor) or extractor.version is not None:
+        return None
+    if type(extractor) is Extractor:
+        return extractor.function
+    code = copy.copy(extractor)
+    for name in _NO_BEARING:
+        vars(code).pop(name, None)
+    return code
+
+
+def extra_key(extractor: Extractor, name: str, mel: LogMel, cleaning: Cleaning) -> str:
+    """Return a key that changes with whatever would change the extractor's results."""
+    kind = type(extractor)
+    code = unversioned_code(extractor)
+    if code is not None:
+        origin = code_key(code)
+    elif is_ours(extractor):
+        origin = kind.__name__
+    else:  # every user's first version is "1"
+        origin = f"{name} {getattr(extractor.function, '__qualname__', kind.__qualname__)}"
+    sees_mel = extractor.axis == "frames" or kind is not Extractor
+    audio = mel.settings if sees_mel else mel.sample_rate
+    return digest(origin, extractor.settings, audio, cleaning.settings)

@@ -13,7 +13,9 @@ from ttsdata.errors import UsageError, require
 from ttsdata.extract.contours import Contour, Per
 from ttsdata.extract.extractor import ExtractorInput
 
-_LOWEST_HZ, _HIGHEST_HZ = 46.875, 2093.75  # of SwiftF0's model
+# The range of SwiftF0's model.
+_LOWEST_HZ = 46.875
+_HIGHEST_HZ = 2093.75
 _VOICED_CONFIDENCE = 0.5
 _PEAK = 0.5
 
@@ -46,7 +48,8 @@ class Pitch(Contour):
                 f"Hz, not at {f_min!r} and {f_max!r}."
             )
         require("swift_f0", extra="pitch", purpose="Pitch")
-        self.f_min, self.f_max = float(f_min), float(f_max)
+        self.f_min = float(f_min)
+        self.f_max = float(f_max)
         self.version = f"{self.version}, swift-f0 {version('swift-f0')}"
 
     def load(self) -> None:
@@ -55,7 +58,8 @@ class Pitch(Contour):
         self._detector = SwiftF0(threads=torch.get_num_threads(), spin=False)
 
     def _by_frame(self, clip: ExtractorInput) -> NDArray[Any]:
-        samples, mel = clip.samples.numpy(), clip.mel
+        mel = clip.mel
+        samples = clip.samples.numpy()
         # SwiftF0 takes a quiet recording for silence.
         samples = samples * np.float32(_PEAK / max(float(np.abs(samples).max()), 1e-4))
         found = self._detector.detect(samples, clip.sample_rate, self.f_min, self.f_max)

@@ -11,20 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ttsdata.audio.clean import Cleaning
-from ttsdata.audio.mel import LogMel
 from ttsdata.errors import AudioError, DataError, PathError
-from ttsdata.extract import Extractor, ExtractorInput
+from ttsdata.extract.extractor import Extractor, ExtractorInput
 from ttsdata.extract.vectors import SpeakerVectors, as_vector, stack
 from ttsdata.models.speaker_encoders import SpeakerEncoder
 
 
 class SpeakerVector(Extractor):
     """An encoder's vector of the whole clip at 16 kHz. It may be on a GPU, and need not pickle."""
-
-    _stem = "vector"
-    _takes_cleaned = False
-    _stays_in_caller = True
 
     def __init__(self, given: Callable[..., Any]) -> None:
         super().__init__(axis="clip", sample_rate=16_000)
@@ -38,10 +32,10 @@ class SpeakerVector(Extractor):
             raise AudioError(str(error), "speaker_vector") from None
 
     @property
-    def _unversioned_code(self) -> Any:
+    def unversioned_code(self) -> Any:
         return self._encoder._encode if self._encoder.name is None else None
 
-    def _key(self, name: str, mel: LogMel, cleaning: Cleaning) -> str:
+    def key(self) -> str:
         with self._encoder.in_use() as key:
             return key
 
@@ -49,7 +43,7 @@ class SpeakerVector(Extractor):
 def speaker_vectors(
     given: Any, clips: pa.Table, encoded: Callable[[], list[NDArray[Any]]]
 ) -> SpeakerVectors:
-    """`encoded()` gives each clip's stored SpeakerVector, where an encoder is given."""
+    """Return a vector for each clip. For an encoder, `encoded()` reads those that are stored."""
     if isinstance(given, str | os.PathLike):
         path = Path(given).expanduser()
         if path.is_dir():
@@ -91,7 +85,8 @@ def _look_up(given: Mapping[Any, Any], clips: pa.Table, lack: str) -> SpeakerVec
         found = pc.coalesce(own, pc.index_in(clips["speaker"], keys))
     if found.null_count:
         without = clips.select(["id", "speaker"]).filter(found.is_null())
-        clip, speaker = without["id"][0].as_py(), without["speaker"][0].as_py()
+        clip = without["id"][0].as_py()
+        speaker = without["speaker"][0].as_py()
         others = [repr(name) for name in without["speaker"].drop_null().unique().to_pylist()[1:20]]
         who = f"speaker {speaker!r}" if speaker else f"clip {clip!r}, which names no speaker"
         raise DataError(

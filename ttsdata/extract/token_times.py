@@ -34,9 +34,11 @@ def token_places(tokenizer: Tokenizer, ids: Sequence[int]) -> tuple[str, NDArray
 
     A piece such as "▁the" starts at its first letter, so a pause falls to the token before it.
     """
-    text, place, starts = tokenizer.decode(ids, True), 0, []
+    text = tokenizer.decode(ids, skip_special_tokens=True)
+    place = 0
+    starts = []
     for count, piece in enumerate(tokenizer.pieces(ids), 1):
-        end = common_prefix(text, tokenizer.decode(ids[:count], True))
+        end = common_prefix(text, tokenizer.decode(ids[:count], skip_special_tokens=True))
         if piece and not piece.strip(_SPACE_MARKS) and text[place : place + 1].isspace():
             end = max(end, place + 1)  # decoding drops a space at the end
         own = text[place:end]
@@ -62,24 +64,29 @@ def times_of_places(
 
 
 def _same_words(text: str, said: str) -> Anchors:
-    ours, theirs = (list(_WORD.finditer(one)) for one in (text, said))
+    ours = list(_WORD.finditer(text))
+    theirs = list(_WORD.finditer(said))
     spellings = ([word[0].casefold() for word in words] for words in (ours, theirs))
     anchors: Anchors = []
     last_here = last_there = -1
     for here, there in [*common_subsequence(*spellings), (len(ours), len(theirs))]:
-        words, others = ours[last_here + 1 : here], theirs[last_there + 1 : there]
+        words = ours[last_here + 1 : here]
+        others = theirs[last_there + 1 : there]
         if words and others:  # such as a number, and the words that it is read as
             anchors += [(words[0].start(), others[0].start()), (words[-1].end(), others[-1].end())]
         if here < len(ours):
-            word, other = ours[here], theirs[there]
+            word = ours[here]
+            other = theirs[there]
             anchors += zip(range(*word.span()), range(*other.span()), strict=False)
             anchors.append((word.end(), other.end()))
-        last_here, last_there = here, there
+        last_here = here
+        last_there = there
     return anchors
 
 
 def _alike_sounds(text: str, said: str) -> Anchors:
-    ours, theirs = ([n for n, c in enumerate(one) if _sounds(c)] for one in (text, said))
+    ours = [n for n, character in enumerate(text) if _sounds(character)]
+    theirs = [n for n, character in enumerate(said) if _sounds(character)]
     pairs: dict[int, int] = {}
     kinds = [_kind(text[n]) for n in ours], [_kind(said[n]) for n in theirs]
     for here, there in common_subsequence(*kinds):
@@ -90,7 +97,7 @@ def _alike_sounds(text: str, said: str) -> Anchors:
 
 
 def _sounds(character: str) -> bool:
-    """Not punctuation, nor the marks of stress and length."""
+    """Whether a character takes time: punctuation and the marks of stress and length do not."""
     category = unicodedata.category(character)
     return category[0] in "LNSZ" and category not in ("Lm", "Sk")
 

@@ -30,7 +30,7 @@ class SpeakerVectors:
 
     @classmethod
     def join(cls, pieces: Sequence[Self]) -> Self:
-        """For the clips of all pieces in a row."""
+        """Return the vectors of all pieces' clips in a row. Their widths must agree."""
         if len(pieces) == 1:
             return pieces[0]
         stack([piece.matrix[0] for piece in pieces], pa.array([p.names[0].as_py() for p in pieces]))
@@ -93,7 +93,8 @@ def stack(vectors: list[NDArray[np.float32]], names: pa.Array) -> NDArray[np.flo
     widths = np.array([len(vector) for vector in vectors])
     usual = np.bincount(widths).argmax()
     if (widths != usual).any():
-        odd, other = int(np.argmax(widths != usual)), int(np.argmax(widths == usual))
+        odd = int(np.argmax(widths != usual))
+        other = int(np.argmax(widths == usual))
         raise DataError(
             f"The speaker vector of {names[odd].as_py()} is {widths[odd]} wide, but that of "
             f"{names[other].as_py()} is {usual}. Compute them all with one encoder."

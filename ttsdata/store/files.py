@@ -5,7 +5,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -44,7 +44,8 @@ class StoreFiles:
     is_remote = False
 
     def __init__(self, root: Path, home: Path | None = None) -> None:
-        self.root, self.home = root, home or root
+        self.root = root
+        self.home = home or root
 
     @property
     def location(self) -> Path | str:
@@ -65,7 +66,7 @@ class StoreFiles:
 
     def damaged(self, name: str, fault: str) -> DamageError:
         way_out = "Start again, and the cache will mend it."
-        if self.home == self.root:
+        if not self.is_in_cache:
             way_out = repair_advice(self.location)
         return DamageError(f"{self._shown(name)} {fault}. {way_out}", name)
 
@@ -133,12 +134,12 @@ class StoreFiles:
         return pa.ipc.open_file(self.checked(name)).read_all()
 
     def write(self, table: pa.Table, subfolder: str, prefix: str) -> tuple[str, int]:
-        """The new file's name within the store, and its size."""
+        """Write a table, and return its file's name within the store, and its size."""
         path = write_table(table, self.root / subfolder, prefix)
         return f"{subfolder}/{path.name}", path.stat().st_size
 
     def sizes(self, subfolder: str, prefix: str = "") -> dict[str, int]:
-        """The finished files whose names begin so."""
+        """Return the size of each finished file whose name begins with `prefix`."""
         found = {}
         with suppress(FileNotFoundError, NotADirectoryError):
             for name in sorted(os.listdir(self.root / subfolder)):
@@ -157,12 +158,9 @@ class StoreFiles:
             raise self.damaged(name, f"is {fault}: it has {found} bytes of {size}")
 
     def check_present(self, needed: Mapping[str, int]) -> None:
-        """By listing the folders, which costs less than asking for each of many files."""
-        found = self.sizes(SHARDS) | self.sizes(TABLES)
+        """Refuse to go on unless these files are there, with these sizes."""
         for name, size in needed.items():
-            if name not in found:
-                raise self.damaged(name, "is missing")
-            self.check_size(name, size, found[name])
+            self.check_size(name, size)
 
     def suspect(self, name: str) -> None:
         """Have the next start check this shard, and compute its clips again."""
@@ -188,12 +186,6 @@ class StoreFiles:
         """Keep a file from being reclaimed while the result is open."""
         return locks.hold(self.root / name)
 
-    def writing(self) -> AbstractContextManager[bool]:
-        """Be the only writer. Yields whether that is certain, so that files may be deleted."""
-        from ttsdata.store.claiming import claim
-
-        return claim(self)
-
     def check_reachable(self) -> None:
         if not (self.root / SHARDS).is_dir():
             raise StoreError(
@@ -203,7 +195,7 @@ class StoreFiles:
 
 
 def repair_advice(location: Path | str) -> str:
-    """Both commands write beside a file and rename. `cp` writes into it, which kills a reader."""
+    """Name commands that replace a file. `cp` would write into it, which kills a reader."""
     return (
         f"Repair it with `ttsdata prepare CORPUS {location} --verify`, or from a sound copy with "
         f"`ttsdata copy SOUND_COPY {location} --verify`."

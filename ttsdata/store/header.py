@@ -1,11 +1,12 @@
-"""`store.json`: what a store holds, and which edition is current.
+"""`store.json`: what a store holds, and which snapshot is current.
 
-The header names one edition table. That names the index of each part, and an index names the
-shards and tables that it needs. So replacing the header switches from one whole edition to the
+The header names one snapshot table. That names the index of each part, and an index names the
+shards and tables that it needs. So replacing the header switches from one whole snapshot to the
 next. In format 1 the header names the only index itself.
 """
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -15,14 +16,15 @@ import pyarrow as pa
 
 from ttsdata.common.hashing import digest
 from ttsdata.errors import PathError, StoreError
-from ttsdata.extract.array_spec import StoredProduct
-from ttsdata.extract.basic import features_key
+from ttsdata.extract.array_spec import StoredArray
+from ttsdata.extract.basic import features_key, waveform_key
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, StoreFiles, repair_advice
 
 FORMAT = "ttsdata-store"
 VERSION = 2
 LOCK = "ttsdata.lock"
 RECORD_MARK = " read with "
+_NAMES_ON_DISK = {"arrays": "products", "snapshot": "edition"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +36,7 @@ class Header:
         tokenizer: names the frontend whose ids the extras along the tokens follow.
         made_from: a hash of the corpus and the options. None if some clip may yet succeed.
         origin: what the corpus was read from, and after " read with ", the options as JSON.
-        edition: the table that names everything else.
+        snapshot: the table that names everything else.
     """
 
     version: int = VERSION
@@ -43,13 +45,13 @@ class Header:
     mel_subclass: str | None = None
     cleaning: dict[str, Any]
     dtype: str
-    products: dict[str, StoredProduct]
+    arrays: dict[str, StoredArray]
     kept: list[str] = field(default_factory=list)
     tokenizer: str | None = None
     speaker_vectors: bool = False
     made_from: str | None = None
     origin: str | None = None
-    edition: str = ""
+    snapshot: str = ""
 
     @property
     def recorded(self) -> dict[str, Any] | None:
@@ -59,11 +61,12 @@ class Header:
 
     @property
     def extracted(self) -> list[str]:
-        """The names of the products that `extract=` asked for."""
-        return [name for name, one in self.products.items() if one.prefix.startswith("extra-")]
+        """The names of the arrays that `extract=` asked for."""
+        return [name for name, one in self.arrays.items() if one.prefix.startswith("extra-")]
 
     def to_bytes(self) -> bytes:
-        facts = {"format": FORMAT, **asdict(self)}
+        facts: dict[str, Any] = {"format": FORMAT}
+        facts |= {_NAMES_ON_DISK.get(name, name): value for name, value in asdict(self).items()}
         return (json.dumps({**facts, "checksum": digest(facts)}, indent=2) + "\n").encode()
 
 
@@ -82,14 +85,15 @@ def read_header(files: StoreFiles) -> Header:
 
 
 def parse_header(files: StoreFiles, data: bytes | None = None) -> Header | None:
-    """None if it is absent, damaged or someone else's. A newer version's is an error."""
+    """Return the header, or None if it is absent, damaged or foreign. A newer one is an error."""
     try:
         facts = json.loads(data or files.read_header() or b"")
     except ValueError:
         return None
     if not isinstance(facts, dict) or facts.get("format") != FORMAT:
         return None
-    version, checksum = facts.get("version"), facts.pop("checksum", None)
+    version = facts.get("version")
+    checksum = facts.pop("checksum", None)
     is_flipped = checksum in (None, digest({**facts, "version": VERSION}))
     if isinstance(version, int) and version > VERSION:
         if is_flipped and files.is_in_cache:  # the cache mends itself
@@ -104,18 +108,21 @@ def parse_header(files: StoreFiles, data: bytes | None = None) -> Header | None:
             return _from_version_1(facts)
         if checksum == digest(facts) and FINISHED.fullmatch(facts["edition"]):
             del facts["format"]
-            products = {name: StoredProduct(**one) for name, one in facts.pop("products").items()}
-            return Header(**facts, products=products)
+            arrays = {name: StoredArray(**one) for name, one in facts.pop("products").items()}
+            snapshot = facts.pop("edition")
+            return Header(**facts, arrays=arrays, snapshot=snapshot)
     return None
 
 
 def _from_version_1(facts: dict[str, Any]) -> Header | None:
-    """It has no checksum, so its settings are checked later, against the shards' names."""
-    mel, cleaning, dtype = facts["mel"], facts["cleaning"], facts["dtype"]
+    """Read a header of format 1. Without a checksum, it is held against the shards later."""
+    mel = facts["mel"]
+    cleaning = facts["cleaning"]
+    dtype = facts["dtype"]
     key = features_key(mel, cleaning, dtype)
-    products = {"features": StoredProduct(f"features-{key}", "frames")}
+    arrays = {"features": StoredArray(f"features-{key}", "frames")}
     if facts["waveforms"]:
-        products["waveform"] = StoredProduct(f"waveform-{digest(mel['sample_rate'], cleaning)}")
+        arrays["waveform"] = StoredArray(f"waveform-{waveform_key(mel, cleaning)}")
     if not FINISHED.fullmatch(facts["index"]):
         return None
     return Header(
@@ -124,14 +131,14 @@ def _from_version_1(facts: dict[str, Any]) -> Header | None:
         mel=mel,
         cleaning=cleaning,
         dtype=dtype,
-        products=products,
+        arrays=arrays,
         speaker_vectors=facts["speaker_vectors"],
-        edition=facts["index"],
+        snapshot=facts["index"],
     )
 
 
 def recover_header(files: StoreFiles) -> Header | None:
-    """The header, or if that is damaged, the copy in an edition table."""
+    """The header, or if that is damaged, the copy in a snapshot table."""
     header = parse_header(files)
     for name in [] if header else files.sizes(TABLES, "edition-"):
         with suppress(StoreError):
@@ -140,10 +147,25 @@ def recover_header(files: StoreFiles) -> Header | None:
 
 
 def files_of(table: pa.Table) -> dict[str, int]:
-    """The size of each file that an edition table or an index needs, by its name in the store."""
+    """The size of each file that a snapshot table or an index needs, by its name in the store."""
     files: dict[str, int] = json.loads(table.schema.metadata[b"files"])
     for name in files:
         subfolder, _, base = name.partition("/")
         if subfolder not in (SHARDS, TABLES) or not FINISHED.fullmatch(base):
             raise StoreError(f"An index names a file that is not the store's: {name}")
     return files
+
+
+def with_files(index: pa.Table, sizes: Mapping[str, int]) -> pa.Table:
+    """Return the index, saying that it needs just these files."""
+    listed = json.dumps(dict(sorted(sizes.items())))
+    return index.replace_schema_metadata({**index.schema.metadata, b"files": listed})
+
+
+def files_below(files: StoreFiles, table: str) -> dict[str, int]:
+    """Return the sizes of a snapshot table or an index, and of every file that it leads to."""
+    data = files.checked(table)
+    needed = {table: data.size}
+    for name, size in files_of(pa.ipc.open_file(data).read_all()).items():
+        needed |= files_below(files, name) if name.startswith(f"{TABLES}/part-") else {name: size}
+    return needed

@@ -8,12 +8,12 @@ from typing import Any
 from ttsdata.errors import UsageError, UsageTypeError, without_secrets
 from ttsdata.io.files import cache_root
 from ttsdata.io.urls import file_system, is_url
-from ttsdata.store.copies import DEFAULT_LIMIT, FETCHED, LocalCopies, as_bytes
 from ttsdata.store.files import HEADER, StoreFiles
 from ttsdata.store.header import LOCK
+from ttsdata.store.local_copies import DEFAULT_LIMIT, FETCHED, LocalCopies, as_bytes
 from ttsdata.store.remote import RemoteFiles
 
-EDITIONS = "editions"  # in the cache, the folder of the stores that share its shards
+CACHED_STORES = "editions"  # in the cache, the folder of the stores that share its shards
 CACHE_MARK = "README.txt"
 # A pattern, a query or a file. Asked for a name below one, a server may refuse, or send the file.
 _CORPUS_URL = re.compile(r"[*?{]|\.(jsonl?|[ct]sv|txt|list|tar|parquet|gz)$", re.IGNORECASE)
@@ -32,7 +32,7 @@ def files_at(
             raise UsageError(f"{without_secrets(str(path))} names no bucket or folder.")
         return RemoteFiles(str(path), LocalCopies(cache_root(cache_dir) / FETCHED, limit))
     folder = Path(file_system(str(path))[1] if is_url(path) else path).expanduser().absolute()
-    if folder.parent.name == EDITIONS and (folder.parent / CACHE_MARK).is_file():
+    if folder.parent.name == CACHED_STORES and (folder.parent / CACHE_MARK).is_file():
         return StoreFiles(folder.parent.parent, folder)
     return StoreFiles(folder)
 

@@ -34,10 +34,10 @@ class StorePart:
         self.sizes = files_of(self.index)
         if header.version == 1:
             held = {name.rpartition("-")[0] for name in self.sizes if name.startswith(SHARDS)}
-            if held != {f"{SHARDS}/{product.prefix}" for product in header.products.values()}:
+            if held != {f"{SHARDS}/{product.prefix}" for product in header.arrays.values()}:
                 raise files.damaged(HEADER, "is damaged: its settings are not those of the shards")
         # Made before workers fork, so that they share what is checked.
-        self._readers = {product: self._new_reader(product) for product in header.products}
+        self._readers = {product: self._new_reader(product) for product in header.arrays}
 
     def check_sizes(self) -> None:
         """Find a missing or truncated file before training. Only `prepare` reads the lengths."""
@@ -86,7 +86,7 @@ def _most_bytes_read_ahead() -> int:
     return int(min(psutil.virtual_memory().total // 4, 4 << 30))
 
 
-def main_product(products: Collection[str]) -> str:
+def main_array(products: Collection[str]) -> str:
     """The one whose shards `shuffle_window` counts."""
     extras = sorted(name for name in products if not name.startswith(":"))
     return next(name for name in ["features", "waveform", *extras, ":length"] if name in products)

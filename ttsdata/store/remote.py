@@ -6,7 +6,7 @@ Files never change and are never deleted, and the header is written last, so the
 import functools
 import io
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -18,9 +18,9 @@ from ttsdata.errors import StoreError, without_secrets
 from ttsdata.io.byte_ranges import Cursor, RemoteFile
 from ttsdata.io.urls import RangeError, check_bucket, is_in_bucket, request
 from ttsdata.store import locks
-from ttsdata.store.copies import LocalCopies, Span
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, DamageError, StoreFiles, serialize
 from ttsdata.store.header import LOCK, parse_header
+from ttsdata.store.local_copies import LocalCopies, Span
 
 Result = TypeVar("Result")
 
@@ -35,7 +35,8 @@ class RemoteFiles(StoreFiles):
 
     def __init__(self, url: str, copies: LocalCopies) -> None:
         super().__init__(Path(os.devnull))  # nothing can be made below it
-        self.url, self.copies = url.rstrip("/"), copies
+        self.url = url.rstrip("/")
+        self.copies = copies
 
     @property
     def location(self) -> str:
@@ -131,13 +132,15 @@ class RemoteFiles(StoreFiles):
         return self.request_spans([(name, offset, size)])[0]
 
     def request_spans(self, spans: Sequence[Span]) -> list[bytes]:
-        """From the bucket, all at once."""
-        wanted, found = [span for span in spans if span[2]], {}
+        """Return these ranges of bytes, asking the bucket for all at once."""
+        wanted = [span for span in spans if span[2]]
+        found: dict[Span, bytes] = {}
 
         def read(system: Any, top: str) -> None:
             due = [span for span in wanted if span not in found]
             paths = [f"{top.rstrip('/')}/{name}" for name, _, _ in due]
-            starts, ends = [span[1] for span in due], [span[1] + span[2] for span in due]
+            starts = [offset for _, offset, _ in due]
+            ends = [offset + size for _, offset, size in due]
             results = dict(zip(due, system.cat_ranges(paths, starts, ends), strict=True))
             found.update({k: v for k, v in results.items() if not isinstance(v, Exception)})
             for error in (result for result in results.values() if isinstance(result, Exception)):
@@ -168,6 +171,14 @@ class RemoteFiles(StoreFiles):
             return {one["name"].rstrip("/").rpartition("/")[2]: one["size"] for one in entries}
         return {}
 
+    def check_present(self, needed: Mapping[str, int]) -> None:
+        """Listing the folders costs less than asking for each of many files."""
+        found = self.sizes(SHARDS) | self.sizes(TABLES)
+        for name, size in needed.items():
+            if name not in found:
+                raise self.damaged(name, "is missing")
+            self.check_size(name, size, found[name])
+
     def suspect(self, name: str) -> None:
         """Only `--verify` looks at a bucket's shards again."""
 
@@ -180,8 +191,8 @@ class RemoteFiles(StoreFiles):
     def hold(self, name: str) -> BinaryIO | None:
         return locks.hold(self.copies.path(name)) if self.copies.folder.is_dir() else None
 
-    @contextmanager
-    def writing(self) -> Iterator[bool]:
+    def begin(self) -> None:
+        """Mark the place as a store's, unless it holds other files."""
         if not (parse_header(self) or self.has(LOCK)):
             check_bucket(self.url)  # some servers would make a misspelt one at the first write
             own = {SHARDS, TABLES, LOCK, self.location.rpartition("/")[2], ""}
@@ -195,7 +206,6 @@ class RemoteFiles(StoreFiles):
             for subfolder in () if is_in_bucket(self.url) else (SHARDS, TABLES):
                 self._ask(subfolder, lambda system, path: system.makedirs(path, exist_ok=True))
             self.put(LOCK, b"A store was begun here.\n")
-        yield False
 
     def check_reachable(self) -> None:
         """The first write says so."""

@@ -11,6 +11,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from ttsdata.audio.identity import KEY
+from ttsdata.common.arrays import ceil_div
 from ttsdata.common.hashing import digest
 from ttsdata.errors import RemoteError
 from ttsdata.store.files import SHARDS, StoreFiles
@@ -24,7 +25,7 @@ _FULL_BYTES = 64 << 20
 
 
 class ClipFacts(NamedTuple):
-    """`samples` counts what is trained on, and `seconds` the audio before any trimming."""
+    """What a shard records of a clip. `samples` counts after any trimming, `seconds` before."""
 
     fingerprint: bytes
     stamp: bytes
@@ -34,7 +35,7 @@ class ClipFacts(NamedTuple):
 
 
 class ArrayType(NamedTuple):
-    """What all of a product's arrays share: the dtype, and every dimension but the first."""
+    """What an array of one name has in all clips: the dtype, and every dimension but the first."""
 
     dtype: str
     shape: tuple[int, ...]
@@ -60,10 +61,12 @@ class ShardSummary:
 
 
 class ShardWriter:
-    """Collects one product's arrays, and writes a shard whenever it has enough."""
+    """Collects clips' arrays of one name, and writes a shard whenever it has enough."""
 
     def __init__(self, files: StoreFiles, prefix: str, generation: str) -> None:
-        self._files, self._prefix, self._generation = files, prefix, generation
+        self._files = files
+        self._prefix = prefix
+        self._generation = generation
         self._facts: list[ClipFacts] = []
         self._arrays: list[NDArray[Any]] = []
         self._bytes = 0
@@ -80,11 +83,15 @@ class ShardWriter:
             self.flush()
 
     def flush(self) -> None:
-        facts, arrays = self._facts, self._arrays
-        self._facts, self._arrays, self._bytes = [], [], 0
+        facts = self._facts
+        arrays = self._arrays
+        self._facts = []
+        self._arrays = []
+        self._bytes = 0
         if not arrays:
             return
-        kind, joined = ArrayType.of(arrays[0]), np.concatenate(arrays)
+        kind = ArrayType.of(arrays[0])
+        joined = np.concatenate(arrays)
         starts = np.cumsum([0, *map(len, arrays)])
         items = pa.array(joined.reshape(-1).view(np.uint8 if joined.dtype == bool else kind.dtype))
         if kind.shape:
@@ -115,7 +122,7 @@ def _values_start(table: pa.Table, nbytes: int) -> int:
     sink = pa.MockOutputStream()
     with pa.ipc.new_file(sink, table.schema) as writer:
         writer.write_table(table)
-        return int(sink.size()) - (nbytes + -nbytes % 8)
+        return int(sink.size()) - ceil_div(nbytes, 8) * 8
 
 
 def _rows_digest(rows: pa.Table, about: list[Any]) -> str:
@@ -163,7 +170,8 @@ def summarize_version_1(name: str, buffer: pa.Buffer) -> ShardSummary:
 def version_1_values(shard: pa.Table) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """All clips' values in a row, and where each clip's begin."""
     column = shard["values"].chunk(0)
-    items, starts = column.values, column.offsets.to_numpy()
+    items = column.values
+    starts = column.offsets.to_numpy()
     if pa.types.is_fixed_size_list(items.type):
         return items.values.to_numpy().reshape(-1, items.type.list_size), starts
     return items.to_numpy(), starts

@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from ttsdata.common.progress import progress_bar, shows_progress
 from ttsdata.errors import UsageError
 from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
-from ttsdata.store.header import files_of
+from ttsdata.store.header import files_below
 from ttsdata.store.location import files_at
-from ttsdata.store.reclaiming import reclaim
 from ttsdata.store.store import Store
+from ttsdata.store.write.cleanup import reclaim
+from ttsdata.store.write.write_lock import write_lock
 
 _FILES_AT_ONCE = 8
 
@@ -33,16 +34,18 @@ def copy_store(
         progress: show a bar. None shows one on a terminal.
     """
     store = source if isinstance(source, Store) else Store(source)
-    origin, target, header = store.files, files_at(output), store.header
+    origin = store.files
+    target = files_at(output)
+    header = store.header
     if origin.location == target.location:
         raise UsageError(f"{origin.location} cannot be copied onto itself.")
     # Format 1's header has facts that we do not keep, so it is copied as it is.
     header_bytes = origin.read_header() if header.version == 1 else header.to_bytes()
-    if header_bytes is None or header.edition.encode() not in header_bytes:
+    if header_bytes is None or header.snapshot.encode() not in header_bytes:
         raise UsageError(f"The store at {origin.location} has changed since it was opened.")
-    needed = _files_below(origin, f"{TABLES}/{header.edition}")
+    needed = files_below(origin, f"{TABLES}/{header.snapshot}")
 
-    with target.writing() as may_delete:
+    with write_lock(target) as may_delete:
         present = target.sizes(SHARDS) | target.sizes(TABLES)
 
         def copy(name: str) -> None:
@@ -67,13 +70,6 @@ def copy_store(
         if may_delete:
             reclaim(target, [header])
     return copied
-
-
-def _files_below(files: StoreFiles, table: str) -> dict[str, int]:
-    needed = {table: files.checked(table).size}
-    for name, size in files_of(files.table(table)).items():
-        needed |= _files_below(files, name) if name.startswith(f"{TABLES}/part-") else {name: size}
-    return needed
 
 
 def _is_sound(files: StoreFiles, name: str) -> bool:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.identity import fingerprint
 from ttsdata.errors import AudioError
-from ttsdata.extract.array_spec import Job, Product
+from ttsdata.extract.array_spec import ArrayRecipe, ArraySpec
 from ttsdata.extract.extraction import ClipOrder, DecodedClip, Extraction
 from ttsdata.store.files import StoreFiles
 from ttsdata.store.shards import ClipFacts, ShardSummary, ShardWriter
@@ -20,7 +20,7 @@ _SAMPLES_AT_ONCE = 1 << 20
 
 @dataclass(frozen=True)
 class Assignment:
-    """A product's arrays are filed under the clip's fingerprint, XOR its salt if it has one."""
+    """A clip for a worker. Each array is filed under its fingerprint, XOR that array's salt."""
 
     position: int
     order: ClipOrder
@@ -30,7 +30,7 @@ class Assignment:
 
 @dataclass(frozen=True)
 class ClipFailure:
-    """`is_transient` says that something else failed, not the file: try again next time."""
+    """Why a clip has no array. If it `is_transient`, the file is not to blame: try again."""
 
     kind: str
     message: str
@@ -39,7 +39,7 @@ class ClipFailure:
 
 @dataclass
 class TaskResult:
-    """By the clips' positions, and by the products' names."""
+    """What a worker did, by the clips' positions and by the arrays' names."""
 
     fingerprints: dict[int, bytes] = field(default_factory=dict)
     failures: dict[int, ClipFailure] = field(default_factory=dict)
@@ -48,10 +48,10 @@ class TaskResult:
 
 
 @dataclass(frozen=True)
-class Target:
-    """A product to compute. `known` are the sorted first halves of the keys that are stored."""
+class DueArray:
+    """An array to compute. `known` are the sorted first halves of the keys that are stored."""
 
-    product: Product
+    recipe: ArrayRecipe
     generation: str
     known: NDArray[np.uint64]
 
@@ -63,23 +63,24 @@ class Target:
         return half.to_bytes(8, "little") + fingerprint[8:]
 
 
-# For each product, the clips that lack it, with the keys to file it under.
+# For each array, the clips that lack it, with the keys to file it under.
 _Due = dict[str, list[tuple[Assignment, DecodedClip, bytes]]]
 
 
 class ShardWorker:
-    """Fingerprints each clip, and writes the products that it lacks into new shards."""
+    """Fingerprints each clip, and writes the arrays that it lacks into new shards."""
 
-    def __init__(self, files: StoreFiles, job: Job, targets: Sequence[Target]) -> None:
-        self._files, self._targets = files, targets
-        self._extraction = Extraction(job.only([target.product.name for target in targets]))
+    def __init__(self, files: StoreFiles, spec: ArraySpec, arrays: Sequence[DueArray]) -> None:
+        self._files = files
+        self._arrays = arrays
+        self._extraction = Extraction(spec.audio_only())
 
     def __call__(self, assignments: Sequence[Assignment]) -> TaskResult:
         self._files.check_reachable()
         result = TaskResult()
         writers = {
-            target.product.name: ShardWriter(self._files, target.product.prefix, target.generation)
-            for target in self._targets
+            array.recipe.name: ShardWriter(self._files, array.recipe.prefix, array.generation)
+            for array in self._arrays
         }
         try:
             for due in self._decoded(assignments, result):
@@ -91,20 +92,20 @@ class ShardWorker:
         return result
 
     def _decoded(self, assignments: Sequence[Assignment], result: TaskResult) -> Iterator[_Due]:
-        """A batch at a time, or several while they are short and no user's code can fail."""
-        extractors = [target.product.extractor for target in self._targets]
-        step = max(extractor.batch_size for extractor in extractors)
-        is_ours = all(one._is_ours and one._unversioned_code is None for one in extractors)
+        """Decode a batch at a time, or several while they are short and no user's code runs."""
+        step = max(array.recipe.extractor.batch_size for array in self._arrays)
+        is_ours = all(array.recipe.is_ours for array in self._arrays)
         due: _Due = defaultdict(list)
         samples = 0
         for count, one in enumerate(assignments, 1):
             clip = None
             try:
-                result.fingerprints[one.position], encoded = fingerprint(one.order.source)
-                for target in self._targets:
-                    name, own = target.product.name, result.fingerprints[one.position]
-                    if key := target.key_if_lacking(own, one.salts.get(name, 0)):
-                        clip = clip or DecodedClip(one.order, self._extraction.job, encoded)
+                own, encoded = fingerprint(one.order.source)
+                result.fingerprints[one.position] = own
+                for array in self._arrays:
+                    name = array.recipe.name
+                    if key := array.key_if_lacking(own, one.salts.get(name, 0)):
+                        clip = clip or DecodedClip(one.order, self._extraction.spec, encoded)
                         due[name].append((one, clip, key))
             except AudioError as error:
                 result.failures[one.position] = _as_failure(error)
@@ -116,23 +117,25 @@ class ShardWorker:
                 samples = 0
 
     def _extract(self, due: _Due, writers: dict[str, ShardWriter], result: TaskResult) -> None:
-        for product in (target.product for target in self._targets):
-            size, clips = product.extractor.batch_size, due[product.name]
+        for recipe in (array.recipe for array in self._arrays):
+            size = recipe.extractor.batch_size
+            clips = due[recipe.name]
             for batch in (clips[start : start + size] for start in range(0, len(clips), size)):
-                arrays = self._extraction.run(product, [clip for _, clip, _ in batch])
+                arrays = self._extraction.run(recipe, [clip for _, clip, _ in batch])
                 for (one, clip, key), array in zip(batch, arrays, strict=True):
                     if isinstance(array, AudioError):
                         result.failures.setdefault(one.position, _as_failure(array))
                     else:
-                        writers[product.name].add(_facts(clip, key, one.stamp), array)
-                        result.computed.setdefault(product.name, []).append(one.position)
+                        writers[recipe.name].add(_facts(clip, key, one.stamp), array)
+                        result.computed.setdefault(recipe.name, []).append(one.position)
 
 
 def _facts(clip: DecodedClip, key: bytes, stamp: bytes) -> ClipFacts:
     recording = clip.recording
-    seconds, note = len(recording.samples) / recording.rate, "; ".join(recording.notes) or None
+    seconds = len(recording.samples) / recording.rate
+    note = "; ".join(recording.notes) or None
     return ClipFacts(key, stamp, len(clip.samples), note, seconds)
 
 
 def _as_failure(error: AudioError) -> ClipFailure:
-    return ClipFailure(error.kind, str(error), error.__cause__ is not None)
+    return ClipFailure(error.kind, str(error), is_transient=error.__cause__ is not None)

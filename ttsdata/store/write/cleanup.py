@@ -1,16 +1,17 @@
-"""Move the live clips out of shards that are mostly dead, so that those can be deleted."""
+"""Free a store's space: compact shards that are mostly dead, and delete what nothing needs."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.store.catalog import ShardCatalog, as_keys
-from ttsdata.store.files import SHARDS, DamageError, StoreFiles
-from ttsdata.store.header import files_of
-from ttsdata.store.indexing import with_files
+from ttsdata.errors import StoreError
+from ttsdata.store import locks
+from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
+from ttsdata.store.header import Header, files_below, files_of, with_files
 from ttsdata.store.part import PLACE_COLUMNS, array_types, places_in, with_places
 from ttsdata.store.shards import (
     MOST_CLIPS,
@@ -20,17 +21,38 @@ from ttsdata.store.shards import (
     read_array,
     summarize,
 )
+from ttsdata.store.write.catalog import ShardCatalog, as_keys
 
 _LEAST_LIVE_SHARE = 0.5
+# A reader holds its snapshot's table. In format 1 that is the index.
+_SNAPSHOT_TABLES = (f"{TABLES}/edition-", f"{TABLES}/index-")
+
+
+def reclaim(files: StoreFiles, current: Sequence[Header]) -> None:
+    """Delete all files but those of these snapshots, and of the ones that are being read."""
+    wanted = {f"{TABLES}/{header.snapshot}" for header in current}
+    found = files.sizes(TABLES) | files.sizes(SHARDS)
+    needed: dict[str, int] = {}
+    for name in found:
+        is_snapshot = name.startswith(_SNAPSHOT_TABLES)
+        if is_snapshot and (name in wanted or not locks.retire(files.root / name)):
+            try:
+                needed |= files_below(files, name)
+            except StoreError:  # then any file may be needed
+                return
+    for name in found.keys() - needed.keys():
+        with suppress(OSError):  # Windows refuses while it is mapped
+            (files.root / name).unlink(missing_ok=True)
+            files.acquit(name)
 
 
 def compact(files: StoreFiles, indexes: Sequence[pa.Table]) -> list[pa.Table]:
-    """The same indexes, pointing into no shard of which they all use less than half."""
+    """Return the indexes, with their clips moved out of shards that are less than half in use."""
     sizes = {name: size for index in indexes for name, size in files_of(index).items()}
     live: dict[str, int] = defaultdict(int)  # a bit for each row
     for index in indexes:
-        for product in array_types(index):
-            places = places_in(index, product).select(["shard", "row"])
+        for array in array_types(index):
+            places = places_in(index, array).select(["shard", "row"])
             rows = places.cast(pa.schema({"shard": pa.string(), "row": pa.int32()}))
             grouped = rows.group_by("shard", use_threads=False).aggregate([("row", "list")])
             for name, own in zip(*grouped.to_pydict().values(), strict=True):
@@ -42,7 +64,7 @@ def compact(files: StoreFiles, indexes: Sequence[pa.Table]) -> list[pa.Table]:
 def _move_out(
     files: StoreFiles, live: dict[str, int], sizes: dict[str, int]
 ) -> dict[str, tuple[ShardSummary, ShardCatalog]]:
-    """Each sparse shard, with the catalog of the new shards that hold its live clips."""
+    """Copy the live clips of sparse shards. Returns each of those, with where its clips went."""
     writers: dict[tuple[str, str], ShardWriter] = {}
     sparse: dict[str, tuple[ShardSummary, ShardWriter]] = {}
     for name, bits in sorted(live.items()):
@@ -75,8 +97,8 @@ def _repointed(index: pa.Table, moved: dict[str, tuple[ShardSummary, ShardCatalo
         return index
     # A new shard may have the very bytes, and so the name, of one that was sparse.
     sizes = {name: size for name, size in sizes.items() if name not in moved}
-    for product in array_types(index):
-        places = places_in(index, product)
+    for array in array_types(index):
+        places = places_in(index, array)
         pieces, order = [_plain(places)], np.arange(len(index))
         for name in places["shard"].chunk(0).dictionary.to_pylist():
             if f"{SHARDS}/{name}" in moved:
@@ -89,7 +111,7 @@ def _repointed(index: pa.Table, moved: dict[str, tuple[ShardSummary, ShardCatalo
                 sizes |= {shard.name: shard.size for shard in shards}
         joined = pa.concat_tables(pieces).take(order).combine_chunks()
         encoded = joined.set_column(0, "shard", joined["shard"].dictionary_encode())
-        index = with_places(index, product, encoded)
+        index = with_places(index, array, encoded)
     return with_files(index, sizes)
 
 

@@ -1,24 +1,29 @@
 """Take a folder for writing, without touching anything that is not a store's."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ttsdata.errors import StoreError
 from ttsdata.store import locks
 from ttsdata.store.files import FINISHED, SHARDS, TABLES, UNFINISHED, StoreFiles, writing_to
 from ttsdata.store.header import LOCK, parse_header
+from ttsdata.store.remote import RemoteFiles
 
 # Every writer in the cache holds this file, so that nobody tidies the shared folders meanwhile.
 WRITERS = "writers"
-_ENCODED = "encoded"  # format 1 kept an encoder's vectors in a store of their own
 _LEFT_BY_THE_SYSTEM = {".DS_Store", "lost+found", "Thumbs.db", "desktop.ini"}
 
 
 @contextmanager
-def claim(files: StoreFiles) -> Iterator[bool]:
+def write_lock(files: StoreFiles) -> Iterator[bool]:
     """Be the only writer of `files.home`. Yields whether files that nothing needs may go."""
-    home, root = files.home, files.root
+    if isinstance(files, RemoteFiles):
+        files.begin()
+        yield False
+        return
+    home = files.home
+    root = files.root
     if home.exists() and not home.is_dir():
         raise StoreError(f"{home} is a file. A store needs a new or empty folder.")
     with ExitStack() as stack:
@@ -37,7 +42,6 @@ def claim(files: StoreFiles) -> Iterator[bool]:
             (root / SHARDS).mkdir(exist_ok=True)
             if is_alone:
                 remove_unfinished(root)
-                _adopt_encoded(root)
         yield is_alone
 
 
@@ -45,18 +49,6 @@ def remove_unfinished(root: Path) -> None:
     for path in _entries(root, root / SHARDS, root / TABLES):
         if UNFINISHED.fullmatch(path.name):
             path.unlink()
-
-
-def _adopt_encoded(root: Path) -> None:
-    inner = root / _ENCODED
-    for path in _entries(inner / SHARDS, inner / TABLES, inner):
-        if path.parent.name == SHARDS and FINISHED.fullmatch(path.name):
-            path.replace(root / SHARDS / path.name)
-        elif FINISHED.fullmatch(path.name) or path.name in ("store.json", LOCK):
-            path.unlink()
-    for folder in (inner / SHARDS, inner / TABLES, inner):
-        with suppress(OSError):
-            folder.rmdir()
 
 
 def _refuse_others_files(files: StoreFiles) -> None:

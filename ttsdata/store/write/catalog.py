@@ -1,4 +1,4 @@
-"""Which clips of one product the shards already hold, and where."""
+"""Which clips of one array the shards already hold, and where."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -19,7 +19,7 @@ _SCHEMA = pa.schema([*ROW_SCHEMA, ("shard", pa.int32()), ("row", pa.int32())])
 
 
 def as_keys(column: pa.Array | pa.ChunkedArray) -> Keys:
-    """uint64 [clips, 2], with zeros for null."""
+    """Return a column of keys as uint64 [clips, 2], with zeros for null."""
     joined = pa.chunked_array(getattr(column, "chunks", [column]), KEY).fill_null(bytes(16))
     whole = joined.combine_chunks()
     if not len(whole):
@@ -33,7 +33,7 @@ def as_column(keys: Keys) -> pa.Array:
 
 
 class ShardCatalog:
-    """Where several shards hold a clip, the one that was added first counts."""
+    """The rows of one array's shards. Where several hold a clip, the first that was added counts."""
 
     def __init__(self, shards: Iterable[ShardSummary] = ()) -> None:
         self.shards: list[ShardSummary] = []
@@ -85,7 +85,7 @@ class ShardCatalog:
 
 
 def usual_type(places: pa.Table, shards: list[ShardSummary]) -> ArrayType:
-    """That of most clips, from what `ShardCatalog.places` gives."""
+    """Return the type of most clips, from what `ShardCatalog.places` gives."""
     counts: Counter[ArrayType] = Counter()
     for shard, count in zip(shards, np.bincount(places["shard"].chunk(0).indices), strict=True):
         counts[shard.array_type] += int(count)

@@ -1,4 +1,4 @@
-"""Deal clips into shards, and a large corpus into parts, so that each is a fair draw.
+"""Read a corpus in pieces, and deal its clips into parts and shards that are fair draws.
 
 Neighbours in a corpus share a speaker or a language, and training opens only a few shards and
 parts at a time. So a clip's place follows from a hash. A part is a range of the hash that shards
@@ -7,8 +7,9 @@ are sorted by, so when a corpus grows and its parts are halved, most shards stay
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -16,15 +17,48 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ttsdata.common.hashing import hash_each
-from ttsdata.corpus import Corpus
+from ttsdata.corpus import Corpus, read_in_parts
 from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, stacked
 from ttsdata.corpus.rows.spool import in_file
+from ttsdata.errors import UsageError
+from ttsdata.frontend import TextFrontend, as_frontend
 from ttsdata.store import store
 
+PART_CLIPS = 1 << 17
 # A speaker who would have fewer clips in each part stays in one, where a reference is looked for,
 _FEWEST_CLIPS_OF_A_SPEAKER = 8
 # unless a part would then have room for fewer such speakers than this.
 _FEWEST_SPEAKERS = 32
+
+
+@dataclass(frozen=True)
+class Source:
+    """A corpus and how to read it. The mappings hold only the options that were given.
+
+    Attributes:
+        data: a Corpus, or what `read_corpus` takes.
+        reading: the options of `read_corpus`.
+        select: those of `Corpus.select`.
+        frontend_for: makes the frontend, as `frontend_for(tokenizer, language=)`.
+    """
+
+    data: Any
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    select: Mapping[str, Any] = field(default_factory=dict)
+    frontend_for: Callable[..., TextFrontend] = as_frontend
+
+    @property
+    def is_read(self) -> bool:
+        """Whether it is a Corpus, which does not tell how it was read and selected."""
+        return isinstance(self.data, Corpus)
+
+    def pieces(self) -> Iterator[Corpus]:
+        """Yield the corpus in its order, up to PART_CLIPS clips at a time."""
+        for piece in read_in_parts(self.data, clips=PART_CLIPS, select=self.select, **self.reading):
+            if self.select and not len(piece):
+                problem = f" The first problem: {piece.problems[0]}" if piece.problems else ""
+                raise UsageError(f"The selection leaves none of the clips. Widen it.{problem}")
+            yield piece
 
 
 def dealing_keys(clips: pa.Table) -> NDArray[np.uint64]:
@@ -42,7 +76,7 @@ def dealing_keys(clips: pa.Table) -> NDArray[np.uint64]:
     return np.asarray(keys + groups * np.uint64(0x9E3779B97F4A7C15))
 
 
-def dealt(pieces: Iterable[Corpus], part_clips: int) -> Iterator[Corpus]:
+def into_parts(pieces: Iterable[Corpus]) -> Iterator[Corpus]:
     """Yield the parts of a corpus, which waits in a temporary file meanwhile.
 
     A corpus that training shuffles as a whole keeps its order.
@@ -59,24 +93,22 @@ def dealt(pieces: Iterable[Corpus], part_clips: int) -> Iterator[Corpus]:
             origin = piece.origin
         tables: Iterator[pa.Table] = (load() for load in spooled)
         if speakers.total() > store._MOST_CLIPS_HELD:
-            tables = _by_hash(tables, speakers, part_clips, file)
+            tables = _by_hash(tables, speakers, file)
         for table in tables:
-            yield Corpus(table, problems.pop(0)() if problems else _no_problems(), origin)
+            yield Corpus(
+                table, problems.pop(0)() if problems else PROBLEM_SCHEMA.empty_table(), origin
+            )
         for load in problems:
             yield Corpus(table.slice(0, 0), load(), origin)
 
 
-def _no_problems() -> pa.Table:
-    return PROBLEM_SCHEMA.empty_table()
-
-
 def _by_hash(
-    tables: Iterable[pa.Table], speakers: Counter[str | None], part_clips: int, file: BinaryIO
+    tables: Iterable[pa.Table], speakers: Counter[str | None], file: BinaryIO
 ) -> Iterator[pa.Table]:
     """Yield the clips in a power of two of parts, each in the corpus's order."""
-    bits = ((speakers.total() - 1) // part_clips).bit_length()
+    bits = ((speakers.total() - 1) // PART_CLIPS).bit_length()
     parts = 1 << bits
-    fewest = min(_FEWEST_CLIPS_OF_A_SPEAKER * parts, part_clips // _FEWEST_SPEAKERS)
+    fewest = min(_FEWEST_CLIPS_OF_A_SPEAKER * parts, PART_CLIPS // _FEWEST_SPEAKERS)
     spread = pa.array([name for name, n in speakers.items() if n > fewest], pa.large_string())
     shares = []
     for table in tables:
@@ -87,8 +119,8 @@ def _by_hash(
     for part in range(parts):
         table = stacked([one.read(part) for one in shares])
         # Clips that stay together can make a part of any size.
-        for start in range(0, len(table), 2 * part_clips):
-            yield table.slice(start, 2 * part_clips)
+        for start in range(0, len(table), 2 * PART_CLIPS):
+            yield table.slice(start, 2 * PART_CLIPS)
 
 
 class _Shares:

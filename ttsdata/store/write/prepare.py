@@ -1,4 +1,4 @@
-"""A corpus to a store."""
+"""`prepare`: from a corpus and flat options to a store."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -11,14 +11,13 @@ from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.skipped import report
 from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor
-from ttsdata.extract.array_spec import ContentOptions, as_extractors, make_job, reads_text
-from ttsdata.store import parting
-from ttsdata.store.earlier import EarlierStore, record_of
+from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.store.header import recover_header
 from ttsdata.store.location import files_at
-from ttsdata.store.options import PrepareOptions
-from ttsdata.store.source import Source
 from ttsdata.store.store import Store, is_stored
+from ttsdata.store.write.corpus_parts import Source
+from ttsdata.store.write.previous_store import PreviousStore, record_of
+from ttsdata.store.write.writer import StoreWriter
 
 
 def prepare(
@@ -67,7 +66,7 @@ def prepare(
         tokenizer: for extractors that use the text's ids. None is the store's, or SpeechT5's.
         reset: take over no option from the store that is there. Its arrays are still reused.
     """
-    options = PrepareOptions(
+    writer = StoreWriter(
         num_workers=num_workers,
         executor=executor,
         verify=verify,
@@ -86,39 +85,41 @@ def prepare(
     given: dict[str, Any] = {"mel": mel, "cleaning": cleaning, "dtype": dtype}
     given |= {"waveforms": waveforms, "features": features}
     settings = {name: one for name, one in given.items() if one is not None}
-    content = ContentOptions(**settings, extract=extract, speaker_embeddings=speaker_embeddings)
-    uses_text = any(map(reads_text, as_extractors(extract).values()))
+    spec = ArraySpec(**settings, extract=extract, speaker_embeddings=speaker_embeddings)
+    uses_text = spec.uses_text
     if tokenizer is not None and not uses_text:
         raise UsageError(
             "tokenizer= (--tokenizer) is for extractors that use the text, and none is given. A "
             "store keeps its texts as they are written, so give the tokenizer to training."
         )
-    if dtype == "float16" and not content.features:
+    if dtype == "float16" and not spec.features:
         raise UsageError("dtype= is that of the features, which features=False leaves out.")
 
     frontend = None
-    earlier = None
+    previous = None
     if not reset and (header := recover_header(files)):
-        earlier = EarlierStore(files, header, is_repair=options.verify)
-        if earlier.is_replaced_by(source, content):
-            earlier = None
-    if earlier:
-        earlier.check_code_is_given(content)
-        content = replace(content, **earlier.settings(settings))
-        source = earlier.completed(source)
+        previous = PreviousStore(files, header, is_repair=writer.verify)
+        if previous.is_replaced_by(source, spec):
+            previous = None
+    if previous:
+        previous.check_code_is_given(spec)
+        spec = replace(spec, **previous.settings(settings))
+        source = previous.completed(source)
         if uses_text and tokenizer is None:
-            tokenizer, frontend = earlier.tokenizer(source, content)
+            tokenizer, frontend = previous.tokenizer(source, spec)
     if uses_text and frontend is None:
         frontend = source.frontend_for(tokenizer, language=source.reading.get("language"))
-    job = make_job(replace(content, frontend=frontend))
 
-    pieces = source.pieces(parting.PART_CLIPS)
+    spec = replace(spec, frontend=frontend)
+    pieces = source.pieces()
     is_held = False
-    if earlier and earlier.must_check(source):
-        source = earlier.with_language(source)
-        pieces = earlier.held(source, source.pieces(parting.PART_CLIPS))
-        is_held = options.verify
-    options = replace(options, recorded=record_of(source, tokenizer, is_held=is_held))
-    store = parting.update_in_parts(files, pieces, job, options, speaker_embeddings)
+    if previous and previous.must_check(source):
+        source = previous.with_language(source)
+        pieces = previous.checked_pieces(source)
+        is_held = writer.verify
+    recorded = record_of(source, tokenizer, is_held=is_held)
+    store = writer.update(
+        files, pieces, spec, speaker_embeddings=speaker_embeddings, recorded=recorded
+    )
     report(store.problems, store.notes, kept=len(store))
     return store

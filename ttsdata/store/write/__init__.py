@@ -1,0 +1,1 @@
+"""Writing a store. `prepare` hands a corpus to the `StoreWriter`, which uses all the rest."""

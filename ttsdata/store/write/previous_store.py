@@ -1,0 +1,312 @@
+"""What a second `prepare` takes over from the store that is there."""
+
+import itertools
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ttsdata.audio.clean import Cleaning
+from ttsdata.audio.mel import LogMel
+from ttsdata.common.hashing import hash_each
+from ttsdata.corpus import Corpus
+from ttsdata.corpus.rows.kept import kept_names
+from ttsdata.corpus.transcripts import MAY_HAVE_MARKUP
+from ttsdata.errors import StoreError, TTSDataError, TTSDataWarning, UsageError, without_secrets
+from ttsdata.extract.array_spec import ArraySpec
+from ttsdata.extract.texts import texts_of
+from ttsdata.frontend import TextFrontend
+from ttsdata.store.files import HEADER, TABLES, StoreFiles
+from ttsdata.store.header import Header
+from ttsdata.store.write.corpus_parts import Source
+from ttsdata.store.write.part_draft import describe_tokenizer
+
+_RESET = "With reset=True (--reset), it gets just the corpus and the options that you give."
+Hashes = NDArray[np.uint64]
+_LETTER = re.compile(r"\w")
+_NAMED_TOKENIZERS = ("speecht5", "byte", "phonemes", "ipa")
+_COMPARED_TEXTS = 4096
+
+
+class PreviousStore:
+    """The store that `prepare` finds at its output. It may be damaged."""
+
+    def __init__(self, files: StoreFiles, header: Header, *, is_repair: bool) -> None:
+        self._files = files
+        self._header = header
+        self._is_repair = is_repair
+        self._recorded = header.recorded or {}
+
+    def is_replaced_by(self, source: Source, spec: ArraySpec) -> bool:
+        """Whether the source is records in memory, which are a new corpus each time."""
+        if self._is_repair or not source.is_read or source.data.origin is not None:
+            return False
+        given = [*source.data.kept_columns, *(spec.extract or {})]
+        lost = [name for name in [*self._header.kept, *self._header.extracted] if name not in given]
+        if self._header.speaker_vectors and spec.speaker_embeddings is None:
+            lost.append("the speaker vectors")
+        if lost:
+            _warn(f"These records replace {self._files.location}, without {', '.join(lost)}.")
+        return bool(lost)
+
+    def settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the settings of the audio. Only a repair takes the store's for those left out."""
+        header = self._header
+        own = {
+            "mel": LogMel(**header.mel),
+            "cleaning": Cleaning(**header.cleaning),
+            "dtype": header.dtype,
+            "features": "features" in header.arrays,
+            "waveforms": "waveform" in header.arrays,
+        }
+        if self._is_repair:
+            if header.mel_subclass and "mel" not in given:
+                raise self._lacking("features from a subclass of LogMel", "mel=")
+            return own | dict(given)
+        usual = vars(ArraySpec(mel=LogMel(), cleaning=Cleaning()))
+        if lost := [name for name in own if name not in given and own[name] != usual[name]]:
+            _warn(
+                f"The store at {self._files.location} was prepared with other {', '.join(lost)}, "
+                f"and now gets the default. Give that again, or verify=True (--verify), to keep it."
+            )
+        return dict(given)
+
+    def check_code_is_given(self, spec: ArraySpec) -> None:
+        """Refuse to drop what only the caller's code or files can make."""
+        if self._header.speaker_vectors and spec.speaker_embeddings is None:
+            option = "speaker_embeddings= (--speaker-embeddings or --xvectors)"
+            raise self._lacking("speaker vectors", option)
+        absent = [name for name in self._header.extracted if name not in (spec.extract or {})]
+        if absent and (spec.extract is None or self._is_repair):
+            raise self._lacking(f"the extras {', '.join(absent)}", "extract= (--extract)")
+
+    def _lacking(self, what: str, option: str) -> UsageError:
+        return UsageError(
+            f"The store at {self._files.location} has {what}. To keep that, give {option} as when "
+            f"it was made. {_RESET}"
+        )
+
+    def completed(self, source: Source) -> Source:
+        """Return the source with the store's own reading and selection, where it has none."""
+        reading = dict(self._recorded.get("reading", {}))
+        if self._header.kept:
+            reading.setdefault("keep", self._header.kept)
+        if source.is_read:
+            own = source.data.kept_columns
+            absent = [name for name in self._header.kept if name not in own]
+            reading = {"keep": [*own, *absent]} if absent else {}
+        if self._is_repair and (asked := kept_names(source.reading.get("keep"))):
+            keep = list(dict.fromkeys([*self._header.kept, *asked]))  # a repair drops none
+            source = replace(source, reading={**source.reading, "keep": keep})
+        select = self._recorded.get("select", {})
+        taken = (reading.keys() - source.reading.keys()) | (select.keys() - source.select.keys())
+        if taken and not self._is_repair:
+            names = ", ".join(sorted(taken))
+            _warn(f"The store at {self._files.location} keeps its own {names}. {_RESET}")
+        if self._recorded.get("was_read") and not (source.is_read or self._is_repair):
+            _warn(
+                f"The store at {self._files.location} was made from a Corpus, and now gets all "
+                f"that this source holds. Give that Corpus, or verify=True, to keep its clips."
+            )
+        return replace(
+            source, reading={**reading, **source.reading}, select={**select, **source.select}
+        )
+
+    def must_check(self, source: Source) -> bool:
+        """Whether only the store's clips can tell how its corpus was read and selected.
+
+        Outside a repair, a Corpus in either call is the caller's own choice of clips.
+        """
+        if "reading" in self._recorded:
+            return False
+        return self._is_repair or not (source.is_read or self._recorded.get("was_read"))
+
+    def with_language(self, source: Source) -> Source:
+        """Return the source with the language of all the store's clips, if they share one."""
+        if source.is_read:
+            return source
+        tags = {tag for index in self._indexes() for tag in index["language"].unique().to_pylist()}
+        if len(tags) != 1 or None in tags:
+            return source
+        return replace(source, reading={"language": tags.pop(), **source.reading})
+
+    def checked_pieces(self, source: Source) -> Iterator[Corpus]:
+        """Yield the source's pieces, or refuse them where an option seems to be forgotten.
+
+        This is for a store that recorded no options, so only its clips tell, at 16 bytes for each.
+        A repair gets the store's rows and no others. Any other run may add clips whose audio is
+        newer than the store.
+        """
+        ids, labels = _hashes_of(self._indexes())
+        has_all_ids = len(ids) >= self._header.clips
+        skipped = _skipped_ids(self._files)
+        clips = 0
+        for piece in source.pieces():
+            own = hash_each(piece.table["id"])
+            is_stored = _is_among(own, ids)
+            was_skipped = _is_among(own, skipped)
+            if not source.is_read:  # the labels of a Corpus are as its caller means them
+                before = labels[ids.searchsorted(own[is_stored])]
+                self._check_labels(piece.table.filter(is_stored), before)
+            clips += len(piece) - int(was_skipped.sum())
+            if not has_all_ids:
+                if self._is_repair and clips > self._header.clips:
+                    raise self._forgotten(f"its index of {self._header.clips:,} clips is damaged")
+            elif self._is_repair:
+                problems = piece.problem_table
+                failed = hash_each(problems["id"])
+                was_row = _is_among(failed, ids) | _is_among(failed, skipped)
+                problems = problems.filter(was_row | np.asarray(problems["id"].is_null()))
+                piece = Corpus(piece.table.filter(is_stored | was_skipped), problems, piece.origin)
+            elif is_stored.any():
+                self._check_is_newer(piece.table.filter(~is_stored & ~was_skipped))
+            yield piece
+
+    def _check_labels(self, clips: pa.Table, before: Hashes) -> None:
+        """Refuse changed labels. Outside a repair, a change to under half of them is an edit."""
+        changed = clips.select(["id", "text"]).filter(_label_hashes(clips) != before)
+        if len(changed) <= (0 if self._is_repair else max(len(clips) // 2, 1)):
+            return
+        first = changed["id"][0].as_py()
+        text = changed["text"][0].as_py()
+        for index in self._indexes():
+            stored = index["text"].filter(pc.equal(index["id"], first))
+            for old in stored.filter(pc.match_substring_regex(stored, MAY_HAVE_MARKUP)).to_pylist():
+                if text != old and set(_LETTER.findall(text)) <= set(_LETTER.findall(old)):
+                    raise UsageError(
+                        f"The store at {self._files.location} has markup in its texts, which is "
+                        f"now left out: {first!r} was {old!r:.60} and reads as {text!r:.60}. To "
+                        f"take the new texts, add reset=True (--reset) and give all the options "
+                        f"that it was made with. Its sound arrays are reused."
+                    )
+        raise self._forgotten(
+            f"{len(changed):,} clip(s) now read with another text, speaker, language or slice, "
+            f"first {first!r}"
+        )
+
+    def _check_is_newer(self, clips: pa.Table) -> None:
+        """Refuse a clip that the store lacks although its audio was there: it was left out."""
+        written = np.inf  # in a bucket nothing tells
+        if not self._files.is_remote and self._files.has(HEADER):
+            written = os.path.getmtime(self._files.home / HEADER)
+        for row, path in enumerate(pc.struct_field(clips["audio"], "path").to_pylist()):
+            is_local = path is not None and os.path.exists(path)
+            if not is_local or os.path.getctime(path) < written:
+                id = clips["id"][row].as_py()
+                raise self._forgotten(f"it lacks {id!r}, which may have been left out on purpose")
+
+    def _forgotten(self, sign: str) -> UsageError:
+        return UsageError(
+            f"The store at {self._files.location} does not say how its corpus was read and "
+            f"selected, and {sign}. Read and select as when it was made. {_RESET}"
+        )
+
+    def _indexes(self) -> Iterator[pa.Table]:
+        """Yield the indexes that are sound. Without the edition's table, all that are there."""
+        names = [f"{TABLES}/{self._header.snapshot}"]
+        if self._header.version > 1:
+            try:
+                names = self._files.table(names[0])["index"].to_pylist()
+            except StoreError:
+                names = list(self._files.sizes(TABLES, "part-"))
+        for name in names:
+            with suppress(StoreError):
+                index = self._files.table(name)
+                if "position" not in index.column_names:  # which only the sample has
+                    yield index
+
+    def tokenizer(self, source: Source, spec: ArraySpec) -> tuple[Any, TextFrontend | None]:
+        """Return the name and the frontend that the store's extras were made with, if any."""
+        if self._header.tokenizer is None:
+            return None, None
+        names = [self._recorded["tokenizer"]] if "tokenizer" in self._recorded else []
+        languages = dict.fromkeys([source.reading.get("language"), None])
+        stored = {array.prefix for array in self._header.arrays.values()}
+        alike = []
+        for name, language in itertools.product(names or _NAMED_TOKENIZERS, languages):
+            try:
+                frontend = source.frontend_for(name, language=language)
+            except TTSDataError:  # then it cannot be used here, whether or not it was the store's
+                continue
+            if describe_tokenizer(frontend) == self._header.tokenizer:
+                tried = replace(spec, frontend=frontend)
+                if any(one.frontend and one.prefix in stored for one in tried.recipes.values()):
+                    return name, frontend
+                alike.append((name, tried))
+        # The extractors or the reading rules have changed, so only the ids can tell.
+        for index in itertools.islice(self._indexes(), 1):
+            clips = index.slice(0, _COMPARED_TEXTS)
+            for name, tried in alike:
+                texts = texts_of(clips, tried)
+                if texts is not None and texts["ids_hash"].equals(clips["ids_hash"]):
+                    return name, tried.frontend
+        raise self._lacking(
+            f"extras for a {self._header.tokenizer}", "tokenizer= (--tokenizer and its options)"
+        )
+
+
+def record_of(source: Source, tokenizer: Any, *, is_held: bool) -> dict[str, Any]:
+    """Return the options to record. `is_held` says that the store's clips narrowed the source."""
+    record: dict[str, Any] = {"select": dict(source.select)}
+    if not is_held and source.is_read:
+        record["was_read"] = True
+    elif not is_held:
+        record["reading"] = dict(source.reading)
+        if root := source.reading.get("audio_root"):
+            record["reading"]["audio_root"] = _from_anywhere(root)
+    if isinstance(tokenizer, str | os.PathLike):
+        is_named = tokenizer in _NAMED_TOKENIZERS
+        record["tokenizer"] = tokenizer if is_named else _from_anywhere(tokenizer)
+    return record
+
+
+def _from_anywhere(path: str | os.PathLike[str]) -> str:
+    """Return a path as it holds in any folder, and a URL or a name without secrets."""
+    path = os.path.expanduser(path)
+    return os.path.abspath(path) if os.path.exists(path) else without_secrets(path)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, TTSDataWarning, stacklevel=4)
+
+
+def _hashes_of(indexes: Iterable[pa.Table]) -> tuple[Hashes, Hashes]:
+    """Return the hashes of the ids, sorted, and those of the same clips' labels."""
+    ids = [np.empty(0, np.uint64)]
+    labels = [np.empty(0, np.uint64)]
+    for index in indexes:
+        ids.append(hash_each(index["id"]))
+        labels.append(_label_hashes(index))
+    unique, firsts = np.unique(np.concatenate(ids), return_index=True)
+    return unique, np.concatenate(labels)[firsts]
+
+
+def _label_hashes(clips: pa.Table) -> Hashes:
+    """Return a hash of all that the options of reading decide about each clip."""
+    columns = [clips[name] for name in ("text", "speaker", "language")]
+    columns += [pc.struct_field(clips["audio"], name) for name in ("start", "duration")]
+    hashes = np.zeros(len(clips), np.uint64)
+    for column in columns:
+        hashes = hashes * np.uint64(3) + hash_each(column.cast(pa.large_string()))
+    return hashes
+
+
+def _skipped_ids(files: StoreFiles) -> Hashes:
+    """Return the sorted hashes of the rows that were asked for, and could not be used."""
+    hashes = [np.empty(0, np.uint64)]
+    for name in files.sizes(TABLES, "problems-"):
+        with suppress(StoreError):
+            hashes.append(hash_each(files.table(name).filter(pc.field("skipped"))["id"]))
+    return np.unique(np.concatenate(hashes))
+
+
+def _is_among(hashes: Hashes, known: Hashes) -> NDArray[np.bool_]:
+    return np.asarray(known.searchsorted(hashes, "right") > known.searchsorted(hashes))
