@@ -10,7 +10,7 @@ from unittest import mock
 
 from benchmarks.measure import Bench, Row, seconds_of
 from ttsdata import TTSDataModule, prepare
-from ttsdata.store.arrays import ArrayReader
+from ttsdata.store.part import ArrayReader
 
 WAYS = {
     "checked": nullcontext,

@@ -1,6 +1,5 @@
 """Stores of very many tiny clips: `prepare`'s memory, and how fast training starts."""
 
-import dataclasses
 import json
 import math
 import multiprocessing
@@ -79,22 +78,18 @@ def _cpu_seconds() -> float:
 def repeated_store(folder: Path, clips: int) -> tuple[Path, int]:
     """The corpus's shards under many indexes, each with ids and speakers of its own."""
     from ttsdata import prepare
-    from ttsdata.store.indexing import commit, write_part
-    from ttsdata.store.part import StorePart
-    from ttsdata.store.sample import SampleIndex
+    from ttsdata.store.write.snapshot import SnapshotDraft, write_index
 
-    store, sample, parts = prepare(folder / "manifest.jsonl", folder / "store"), SampleIndex(), []
-    files, header = store.files, dataclasses.replace(store.header, made_from=None)
+    store = prepare(folder / "manifest.jsonl", folder / "store")
+    snapshot = SnapshotDraft(store.files, has_one_part=False)
     for copy in range(math.ceil(clips / len(store))):
         index = store.part(0).index
         for name in ("id", "speaker"):
             suffix, joint = (pa.scalar(text, pa.large_string()) for text in (str(copy), "-"))
             column = pc.binary_join_element_wise(index[name], suffix, joint)
             index = index.set_column(index.column_names.index(name), name, column)
-        parts.append(write_part(files, index, store.part(0).sizes))
-        sample.add(StorePart(files, header, parts[-1]["index"]))
-    header = commit(files, header, parts, write_part(files, sample.finish(files), {}))
-    return store.path, header.clips
+        snapshot.add(write_index(store.files, index, store.part(0).sizes), store.header)
+    return store.path, snapshot.commit().clips
 
 
 def start_figures(store: Path) -> Figures:

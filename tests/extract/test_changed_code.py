@@ -6,6 +6,8 @@ import functools
 import os
 import sys
 import types
+from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -165,6 +167,11 @@ class Configured(Extractor):
         lambda n: types.SimpleNamespace(gain=n),
         lambda n: LogMel(n_mels=40 * n),
         Options,
+        Fraction,
+        Decimal,
+        lambda n: lambda: n,
+        lambda n: types.MethodType(Options.__repr__, Options(n)),
+        lambda n: types.SimpleNamespace(gain=n, _cache=None),
     ],
 )
 def test_a_versioned_extractor_follows_its_options(corpus_folder, option):
@@ -180,6 +187,23 @@ def test_a_versioned_partial_follows_its_arguments(corpus_folder):
         first = functools.partial(torch.narrow, dim=0, start=0, length=length)
         dataset = TTSDataset(corpus_folder, extract={"x": Extractor(first, version=1)})
         assert len(dataset[0].extras["x"]) == length
+
+
+def test_a_versioned_function_follows_what_its_factory_was_given(corpus_folder):
+    def constant(value):
+        def function(samples):
+            return value
+
+        return Extractor(function, axis="clip", version=1)
+
+    for value in (2, 3):
+        assert TTSDataset(corpus_folder, extract={"x": constant(value)})[0].extras["x"] == value
+
+
+def test_a_versioned_extractor_may_hold_its_own_method(corpus_folder):
+    extractor = Configured(None, gain=2)
+    extractor.option = extractor.extract
+    assert TTSDataset(corpus_folder, extract={"x": extractor})[0].extras["x"] == 2
 
 
 def test_a_log_in_a_versioned_extractor_is_no_option(corpus_folder, tmp_path):

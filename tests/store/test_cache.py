@@ -12,7 +12,7 @@ import pytest
 from tests.clips import assert_matches_audio, read_rows, write_corpus, write_rows
 from ttsdata import Store, TTSDataModule, TTSDataset, prepare, read_corpus
 from ttsdata.cli.main import main
-from ttsdata.store import updating
+from ttsdata.store.write import writer
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*clip.s. of")
 
@@ -55,11 +55,13 @@ def test_a_corpus_that_is_moved_selected_or_listed_computes_nothing(corpus_folde
 
 
 @pytest.mark.parametrize("after", ["commit", "parse_header"])
-def test_the_edition_that_was_checked_is_opened(corpus_folder, tmp_path, monkeypatch, after):
+def test_the_snapshot_that_was_checked_is_opened(corpus_folder, tmp_path, monkeypatch, after):
     """Another job replaces the header at the last moment."""
     folder, corpus = tmp_path / "store", read_corpus(corpus_folder)
     held = prepare(corpus.select(speakers=["s1"]), folder)
-    others, real = (folder / "store.json").read_bytes(), getattr(updating, after)
+    others = (folder / "store.json").read_bytes()
+    owner = writer.SnapshotDraft if after == "commit" else writer
+    real = getattr(owner, after)
     if after == "parse_header":
         prepare(corpus, folder)
 
@@ -68,7 +70,7 @@ def test_the_edition_that_was_checked_is_opened(corpus_folder, tmp_path, monkeyp
         (folder / "store.json").write_bytes(others)
         return header
 
-    monkeypatch.setattr(updating, after, overtaken)
+    monkeypatch.setattr(owner, after, overtaken)
     assert len(TTSDataset(prepare(corpus, folder))[:]) == 12
     assert len(held) == 4
 

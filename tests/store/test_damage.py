@@ -27,7 +27,7 @@ from ttsdata import (
     prepare,
 )
 from ttsdata.cli.main import main
-from ttsdata.store import arrays
+from ttsdata.store import part as part_module
 
 TRIALS = int(os.environ.get("TTSDATA_DAMAGE_TRIALS", "24"))
 CONTENTS = {
@@ -152,7 +152,7 @@ def test_a_clip_is_checked_when_it_is_first_read_and_never_again(
     corpus_folder, tmp_path, monkeypatch, workers
 ):
     prepare(corpus_folder, tmp_path / "store")
-    log, real = tmp_path / "log", arrays.array_checksum
+    log, real = tmp_path / "log", part_module.array_checksum
     log.touch()
 
     def logged(array):
@@ -160,7 +160,7 @@ def test_a_clip_is_checked_when_it_is_first_read_and_never_again(
             file.write("x")
         return real(array)
 
-    monkeypatch.setattr(arrays, "array_checksum", logged)
+    monkeypatch.setattr(part_module, "array_checksum", logged)
     dataset = TTSDataset(tmp_path / "store")
     assert log.read_text() == ""
     for _ in range(2):

@@ -26,8 +26,8 @@ from ttsdata import (
     copy_store,
     prepare,
 )
-from ttsdata.store.write.corpus_parts import dealt
 from ttsdata.store.part import StorePart
+from ttsdata.store.write.corpus_parts import into_parts
 
 IDS = [f"c{number:03}" for number in range(300)]
 
@@ -35,7 +35,7 @@ IDS = [f"c{number:03}" for number in range(300)]
 def scale_down(monkeypatch):
     monkeypatch.setattr("ttsdata.store.write.corpus_parts.PART_CLIPS", 25)
     monkeypatch.setattr("ttsdata.store.write.snapshot.SAMPLE_CLIPS", 40)
-    monkeypatch.setattr("ttsdata.store.store._MOST_CLIPS_HELD", 200)
+    monkeypatch.setattr("ttsdata.store.store.MOST_CLIPS_HELD", 200)
 
 
 @pytest.fixture(autouse=True)
@@ -304,13 +304,14 @@ def test_each_part_of_a_sorted_corpus_is_a_fair_draw_and_growing_computes_only_t
     )
 
 
-def test_a_speaker_with_few_clips_stays_in_one_part():
+def test_a_speaker_with_few_clips_stays_in_one_part(monkeypatch):
     speakers = ["many" if n < 1000 else f"few{n // 4}" for n in range(2000)]
     clip = records(1)[0]
     corpus = Corpus.from_records(
         clip | {"id": f"c{n}", "speaker": s} for n, s in enumerate(speakers)
     )
-    parts = list(dealt((corpus[n : n + 256] for n in range(0, 2000, 256)), 256))
+    monkeypatch.setattr("ttsdata.store.write.corpus_parts.PART_CLIPS", 256)
+    parts = list(into_parts(corpus[n : n + 256] for n in range(0, 2000, 256)))
     assert sorted(clip.id for part in parts for clip in part) == sorted(c.id for c in corpus)
     homes = Counter(speaker for part in parts for speaker in {clip.speaker for clip in part})
     assert homes.pop("many") == len(parts) == 8

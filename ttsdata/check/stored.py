@@ -23,7 +23,7 @@ from ttsdata.common.executors import Executor
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.rows.schema import SKIPPED_SCHEMA
 from ttsdata.errors import AudioError, RemoteError, StoreError
-from ttsdata.store.settings import check_same_settings
+from ttsdata.store.store import check_same_settings
 from ttsdata.store.store import Store
 
 # A clip's original audio, and the fingerprint which that had when it was stored.

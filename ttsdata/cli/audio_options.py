@@ -43,12 +43,12 @@ def mel_from(args: Any) -> "LogMel | None":
         ) from None
 
 
-def cleaning_from(args: Any) -> "Cleaning | None":
-    """None if no flag asks for cleaning."""
+def cleaning_from(args: Any, defaults: dict[str, Any] | None = None) -> "Cleaning | None":
+    """Return the cleaning of the flags, and of `defaults` for the rest. None if there is none."""
     from ttsdata.audio.clean import Cleaning
 
-    if args.margin is not None and not args.trim:
+    flags = {"trim": args.trim or None, "margin": args.margin, "loudness": args.loudness}
+    options = (defaults or {}) | {name: value for name, value in flags.items() if value is not None}
+    if args.margin is not None and "trim" not in options:
         raise UsageError("--margin is the silence that --trim keeps. Add --trim.")
-    margin = {} if args.margin is None else {"margin": args.margin}
-    cleaning = Cleaning(trim=args.trim, loudness=args.loudness, **margin)
-    return cleaning if cleaning.settings else None
+    return Cleaning(**options) if options else None

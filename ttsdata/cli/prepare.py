@@ -39,8 +39,8 @@ def main(argv: list[str]) -> int:
         flags.remove("--tokenizer")
 
     from ttsdata.extract.array_spec import ArraySpec
-    from ttsdata.store.write.prepare import prepare
     from ttsdata.store.write.corpus_parts import Source
+    from ttsdata.store.write.prepare import prepare
 
     if flags and not ArraySpec(extract=extract).uses_text:
         raise UsageError(
@@ -60,7 +60,7 @@ def main(argv: list[str]) -> int:
         num_workers=args.num_workers,
         dtype=args.dtype,
         max_skipped=args.max_skipped,
-        cleaning=cleaning_from(args),
+        cleaning=_cleaning(args),
         waveforms=args.waveforms or None,
         features=False if args.no_features else None,
         speaker_embeddings=_speakers(args),
@@ -89,6 +89,16 @@ def main(argv: list[str]) -> int:
             f"{store.reused:,} reused, {len(store.problems):,} skipped."
         )
     return 0
+
+
+def _cleaning(args: Any) -> Any:
+    """In a repair, each flag of the cleaning that is left out is the store's own."""
+    from ttsdata.store.header import recover_header
+    from ttsdata.store.location import files_at
+
+    is_repair = args.verify and not args.reset
+    header = recover_header(files_at(args.output)) if is_repair else None
+    return cleaning_from(args, defaults=header.cleaning if header else None)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

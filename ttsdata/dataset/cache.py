@@ -14,13 +14,13 @@ from ttsdata.corpus import Corpus
 from ttsdata.corpus.skipped import report
 from ttsdata.dataset.piece import Piece
 from ttsdata.dataset.recordings import Recordings
-from ttsdata.extract.array_spec import SPEAKER, ContentOptions, make_job
+from ttsdata.extract.array_spec import SPEAKER, ArraySpec
 from ttsdata.extract.speakers import speaker_vectors
 from ttsdata.io.files import cache_root
 from ttsdata.store.cache import cached_store
-from ttsdata.store.copies import as_bytes
+from ttsdata.store.local_copies import as_bytes
 from ttsdata.store.location import files_at
-from ttsdata.store.options import PrepareOptions
+from ttsdata.store.write.writer import StoreWriter
 from ttsdata.store.remote import RemoteFiles
 from ttsdata.store.store import Store
 
@@ -53,18 +53,17 @@ class Cache(OptionGroup):
         cache_limit = self.cache_limit or files.copies.limit
         return Store.at_snapshot(files_at(files.url, cache_dir, cache_limit), source.header)
 
-    def prepare(self, corpus: Corpus, content: ContentOptions, work: PrepareOptions) -> Piece:
+    def prepare(self, corpus: Corpus, spec: ArraySpec, writer: StoreWriter) -> Piece:
         """Compute what the cache lacks of a corpus, and open it there."""
         if not self.precompute:
-            content = dataclasses.replace(content, features=False, waveforms=False)
-        job = make_job(content)
-        store = cached_store(self.root, corpus, job, work)
+            spec = dataclasses.replace(spec, features=False, waveforms=False)
+        store = cached_store(self.root, corpus, spec, writer)
         report(store.problems, store.notes, kept=len(store))
         audio = corpus.table["audio"]
         if len(corpus) != len(store):
             audio = audio.filter(pc.is_in(corpus.table["id"], store.index["id"]))
-        piece = Piece(store, job.mel, Recordings(store, job, audio))
-        return with_vectors(piece, content.speaker_embeddings)
+        piece = Piece(store, spec.used_mel, Recordings(store, spec, audio))
+        return with_vectors(piece, spec.speaker_embeddings)
 
 
 def with_vectors(piece: Piece, given: Any) -> Piece:

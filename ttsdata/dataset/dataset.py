@@ -28,12 +28,12 @@ from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Augmentation, EpochCounter, Transform, Transforms
 from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.extract import Extractor
-from ttsdata.extract.array_spec import ContentOptions
+from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.extract.vectors import SpeakerVectors
 from ttsdata.frontend import as_frontend
 from ttsdata.sampling.plan import BatchIndices
 from ttsdata.sampling.sampler import BucketSampler, positive_or_none, rank_and_size
-from ttsdata.store.options import PrepareOptions
+from ttsdata.store.write.writer import StoreWriter
 
 
 class _AskedFor(list[int]):
@@ -106,7 +106,7 @@ class TTSDataset(Dataset[Example]):
         opener = SourceOpener(
             reader=CorpusReader(keep=keep, select=select),
             cache=Cache(cache_dir=cache_dir, cache_limit=cache_limit, precompute=precompute),
-            content=ContentOptions(
+            spec=ArraySpec(
                 mel=mel,
                 cleaning=cleaning,
                 features=features and not steps.augment,
@@ -116,7 +116,7 @@ class TTSDataset(Dataset[Example]):
                 frontend=None if tokenizer is None else as_frontend(tokenizer),
                 language=language,
             ),
-            work=PrepareOptions(max_skipped=max_skipped),
+            writer=StoreWriter(max_skipped=max_skipped),
         )
         table = opener.open(source)
         if waveforms is None:

@@ -15,56 +15,53 @@ from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import AudioError, CorpusError, DataError, TTSDataWarning, UsageError
 from ttsdata.extract.array_spec import (
     SPEAKER,
-    ContentOptions,
-    Job,
-    Product,
+    ArraySpec,
+    ArrayRecipe,
     as_extractors,
-    make_job,
 )
 from ttsdata.extract.basic import subclass_key
 from ttsdata.extract.extraction import agree
-from ttsdata.store.options import PrepareOptions
-from ttsdata.store.settings import check_same_settings
+from ttsdata.store.write.writer import StoreWriter
+from ttsdata.store.store import check_same_settings
 from ttsdata.store.store import Store
 
 
 def open_given_store(
-    store: Store, left_out: Ints, content: ContentOptions, cache: Cache, work: PrepareOptions
+    store: Store, left_out: Ints, spec: ArraySpec, cache: Cache, writer: StoreWriter
 ) -> ClipTable:
     """Return the store's clips but these rows.
 
     Extras that it lacks are computed into the cache, from the audio that it was made from.
     """
-    _check_settings(store, content)
-    piece = Piece(store, content.mel or store.mel)
-    content = replace(
-        content, mel=piece.mel, cleaning=store.cleaning, features=False, waveforms=False
+    _check_settings(store, spec)
+    piece = Piece(store, spec.mel or store.mel)
+    spec = replace(
+        spec, mel=piece.mel, cleaning=store.cleaning, features=False, waveforms=False
     )
-    job = make_job(content)
-    with job.running():
-        lacking = {name for name, one in job.products.items() if not _holds(store, job, one)}
-    for product in reversed(job.products.values()):
-        if product.name in lacking:
-            lacking.update(product.needs)
+    with spec.running():
+        lacking = {name for name, one in spec.recipes.items() if not _holds(store, spec, one)}
+    for recipe in reversed(spec.recipes.values()):
+        if recipe.name in lacking:
+            lacking.update(recipe.needs)
     if SPEAKER not in lacking:
-        piece = with_vectors(piece, content.speaker_embeddings)
-    extractors = as_extractors(content.extract)
+        piece = with_vectors(piece, spec.speaker_embeddings)
+    extractors = as_extractors(spec.extract)
     if lacking:
         late = replace(
-            content,
+            spec,
             extract={name: one for name, one in extractors.items() if name in lacking},
-            speaker_embeddings=content.speaker_embeddings if SPEAKER in lacking else None,
+            speaker_embeddings=spec.speaker_embeddings if SPEAKER in lacking else None,
         )
-        piece = _with_added(piece, _compute(store, left_out, late, cache, work))
+        piece = _with_added(piece, _compute(store, left_out, late, cache, writer))
         assert piece.added_rows is not None
         left_out = np.flatnonzero(piece.added_rows < 0)
     # An extractor's pad_value may be another than the stored one.
-    layouts = {name: job.products[name].layout for name in extractors}
+    layouts = {name: spec.recipes[name].stored.layout for name in extractors}
     return ClipTable((piece,), piece.extras | layouts, left_out=left_out)
 
 
 def _compute(
-    store: Store, left_out: Ints, content: ContentOptions, cache: Cache, work: PrepareOptions
+    store: Store, left_out: Ints, spec: ArraySpec, cache: Cache, writer: StoreWriter
 ) -> Piece:
     if pc.struct_field(store.index["audio"], "path").null_count:
         raise DataError(
@@ -75,9 +72,9 @@ def _compute(
     if len(left_out):
         corpus = corpus.take(np.delete(np.arange(len(store)), left_out))
     try:
-        return cache.prepare(corpus, content, work)
+        return cache.prepare(corpus, spec, writer)
     except CorpusError as error:
-        names = ", ".join(map(repr, content.extract or ())) or "this encoder's vectors"
+        names = ", ".join(map(repr, spec.extract or ())) or "this encoder's vectors"
         raise CorpusError(
             f"The store at {store.path} lacks {names}. Give that to prepare() where the audio is, "
             f"since computing it now failed. {error}"
@@ -111,25 +108,25 @@ def _along_tokens(piece: Piece) -> list[str]:
     return [name for name, layout in piece.extras.items() if layout and layout.axis == "tokens"]
 
 
-def _holds(store: Store, job: Job, product: Product) -> bool:
+def _holds(store: Store, spec: ArraySpec, recipe: ArrayRecipe) -> bool:
     """Whether the store has this array. A user's code is tried on two clips, given their audio."""
-    if product.name.startswith(":") and product.name != SPEAKER:
+    if recipe.name.startswith(":") and recipe.name != SPEAKER:
         return True
-    stored = store.header.products.get(product.name)
-    if stored is None or stored.prefix != product.prefix:
+    stored = store.header.arrays.get(recipe.name)
+    if stored is None or stored.prefix != recipe.prefix:
         return False
-    if product.is_trusted:
+    if recipe.is_trusted:
         return True
     sample = store.sample
-    recordings = Recordings(sample, job)
+    recordings = Recordings(sample, spec)
     lengths = sample.index["samples"].to_numpy()
     for row in {int(lengths.argmin()), int(lengths.argmax())}:
         try:
-            now = recordings.compute(product.name, row, sample.read)
+            now = recordings.compute(recipe.name, row, sample.read)
         except AudioError as error:
             if error.kind in ("extractor", "speaker_vector"):
                 return False
-            name = "speaker_embeddings=" if product.name == SPEAKER else repr(product.name)
+            name = "speaker_embeddings=" if recipe.name == SPEAKER else repr(recipe.name)
             warnings.warn(
                 f"What {store.path} holds for {name} was made by code with the same hash. Without "
                 f"the audio, it cannot be checked further. To accept it, omit the option.",
@@ -137,18 +134,18 @@ def _holds(store: Store, job: Job, product: Product) -> bool:
                 stacklevel=2,
             )
             break
-        if now is None or not agree(sample.read(product.name, np.array([row]))[0], now):
+        if now is None or not agree(sample.read(recipe.name, np.array([row]))[0], now):
             return False
     return True
 
 
-def _check_settings(store: Store, content: ContentOptions) -> None:
+def _check_settings(store: Store, spec: ArraySpec) -> None:
     advice = "prepare the corpus again with it. Sources that are used together must agree."
-    check_same_settings(store, content.mel, content.cleaning, advice=advice)
+    check_same_settings(store, spec.mel, spec.cleaning, advice=advice)
     made_by = store.header.mel_subclass
-    asked_for = content.mel and subclass_key(content.mel)
+    asked_for = spec.mel and subclass_key(spec.mel)
     # Without stored features in use, they would be computed from the samples by a plain LogMel.
-    class_matters = content.mel or (content.waveforms and not content.features)
+    class_matters = spec.mel or (spec.waveforms and not spec.features)
     if store.holds("features") and class_matters and made_by != asked_for:
         raise UsageError(
             f"The store at {store.path} was prepared with {(made_by or 'LogMel').split()[0]} as it "
@@ -156,11 +153,11 @@ def _check_settings(store: Store, content: ContentOptions) -> None:
         )
     if store.holds("waveform"):
         return
-    if content.waveforms:
+    if spec.waveforms:
         raise UsageError(
             f"The store at {store.path} holds no waveforms, which waveforms=, augment= and "
             f"recognition need. Add them with `ttsdata prepare CORPUS {store.path} --verify "
             f"--waveforms`, or prepare(..., verify=True, waveforms=True)."
         )
-    if content.features and not store.holds("features"):
+    if spec.features and not store.holds("features"):
         raise UsageError(f"The store at {store.path} holds no features. Pass features=False.")

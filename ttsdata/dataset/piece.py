@@ -19,7 +19,7 @@ from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.extract import ExtraLayout
 from ttsdata.extract.vectors import SpeakerVectors
 from ttsdata.store.files import DamageError
-from ttsdata.store.part import KEPT, StorePart, main_product
+from ttsdata.store.part import KEPT, StorePart, main_array
 from ttsdata.store.shards import MOST_CLIPS
 from ttsdata.store.store import Store
 
@@ -75,7 +75,7 @@ class Piece:
         """Each extra's layout, which is None for a kept column."""
         header = self.store.header
         extras = {
-            name: None if name in header.kept else header.products[name].layout
+            name: None if name in header.kept else header.arrays[name].layout
             for name in self.store.extras
         }
         return extras if self.added is None else extras | self.added.extras
@@ -133,7 +133,7 @@ class Piece:
                 ranks = np.argsort(np.argsort(hash_each(part.index["id"].take(own_rows))))
                 own = ranks // MOST_CLIPS
             else:
-                own = part.reader(main_product(self.store.header.products)).shard_numbers[own_rows]
+                own = part.reader(main_array(self.store.header.arrays)).shard_numbers[own_rows]
             numbers[places] = count + own
             count += int(own.max(initial=0)) + 1
         return numbers
@@ -184,7 +184,7 @@ class Piece:
     @functools.cached_property
     def follows_tokens(self) -> bool:
         """Whether the store has an extra along the tokens, and so a hash of each clip's ids."""
-        return any(stored.axis == "tokens" for stored in self.store.header.products.values())
+        return any(stored.axis == "tokens" for stored in self.store.header.arrays.values())
 
     def _extra(self, name: str, rows: Ints) -> list[Any]:
         if self.added is not None and self.added.store.holds(name):

@@ -17,8 +17,8 @@ from ttsdata.dataset.shares import EpochShares
 from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.sampling.plan import Step, Window, steps_of
-from ttsdata.store.arrays import RemoteReader
-from ttsdata.store.copies import shown_size
+from ttsdata.store.part import RemoteReader
+from ttsdata.store.local_copies import shown_size
 from ttsdata.store.files import SHARDS
 from ttsdata.store.remote import RemoteFiles
 from ttsdata.store.store import Store
@@ -83,7 +83,7 @@ def _arrays_read(store: Store, arrays: Collection[str]) -> list[str]:
 
 
 def _bytes_read(store: Store, arrays: Collection[str]) -> float:
-    stored = [store.header.products[name] for name in _arrays_read(store, arrays)]
+    stored = [store.header.arrays[name] for name in _arrays_read(store, arrays)]
     prefixes = tuple(f"{SHARDS}/{one.prefix}-" for one in stored)
     sizes = store.sample.part(0).sizes
     read = sum(size for name, size in sizes.items() if name.startswith(prefixes))

@@ -1,6 +1,7 @@
 """The audio behind a store in the cache: for features on the fly, and for mending the cache."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ttsdata.audio.identity import file_stamp, fingerprint
 from ttsdata.audio.source import sources
 from ttsdata.common.arrays import Ints
 from ttsdata.errors import AudioError
-from ttsdata.extract.array_spec import Job
+from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.extract.extraction import Array, ClipOrder, DecodedClip, Extraction
 from ttsdata.store.store import Store
 
@@ -23,8 +24,8 @@ class Recordings:
     That is audio in memory, and the credentials in URLs.
     """
 
-    def __init__(self, store: Store, job: Job, audio: pa.ChunkedArray | None = None) -> None:
-        self._store, self._extraction = store, Extraction(job)
+    def __init__(self, store: Store, spec: ArraySpec, audio: pa.ChunkedArray | None = None) -> None:
+        self._store, self._extraction = store, Extraction(spec)
         self._in_memory = None
         if audio is not None:
             has_bytes = pc.struct_field(audio, "data").null_count < len(audio)
@@ -37,24 +38,24 @@ class Recordings:
     def compute(
         self, name: str, position: int, read: Callable[[str, Ints], list[Array]]
     ) -> Array | None:
-        """A product's array, as the store would give it. None if that cannot be done here."""
-        product = self._extraction.job.products.get(name)
-        if product is None:
+        """Return a clip's array as the store would give it. None if that cannot be done here."""
+        recipe = self._extraction.spec.recipes.get(name)
+        if recipe is None:
             return None
-        inputs = {needed: read(needed, np.array([position]))[0] for needed in product.needs}
-        (array,) = self._extraction.run(product, [self._decode(position, inputs)])
+        inputs = {needed: read(needed, np.array([position]))[0] for needed in recipe.needs}
+        (array,) = self._extraction.run(recipe, [self._decode(position, inputs)])
         if isinstance(array, AudioError):
             raise array
-        return array[0, ...] if product.extractor.axis == "clip" else array
+        return array[0, ...] if recipe.extractor.axis == "clip" else array
 
     def _decode(self, position: int, extras: dict[str, Array]) -> DecodedClip:
-        index, job = self._store.index, self._extraction.job
+        index, spec = self._store.index, self._extraction.spec
         audio = index["audio"] if self._in_memory is None else self._in_memory
         source, id = next(sources(audio.slice(position, 1))), index["id"][position].as_py()
         words = {}
-        if job.frontend is not None:
+        if spec.used_frontend is not None:
             words = {name: index[name][position].as_py() for name in ("text", "language", "spoken")}
-            words["language"] = job.language or words["language"]
+            words["language"] = spec.language or words["language"]
         try:
             # A slice's fingerprint would cost reading its whole recording.
             is_slice = source.is_file and source.is_slice
@@ -63,7 +64,7 @@ class Recordings:
                 now, encoded = fingerprint(source)
                 if now != index["fingerprint"][position].as_py():
                     raise AudioError(f"{source} holds other audio now. Start again.")
-            return DecodedClip(ClipOrder(id, source, **words, extras=extras), job, encoded)
+            return DecodedClip(ClipOrder(id, source, **words, extras=extras), spec, encoded)
         except AudioError as error:
             message = f"Clip {id!r} has changed since the start: {error}"
             raise AudioError(message, error.kind) from None
@@ -74,5 +75,5 @@ class Recordings:
 
     def __getstate__(self) -> dict[str, Any]:
         """Users' extractors stay behind, since they need not pickle."""
-        job = self._extraction.job.only(("features", "waveform"))
-        return vars(self) | {"_extraction": Extraction(job)}
+        spec = replace(self._extraction.spec, extract=None, speaker_embeddings=None, frontend=None)
+        return vars(self) | {"_extraction": Extraction(spec)}

@@ -23,8 +23,8 @@ from ttsdata.dataset.piece import prefixed
 from ttsdata.dataset.shares import WeightedSources
 from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import DataError, UsageError
-from ttsdata.extract.array_spec import ContentOptions
-from ttsdata.store.options import PrepareOptions
+from ttsdata.extract.array_spec import ArraySpec
+from ttsdata.store.write.writer import StoreWriter
 from ttsdata.store.store import Store, is_stored
 
 _ONLY_SOURCE = ""  # the name of a source that is not one of a Mix's
@@ -36,14 +36,14 @@ class SourceOpener:
     """Opens every kind of source by the same steps: read, select, compute, join.
 
     Attributes:
-        content: what the examples need.
-        cleanings: for the sources of a Mix that have these names, in place of `content`'s.
+        spec: what the examples need.
+        cleanings: for the sources of a Mix that have these names, in place of `spec`'s.
     """
 
     reader: CorpusReader
     cache: Cache
-    content: ContentOptions
-    work: PrepareOptions
+    spec: ArraySpec
+    writer: StoreWriter
     cleanings: Mapping[str, Cleaning] = field(default_factory=dict)
 
     def like(self, train: ClipTable) -> Self:
@@ -52,7 +52,7 @@ class SourceOpener:
         return replace(
             self,
             reader=self.reader.for_evaluation(),
-            content=replace(self.content, mel=train.mel, cleaning=pieces[0].store.cleaning),
+            spec=replace(self.spec, mel=train.mel, cleaning=pieces[0].store.cleaning),
             cleanings={one.source: one.store.cleaning for one in reversed(pieces) if one.source},
         )
 
@@ -67,7 +67,7 @@ class SourceOpener:
         named = {name: table.with_pieces(source=name) for name, table in tables.items()}
         whole = ClipTable.concat(named)
         return replace(
-            whole, mix=data.without_sources(), sources=tuple(named), language=self.content.language
+            whole, mix=data.without_sources(), sources=tuple(named), language=self.spec.language
         )
 
     def _open_all(self, sources: Mapping[str, Any]) -> dict[str, ClipTable]:
@@ -78,13 +78,13 @@ class SourceOpener:
                 read[name] = self._read(source)
         members = {name: list(own.values()) for name, own in read.items()}
         filters = self.reader.filters(members) if self.reader.select else {}
-        content = self._with_mel_of([one for own in members.values() for one in own])
+        spec = self._with_mel_of([one for own in members.values() for one in own])
         tables = {}
         for name, own in read.items():
-            own_content = replace(content, cleaning=self.cleanings.get(name, content.cleaning))
+            own_spec = replace(spec, cleaning=self.cleanings.get(name, spec.cleaning))
             with _errors_naming(name):
-                table = self._open_list(own, filters.get(name), own_content)
-            tables[name] = replace(table, language=content.language)
+                table = self._open_list(own, filters.get(name), own_spec)
+            tables[name] = replace(table, language=spec.language)
         return tables
 
     def _read(self, source: Any) -> dict[str, Corpus | Store]:
@@ -102,20 +102,20 @@ class SourceOpener:
             found[name] = self.cache.open_store(one) if is_stored(one) else self.reader.read(one)
         return found
 
-    def _with_mel_of(self, sources: list[Corpus | Store]) -> ContentOptions:
+    def _with_mel_of(self, sources: list[Corpus | Store]) -> ArraySpec:
         """Corpora beside a store take its spectrogram, unless one was asked for."""
         stores = [source for source in sources if isinstance(source, Store)]
         are_alike = len({store.mel for store in stores}) == 1  # if not, `concat` refuses them
-        if self.content.mel is None and are_alike and not stores[0].header.mel_subclass:
-            return replace(self.content, mel=stores[0].mel)
-        return self.content
+        if self.spec.mel is None and are_alike and not stores[0].header.mel_subclass:
+            return replace(self.spec, mel=stores[0].mel)
+        return self.spec
 
     def _open_list(
-        self, sources: Mapping[str, Corpus | Store], select: Filter | None, content: ContentOptions
+        self, sources: Mapping[str, Corpus | Store], select: Filter | None, spec: ArraySpec
     ) -> ClipTable:
         tables: dict[str, ClipTable] = {}
         for name, source in sources.items():
-            table = self._open_one(source, select, content)
+            table = self._open_one(source, select, spec)
             if table is None:
                 continue
             if len(sources) > 1 and table.speakers() == [None]:
@@ -124,26 +124,26 @@ class SourceOpener:
         if not tables:
             enforce_share([], kept=0, max_skipped=1)
         whole = ClipTable.concat(tables)
-        enforce_share(whole.skipped, kept=len(whole), max_skipped=self.work.max_skipped)
+        enforce_share(whole.skipped, kept=len(whole), max_skipped=self.writer.max_skipped)
         report(whole.skipped, [], kept=len(whole))
         return whole
 
     def _open_one(
-        self, source: Corpus | Store, select: Filter | None, content: ContentOptions
+        self, source: Corpus | Store, select: Filter | None, spec: ArraySpec
     ) -> ClipTable | None:
         """Return None if the selection takes nothing of it."""
         if isinstance(source, Store):
             left_out = np.arange(0) if select is None else rows_left_out(source, select)
             if len(left_out) == len(source):
                 return None
-            table = open_given_store(source, left_out, content, self.cache, self.work)
+            table = open_given_store(source, left_out, spec, self.cache, self.writer)
             return _keeping(table, self.reader.keep)
         corpus = source if select is None else source.filtered(select)
         if not len(corpus) and not corpus.problems:
             return None
-        if content.speaker_embeddings is None and not self.reader.keep:
-            content = replace(content, speaker_embeddings=_vectors_in(corpus))
-        return ClipTable.of(self.cache.prepare(corpus, content, self.work))
+        if spec.speaker_embeddings is None and not self.reader.keep:
+            spec = replace(spec, speaker_embeddings=_vectors_in(corpus))
+        return ClipTable.of(self.cache.prepare(corpus, spec, self.writer))
 
 
 @contextmanager

@@ -127,7 +127,7 @@ class Splits:
         return usable
 
     def _count(self, unfit: list[Problem], *, kept: int, earlier: list[Problem]) -> None:
-        enforce_share([*earlier, *unfit], kept=kept, max_skipped=self._opener.work.max_skipped)
+        enforce_share([*earlier, *unfit], kept=kept, max_skipped=self._opener.writer.max_skipped)
         self._report(unfit, kept=kept)
 
     def _report(self, problems: list[Problem], *, kept: int) -> None:

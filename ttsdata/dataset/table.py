@@ -369,7 +369,7 @@ class ClipTable:
         """Return a hash of what an order follows from. `bounded` gives transformed lengths."""
         if not self.is_large:
             return digest(bounded(self.numbers("frames")))
-        snapshots = [store.header.edition for store in self.stores if store.is_large]
+        snapshots = [store.header.snapshot for store in self.stores if store.is_large]
         histograms = [(bounded(part.frames), part.counts) for part in self.parts if part.clips]
         return digest(snapshots, *itertools.chain(*histograms))
 

@@ -8,7 +8,9 @@ import re
 import types
 from collections import abc
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,8 @@ from ttsdata.common.code_keys import code_key
 from ttsdata.common.hashing import digest
 
 _DEEPEST = 8
-_SHOWN_BY_REPR = (bytes, bytearray, complex, range, slice, enum.Enum, np.dtype, torch.dtype)
+_NUMBERS = complex | Decimal | Fraction
+_SHOWN_BY_REPR = _NUMBERS | bytes | bytearray | range | slice | enum.Enum | np.dtype | torch.dtype
 # By the class, the attribute and its value after a run: its value before that run.
 _BEFORE_USE: dict[tuple[type, str, str], Any] = {}
 
@@ -33,7 +36,7 @@ def attributes_of(owner: Any, *, base: type, kinds: Any = object) -> dict[str, A
         if _is_plain(value):
             found[name] = _plain(value)
         elif isinstance(value, kinds):
-            described = _described(value, _DEEPEST)
+            described = _described(value, _DEEPEST, owner)
             described = _BEFORE_USE.get((type(owner), name, digest(described)), described)
             if described is not None:
                 found[name] = described
@@ -49,7 +52,7 @@ def keeping_attributes(owner: Any, *, base: type) -> Iterator[None]:
     finally:
         for name, value in _public(owner, base).items():
             if not _is_plain(value):
-                after = digest(_described(value, _DEEPEST))
+                after = digest(_described(value, _DEEPEST, owner))
                 _BEFORE_USE[type(owner), name, after] = before.get(name)
 
 
@@ -83,11 +86,11 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _described(value: Any, depth: int) -> Any:
+def _described(value: Any, depth: int, owner: Any) -> Any:
     """Return JSON values that are the same in every process, or None for what is no option."""
     if _is_plain(value):
         return "None" if value is None else _plain(value)
-    if not depth:
+    if not depth or value is owner:
         return None
     if isinstance(value, _SHOWN_BY_REPR):
         return repr(value)
@@ -97,11 +100,12 @@ def _described(value: Any, depth: int) -> Any:
         return [list(value.shape), str(value.dtype), code_key(value)]
     if isinstance(value, np.ndarray) and value.dtype != object:
         return [list(value.shape), str(value.dtype), digest(value)]
-    if getattr(value, "__name__", None) == "<lambda>":
-        return code_key(value.__code__)
     if callable(value) and hasattr(value, "__name__"):
-        return value.__name__
-    parts = [_described(part, depth - 1) for part in _parts(value)]
+        is_lambda = value.__name__ == "<lambda>"
+        name = code_key(value.__code__) if is_lambda else value.__name__
+        held = _described(_held_by(value), depth - 1, owner)
+        return name if held is None else [name, held]
+    parts = [_described(part, depth - 1, owner) for part in _parts(value)]
     if all(part is None for part in parts):
         return None
     return sorted(parts, key=repr) if isinstance(value, abc.Set) else parts
@@ -120,6 +124,19 @@ def _parts(value: Any) -> list[Any]:
     elif isinstance(getattr(value, "settings", None), dict):  # such as a LogMel
         fields = value.settings
     else:
-        fields = {} if isinstance(value, types.ModuleType) else getattr(value, "__dict__", {})
-    is_record = bool(fields) and not any(name.startswith("_") for name in fields)
-    return [type(value).__name__, fields] if is_record else []
+        is_code = isinstance(value, types.ModuleType | type | torch.nn.Module)
+        fields = {} if is_code else getattr(value, "__dict__", {})
+    if any(name.startswith("_") for name in fields):  # what else it holds may be working state
+        fields = {name: one for name, one in fields.items() if name[0] != "_" and _is_plain(one)}
+    return [type(value).__name__, fields] if fields else []
+
+
+def _held_by(function: Any) -> list[Any]:
+    """Return a method's object, or the values that a function took from the one that made it."""
+    if isinstance(function, types.MethodType):
+        return [function.__self__]
+    held = []
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # a variable that has no value yet
+            held.append(cell.cell_contents)
+    return held

@@ -93,8 +93,8 @@ class Extraction:
             return [_failure(recipe, error)]
         if len(values) != len(clips):
             raise DataError(
-                f"{subject_of(recipe.name)} gave {len(values)} results for {len(clips)} clip(s), the "
-                f"first of which is {clips[0].order.id!r}. `extract` returns one for each."
+                f"{subject_of(recipe.name)} gave {len(values)} results for {len(clips)} clip(s), "
+                f"the first of which is {clips[0].order.id!r}. `extract` returns one for each."
             )
         rows = zip(values, inputs, clips, strict=True)
         return [_as_stored(value, recipe, one, clip.order.id) for value, one, clip in rows]
@@ -113,8 +113,8 @@ class Extraction:
             except (UsageError, DataError):
                 raise
             except Exception as error:
-                message = f"{subject_of(recipe.name)} cannot load: {type(error).__name__}: {error}"
-                raise UsageError(message) from error
+                cause = f"{type(error).__name__}: {error}"
+                raise UsageError(f"{subject_of(recipe.name)} cannot load: {cause}") from error
             self._loaded[recipe.name] = extractor
         return self._loaded[recipe.name]
 
@@ -197,7 +197,7 @@ def agree(one: Array, other: Array) -> bool:
 def disagrees_with_itself(recipe: ArrayRecipe, id: str) -> UsageError:
     option = "name=" if recipe.name == SPEAKER else "version="
     return UsageError(
-        f"{subject_of(recipe.name)} gave clip {id!r} two different results, so its stored results cannot "
-        f"be checked. Make it repeatable (a model needs .eval(), and padding must not reach the "
-        f"results), or give it {option}, and change that whenever the code changes."
+        f"{subject_of(recipe.name)} gave clip {id!r} two different results, so its stored results "
+        f"cannot be checked. Make it repeatable (a model needs .eval(), and padding must not reach "
+        f"the results), or give it {option}, and change that whenever the code changes."
     )

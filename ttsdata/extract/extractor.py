@@ -144,8 +144,8 @@ class Extractor:
         # Without a version, the hash of the code has all but the containers.
         kinds = list | dict | set | frozenset if self.version is None else object
         found |= attributes_of(self, base=Extractor, kinds=kinds)
-        if self.function is None or hasattr(self.function, "__name__"):
-            found.pop("function", None)  # only a partial or an object holds options
+        if not isinstance(found.get("function"), list):  # then it holds no options
+            found.pop("function", None)
         return {name: value for name, value in found.items() if name not in _NO_BEARING}
 
     def __repr__(self) -> str:

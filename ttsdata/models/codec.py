@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ttsdata.common.arrays import ceil_div
 from ttsdata.errors import UsageError
-from ttsdata.models.load import config_of, quiet_transformers
+from ttsdata.models.load import config_of, load_network, loading
 
 _ADVICE = "Give the hub id or the folder of a transformers audio codec, such as kyutai/mimi."
 
@@ -21,24 +21,19 @@ class CodecModel:
     def __init__(
         self, name: str, *, codebooks: int | None, latents: bool, device: str | None
     ) -> None:
-        import transformers
-
         self._name = name
         self._codebooks = codebooks
         self._latents = latents
         self._device = device
-        # Building a model draws random numbers, which must not change a training run.
-        with quiet_transformers(), torch.random.fork_rng(devices=[]):
-            model, loading = transformers.AutoModel.from_pretrained(
-                name, dtype=torch.float32, output_loading_info=True
-            )
-            if absent := sorted(key for key in loading["missing_keys"] if "decoder" not in key):
-                raise UsageError(f"The codec {name!r} lacks weights, such as {absent[0]}.")
-            self._model = model.to(device).eval()
+        with loading(name, role="codec", advice=_ADVICE) as transformers:
+            model, lacking = load_network(transformers.AutoModel, name)
             self._parameters = inspect.signature(model.encode).parameters
             self._preprocess = None
             if "input_features" in self._parameters:
                 self._preprocess = transformers.AutoFeatureExtractor.from_pretrained(name)
+        if absent := [key for key in lacking if "decoder" not in key]:
+            raise UsageError(f"The codec {name!r} lacks weights, such as {absent[0]}.")
+        self._model = model.to(device)
         self._rate = model.config.sampling_rate
         self._options = self._encode_options()
         self._time_axis = self._find_time_axis()

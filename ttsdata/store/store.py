@@ -24,7 +24,7 @@ from ttsdata.store.header import Header, files_of, read_header
 from ttsdata.store.location import files_at, is_store
 from ttsdata.store.part import StorePart
 
-_MOST_CLIPS_HELD = 1 << 20
+MOST_CLIPS_HELD = 1 << 20
 # Training reads four parts at a time, and plans the next four before those are done.
 _MOST_OPEN_PARTS = 8
 
@@ -32,7 +32,7 @@ _MOST_OPEN_PARTS = 8
 class Store:
     """What `prepare` wrote, memory-mapped. Read it through `TTSDataset`.
 
-    It keeps showing the edition that it opened, in its loader workers too, while `prepare`
+    It keeps showing the snapshot that it opened, in its loader workers too, while `prepare`
     writes newer ones. Every table is checked against its checksum when it is opened, and every
     clip when it is first read.
 
@@ -57,22 +57,21 @@ class Store:
     ) -> None:
         files = files_at(path, cache_dir, cache_limit)
         header = read_header(files)
-        # `prepare` may have moved on, and reclaimed that edition, just now.
+        # `prepare` may have moved on, and reclaimed that snapshot, just now.
         while not self._hold(files, header) and (newer := read_header(files)) != header:
             header = newer
         self._open(files, header)
         self.check_sizes()
 
     @classmethod
-    def at_snapshot(cls, files: StoreFiles, header: Header, is_sample: bool = False) -> "Store":
-        """Internal: exactly this edition or its sample, whatever the header on disk says by now."""
+    def at_snapshot(cls, files: StoreFiles, header: Header, *, is_sample: bool = False) -> "Store":
+        """Internal: just this snapshot or its sample, whatever the header on disk says by now."""
         store: Store = cls.__new__(cls)
-        store._hold(files, header)
-        store._open(files, header, is_sample=is_sample)
+        store.__setstate__((files, header, is_sample))
         return store
 
     def _hold(self, files: StoreFiles, header: Header) -> bool:
-        if lease := files.hold(f"{TABLES}/{header.edition}"):
+        if lease := files.hold(f"{TABLES}/{header.snapshot}"):
             weakref.finalize(self, lease.close)
         return lease is not None
 
@@ -83,7 +82,7 @@ class Store:
         self._is_sample = is_sample
         self._open_parts: RecentValues[StorePart] = RecentValues(_MOST_OPEN_PARTS)
         self._closes_parts = True
-        name = f"{TABLES}/{header.edition}"
+        name = f"{TABLES}/{header.snapshot}"
         if header.version == 1:
             part = self._open_parts.get(0, lambda: StorePart(files, header, name))
             summary = {
@@ -101,14 +100,16 @@ class Store:
             self.snapshot = pa.Table.from_pylist([summary])
             self.problems = self.notes = []
         self.starts = np.cumsum([0, *self.snapshot["clips"].to_pylist()])
-        self.mel, self.cleaning = LogMel(**header.mel), Cleaning(**header.cleaning)
+        self.mel = LogMel(**header.mel)
+        self.cleaning = Cleaning(**header.cleaning)
         self.dtype = header.dtype
-        self.computed, self.reused = 0, len(self)
+        self.computed = 0
+        self.reused = len(self)
 
     @property
     def is_large(self) -> bool:
         """Internal: whether training opens its parts only as it comes to them."""
-        return len(self.snapshot) > 1 and len(self) > _MOST_CLIPS_HELD
+        return len(self.snapshot) > 1 and len(self) > MOST_CLIPS_HELD
 
     @property
     def sample(self) -> "Store":
@@ -165,11 +166,6 @@ class Store:
         indexes = (part.index for part in self.parts())
         return pa.concat_tables(indexes, promote_options="permissive")
 
-    @property
-    def labels(self) -> dict[str, pa.Array]:
-        """The index's id, text and language."""
-        return {name: self.index[name].combine_chunks() for name in ("id", "text", "language")}
-
     def corpus_table(self) -> pa.Table:
         """Internal: its clips with a corpus's columns. It keeps no declared durations."""
         clips = {name: self.index[name] for name in CORPUS_SCHEMA.names if name != "duration"}
@@ -193,23 +189,18 @@ class Store:
     @functools.cached_property
     def problems(self) -> list[Problem]:
         """The rows that were skipped."""
-        return as_problems(self.side_table("problems"), skipped=True)
+        return as_problems(self._findings(), skipped=True)
 
     @functools.cached_property
     def notes(self) -> list[Problem]:
         """The clips that are in the store although something about them was wrong."""
-        return as_problems(self.side_table("problems"), skipped=False)
+        return as_problems(self._findings(), skipped=False)
 
-    def side_table(self, kind: str) -> pa.Table | None:
-        """The edition's "problems" or "speakers", if it has any."""
-        if kind == "problems" and self.header.version > 1:  # without opening a part
-            names = (
-                name for name in files_of(self.snapshot) if name.startswith(f"{TABLES}/{kind}-")
-            )
-            tables = list(map(self.files.table, names))
-        else:
-            tables = [table for part in self.parts() if (table := part.side_table(kind))]
-        return pa.concat_tables(tables) if tables else None
+    def _findings(self) -> pa.Table | None:
+        """Return the table of problems and notes, if there are any. Format 2 opens no part."""
+        sizes = self.part(0).sizes if self.header.version == 1 else files_of(self.snapshot)
+        names = [name for name in sizes if name.startswith(f"{TABLES}/problems-")]
+        return pa.concat_tables(map(self.files.table, names)) if names else None
 
     def vectors(self) -> SpeakerVectors | None:
         """Internal: every clip's speaker vector."""
@@ -218,7 +209,7 @@ class Store:
 
     def holds(self, product: str) -> bool:
         """Whether every clip has "features", a "waveform", or the extracted extra of this name."""
-        return product in self.header.products
+        return product in self.header.arrays
 
     @property
     def gives_audio(self) -> bool:
@@ -232,11 +223,16 @@ class Store:
         located = self.locate(np.atleast_1d(positions))
         found = [({product: part.read(product, rows)}, places) for part, rows, places in located]
         arrays = gather_lists(found)[product]
-        is_single = self.header.products[product].axis == "clip"
+        is_single = self.header.arrays[product].axis == "clip"
         return [array[0, ...] for array in arrays] if is_single else arrays
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).at_snapshot, (self.files, self.header, self._is_sample)
+    def __getstate__(self) -> tuple[StoreFiles, Header, bool]:
+        return self.files, self.header, self._is_sample
+
+    def __setstate__(self, state: tuple[StoreFiles, Header, bool]) -> None:
+        files, header, is_sample = state
+        self._hold(files, header)
+        self._open(files, header, is_sample=is_sample)
 
     def __repr__(self) -> str:
         extras = f", with {', '.join(self.extras)}" if self.extras else ""
@@ -255,3 +251,22 @@ def as_problems(table: pa.Table | None, *, skipped: bool) -> list[Problem]:
 def is_stored(source: Any) -> bool:
     """Whether this is a Store, or the path of one."""
     return isinstance(source, Store) or is_store(source)
+
+
+def check_same_settings(
+    store: Store, mel: LogMel | None, cleaning: Cleaning | None, *, advice: str
+) -> None:
+    """Refuse a `mel` or `cleaning` that is not the store's. None agrees with any."""
+    for name, given, own in (("mel", mel, store.mel), ("cleaning", cleaning, store.cleaning)):
+        if given is not None and given.settings != own.settings:
+            raise UsageError(
+                f"The store at {store.path} was prepared with {name} "
+                f"{_unlike(own.settings, given.settings)}, not "
+                f"{_unlike(given.settings, own.settings)}. Leave {name}= out, or {advice}"
+            )
+
+
+def _unlike(settings: dict[str, Any], others: dict[str, Any]) -> str:
+    """A cleaning lists only what is on, so it may differ just by what it lacks."""
+    differing = [name for name, value in settings.items() if others.get(name, ...) != value]
+    return ", ".join(f"{name}={settings[name]!r}" for name in differing or settings) or "off"

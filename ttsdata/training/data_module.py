@@ -35,11 +35,11 @@ from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Transforms
 from ttsdata.errors import TTSDataWarning, UsageError, without_secrets
 from ttsdata.extract import Extractor
-from ttsdata.extract.array_spec import ContentOptions
+from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.frontend import Normalizer, TextFrontend, as_frontend
 from ttsdata.models.speaker_encoders import SpeakerEncoder
 from ttsdata.sampling.sampler import BucketSampler, positive_or_none, rank_and_size
-from ttsdata.store.options import PrepareOptions
+from ttsdata.store.write.writer import StoreWriter
 from ttsdata.targets.speecht5 import Recognition, Synthesis
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.training.handover import handed_over
@@ -212,7 +212,7 @@ class DataModule(LightningDataModule):
                 select=select,
             ),
             cache=Cache(cache_dir=cache_dir, cache_limit=cache_limit, precompute=precompute),
-            content=ContentOptions(
+            spec=ArraySpec(
                 mel=mel,
                 cleaning=cleaning,
                 features="features" in self.target.audio,
@@ -222,7 +222,7 @@ class DataModule(LightningDataModule):
                 frontend=self.frontend,
                 language=language,
             ),
-            work=PrepareOptions(max_skipped=max_skipped),
+            writer=StoreWriter(max_skipped=max_skipped),
         )
         sources = {"train": data, "validation": val_data, "test": test_data}
         self._splits = Splits(sources, val_size, opener, steps)

@@ -33,7 +33,7 @@ def as_column(keys: Keys) -> pa.Array:
 
 
 class ShardCatalog:
-    """The rows of one array's shards. Where several hold a clip, the first that was added counts."""
+    """The rows of one array's shards. Where several hold a clip, the first added counts."""
 
     def __init__(self, shards: Iterable[ShardSummary] = ()) -> None:
         self.shards: list[ShardSummary] = []

@@ -92,7 +92,7 @@ def into_parts(pieces: Iterable[Corpus]) -> Iterator[Corpus]:
             speakers.update(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
             origin = piece.origin
         tables: Iterator[pa.Table] = (load() for load in spooled)
-        if speakers.total() > store._MOST_CLIPS_HELD:
+        if speakers.total() > store.MOST_CLIPS_HELD:
             tables = _by_hash(tables, speakers, file)
         for table in tables:
             yield Corpus(

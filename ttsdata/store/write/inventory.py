@@ -82,7 +82,7 @@ class Inventory:
         return None
 
     def whole_stock(self, clips: pa.Table) -> Stock:
-        """Return all shards, and the fingerprints that they or the snapshot have for these clips."""
+        """Return all shards, and what they or the snapshot know of these clips' fingerprints."""
         catalogs = self._catalogs(self._shards)
         if self._verify:
             return Stock(catalogs, _STAMPS.empty_table())

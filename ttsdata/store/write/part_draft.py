@@ -92,7 +92,7 @@ class PartDraft:
         )
 
     def findings(self, work: Computation) -> tuple[list[Problem], list[Problem]]:
-        """Return the skipped rows and the notes, and take clips that are cut short out of `work`."""
+        """Return the skipped rows and the notes. Clips that are cut short leave `work`."""
         skipped = {at: (failure.kind, failure.message) for at, failure in work.failures.items()}
         positions = np.flatnonzero(work.is_kept)
         lengths, _ = work.places(LENGTH)

@@ -111,7 +111,7 @@ def prepare(
         frontend = source.frontend_for(tokenizer, language=source.reading.get("language"))
 
     spec = replace(spec, frontend=frontend)
-    pieces = source.pieces()
+    pieces = previous.pieces_of(source) if previous else source.pieces()
     is_held = False
     if previous and previous.must_check(source):
         source = previous.with_language(source)

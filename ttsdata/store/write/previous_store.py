@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
+from ttsdata.common.arrays import Mask
 from ttsdata.common.hashing import hash_each
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.rows.kept import kept_names
@@ -31,9 +31,9 @@ from ttsdata.store.write.part_draft import describe_tokenizer
 
 _RESET = "With reset=True (--reset), it gets just the corpus and the options that you give."
 Hashes = NDArray[np.uint64]
-_LETTER = re.compile(r"\w")
 _NAMED_TOKENIZERS = ("speecht5", "byte", "phonemes", "ipa")
 _COMPARED_TEXTS = 4096
+_COMPARED_FILES = 100
 
 
 class PreviousStore:
@@ -110,7 +110,10 @@ class PreviousStore:
         taken = (reading.keys() - source.reading.keys()) | (select.keys() - source.select.keys())
         if taken and not self._is_repair:
             names = ", ".join(sorted(taken))
-            _warn(f"The store at {self._files.location} keeps its own {names}. {_RESET}")
+            _warn(
+                f"The store at {self._files.location} keeps the options that it was made with "
+                f"({names}). {_RESET}"
+            )
         if self._recorded.get("was_read") and not (source.is_read or self._is_repair):
             _warn(
                 f"The store at {self._files.location} was made from a Corpus, and now gets all "
@@ -138,6 +141,22 @@ class PreviousStore:
             return source
         return replace(source, reading={"language": tags.pop(), **source.reading})
 
+    def pieces_of(self, source: Source) -> Iterator[Corpus]:
+        """Yield the source's pieces. A repair is refused if they have none of the store's clips."""
+        ids = _hashes_of(self._indexes())[0] if self._is_repair else np.empty(0, np.uint64)
+        is_foreign = len(ids) >= self._header.clips
+        for piece in source.pieces():
+            if is_foreign:
+                rows = hash_each(piece.table["id"]), hash_each(piece.problem_table["id"])
+                is_foreign = not _is_among(np.concatenate(rows), ids).any()
+            yield piece
+        if is_foreign:
+            raise UsageError(
+                f"This corpus has none of the {self._header.clips:,} clips of the store at "
+                f"{self._files.location}. Repair it from the corpus that it was made from, or "
+                f"leave out verify=True (--verify) to replace its clips."
+            )
+
     def checked_pieces(self, source: Source) -> Iterator[Corpus]:
         """Yield the source's pieces, or refuse them where an option seems to be forgotten.
 
@@ -149,13 +168,14 @@ class PreviousStore:
         has_all_ids = len(ids) >= self._header.clips
         skipped = _skipped_ids(self._files)
         clips = 0
-        for piece in source.pieces():
+        for piece in self.pieces_of(source):
             own = hash_each(piece.table["id"])
             is_stored = _is_among(own, ids)
             was_skipped = _is_among(own, skipped)
             if not source.is_read:  # the labels of a Corpus are as its caller means them
                 before = labels[ids.searchsorted(own[is_stored])]
-                self._check_labels(piece.table.filter(is_stored), before)
+                table = self._checked_labels(piece.table, is_stored, before)
+                piece = Corpus(table, piece.problem_table, piece.origin)
             clips += len(piece) - int(was_skipped.sum())
             if not has_all_ids:
                 if self._is_repair and clips > self._header.clips:
@@ -167,40 +187,52 @@ class PreviousStore:
                 problems = problems.filter(was_row | np.asarray(problems["id"].is_null()))
                 piece = Corpus(piece.table.filter(is_stored | was_skipped), problems, piece.origin)
             elif is_stored.any():
-                self._check_is_newer(piece.table.filter(~is_stored & ~was_skipped))
+                lacking = piece.table.filter(~is_stored & ~was_skipped)
+                self._check_is_newer(lacking, piece.table.filter(is_stored))
             yield piece
 
-    def _check_labels(self, clips: pa.Table, before: Hashes) -> None:
-        """Refuse changed labels. Outside a repair, a change to under half of them is an edit."""
-        changed = clips.select(["id", "text"]).filter(_label_hashes(clips) != before)
-        if len(changed) <= (0 if self._is_repair else max(len(clips) // 2, 1)):
-            return
-        first = changed["id"][0].as_py()
-        text = changed["text"][0].as_py()
-        for index in self._indexes():
-            stored = index["text"].filter(pc.equal(index["id"], first))
-            for old in stored.filter(pc.match_substring_regex(stored, MAY_HAVE_MARKUP)).to_pylist():
-                if text != old and set(_LETTER.findall(text)) <= set(_LETTER.findall(old)):
-                    raise UsageError(
-                        f"The store at {self._files.location} has markup in its texts, which is "
-                        f"now left out: {first!r} was {old!r:.60} and reads as {text!r:.60}. To "
-                        f"take the new texts, add reset=True (--reset) and give all the options "
-                        f"that it was made with. Its sound arrays are reused."
-                    )
-        raise self._forgotten(
-            f"{len(changed):,} clip(s) now read with another text, speaker, language or slice, "
-            f"first {first!r}"
-        )
+    def _checked_labels(self, clips: pa.Table, is_stored: Mask, before: Hashes) -> pa.Table:
+        """Return the clips, unless the stored ones' labels differ from the hashes `before`.
 
-    def _check_is_newer(self, clips: pa.Table) -> None:
+        Outside a repair, a change to under half of them is an edit. Markup that is now left out
+        counts as no change, and a repair keeps it.
+        """
+        stored = clips.filter(is_stored)
+        changed = stored["id"].filter(_label_hashes(stored) != before)
+        if not len(changed):
+            return clips
+        marked_up = self._with_stored_markup(clips, changed)
+        changed = stored["id"].filter(_label_hashes(marked_up.filter(is_stored)) != before)
+        if len(changed) > (0 if self._is_repair else max(len(stored) // 2, 1)):
+            raise self._forgotten(
+                f"{len(changed):,} clip(s) now read with another text, speaker, language or slice, "
+                f"first {changed[0].as_py()!r}"
+            )
+        return marked_up if self._is_repair else clips
+
+    def _with_stored_markup(self, clips: pa.Table, ids: pa.ChunkedArray) -> pa.Table:
+        """Return the clips, with the store's text and speaker for those `ids` that lost markup."""
+        labels = (index.select(["id", "text", "speaker"]) for index in self._indexes())
+        stored = pa.concat_tables(one.filter(pc.is_in(one["id"], ids)) for one in labels)
+        if not pc.any(pc.match_substring_regex(stored["text"], MAY_HAVE_MARKUP)).as_py():
+            return clips
+        stored = stored.take(pc.index_in(clips["id"], stored["id"]))
+        pairs = zip(clips["text"].to_pylist(), stored["text"].to_pylist(), strict=True)
+        lost_markup = pa.array([old is not None and _is_left_of(new, old) for new, old in pairs])
+        for name in ("text", "speaker"):
+            column = pc.if_else(lost_markup, stored[name], clips[name])
+            clips = clips.set_column(clips.column_names.index(name), clips.field(name), column)
+        return clips
+
+    def _check_is_newer(self, clips: pa.Table, stored: pa.Table) -> None:
         """Refuse a clip that the store lacks although its audio was there: it was left out."""
         written = np.inf  # in a bucket nothing tells
         if not self._files.is_remote and self._files.has(HEADER):
             written = os.path.getmtime(self._files.home / HEADER)
-        for row, path in enumerate(pc.struct_field(clips["audio"], "path").to_pylist()):
-            is_local = path is not None and os.path.exists(path)
-            if not is_local or os.path.getctime(path) < written:
-                id = clips["id"][row].as_py()
+        if np.median(list(_change_times(stored.slice(0, _COMPARED_FILES)))) >= written:
+            written = np.inf  # nor does it in a copy of the corpus, where every file is new
+        for id, changed in zip(clips["id"].to_pylist(), _change_times(clips), strict=True):
+            if changed < written:
                 raise self._forgotten(f"it lacks {id!r}, which may have been left out on purpose")
 
     def _forgotten(self, sign: str) -> UsageError:
@@ -308,5 +340,17 @@ def _skipped_ids(files: StoreFiles) -> Hashes:
     return np.unique(np.concatenate(hashes))
 
 
-def _is_among(hashes: Hashes, known: Hashes) -> NDArray[np.bool_]:
+def _is_among(hashes: Hashes, known: Hashes) -> Mask:
     return np.asarray(known.searchsorted(hashes, "right") > known.searchsorted(hashes))
+
+
+def _is_left_of(text: str, marked_up: str) -> bool:
+    """Whether the letters of `text` are those of `marked_up`, with some left out."""
+    letters = iter(marked_up)
+    return all(letter in letters for letter in text if letter.isalnum())
+
+
+def _change_times(clips: pa.Table) -> Iterator[float]:
+    """Yield when each clip's file was made or changed, or 0 if it is not on this machine."""
+    for path in pc.struct_field(clips["audio"], "path").to_pylist():
+        yield os.path.getctime(path) if path and os.path.exists(path) else 0

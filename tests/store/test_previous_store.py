@@ -1,14 +1,19 @@
 """A second `prepare`, and a repair, forget none of the first one's options."""
 
 import json
+import os
 import shutil
+import sys
 
+import pyarrow as pa
 import pytest
 import soundfile
 import torch
 
 from tests.clips import edit_row, read_rows, voice, write_rows
 from ttsdata import (
+    Cleaning,
+    Corpus,
     Extractor,
     Store,
     TextFrontend,
@@ -158,3 +163,51 @@ def test_a_setting_that_goes_back_to_its_default_is_named(corpus_folder, tmp_pat
 def test_an_option_without_effect_is_refused(corpus_folder, tmp_path, options):
     with pytest.raises(TTSDataError, match=next(iter(options))):
         prepare(corpus_folder, tmp_path / "store", **options)
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_markup_in_such_a_store_is_no_forgotten_option(corpus_folder, tmp_path, verify):
+    said = read_corpus(corpus_folder)
+    texts = said.table["text"].to_pylist()
+    marked_up = [f"{('HOST', 'GUEST')[row % 2]}: {text}" for row, text in enumerate(texts)]
+    column = pa.array(marked_up, said.table["text"].type)
+    table = said.table.set_column(said.table.column_names.index("text"), "text", column)
+    store = prepare(Corpus(table, said.problem_table, said.origin), tmp_path / "store")
+    unrecord(store.path)
+    rows = zip(read_rows(corpus_folder), marked_up, strict=True)
+    write_rows(corpus_folder, [row | {"text": text} for row, text in rows])
+    store = prepare(corpus_folder, store.path, verify=verify)
+    assert store.index["text"].to_pylist() == (marked_up if verify else texts)
+    assert store.computed == 0
+
+
+def test_a_copy_of_the_corpus_does_not_bring_excluded_clips_back(run, corpus_folder, tmp_path):
+    unrecord(tmp_path / "store")
+    os.utime(tmp_path / "store/store.json", (1, 1))
+    with pytest.raises(TTSDataError, match="'c001', which may have been left out"):
+        prepare(shutil.copytree(corpus_folder, tmp_path / "copy"), "store")
+
+
+def test_a_repair_from_another_corpus_is_refused(corpus_folder, tmp_path):
+    corpus = read_corpus(corpus_folder)
+    prepare(corpus.select(speakers="s0"), tmp_path / "store")
+    write_rows(corpus_folder, read_rows(corpus_folder)[1:3])
+    with pytest.raises(TTSDataError, match="none of the 4 clips"):
+        prepare(corpus_folder, tmp_path / "store", verify=True)
+    assert len(Store(tmp_path / "store")) == 4
+
+
+def test_a_repair_keeps_each_flag_of_the_cleaning_that_is_left_out(run):
+    assert run("--trim --margin 0.2 --loudness -23") == run("--verify --trim") == 0
+    assert Store("store").cleaning == Cleaning(trim=True, margin=0.2, loudness=-23)
+
+
+def test_new_reading_rules_compute_no_extra_whose_ids_stay(corpus_folder, tmp_path, monkeypatch):
+    options = {"extract": {"ids": TokenIds()}, "features": False, "num_workers": 0}
+    first = prepare(corpus_folder, tmp_path / "store", **options)
+    for module in list(sys.modules.values()):
+        if module.__name__.startswith("ttsdata.") and "RULES_VERSION" in vars(module):
+            monkeypatch.setattr(module, "RULES_VERSION", module.RULES_VERSION + 1)
+    again = prepare(corpus_folder, tmp_path / "store", **options)
+    assert again.header.made_from != first.header.made_from  # the texts were read again
+    assert (first.computed, again.computed) == (12, 0)
