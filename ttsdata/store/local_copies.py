@@ -26,7 +26,7 @@ _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
 
 def as_bytes(limit: str | float) -> int:
-    """From a number of bytes, or a size such as "20GB" or "512 MiB"."""
+    """Return the bytes of a `cache_limit`: a number, or a size such as "20GB" or "512 MiB"."""
     check_type("cache_limit", limit, str | float)
     size = 0.0 if isinstance(limit, str) else limit
     if isinstance(limit, str) and (match := _SIZE.fullmatch(limit)):
@@ -38,14 +38,14 @@ def as_bytes(limit: str | float) -> int:
 
 
 def shown_size(size: float) -> str:
-    """As `as_bytes` reads it."""
+    """Return a number of bytes as `as_bytes` reads it."""
     power = min((len(str(int(size))) - 1) // 3, 4)
     return f"{size / 1000**power:.4g}{' kMGT'[power].strip()}B"
 
 
 @dataclass(frozen=True)
 class LocalCopies:
-    """A file counts in full from the moment that it begins to arrive. The oldest give way."""
+    """A folder of copies. One counts in full once it begins to arrive. The oldest give way."""
 
     folder: Path
     limit: int
@@ -54,7 +54,7 @@ class LocalCopies:
         return self.folder / name.partition("/")[2]
 
     def read(self, spans: Sequence[Span]) -> list[bytes | None]:
-        """None where there is no copy. No file stays open, so a deleted one's space is free."""
+        """Return each span's bytes, or None without a copy. No file stays open, to hold space."""
         found: list[bytes | None] = [None] * len(spans)
         by_name = defaultdict(list)
         for number, (name, offset, size) in enumerate(spans):
@@ -100,11 +100,14 @@ class LocalCopies:
                 with self._locked(), suppress(FileNotFoundError):
                     if lease is not None:
                         lease.close()
-                    arriving.replace(path) if has_arrived else arriving.unlink()
+                    if has_arrived:
+                        arriving.replace(path)
+                    else:
+                        arriving.unlink()
         return True
 
     def trim(self, keep: Collection[str]) -> None:
-        """An earlier run may have had a higher limit."""
+        """Delete what lies over the limit, which may have been higher in an earlier run."""
         if self.folder.is_dir():
             with writing_to(self.folder), self._locked():
                 self._make_room(0, keep)
@@ -130,7 +133,7 @@ class LocalCopies:
 
 
 def _delete_unless_in_use(path: Path) -> bool:
-    """An index is mapped while it is in use. Whoever misses a shard asks the bucket instead."""
+    """Delete a copy, but no index that is mapped. Whoever misses a shard asks the bucket."""
     if path.suffix == _ARRIVING:
         return _clear_if_abandoned(path)
     if path.name.startswith(("part-", "index-")):

@@ -29,7 +29,7 @@ _ATTEMPTS = 3  # at a download whose checksum is wrong
 
 
 class RemoteFiles(StoreFiles):
-    """`copies` holds the tables that are open, and the shards that were fetched ahead."""
+    """The files at a URL. `copies` holds the open tables, and the shards fetched ahead."""
 
     is_remote = True
 

@@ -76,11 +76,16 @@ def _move_out(
             if len(rows) >= _LEAST_LIVE_SHARE * len(shard.rows):
                 continue
             facts = shard.rows.take(rows).to_pylist()
-            arrays = [read_array(files, shard, *map(row.pop, PLACE_COLUMNS[2:])) for row in facts]
+            arrays = [
+                read_array(files, shard, row.pop("offset"), row.pop("length"), row.pop("checksum"))
+                for row in facts
+            ]
         except DamageError:  # reading it will say so
             continue
-        kind = name.partition("/")[2].rpartition("-")[0], shard.generation
-        writer = writers.setdefault(kind, ShardWriter(files, *kind))
+        prefix = name.partition("/")[2].rpartition("-")[0]
+        writer = writers.setdefault(
+            (prefix, shard.generation), ShardWriter(files, prefix, shard.generation)
+        )
         for row, array in zip(facts, arrays, strict=True):
             writer.add(ClipFacts(**row), array)
         sparse[name] = shard, writer
@@ -99,7 +104,8 @@ def _repointed(index: pa.Table, moved: dict[str, tuple[ShardSummary, ShardCatalo
     sizes = {name: size for name, size in sizes.items() if name not in moved}
     for array in array_types(index):
         places = places_in(index, array)
-        pieces, order = [_plain(places)], np.arange(len(index))
+        pieces = [_plain(places)]
+        order = np.arange(len(index))
         for name in places["shard"].chunk(0).dictionary.to_pylist():
             if f"{SHARDS}/{name}" in moved:
                 old, catalog = moved[f"{SHARDS}/{name}"]

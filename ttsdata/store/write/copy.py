@@ -22,14 +22,14 @@ def copy_store(
     verify: bool = False,
     progress: bool | None = None,
 ) -> Store:
-    """Copy a store's current edition, and open the copy. Either may be at a URL.
+    """Copy a store's current snapshot, and open the copy. Either may be at a URL.
 
     Every file is checked on the way, and the header is written last, so the copy is whole or
     absent. Files that are there already stay, so an interrupted copy carries on.
 
     Args:
         source: a Store, or its path or URL.
-        output: a new or empty folder or URL, or a store, which then holds just this edition.
+        output: a new or empty folder or URL, or a store, which then holds just this snapshot.
         verify: also read the files that are there already, and replace the damaged ones.
         progress: show a bar. None shows one on a terminal.
     """

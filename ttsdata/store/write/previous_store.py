@@ -242,7 +242,7 @@ class PreviousStore:
         )
 
     def _indexes(self) -> Iterator[pa.Table]:
-        """Yield the indexes that are sound. Without the edition's table, all that are there."""
+        """Yield the indexes that are sound. Without the snapshot's table, all that are there."""
         names = [f"{TABLES}/{self._header.snapshot}"]
         if self._header.version > 1:
             try:
