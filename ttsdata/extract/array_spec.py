@@ -25,6 +25,7 @@ from ttsdata.extract.extractor import (
 )
 from ttsdata.extract.speakers import SpeakerVector
 from ttsdata.frontend import TextFrontend
+from ttsdata.models.speaker_encoders import SpeakerEncoder
 
 # No extra's name begins with a colon.
 LENGTH = ":length"
@@ -167,10 +168,13 @@ class ArraySpec(OptionGroup):
                 "waveform", Waveform(), f"waveform-{waveform_key(mel.settings, cleaning)}"
             )
         if callable(self.speaker_embeddings):
-            vector = SpeakerVector(self.speaker_embeddings)
-            yield ArrayRecipe(
-                SPEAKER, vector, f"vector-{vector.key()}", unversioned_code=vector.unversioned_code
-            )
+            encoder = self.speaker_embeddings
+            if not isinstance(encoder, SpeakerEncoder):
+                encoder = SpeakerEncoder(encoder)
+            with encoder.in_use() as key:
+                prefix = f"vector-{key}"
+            code = encoder.unversioned_code
+            yield ArrayRecipe(SPEAKER, SpeakerVector(encoder), prefix, unversioned_code=code)
 
     def audio_only(self) -> "ArraySpec":
         """Return just how clips are decoded, for a process that should get no needless model."""

@@ -20,9 +20,9 @@ from ttsdata.models.speaker_encoders import SpeakerEncoder
 class SpeakerVector(Extractor):
     """An encoder's vector of the whole clip at 16 kHz. It may be on a GPU, and need not pickle."""
 
-    def __init__(self, given: Callable[..., Any]) -> None:
+    def __init__(self, encoder: SpeakerEncoder) -> None:
         super().__init__(axis="clip", sample_rate=16_000)
-        self._encoder = given if isinstance(given, SpeakerEncoder) else SpeakerEncoder(given)
+        self._encoder = encoder
 
     def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Any]:
         vectors = [self._encoder(clip.samples.clone()) for clip in clips]
@@ -30,14 +30,6 @@ class SpeakerVector(Extractor):
             return [as_vector(vector, "this clip") for vector in vectors]
         except DataError as error:
             raise AudioError(str(error), "speaker_vector") from None
-
-    @property
-    def unversioned_code(self) -> Any:
-        return self._encoder._encode if self._encoder.name is None else None
-
-    def key(self) -> str:
-        with self._encoder.in_use() as key:
-            return key
 
 
 def speaker_vectors(

@@ -37,6 +37,11 @@ class SpeakerEncoder:
         self.per_speaker = per_speaker
         self.name = name
 
+    @property
+    def unversioned_code(self) -> Any:
+        """Internal: the function that the key is only a hash of. None if it has a name."""
+        return self._encode if self.name is None else None
+
     @contextmanager
     def in_use(self) -> Iterator[str]:
         """Yield the key of its vectors. What calls change in it, such as a count, keeps the key."""
