@@ -31,9 +31,9 @@ from .models.speaker_encoders import SpeakerEncoder as SpeakerEncoder
 from .models.speaker_encoders import XVectorEncoder as XVectorEncoder
 from .sampling.sampler import BucketSampler as BucketSampler
 from .segment import segment_recordings as segment_recordings
+from .store.store import Store as Store
 from .store.write.copy import copy_store as copy_store
 from .store.write.prepare import prepare as prepare
-from .store.store import Store as Store
 from .text import TextNormalizer as TextNormalizer
 from .tokenizers import ByteTokenizer as ByteTokenizer
 from .tokenizers import NullTokenizer as NullTokenizer

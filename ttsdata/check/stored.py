@@ -23,8 +23,7 @@ from ttsdata.common.executors import Executor
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.rows.schema import SKIPPED_SCHEMA
 from ttsdata.errors import AudioError, RemoteError, StoreError
-from ttsdata.store.store import check_same_settings
-from ttsdata.store.store import Store
+from ttsdata.store.store import Store, check_same_settings
 
 # A clip's original audio, and the fingerprint which that had when it was stored.
 _Original = tuple[AudioSource, bytes]

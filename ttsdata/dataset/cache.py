@@ -20,9 +20,9 @@ from ttsdata.io.files import cache_root
 from ttsdata.store.cache import cached_store
 from ttsdata.store.local_copies import as_bytes
 from ttsdata.store.location import files_at
-from ttsdata.store.write.writer import StoreWriter
 from ttsdata.store.remote import RemoteFiles
 from ttsdata.store.store import Store
+from ttsdata.store.write.writer import StoreWriter
 
 
 @dataclass(frozen=True, kw_only=True)

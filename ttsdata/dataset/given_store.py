@@ -15,15 +15,14 @@ from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import AudioError, CorpusError, DataError, TTSDataWarning, UsageError
 from ttsdata.extract.array_spec import (
     SPEAKER,
-    ArraySpec,
     ArrayRecipe,
+    ArraySpec,
     as_extractors,
 )
 from ttsdata.extract.basic import subclass_key
 from ttsdata.extract.extraction import agree
+from ttsdata.store.store import Store, check_same_settings
 from ttsdata.store.write.writer import StoreWriter
-from ttsdata.store.store import check_same_settings
-from ttsdata.store.store import Store
 
 
 def open_given_store(
@@ -35,9 +34,7 @@ def open_given_store(
     """
     _check_settings(store, spec)
     piece = Piece(store, spec.mel or store.mel)
-    spec = replace(
-        spec, mel=piece.mel, cleaning=store.cleaning, features=False, waveforms=False
-    )
+    spec = replace(spec, mel=piece.mel, cleaning=store.cleaning, features=False, waveforms=False)
     with spec.running():
         lacking = {name for name, one in spec.recipes.items() if not _holds(store, spec, one)}
     for recipe in reversed(spec.recipes.values()):

@@ -17,9 +17,9 @@ from ttsdata.dataset.shares import EpochShares
 from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.sampling.plan import Step, Window, steps_of
-from ttsdata.store.part import RemoteReader
-from ttsdata.store.local_copies import shown_size
 from ttsdata.store.files import SHARDS
+from ttsdata.store.local_copies import shown_size
+from ttsdata.store.part import RemoteReader
 from ttsdata.store.remote import RemoteFiles
 from ttsdata.store.store import Store
 

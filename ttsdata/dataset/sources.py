@@ -24,8 +24,8 @@ from ttsdata.dataset.shares import WeightedSources
 from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import DataError, UsageError
 from ttsdata.extract.array_spec import ArraySpec
-from ttsdata.store.write.writer import StoreWriter
 from ttsdata.store.store import Store, is_stored
+from ttsdata.store.write.writer import StoreWriter
 
 _ONLY_SOURCE = ""  # the name of a source that is not one of a Mix's
 _NO_VALUE = "unknown"  # the source of the clips that have no value in the column of `Mix.by`

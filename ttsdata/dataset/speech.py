@@ -16,8 +16,8 @@ from ttsdata.common.hashing import digest, hash_each
 from ttsdata.dataset.table import ClipTable
 from ttsdata.extract.array_spec import LENGTH
 from ttsdata.store.cache import cached_table
-from ttsdata.store.write.catalog import as_keys
 from ttsdata.store.shards import array_checksum
+from ttsdata.store.write.catalog import as_keys
 
 Speech = NDArray[np.void]  # of SPEECH
 
@@ -79,7 +79,9 @@ class SpeechReader:
             found = []
             for start in range(0, len(due), _CLIPS_READ_AT_ONCE):
                 rows = due[start : start + _CLIPS_READ_AT_ONCE].tolist()
-                arrays = table.read(rows, audio=[self._array_name], extras=[]).fields[self._array_name]
+                arrays = table.read(rows, audio=[self._array_name], extras=[]).fields[
+                    self._array_name
+                ]
                 found += [array_checksum(np.ascontiguousarray(array)) for array in arrays]
             return pa.table({"checksum": pa.array(found, pa.uint64())})
 

@@ -2,28 +2,22 @@
 
 import functools
 import json
+import mmap
+import os
 import weakref
 from collections.abc import Collection
+from concurrent.futures import Executor, Future
 from typing import Any
+
+import numpy as np
 import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
-from ttsdata.common.arrays import Cells
+
+from ttsdata.common.arrays import Cells, Ints
 from ttsdata.extract.vectors import SpeakerVectors
-from ttsdata.common.arrays import Ints
 from ttsdata.store.files import HEADER, SHARDS, TABLES, StoreFiles
 from ttsdata.store.header import Header, files_of
-from ttsdata.store.shards import ArrayType
-import functools
-import mmap
-import os
-from collections import OrderedDict
-from concurrent.futures import Executor, Future
-from typing import Any
-import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
-from ttsdata.store.files import SHARDS, StoreFiles
 from ttsdata.store.remote import RemoteFiles
 from ttsdata.store.shards import ArrayType, array_checksum, version_1_values
 
