@@ -49,7 +49,7 @@ class SpeechReader:
     def __init__(self, sources: Sequence[ClipTable], cache: Path) -> None:
         stores = [store for clips in sources for store in clips.stores]
         has_features = any(store.holds("features") for store in stores)
-        self._array_name = "features" if has_features else "waveform"
+        self._array = "features" if has_features else "waveform"
         self._cache = cache
         self._settings = [sources[0].mel.settings, *(store.cleaning.settings for store in stores)]
         self._older_lengths = np.concatenate([_older_lengths(clips.sample()) for clips in sources])
@@ -71,7 +71,7 @@ class SpeechReader:
         return speech
 
     def _checksums(self, table: ClipTable) -> NDArray[np.uint64]:
-        checksums = table.checksums(self._array_name)
+        checksums = table.checksums(self._array)
         is_comparable = np.isin(table.numbers("samples"), self._older_lengths)
         due = np.flatnonzero(is_comparable & (checksums == 0))
 
@@ -79,14 +79,12 @@ class SpeechReader:
             found = []
             for start in range(0, len(due), _CLIPS_READ_AT_ONCE):
                 rows = due[start : start + _CLIPS_READ_AT_ONCE].tolist()
-                arrays = table.read(rows, audio=[self._array_name], extras=[]).fields[
-                    self._array_name
-                ]
+                arrays = table.read(rows, audio=[self._array], extras=[]).fields[self._array]
                 found += [array_checksum(np.ascontiguousarray(array)) for array in arrays]
             return pa.table({"checksum": pa.array(found, pa.uint64())})
 
         if len(due):
-            key = digest(self._array_name, self._settings, table.column("fingerprint").take(due))
+            key = digest(self._array, self._settings, table.column("fingerprint").take(due))
             checksums[due] = cached_table(self._cache, key, read_them)["checksum"].to_numpy()
         return checksums
 
