@@ -212,11 +212,11 @@ FAULTS = {
 def test_a_fault_names_the_clip_and_the_extractor_and_work_is_kept(corpus_folder, tmp_path, fault):
     result, message = FAULTS[fault]
     victim, calls = len(samples_of(corpus_folder, "c007")), []
-    state = {"is_broken": True}
+    mended = tmp_path / "mended"  # no key sees whether it exists
 
     def mine(samples):
         frames = len(samples) // 256 + 1
-        if state["is_broken"] and len(samples) == victim:
+        if not mended.exists() and len(samples) == victim:
             return result(frames)
         calls.append(1)
         return np.zeros(frames)
@@ -226,7 +226,7 @@ def test_a_fault_names_the_clip_and_the_extractor_and_work_is_kept(corpus_folder
         prepare(corpus_folder, tmp_path / "store", **options)
     assert "'c007'" in str(caught.value)
     assert "'mine'" in str(caught.value)
-    state["is_broken"] = False
+    mended.touch()
     assert len(prepare(corpus_folder, tmp_path / "store", **options)) == 12
     assert len(calls) == 12
 
