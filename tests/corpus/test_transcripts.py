@@ -92,6 +92,8 @@ def test_a_speaker_column_wins_over_a_label_and_a_folder_does_not(tmp_path):
         ("- Is it so? - It is.", "several speakers"),
         ("Is it so? [SPEAKER_TURN] It is.", "several speakers"),
         ("We went to [inaudible 00:01:02] today.", "Write them out"),
+        ("We went to [xxx] today.", "Write them out"),
+        ("We went [inaudible due to noise] today.", "Write them out"),
         ("We went (crosstalk) today.", "Write them out"),
         ("[SPEAKER_00]:", "only a label"),
         ("[00:00.000 --> 00:02.000]", "only a label"),

@@ -26,12 +26,17 @@ def joined(*parts: str | pa.Array) -> pa.Array:
 
 
 def as_list(column: pa.Array | pa.ChunkedArray) -> list[Any]:
-    """Several times as fast as `to_pylist`."""
+    """The column's cells, several times as fast as by `to_pylist`."""
     return list(column.to_numpy(zero_copy_only=False).tolist())
 
 
 def as_mask(column: pa.Array) -> Mask:
     return np.array(column.to_numpy(zero_copy_only=False))
+
+
+def may_hold(column: pa.Array, text: str) -> bool:
+    """False if no cell holds the text. One search of the buffer is far quicker than Arrow's."""
+    return text.encode() in bytes(column.buffers()[2] or b"")
 
 
 def masked(column: pa.Array, mask: Mask) -> pa.Array:
@@ -56,7 +61,7 @@ def last_mark(mark: str, column: pa.Array) -> Ints:
 
 def cut(column: pa.Array, places: Ints) -> tuple[pa.Array, pa.Array]:
     """Each text before and after its place in the buffer. Far quicker than Arrow's splitting."""
-    offsets = np.repeat(_offsets(column), 2)[:-1]
+    offsets = np.repeat(_offsets(column), 2)[:-1]  # two halves for each text
     count = 2 * len(column)
     offsets[1::2] = np.maximum(offsets[1::2], places)
     halves = pa.LargeStringArray.from_buffers(count, pa.py_buffer(offsets), column.buffers()[2])

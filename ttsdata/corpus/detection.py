@@ -169,7 +169,7 @@ def _in_tree(root: str, format: str | None, options: ReadOptions) -> list[Manife
 
 
 def _speakers_apart(folders: list[Manifest]) -> list[Manifest]:
-    """Beside folders that are no subsets, Val and Dev are people."""
+    """Clear the subsets of folders such as Val and Dev where those are people's names."""
     subsets = {folder.subset for folder in folders}
     are_people = all(re.search(r"\b(Val|Dev)\b", name) for name in subsets - {""}) or (
         "" in subsets and all(re.search(r"(^|/)(val|dev)$", name) for name in subsets - {""})
@@ -178,7 +178,7 @@ def _speakers_apart(folders: list[Manifest]) -> list[Manifest]:
 
 
 def _may_be_manifest(head: FileHead) -> bool:
-    """Text and JSON files are most often something else, unless a cell names a clip."""
+    """Whether a file is a table, or names a clip. Most text and JSON files are no manifest."""
     cells = re.split(r"[\t,;\n]", "\n".join(head.lines[:10]))
     return not head.name.endswith((".txt", ".json")) or any(is_audio(c.strip()) for c in cells)
 

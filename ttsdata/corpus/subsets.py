@@ -25,7 +25,7 @@ class SplitColumn:
         return self._seen[name]
 
     def check(self, place: str, others: Collection[str], *, may_merge: bool) -> None:
-        """Once all rows are read. `others` are the subsets that the names of files make."""
+        """Refuse an unknown name or an unasked merge. `others` are the subsets that files make."""
         names = [name for name in self._seen if name]
         match_subsets(self.asked, names or others, place)
         if not may_merge and len(names) > 1 and any(is_split(name) for name in names):

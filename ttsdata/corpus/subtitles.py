@@ -17,6 +17,7 @@ from ttsdata.corpus.transcripts import (
     Turn,
     joined_turns,
     with_typed_names,
+    without_times,
 )
 from ttsdata.errors import CorpusError
 
@@ -241,7 +242,9 @@ def _follows(before: _Caption, caption: _Caption) -> bool:
 
 def _turns(caption: _Caption, conventions: Conventions) -> tuple[Turn, ...]:
     found = joined_turns(
-        turn for row in caption.rows for turn in conventions.turns(row, has_dashes=row[0] in "-–—‐")
+        turn
+        for row in caption.rows
+        for turn in conventions.turns(without_times(row), has_dashes=row[0] in "-–—‐")
     )
     spoken = []
     for turn in found:

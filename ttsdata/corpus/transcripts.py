@@ -19,7 +19,8 @@ MAY_HAVE_MARKUP = (
 # Stands for speech that is heard and not written down.
 UNTRANSCRIBED = (
     r"[\[(<]\s*(?i:(inaudible|unintelligible|indiscernible|cross-?talk|unverständlich|неразборчиво)"
-    r"[\s\d:.?]*|__|bleep|speak(s|ing) (in )?(\w+(ish|ese|an|ch|ic|i)|[a-z ]*language))\s*[\])>]"
+    r"(\b[^\])>]{0,30})?|__|xxx+|unintel|bleep"
+    r"|speak(s|ing) (in )?(\w+(ish|ese|an|ch|ic|i)|[a-z ]*language))\s*[\])>]"
 )
 # What whisper.cpp writes where another person begins.
 SPEAKER_TURN = "[SPEAKER_TURN]"
@@ -90,6 +91,7 @@ _PROSE = re.compile(
 )
 _INITIALS = re.compile("..?|[B-DF-HJ-NP-TV-XZ]+")
 _HONORIFIC = re.compile(r"(DR|MRS?|MS|PROF|SIR)\.? ")
+_CAPITALS_BEFORE_COLON = re.compile(r"[^\sa-z][^a-z\s:]\**(?: ?[\[(][^:]*| #?\d+)? ?:")
 _PARTICLES = {"de", "del", "da", "di", "van", "von", "der", "bin", "al"}
 # Where a label may stand within a line. The mark >> is a change of speaker in itself.
 _SEAM = re.compile(
@@ -163,7 +165,7 @@ class Conventions:
                 if label.is_in_capitals and (follows_markup or self._captions):
                     label = label._replace(is_sure=True)
                 self._count(label, line)
-            for seam in _SEAM.finditer(line) if ":" in line else ():
+            for seam in _SEAM.finditer(line) if _CAPITALS_BEFORE_COLON.search(line) else ():
                 label = _label_at(line, seam.end())
                 if label and label.is_in_capitals:
                     self._count(label._replace(is_sure=self._captions), line)
@@ -184,9 +186,10 @@ class Conventions:
     def turns(self, line: str, *, has_dashes: bool = False) -> list[Turn]:
         """The turns of one line, with their sound notes still in. The first may not open one.
 
-        With `has_dashes`, a dash before a sentence is a change of speaker.
+        The line is `without_times` already. With `has_dashes`, a dash before a sentence is a
+        change of speaker.
         """
-        line = without_times(line).strip()
+        line = line.strip()
         time = _LEADING_TIME.match(line)
         if time and self._timed > 1 and self._timed >= _SOME_LINES * self._lines:
             label = _label_at(line, 0)

@@ -64,7 +64,7 @@ def fits_file(head: FileHead) -> bool:
 
 
 def may_fit_file(head: FileHead) -> bool:
-    """Much that is no corpus has tabs or commas, so this one must name clips and hold texts."""
+    """Whether a file with tabs or commas names clips and holds texts."""
     if not head.name.endswith((*_EXTENSIONS, ".tsv")) or _NOTES.search(head.name):
         return False
     if not separator_of(head.lines):
@@ -189,7 +189,7 @@ def _certain(sample: ListSample) -> Roles:
 
 
 def _without_header(file: DelimitedFile, sample: ListSample, roles: Roles) -> DelimitedFile:
-    """Columns that have no role can be kept as `column_4` and so on."""
+    """Give the file these roles, if its cells allow them. Other columns are `column_4` etc."""
     names = [f"column_{at}" if sample.column(at - 1) else "" for at in range(1, len(roles) + 1)]
     if "speaker" in roles and not sample.head.columns.order:
         speakers = sample.column(roles.index("speaker"))

@@ -33,7 +33,7 @@ def fits_file(head: FileHead) -> bool:
 
 
 def may_fit_file(head: FileHead) -> bool:
-    """Supervisions count only where no cuts were made of them."""
+    """Whether the file holds supervisions, which count only where there are no cuts."""
     is_json = head.name.endswith(EXTENSIONS)
     return is_json and "supervisions" in head.name and '"recording_id"' in head.text
 

@@ -61,7 +61,7 @@ def _clips(files: Iterable[str]) -> set[str]:
 
 
 def _by_key(files: Collection[str], *extensions: str) -> dict[str, str]:
-    """In sorted order `.txt` wins over `.lab`, which may hold an alignment."""
+    """These files by their clip's name. `.txt` wins over `.lab`, which may hold an alignment."""
     return {name_key(name): name for name in with_extension(files, *extensions)}
 
 

@@ -53,7 +53,7 @@ def _read_file(file: pq.ParquetFile, path: str, scan: Scan) -> None:
 
 
 def _runs_of_groups(metadata: pq.FileMetaData) -> Iterator[list[int]]:
-    """Hugging Face's row groups have 100 rows, which is too few to read at a time."""
+    """The row groups to read together, since Hugging Face's have only 100 rows."""
     sizes = (metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
     ends = enumerate(itertools.accumulate(sizes))
     for _, run in itertools.groupby(ends, lambda item: item[1] // _ROWS_A_READ):
@@ -97,7 +97,7 @@ def _audio_cells(
 
 
 def _has_no_nulls(group: pq.RowGroupMetaData, column: str) -> bool:
-    """Ask the footer, which spares reading the audio."""
+    """Whether the footer says that a column is full, which spares reading the audio."""
     chunks = map(group.column, range(group.num_columns))
     statistics = next(chunk.statistics for chunk in chunks if chunk.path_in_schema == column)
     return statistics is not None and statistics.has_null_count and statistics.null_count == 0

@@ -21,6 +21,7 @@ from ttsdata.corpus.arrays import (
     joined,
     last_mark,
     masked,
+    may_hold,
     split_lines,
 )
 from ttsdata.corpus.finding.audio import ELSEWHERE, AudioFinder
@@ -34,7 +35,6 @@ from ttsdata.corpus.rows.schema import audio_column
 # Takes numbered lines with their line ends, and returns the numbers of those that it added.
 AddMany = Callable[[Ints, pa.Array], Ints]
 _LONGEST_PLAIN = 100_000  # bytes
-_UNUSUAL = {"id": r"\x00|://", "audio": r"\x00|://", "speaker": r"\x00", "text": r"^\[|\x00"}
 _TIMES = ("duration", "offset")
 
 
@@ -91,11 +91,16 @@ def _cleaned(cells: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
         clean["text"] = pc.if_else(pc.equal(spoken, ""), clean.get("text", spoken), spoken)
     for role in clean.keys() & {"id", "audio", "text"}:
         clean[role] = _null_if_empty(clean[role])
-    for role in clean.keys() & _UNUSUAL:
-        usual = pc.invert(pc.match_substring_regex(clean[role], _UNUSUAL[role]))
-        if role != "text":
-            usual = pc.and_(usual, pc.less(pc.binary_length(clean[role]), MAX_LABEL // 4))
-        clean[role] = _only(clean[role], usual)
+    for role in clean.keys() & {"id", "audio", "speaker", "text"}:
+        column = clean[role]
+        if role == "text":
+            column = _only(column, pc.invert(pc.starts_with(column, "[")))
+        else:
+            column = _only(column, pc.less(pc.binary_length(column), MAX_LABEL // 4))
+        for mark in ("\0", "://") if role in ("id", "audio") else ("\0",):
+            if may_hold(column, mark):
+                column = _only(column, pc.invert(pc.match_substring(column, mark)))
+        clean[role] = column
     if "language" in clean:
         written = clean["language"].dictionary_encode()
         tags = pa.array(map(_language_or_none, as_list(written.dictionary)), STRING)
@@ -135,7 +140,7 @@ def _corpus_columns(
 
 def _find(written: pa.Array, finder: AudioFinder) -> list[pa.Array]:
     """`finder.find` as three columns. It is asked about what is not in the first place to look."""
-    if pc.match_substring(written, "\\").true_count:
+    if may_hold(written, "\\"):
         written = pc.replace_substring(written, "\\", "/")
     folders, names = cut(written, last_mark("/", written) + 1)
     stems, extensions = cut(names, last_mark(".", names))

@@ -290,7 +290,7 @@ def _texts(columns: Sequence[Column], sentences: list[int]) -> list[dict[int, st
 def _timings(
     columns: Sequence[Column], times: list[int], numbers: list[int], audio: int
 ) -> list[dict[int, str]]:
-    """Two times may cut a slice, or tell where a clip was cut from. Only the user knows."""
+    """Each reading of the times. Two may cut a slice, or tell where a clip was cut from."""
     is_shared = len(set(columns[audio])) < len(columns[audio])
     times = sorted(times + numbers) if is_shared and len(times) < 2 else times
     if len(times) < 2:

@@ -49,7 +49,7 @@ class FileHead:
 
     @functools.cached_property
     def text(self) -> str:
-        """Decoded leniently, so that a manifest in the wrong encoding is still seen as one."""
+        """The file's start, decoded leniently so that a wrong encoding hides no manifest."""
         try:
             with open_file(self.path) as raw:
                 file = gzip.GzipFile(fileobj=raw) if is_gzip(self.path) else raw
@@ -148,7 +148,7 @@ class Scan:
         return any(block.strip() for _, block in self.blocks(path))
 
     def lines_of_part(self, path: str) -> list[tuple[int, str]]:
-        """For one manifest of many in a tree. If it is empty, its clips must not be lost unsaid."""
+        """The lines of one manifest of many in a tree. An empty one is reported."""
         lines = list(self.lines(path))
         if not lines:
             self.rows.malformed(self.place(path), "the file is empty, so its clips have no text.")

@@ -90,7 +90,7 @@ def _checked_size(header: bytes, extended: bytes | None) -> int:
 
 
 def _check_end(file: BinaryIO, position: int, total: int) -> None:
-    """A download that was never finished is often zeros to its full size."""
+    """Refuse an archive that ends early. An unfinished download is often filled with zeros."""
     if position + _BLOCK > total:
         raise DamagedTar("it is cut short")
     record = max(size for size in _RECORDS if size == _RECORDS[0] or total % size == 0)

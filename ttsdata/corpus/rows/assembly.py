@@ -61,7 +61,7 @@ class CorpusAssembly:
         self._changes: pa.Table | None = None
 
     def begin_subset(self, name: str, source: Source, *, labels_win: bool = False) -> None:
-        """`name` sets the ids that follow apart from equal ones of earlier subsets.
+        """Start a subset, whose `name` sets its ids apart from equal ones of earlier subsets.
 
         With `labels_win`, a label in a transcript takes the place of its row's speaker.
         """
@@ -93,7 +93,7 @@ class CorpusAssembly:
         self._ids = NameHashes()
 
     def __iter__(self) -> Iterator[CorpusTables]:
-        """At least one pair of tables, all with the same columns."""
+        """The finished chunks, of which there is at least one. All have the same columns."""
         for chunk in self._chunks:
             subset = self._subsets[chunk.subset]
             clips, faults = subset.markup.cleaned(chunk.clips(), chunk.marked_rows)
@@ -159,7 +159,7 @@ def _spoken_by(speaker: str, table: pa.Table) -> pa.Table:
 
 
 def whole(chunks: Iterable[CorpusTables]) -> CorpusTables:
-    """The problems that are found at the end come last, wherever the chunks end."""
+    """Join chunks. The problems that are found at the end come last, wherever the chunks end."""
     parts = list(chunks)
     clips = stacked([part.clips for part in parts])
     skipped = stacked([part.skipped for part in parts])

@@ -49,7 +49,7 @@ class ClipMarkup:
         texts = as_list(clips["text"].take(rows))
         is_marked = np.array([bool(_MAY_CHANGE.search(text)) for text in texts], bool)
         self._conventions.study(itertools.compress(texts, is_marked), among=len(clips))
-        return rows[is_marked]
+        return np.extract(is_marked, rows)
 
     def cleaned(self, clips: pa.Table, rows: Ints) -> tuple[pa.Table, dict[int, str]]:
         """The clips with these rows read, and why some of those cannot be used."""

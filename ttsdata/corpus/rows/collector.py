@@ -199,7 +199,7 @@ class RowCollector:
         self._warnings[message] = first, count + 1
 
     def finish(self) -> None:
-        """After the last row."""
+        """Hand on the last rows, and give the warnings."""
         self._flush()
         for message, (first, count) in self._warnings.items():
             others = f" and {count - 1:,} more" if count > 1 else ""

@@ -82,7 +82,7 @@ class ColumnKeeper:
                 column(name).count(table)
 
     def choose_types(self, *, has_clips: bool) -> None:
-        """Once every row has been counted."""
+        """Give each kept column its type, once every row has been counted."""
         for name in self._others if self.names is None else self.names:
             kind = self._of_clips(name).commonest_type() or self._of_skipped(name).commonest_type()
             if kind is None and self.names is not None and has_clips:
@@ -91,7 +91,7 @@ class ColumnKeeper:
                 self._types[name] = kind or pa.string()
 
     def typed(self, tables: CorpusTables) -> CorpusTables:
-        """With the kept columns in their types. A clip whose cell does not fit is skipped."""
+        """The tables with typed kept columns. A clip whose cell does not fit is skipped."""
         clips, skipped = tables
         typed = clips.select(CORPUS_SCHEMA.names)
         bad = skipped.select(SKIPPED_SCHEMA.names)
@@ -195,7 +195,7 @@ class KeptColumn:
                     self._types[name] = part.type
 
     def commonest_type(self) -> pa.DataType | None:
-        """Whole numbers among fractions are fractions. None if no cell can be kept."""
+        """The type of most cells, or None. Whole numbers among fractions are fractions."""
         kinds = self._typed + (Counter(string=self._text_cells) if self._is_text else self._spelled)
         counts: Counter[str] = Counter()
         for kind in kinds.keys() - {_UNFIT}:

@@ -15,7 +15,7 @@ def in_memory(table: pa.Table) -> Callable[[], pa.Table]:
 
 
 def in_file(file: BinaryIO, table: pa.Table) -> Callable[[], pa.Table]:
-    """Read back and not mapped, so that a table that has been used counts as memory no longer."""
+    """Append a table to a file. It is read back and not mapped, which would count as memory."""
     start = file.seek(0, os.SEEK_END)
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     with pa.ipc.new_stream(file, table.schema, options=options) as stream:
