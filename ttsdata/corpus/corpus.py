@@ -148,7 +148,8 @@ class Corpus:
         """The clips at these positions, in this order, and no problems."""
         rows = np.asarray(indices)
         rows = np.arange(len(self))[rows if rows.size else slice(0)]
-        return self._with(self.table.take(rows), SKIPPED_SCHEMA.empty_table())
+        no_problems = SKIPPED_SCHEMA.empty_table()
+        return Corpus(self.table.take(rows), no_problems, self.origin, self.unkept_columns)
 
     def select(
         self,
@@ -176,11 +177,12 @@ class Corpus:
 
     def filtered(self, select: Filter) -> "Corpus":
         """Internal: what a Selection's filter leaves."""
-        return self._with(*select(self.tables))
+        return Corpus(*select(self.tables), self.origin, self.unkept_columns)
 
-    def _keeping(self, keep: Keep) -> "Corpus":
-        """What reading with this `keep=` would have given, if the columns are at hand."""
-        if (names := kept_names(keep)) is None:
+    def keeping(self, keep: Keep) -> "Corpus":
+        """Internal: what reading with this `keep=` would have given, if the columns are at hand."""
+        names = kept_names(keep)
+        if names is None:
             return self
         for name in names:
             if name in self.unkept_columns:
@@ -193,13 +195,12 @@ class Corpus:
         unkept = [*self.unkept_columns, *(n for n in self.kept_columns if n not in names)]
         return Corpus(*only_kept(self.table, self._skipped, names), self.origin, tuple(unkept))
 
-    def _with(self, table: pa.Table, skipped: pa.Table) -> "Corpus":
-        return Corpus(table, skipped, self.origin, self.unkept_columns)
-
     def _position(self, id: str) -> int:
-        if (row := _row_with_id(self.table, id)) >= 0:
+        row = _row_with_id(self.table, id)
+        if row >= 0:
             return row
-        if (row := _row_with_id(self._skipped, id)) >= 0:
+        row = _row_with_id(self._skipped, id)
+        if row >= 0:
             raise KeyError(f"The row {id!r} was skipped. {self.problems[row]}")
         example = f" The ids look like {self[0].id!r}." if len(self) else ""
         raise KeyError(f"There is no clip {id!r}.{example}")

@@ -84,7 +84,7 @@ def as_corpus(data: Any, *, keep: Keep = None, **options: Any) -> Corpus:
     """
     if not isinstance(data, Corpus):
         return read_corpus(data, keep=keep, **options)
-    return data._keeping(keep) if keep else data
+    return data.keeping(keep) if keep else data
 
 
 def read_in_parts(
@@ -113,7 +113,7 @@ def read_in_parts(
         chunks: Iterable[CorpusTables]
         if isinstance(source, Corpus):
             corpus = as_corpus(source, keep=keep)
-            chunks = [CorpusTables(corpus.table, corpus._skipped)]
+            chunks = [corpus.tables]
             origin = corpus.origin
             unkept = corpus.unkept_columns
         else:
