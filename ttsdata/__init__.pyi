@@ -8,6 +8,7 @@ from .batch.collators import ASRCollator as ASRCollator
 from .batch.collators import TTSCollator as TTSCollator
 from .batch.example import Example as Example
 from .batch.spec import BatchSpec as BatchSpec
+from .batch.target import Target as Target
 from .check import check_corpus as check_corpus
 from .corpus import Corpus as Corpus
 from .corpus import Problem as Problem

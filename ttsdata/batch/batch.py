@@ -89,6 +89,11 @@ class Batch(MutableMapping[str, Tensor]):
         """A new batch in pinned memory. A DataLoader with `pin_memory=True` calls this."""
         return self._map(Tensor.pin_memory)
 
+    def holding(self, **values: Any) -> "Batch":
+        """A batch of the same clips with these keys in place of its own, for `Target.collate`."""
+        attributes = {one.name: getattr(self, one.name) for one in dataclasses.fields(Batch)}
+        return Batch(**attributes | {"tensors": values})
+
     def plot(self, max_rows: int = 6) -> Any:
         """A matplotlib figure of the first rows: their spectrograms, padding and texts."""
         from ttsdata.batch.plotting import plot_batch

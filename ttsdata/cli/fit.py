@@ -46,6 +46,7 @@ class _Parser(LightningArgumentParser):
             return super().add_class_arguments(kind, key, *rest, **options)
         written = str | dict[str, Any]
         steps = {
+            "target": (written, "the trainer that the batches are for"),
             "extract": (dict[str, written], "extractors by name"),
             "augment": (list[written], "changes to the sound in training"),
             "transforms": (list[written], "changes to every example"),
@@ -54,7 +55,8 @@ class _Parser(LightningArgumentParser):
         options.update(skip=set(steps), instantiate=False, sub_configs=False)
         added = super().add_class_arguments(kind, key, *rest, **options)
         for name, (hint, about) in steps.items():
-            about += ": each a name such as Pitch or mine.function, or class_path and init_args"
+            about += ": a name such as piper" if name == "target" else ": each a name such as Pitch"
+            about += " or mine.function, or class_path and init_args"
             self.add_argument(f"--data.{name}", type=hint | None, help=about)
         return added
 

@@ -21,6 +21,7 @@ _TRANSFORMS = ("Crop", "Noise", "Reference", "Reverb", "Speed", "Standardize", "
 def with_objects(options: Mapping[str, Any]) -> dict[str, Any]:
     """A data module's options from a config, with its extractors and transforms built."""
     built = dict(options)
+    built["target"] = build_target(options.get("target"), "data.target")
     extract = options.get("extract")
     if extract:
         built["extract"] = {
@@ -30,6 +31,12 @@ def with_objects(options: Mapping[str, Any]) -> dict[str, Any]:
         steps = enumerate(options.get(key) or (), start=1)
         built[key] = [_build(one, f"data.{key}, item {n}", _TRANSFORMS) for n, one in steps] or None
     return built
+
+
+def build_target(written: Any, place: str) -> Any:
+    """A name such as piper is left to `target=`."""
+    is_name = isinstance(written, str) and "." not in written and ":" not in written
+    return written if written is None or is_name else _build(written, place)
 
 
 def build_extractor(written: Any, place: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 from ttsdata.cli.audio_options import add_audio_options, cleaning_from, mel_from
 from ttsdata.cli.corpus_options import add_corpus_options, reading_from, selection_from
 from ttsdata.cli.extract_options import add_extract_options, extractors_from
+from ttsdata.cli.objects import build_target
 from ttsdata.cli.parser import changed_flags, command_parser, print_json
 from ttsdata.cli.text_options import add_text_options, frontend_from
 from ttsdata.errors import UsageError, printable
@@ -18,6 +19,12 @@ def main(argv: list[str]) -> int:
     parser.add_argument("output", metavar="OUT", help="a store, or a new or empty folder or URL")
     add_audio_options(parser)
     add = parser.add_argument_group("what to store").add_argument
+    add(
+        "--target",
+        type=str | dict[str, Any],
+        metavar="TARGET",
+        help="the trainer: speecht5, piper, matcha, f5, or class_path and init_args as JSON",
+    )
     add("--dtype", choices=("float32", "float16"), help="of the spectrograms (float32)")
     add("--waveforms", action="store_true", help="store the samples too")
     add("--no-features", action="store_true", help="leave the spectrograms out")
@@ -38,11 +45,13 @@ def main(argv: list[str]) -> int:
     if args.tokenizer is None:
         flags.remove("--tokenizer")
 
+    from ttsdata.batch.target import as_target
     from ttsdata.extract.array_spec import ArraySpec
     from ttsdata.store.write.corpus_parts import Source
     from ttsdata.store.write.prepare import prepare
 
-    if flags and not ArraySpec(extract=extract).uses_text:
+    target = build_target(args.target, "--target")
+    if flags and not ArraySpec(extract={**as_target(target).extract, **(extract or {})}).uses_text:
         raise UsageError(
             f"{flags[0]} is for an --extract that uses the text, and none is given. A store keeps "
             f"its texts as they are written, so give {flags[0]} to training."
@@ -51,11 +60,13 @@ def main(argv: list[str]) -> int:
         args.corpus,
         reading=_given(reading_from(args)),
         select=_given(selection_from(args)),
-        frontend_for=functools.partial(_frontend_for, args),
     )
+    if target is None or flags:
+        source = dataclasses.replace(source, frontend_for=functools.partial(_frontend_for, args))
     store = prepare(
         source,
         args.output,
+        target=target,
         mel=mel_from(args),
         num_workers=args.num_workers,
         dtype=args.dtype,

@@ -1,10 +1,12 @@
 """Examples by position, from a store or straight from the audio."""
 
 import copy
+import functools
+import itertools
 import operator
 import os
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Self, cast, overload
 
 import numpy as np
@@ -15,13 +17,14 @@ from torch.utils.data import Dataset
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.example import Example, ExampleList
+from ttsdata.batch.target import Target, as_target
 from ttsdata.common.arrays import Ints, Mask
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus import Problem
 from ttsdata.corpus.skipped import enforce_share, report
 from ttsdata.dataset.cache import Cache
 from ttsdata.dataset.corpus_reader import CorpusReader
-from ttsdata.dataset.limits import judge, pace_fault
+from ttsdata.dataset.limits import Fault, Limits, judge, pace_fault
 from ttsdata.dataset.planner_choice import PlannerChoice
 from ttsdata.dataset.sources import SourceOpener
 from ttsdata.dataset.table import ClipTable
@@ -30,7 +33,6 @@ from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.extract import Extractor
 from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.extract.vectors import SpeakerVectors
-from ttsdata.frontend import as_frontend
 from ttsdata.sampling.plan import BatchIndices
 from ttsdata.sampling.sampler import BucketSampler, positive_or_none, rank_and_size
 from ttsdata.store.write.writer import StoreWriter
@@ -49,7 +51,9 @@ class TTSDataset(Dataset[Example]):
     Args:
         source: a Store, a Corpus, a `datasets.Dataset`, the path of a store or a corpus, a list
             of these, or a Mix.
-        mel: the spectrogram. None is the store's, or SpeechT5's.
+        target: the trainer that the examples are for, as for TTSDataModule. With one, the clips
+            that it cannot take are left out, and lost characters are reported at once.
+        mel: the spectrogram. None is the target's, the store's, or SpeechT5's.
         cleaning: trimming and loudness. None is the store's, or none.
         speaker_embeddings: a vector, a mapping, a folder of .npy files, or an encoder.
             None is the store's, if it has any.
@@ -60,7 +64,8 @@ class TTSDataset(Dataset[Example]):
         max_skipped: the share of unusable rows that is tolerated.
         keep: the manifest's other columns to keep as `extras`, or "all".
         extract: Extractors by name, whose results become `extras`.
-        tokenizer: for extractors that use the text's ids. None is SpeechT5's.
+        tokenizer: for `collator()`, and for extractors that use the text's ids. None is the
+            target's, or SpeechT5's.
         augment: functions of `(samples, sample_rate, rng)` that change the sound.
         transforms: functions of `(example, rng)` that return the example.
         train: False is for validation: no augmentation, and the same draws in every epoch.
@@ -78,10 +83,11 @@ class TTSDataset(Dataset[Example]):
         self,
         source: Any,
         *,
+        target: Target | str | None = None,
         mel: LogMel | None = None,
         cleaning: Cleaning | None = None,
         speaker_embeddings: Any = None,
-        features: bool = True,
+        features: bool | None = None,
         waveforms: bool | None = None,
         precompute: bool = False,
         cache_dir: str | os.PathLike[str] | None = None,
@@ -98,70 +104,126 @@ class TTSDataset(Dataset[Example]):
         language: str | None = None,
     ) -> None:
         check_type("seed", seed, int)
-        check_type("features", features, bool)
-        check_type("waveforms", waveforms, bool | None)
-        steps = Transforms(augment=augment or (), transforms=transforms or (), train=train)
+        wanted = as_target(target).with_options(
+            text={"tokenizer": tokenizer, "language": None if target is None else language},
+            mel=mel,
+            features=features,
+            waveforms=waveforms,
+            extract=extract,
+            transforms=transforms,
+            speaker_embeddings=speaker_embeddings is not None,
+        )
+        steps = Transforms(augment=augment or (), transforms=wanted.transforms, train=train)
         if not train:
             steps = steps.copied(train=False)
         opener = SourceOpener(
             reader=CorpusReader(keep=keep, select=select),
             cache=Cache(cache_dir=cache_dir, cache_limit=cache_limit, precompute=precompute),
             spec=ArraySpec(
-                mel=mel,
+                mel=wanted.mel,
                 cleaning=cleaning,
-                features=features and not steps.augment,
-                waveforms=True if steps.augment else waveforms,
-                extract=extract,
+                features=wanted.features and not steps.augment,
+                waveforms=wanted.waveforms or bool(steps.augment),
+                extract=wanted.extract,
                 speaker_embeddings=speaker_embeddings,
-                frontend=None if tokenizer is None else as_frontend(tokenizer),
+                frontend=None if tokenizer is None and target is None else wanted.frontend,
                 language=language,
+                target=None if target is None else wanted.name,
             ),
             writer=StoreWriter(max_skipped=max_skipped),
         )
         table = opener.open(source)
-        if waveforms is None:
-            waveforms = not steps.augment and _holds_waveforms(table)
-        audio = {name for name, on in (("features", features), ("waveform", waveforms)) if on}
-        self._start(table, audio, sort_speakers(table.speakers()), seed=int(seed))
-        self._leave_out_unsayable(max_skipped)
-        self.set_up(steps)
+        if waveforms is None and target is None:
+            wanted.waveforms = not steps.augment and _holds_waveforms(table)
+        speakers = wanted.number_speakers(sort_speakers(table.speakers()))
+        self._start(table, wanted, speakers, seed=int(seed))
+        if target is None:
+            self._leave_out(table.sample(), self._faults(table.sample()), max_skipped)
+            self.set_up(steps)
+        else:
+            self._fit_to(Limits(wanted, None), steps, opener)
         if table.mix is not None:
             source.last_dataset = self
 
     @classmethod
-    def over(cls, table: ClipTable, audio: Collection[str], speakers: list[str | None]) -> Self:
-        """Internal: the examples of an open table, with "features", "waveform", both or neither."""
+    def over(cls, table: ClipTable, target: Target, speakers: list[str | None]) -> Self:
+        """Internal: the examples of an open table, whose clips fit the target."""
         dataset: TTSDataset = cls.__new__(cls)
-        dataset._start(table, audio, speakers, seed=0)
+        dataset._start(table, target, speakers, seed=0)
+        if target.name != Target.name:
+            dataset._limits = Limits(target, None)
         return cast(Self, dataset)
 
     def _start(
-        self, table: ClipTable, audio: Collection[str], speakers: list[str | None], *, seed: int
+        self, table: ClipTable, target: Target, speakers: list[str | None], *, seed: int
     ) -> None:
         self.table = table
-        self.audio = audio
+        self.target = target
+        self.audio = target.audio
         self.mel = table.mel
         self.layouts = table.layouts
         self.number_speakers(speakers)
         self.steps = Transforms()
         self._seed = seed
         self._epochs: EpochCounter | None = None  # None while the steps are not applied
-        self._unsayable: dict[Problem, None] = {}
+        self._limits: Limits | None = None  # None while the collator may be any
+        self._unfit: dict[Problem, None] = {}
         self._checked: tuple[ClipTable, str] | None = None
 
-    def _leave_out_unsayable(self, max_skipped: float) -> None:
-        sample = self.table.sample()
-        is_fit = self._find_sayable(sample, max_skipped=max_skipped)
+    def _fit_to(self, limits: Limits, steps: Transforms, opener: SourceOpener) -> None:
+        """Keep the clips that the target can take, and set the steps up for those."""
+        self._limits = limits
+        max_skipped = opener.writer.max_skipped
+        sample, spoken = limits.with_spoken(self.table.sample(), opener.cache.root)
+        faults = limits.text_faults(spoken)
+        if not steps.changes_lengths:
+            faults += limits.audio_faults(sample, Transforms())
+        self._leave_out(sample, [*faults, pace_fault(sample, spoken.texts)], max_skipped)
+        self.set_up(steps)
+        if steps.changes_lengths:
+            fitting, unfit = self.within(limits)
+            vars(self).update(vars(fitting))
+            self._count(unfit, kept=len(self.table.sample()), max_skipped=max_skipped)
+
+    def _faults(self, table: ClipTable) -> list[Fault]:
+        """Without a target, judge the written text, since only the collator knows the spoken."""
+        if self._limits is None:
+            return [pace_fault(table, table.column("text"))]
+        return self._limits.faults(table, self._limits.read_texts(table), self.steps)
+
+    def _leave_out(self, sample: ClipTable, faults: list[Fault], max_skipped: float) -> None:
+        is_fit, problems = judge(sample, faults)
+        self._count(problems, kept=int(is_fit.sum()), max_skipped=max_skipped)
         self.table = self.table.narrowed_to(sample.without(np.flatnonzero(~is_fit)))
 
-    def _find_sayable(self, table: ClipTable, *, max_skipped: float = 1) -> Mask:
-        """Judge the written text, since only the collator knows the spoken one."""
-        is_fit, problems = judge(table, [pace_fault(table, table.column("text"))])
-        new = [problem for problem in problems if problem not in self._unsayable]
-        enforce_share(problems, kept=int(is_fit.sum()), max_skipped=max_skipped)
-        report(new, [], kept=int(is_fit.sum()))
-        self._unsayable.update(dict.fromkeys(new))
-        return is_fit
+    def _count(self, problems: list[Problem], *, kept: int, max_skipped: float = 1) -> None:
+        enforce_share(problems, kept=kept, max_skipped=max_skipped)
+        report([problem for problem in problems if problem not in self._unfit], [], kept=kept)
+        self._unfit.update(dict.fromkeys(problems))
+
+    def within(self, limits: Limits) -> tuple[Self, list[Problem]]:
+        """Internal: the clips that fit with the transforms, which are set up, and the rest."""
+        dataset = self
+
+        def judged(steps: Transforms) -> tuple[Mask, list[Problem]]:
+            sample = dataset.table.sample()
+            return judge(sample, limits.audio_faults(sample, steps))
+
+        def keeping(chosen: Mask) -> Self:
+            table = dataset.table
+            return dataset.with_table(table.narrowed_to(table.sample().take(chosen)))
+
+        # A clip that is too long by itself goes first: as a reference it would lengthen them all.
+        fits_alone, too_long = judged(Transforms())
+        is_fit, unfit = judged(dataset.steps)
+        may_fit = fits_alone | is_fit
+        hopeless = []
+        if may_fit.any() and not may_fit.all():
+            hopeless = list(itertools.compress(too_long, ~may_fit[~fits_alone]))
+            dataset = keeping(may_fit)
+            dataset.set_up(dataset.steps)
+            is_fit, unfit = judged(dataset.steps)
+        return keeping(is_fit), hopeless + unfit
 
     def set_up(self, steps: Transforms) -> None:
         """Internal: apply these from now on. Their `setup` sees the clips as they are stored."""
@@ -184,7 +246,7 @@ class TTSDataset(Dataset[Example]):
     @property
     def problems(self) -> list[Problem]:
         """The rows that were skipped."""
-        return [*self.table.problems, *self._unsayable]
+        return [*self.table.problems, *self._unfit]
 
     @property
     def augment(self) -> list[Augmentation]:
@@ -264,11 +326,19 @@ class TTSDataset(Dataset[Example]):
             shuffle_window: how many shards are shuffled together. None follows from the store.
             options: BucketSampler's, such as `max_batch_frames`, `batch_size` and `tokens`.
         """
+        table = self.table
+        tokens = options.pop("tokens", None)
+        widths = None
+        if self._limits is not None:
+            widths = functools.partial(self._limits.widths, self.mel, self.steps)
+            if tokens is None and table.has_column("tokens"):
+                tokens = table.numbers("tokens")
         choice = PlannerChoice(
-            table=self.table,
+            table=table,
             arrays=self.arrays,
             bounded=self.bounded,
-            tokens=options.pop("tokens", None),
+            widths=widths,
+            tokens=tokens,
             screen=self._screen,
         )
         shuffle = options.get("shuffle", True)
@@ -276,7 +346,14 @@ class TTSDataset(Dataset[Example]):
         return BucketSampler(choice.schedule(shuffle=shuffle, window=shuffle_window), **options)
 
     def _screen(self, indices: Ints) -> tuple[Mask, None]:
-        return self._find_sayable(self.table.take(indices)), None
+        table = self.table.take(indices)
+        is_fit, problems = judge(table, self._faults(table))
+        self._count(problems, kept=int(is_fit.sum()))
+        return is_fit, None
+
+    def collator(self) -> Callable[[Sequence[Any]], Any]:
+        """The `collate_fn` that makes the target's batches of these examples."""
+        return self.target.collator(self.mel, train=self.steps.train)
 
     def __len__(self) -> int:
         return len(self.table)

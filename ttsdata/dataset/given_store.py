@@ -136,7 +136,27 @@ def _holds(store: Store, spec: ArraySpec, recipe: ArrayRecipe) -> bool:
     return True
 
 
+def _check_target(store: Store, spec: ArraySpec) -> None:
+    mel = spec.mel or store.mel
+    is_same_class = not spec.mel or store.header.mel_subclass == subclass_key(spec.mel)
+    needs_samples = spec.waveforms or (spec.features and not store.holds("features"))
+    if mel != store.mel or (store.holds("features") and not is_same_class):
+        reason = f"its spectrogram is {store.mel!r}, and that needs {mel!r}"
+    elif needs_samples and not store.holds("waveform"):
+        reason = "it holds no waveforms"
+    else:
+        return
+    more = " --waveforms" if spec.waveforms and "waveforms" in reason else ""
+    raise UsageError(
+        f"The store at {store.path} was not made for the target {spec.target!r}: {reason}. Make "
+        f"one with `ttsdata prepare CORPUS NEW_STORE --target {spec.target}{more}`, or give "
+        f"prepare() the same target= and options."
+    )
+
+
 def _check_settings(store: Store, spec: ArraySpec) -> None:
+    if spec.target is not None:
+        _check_target(store, spec)
     advice = "prepare the corpus again with it. Sources that are used together must agree."
     check_same_settings(store, spec.mel, spec.cleaning, advice=advice)
     made_by = store.header.mel_subclass

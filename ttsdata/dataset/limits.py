@@ -1,7 +1,9 @@
 """Find the clips that the model or the budget cannot take, or whose text nobody could say."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from ttsdata.dataset.pace import has_too_much_text
 from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Transforms
 from ttsdata.frontend import SpokenTexts
+from ttsdata.store.cache import cached_table
 
 
 class Fault(NamedTuple):
@@ -73,6 +76,21 @@ class Limits:
         texts = table.column("text")
         languages = table.column("language")
         return self.target.frontend.read(texts, languages, ids=table.column("id"), **options)
+
+    def with_spoken(self, table: ClipTable, cache: Path) -> tuple[ClipTable, SpokenTexts]:
+        """Return the table with the columns "spoken" and "tokens". Report what the texts lose."""
+        if (vectors := table.sample().vectors()) is not None:
+            vectors.check_width(self.target.spec.speaker_width)
+        kept = functools.partial(cached_table, cache)
+        spoken = self.read_texts(table, num_workers=None, cache=kept)
+        spoken.report.enforce()
+        tokens = pa.array(np.asarray(spoken.tokens, np.int64))
+        return table.with_columns(spoken=spoken.texts, tokens=tokens), spoken
+
+    def faults(self, table: ClipTable, spoken: SpokenTexts, steps: Transforms) -> list[Fault]:
+        """Return all faults, for `steps` that are set up."""
+        faults = self.text_faults(spoken) + self.audio_faults(table, steps)
+        return [*faults, pace_fault(table, spoken.texts)]
 
     def text_faults(self, spoken: SpokenTexts) -> list[Fault]:
         tokens = np.asarray(spoken.tokens)

@@ -1,8 +1,6 @@
 """A data module's sources, opened once, as training, validation and test clips."""
 
 import dataclasses
-import functools
-import itertools
 import warnings
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -10,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from ttsdata.common.arrays import Ints, Mask
 from ttsdata.corpus import Problem
@@ -24,7 +21,6 @@ from ttsdata.dataset.speech import Speech, SpeechReader, shares_speech
 from ttsdata.dataset.table import ClipTable, check_vectors
 from ttsdata.dataset.transforms import Transforms
 from ttsdata.errors import TTSDataWarning
-from ttsdata.store.cache import cached_table
 
 _OVERLAP = "overlaps_validation"
 
@@ -105,12 +101,7 @@ class Splits:
         usable = {}
         for name, whole in self.opened.items():
             table = whole.sample() if name == "train" else whole
-            if (vectors := whole.sample().vectors()) is not None:
-                vectors.check_width(limits.target.spec.speaker_width)
-            cache = functools.partial(cached_table, root)
-            spoken = limits.read_texts(table, num_workers=None, cache=cache)
-            spoken.report.enforce()
-            table = table.with_columns(spoken=spoken.texts, tokens=_as_column(spoken.tokens))
+            table, spoken = limits.with_spoken(table, root)
             faults = limits.text_faults(spoken)
             if not self._steps.changes_lengths:
                 faults += limits.audio_faults(table, Transforms())
@@ -154,37 +145,17 @@ class Splits:
     def _datasets(self, tables: dict[str, ClipTable], limits: Limits) -> dict[str, TTSDataset]:
         """Training comes first, so that the others' copies have what its transforms learnt."""
         speakers = sort_speakers(name for one in self.opened.values() for name in one.speakers())
+        speakers = limits.target.number_speakers(speakers)
         datasets: dict[str, TTSDataset] = {}
         for name, table in tables.items():
-            dataset = TTSDataset.over(table, limits.target.audio, speakers)
+            dataset = TTSDataset.over(table, limits.target, speakers)
             steps = self._steps if name == "train" else datasets["train"].steps.copied(train=False)
             dataset.set_up(steps)
-            datasets[name] = self._within(dataset, limits) if steps.changes_lengths else dataset
+            datasets[name] = dataset
+            if steps.changes_lengths:
+                datasets[name], unfit = dataset.within(limits)
+                self._count(unfit, kept=len(datasets[name].sample()), earlier=[])
         return datasets
-
-    def _within(self, dataset: TTSDataset, limits: Limits) -> TTSDataset:
-        """Return the clips that fit with the transforms, which know their bounds only now."""
-
-        def judged(steps: Transforms) -> tuple[Mask, list[Problem]]:
-            sample = dataset.table.sample()
-            return judge(sample, limits.audio_faults(sample, steps))
-
-        def keeping(chosen: Mask) -> TTSDataset:
-            table = dataset.table
-            return dataset.with_table(table.narrowed_to(table.sample().take(chosen)))
-
-        # A clip that is too long by itself goes first: as a reference it would lengthen them all.
-        fits_alone, too_long = judged(Transforms())
-        is_fit, unfit = judged(dataset.steps)
-        may_fit = fits_alone | is_fit
-        hopeless = []
-        if may_fit.any() and not may_fit.all():
-            hopeless = list(itertools.compress(too_long, ~may_fit[~fits_alone]))
-            dataset = keeping(may_fit)
-            dataset.set_up(dataset.steps)
-            is_fit, unfit = judged(dataset.steps)
-        self._count(hopeless + unfit, kept=int(is_fit.sum()), earlier=[])
-        return keeping(is_fit)
 
     def screen(
         self, limits: Limits, indices: Ints, *, ranks: int, quiet: bool
@@ -197,8 +168,7 @@ class Splits:
         dataset = divided.datasets["train"]
         table = dataset.table.take(indices)
         spoken = limits.read_texts(table)
-        faults = limits.text_faults(spoken) + limits.audio_faults(table, dataset.steps)
-        faults.append(pace_fault(table, spoken.texts))
+        faults = limits.faults(table, spoken, dataset.steps)
         with _silent_if(quiet):
             if divided.held:
                 speech = self._speech.read(table)
@@ -265,10 +235,6 @@ class Splits:
         latest_first = reversed(self._by_ranks.values())
         datasets = [dataset for one in latest_first for dataset in one.datasets.values()]
         return [*(dataset.steps for dataset in datasets), self._steps]
-
-
-def _as_column(numbers: Any) -> pa.Array:
-    return pa.array(np.asarray(numbers, np.int64))
 
 
 def _silent_if(quiet: bool) -> AbstractContextManager[Any]:

@@ -91,7 +91,8 @@ class ArraySpec(OptionGroup):
     """What a store is to hold.
 
     A `mel` or `cleaning` of None agrees with any store's, and is the default where arrays are
-    computed. `language` overrides each clip's, for the extractors that use the text.
+    computed. `language` overrides each clip's, for the extractors that use the text. `target` is
+    the name of the one that asks for all this, for messages.
     """
 
     mel: LogMel | None = None
@@ -103,6 +104,7 @@ class ArraySpec(OptionGroup):
     speaker_embeddings: Any = None
     frontend: TextFrontend | None = field(default=None, repr=False)
     language: str | None = None
+    target: str | None = None
 
     @functools.cached_property
     def used_mel(self) -> LogMel:

@@ -8,7 +8,7 @@ import torch
 
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.batch import ASRBatch
-from ttsdata.batch.collators import LEAST_ASR_SAMPLES, ASRCollator, TTSCollator
+from ttsdata.batch.collators import LEAST_ASR_SAMPLES, ASRCollator
 from ttsdata.batch.target import Target
 from ttsdata.common.arrays import Ints
 from ttsdata.errors import UsageError
@@ -17,20 +17,14 @@ from ttsdata.errors import UsageError
 class Synthesis(Target):
     """Batches for `SpeechT5ForTextToSpeech`."""
 
-    def collator(self, mel: LogMel, *, train: bool) -> TTSCollator:
-        return TTSCollator(
-            self.frontend,
-            mel=mel,
-            spec=self.spec,
-            sample_subwords=train,
-            features=self.features,
-            waveforms=self.waveforms,
-            features_on_device=self.features_on_device,
-        )
+    name = "speecht5"
+    mel = LogMel()
 
 
 class Recognition(Target):
     """Batches for `SpeechT5ForSpeechToText`, which are as wide as their samples."""
+
+    name = "speecht5"
 
     def check(self) -> None:
         if self.features_on_device:
@@ -64,7 +58,7 @@ class _RecognitionCollator(ASRCollator):
         if self._target.waveforms:
             batch.extras["waveform"] = batch["input_values"]
             batch.extras["waveform_mask"] = batch["attention_mask"]
-        if self._target.speaker_vectors:
+        if self._target.speaker_embeddings:
             vectors = [example.speaker_embedding for example in examples]
             batch.extras["speaker_embeddings"] = torch.stack(vectors)
         return batch

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from lightning.pytorch import LightningDataModule, Trainer
 from lightning.pytorch.trainer.states import TrainerFn
@@ -18,7 +18,7 @@ from ttsdata.audio.mel import LogMel
 from ttsdata.batch.batch import TTSBatch
 from ttsdata.batch.collators import Collator
 from ttsdata.batch.spec import BatchSpec
-from ttsdata.batch.target import Target
+from ttsdata.batch.target import Target, as_target
 from ttsdata.common.executors import check_executor
 from ttsdata.common.hashing import digest
 from ttsdata.common.type_checks import OptionGroup, positive
@@ -36,11 +36,11 @@ from ttsdata.dataset.transforms import Transforms
 from ttsdata.errors import TTSDataWarning, UsageError, without_secrets
 from ttsdata.extract import Extractor
 from ttsdata.extract.array_spec import ArraySpec
-from ttsdata.frontend import Normalizer, TextFrontend, as_frontend
+from ttsdata.frontend import Normalizer, TextFrontend
 from ttsdata.models.speaker_encoders import SpeakerEncoder
 from ttsdata.sampling.sampler import BucketSampler, positive_or_none, rank_and_size
 from ttsdata.store.write.writer import StoreWriter
-from ttsdata.targets.speecht5 import Recognition, Synthesis
+from ttsdata.targets.speecht5 import Recognition
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.training.handover import handed_over
 from ttsdata.training.loaders import FixedBatches, LoopLoader, carry_on, loader_options
@@ -89,6 +89,8 @@ class DataModule(LightningDataModule):
 
     Args:
         data: a path, a Corpus, a Store, a `datasets.Dataset`, a list of these, or a Mix.
+        target: the trainer that the batches are for: "speecht5", "piper", "matcha", "f5", or a
+            Target. It brings its own defaults for the text, `mel`, `spec` and `features`.
         val_data: the same, to validate on. It overrides `val_size`.
         test_data: the same, to test on.
         val_size: a share or a count of `data` to hold out, with its copies. 0 for none.
@@ -127,13 +129,12 @@ class DataModule(LightningDataModule):
         cache_limit: the most that local copies of a bucket's files take. None is "20GB".
     """
 
-    _default_target: ClassVar[Target]
-
     # Paths are not `os.PathLike` here, for which jsonargparse reads the flag `null` as "None".
     def __init__(
         self,
         data: Mix | Any,
         *,
+        target: Target | str | None = None,
         val_data: Mix | Any = None,
         test_data: Mix | Any = None,
         val_size: int | float = 0.02,
@@ -165,8 +166,8 @@ class DataModule(LightningDataModule):
         extract: dict[str, Extractor] | None = None,
         augment: list[Callable[..., Any] | Any] | None = None,
         transforms: list[Callable[..., Any] | Any] | None = None,
-        features: bool = True,
-        waveforms: bool = False,
+        features: bool | None = None,
+        waveforms: bool | None = None,
         drop_last: bool = False,
         shuffle_window: int | None = None,
         cache_limit: int | str | None = None,
@@ -185,20 +186,29 @@ class DataModule(LightningDataModule):
         vars(self).update(vars(batching))  # where Lightning's Tuner looks for them
         check_executor("local", num_workers)
         self.num_workers = num_workers
-        self.target = self._default_target.with_options(
-            frontend=as_frontend(tokenizer, normalizer, language, fold_letters, lowercase),
+        self.target = self._target_for(target).with_options(
+            text={
+                "tokenizer": tokenizer,
+                "normalizer": normalizer,
+                "language": language,
+                "fold_letters": fold_letters,
+                "lowercase": lowercase,
+            },
+            mel=mel,
+            extract=extract,
+            transforms=transforms,
             spec=spec,
             features=features,
             waveforms=waveforms,
             features_on_device=features_on_device,
-            speaker_vectors=speaker_embeddings is not None,
+            speaker_embeddings=speaker_embeddings is not None,
         )
         self.frontend = self.target.frontend
         self.tokenizer = self.frontend.tokenizer
         self.language = language
         self.spec = self.target.spec
         self.features = self.target.features
-        steps = Transforms(augment=augment or (), transforms=transforms or ())
+        steps = Transforms(augment=augment or (), transforms=self.target.transforms)
         self.augment = list(steps.augment)
         self.transforms = list(steps.transforms)
         opener = SourceOpener(
@@ -213,14 +223,15 @@ class DataModule(LightningDataModule):
             ),
             cache=Cache(cache_dir=cache_dir, cache_limit=cache_limit, precompute=precompute),
             spec=ArraySpec(
-                mel=mel,
+                mel=self.target.mel,
                 cleaning=cleaning,
                 features="features" in self.target.audio,
                 waveforms="waveform" in self.target.audio or bool(augment),
-                extract=extract,
+                extract=self.target.extract,
                 speaker_embeddings=speaker_embeddings,
                 frontend=self.frontend,
                 language=language,
+                target=None if target is None else self.target.name,
             ),
             writer=StoreWriter(max_skipped=max_skipped),
         )
@@ -231,6 +242,9 @@ class DataModule(LightningDataModule):
         self._last_in_loop: dict[str, BucketSampler] = {}
         if features_on_device:  # only then, since it replaces the LightningModule's own hook
             self.on_after_batch_transfer = self._add_features  # type: ignore[method-assign]
+
+    def _target_for(self, given: Target | str | None) -> Target:
+        return as_target(given)
 
     @property
     def train_dataset(self) -> TTSDataset:
@@ -415,9 +429,7 @@ class DataModule(LightningDataModule):
 
 
 class TTSDataModule(DataModule):
-    """Batches for `SpeechT5ForTextToSpeech`: ids, spectrograms, masks and speaker vectors."""
-
-    _default_target = Synthesis()
+    """Batches of ids, spectrograms, masks and speaker vectors, for SpeechT5 or a `target`."""
 
 
 class ASRDataModule(DataModule):
@@ -426,4 +438,10 @@ class ASRDataModule(DataModule):
     What `waveforms=` and `speaker_embeddings=` ask for comes in `batch.extras`.
     """
 
-    _default_target = Recognition()
+    def _target_for(self, given: Target | str | None) -> Target:
+        if (name := as_target(given).name) != Recognition.name:
+            raise UsageError(
+                f"ASRDataModule feeds SpeechT5's recogniser, not the target {name!r}. Leave "
+                f"target= out, or use TTSDataModule."
+            )
+        return Recognition()

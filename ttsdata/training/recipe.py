@@ -277,6 +277,11 @@ class Recipe(LightningModule, ABC):
 
 
 def _refuse_unfit_examples(data: DataModule, recipe: str) -> None:
+    if data.target.name != "speecht5":
+        raise UsageError(
+            f"{recipe} cannot train on the batches of the target {data.target.name!r}. Leave "
+            f"target= out, or give the data module to that trainer's own model."
+        )
     reasons = {
         Crop: "a window of a clip does not say the clip's text",
         Standardize: "the saved model and its vocoder would not know the statistics",

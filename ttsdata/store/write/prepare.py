@@ -7,11 +7,13 @@ from typing import Any, Literal
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
+from ttsdata.batch.target import Target, as_target
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.skipped import report
 from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor
 from ttsdata.extract.array_spec import ArraySpec
+from ttsdata.frontend import as_frontend
 from ttsdata.store.header import recover_header
 from ttsdata.store.location import files_at
 from ttsdata.store.store import Store, is_stored
@@ -24,6 +26,7 @@ def prepare(
     source: Any,
     output: str | os.PathLike[str],
     *,
+    target: Target | str | None = None,
     mel: LogMel | None = None,
     num_workers: int | None = None,
     dtype: Literal["float32", "float16"] | None = None,
@@ -49,7 +52,8 @@ def prepare(
     Args:
         source: a path, a list of paths, a Corpus or a `datasets.Dataset`.
         output: a new or empty folder or URL, or a store.
-        mel: the spectrogram. None is SpeechT5's.
+        target: the trainer that the store is for, as for TTSDataModule.
+        mel: the spectrogram. None is the target's, or SpeechT5's.
         num_workers: processes. None is one for each core.
         dtype: of the stored features. None is float32.
         max_skipped: the share of unusable rows above which nothing is committed.
@@ -82,6 +86,20 @@ def prepare(
     if keep is not None:
         check_type("keep", keep, str | Sequence[str])
         source = replace(source, reading={**source.reading, "keep": keep})
+    if target is not None:
+        target = as_target(target).with_options(
+            mel=mel,
+            features=features,
+            waveforms=waveforms,
+            extract=extract,
+            speaker_embeddings=speaker_embeddings is not None,
+        )
+        mel = target.mel
+        extract = target.extract
+        features = features if target.features else False
+        waveforms = target.waveforms or waveforms
+        if source.frontend_for is as_frontend:
+            source = replace(source, frontend_for=target.text_frontend)
     given: dict[str, Any] = {"mel": mel, "cleaning": cleaning, "dtype": dtype}
     given |= {"waveforms": waveforms, "features": features}
     settings = {name: one for name, one in given.items() if one is not None}

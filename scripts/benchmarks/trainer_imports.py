@@ -1,0 +1,26 @@
+"""Let Piper, Matcha-TTS and F5-TTS import without the dependencies that their training skips."""
+
+import importlib.machinery
+import importlib.util
+import sys
+from typing import Any
+
+
+def make_importable(folder: str) -> None:
+    """`folder` is where scripts/test_trainers.sh has installed them."""
+    import accelerate  # noqa: F401  Before wandb seems to be there, or it would use it.
+    import torchaudio
+
+    sys.path.insert(0, folder)
+    empty = importlib.util.module_from_spec(importlib.machinery.ModuleSpec("wandb", None))
+    sys.modules.setdefault("wandb", empty)
+    torchaudio.load = _read_audio  # its own needs torchcodec
+
+
+def _read_audio(path: Any) -> tuple[Any, int]:
+    import soundfile
+    import torch
+
+    with soundfile.SoundFile(path) as file:
+        samples = file.read(dtype="float32", always_2d=True)
+        return torch.from_numpy(samples).T.contiguous(), file.samplerate
