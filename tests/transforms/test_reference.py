@@ -212,3 +212,10 @@ def test_clips_without_a_speaker_are_one_voice_only_if_none_has_one(
     examples = TTSDataset(source, transforms=[Reference()])[:]
     has_one = [len(example.extras["reference"]) > 0 for example in examples]
     assert has_one == [row >= unnamed or unnamed == 12 for row in range(12)]
+
+
+def test_a_repr_names_every_option_that_is_not_at_its_default():
+    assert repr(Reference()) == "Reference(of='features', max_seconds=None)"
+    assert repr(Reference("waveform", 2, name="prompt", columns=["id"])) == (
+        "Reference(of='waveform', max_seconds=2.0, name='prompt', columns=('id',))"
+    )

@@ -150,3 +150,11 @@ def test_recognition_refuses_a_crop(corpus_folder):
     data = ttsdata.ASRDataModule(corpus_folder, transforms=[Crop(16)])
     with pytest.raises(ValueError, match="Take Crop out"):
         lightning.Trainer(fast_dev_run=True, **QUIET).fit(ttsdata.SpeechT5ASR(), data)
+
+
+def test_a_repr_names_every_option_that_is_not_at_its_default(tmp_path):
+    assert repr(Standardize()) == "Standardize('features')"
+    assert repr(Standardize("pitch", max_clips=None)) == "Standardize('pitch', max_clips=None)"
+    path = tmp_path / "statistics.json"
+    path.write_text('{"version": 1, "of": "pitch", "mel": {}, "mean": 0, "std": 1}')
+    assert repr(Standardize.load(path)) == f"Standardize('pitch', statistics={str(path)!r})"

@@ -74,14 +74,14 @@ class Batch(MutableMapping[str, Tensor]):
 
         By default, a pinned batch goes to a CUDA device without blocking.
         """
-        place, kind = (None, device) if isinstance(device, torch.dtype) else (device, dtype)
-        to_cuda = place is not None and torch.device(place).type == "cuda"
+        if isinstance(device, torch.dtype):
+            return self.to(dtype=device, non_blocking=non_blocking)
+        to_cuda = device is not None and torch.device(device).type == "cuda"
 
         def moved(tensor: Tensor) -> Tensor:
-            hurry = to_cuda and tensor.is_pinned() if non_blocking is None else non_blocking
-            return tensor.to(
-                place, kind if tensor.is_floating_point() else None, non_blocking=hurry
-            )
+            is_async = (to_cuda and tensor.is_pinned()) if non_blocking is None else non_blocking
+            new_dtype = dtype if tensor.is_floating_point() else None
+            return tensor.to(device, new_dtype, non_blocking=is_async)
 
         return self._map(moved)
 
@@ -98,7 +98,10 @@ class Batch(MutableMapping[str, Tensor]):
         """A matplotlib figure of the first rows: their spectrograms, padding and texts."""
         from ttsdata.batch.plotting import plot_batch
 
-        return plot_batch(self, max_rows=max_rows)
+        return plot_batch(self._complete().tensors, self.extras, self.texts, max_rows)
+
+    def _complete(self) -> Self:
+        return self
 
     def _map(self, change: Callable[[Tensor], Any]) -> Self:
         def each(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,14 +131,26 @@ class TTSBatch(Batch):
     _mel: LogMel | None = field(default=None, repr=False)
     _pad_value: float = field(default=-100.0, repr=False)
 
+    def defer_features(
+        self, samples: Tensor, lengths: Tensor, mel: LogMel, pad_value: float
+    ) -> None:
+        """Internal: keep float32 [B, N] samples, from which `with_features` computes `labels`."""
+        self._sample_bits = samples.view(torch.int32)
+        self._sample_lengths = lengths
+        self._mel = mel
+        self._pad_value = pad_value
+
+    def _complete(self) -> Self:
+        return self.with_features()
+
     def with_features(self) -> Self:
         """The batch with float32 `labels`, computed on the device that it is on."""
         if self._sample_bits is None or self._mel is None:
             return self
         mask = self["decoder_attention_mask"]
         features = self._mel(self._sample_bits.view(torch.float32), self._sample_lengths)
-        # A negative amount cuts.
-        features = torch.nn.functional.pad(features, (0, 0, 0, mask.shape[1] - features.shape[1]))
+        missing_frames = mask.shape[1] - features.shape[1]  # a negative number cuts
+        features = torch.nn.functional.pad(features, (0, 0, 0, missing_frames))
         labels = features.masked_fill(~mask[..., None], self._pad_value)
         return dataclasses.replace(
             self, tensors={**self, "labels": labels}, _sample_bits=None, _sample_lengths=None

@@ -1,28 +1,46 @@
-"""Examples to padded, masked batches."""
+"""Examples to padded, masked batches.
 
+Lengths are plain lists: for a few dozen, a NumPy call costs more than the loop that it saves.
+"""
+
+import math
+import numbers
 from collections.abc import Mapping, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.batch import ASRBatch, TTSBatch
 from ttsdata.batch.example import ExampleColumns
-from ttsdata.batch.extras import AxisLengths, collate_extras
 from ttsdata.batch.items import KEYS, as_columns
-from ttsdata.batch.padding import mask_of, pad, whole_numbers
+from ttsdata.batch.shared_blocks import SMALL_BYTES, shared_array
 from ttsdata.batch.spec import BatchSpec, as_spec
+from ttsdata.common.arrays import ceil_div
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import DataError, UsageError
+from ttsdata.extract import ExtraLayout
 from ttsdata.extract.texts import ids_hashes
 from ttsdata.frontend import ASSUMED_ENGLISH, Normalizer, as_frontend
 
 IGNORED_LABEL = -100
 # SpecAugment masks ten of the speech encoder's frames, and fails on a narrower batch.
 LEAST_ASR_SAMPLES = 3280
+# An extra's type in a batch, by NumPy's letter for its kind.
+_EXTRA_TYPES = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float32}
+
+
+class AxisLengths(NamedTuple):
+    """Each clip's length along an axis, how much of it is kept, and the batch's width."""
+
+    whole: list[int]
+    kept: list[int]
+    width: int
 
 
 class Collator:
@@ -68,45 +86,46 @@ class Collator:
 
     def encode(self, clips: ExampleColumns) -> tuple[Tensor, Tensor, AxisLengths, dict[str, Any]]:
         """Internal: ids, their mask and lengths, and the batch's attributes that need no audio."""
-        fields, texts = clips.fields, self._spoken(clips)
+        texts = self._spoken(clips)
         ids, mask = self.frontend.batch_encode(
             texts, max_tokens=self.spec.max_tokens, sample=self.sample_subwords
         )
-        if any(fields.get("ids_hash", ())):
+        if any(clips.fields.get("ids_hash", ())):
             self._check_ids(clips, ids, mask)
         lengths = mask.numpy().sum(axis=1)
         tokens = lengths.tolist()
-        _check_lengths(clips, tokens, 1, self.spec.max_tokens, "tokens")
+        _check_lengths(clips, tokens, "tokens", least=1, most=self.spec.max_tokens)
         if self.spec.token_multiple > 1:
             spare = int(self.spec.padded_tokens(ids.shape[1])) - ids.shape[1]
             ids = torch.nn.functional.pad(ids, (0, spare), value=self.tokenizer.pad_token_id)
             mask = torch.nn.functional.pad(mask, (0, spare))
-        numbers = clips.column("speaker_id")
+        speaker_ids = clips.column("speaker_id")
         attributes = {
-            "utterance_ids": fields["id"],
+            "utterance_ids": clips.fields["id"],
             "texts": texts,
             "text_lengths": torch.from_numpy(lengths),
             "speakers": clips.column("speaker"),
-            "speaker_ids": None if None in numbers else whole_numbers(numbers),
+            "speaker_ids": None if None in speaker_ids else whole_numbers(speaker_ids),
             "sources": clips.column("source"),
         }
         return ids, mask, AxisLengths(tokens, tokens, ids.shape[1]), attributes
 
     def _spoken(self, clips: ExampleColumns) -> list[str]:
-        """Texts that come with their spoken form are not read again."""
+        """Return each text's spoken form. Normalise only those that come without one."""
         known = clips.column("spoken")
         if None not in known:
             return known
-        is_due = [text is None for text in known]
-        names = [name or f"item {row}" for row, name in enumerate(clips.fields["id"])]
-        columns = clips.column("text"), clips.column("language"), names
-        written, languages, names = (list(compress(column, is_due)) for column in columns)
+        is_unread = [text is None for text in known]
+        all_names = [name or f"item {row}" for row, name in enumerate(clips.fields["id"])]
+        names = list(compress(all_names, is_unread))
+        written = list(compress(clips.column("text"), is_unread))
+        languages = list(compress(clips.column("language"), is_unread))
         read = iter(self.frontend.read_batch(written, languages, ids=names))
         return [next(read) if text is None else text for text in known]
 
     def _check_ids(self, clips: ExampleColumns, ids: Tensor, mask: Tensor) -> None:
-        """Extras along the tokens fit only the ids that they were made for."""
-        name = next((k for k, v in clips.layouts.items() if v.axis == "tokens"), None)
+        """Refuse ids other than those that the extras along the tokens were made for."""
+        name = next((name for name, one in clips.layouts.items() if one.axis == "tokens"), None)
         if name is None or name not in clips.extras:
             return
         if self.sample_subwords and self.frontend.samples_subwords:
@@ -150,47 +169,48 @@ class TTSCollator(Collator):
         waveforms: bool = False,
         **options: Any,
     ) -> None:
-        options.update(
-            normalizer=normalizer, language=language, mel=mel, spec=spec, columns=columns
+        super().__init__(
+            tokenizer,
+            normalizer=normalizer,
+            language=language,
+            mel=mel,
+            spec=spec,
+            columns=columns,
+            **options,
         )
-        super().__init__(tokenizer, **options)
         check_type("features", features, bool)
         check_type("waveforms", waveforms, bool)
         if features_on_device and not features:
             raise UsageError(
                 "features_on_device=True computes the features that features=False omits."
             )
-        self.features_on_device, self.features, self.waveforms = (
-            features_on_device,
-            features,
-            waveforms,
-        )
+        self.features_on_device = features_on_device
+        self.features = features
+        self.waveforms = waveforms
 
     def __call__(self, examples: Sequence[Any]) -> TTSBatch:
-        spec, has_labels = self.spec, self.features and not self.features_on_device
-        has_samples = self.waveforms or self.features_on_device
-        needs = [name for name, on in (("features", has_labels), ("waveform", has_samples)) if on]
+        spec = self.spec
+        has_labels = self.features and not self.features_on_device
+        needs = ["features"] if has_labels else []
+        if self.waveforms or self.features_on_device:
+            needs.append("waveform")
         clips = as_columns(examples, needs=needs, mel=self.mel, keys=self.columns)
+        fields = clips.fields
+        mel = clips.mel or self.mel
         ids, text_mask, tokens, attributes = self.encode(clips)
-        mel, fields = clips.mel or self.mel, clips.fields
+
         whole = list(map(len, fields["features"])) if has_labels else _frames_of(clips, mel)
-        given = whole
+        usable = whole
         if self.features_on_device:  # a crop's samples may not reach the end of its last frames
-            given = list(map(min, whole, map(mel.count_frames, map(len, fields["waveform"]))))
-        kept = list(map(spec.kept_frames, given))
-        _check_lengths(clips, kept, spec.reduction_factor, spec.max_frames, "frames")
+            computable = [mel.count_frames(len(samples)) for samples in fields["waveform"]]
+            usable = list(map(min, whole, computable))
+        kept = list(map(spec.kept_frames, usable))
+        _check_lengths(clips, kept, "frames", least=spec.reduction_factor, most=spec.max_frames)
         width = int(spec.padded_frames(max(kept)))
+
         tensors = {"input_ids": ids, "attention_mask": text_mask}
         if has_labels:
             tensors["labels"] = pad(fields["features"], kept, width, spec.pad_value)
-        elif self.features_on_device:
-            lengths = list(map(len, fields["waveform"]))
-            attributes.update(
-                _sample_bits=pad(fields["waveform"], lengths, max(lengths), 0.0).view(torch.int32),
-                _sample_lengths=whole_numbers(lengths),
-                _mel=mel,
-                _pad_value=spec.pad_value,
-            )
         tensors["decoder_attention_mask"] = mask_of(kept, width)
         if "speaker_embedding" in fields:
             vectors = np.stack(fields["speaker_embedding"], dtype=np.float32)
@@ -202,7 +222,12 @@ class TTSCollator(Collator):
                 raise UsageError("The extra 'waveform' has the name of what waveforms=True adds.")
             extras |= _waveforms(fields["waveform"], kept, width, mel.hop_length)
         durations = _durations(kept, width, mel.frame_rate)
-        return TTSBatch(tensors, extras=extras, **attributes, **durations)
+        batch = TTSBatch(tensors, extras=extras, **attributes, **durations)
+        if self.features_on_device:
+            lengths = list(map(len, fields["waveform"]))
+            samples = pad(fields["waveform"], lengths, max(lengths), value=0.0)
+            batch.defer_features(samples, whole_numbers(lengths), mel, spec.pad_value)
+        return batch
 
 
 class ASRCollator(Collator):
@@ -215,14 +240,14 @@ class ASRCollator(Collator):
         clips = as_columns(examples, needs=["waveform"], mel=self.mel, keys=self.columns)
         ids, text_mask, tokens, attributes = self.encode(clips)
         ids, text_mask = self.frontend.tokenizer.ended(ids, text_mask)
-        waveforms, whole = clips.fields["waveform"], _frames_of(clips, clips.mel or self.mel)
+        whole = _frames_of(clips, clips.mel or self.mel)
+        kept = list(map(self.spec.kept_frames, whole))
+        _check_lengths(clips, kept, "frames", least=1, most=self.spec.max_frames)
+        waveforms = clips.fields["waveform"]
         lengths = list(map(len, waveforms))
-        _check_lengths(
-            clips, list(map(self.spec.kept_frames, whole)), 1, self.spec.max_frames, "frames"
-        )
         width = max(*lengths, LEAST_ASR_SAMPLES)
         tensors = {
-            "input_values": pad(waveforms, lengths, width, 0.0),
+            "input_values": pad(waveforms, lengths, width, value=0.0),
             "attention_mask": mask_of(lengths, width),
             "labels": ids.masked_fill(~text_mask, IGNORED_LABEL).contiguous(),
         }
@@ -233,23 +258,23 @@ class ASRCollator(Collator):
 
 
 def _frames_of(clips: ExampleColumns, mel: LogMel) -> list[int]:
-    """In a batch without features."""
+    """Return each clip's frames, as it states them or as its samples give them."""
     pairs = zip(clips.column("frames"), clips.column("waveform"), strict=True)
     return [frames or mel.count_frames(len(samples)) for frames, samples in pairs]
 
 
 def _waveforms(samples: list[Any], frames: list[int], width: int, hop: int) -> dict[str, Tensor]:
-    """A last frame that reaches beyond the clip's end is filled with silence."""
+    """Return [B, width * hop] samples and their mask. Silence fills a clip's last frame."""
     wanted = [count * hop for count in frames]
     lengths = list(map(min, wanted, map(len, samples)))
     return {
-        "waveform": pad(samples, lengths, width * hop, 0.0),
+        "waveform": pad(samples, lengths, width * hop, value=0.0),
         "waveform_mask": mask_of(wanted, width * hop),
     }
 
 
 def _check_lengths(
-    clips: ExampleColumns, lengths: list[int], least: int, most: int, unit: str
+    clips: ExampleColumns, lengths: list[int], unit: str, *, least: int, most: int
 ) -> None:
     if min(lengths) < least or max(lengths) > most:
         number = next(n for n, length in enumerate(lengths) if not least <= length <= most)
@@ -266,3 +291,108 @@ def _durations(lengths: list[int], width: int, rate: float) -> dict[str, Any]:
         "seconds": sum(lengths) / rate,
         "padded_seconds": len(lengths) * width / rate,
     }
+
+
+def collate_extras(columns: ExampleColumns, multiple: int, **axes: AxisLengths) -> dict[str, Any]:
+    """Return the batch's extras, each stacked, listed, or padded along its axis.
+
+    `axes` are "frames" and "tokens". An extra with its own axis is padded to a `multiple`.
+    """
+    extras: dict[str, Any] = {}
+    for name, values in columns.extras.items():
+        layout = columns.layouts.get(name)
+        if layout is None and not all(map(_is_numeric, values)):
+            extras[name] = list(values)
+            continue
+        arrays = [_as_array(value) for value in values]
+        layout = layout or ExtraLayout("own" if arrays[0].ndim else "clip")
+        dtype = _common_type(name, arrays, layout, columns)
+        if layout.axis == "clip":
+            extras[name] = torch.from_numpy(np.stack(arrays, dtype=dtype, casting="unsafe"))
+            continue
+        lengths = list(map(len, arrays))
+        own_width = ceil_div(max(lengths), multiple) * multiple
+        axis = axes.get(layout.axis) or AxisLengths(lengths, lengths, own_width)
+        if lengths != axis.whole:
+            row = int(np.argmax(np.array(lengths) != axis.whole))
+            raise DataError(
+                f"{columns.name(row)} has {axis.whole[row]} {layout.axis}, and its extra {name!r} "
+                f"has {lengths[row]}. A transform that changes one must change the other too."
+            )
+        if layout.counts_frames:
+            arrays = list(map(_counting_up_to, arrays, axes["frames"].kept))
+        extras[name] = pad(arrays, axis.kept, axis.width, layout.pad_value, dtype)
+        if layout.axis == "own":
+            if f"{name}_mask" in columns.extras:
+                raise UsageError(f"The extra '{name}_mask' has the name of {name!r}'s mask.")
+            extras[f"{name}_mask"] = mask_of(lengths, axis.width)
+    return extras
+
+
+def _is_numeric(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in _EXTRA_TYPES
+    return isinstance(value, torch.Tensor | numbers.Real | np.bool_)
+
+
+def _as_array(value: Any) -> NDArray[Any]:
+    if isinstance(value, torch.Tensor):
+        return (value.float() if value.is_floating_point() else value).numpy(force=True)
+    return np.asarray(value)
+
+
+def _common_type(
+    name: str, arrays: list[NDArray[Any]], layout: ExtraLayout, columns: ExampleColumns
+) -> Any:
+    """Return an extra's type in the batch. Refuse arrays that cannot be padded together."""
+    first = 0 if layout.axis == "clip" else 1  # of the axes that must be equal
+    for row, array in enumerate(arrays):
+        if array.ndim < first or array.shape[first:] != arrays[0].shape[first:]:
+            raise DataError(
+                f"{columns.name(row)} has an extra {name!r} of shape {list(array.shape)}, and the "
+                f"first of its batch has {list(arrays[0].shape)}. Its axis is {layout.axis!r}."
+            )
+    kind = np.result_type(*{array.dtype for array in arrays}).kind
+    if kind != "f" and layout.pad_value % 1 != 0:
+        raise UsageError(
+            f"The extra {name!r} is integers, so pad_value={layout.pad_value} cannot pad it."
+        )
+    return _EXTRA_TYPES[kind]
+
+
+def _counting_up_to(durations: NDArray[Any], frames: int) -> NDArray[Any]:
+    """Return durations that add up to `frames` at most, by shortening the last tokens."""
+    return np.asarray(np.diff(np.minimum(np.cumsum(durations), frames), prepend=0))
+
+
+def pad(
+    arrays: list[NDArray[Any]],
+    lengths: list[int],
+    width: int,
+    value: float,
+    dtype: Any = np.float32,
+) -> Tensor:
+    """Stack the first `lengths[i]` rows of each [T, ...] array into [B, width, ...]."""
+    padded = _empty((len(arrays), width, *arrays[0].shape[1:]), np.dtype(dtype))
+    for row, array, length in zip(padded, arrays, lengths, strict=True):
+        row[:length] = array[:length]
+        if length < width:
+            row[length:] = value
+    return torch.from_numpy(padded)
+
+
+def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Return an array in a finished batch's memory: fresh pages cost more than the copying."""
+    size = math.prod(shape) * dtype.itemsize
+    shared = shared_array(shape, dtype) if size > SMALL_BYTES else None
+    return np.ndarray(shape, dtype, pa.allocate_buffer(size)) if shared is None else shared
+
+
+def mask_of(lengths: list[int], width: int) -> Tensor:
+    """Return bool [B, width], True in the first `lengths[i]` places of each row."""
+    rows = bytearray().join([(b"\1" * length).ljust(width, b"\0") for length in lengths])
+    return torch.from_numpy(np.ndarray((len(lengths), width), bool, rows))
+
+
+def whole_numbers(values: list[int]) -> Tensor:
+    return torch.from_numpy(np.array(values, np.int64))

@@ -63,7 +63,8 @@ class Example:
                 setattr(self, name, torch.from_numpy(np.array(value, np.float32)))
 
     def __repr__(self) -> str:
-        arrays = {name: v for name in ARRAY_FIELDS if (v := getattr(self, name)) is not None}
+        arrays = {name: getattr(self, name) for name in ARRAY_FIELDS}
+        arrays = {name: array for name, array in arrays.items() if array is not None}
         parts = [f"{name} {brief(value)}" for name, value in (arrays | self.extras).items()]
         return f"<Example {', '.join([repr(self.id), f'{self.text!r:.60}', *parts])}>"
 
@@ -119,14 +120,17 @@ class ExampleList(UserList[Example]):
     """Examples that are made only if someone looks at them. Our collators take the columns."""
 
     def __init__(self, given: ExampleColumns | Iterable[Example] = ()) -> None:
-        self.columns = given if isinstance(given, ExampleColumns) else None
-        if not isinstance(given, ExampleColumns):
+        self.columns: ExampleColumns | None = None
+        if isinstance(given, ExampleColumns):
+            self.columns = given
+        else:
             self.data = list(given)
 
     @functools.cached_property
     def data(self) -> list[Example]:  # type: ignore[override]
         assert self.columns is not None
-        examples, self.columns = self.columns.examples(), None  # they may be changed from now on
+        examples = self.columns.examples()
+        self.columns = None  # the examples may be changed from now on
         return examples
 
     def __len__(self) -> int:
@@ -137,7 +141,7 @@ class ExampleList(UserList[Example]):
         return [one.id for one in self.data] if self.columns is None else self.columns.fields["id"]
 
     def add_extra(self, name: str, values: list[Any], layout: ExtraLayout | None = None) -> None:
-        """A value for each example, without making them. Arrays are NumPy's, and may be views."""
+        """Add an extra without making the examples. Arrays are NumPy's, and may be views."""
         layouts = {} if layout is None else {name: layout}
         if self.columns is not None:
             self.columns.extras[name] = values

@@ -24,6 +24,7 @@ KEYS = (
     "language",
     "extras",
 )
+# The fields of Example that go into columns as they are.
 _LABELS = (
     "id",
     "text",
@@ -40,7 +41,10 @@ _LABELS = (
 def as_columns(
     items: Sequence[Any], *, needs: Collection[str], mel: LogMel, keys: Mapping[str, str]
 ) -> ExampleColumns:
-    """`needs` has "features", "waveform", both or neither. `keys` are the user's for ours."""
+    """Return a batch's items as columns, with audio decoded and features computed as needed.
+
+    `needs` has "features", "waveform", both or neither. `keys` maps our names to the user's.
+    """
     if isinstance(items, Mapping | Example | str):
         raise UsageTypeError("A collator takes a list of items. Put a single one in a list.")
     ready = items.columns if isinstance(items, ExampleList) else None
@@ -68,7 +72,8 @@ def _as_example(
     item: Any, row: int, needs: Collection[str], mel: LogMel, keys: Mapping[str, str]
 ) -> Example:
     if isinstance(item, Example):
-        example, audio = item, None
+        example = item
+        audio = None
     elif isinstance(item, Mapping):
         example, audio = _from_mapping(item, keys)
     elif dataclasses.is_dataclass(item):  # an Utterance
@@ -116,7 +121,7 @@ def _check_rate(rate: int | None, name: str, mel: LogMel) -> None:
 
 def _check_orientation(features: Any, name: str, bins: int) -> None:
     shape = list(np.shape(features)[-2:])
-    if len(shape) == 2 and shape[0] == bins != shape[1]:
+    if len(shape) == 2 and shape[0] == bins and shape[1] != bins:
         raise DataError(
             f"{name} has features of {shape}, and they must be [frames, bins]. "
             f"Transpose them, or if they have {shape[1]} bins, pass their LogMel as mel=."
@@ -124,6 +129,7 @@ def _check_orientation(features: Any, name: str, bins: int) -> None:
 
 
 def _from_mapping(item: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[Example, Any]:
+    """Return a mapping as an Example, and its audio, which is not yet decoded."""
     fields: dict[str, Any] = {key: item.get(columns.get(key, key)) for key in KEYS}
     if not isinstance(fields["text"], str):
         raise UsageError(
@@ -140,7 +146,8 @@ def _from_mapping(item: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[
     if hasattr(audio, "shape") and item.get("sampling_rate") is not None:
         audio = (audio, item["sampling_rate"])
     fields["id"] = "" if fields["id"] is None else str(fields["id"])
-    speaker, number = fields["speaker"], fields["speaker_id"]
+    speaker = fields["speaker"]
+    number = fields["speaker_id"]
     # Data sets use `speaker_id` for names too, and `speaker` for numbers.
     fields["speaker_id"] = next(
         (int(value) for value in (number, speaker) if isinstance(value, int | np.integer)), None
@@ -150,7 +157,7 @@ def _from_mapping(item: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[
 
 
 def _arrays(values: list[Any], field: str, columns: ExampleColumns) -> list[NDArray[Any]]:
-    """As NumPy arrays that can be padded together."""
+    """Return one field's values as NumPy arrays that can be padded together."""
     axes = 2 if field == "features" else 1
     arrays = [_checked(value, field, axes, columns.name(row)) for row, value in enumerate(values)]
     sizes = [array.shape[-1] for array in arrays]

@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,11 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from ttsdata.audio.mel import LogMel
-from ttsdata.batch.batch import Batch, TTSBatch
 from ttsdata.errors import UsageError, printable
 
 _MOST_ROWS = 50
-_REAL, _PADDING = "#2a7f62", "#d9d9d9"
+_REAL = "#2a7f62"
+_PADDING = "#d9d9d9"
 _LABEL: dict[str, Any] = {"rotation": 0, "ha": "right", "va": "center", "fontsize": 8}
 
 
@@ -24,21 +25,22 @@ class _NotebookFigure(Figure):
     """A notebook shows a plain Figure only after pyplot has been used."""
 
     def _repr_png_(self) -> bytes:
-        self.savefig(png := io.BytesIO(), format="png")
+        png = io.BytesIO()
+        self.savefig(png, format="png")
         return png.getvalue()
 
 
-def plot_batch(batch: Batch, max_rows: int = 6) -> Figure:
+def plot_batch(
+    batch: Mapping[str, Tensor], extras: Mapping[str, Any], texts: list[str], max_rows: int
+) -> Figure:
     """The first rows of a batch: each one's text, its spectrogram and its masks. Padding is grey.
 
     Where a batch has samples and no spectrogram, as for recognition, one is computed to draw.
     """
     if not 1 <= max_rows <= _MOST_ROWS:
         raise UsageError(f"max_rows must be from 1 to {_MOST_ROWS}, not {max_rows!r}.")
-    if isinstance(batch, TTSBatch):
-        batch = batch.with_features()
-    rows = min(len(batch.texts), max_rows)
-    name, spectrograms, is_real = _spectrograms(batch, rows)
+    rows = min(len(texts), max_rows)
+    name, spectrograms, is_real = _spectrograms(batch, extras, rows)
     masks = [key for key in ("decoder_attention_mask", "attention_mask") if key in batch]
     figure = _NotebookFigure((10, 0.5 + 1.45 * rows), layout="constrained")
     heights = [7] + [1] * len(masks)
@@ -48,7 +50,7 @@ def plot_batch(batch: Batch, max_rows: int = 6) -> Figure:
     for row, (picture, *bars) in enumerate(grid.reshape(rows, -1)):
         spectrogram = np.where(is_real[row, :, None], spectrograms[row], np.nan)
         draw_matrix(picture, spectrogram.T, cmap=colours, vmin=low, vmax=high)
-        set_plain_title(picture, batch.texts[row])
+        set_plain_title(picture, texts[row])
         picture.set_ylabel(name, **_LABEL)
         for bar, key in zip(bars, masks, strict=True):
             mask = batch[key][row : row + 1]
@@ -83,9 +85,11 @@ def set_plain_title(axes: Any, text: str) -> None:
     axes.set_title(line[0], loc="left", fontsize=9, parse_math=False, usetex=False)
 
 
-def _spectrograms(batch: Batch, rows: int) -> tuple[str, Any, Any]:
+def _spectrograms(
+    batch: Mapping[str, Tensor], extras: Mapping[str, Any], rows: int
+) -> tuple[str, Any, Any]:
     """The name of what is drawn, its values [rows, T, bins], and which frames are no padding."""
-    tensors = {**getattr(batch, "extras", {}), **batch}
+    tensors = {**extras, **batch}
     if "decoder_attention_mask" in batch and "labels" in batch:
         is_real = _array(batch["decoder_attention_mask"][:rows]) > 0
         return "labels", _array(batch["labels"][:rows]), is_real

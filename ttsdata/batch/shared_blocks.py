@@ -44,12 +44,12 @@ class _Block:
         self._grow(0)
 
     def _grow(self, size: int) -> None:
-        capacity = 1 << (_HEADER + size).bit_length()  # pages cost nothing until they are written
+        capacity = 2 ** (_HEADER + size).bit_length()  # pages cost nothing until they are written
         os.ftruncate(self._file, capacity)
         self._memory = mmap.mmap(self._file, capacity)
 
     def is_free(self) -> bool:
-        """Asked in the order in which a block is handed on, so that no holder is missed."""
+        """Whether nobody holds the block. Holders are asked in the order of handing it on."""
         if self._array() is not None or self._memory[0]:
             return False
         try:
@@ -60,10 +60,12 @@ class _Block:
         return True
 
     def take(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        if _HEADER + (size := math.prod(shape) * dtype.itemsize) > len(self._memory):
+        size = math.prod(shape) * dtype.itemsize
+        if _HEADER + size > len(self._memory):
             self._grow(size)
         array = np.ndarray(shape, dtype, self._memory, _HEADER)
-        self._array, self._unsent_at = weakref.ref(array), array.ctypes.data
+        self._array = weakref.ref(array)
+        self._unsent_at = array.ctypes.data
         return array
 
     def holds(self, tensor: Tensor) -> bool:
@@ -72,7 +74,8 @@ class _Block:
         return is_here and tensor.is_contiguous() and not tensor.requires_grad
 
     def send(self) -> tuple[str, int]:
-        self._memory[0], self._unsent_at = 1, None
+        self._memory[0] = 1
+        self._unsent_at = None
         return self._path, os.fstat(self._file).st_ino
 
 
@@ -83,19 +86,20 @@ if hasattr(os, "register_at_fork"):
 
 
 def shared_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any] | None:
-    """None outside a loader's worker, and while all of its blocks are in use."""
+    """Return an array in a free block. None outside a worker, or if no block is free."""
     if get_worker_info() is None or not _others_can_open_our_files():
         return None
     with _taking:
         block = next(filter(_Block.is_free, _blocks), None)
         if block is None and len(_blocks) < _MOST_BLOCKS:
-            _blocks.append(block := _Block())
+            block = _Block()
+            _blocks.append(block)
         return None if block is None else block.take(shape, dtype)
 
 
 @functools.cache
 def _others_can_open_our_files() -> bool:
-    """Only on Linux, and not in a process that has changed its user."""
+    """True on Linux, unless this process has changed its user."""
     is_listed = hasattr(os, "memfd_create") and os.path.isdir("/proc/self/fd")
     return is_listed and os.stat("/proc/self/fd").st_uid == os.geteuid()
 
@@ -109,6 +113,8 @@ def for_pickling(tensor: Tensor) -> Any:
 
 
 class _Inline:
+    """A small tensor that travels inside the pickle."""
+
     def __init__(self, array: NDArray[Any]) -> None:
         self._array = array
 
@@ -117,13 +123,15 @@ class _Inline:
 
 
 class _Shared:
+    """A tensor that goes to another process as its block's path, if it lies in a block."""
+
     def __init__(self, tensor: Tensor) -> None:
         self._tensor = tensor
 
     def __reduce__(self) -> tuple[Any, ...]:
         return getitem, ((self._tensor,), 0)  # so that a saved batch does not name this file
 
-    def _reduce_for_a_process(self) -> tuple[Any, ...]:
+    def reduce_for_a_process(self) -> tuple[Any, ...]:
         tensor = self._tensor
         for block in _blocks:
             if block.holds(tensor):
@@ -131,7 +139,7 @@ class _Shared:
         return self.__reduce__()
 
 
-ForkingPickler.register(_Shared, _Shared._reduce_for_a_process)
+ForkingPickler.register(_Shared, _Shared.reduce_for_a_process)
 
 
 def _received(path: str, inode: int, dtype: torch.dtype, shape: tuple[int, ...]) -> Tensor:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ttsdata.common.arrays import ceil_div
 from ttsdata.common.type_checks import OptionGroup
 from ttsdata.errors import UsageError, UsageTypeError
 
@@ -61,9 +62,10 @@ class BatchSpec(OptionGroup):
 
 
 def _round_up(length: Any, multiple: int, most: int) -> Any:
+    """Round up to a multiple, but pad no further than `most`."""
     if multiple == 1:
         return length
-    return np.maximum(length, np.minimum(length + -length % multiple, most))
+    return np.maximum(length, np.minimum(ceil_div(length, multiple) * multiple, most))
 
 
 def as_spec(spec: BatchSpec | None) -> BatchSpec:

@@ -27,7 +27,6 @@ def main(argv: list[str]) -> int:
     output = Path(args.output).expanduser()
     require("transformers", extra="train", purpose="The demo")
 
-    from ttsdata.batch.plotting import plot_batch
     from ttsdata.store.write.prepare import prepare
     from ttsdata.training.demo import demo_data, padding_share, play_back, train_briefly
 
@@ -49,7 +48,7 @@ def main(argv: list[str]) -> int:
     say(f"skipped rows   {len(data.problems):,}")
     say(f"padding share  {padding:.1%}")
     batch = next(iter(data.train_dataloader()))
-    plot_batch(batch).savefig(picture)
+    batch.plot().savefig(picture)
     play_back(batch, data.mel, audio)
     say(f"one batch      {printable(str(picture))}")
     say(f"its first clip {printable(str(audio))}, played back from the spectrogram")

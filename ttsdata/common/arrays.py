@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+_Whole = TypeVar("_Whole", int, Ints)
 
 
-def ceil_div(total: int, size: int) -> int:
+def ceil_div(total: _Whole, size: int | _Whole) -> _Whole:
     return -(-total // size)
 
 

@@ -25,6 +25,7 @@ Transform = Callable[..., Any]
 # The seed, the epoch, and the number of the repeat within it.
 Draw = tuple[int, int, int]
 
+# The steps that some dataset has claimed, by `id`.
 _SET_UP: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
@@ -46,7 +47,7 @@ class Transforms(OptionGroup):
         return [*self.augment, *self.transforms]
 
     def copied(self, *, train: bool) -> Self:
-        """For other clips. An object that has a `setup` is copied, with what it has learnt."""
+        """Return the steps for other clips. Those with a `setup` are copied as they are now."""
 
         def copies(steps: Sequence[Any]) -> list[Any]:
             return [copy.copy(step) if hasattr(step, "setup") else step for step in steps]
@@ -55,7 +56,7 @@ class Transforms(OptionGroup):
         return type(self)(augment=augment, transforms=copies(self.transforms), train=train)
 
     def claimed(self) -> Self:
-        """For one dataset. An object that another has set up is copied, or both would change."""
+        """Return the steps for one dataset, with copies of those that another has set up."""
 
         def own(step: Any) -> Any:
             if hasattr(step, "setup"):
@@ -64,11 +65,12 @@ class Transforms(OptionGroup):
                     _SET_UP[id(step)] = step
             return step
 
-        augment, transforms = ([*map(own, steps)] for steps in (self.augment, self.transforms))
+        augment = [own(step) for step in self.augment]
+        transforms = [own(step) for step in self.transforms]
         return type(self)(augment=augment, transforms=transforms, train=self.train)
 
     def set_up(self, dataset: Any) -> None:
-        """`dataset` gives the split's clips as they are stored."""
+        """Call each step's `setup`. `dataset` gives the split's clips as they are stored."""
         if self.augment and not dataset.audio:
             raise UsageError("augment= changes nothing in a batch without features or waveforms.")
         for step in self.steps:
@@ -76,7 +78,7 @@ class Transforms(OptionGroup):
                 step.setup(dataset, self.train)
         for step in self.augment if dataset.layouts else ():
             frames = dataset.sample().frames
-            if not np.array_equal(_bound([step], frames), frames):
+            if not np.array_equal(_most_frames([step], frames), frames):
                 check_length_may_change(step, dataset.layouts)
 
     def described(self) -> dict[str, list[str]]:
@@ -96,7 +98,7 @@ class Transforms(OptionGroup):
                 step.load_state_dict(state[name])
 
     def _stateful(self) -> dict[str, Any]:
-        """By class, and by number among those of one class."""
+        """Return the steps that have a state, under names such as "Standardize 1"."""
         steps = [step for step in self.steps if hasattr(step, "load_state_dict")]
         names = list(map(_name, steps))
         return {f"{name} {names[: n + 1].count(name)}": steps[n] for n, name in enumerate(names)}
@@ -107,12 +109,12 @@ class Transforms(OptionGroup):
 
     def frames(self, lengths: Ints) -> Ints:
         """The most frames that each clip can come to."""
-        return _bound(self.steps, lengths)
+        return _most_frames(self.steps, lengths)
 
     def apply(
         self, examples: ExampleList, draws: Sequence[Draw], parts: Ints, *, audio: Collection[str]
     ) -> ExampleList:
-        """Each example has generators of its own, so it does not depend on the others.
+        """Run the steps. Each example has its own generators, so batch mates do not matter.
 
         `parts` has each one's part of the table, and `audio` what it is to have afterwards.
         """
@@ -157,7 +159,8 @@ class EpochCounter:
         self._epoch.fill_(epoch)
 
     def draws(self, positions: Ints, *, seed: int, rank: int) -> list[Draw]:
-        if (epoch := int(self._epoch)) >= 0:
+        epoch = int(self._epoch)
+        if epoch >= 0:
             return [(seed, epoch, 0)] * len(positions)
         reads = self._reads.numpy()
         draws = []
@@ -168,10 +171,11 @@ class EpochCounter:
 
 
 class _HashedSeed(ISpawnableSeedSequence):
-    """NumPy's own SeedSequence takes longer to make than a stored clip does to read."""
+    """A seed from a string. NumPy's SeedSequence takes longer than reading a stored clip."""
 
     def __init__(self, key: str) -> None:
-        self._key, self._children = key, 0
+        self._key = key
+        self._children = 0
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
         kind = np.dtype(dtype)
@@ -179,16 +183,19 @@ class _HashedSeed(ISpawnableSeedSequence):
         return np.frombuffer(state, kind)
 
     def spawn(self, n_children: int) -> Any:
-        first, self._children = self._children, self._children + n_children
+        first = self._children
+        self._children += n_children
         return [_HashedSeed(f"{number}:{self._key}") for number in range(first, self._children)]
 
 
 def _augment(example: Example, steps: Sequence[Any], rng: Any, audio: Collection[str]) -> None:
     assert example.waveform is not None
     assert example.mel is not None
-    mel, samples = example.mel, example.waveform.numpy()
+    mel = example.mel
+    samples = example.waveform.numpy()
     for step in steps:
-        length, result = len(samples), _call(step, example, samples, mel.sample_rate, rng)
+        length = len(samples)
+        result = _call(step, example, samples, mel.sample_rate, rng)
         samples = np.asarray(result.detach().cpu() if torch.is_tensor(result) else result)
         if samples.ndim != 1 or samples.dtype.kind != "f" or not np.isfinite(samples).all():
             raise DataError(
@@ -208,7 +215,10 @@ def _augment(example: Example, steps: Sequence[Any], rng: Any, audio: Collection
 
 
 def _transform(example: Example, step: Any, rng: Any) -> Example:
-    text, spoken, frames, samples = example.text, example.spoken, example.frames, _samples(example)
+    text = example.text
+    spoken = example.spoken
+    frames = example.frames
+    samples = _samples(example)
     result = _call(step, example, example, rng)
     if not isinstance(result, Example):
         raise UsageError(
@@ -235,7 +245,7 @@ def _call(step: Any, example: Example, *arguments: Any) -> Any:
         raise
 
 
-def _bound(steps: Sequence[Any], lengths: Ints) -> Ints:
+def _most_frames(steps: Sequence[Any], lengths: Ints) -> Ints:
     for step in steps:
         if hasattr(step, "frames"):
             lengths = np.ceil(step.frames(lengths.copy())).astype(np.int64)
@@ -252,7 +262,7 @@ def check_length_may_change(step: Any, layouts: Mapping[str, ExtraLayout]) -> No
 
 
 def _described(step: Any) -> str:
-    """Ours say their options. Of a user's function or object, only a hash tells."""
+    """Return the repr of a step of ours, or the name and a hash of a user's."""
     if type(step).__module__.startswith("ttsdata."):
         return repr(step)
     try:

@@ -1,10 +1,8 @@
-"""Ours for `augment=` and `transforms=`, a file for each."""
+"""The steps that ttsdata has for `augment=` and `transforms=`."""
 
+from ttsdata.transforms.augmentations import Noise, Reverb, Speed
 from ttsdata.transforms.crop import Crop
-from ttsdata.transforms.noise import Noise
 from ttsdata.transforms.reference import Reference
-from ttsdata.transforms.reverb import Reverb
-from ttsdata.transforms.speed import Speed
 from ttsdata.transforms.standardize import Standardize
 from ttsdata.transforms.tokenize import Tokenize
 

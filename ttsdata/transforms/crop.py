@@ -32,22 +32,23 @@ class Crop:
     def setup(self, dataset: TTSDataset, train: bool) -> None:
         """Refuse the extras that cannot be cropped."""
         check_list(self, dataset, augments=False)
-        _refuse(dataset.layouts, "tokens", "own")
+        _refuse_axes(dataset.layouts, "tokens", "own")
         self._references = earlier(Reference, self, dataset)
 
     def frames(self, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
-        """The window's, and those of a reference that an example has by now."""
+        """Return each clip's frames once it is cropped, with those of earlier references."""
         uncut = sum(reference.most_frames for reference in self._references)
         return np.minimum(lengths, self.length + uncut)
 
     def __call__(self, example: Example, rng: np.random.Generator) -> Example:
-        _refuse(example.layouts, "tokens")
+        _refuse_axes(example.layouts, "tokens")
         whole = example.frames if example.features is None else len(example.features)
         if whole is None or example.mel is None:
             raise UsageError("Crop takes the examples of a TTSDataset, which know their frames.")
         if whole <= self.length:
             return example
-        start, hop = int(rng.integers(whole - self.length + 1)), example.mel.hop_length
+        start = int(rng.integers(whole - self.length + 1))
+        hop = example.mel.hop_length
         window = slice(start, start + self.length)
         if example.features is not None:
             example.features = example.features[window]
@@ -63,7 +64,7 @@ class Crop:
         return f"Crop({self.length})"
 
 
-def _refuse(layouts: Mapping[str, ExtraLayout], *axes: str) -> None:
+def _refuse_axes(layouts: Mapping[str, ExtraLayout], *axes: str) -> None:
     for name, layout in layouts.items():
         if layout.axis in axes:
             along = "the tokens" if layout.axis == "tokens" else "an axis of its own"

@@ -17,11 +17,12 @@ from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import DataError, PathError, UsageError
 from ttsdata.extract.basic import subclass_key
 from ttsdata.transforms.reference import Reference
-from ttsdata.transforms.steps import check_list, earlier
+from ttsdata.transforms.steps import changed_options, check_list, earlier
 
 # A bin that varies less, such as one above a recording's bandwidth, is only shifted.
 _LEAST_SPREAD = 1e-4
 _BLOCK_CLIPS = 64
+_MAX_CLIPS = 10_000
 
 
 class Standardize:
@@ -45,11 +46,12 @@ class Standardize:
         of: str = "features",
         *,
         statistics: str | os.PathLike[str] | None = None,
-        max_clips: int | None = 10_000,
+        max_clips: int | None = _MAX_CLIPS,
     ) -> None:
         check_type("of", of, str)
         check_type("statistics", statistics, str | os.PathLike | None)
-        self.of = self._scales = of
+        self.of = of
+        self.statistics = None if statistics is None else os.fspath(statistics)
         self.max_clips = None if max_clips is None else positive("max_clips", max_clips, int)
         self.mean: Tensor | None = None
         self.std: Tensor | None = None
@@ -65,7 +67,7 @@ class Standardize:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the statistics as JSON."""
-        self._statistics()
+        self._statistics()  # refuses if there are none
         path = Path(path).expanduser()
         path.parent.mkdir(parents=True, exist_ok=True)
         beside = path.with_name(f"{path.name}.{os.getpid()}.tmp")
@@ -75,14 +77,15 @@ class Standardize:
     def undo(self, values: Any) -> Tensor:
         """Standardised values [..., bins], such as a model's output, on their own scale again."""
         values = torch.as_tensor(values)
-        mean, std = (one.to(values.device) for one in self._statistics())
+        mean, std = self._statistics()
         if values.shape[values.ndim - mean.ndim :] != mean.shape:
             raise UsageError(f"undo takes [..., {len(mean)}], not {list(values.shape)}.")
-        return std.mul(values) + mean
+        return std.to(values.device) * values + mean.to(values.device)
 
     def state_dict(self) -> dict[str, Any]:
         """The statistics in built-in types."""
-        mean, std = (None if one is None else one.tolist() for one in (self.mean, self.std))
+        mean = None if self.mean is None else self.mean.tolist()
+        std = None if self.std is None else self.std.tolist()
         return {"version": 1, "of": self.of, "mel": self._mel, "mean": mean, "std": std}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -91,9 +94,8 @@ class Standardize:
             raise UsageError(f"The saved statistics are of {state['of']!r}, not of {self.of!r}.")
         if state["mean"] is not None:
             self._take_mel(state["mel"])
-            self.mean, self.std = (
-                torch.tensor(state[n], dtype=torch.float32) for n in ("mean", "std")
-            )
+            self.mean = torch.tensor(state["mean"], dtype=torch.float32)
+            self.std = torch.tensor(state["std"], dtype=torch.float32)
 
     def setup(self, dataset: TTSDataset, train: bool) -> None:
         """Take the statistics, unless it has them."""
@@ -117,7 +119,8 @@ class Standardize:
             raise UsageError(f"Standardize(of={self.of!r}) takes one of {held}.")
         if not len(dataset):
             return
-        if (values := self._values_of(dataset[0])) is None:
+        values = self._values_of(dataset[0])
+        if values is None:
             raise UsageError(
                 "Standardize needs the examples' features, which there are none of with "
                 "features_on_device=True, with features=False, or in recognition."
@@ -136,12 +139,15 @@ class Standardize:
     def _measure(self, dataset: TTSDataset) -> tuple[Tensor, Tensor]:
         positions = np.sort(np.argsort(hash_each(dataset.column("id")))[: self.max_clips])
         is_single = self.of in dataset.layouts and dataset.layouts[self.of].axis == "clip"
-        count, sums, squares = 0, np.zeros(()), np.zeros(())
+        count = 0
+        sums = np.zeros(())
+        squares = np.zeros(())
         for start in range(0, len(positions), _BLOCK_CLIPS):
             for array in dataset.read(self.of, positions[start : start + _BLOCK_CLIPS].tolist()):
                 values = np.asarray(array[None] if is_single else array, np.float64)
-                count, sums = count + len(values), sums + values.sum(0)
-                squares = squares + np.square(values).sum(0)
+                count += len(values)
+                sums = sums + values.sum(axis=0)
+                squares = squares + np.square(values).sum(axis=0)
         if not count:
             raise DataError(f"The training set has no {self.of} to take statistics from.")
         mean = sums / count
@@ -150,20 +156,26 @@ class Standardize:
         return torch.tensor(mean, dtype=torch.float32), torch.tensor(std, dtype=torch.float32)
 
     def __call__(self, example: Example, rng: np.random.Generator | None = None) -> Example:
-        values = self._scaled(self._values_of(example))
+        values = self.scaled(self._values_of(example))
         if self.of == "features":
             example.features = values
         else:
             example.extras[self.of] = values
         for name in self._references:
             if example.extras.get(f"{name}_mask", True):
-                example.extras[name] = self._scaled(example.extras[name])
+                example.extras[name] = self.scaled(example.extras[name])
         return example
 
     def _values_of(self, example: Example) -> Any:
         return example.features if self.of == "features" else example.extras[self.of]
 
-    def _scaled(self, values: Tensor) -> Tensor:
+    @property
+    def scales(self) -> str:
+        """Internal: the array that a later Reference must pass through `scaled` too."""
+        return self.of
+
+    def scaled(self, values: Tensor) -> Tensor:
+        """Internal: the values [..., bins], standardised."""
         mean, std = self._statistics()
         return (values - mean).div_(std)
 
@@ -176,7 +188,8 @@ class Standardize:
         return self.mean, self.std
 
     def __repr__(self) -> str:
-        return f"Standardize({self.of!r})"
+        options = changed_options(self, statistics=None, max_clips=_MAX_CLIPS)
+        return f"Standardize({self.of!r}{options})"
 
 
 def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -185,7 +198,8 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise PathError(f"There are no statistics at {path}. Standardize.save writes them.")
     try:
         state = json.loads(path.read_bytes())
-        mean, std = (np.array(state[name], float) for name in ("mean", "std"))
+        mean = np.array(state["mean"], float)
+        std = np.array(state["std"], float)
         is_sound = mean.shape == std.shape and np.isfinite(mean + std).all() and (std > 0).all()
         if is_sound and state["version"] == 1 and state["of"] and isinstance(state["mel"], dict):
             return dict(state)

@@ -1,8 +1,7 @@
-"""What our transforms share: checking their options, and finding each other."""
+"""What our transforms share: finding their place among the steps, and their reprs."""
 
 from typing import Any, TypeVar
 
-from ttsdata.common.type_checks import check_type
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError
 
@@ -17,14 +16,17 @@ def earlier(kind: type[Step], step: Any, dataset: TTSDataset) -> list[Step]:
 
 
 def check_list(step: Any, dataset: TTSDataset, *, augments: bool) -> None:
-    """The two lists call their functions with different arguments."""
-    if any(other is step for other in (dataset.transforms if augments else dataset.augment)):
-        right, wrong = ("augment", "transforms") if augments else ("transforms", "augment")
+    """Refuse a step that is in the wrong one of `augment=` and `transforms=`."""
+    right = "augment" if augments else "transforms"
+    wrong = "transforms" if augments else "augment"
+    if any(other is step for other in getattr(dataset, wrong)):
         raise UsageError(f"{type(step).__name__} goes in {right}=, not in {wrong}=.")
 
 
-def probability(p: float) -> float:
-    check_type("p", p, float)
-    if not 0 <= p <= 1:
-        raise UsageError(f"p is the share of clips to change, from 0 to 1, not {p!r}.")
-    return float(p)
+def changed_options(step: Any, **defaults: Any) -> str:
+    """Return ", name=value" for each attribute that is not at its default, to end a repr.
+
+    A resumed run compares the reprs of its steps with those in the checkpoint.
+    """
+    changed = [name for name, default in defaults.items() if getattr(step, name) != default]
+    return "".join(f", {name}={getattr(step, name)!r}" for name in changed)

@@ -13,7 +13,7 @@ from ttsdata.errors import TextError, UsageError
 from ttsdata.extract import ExtraLayout
 from ttsdata.frontend import as_frontend
 from ttsdata.transforms.reference import Reference
-from ttsdata.transforms.steps import check_list, earlier
+from ttsdata.transforms.steps import changed_options, check_list, earlier
 
 
 class Tokenize:
@@ -31,7 +31,8 @@ class Tokenize:
     def __init__(self, column: str, tokenizer: Any = None, *, name: str | None = None) -> None:
         check_type("column", column, str)
         check_type("name", name, str | None)
-        self.column, self.name = column, name or f"{column}_ids"
+        self.column = column
+        self.name = name or f"{column}_ids"
         self.frontend = as_frontend(tokenizer)
         self._layout = ExtraLayout("own", self.frontend.tokenizer.pad_token_id)
         self._is_transcript = column == "text"
@@ -70,14 +71,17 @@ class Tokenize:
             spoken = self.frontend.read_batch([text], [language], ids=[example.id])
             padded, mask = self.frontend.batch_encode(spoken, sample=False)
             ids = padded[mask]
-        example.extras[self.name], example.layouts[self.name] = ids, self._layout
+        example.extras[self.name] = ids
+        example.layouts[self.name] = self._layout
         return example
 
     def __repr__(self) -> str:
-        return f"Tokenize({self.column!r}, {self.frontend!r})"
+        options = changed_options(self, name=f"{self.column}_ids")
+        return f"Tokenize({self.column!r}, {self.frontend!r}{options})"
 
 
 def _may_add(step: Any, extra: str) -> bool:
+    """Whether a step may add this extra. A user's step may add any."""
     if isinstance(step, Reference):
         return extra in [f"{step.name}_{column}" for column in step.columns]
     return not type(step).__module__.startswith(f"{__package__}.")
