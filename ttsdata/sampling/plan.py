@@ -27,7 +27,7 @@ class BatchIndices(list[int]):
 
 
 class BatchLimits(NamedTuple):
-    """With `drop_last`, every batch has exactly `max_rows` rows."""
+    """What a planner may make. With `drop_last`, every batch has exactly `max_rows` rows."""
 
     max_frames: int | None
     max_rows: int | None
@@ -48,6 +48,7 @@ class Window:
     repeats: Ints | None = None
 
     def since(self, step: int) -> "Window":
+        """Return the window without its steps before this one."""
         return replace(self, steps=self.steps[step:])
 
     def batch(self, step: int, rank: int) -> BatchIndices:
@@ -84,7 +85,7 @@ class Schedule:
         widths: every width of batch that a clip needs, to hold against the budget.
         planner: makes the planner, once the number of ranks is known.
         identity: hashes of what the order follows from. They are saved with a position.
-        prefetcher: from windows, the rank and the world size to the steps, each when it is here.
+        prefetcher: takes windows, rank and world size, and yields each step once it is downloaded.
         summary: for the user, such as a Mix's shares.
     """
 

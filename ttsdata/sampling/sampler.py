@@ -1,7 +1,9 @@
 """BucketSampler: follows a planner's epochs, on one rank, from any position."""
 
+import inspect
 import math
 import operator
+import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
@@ -13,15 +15,17 @@ from torch.utils.data import DistributedSampler
 
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
-from ttsdata.sampling.accelerate import ranks_dealt_by_accelerate
 from ttsdata.sampling.plan import BatchLimits, Planner, Schedule, steps_of
 from ttsdata.sampling.windows import ClipSet
 
 DEFAULT_BATCH_FRAMES = 12_500  # 200 s of SpeechT5's frames
-# What a position from before these options stands for.
+# The values of the options that a position saved by an older release lacks.
 _LATER_KEYS = {"drop_last": False, "shuffle_window": None, "mix": None}
 # A loader draws up to so many batches ahead when someone only looks at its first one.
 _BATCHES_OF_A_LOOK = 16
+# Accelerate's wrapper is looked for among so many callers.
+_CALLERS_SEARCHED = 12
+# How a warning names the entries of a plan that are hashes.
 _HASHED = {"corpus": "the corpus or its texts' lengths", "mix": "the mix's sources or shares"}
 
 
@@ -117,12 +121,14 @@ class BucketSampler(DistributedSampler[list[int]]):
         return self._place()[1]
 
     def _place(self) -> tuple[int, int]:
-        """Rank and world size, asked late: the process group may be younger than the sampler."""
+        """Return rank and world size. The process group may be younger than the sampler."""
         own_rank, group_size = rank_and_size()
         size = self._world_size or group_size
         if self._rank is None and group_size == 1 and size > 1:
             raise UsageError(f"world_size={size} needs rank=, or a process group to ask.")
-        rank = self._rank if self._rank is not None else own_rank if size > 1 else 0
+        rank = self._rank
+        if rank is None:
+            rank = own_rank if size > 1 else 0
         if not 0 <= rank < size:
             raise UsageError(f"rank must be from 0 to {size - 1}, not {rank}. Check world_size=.")
         return rank, size
@@ -140,8 +146,9 @@ class BucketSampler(DistributedSampler[list[int]]):
         return self._planners[world_size]
 
     def _ranks_served(self) -> tuple[list[int], int]:
-        """Accelerate deals one sampler's batches out itself, so it gets those of every rank."""
-        if (size := ranks_dealt_by_accelerate()) is not None:
+        """Return the ranks whose batches to yield (all, under Accelerate) and the world size."""
+        size = _ranks_dealt_by_accelerate()
+        if size is not None:
             return list(range(size)), size
         rank, size = self._place()
         return [rank], size
@@ -220,6 +227,32 @@ class BucketSampler(DistributedSampler[list[int]]):
         check_version(state)
         warn_of_changes(state["plan"], self.state_dict()["plan"])
         self.seek(state["epoch"], min(state["batch"], len(self)))
+
+
+def _ranks_dealt_by_accelerate() -> int | None:
+    """Return the number of processes, if the caller is Accelerate's wrapper of a batch sampler.
+
+    `accelerator.prepare` wraps a sampler without telling it, takes its batches for those of all
+    processes, and deals them out in turn. Were each rank's sampler to yield only its own batches,
+    most clips would be lost in silence.
+    """
+    frame = inspect.currentframe() if "accelerate" in sys.modules else None
+    for _ in range(_CALLERS_SEARCHED):
+        if frame is None:
+            break
+        if frame.f_globals.get("__name__") == "accelerate.data_loader":
+            wrapper = frame.f_locals.get("self")
+            classes = {base.__name__ for base in type(wrapper).__mro__}
+            if "DataLoaderDispatcher" in classes or getattr(wrapper, "split_batches", False):
+                raise UsageError(
+                    "BucketSampler makes a batch for each process. Give Accelerate "
+                    "DataLoaderConfiguration(split_batches=False, dispatch_batches=False)."
+                )
+            if wrapper is not None and "BatchSamplerShard" in classes:
+                wrapper.batch_size = None  # or it drops a round whose last batch has another size
+                return int(wrapper.num_processes)
+        frame = frame.f_back
+    return None
 
 
 def rank_and_size() -> tuple[int, int]:

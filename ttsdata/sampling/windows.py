@@ -10,30 +10,32 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ttsdata.common.arrays import Ints
+from ttsdata.common.arrays import Ints, ceil_div
 from ttsdata.common.hashing import digest
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.sampling.buckets import BucketPlanner
 from ttsdata.sampling.plan import BatchLimits, Planner, Schedule, Screen, Window
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
-# Steps are put in order for so many of the largest sources, by looking at so many at a time.
-_SOURCES_BALANCED, _STEPS_IN_VIEW = 16, 48
+# Steps are put in order for so many of the largest sources. The others count as one.
+_SOURCES_BALANCED = 16
+# The next step is the best of so many.
+_STEPS_IN_VIEW = 48
 
 
 @dataclass(frozen=True)
 class ClipSet:
-    """What the order follows from.
+    """The clips of an epoch, as far as their order depends on them.
 
     Attributes:
         shards, window_clips: each clip's shard, and how many clips are shuffled together.
         sources, draws: each clip's source, and how many clips of each source an epoch has.
-        positions: the clips' in their dataset. None counts from 0.
+        positions: each clip's position in its dataset. None counts from 0.
         order, earlier: where these clips are one stretch of a longer epoch, their sequence, and
             how often each has come before it.
     """
@@ -69,13 +71,14 @@ class ClipSet:
 
     @functools.cached_property
     def members(self) -> list[Ints]:
+        """Each source's clips."""
         if self.sources is None or self.draws is None:
             return [np.arange(len(self.widths))]
         sizes = np.bincount(self.sources, minlength=len(self.draws))
         return np.split(np.argsort(self.sources, kind="stable"), np.cumsum(sizes)[:-1])
 
     def sequence(self, seed: int, epoch: int) -> Ints:
-        """The epoch's clips, with every source spread evenly over it."""
+        """Return the epoch's clips, with every source spread evenly over it."""
         if self.order is not None:
             return self.order
 
@@ -88,18 +91,19 @@ class ClipSet:
             own = self.members[source]
             random = np.random.default_rng([seed, cycle, source + 1])
             if self.shards is not None:
-                return own[
-                    np.lexsort((random.random(len(own)), shard_keys(cycle)[self.shards[own]]))
-                ]
+                shard_order = shard_keys(cycle)[self.shards[own]]
+                return own[np.lexsort((random.random(len(own)), shard_order))]
             # Any stretch of this order has the source's own spread of lengths.
             ranked = own[np.argsort(self.widths[own] * random.uniform(0.98, 1.02, len(own)))]
-            return ranked[np.argsort((np.arange(len(own)) * _GOLDEN_RATIO + random.random()) % 1)]
+            places = (np.arange(len(own)) * _GOLDEN_RATIO + random.random()) % 1
+            return ranked[np.argsort(places)]
 
         runs = []
         for source, own in enumerate(self.members):
-            if count := len(own) if self.draws is None else int(self.draws[source]):
+            count = len(own) if self.draws is None else int(self.draws[source])
+            if count:
                 first, skipped = divmod(epoch * count, len(own))
-                cycles = range(first, first - (skipped + count) // -len(own))
+                cycles = range(first, first + ceil_div(skipped + count, len(own)))
                 run = np.concatenate([cycle_of(source, cycle) for cycle in cycles])
                 runs.append(run[skipped : skipped + count])
         return interleaved(runs)
@@ -117,17 +121,26 @@ def _lengths(values: ArrayLike, name: str, *, least: int) -> Ints:
 
 
 def interleaved(runs: list[Ints]) -> Ints:
-    """Each run in its own order, spread evenly among the others."""
+    """Merge the runs, each in its own order and spread evenly among the others."""
     if len(runs) < 2:
         return runs[0] if runs else np.arange(0)
     progress = np.concatenate([(np.arange(len(run)) + 0.5) / max(len(run), 1) for run in runs])
     return np.concatenate(runs)[np.argsort(progress, kind="stable")]
 
 
-class WindowPlanner:
-    """`steps` is given where it had to be fixed before the clips were known.
+class _Allotment(NamedTuple):
+    """A window's span of the epoch's sequence, its planner, and the steps that it gets."""
 
-    A `screen` then takes the unfit clips out of each window as it comes.
+    span: slice
+    planner: BucketPlanner
+    steps: int
+
+
+class WindowPlanner:
+    """Cuts an epoch's sequence into windows, and gives each to a BucketPlanner.
+
+    `steps` is given where it had to be fixed before the clips were known. A `screen` then takes
+    the unfit clips out of each window as it comes.
     """
 
     def __init__(
@@ -139,8 +152,11 @@ class WindowPlanner:
         screen: Screen | None = None,
     ) -> None:
         drop_last = limits.drop_last
-        self._clips, self._screen = clips, screen
-        self._limits = limits = limits._replace(max_frames=None) if drop_last else limits
+        if drop_last:
+            limits = limits._replace(max_frames=None)
+        self._clips = clips
+        self._screen = screen
+        self._limits = limits
         self._least_rows = (limits.max_rows or 1) if drop_last else 1
         # Windows are cut at multiples of this, so that only the last can leave a step short.
         self._unit = limits.world_size * (1 if limits.max_frames else limits.max_rows or 1)
@@ -160,14 +176,16 @@ class WindowPlanner:
                     f"An epoch of {self._length} clip(s) cannot give each of {limits.world_size} "
                     f"ranks a batch. Use fewer ranks or more clips (in a Mix, epoch_hours=)."
                 )
-            if (lacking := self.steps * limits.world_size - self._length) > 0:
+            lacking = self.steps * limits.world_size - self._length
+            if lacking > 0:
                 message = f"{lacking} clip(s) come twice, so that every rank has as many batches."
                 warnings.warn(message, TTSDataWarning, stacklevel=2)
                 self._length += lacking
 
     def _usual_steps(self) -> int:
-        """Where epochs differ in their clips, a little more than the first few need."""
-        clips, count = self._clips, self._window_count()
+        """Return an epoch's steps: if epochs differ, a little more than the first few need."""
+        clips = self._clips
+        count = self._window_count()
         varies = clips.draws is not None and any(
             draws % len(own) for draws, own in zip(clips.draws, clips.members, strict=True) if draws
         )
@@ -183,8 +201,10 @@ class WindowPlanner:
         return max(min(count, self._length // self._unit), 1)
 
     def _cut(self, sequence: Ints, count: int) -> list[tuple[slice, BucketPlanner]]:
-        borders = np.arange(count) * (len(sequence) // self._unit) // count * self._unit
-        spans = itertools.starmap(slice, itertools.pairwise([*borders.tolist(), len(sequence)]))
+        """Return `count` windows of about equal size, each as its span and its planner."""
+        units = len(sequence) // self._unit
+        starts = [number * units // count * self._unit for number in range(count)]
+        spans = [slice(first, end) for first, end in itertools.pairwise([*starts, len(sequence)])]
         return [(span, self._planner(sequence[span])) for span in spans]
 
     def _planner(self, clips: Ints, tokens: Ints | None = None) -> BucketPlanner:
@@ -192,8 +212,8 @@ class WindowPlanner:
             tokens = self._clips.tokens[clips]
         return BucketPlanner(self._clips.widths[clips], tokens, self._limits, clips)
 
-    def _allot(self, sequence: Ints) -> list[tuple[slice, BucketPlanner, int]]:
-        """Each window with its steps. Fewer windows need fewer, should the steps not suffice."""
+    def _allot(self, sequence: Ints) -> list[_Allotment]:
+        """Share the epoch's steps among windows. If they are too few, make fewer windows."""
         count = self._window_count()
         while True:
             windows = self._cut(sequence, count)
@@ -206,13 +226,17 @@ class WindowPlanner:
             count -= max(count // 16, 1)
         while spare := self.steps - int(steps.sum()):
             steps[np.flatnonzero(steps < most)[:spare]] += 1
-        return [(*window, int(own)) for window, own in zip(windows, steps, strict=True)]
+        return [
+            _Allotment(span, planner, int(own))
+            for (span, planner), own in zip(windows, steps, strict=True)
+        ]
 
-    def _cut_short(self, sequence: Ints) -> tuple[slice, BucketPlanner, int]:
-        """The last resort of a mix whose draw is far longer than those that set the steps."""
-        end, planner = len(sequence), self._planner(sequence)
+    def _cut_short(self, sequence: Ints) -> _Allotment:
+        """Make the epoch one window. If a mix's draw is still too long, leave out its end."""
+        end = len(sequence)
+        planner = self._planner(sequence)
         if self._clips.draws is not None and self._least_rows == 1 and self.steps:
-            while planner.least_steps > self.steps < planner.most_steps:
+            while self.steps < min(planner.least_steps, planner.most_steps):
                 end -= max(end // 200, 1)
                 planner = self._planner(sequence[:end])
             if left_out := len(sequence) - end:
@@ -223,39 +247,42 @@ class WindowPlanner:
                 f"A clip of the mix comes more often than an epoch has batches ({self.steps}), so "
                 f"drop_last cannot fill them. Lower batch_size, or that source's share."
             )
-        return slice(end), planner, self.steps
+        return _Allotment(slice(end), planner, self.steps)
 
     def windows(
         self, seed: int, epoch: int, *, start: int, largest_first: bool
     ) -> Iterator[Window]:
         if not self.steps:
             return
-        clips, seed = self._clips, seed % 2**64
+        clips = self._clips
+        seed %= 2**64
         sequence = np.resize(clips.sequence(seed, epoch), self._length)
-        repeats, done = _earlier_copies(sequence), 0
+        repeats = _earlier_copies(sequence)
         if clips.earlier is not None:
             repeats += clips.earlier[sequence]
+        end_step = 0
         for number, (span, planner, steps) in enumerate(self._allot(sequence)):
-            done += steps
-            if done <= start:
+            first_step = end_step
+            end_step += steps
+            if end_step <= start:
                 continue
             places = np.arange(len(sequence))[span]
             if self._screen is not None:
                 places, planner = self._screened(sequence, places, steps)
             is_first = largest_first and number == 0
             order, batches = planner.fitted(steps).plan(
-                seed + (number << 32), epoch, largest_first=is_first
+                seed + number * 2**32, epoch, largest_first=is_first
             )
             chosen = sequence[places[order]]
             if clips.sources is not None:
-                fixed = 2 if is_first else 0
+                fixed = 2 if is_first else 0  # the largest steps stay in front
                 batches = _balanced(batches, clips.sources[chosen], clips.widths[chosen], fixed)
             positions = chosen if clips.positions is None else clips.positions[chosen]
             window = Window(positions, batches, repeats[places[order]] if repeats.any() else None)
-            yield window.since(max(start - (done - steps), 0))
+            yield window.since(max(start - first_step, 0))
 
     def _screened(self, sequence: Ints, places: Ints, steps: int) -> tuple[Ints, BucketPlanner]:
-        """Where a batch cannot be smaller, other clips stand in for the unfit ones."""
+        """Return a window's fit places and their planner. If too few are fit, some repeat."""
         assert self._screen is not None
         assert self._clips.positions is not None
         is_fit, tokens = self._screen(self._clips.positions[sequence[places]])
@@ -269,6 +296,7 @@ class WindowPlanner:
 
 
 def _earlier_copies(sequence: Ints) -> Ints:
+    """Return for each entry how often its clip has come before it."""
     order = np.argsort(sequence, kind="stable")
     earlier = np.empty_like(order)
     earlier[order] = np.arange(len(order)) - np.searchsorted(sequence[order], sequence[order])
@@ -276,18 +304,22 @@ def _earlier_copies(sequence: Ints) -> Ints:
 
 
 def _balanced(steps: Ints, sources: Ints, widths: Ints, fixed: int) -> Ints:
-    """The steps in an order in which no source falls far behind its share, or gets ahead."""
-    ranks = np.argsort(np.argsort(-np.bincount(sources, widths)))
+    """Reorder all but the first `fixed` steps, so that every source stays near its share."""
+    ranks = np.argsort(np.argsort(-np.bincount(sources, weights=widths)))  # by audio
     groups = np.minimum(ranks, _SOURCES_BALANCED)[sources]
     by_start = np.argsort(steps[..., 0], axis=None)
-    step_of = np.repeat(by_start // steps.shape[1], np.diff(steps).reshape(-1)[by_start])
+    rows = np.diff(steps).reshape(-1)
+    world_size = steps.shape[1]
+    step_of_clip = np.repeat(by_start // world_size, rows[by_start])
     audio = np.zeros((len(steps), int(groups.max()) + 1))
-    np.add.at(audio, (step_of, groups), widths)
-    surplus = audio - audio.sum(1, keepdims=True) * audio.sum(0) / audio.sum()
-    order, lead = np.arange(len(steps)), surplus[:fixed].sum(0)
+    np.add.at(audio, (step_of_clip, groups), widths)
+    fair_audio = audio.sum(axis=1, keepdims=True) * audio.sum(axis=0) / audio.sum()
+    surplus = audio - fair_audio
+    order = np.arange(len(steps))
+    lead = surplus[:fixed].sum(axis=0)
     for place in range(fixed, len(steps)):
         leads = lead + surplus[order[place : place + _STEPS_IN_VIEW]]
-        best = int((leads * leads).sum(1).argmin())
+        best = int((leads * leads).sum(axis=1).argmin())
         lead = leads[best]
         order[place], order[place + best] = order[place + best], order[place]
     return steps[order]
