@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.check.planting import clipped, resampled
-from ttsdata.check.sketches import SKETCH_SIZE, close_pairs
+from ttsdata.check.duplicates import SKETCH_SIZE, close_pairs
 
 COPIES = {
     "the same file": (lambda x, rate: (x, rate), {}),

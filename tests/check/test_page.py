@@ -14,7 +14,6 @@ from tests.clips import voice
 from ttsdata import Corpus
 from ttsdata.audio import preview
 from ttsdata.check import check_corpus
-from ttsdata.check.page import cards
 
 MARKUP = "</blockquote></script><img src=x onerror=\"document.title='run'\"> &amp; <b>☃</b>"
 
@@ -111,7 +110,7 @@ def test_the_spectrogram_has_low_pitches_at_the_bottom_and_time_to_the_right():
 
 
 def test_the_page_of_a_large_corpus_stays_small_and_shows_the_rare_kind(tmp_path, monkeypatch):
-    monkeypatch.setattr(cards, "MEDIA_BYTES", 200_000)  # encoding is slow
+    monkeypatch.setattr("ttsdata.check.page.MEDIA_BYTES", 200_000)  # encoding is slow
     soundfile.write(tmp_path / "long.wav", voice(22), 16_000)
     soundfile.write(tmp_path / "zero.wav", np.zeros(8000), 16_000)
     text = "word " * 60

@@ -215,3 +215,7 @@ def field_blocks(audio: pa.Array | pa.ChunkedArray) -> Iterator[list[pa.Array]]:
     step = 4096 if audio.nbytes < 1024 * len(audio) else 16
     for start in range(0, len(audio), step):
         yield audio.slice(start, step).flatten()
+
+
+def source_at(audio: pa.ChunkedArray, row: int) -> AudioSource:
+    return AudioSource(**audio[row].as_py())

@@ -34,7 +34,10 @@ def judge_audio(
 ) -> Mask:
     """Add the findings, and return the clips that hold speech to judge further."""
     clips = measures.values
-    _failures(measures, found)
+    for kind in dict.fromkeys(kind for kind, _ in measures.failures.values()):
+        messages = {row: why for row, (own, why) in measures.failures.items() if own == kind}
+        found.add_rows(kind, "error", messages)
+    found.add_rows("unreadable_audio", "warning", measures.mended)
     frames = spec.kept_frames(clips["frames"])
     seconds = clips["seconds"]
     measured = clips["frames"] > 0
@@ -72,13 +75,6 @@ def judge_durations(declared: NDArray[Any], clips: NDArray[Any], found: Findings
     faults = duration_faults(np.where(clips["frames"] > 0, declared, np.nan), clips["seconds"])
     found.add_rows("wrong_duration", "error", {f.row: f.message for f in faults if f.is_loss})
     found.add_rows("wrong_duration", "warning", {f.row: f.message for f in faults if not f.is_loss})
-
-
-def _failures(measures: Measures, found: Findings) -> None:
-    for kind in dict.fromkeys(kind for kind, _ in measures.failures.values()):
-        messages = {row: why for row, (own, why) in measures.failures.items() if own == kind}
-        found.add_rows(kind, "error", messages)
-    found.add_rows("unreadable_audio", "warning", measures.mended)
 
 
 def _silence(clips: NDArray[Any], judged: Mask, found: Findings) -> Mask:

@@ -1,6 +1,6 @@
 """The kinds of finding, one finding, and the list that the checks add theirs to."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -45,13 +45,7 @@ ADVICE = {
     "low_bandwidth": "The voice will sound as muffled as these. Look for better copies.",
 }
 # A finding of one of these kinds says that a clip's text does not belong to its audio.
-WRONG_TEXT_KINDS = (
-    "empty_text",
-    "too_short",
-    "too_many_tokens",
-    "transcript_mismatch",
-    "speaking_rate",
-)
+_WRONG_TEXT = ("empty_text", "too_short", "too_many_tokens", "transcript_mismatch", "speaking_rate")
 
 FIELDS = ["id", "kind", "severity", "where", "message"]
 # `row` is the clip's position in the corpus, if it has one. The higher `excess`, the worse.
@@ -96,7 +90,7 @@ class Findings:
         self.errors = np.zeros(len(corpus), np.int8)
         self.warnings = np.zeros(len(corpus), np.int8)
         self.notes: list[str] = []
-        self._by_kind: dict[str, Mask] = {}
+        self.has_wrong_text = np.zeros(len(corpus), np.bool_)
         problems = corpus.problem_table
         columns = {name: problems[name] for name in problems.column_names}
         self._parts = [_table(len(problems), **columns, severity="error", row=None, excess=0.0)]
@@ -112,7 +106,8 @@ class Findings:
         """A finding for each chosen clip. `message` is given the clip's row."""
         counts = self.errors if severity == "error" else self.warnings
         counts += chosen
-        self._by_kind[kind] = chosen | self.having([kind])
+        if kind in _WRONG_TEXT:
+            self.has_wrong_text |= chosen
         every = np.flatnonzero(chosen)
         for start in range(0, len(every), _STEP):
             rows = every[start : start + _STEP]
@@ -134,13 +129,6 @@ class Findings:
         chosen = np.zeros(len(self.errors), np.bool_)
         chosen[list(messages)] = True
         self.add(kind, severity, chosen, messages.__getitem__)
-
-    def having(self, kinds: Iterable[str]) -> Mask:
-        """The clips with a finding of any of these kinds."""
-        chosen = np.zeros(len(self.errors), np.bool_)
-        for kind in kinds:
-            chosen |= self._by_kind.get(kind, False)
-        return chosen
 
     def add_trait(self, kind: str, message: str) -> None:
         """One warning for what nearly every clip has, and no choice of clips would mend."""

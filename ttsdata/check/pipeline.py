@@ -3,7 +3,10 @@
 import functools
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
+
+import pyarrow as pa
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
@@ -12,20 +15,18 @@ from ttsdata.batch.spec import BatchSpec, as_spec
 from ttsdata.check.audio_rules import judge_audio, judge_durations
 from ttsdata.check.duplicates import group_copies, judge_duplicates
 from ttsdata.check.findings import Findings
-from ttsdata.check.measures import measure_all, measure_source
+from ttsdata.check.measures import measure_all, measure_source, measure_store
+from ttsdata.check.mismatches import judge_speaking_rate, judge_transcripts
 from ttsdata.check.report import CheckReport
-from ttsdata.check.speaking_rate import judge_speaking_rate
-from ttsdata.check.stored import corpus_of, measure_store
 from ttsdata.check.texts import judge_texts
-from ttsdata.check.transcripts import judge_transcripts
 from ttsdata.common.executors import check_executor, open_executor
 from ttsdata.common.progress import progress_bar, shows_progress
 from ttsdata.common.type_checks import check_type
-from ttsdata.corpus import as_corpus
+from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, as_corpus
 from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.frontend import Normalizer, as_frontend
 from ttsdata.models.recognizers import load_recognizer
-from ttsdata.store.store import Store, is_stored
+from ttsdata.store.store import Store, check_same_settings, is_stored
 
 
 def check_corpus(
@@ -78,7 +79,9 @@ def check_corpus(
         if keep is not None:
             raise UsageError("keep is for reading a corpus, and a store is checked whole.")
         store = source if isinstance(source, Store) else Store(source)
-        corpus = corpus_of(store, mel, cleaning)
+        check_same_settings(store, mel, cleaning, advice="check the corpus that it was made from.")
+        skipped = pa.Table.from_pylist(list(map(asdict, store.problems)), SKIPPED_SCHEMA)
+        corpus = Corpus(store.corpus_table(), skipped)
         mel = store.mel
         cleaning = store.cleaning
     else:

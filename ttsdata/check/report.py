@@ -67,7 +67,7 @@ class CheckReport:
 
     def write_html(self, path: str | os.PathLike[str], *, title: str = "Corpus") -> None:
         """Write one page that works offline, with charts and the flagged clips to listen to."""
-        from ttsdata.check.page.document import render
+        from ttsdata.check.page import render
 
         groups = summary.groups_of(self._table)
         page = render(title, self._overview(), groups, self.notes, self.clips, self.corpus)

@@ -1,6 +1,6 @@
 """What a corpus holds, in numbers and as text for a terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,10 +24,6 @@ class Group:
     kind: str
     severity: Severity
     findings: pa.Table
-
-    @property
-    def size(self) -> str:
-        return counted(len(self.findings), self.severity)
 
 
 def groups_of(findings: pa.Table) -> list[Group]:
@@ -94,8 +90,13 @@ def describe(
 ) -> str:
     lines = [f"{name:<14}{value}" for name, value in facts(overview).items()]
     for group in groups:
-        lines += ["", f"{group.kind}: {group.size}. {advice_for(group.kind)}"]
-        lines += _listing(group, most)
+        size = counted(len(group.findings), group.severity)
+        lines += ["", f"{group.kind}: {size}. {advice_for(group.kind)}"]
+        shown = group.findings.select(FIELDS).slice(0, most).to_pylist()
+        lines += [f"  {shortened(str(Finding(**row)), _LONGEST_LINE)}" for row in shown]
+        if len(shown) < len(group.findings):
+            more = len(group.findings) - len(shown)
+            lines.append(f"  and {more:,} more, which --all and --json list")
     if notes:
         lines += ["", *notes]
     lines += ["", verdict(overview)]
@@ -133,11 +134,3 @@ def verdict(overview: Mapping[str, Any]) -> str:
 
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def _listing(group: Group, most: int | None) -> Iterator[str]:
-    shown = group.findings.select(FIELDS).slice(0, most)
-    for finding in shown.to_pylist():
-        yield f"  {shortened(str(Finding(**finding)), _LONGEST_LINE)}"
-    if len(shown) < len(group.findings):
-        yield f"  and {len(group.findings) - len(shown):,} more, which --all and --json list"

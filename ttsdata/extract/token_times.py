@@ -11,7 +11,7 @@ import numpy as np
 from anyascii import anyascii
 from numpy.typing import NDArray
 
-from ttsdata.models.edit_distance import (
+from ttsdata.models.comparison import (
     common_prefix,
     common_subsequence,
 )

@@ -1,20 +1,30 @@
-"""The one form in which a text is compared with what was heard, and the errors between two."""
+"""The one form in which a text is compared with what was heard, and the edits between two.
 
+Edit distances are rapidfuzz's, which comes with the extras that bring a recogniser.
+"""
+
+import functools
 import itertools
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from types import ModuleType
+from typing import Any
 
 from anyascii import anyascii
 
+from ttsdata.errors import require
 from ttsdata.frontend import normalizer_for
-from ttsdata.models.edit_distance import distance, opcodes
 
 # Thai, Lao, Burmese, Khmer, kana and Chinese characters, as the inside of a regex's [...].
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 
 _UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 _INVISIBLE = re.compile("[\u00ad\u200c\u200d]")
+
+# The letters of a string, or a list of words.
+Items = Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -109,3 +119,35 @@ def _joined(words: list[str], others: list[str]) -> list[str]:
         else:
             result.append(word)
     return result
+
+
+@functools.cache
+def load_metrics() -> ModuleType:
+    """Import rapidfuzz. Call it early, lest a long run fail at its first comparison."""
+    return require("rapidfuzz.distance", extra="train", purpose="Comparing texts")
+
+
+def distance(one: Items, other: Items) -> int:
+    """Return Levenshtein's distance."""
+    return int(load_metrics().Levenshtein.distance(one, other))
+
+
+def relative_distance(one: Items, other: Items) -> float:
+    """Return Levenshtein's distance as a share of the longer one's length."""
+    return float(load_metrics().Levenshtein.normalized_distance(one, other))
+
+
+def opcodes(one: Items, other: Items) -> Any:
+    """Blocks with a `tag`, and `src_start`, `src_end`, `dest_start` and `dest_end`."""
+    return load_metrics().Levenshtein.opcodes(one, other)
+
+
+def common_prefix(one: Items, other: Items) -> int:
+    """Return the length of the start that both have."""
+    return int(load_metrics().Prefix.similarity(one, other))
+
+
+def common_subsequence(one: Items, other: Items) -> list[tuple[int, int]]:
+    """Return the positions in both of a longest subsequence that they share."""
+    blocks = load_metrics().Indel.editops(one, other).as_matching_blocks()
+    return [(block.a + n, block.b + n) for block in blocks for n in range(block.size)]

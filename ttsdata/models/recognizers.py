@@ -6,8 +6,8 @@ import os
 import torch
 
 from ttsdata.errors import UsageError
+from ttsdata.models.comparison import load_metrics
 from ttsdata.models.ctc import CTCRecognizer
-from ttsdata.models.edit_distance import load_metrics
 from ttsdata.models.load import device_named, load_network, loading, model_named, weights_stat_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER
 from ttsdata.models.recognizer import Recognizer

@@ -9,9 +9,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ttsdata.models.edit_distance import distance
-from ttsdata.segment.script import Script
-from ttsdata.segment.sentences import Break
+from ttsdata.models.comparison import distance
+from ttsdata.segment.script import Break, Script
 from ttsdata.segment.transcript import Transcript
 
 # Each shared run scores 1. Going on from another place in the text costs this much.

@@ -6,7 +6,7 @@ import statistics
 
 from ttsdata.models.comparison import plain_words
 from ttsdata.segment.results import Clip, Omission, Piece
-from ttsdata.segment.sentences import Break
+from ttsdata.segment.script import Break
 from ttsdata.segment.transcript import Transcript
 from ttsdata.segment.voice_activity import Gap
 
@@ -39,14 +39,11 @@ class Cutter:
         self._longest = max_seconds
         self.clips: list[Clip] = []
         self.omissions: list[Omission] = []
-        times = [
-            None,
-            *(time for word in transcript.words for time in (word.start, word.end)),
-            None,
-        ]
+        ends = [None, *(word.end for word in transcript.words)]
+        starts = [*(word.start for word in transcript.words), None]
         # The gap before each heard word, and the one after the last.
-        self._gaps = list(map(transcript.pauses.gap, times[::2], times[1::2]))
-        for gap, start, end in zip(self._gaps, times[::2], times[1::2], strict=True):
+        self._gaps = list(map(transcript.pauses.gap, ends, starts))
+        for gap, start, end in zip(self._gaps, ends, starts, strict=True):
             if gap.has_speech:
                 span = start or 0.0, transcript.seconds if end is None else end
                 message = "there is speech or singing here in which no word was recognised."
@@ -73,9 +70,8 @@ class Cutter:
         gaps = [self._gaps[pieces[0].heard.start], *(self._gaps[p.heard.stop] for p in pieces)]
         breaks = [Break.CLAUSE, *(piece.after for piece in pieces)]
         breaks[-1] = max(breaks[-1], Break.CLAUSE)
-        if (
-            not self._transcript.pauses.is_exact
-        ):  # there, only punctuation vouches for a short pause
+        # With rough times, only punctuation vouches for a short pause.
+        if not self._transcript.pauses.is_exact:
             breaks[0] = self._heard_break(pieces[0].heard.start)
             breaks[-1] = pieces[-1].after
         # For each number of pieces: the least cost, and where the clip that ends there starts.

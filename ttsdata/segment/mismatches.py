@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterator
 
 from ttsdata.errors import AudioError
-from ttsdata.models.comparison import word_forms
-from ttsdata.models.edit_distance import relative_distance
+from ttsdata.models.comparison import relative_distance, word_forms
 from ttsdata.segment.alignment import Pair, match
+from ttsdata.segment.inputs import Text
 from ttsdata.segment.results import Omission, Passage, Piece
-from ttsdata.segment.script import Script
-from ttsdata.segment.sentences import Break
-from ttsdata.segment.texts import Text
+from ttsdata.segment.script import Break, Script
 from ttsdata.segment.transcript import Transcript
 
 # Up to this many words without a partner may be the recogniser's slip.

@@ -7,7 +7,7 @@ from ttsdata.audio.decode import load_audio
 from ttsdata.audio.preview import PLAYED_SECONDS, RATE, sound_url
 from ttsdata.audio.source import AudioSource
 from ttsdata.common.arrays import ceil_div
-from ttsdata.common.html import Markup, tag
+from ttsdata.common.html import Markup, document, tag
 from ttsdata.corpus import Corpus, Utterance
 from ttsdata.errors import AudioError
 from ttsdata.segment.folder import MANIFEST, OutputFolder
@@ -17,7 +17,6 @@ from ttsdata.segment.results import Omission, clock
 _PLAYED_CLIPS = 200
 _PLAYED_OMISSIONS = 100
 _CONTEXT_SECONDS = 1.0
-_POLICY = "default-src 'none'; media-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
 body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
@@ -60,20 +59,13 @@ def render(corpus: Corpus, folder: OutputFolder) -> str:
         f"remove a clip, edit its line in {MANIFEST}. The {len(omissions):,} shaded rows are "
         "problems, and play with a second more on each side."
     )
-    body = [tag("h1", f"The cuts in {folder.path.name}"), tag("p", summary)]
+    title = f"The cuts in {folder.path.name}"
+    body = [tag("h1", title), tag("p", summary)]
     body.append(tag("label", Markup('<input type="checkbox" id="only">'), " Only the problems"))
     heads = tag("tr", *(tag("th", name) for name in ("Time", "Sound", "Confidence", "Text")))
     for path, own in rows.items():
         body += tag("h2", path.name), tag("table", heads, *(row for _, row in sorted(own)))
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        tag("meta", name="viewport", content="width=device-width"),
-        tag("title", f"The cuts in {folder.path.name}"),
-        tag("style", Markup(_STYLE)),
-    )
-    return "<!doctype html>" + tag("html", head, tag("body", *body), lang="en")
+    return document(title, *body, style=_STYLE)
 
 
 def _played(clips: list[Utterance]) -> set[str]:

@@ -26,11 +26,10 @@ from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
 from ttsdata.models.recognizers import load_recognizer
 from ttsdata.segment.cuts import Cutter
 from ttsdata.segment.folder import PAGE, PROBLEMS, REPLACED, OutputFolder, Record, open_folder
-from ttsdata.segment.inputs import find_recordings, find_texts
+from ttsdata.segment.inputs import Text, find_recordings, find_texts, read_text
 from ttsdata.segment.mismatches import compare_with_text
 from ttsdata.segment.page import render
 from ttsdata.segment.results import Clip, Omission, Passage, clock
-from ttsdata.segment.texts import Text, read_text
 from ttsdata.segment.transcript import believed_words, transcribe
 from ttsdata.segment.voice_activity import load_detector
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ttsdata.segment.sentences import Break, Paragraph
+from ttsdata.segment.script import Break, Paragraph
 
 
 class Piece(NamedTuple):

@@ -20,9 +20,8 @@ from ttsdata.errors import AudioError
 from ttsdata.models.ctc import Alphabet, CTCRecognizer, best_path
 from ttsdata.models.recognizer import Heard, Recognizer, Word
 from ttsdata.segment.results import Omission, Piece
-from ttsdata.segment.script import Script
-from ttsdata.segment.sentences import Token, break_between
-from ttsdata.segment.voice_activity import RATE, Pauses, SpeechFinder, Window
+from ttsdata.segment.script import Script, Token, break_between
+from ttsdata.segment.voice_activity import RATE, Pauses, SpeechFinder
 
 _SILENT_PEAK = 1e-3
 
@@ -133,7 +132,9 @@ def transcribe(
             found = recognizer.listen(Recording(window.samples, RATE), language)
             if emissions and found.emissions is not None:
                 emissions.add(found.emissions, window.start, len(window.samples) / RATE)
-            heard.append(Heard(_shifted(found.words, window), found.language))
+            shift = window.start
+            words = [w._replace(start=w.start + shift, end=w.end + shift) for w in found.words]
+            heard.append(Heard(words, found.language))
             pauses.add(window)
             advance(round(window.start) - done)
             done = round(window.start)
@@ -152,10 +153,6 @@ def transcribe(
         yield transcript
 
 
-def _shifted(words: list[Word], window: Window) -> list[Word]:
-    return [w._replace(start=w.start + window.start, end=w.end + window.start) for w in words]
-
-
 def believed_words(
     transcript: Transcript, language: str
 ) -> tuple[list[list[Piece]], list[Omission]]:
@@ -165,15 +162,14 @@ def believed_words(
     omissions = []
     tokens = transcript.script.tokens
     words = transcript.words
+    pieces = [
+        Piece(token.text, token.after, range(n, n + 1), words[n].confidence)
+        for n, token in enumerate(tokens)
+    ]
     for doubt, group in itertools.groupby(range(len(words)), doubts.get):
         run = list(group)
         if doubt is None:
-            stretches.append(
-                [
-                    Piece(tokens[n].text, tokens[n].after, range(n, n + 1), words[n].confidence)
-                    for n in run
-                ]
-            )
+            stretches.append([pieces[n] for n in run])
         else:
             kind, cause = doubt
             heard = "".join(tokens[n].text for n in run).strip()
@@ -187,9 +183,8 @@ def _doubts(transcript: Transcript, language: str) -> Iterator[tuple[int, tuple[
     for n, word in enumerate(transcript.words):
         if word.confidence < _LEAST_CONFIDENCE:
             yield n, ("unsure", "the recogniser is unsure of it.")
-        if not transcript.pauses.speech_between(
-            word.start - _NEAR_SECONDS, word.end + _NEAR_SECONDS
-        ):
+        around = word.start - _NEAR_SECONDS, word.end + _NEAR_SECONDS
+        if not transcript.pauses.speech_between(*around):
             yield n, ("invented", "nobody speaks there.")
     texts = [word.text for word in transcript.words]
     for n in _repeated([text.lower().strip(" .,!?") for text in texts]):

@@ -80,7 +80,7 @@ class SpeechFinder:
                     yield Window(done / _FRAMES_A_SECOND, samples[: used * FRAME], chances[:used])
                 samples = samples[used * FRAME :]
                 chances = chances[used:]
-                done = done + int(used)
+                done += int(used)
 
     def _end(self, chances: NDArray[np.float32], speech: NDArray[np.intp]) -> int:
         before_pause = speech[np.diff(speech, append=len(chances) + _LONG_PAUSE + 1) > _LONG_PAUSE]

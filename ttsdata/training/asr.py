@@ -5,8 +5,7 @@ from torch import Tensor
 from ttsdata.batch.batch import Batch
 from ttsdata.batch.collators import IGNORED_LABEL, LEAST_ASR_SAMPLES
 from ttsdata.errors import UsageError
-from ttsdata.models.comparison import ErrorCounts, count_errors
-from ttsdata.models.edit_distance import load_metrics
+from ttsdata.models.comparison import ErrorCounts, count_errors, load_metrics
 from ttsdata.training.data_module import ASRDataModule, DataModule
 from ttsdata.training.recipe import Recipe, log_error_rates
 from ttsdata.training.speecht5 import RECOGNIZER, set_decoding

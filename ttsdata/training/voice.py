@@ -18,7 +18,7 @@ from ttsdata.audio.griffin_lim import GriffinLim
 from ttsdata.errors import PathError, TextError, TTSDataWarning, UsageError
 from ttsdata.frontend import TextFrontend
 from ttsdata.models.load import device_named
-from ttsdata.segment.sentences import Token, by_sentence, split_words
+from ttsdata.segment.script import Token, by_sentence, split_words
 from ttsdata.training.model_folder import read_speakers
 from ttsdata.training.names import GRIFFIN_LIM, HIFIGAN
 from ttsdata.training.speecht5 import load_pretrained

@@ -3,8 +3,8 @@ import textwrap
 
 import pytest
 
+from ttsdata.segment.inputs import read_text
 from ttsdata.segment.results import Clip
-from ttsdata.segment.texts import read_text
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,25 @@
-"""The flagged clips: a card for each, and the buttons that filter them by kind."""
+"""A report as one HTML file: the summary, the speakers, and a card for each flagged clip."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.audio import preview
 from ttsdata.audio.decode import decode
+from ttsdata.check.charts import histogram, scatter
 from ttsdata.check.findings import advice_for
-from ttsdata.check.summary import Group, counted, shortened
-from ttsdata.common.html import Markup, tag
+from ttsdata.check.summary import Group, counted, facts, shortened, time_span, verdict
+from ttsdata.common.html import Markup, document, tag
 from ttsdata.corpus import Corpus, Utterance
 from ttsdata.errors import AudioError, RemoteError
+
+MOST_SPEAKERS = 200
 
 MOST_FINDINGS = 400
 MOST_PLAYABLE = 60
@@ -26,7 +31,96 @@ _LONGEST_NAME = 120
 Entry = dict[str, Any]
 
 
-def flagged_clips(groups: Sequence[Group], corpus: Corpus) -> list[Markup]:
+def render(
+    title: str,
+    overview: Mapping[str, Any],
+    groups: Sequence[Group],
+    notes: Sequence[str],
+    clips: pa.Table,
+    corpus: Corpus,
+) -> str:
+    state = groups[0].severity if groups else "fine"
+    tiles = [tag("div", tag("dt", name), tag("dd", fact)) for name, fact in facts(overview).items()]
+    link = {"href": "#findings"} if groups else {}
+    outcome = tag("a", verdict(overview), class_=f"verdict {state}", **link)
+    heading = tag("div", tag("p", "ttsdata check", class_="aside"), tag("h1", title))
+    body = [
+        tag("header", heading, outcome),
+        tag("dl", *tiles),
+        *(tag("p", note, class_="note") for note in notes),
+    ]
+    if clips["seconds"].null_count < len(clips):
+        body += [_charts(clips), _speakers(clips)]
+    if groups:
+        cards = _flagged_clips(groups, corpus)
+        body.append(tag("section", tag("h2", "Findings"), *cards, id="findings"))
+    style = files(__package__).joinpath("page.css").read_text("utf-8")
+    script = files(__package__).joinpath("page.js").read_text("utf-8")
+    return document(f"{title}: ttsdata check", *body, style=style, script=script)
+
+
+def _charts(clips: pa.Table) -> Markup:
+    letters = clips["letters"].to_numpy()
+    histograms = [
+        histogram("Duration", "seconds", clips["seconds"].to_numpy()),
+        histogram("Text length", "letters", letters),
+        histogram("Speaking rate", "letters a second", _rates(clips)),
+        histogram("Loudest moment", "dBFS", clips["loudest_dbfs"].to_numpy()),
+    ]
+    return tag("section", tag("div", *histograms), scatter(clips), id="charts")
+
+
+def _rates(clips: pa.Table) -> Any:
+    return clips["letters"].to_numpy() / clips["speech_seconds"].to_numpy()
+
+
+def _speakers(clips: pa.Table) -> Markup:
+    """Those with the most audio first."""
+    rates = _rates(clips)
+    table = clips.append_column("rate", pa.array(rates, mask=~np.isfinite(rates)))
+    totals = table.group_by("speaker", use_threads=False).aggregate(
+        [
+            ([], "count_all"),
+            ("seconds", "sum", pc.ScalarAggregateOptions(min_count=0)),
+            ("seconds", "mean"),
+            ("rate", "approximate_median"),
+            ("loudest_dbfs", "approximate_median"),
+            ("sample_rate", "distinct"),
+            ("errors", "sum"),
+            ("warnings", "sum"),
+        ]
+    )
+    listed = totals.sort_by([("seconds_sum", "descending")])[:MOST_SPEAKERS].to_pylist()
+    names = ["Speaker", "Clips", "Audio", "Mean length", "Letters a second", "Loudest moment"]
+    names += ["Sample rates", "Errors", "Warnings"]
+    heading = tag("thead", tag("tr", *(tag("th", name) for name in names)))
+    rows = [tag("tr", *(tag("td", cell) for cell in _cells(speaker))) for speaker in listed]
+    parts = [tag("h2", "Speakers"), tag("div", tag("table", heading, tag("tbody", *rows)))]
+    if len(listed) < len(totals):
+        words = f"The {len(listed)} with the most audio, of {len(totals):,}."
+        parts.append(tag("p", words, class_="aside"))
+    return tag("section", *parts, id="speakers")
+
+
+def _cells(speaker: Mapping[str, Any]) -> list[str]:
+    def shown(column: str, form: str) -> str:
+        return "–" if speaker[column] is None else form.format(speaker[column])
+
+    rates = ", ".join(f"{rate / 1000:g}" for rate in sorted(speaker["sample_rate_distinct"]))
+    return [
+        shortened(speaker["speaker"] or "(not named)", 40),
+        shown("count_all", "{:,}"),
+        time_span(speaker["seconds_sum"]),
+        shown("seconds_mean", "{:.1f} s"),
+        shown("rate_approximate_median", "{:.1f}"),
+        shown("loudest_dbfs_approximate_median", "{:.0f} dBFS"),
+        f"{shortened(rates, 40)} kHz" if rates else "–",
+        shown("errors_sum", "{:,}"),
+        shown("warnings_sum", "{:,}"),
+    ]
+
+
+def _flagged_clips(groups: Sequence[Group], corpus: Corpus) -> list[Markup]:
     # The kinds take turns, each worst first, so that a common one does not crowd out a rare one.
     turns = zip_longest(*(group.findings[:MOST_FINDINGS].to_pylist() for group in groups))
     chosen = [entry for turn in turns for entry in turn if entry][:MOST_FINDINGS]
@@ -95,8 +189,8 @@ def _players(rows: Sequence[int], corpus: Corpus) -> dict[object, list[Markup]]:
                 tag("audio", src=preview.sound_url(samples), controls="", preload="metadata"),
                 tag("p", scale, class_="aside"),
             ]
-            playable = playable + 1
-            size = size + sum(map(len, players[row]))
+            playable += 1
+            size += sum(map(len, players[row]))
     return players
 
 

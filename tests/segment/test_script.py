@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ttsdata.segment.sentences import Break, by_sentence, split_words
+from ttsdata.segment.script import Break, by_sentence, split_words
 
 
 def split_sentences(text):
