@@ -25,6 +25,11 @@ def test_twice_the_usual_pace_passes_and_eight_times_does_not(text, seconds):
     assert has_too_much_text(pa.array([text * 10] * 3), lengths).tolist() == [False, False, True]
 
 
+def test_digits_take_time_and_sound_notes_do_not():
+    texts = ["1234567 7654321 9876543 1357924 " * 4, "Well. " + "(laughs) [door slams] " * 9]
+    assert has_too_much_text(pa.array(texts), np.array([1.2, 1.2])).tolist() == [True, False]
+
+
 def test_punctuation_and_spaces_take_no_time():
     assert not has_too_much_text(pa.array(["Well" + " ." * 200]), np.array([0.3]))[0]
 

@@ -1,5 +1,9 @@
 """The same speech is never on both sides, in a new run or in a resumed one."""
 
+import os
+import shutil
+import warnings
+
 import numpy as np
 import pytest
 import soundfile
@@ -138,7 +142,7 @@ SLICES = st.lists(
 @given(SLICES, SLICES)
 def test_slices_share_speech_where_recording_channel_and_time_meet(ours, theirs):
     def speech(slices):
-        rows = [(0, 0, 0, r, c, 100 * start, 100 * (start + n)) for r, c, start, n in slices]
+        rows = [(0, 0, 0, r, r, 0, c, 100 * at, 100 * (at + n), 0) for r, c, at, n in slices]
         return np.array(rows, SPEECH)
 
     def heard(recording, channel, start, length):
@@ -245,6 +249,79 @@ def test_a_new_source_is_validated_on_if_the_checkpoint_knows_it_to_be_new(
     first, second = sittings(tmp_path, (Mix({"a": clips()}), {}), (Mix(sources), {}))
     new = {key for key, id in second.validated.items() if id.startswith("new/")}
     assert (len(new), second.validated.keys() - new) == (new_clips, first.validated.keys())
+
+
+def quieter(count=30, name="c"):
+    rows = records(30, name=name)[:count]
+    return Corpus.from_records([row | {"audio": (row["audio"][0] * 0.8, 16_000)} for row in rows])
+
+
+def test_processed_clips_keep_their_side_by_their_ids_and_texts(tmp_path):
+    first, second = sittings(tmp_path, (clips(), {}), (quieter(18), {}))
+    assert set(second.validated.values()) == {id for id in first.validated.values() if id < "c0018"}
+    assert second.validated
+
+
+def test_clips_that_were_processed_and_renamed_are_not_validated_on(tmp_path):
+    with pytest.warns(TTSDataWarning, match="does not validate"):
+        _, second = sittings(tmp_path, (clips(), {}), (quieter(name="x"), {}))
+    assert not second.validated
+
+
+def test_val_data_that_is_training_data_at_another_gain_is_named():
+    with pytest.warns(TTSDataWarning, match="speech of 3 clip.*'c0000' and 'c0000'"):
+        TTSDataModule(clips(), val_data=quieter(3)).setup()
+
+
+@no_warnings
+def test_another_reading_of_the_same_script_is_no_leak():
+    TTSDataModule(clips(), val_data=clips(seed=1)).setup()
+
+
+@pytest.mark.filterwarnings("ignore:Skipped")
+def test_a_recording_that_was_moved_and_cut_again_keeps_its_held_stretch(tmp_path):
+    before = write_windows(tmp_path / "before", 30)  # 4.8 s to the end is held, up to 4.7 trained
+    after = shutil.copytree(before, tmp_path / "after")
+    row = {"audio": "talk.wav", "text": "b", "duration": 0.5}
+    write_rows(after, [row | {"id": f"r-{n}", "offset": n * 0.2 + 0.1} for n in range(30)])
+    _, second = sittings(tmp_path, (before, {}), (after, {}))
+    assert set(numbers(second.validated.values())) == set(range(23, 30))
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link, shutil.copy])
+def test_slices_overlap_under_any_name_of_their_recording(tmp_path, link):
+    train = write_windows(tmp_path / "train", 3)
+    (tmp_path / "other").mkdir()
+    link(train / "talk.wav", tmp_path / "other" / "same.wav")
+    row = {"id": "v", "audio": "same.wav", "text": "b", "offset": 0.8, "duration": 0.2}
+    write_rows(tmp_path / "other", [row])
+    with pytest.warns(TTSDataWarning, match="'w-2' and 'v'"):
+        TTSDataModule(train, val_data=tmp_path / "other").setup()
+
+
+@pytest.mark.parametrize(
+    ("before", "count", "after", "validates"),
+    [
+        (6, 30, 6, True),
+        (6, 18, 6, False),
+        (6, 30, 9, False),
+        (0, 30, 0.3, False),
+        (0.3, 18, 0.3, True),
+    ],
+)
+def test_a_checkpoint_without_its_split_validates_only_on_what_it_held(
+    tmp_path, before, count, after, validates
+):
+    (first,) = sittings(tmp_path, (clips(), {"val_size": before}))
+    checkpoint = torch.load(tmp_path / "0.ckpt")
+    del checkpoint["TTSDataModule"]["split"]
+    torch.save(checkpoint, tmp_path / "0.ckpt")
+    second = Witness()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        fit(clips()[:count], tmp_path / "0.ckpt", second, {"val_size": after}, max_epochs=3)
+    held = {id for id in first.validated.values() if id < f"c{count:04}"}
+    assert set(second.validated.values()) == (held if validates else set())
+    assert any("does not validate" in str(one.message) for one in caught) != validates
 
 
 def test_a_run_that_has_trained_on_every_clip_says_that_it_cannot_validate(tmp_path):

@@ -218,7 +218,8 @@ def test_a_large_mix_keeps_its_shares_and_goes_through_each_source(large, small,
     mix = Mix({"large": large, "small": small}, weights={"large": 3, "small": 2})
     steps = [draw, Reference(columns=["id", "speaker"], max_seconds=0.02)]
     data = TTSDataModule(mix, val_size=5, shuffle_window=3, transforms=steps, **options)
-    dataset, sampler = data.train_dataset, data._sampler("train")
+    dataset = data.train_dataset
+    sampler = data._sampler(dataset, train=True)
     limits = {"max_batch_frames": sampler.max_batch_frames, "batch_size": sampler.batch_size}
     samplers = [
         dataset.sampler(rank=rank, world_size=ranks, shuffle_window=3, **limits)

@@ -147,9 +147,8 @@ def test_speecht5_refuses_what_it_cannot_learn_from(corpus_folder, options, word
 
 
 def test_recognition_refuses_a_crop(corpus_folder):
-    data = ttsdata.ASRDataModule(corpus_folder, transforms=[Crop(16)])
     with pytest.raises(ValueError, match="Take Crop out"):
-        lightning.Trainer(fast_dev_run=True, **QUIET).fit(ttsdata.SpeechT5ASR(), data)
+        ttsdata.ASRDataModule(corpus_folder, transforms=[Crop(16)])
 
 
 def test_a_repr_names_every_option_that_is_not_at_its_default(tmp_path):

@@ -3,8 +3,8 @@
 import base64
 import functools
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +12,12 @@ import numpy as np
 from ttsdata.common.arrays import Mask
 from ttsdata.common.hashing import digest
 from ttsdata.dataset.holdout import Sides, held_out, separate
-from ttsdata.dataset.speech import SPEECH, Speech, SpeechReader, find_copies, shares_speech
+from ttsdata.dataset.speech import SPEECH, Speech, SpeechReader, find_equal, shares_speech
 from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import TTSDataWarning
 from ttsdata.sampling.sampler import check_version
 
-# Each takes 59 bytes of a checkpoint.
+# Each takes 86 bytes of a checkpoint.
 MOST_TRAINED_CLIPS = 1 << 17
 
 
@@ -41,51 +41,45 @@ class History:
 
     @functools.cached_property
     def state(self) -> dict[str, Any]:
-        """In built-in types."""
-        return {
-            "version": 1,
-            "corpus": self.corpus,
-            "val_size": self.val_size,
-            "validation_rows": self.validation_rows,
-            "left_out_rows": self.left_out_rows,
-            "held": _as_text(self.held),
-            "trained": None if self.trained is None else _as_text(self.trained),
-        }
+        """The history in built-in types."""
+        state = {one.name: getattr(self, one.name) for one in fields(self)}
+        for name in ("held", "trained"):
+            if state[name] is not None:
+                state[name] = base64.b64encode(state[name].tobytes()).decode()
+        return state | {"version": 1}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         check_version(state)
-        return cls(
-            corpus=state["corpus"],
-            val_size=state["val_size"],
-            validation_rows=state["validation_rows"],
-            left_out_rows=state["left_out_rows"],
-            held=_from_text(state["held"]),
-            trained=None if state["trained"] is None else _from_text(state["trained"]),
-        )
-
-    def same_sides(self, clips: int) -> Sides:
-        """For a corpus that has not changed."""
-        rows = np.arange(clips)
-        return Sides(np.isin(rows, self.validation_rows), np.isin(rows, self.left_out_rows))
+        values = {one.name: state[one.name] for one in fields(cls)}
+        for name in ("held", "trained"):
+            if values[name] is not None:
+                values[name] = np.frombuffer(base64.b64decode(values[name]), SPEECH)
+        return cls(**values)
 
     def is_held(self, speech: Speech) -> Mask:
-        return find_copies(speech, self.held) >= 0
+        """Return which clips were held out, perhaps in another cut or before some processing."""
+        return shares_speech(speech, self.held) | np.isin(speech["name"], self.held["name"])
 
     def is_new(self, speech: Speech) -> Mask:
-        """Which clips the run has surely never trained on."""
+        """Return which clips the run has surely never trained on."""
+        is_held_copy = find_equal(speech, self.held) >= 0
         if self.trained is None:
-            return self.is_held(speech)
-        return ~shares_speech(speech, self.trained)
+            return is_held_copy
+        is_new = is_held_copy | ~np.isin(speech["name"], self.trained["name"])
+        # Once a trained clip is gone, any unknown one may be that clip, processed and renamed.
+        if (find_equal(self.trained, speech) < 0).any():
+            is_new &= self.is_held(speech)
+        return is_new & ~shares_speech(speech, self.trained)
 
 
 class Division:
     """Divides the training source's clips, afresh or as a checkpoint has them.
 
-    `table` has the clips of the sample of `source` that fit the model.
+    `table` has the clips of the sample of `source` that fit the model. Those that are not
+    `is_usable` have too much text, and count only for checkpoints that were trained on them.
 
     Attributes:
-        is_usable: which of them are divided. The rest have too much text.
         earlier: the history in the checkpoint that was loaded.
     """
 
@@ -98,7 +92,7 @@ class Division:
         reader: SpeechReader,
     ) -> None:
         self._fitting = table
-        self.is_usable = is_usable
+        self._is_usable = is_usable
         self._table = table.take(is_usable)
         self._source = source
         self._val_size = val_size
@@ -134,12 +128,15 @@ class Division:
         """Held clips stay so, and those that a new run would choose join them if they are new."""
         has_same_size = earlier.val_size == self._val_size
         if has_same_size and earlier.corpus == self._corpus and len(earlier.held) >= ranks:
-            return earlier.same_sides(len(self._table))
+            rows = np.arange(len(self._table))
+            return Sides(
+                np.isin(rows, earlier.validation_rows), np.isin(rows, earlier.left_out_rows)
+            )
         is_new = earlier.is_new(self.speech)
         wanted = self._proposed(ranks)
         if has_same_size:
             wanted |= earlier.is_held(self.speech)
-        elif known := int((wanted & ~is_new).sum()):
+        elif known := (wanted & ~is_new).sum():
             warnings.warn(
                 f"Changed since the checkpoint: the val_size ({earlier.val_size:g} to "
                 f"{self._val_size:g}). {known} clip(s) of the corpus that it would hold out stay "
@@ -168,21 +165,32 @@ class Division:
             trained=trained,
         )
 
-    def resume(self, state: Mapping[str, Any]) -> None:
-        """Take the history from a data module's state."""
-        self.earlier = None
-        if "split" not in state:
-            self.earlier = self.history(self._sides_by_ids(state["plan"].get("world size", 1)))
-        elif state["split"] is not None:
-            self.earlier = History.from_state(state["split"])
+    def resume(self, state: Mapping[str, Any], corpus_key: Callable[[ClipTable], str]) -> None:
+        """Take the history from a data module's state.
 
-    def _sides_by_ids(self, ranks: int) -> Sides:
-        """The split of a checkpoint that keeps none: it went by the ids alone."""
-        sides = Sides.all_training(len(self._table))
-        if not self._val_size:
-            return sides
-        chosen = held_out(self._fitting, self._source, self._val_size, None, ranks=ranks)
-        return sides._replace(validation=chosen[self.is_usable])
+        `corpus_key` returns what the state's plan would say of a run on these training clips.
+        """
+        self.earlier = None
+        if state.get("split"):
+            self.earlier = History.from_state(state["split"])
+        elif "split" not in state and state["plan"]:
+            self.earlier = self._rebuilt(state["plan"], corpus_key)
+
+    def _rebuilt(self, plan: Mapping[str, Any], corpus_key: Callable[[ClipTable], str]) -> History:
+        """Return the history of a checkpoint that keeps none, whose split went by the ids alone."""
+
+        def by_ids(ranks: int) -> Mask:
+            return held_out(self._fitting, self._source, self._val_size, None, ranks=ranks)
+
+        def history(held: Mask) -> History:
+            return self.history(Sides(held[self._is_usable], np.zeros(len(self._table), bool)))
+
+        none = np.zeros(len(self._fitting), bool)
+        for held in [by_ids(plan["world size"]), none] if self._val_size else [none]:
+            if corpus_key(self._source.narrowed_to(self._fitting.take(~held))) == plan["corpus"]:
+                return history(held)
+        # The clips or their readings have changed. A share holds the same ids in any corpus.
+        return replace(history(by_ids(0) if 0 < self._val_size < 1 else none), trained=None)
 
 
 def _all_trained(speech: Speech, earlier: History | None) -> Speech | None:
@@ -192,11 +200,3 @@ def _all_trained(speech: Speech, earlier: History | None) -> Speech | None:
             return None
         speech = np.unique(np.concatenate([earlier.trained, speech]))
     return speech if len(speech) <= MOST_TRAINED_CLIPS else None
-
-
-def _as_text(speech: Speech) -> str:
-    return base64.b64encode(speech.tobytes()).decode()
-
-
-def _from_text(text: str) -> Speech:
-    return np.frombuffer(base64.b64decode(text), SPEECH)

@@ -15,6 +15,7 @@ from ttsdata.dataset.speech import (
     Speech,
     chains,
     copy_groups,
+    find_equal,
     find_shared,
     shares_speech,
 )
@@ -53,7 +54,7 @@ def held_out(
     """Choose validation clips from `table`, which is of the sample of `whole`.
 
     Each source of a Mix gives what it would give alone. With the clips' `speech`, copies count
-    once, and overlapping slices are taken side by side.
+    once, and overlapping slices are taken side by side. Each of the `ranks`, if any, gets a clip.
     """
     ids = table.column("id")
     groups = np.arange(len(table)) if speech is None else copy_groups(speech)
@@ -154,7 +155,8 @@ def _lowest(ids: pa.ChunkedArray, size: float, *, ranks: int, name: str = "") ->
     hashes = hash_each(ids)
     count = int(size)
     if size < 1:
-        count = max(min(int((hashes < np.uint64(size * 2**64)).sum()), len(ids) - ranks), 1)
+        below = int((hashes < np.uint64(size * 2**64)).sum())
+        count = max(min(below, len(ids) - ranks), min(ranks, 1))
         if count < ranks:
             message = f"Validating on {ranks} clips, not {count}, so that every rank has one."
             warnings.warn(message, TTSDataWarning, stacklevel=2)
@@ -174,6 +176,11 @@ def warn_of_leaks(
 ) -> None:
     """Report speech that is evaluated on too. `ids` are None for what a checkpoint trained on."""
     partners = find_shared(held, trained)
+    # Two voices may read one script under the same ids, but hardly to the same sample.
+    namesakes = find_equal(held, trained, ["name"])
+    rows = np.flatnonzero(namesakes >= 0)
+    rows = rows[np.abs(held["samples"][rows] - trained["samples"][namesakes[rows]]) <= 2]
+    partners[rows] = namesakes[rows]
     leaks = np.flatnonzero(partners >= 0)
     if not len(leaks):
         return

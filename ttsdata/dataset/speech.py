@@ -1,8 +1,10 @@
 """Tell which clips hold the same speech: copies, and slices of one recording that overlap.
 
-All of it comes from the stores' indexes. Lossy copies are not found: `ttsdata check` lists those.
+Lossy copies are not found: `ttsdata check` lists those.
 """
 
+import contextlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,13 +25,13 @@ Speech = NDArray[np.void]  # of SPEECH
 
 # Hashes of the encoded audio, of the decoded samples, and of the array that is trained on.
 _HASHES = ("encoded", "decoded", "trained")
-# What a clip is, whatever its id. A hash is 0 where it is not known, and times are milliseconds.
-# Checkpoints hold these records, so another layout needs another version of `History`.
+# Hashes of where the clip's recording is, and of what it holds.
+_RECORDINGS = ("place", "recording")
+# "name" is a hash of the id, text and speaker. A hash is 0 where it is not known, and times are
+# milliseconds. Checkpoints hold these records, so another layout needs another `History` version.
 SPEECH = np.dtype(
-    [
-        *((name, "<u8") for name in (*_HASHES, "recording")),
-        *((name, "<i4") for name in ("channel", "start", "end")),
-    ]
+    [(name, "<u8") for name in (*_HASHES, *_RECORDINGS, "name")]
+    + [(name, "<i4") for name in ("channel", "start", "end", "samples")]
 )
 
 _ALL_CHANNELS = -1
@@ -37,6 +39,7 @@ _END_OF_RECORDING = 2**31 - 1
 # Neighbours may share this many milliseconds, since lists of segments round their times.
 _ROUNDING = 50
 _CLIPS_READ_AT_ONCE = 64
+_BLOCK_BYTES = 4096
 
 
 class SpeechReader:
@@ -52,17 +55,29 @@ class SpeechReader:
         self._array = "features" if has_features else "waveform"
         self._cache = cache
         self._settings = [sources[0].mel.settings, *(store.cleaning.settings for store in stores)]
-        self._older_lengths = np.concatenate([_older_lengths(clips.sample()) for clips in sources])
-        if not all(store.gives_audio for store in stores):
-            self._older_lengths = np.arange(0)  # there is nothing to read
+        self._older_lengths = np.arange(0)
+        if all(store.gives_audio for store in stores):
+            for sample in map(ClipTable.sample, sources):
+                lengths = sample.numbers("samples")[sample.checksums(LENGTH) == 0]
+                self._older_lengths = np.union1d(self._older_lengths, lengths)
 
     def read(self, table: ClipTable) -> Speech:
         speech = np.zeros(len(table), SPEECH)
         speech["encoded"] = as_keys(table.column("fingerprint"))[:, 0]
         speech["decoded"] = table.checksums(LENGTH)
         speech["trained"] = self._checksums(table)
+        speech["samples"] = table.numbers("samples")
+        id = _without_source(table.column("id"))
+        speaker = _without_source(table.column("speaker"))
+        speech["name"] = _hash_rows(id, speaker, table.column("text"))
         audio = table.column("audio")
-        speech["recording"] = _recordings(audio, table.checksums("data"))
+        paths = pc.struct_field(audio, "path")
+        is_file = np.asarray(paths.is_valid())
+        in_memory = table.checksums("data")
+        names = ("byte_offset", "column", "row_group", "row")
+        member = [pc.struct_field(audio, name) for name in names]
+        speech["place"] = np.where(is_file, _hash_rows(paths, *member), in_memory)
+        speech["recording"] = np.where(is_file, _hash_rows(_contents(audio), *member), in_memory)
         speech["channel"] = _field(audio, "channel", _ALL_CHANNELS)
         start = _field(audio, "start", 0.0)
         end = start + _field(audio, "duration", np.inf)
@@ -89,22 +104,39 @@ class SpeechReader:
         return checksums
 
 
-def _older_lengths(table: ClipTable) -> Ints:
-    """Return the lengths of the clips whose store has no hash of their samples."""
-    return np.unique(table.numbers("samples")[table.checksums(LENGTH) == 0])
+def _without_source(names: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(names, pattern="^.*/", replacement="")
 
 
 def _field(audio: pa.ChunkedArray, name: str, default: float) -> NDArray[np.float64]:
     return np.asarray(pc.struct_field(audio, name).fill_null(default))
 
 
-def _recordings(audio: pa.ChunkedArray, in_memory: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """A hash of where each recording is: a file, a member of one, or a cell of one."""
-    names = ("path", "byte_offset", "column", "row_group", "row")
-    parts = [pc.struct_field(audio, name).cast(pa.large_string()) for name in names]
+def _hash_rows(*columns: pa.ChunkedArray) -> NDArray[np.uint64]:
+    texts = [column.cast(pa.large_string()) for column in columns]
     separator = pa.scalar("\0", pa.large_string())
-    places = pc.binary_join_element_wise(*parts, separator, null_handling="replace")
-    return np.where(np.asarray(parts[0].is_valid()), hash_each(places), in_memory)
+    return hash_each(pc.binary_join_element_wise(*texts, separator, null_handling="replace"))
+
+
+def _contents(audio: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return each clip's path, or a hash of the file's content if the clips have slices of it."""
+    paths = pc.struct_field(audio, "path")
+    is_slice = (_field(audio, "start", 0.0) > 0) | (_field(audio, "duration", np.inf) < np.inf)
+    sliced = paths.filter(is_slice).drop_null().unique()
+    hashes = pa.array([_content_hash(path) for path in sliced.to_pylist()], paths.type)
+    return pc.coalesce(hashes.take(pc.index_in(paths, sliced)), paths)
+
+
+def _content_hash(path: str) -> str | None:
+    """Hash a file's size and three blocks, since all would take long. None if it is not here."""
+    with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
+        size = os.path.getsize(path)
+        blocks = b""
+        for quarter in (1, 2, 3):
+            file.seek(size * quarter // 4)
+            blocks += file.read(_BLOCK_BYTES)
+        return digest(size, np.frombuffer(blocks, np.uint8))
+    return None
 
 
 def copy_groups(speech: Speech) -> Ints:
@@ -122,10 +154,10 @@ def copy_groups(speech: Speech) -> Ints:
             return groups
 
 
-def find_copies(speech: Speech, others: Speech) -> Ints:
-    """For each clip, the row of a copy among `others`, or -1."""
+def find_equal(speech: Speech, others: Speech, hashes: Sequence[str] = _HASHES) -> Ints:
+    """For each clip, the row among `others` that has one of its `hashes` (a copy), or -1."""
     found = np.full(len(speech), -1)
-    for name in _HASHES:
+    for name in hashes:
         rows = pc.index_in(pa.array(speech[name]), pa.array(others[name])).fill_null(-1)
         found = np.maximum(found, np.where(speech[name] != 0, rows, -1))
     return found
@@ -133,15 +165,16 @@ def find_copies(speech: Speech, others: Speech) -> Ints:
 
 def find_shared(speech: Speech, others: Speech) -> Ints:
     """For each clip, the row of one among `others` that has some of its speech, or -1."""
-    found = find_copies(speech, others)
-    is_near = (speech["recording"] != 0) & np.isin(speech["recording"], others["recording"])
-    for channel in np.unique(speech["channel"][is_near]):
-        rows = np.flatnonzero(is_near & (speech["channel"] == channel))
-        is_heard = np.isin(others["channel"], [channel, _ALL_CHANNELS]) | (channel == _ALL_CHANNELS)
-        heard = np.flatnonzero(is_heard)
-        if len(heard):
-            overlaps = _find_overlaps(speech[rows], others[heard])
-            found[rows] = np.where(overlaps >= 0, heard[overlaps], found[rows])
+    found = find_equal(speech, others)
+    for key in _RECORDINGS:
+        is_near = find_equal(speech, others, [key]) >= 0
+        for channel in np.unique(speech["channel"][is_near]):
+            rows = np.flatnonzero(is_near & (speech["channel"] == channel))
+            is_heard = np.isin(others["channel"], [channel, _ALL_CHANNELS])
+            heard = np.flatnonzero(is_heard | (channel == _ALL_CHANNELS))
+            if len(heard):
+                overlaps = _find_overlaps(speech[rows], others[heard], key)
+                found[rows] = np.where(overlaps >= 0, heard[overlaps], found[rows])
     return found
 
 
@@ -149,10 +182,10 @@ def shares_speech(speech: Speech, others: Speech) -> Mask:
     return find_shared(speech, others) >= 0
 
 
-def _find_overlaps(speech: Speech, others: Speech) -> Ints:
-    recordings = np.unique(np.concatenate([speech["recording"], others["recording"]]))
-    starts, ends = _end_to_end(speech, recordings.searchsorted(speech["recording"]))
-    their_starts, their_ends = _end_to_end(others, recordings.searchsorted(others["recording"]))
+def _find_overlaps(speech: Speech, others: Speech, key: str) -> Ints:
+    recordings = np.union1d(speech[key], others[key])
+    starts, ends = _end_to_end(speech, recordings.searchsorted(speech[key]))
+    their_starts, their_ends = _end_to_end(others, recordings.searchsorted(others[key]))
     order = np.argsort(their_starts)
     reach = np.maximum.accumulate(their_ends[order])
     # Of the others that start before a clip ends, take the one that ends last.

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -192,12 +192,27 @@ class Splits:
             state["transforms"] = learnt
         return state
 
-    def resume(self, state: Mapping[str, Any], limits: Limits, *, ranks: int, quiet: bool) -> bool:
-        """Divide the clips as a data module's state demands. Return whether any has moved."""
+    def resume(
+        self,
+        state: Mapping[str, Any],
+        limits: Limits,
+        plan: Callable[[TTSDataset], dict[str, Any]],
+        *,
+        ranks: int,
+        quiet: bool,
+    ) -> bool:
+        """Divide the clips as a data module's state demands. Return whether any has moved.
+
+        `plan` returns what the state would hold after training on a dataset.
+        """
+
+        def corpus_key(table: ClipTable) -> str:
+            return str(plan(self._datasets({"train": table}, limits)["train"])["corpus"])
+
         self.get(limits, ranks=ranks, quiet=quiet)
         divided = self._by_ranks[ranks]
         with _silent_if(quiet):
-            self._division.resume(state)
+            self._division.resume(state, corpus_key)
             sides = self._division.sides(ranks)
             has_moved = not np.array_equal(sides, divided.sides)
             if has_moved:

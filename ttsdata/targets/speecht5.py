@@ -12,6 +12,7 @@ from ttsdata.batch.collators import LEAST_ASR_SAMPLES, ASRCollator
 from ttsdata.batch.target import Target
 from ttsdata.common.arrays import Ints
 from ttsdata.errors import UsageError
+from ttsdata.transforms import Crop
 
 
 class Synthesis(Target):
@@ -29,6 +30,11 @@ class Recognition(Target):
     def check(self) -> None:
         if self.features_on_device:
             raise UsageError("Recognition takes samples, so features_on_device= has no use.")
+        if any(isinstance(step, Crop) for step in self.transforms):
+            raise UsageError(
+                "Take Crop out of transforms= for recognition: a window of a clip does not say "
+                "the clip's text."
+            )
 
     @property
     def audio(self) -> set[str]:

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import sys
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +32,7 @@ from ttsdata.dataset.sources import SourceOpener
 from ttsdata.dataset.splits import Splits
 from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Transforms
-from ttsdata.errors import TTSDataWarning, UsageError, without_secrets
+from ttsdata.errors import UsageError, without_secrets
 from ttsdata.extract import Extractor
 from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.frontend import Normalizer, TextFrontend
@@ -43,7 +42,7 @@ from ttsdata.store.write.writer import StoreWriter
 from ttsdata.targets.speecht5 import Recognition
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.training.handover import handed_over
-from ttsdata.training.loaders import FixedBatches, LoopLoader, carry_on, loader_options
+from ttsdata.training.loaders import FixedBatches, LoopLoader, loader_options
 from ttsdata.training.resume import Stream, TrainingLoader, forget_loaders
 
 DEFAULT_BATCH_SECONDS = 200.0
@@ -287,7 +286,7 @@ class DataModule(LightningDataModule):
         for dataset in self._opened().values():
             self._check_ids(dataset.table.sample())
         if self.train_dataset.table.is_remote and stage in (None, "fit"):
-            self._sampler("train")  # refuses a cache that is too small
+            self._sampler(self.train_dataset, train=True)  # refuses a cache that is too small
         if self._streamed_to not in (None, self.trainer):
             self._stream = Stream()
         self._streamed_to = self.trainer
@@ -313,24 +312,13 @@ class DataModule(LightningDataModule):
         """Lightning calls this after `setup`, so the clips may have to be divided again."""
         stream = Stream({k: v for k, v in state_dict.items() if k not in ("split", "transforms")})
         rank, size = self._ranks()
-        has_moved = self._splits.resume(state_dict, self._limits(), ranks=size, quiet=rank > 0)
+        has_moved = self._splits.resume(
+            state_dict, self._limits(), self._plan, ranks=size, quiet=rank > 0
+        )
         if has_moved and self.trainer is not None:
             forget_loaders(self.trainer)
-        if "split" not in state_dict and state_dict["plan"] and self._splits.val_size >= 1:
-            self._warn_of_unknown_split(state_dict["plan"]["corpus"])
         if self.trainer is None or self.trainer.state.fn == TrainerFn.FITTING:
             self._stream, self._streamed_to = stream, self.trainer
-
-    def _warn_of_unknown_split(self, corpus: str) -> None:
-        """Which clips a count held out is known only as long as the corpus is the same."""
-        if self._ranks()[0] == 0 and corpus != self._plan(self._sampler("train"))["corpus"]:
-            warnings.warn(
-                "This checkpoint does not keep its split, and the clips or their texts have "
-                "changed. If any were dropped, it has trained on some of the validation clips. "
-                "Resume once with the data that it had, or pass val_data=.",
-                TTSDataWarning,
-                stacklevel=3,
-            )
 
     def _ranks(self) -> tuple[int, int]:
         if self.trainer is None:
@@ -357,8 +345,9 @@ class DataModule(LightningDataModule):
             clips = table.read(indices, audio=[], extras=along_tokens)
             Collator(self.frontend, spec=self.spec).encode(clips)
 
-    def _sampler(self, name: str, *, has_workers: bool = True) -> BucketSampler:
-        dataset = self._opened()[name]
+    def _sampler(
+        self, dataset: TTSDataset, *, train: bool, has_workers: bool = True
+    ) -> BucketSampler:
         table = dataset.table
         limits = self._limits()
         rank, size = self._ranks()
@@ -372,7 +361,7 @@ class DataModule(LightningDataModule):
             widest=limits.budget(table.mel),
             has_workers=has_workers,
         )
-        sampler = functools.partial(self._batching.sampler, choice, train=name == "train")
+        sampler = functools.partial(self._batching.sampler, choice, train=train)
         if self.trainer is None:  # the process group may be yet to start, so the sampler asks late
             return sampler(rank=None, world_size=None)
         if self.trainer.overfit_batches > 0:
@@ -385,25 +374,30 @@ class DataModule(LightningDataModule):
         is_training = name == "train"
         options = loader_options(dataset, self.num_workers, trainer)
         options["collate_fn"] = self.target.collator(dataset.mel, train=is_training)
-        sampler = self._sampler(name, has_workers=options["num_workers"] > 0)
+        sampler = self._sampler(dataset, train=is_training, has_workers=options["num_workers"] > 0)
         if sampler.schedule.summary and self._ranks()[0] == 0:
             print(sampler.schedule.summary, file=sys.stderr)
         if trainer is None:
-            self._last_in_loop[name] = carry_on(sampler, self._last_in_loop.get(name))
-            return LoopLoader.over(dataset, sampler, **options)
+            last = self._last_in_loop.get(name)
+            self._last_in_loop[name] = sampler
+            return LoopLoader.over(dataset, sampler, last, **options)
         options["batch_size"] = None  # the sampler yields whole batches
         if trainer.overfit_batches > 0:
             return DataLoader(FixedBatches(dataset, list(sampler)), **options)
         if not is_training:
             return DataLoader(dataset, sampler=sampler, **options)
         loader = TrainingLoader(dataset, sampler=sampler, **options)
-        loader.follow(trainer, functools.partial(self._position, trainer, self._plan(sampler)))
+        loader.follow(
+            trainer, functools.partial(self._position, trainer, self._plan(dataset, sampler))
+        )
         return loader
 
-    def _plan(self, sampler: BucketSampler) -> dict[str, Any]:
+    def _plan(self, dataset: TTSDataset, sampler: BucketSampler | None = None) -> dict[str, Any]:
         """What training follows from, and so what a resumed run compares."""
+        if sampler is None:
+            sampler = self._sampler(dataset, train=True)
         plan: dict[str, Any] = sampler.state_dict()["plan"]
-        plan["corpus"] = digest(plan["corpus"], self.train_dataset.table.sample().column("id"))
+        plan["corpus"] = digest(plan["corpus"], dataset.table.sample().column("id"))
         seconds = self._batching.max_batch_seconds
         plan["budget"] = [seconds and float(seconds), sampler.batch_size]
         return plan | self._splits.described
@@ -435,7 +429,8 @@ class TTSDataModule(DataModule):
 class ASRDataModule(DataModule):
     """Batches for `SpeechT5ForSpeechToText`: samples, their mask, and ids as labels.
 
-    What `waveforms=` and `speaker_embeddings=` ask for comes in `batch.extras`.
+    What `waveforms=` and `speaker_embeddings=` ask for comes in `batch.extras`. There is no
+    spectrogram, whatever `features=` says, and Crop is refused.
     """
 
     def _target_for(self, given: Target | str | None) -> Target:

@@ -16,7 +16,8 @@ from ttsdata.sampling.sampler import rank_and_size
 
 def handed_over(opened: dict[str, ClipTable], trainer: Trainer) -> dict[str, ClipTable]:
     """Every rank must call this. It gives nothing where each has to open the sources itself."""
-    if (size := rank_and_size()[1]) == 1:
+    _, size = rank_and_size()
+    if size == 1:
         return opened
     offer = None
     if trainer.local_rank == 0 and opened and all(clips.can_travel for clips in opened.values()):

@@ -21,7 +21,7 @@ _MOST_WORKERS = 4
 def loader_options(
     dataset: TTSDataset, num_workers: int | None, trainer: Trainer | None
 ) -> dict[str, Any]:
-    """Everything but the sampler and the collator."""
+    """Return a DataLoader's arguments, except the sampler and the collator."""
     context = None
     if num_workers is None:
         num_workers = _useful_workers(dataset, trainer.num_devices if trainer else 1)
@@ -38,19 +38,19 @@ def loader_options(
 
 
 def _useful_workers(dataset: TTSDataset, ranks_here: int) -> int:
-    """None for a store that is in memory or fetched ahead: a handover costs more than it saves.
+    """Return 0 for a store that is in memory or fetched ahead: workers cost more than they save.
 
-    None either where they would be spawned, since the user's script may have no `__main__` guard.
+    Also where they would be spawned, since the user's script may have no `__main__` guard.
     """
     table = dataset.table
-    stores = table.stores
     is_stored = all(piece.store.holds(name) for piece in table.pieces for name in dataset.audio)
     # A transform may read other clips than the window's, and Mix.by reads many out of turn.
     is_scattered = bool(dataset.transforms) or (table.mix is not None and bool(table.mix.column))
     is_light = is_stored and not dataset.augment and not (is_scattered and table.is_remote)
-    local_bytes = sum(store.nbytes for store in stores if not store.files.is_remote)
+    local_bytes = sum(store.nbytes for store in table.stores if not store.files.is_remote)
     fits = local_bytes < psutil.virtual_memory().total / 2
-    can_fork = sys.platform == "linux" and multiprocessing.get_start_method(True) != "spawn"
+    start_method = multiprocessing.get_start_method(allow_none=True)
+    can_fork = sys.platform == "linux" and start_method != "spawn"
     if (is_light and fits) or not can_fork:
         warnings.filterwarnings("ignore", r"The '\w+_dataloader' does not have many workers")
         return 0
@@ -64,24 +64,23 @@ class LoopLoader(DataLoader[Any]):
     """
 
     @classmethod
-    def over(cls, dataset: TTSDataset, sampler: BucketSampler, **options: Any) -> "LoopLoader":
+    def over(
+        cls, dataset: TTSDataset, sampler: BucketSampler, last: BucketSampler | None, **options: Any
+    ) -> "LoopLoader":
+        """A loop may ask for a loader in every epoch. It starts where the `last` one would have."""
+        if last is not None:
+            sampler.set_epoch(last.next_epoch)
         loader = cls(dataset, batch_sampler=sampler, **options)
         vars(loader)["sampler"] = sampler
         return loader
-
-
-def carry_on(sampler: BucketSampler, last: BucketSampler | None) -> BucketSampler:
-    """A loop may ask for a new loader in every epoch. It starts where the last one would have."""
-    if last is not None:
-        sampler.set_epoch(last.next_epoch)
-    return sampler
 
 
 class FixedBatches(Dataset[list[Example]]):
     """One epoch's batches by number, for `overfit_batches`, which accepts no sampler of ours."""
 
     def __init__(self, dataset: TTSDataset, batches: list[list[int]]) -> None:
-        self._dataset, self._batches = dataset, batches
+        self._dataset = dataset
+        self._batches = batches
 
     def __len__(self) -> int:
         return len(self._batches)

@@ -23,18 +23,17 @@ def _counters(trainer: Trainer) -> tuple[int, int]:
     return progress.total.processed, progress.current.ready
 
 
-def _begin_epoch_afresh(trainer: Trainer) -> int:
+def _begin_epoch_afresh(trainer: Trainer) -> None:
     """After an epoch's last batch, Lightning counts on into the next if that one is longer."""
     loop: Any = trainer.fit_loop
     loop.epoch_loop.batch_progress.reset_on_run()
     loop._data_fetcher.fetched = 0
-    return 0
 
 
 def forget_loaders(trainer: Trainer) -> None:
     """Make Lightning ask again: `estimated_stepping_batches` may have had it ask too early."""
-    trainer.fit_loop._combined_loader = None
-    trainer.fit_loop.epoch_loop.val_loop._combined_loader = None
+    for loop in (trainer.fit_loop, trainer.fit_loop.epoch_loop.val_loop):
+        loop._combined_loader = None
 
 
 class Stream:
@@ -57,12 +56,15 @@ class Stream:
 
     def position(self, trainer: Trainer, plan: Mapping[str, Any]) -> tuple[int, int] | None:
         """The epoch and batch that come next, or None if Lightning's epoch has no room left."""
-        (processed, begun), length = _counters(trainer), int(trainer.num_training_batches)
-        state, plan = self.state_dict(trainer), {**plan, _LENGTH: length}
+        processed, begun = _counters(trainer)
+        length = int(trainer.num_training_batches)
+        state = self.state_dict(trainer)
+        plan = {**plan, _LENGTH: length}
         # Without a plan to carry on with, fall in with the counters that Lightning keeps.
         if not state["plan"] or warn_of_changes(state["plan"], plan):
             if state["plan"] and (state["epoch"], state["batch"]) == (trainer.current_epoch, 0):
-                begun = _begin_epoch_afresh(trainer)
+                _begin_epoch_afresh(trainer)
+                begun = 0
             state.update(epoch=trainer.current_epoch, batch=min(begun, length))
         self._state = {**state, "processed": processed, "plan": plan}
         return None if begun >= length else (state["epoch"], state["batch"])
@@ -77,11 +79,13 @@ class TrainingLoader(DataLoader[Any]):
     sampler: BucketSampler
 
     def follow(self, trainer: Trainer, position: Callable[[], tuple[int, int] | None]) -> None:
-        self._trainer, self._position = trainer, position
+        self._trainer = trainer
+        self._position = position
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         if self._sets_the_pace():
-            if (position := self._position()) is None:
+            position = self._position()
+            if position is None:
                 return
             self.sampler.seek(*position)
         yield from super().__iter__()
@@ -91,10 +95,8 @@ class TrainingLoader(DataLoader[Any]):
         trainer = self._trainer
         if not trainer.training or trainer.train_dataloader is None:
             return False
-        is_used = any(
-            loader is self for loader in CombinedLoader(trainer.train_dataloader).flattened
-        )
-        return is_used and len(self) >= trainer.num_training_batches
+        loaders = CombinedLoader(trainer.train_dataloader).flattened
+        return id(self) in map(id, loaders) and len(self) >= trainer.num_training_batches
 
     # The data module saves the position. These tell Lightning that the loader resumes.
     def state_dict(self) -> dict[str, Any]:
