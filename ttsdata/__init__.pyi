@@ -55,6 +55,7 @@ from .training.tts import SpeechT5TTS as SpeechT5TTS
 from .training.voice import Voice as Voice
 from .transforms import Crop as Crop
 from .transforms import Noise as Noise
+from .transforms import Pair as Pair
 from .transforms import Reference as Reference
 from .transforms import Reverb as Reverb
 from .transforms import Speed as Speed

@@ -56,14 +56,20 @@ class Cleaning(OptionGroup):
     def apply(self, samples: Samples, rate: int) -> Samples:
         """Mono samples [N], cleaned. Trimming or levelling a silent clip is an AudioError."""
         if self.trim:
-            start, end = speech_span(samples, rate, silence_db=self.silence_db)
-            if start == end:
-                raise AudioError("nothing is left of the clip once silence is trimmed", "silent")
-            margin = round(self.margin * rate)
-            samples = samples[max(start - margin, 0) : end + margin]
+            samples = samples[self.kept(samples, rate)]
         if self.loudness is not None:
             samples = _at_loudness(samples, rate, self.loudness)
         return samples
+
+    def kept(self, samples: Samples, rate: int) -> slice:
+        """Internal: the samples that trimming leaves."""
+        if not self.trim:
+            return slice(0, len(samples))
+        start, end = speech_span(samples, rate, silence_db=self.silence_db)
+        if start == end:
+            raise AudioError("nothing is left of the clip once silence is trimmed", "silent")
+        margin = round(self.margin * rate)
+        return slice(max(start - margin, 0), end + margin)
 
 
 def speech_span(samples: Samples, rate: int, *, silence_db: float = 40.0) -> tuple[int, int]:

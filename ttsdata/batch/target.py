@@ -17,6 +17,7 @@ from ttsdata.common.arrays import Ints
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.extract import Extractor
+from ttsdata.extract.textgrids import tokenizer_of
 from ttsdata.frontend import TextFrontend, as_frontend
 
 # Imported when they are asked for, since a target may use any part of the package.
@@ -104,7 +105,10 @@ class Target:
     @functools.cached_property
     def frontend(self) -> TextFrontend:
         """From written text to ids, with the user's options."""
-        return self.text_frontend(**self._text)
+        options = dict(self._text)
+        if options["tokenizer"] is None:
+            options["tokenizer"] = tokenizer_of(self.extract)
+        return self.text_frontend(**options)
 
     _text: Mapping[str, Any] = {"tokenizer": None}
 

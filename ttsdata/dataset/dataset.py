@@ -168,6 +168,7 @@ class TTSDataset(Dataset[Example]):
         self._epochs: EpochCounter | None = None  # None while the steps are not applied
         self._limits: Limits | None = None  # None while the collator may be any
         self._unfit: dict[Problem, None] = {}
+        self.unpaired: list[Problem] = []
         self._checked: tuple[ClipTable, str] | None = None
 
     def _fit_to(self, limits: Limits, steps: Transforms, opener: SourceOpener) -> None:
@@ -230,8 +231,23 @@ class TTSDataset(Dataset[Example]):
         self.steps = steps.claimed()
         self._epochs = None
         if self.steps.steps:
+            self._leave_out_unpaired()
             self.steps.set_up(copy.copy(self))
             self._epochs = EpochCounter(len(self))
+
+    def _leave_out_unpaired(self) -> None:
+        """However many they are: most corpora have sentences that only one speaker says."""
+        groups = self.steps.partner_groups(self.table)
+        if groups is None or (groups >= 0).all():
+            return
+        message = "no other named speaker of its split says the same, so Pair has no source for it"
+        is_paired, problems = judge(
+            self.table, [Fault(groups < 0, "no_partner", lambda _: message)]
+        )
+        enforce_share(problems, kept=int(is_paired.sum()), max_skipped=1)
+        report(problems, [], kept=int(is_paired.sum()))
+        self.unpaired = [*self.unpaired, *problems]
+        self.table = self.table.take(is_paired)
 
     def with_table(self, table: ClipTable) -> Self:
         """Internal: the same dataset over some of its clips, without a new `setup`."""
@@ -246,7 +262,7 @@ class TTSDataset(Dataset[Example]):
     @property
     def problems(self) -> list[Problem]:
         """The rows that were skipped."""
-        return [*self.table.problems, *self._unfit]
+        return [*self.table.problems, *self._unfit, *self.unpaired]
 
     @property
     def augment(self) -> list[Augmentation]:

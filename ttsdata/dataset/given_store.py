@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from ttsdata.common.arrays import Ints
+from ttsdata.common.arrays import Cells, Ints
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus
 from ttsdata.dataset.cache import Cache, with_vectors
 from ttsdata.dataset.piece import Piece
@@ -97,6 +97,9 @@ def _with_added(piece: Piece, added: Piece) -> Piece:
         )
     added_rows = np.full(len(piece), -1)
     added_rows[rows] = np.arange(len(rows))
+    if added.has_column("phones"):
+        phones = Cells(added.column("phones", added_rows.clip(0)))
+        piece = replace(piece, columns={**piece.columns, "phones": phones})
     vectors = added.own_vectors.take(added_rows) if added.own_vectors else piece.own_vectors
     return replace(piece, added=added, added_rows=added_rows, own_vectors=vectors)
 
@@ -111,6 +114,8 @@ def _holds(store: Store, spec: ArraySpec, recipe: ArrayRecipe) -> bool:
         return True
     stored = store.header.arrays.get(recipe.name)
     if stored is None or stored.prefix != recipe.prefix:
+        return False
+    if recipe.frontend is not None and not _has_same_phones(store, spec):
         return False
     if recipe.is_trusted:
         return True
@@ -152,6 +157,16 @@ def _check_target(store: Store, spec: ArraySpec) -> None:
         f"one with `ttsdata prepare CORPUS NEW_STORE --target {spec.target}{more}`, or give "
         f"prepare() the same target= and options."
     )
+
+
+def _has_same_phones(store: Store, spec: ArraySpec) -> bool:
+    """Whether the TextGrids, if any are given, still say what they said when it was prepared."""
+    if spec.textgrids is None:
+        return True
+    if "phones" not in store.index.column_names:
+        return False
+    now = spec.textgrids.read(store.index)
+    return all(now[name].equals(store.index[name]) for name in ("phones", "phone_ends"))
 
 
 def _check_settings(store: Store, spec: ArraySpec) -> None:

@@ -11,9 +11,10 @@ import numpy as np
 
 from ttsdata.common.arrays import Mask
 from ttsdata.common.hashing import digest
-from ttsdata.dataset.holdout import Sides, held_out, separate
+from ttsdata.dataset.holdout import Sides, held_out, held_out_in_groups, separate
 from ttsdata.dataset.speech import SPEECH, Speech, SpeechReader, find_equal, shares_speech
 from ttsdata.dataset.table import ClipTable
+from ttsdata.dataset.transforms import Transforms
 from ttsdata.errors import TTSDataWarning
 from ttsdata.sampling.sampler import check_version
 
@@ -90,6 +91,7 @@ class Division:
         source: ClipTable,
         val_size: float,
         reader: SpeechReader,
+        steps: Transforms,
     ) -> None:
         self._fitting = table
         self._is_usable = is_usable
@@ -97,6 +99,7 @@ class Division:
         self._source = source
         self._val_size = val_size
         self._reader = reader
+        self._steps = steps
         self.earlier: History | None = None
 
     @functools.cached_property
@@ -150,6 +153,9 @@ class Division:
         return separate(self.speech, chosen, may_validate=is_new)
 
     def _proposed(self, ranks: int) -> Mask:
+        groups = self._steps.partner_groups(self._table)
+        if groups is not None:
+            return held_out_in_groups(self._table, groups, self._val_size, ranks=ranks)
         return held_out(self._table, self._source, self._val_size, self.speech, ranks=ranks)
 
     def history(self, sides: Sides) -> History:

@@ -94,6 +94,20 @@ def held_out(
     return chosen
 
 
+def held_out_in_groups(table: ClipTable, groups: Ints, size: float, *, ranks: int) -> Mask:
+    """Choose whole groups, with about `size` clips together. A clip of the group -1 is in none."""
+    members = np.flatnonzero(groups >= 0)
+    if not len(members):
+        return np.zeros(len(table), bool)
+    ids = table.column("id")
+    firsts = _without_copies(members, groups, ids)
+    if size >= 1:
+        size = max(round(size * len(firsts) / len(members)), 1)
+    own_ranks = ceil_div(ranks, 2)  # a group has at least two clips
+    lowest = _lowest(ids.take(firsts), size, ranks=own_ranks, name=", each with its partners,")
+    return np.isin(groups, groups[firsts[lowest]])
+
+
 def _without_copies(rows: Ints, groups: Ints, ids: pa.ChunkedArray) -> Ints:
     """Of each group of copies, the row whose id comes first in the alphabet."""
     if np.array_equal(groups[rows], rows):

@@ -73,7 +73,7 @@ class Limits:
         return self.target.widths(bounded, samples if is_unchanged else None, mel)
 
     def read_texts(self, table: ClipTable, **options: Any) -> SpokenTexts:
-        texts = table.column("text")
+        texts = table.column("phones" if table.has_column("phones") else "text")
         languages = table.column("language")
         return self.target.frontend.read(texts, languages, ids=table.column("id"), **options)
 

@@ -163,6 +163,8 @@ class Piece:
         if self.added is not None and self.added.follows_tokens:
             assert self.added_rows is not None
             lists["ids_hash"] = self.added.column("ids_hash", self.added_rows[rows]).to_pylist()
+        if self._has_phones:
+            lists["spoken"] = self.column("phones", rows).to_pylist()
         for name in self.columns.keys() & {"id", "spoken", "source"}:
             lists[name] = self.columns[name].at(rows.tolist())
         if self.unnamed_speaker is not None:
@@ -180,6 +182,11 @@ class Piece:
         if self.own_vectors is None and part.vectors is not None:
             lists["speaker_embedding"] = part.vectors.at(rows)
         return lists
+
+    @functools.cached_property
+    def _has_phones(self) -> bool:
+        """Whether an aligner's phones are tokenised in place of the text."""
+        return self.has_column("phones")
 
     @functools.cached_property
     def follows_tokens(self) -> bool:

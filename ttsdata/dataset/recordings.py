@@ -15,6 +15,7 @@ from ttsdata.common.arrays import Ints
 from ttsdata.errors import AudioError
 from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.extract.extraction import Array, ClipOrder, DecodedClip, Extraction
+from ttsdata.extract.texts import words_of
 from ttsdata.store.store import Store
 
 
@@ -54,7 +55,7 @@ class Recordings:
         source, id = next(sources(audio.slice(position, 1))), index["id"][position].as_py()
         words = {}
         if spec.used_frontend is not None:
-            words = {name: index[name][position].as_py() for name in ("text", "language", "spoken")}
+            (words,) = words_of(index).slice(position, 1).to_pylist()
             words["language"] = spec.language or words["language"]
         try:
             # A slice's fingerprint would cost reading its whole recording.

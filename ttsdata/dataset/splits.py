@@ -109,7 +109,12 @@ class Splits:
             if name == "train":
                 fits_model = ~np.any([fault.found for fault in faults], axis=0)
                 self._division = Division(
-                    table.take(fits_model), is_fit[fits_model], whole, self.val_size, self._speech
+                    table.take(fits_model),
+                    is_fit[fits_model],
+                    whole,
+                    self.val_size,
+                    self._speech,
+                    self._steps,
                 )
             # What a store lacks was accepted when it was prepared.
             lacking = [p for s in whole.stores if s.files.is_in_cache for p in s.problems]
@@ -155,6 +160,7 @@ class Splits:
             if steps.changes_lengths:
                 datasets[name], unfit = dataset.within(limits)
                 self._count(unfit, kept=len(datasets[name].sample()), earlier=[])
+            self._unfit |= dict.fromkeys(datasets[name].unpaired)
         return datasets
 
     def screen(

@@ -17,6 +17,7 @@ from ttsdata.batch.example import Example, ExampleList
 from ttsdata.common.arrays import Ints
 from ttsdata.common.code_keys import code_key
 from ttsdata.common.type_checks import OptionGroup
+from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import AudioError, DataError, UsageError
 from ttsdata.extract import ExtraLayout
 
@@ -102,6 +103,16 @@ class Transforms(OptionGroup):
         steps = [step for step in self.steps if hasattr(step, "load_state_dict")]
         names = list(map(_name, steps))
         return {f"{name} {names[: n + 1].count(name)}": steps[n] for n, name in enumerate(names)}
+
+    def partner_groups(self, table: ClipTable) -> Ints | None:
+        """Return a number that each clip shares with those that a Pair may give it, or -1.
+
+        It is None without a Pair.
+        """
+        pairs = [step for step in self.steps if hasattr(step, "partner_groups")]
+        if len({step.by for step in pairs}) > 1:
+            raise UsageError("The Pairs in transforms= differ in by=. Give them the same.")
+        return pairs[0].partner_groups(table) if pairs else None
 
     @property
     def changes_lengths(self) -> bool:

@@ -24,6 +24,7 @@ from ttsdata.extract.extractor import (
     unversioned_code,
 )
 from ttsdata.extract.speakers import SpeakerVector
+from ttsdata.extract.textgrids import TextGrids, textgrids_of, tokenizer_of
 from ttsdata.frontend import TextFrontend
 from ttsdata.models.speaker_encoders import SpeakerEncoder
 
@@ -117,7 +118,13 @@ class ArraySpec(OptionGroup):
     @functools.cached_property
     def used_frontend(self) -> TextFrontend | None:
         """None if no extractor uses the text."""
-        return (self.frontend or TextFrontend()) if self.uses_text else None
+        return (
+            (self.frontend or TextFrontend(tokenizer_of(self.extract))) if self.uses_text else None
+        )
+
+    @property
+    def textgrids(self) -> TextGrids | None:
+        return textgrids_of(self.extract)
 
     @property
     def uses_text(self) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,13 @@ from ttsdata.audio.decode import Recording
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.extract.extractor import Extractor, ExtractorInput
+from ttsdata.extract.textgrids import TextGrids
 from ttsdata.extract.token_times import times_of_places, token_places
 from ttsdata.models.comparison import spelled_out
 from ttsdata.models.load import config_of, device_named, model_named, weights_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER
+from ttsdata.tokenizers import PhonemeTokenizer
+from ttsdata.tokenizers.phoneme import BOS, EOS, PAD
 
 # The recogniser's memory grows with the square of a clip's length.
 _LONGEST_SECONDS = 120
@@ -30,6 +34,8 @@ class Durations(Extractor):
 
     Args:
         model: the hub id or the folder of a CTC model that writes letters. None is English.
+        textgrids: in place of a model, the folder that the Montreal Forced Aligner wrote. The ids
+            are then its phones and pauses, and a clip's words must agree with its TextGrid's.
         min_confidence: a clip is skipped as "unaligned" if the model's mean probability for the
             letters of its text is lower, as it is for a wrong text. 0 keeps every clip.
             Texts of fewer than ten letters are not judged.
@@ -38,11 +44,13 @@ class Durations(Extractor):
     """
 
     counts_frames = True
+    _textgrids: TextGrids | None = None
 
     def __init__(
         self,
         model: str | os.PathLike[str] | None = None,
         *,
+        textgrids: str | Path | None = None,
         min_confidence: float = 0.5,
         device: str | None = None,
         pad_value: float | None = None,
@@ -51,6 +59,14 @@ class Durations(Extractor):
         check_type("min_confidence", min_confidence, float)
         if not 0 <= min_confidence <= 1:
             raise UsageError(f"min_confidence is from 0 to 1, not {min_confidence!r}.")
+        if textgrids is not None:
+            check_type("textgrids", textgrids, str | os.PathLike)
+            if model is not None or device is not None:
+                raise UsageError("With textgrids=, no model is run. Leave model= and device= out.")
+            folder = Path(textgrids).expanduser().absolute()
+            self._textgrids = TextGrids(folder, min_agreement=min_confidence)
+            self._weights = "textgrids"
+            return
         self.model = DEFAULT_RECOGNIZER if model is None else model_named(model)
         self.min_confidence = float(min_confidence)
         self.device = device_named(device)
@@ -62,7 +78,19 @@ class Durations(Extractor):
     def settings(self) -> dict[str, Any]:
         return super().settings | {"model": self._weights}
 
+    @property
+    def textgrids(self) -> TextGrids | None:
+        """Internal: the aligner's files, if they were given."""
+        return self._textgrids
+
+    @property
+    def tokenizer(self) -> PhonemeTokenizer | None:
+        """What `tokenizer=None` stands for beside `textgrids=`. A store is opened with it."""
+        return None if self._textgrids is None else self._textgrids.tokenizer()
+
     def load(self) -> None:
+        if self._textgrids is not None:
+            return
         from ttsdata.models.recognizers import load_aligner
 
         self._aligner = load_aligner(self.model, device=self.device)
@@ -71,14 +99,19 @@ class Durations(Extractor):
         return list(map(self._durations, clips))
 
     def _durations(self, clip: ExtractorInput) -> NDArray[np.int64]:
+        starts = self._heard_starts(clip) if self._textgrids is None else _phone_starts(clip)
+        edges = np.rint(starts[1:] * clip.mel.frame_rate)
+        edges = np.maximum.accumulate(edges).clip(0, clip.frames).astype(np.int64)
+        return np.diff(edges, prepend=0, append=clip.frames)
+
+    def _heard_starts(self, clip: ExtractorInput) -> NDArray[np.float64]:
+        """The second at which each id starts."""
         assert clip.ids is not None
         said = self._words_of(clip)
         text, starts = token_places(clip.frontend.tokenizer, clip.ids.tolist())
         is_phonemes = clip.frontend.g2p is not None
         times = times_of_places(text, said, self._align(clip, said), is_phonemes=is_phonemes)
-        edges = np.rint(times[starts[1:]] * clip.mel.frame_rate).astype(np.int64)
-        edges = np.maximum.accumulate(edges).clip(0, clip.frames)
-        return np.diff(edges, prepend=0, append=clip.frames)
+        return times[starts]
 
     def _words_of(self, clip: ExtractorInput) -> str:
         """The text as the recogniser would write it: in letters, with its numbers spelled out."""
@@ -120,4 +153,15 @@ class Durations(Extractor):
         return np.append(alignment.characters[:, 0], alignment.characters[-1, 1])
 
     def __repr__(self) -> str:
+        if self._textgrids is not None:
+            return f"Durations(textgrids={str(self._textgrids.folder)!r})"
         return f"Durations({self.model!r})"
+
+
+def _phone_starts(clip: ExtractorInput) -> NDArray[np.float64]:
+    """The second at which each id starts. The last phone lasts to the end, and `</s>` no time."""
+    assert clip.ids is not None
+    assert clip.phone_ends is not None
+    pieces = clip.frontend.tokenizer.pieces(clip.ids)
+    phones_before = np.cumsum([0, *(piece not in (BOS, PAD, EOS) for piece in pieces[:-1])])
+    return np.array([0, *clip.phone_ends[:-1], np.inf])[phones_before]

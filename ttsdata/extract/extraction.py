@@ -21,6 +21,9 @@ from ttsdata.extract.extractor import Extractor, ExtractorInput
 
 Array = NDArray[Any]
 
+# Some aligners stop at their last whole frame.
+_TEXTGRID_SLACK_SECONDS = 0.035
+
 
 @dataclass(frozen=True)
 class ClipOrder:
@@ -31,6 +34,7 @@ class ClipOrder:
     text: str | None = None
     language: str | None = None
     spoken: str | None = None
+    phone_ends: Sequence[float] | None = None
     extras: Mapping[str, Array] = field(default_factory=dict)
 
 
@@ -59,6 +63,8 @@ class DecodedClip:
             ids, mask = recipe.frontend.batch_encode([order.spoken or ""], sample=False)
             text = {"text": order.text, "language": order.language, "spoken": order.spoken}
             text |= {"ids": ids[mask], "frontend": recipe.frontend}
+        if recipe.frontend is not None and order.phone_ends is not None:
+            text["phone_ends"] = self._after_trimming(order.phone_ends)
         return ExtractorInput(
             samples=torch.from_numpy(samples),
             sample_rate=rate,
@@ -67,6 +73,19 @@ class DecodedClip:
             extras={name: order.extras[name] for name in recipe.needs},
             **text,
         )
+
+    def _after_trimming(self, phone_ends: Sequence[float]) -> Array:
+        """Return a TextGrid's times from the start of the cleaned samples."""
+        rate = self._mel.sample_rate
+        samples = self.recording.at(rate)
+        seconds = len(samples) / rate
+        if abs(phone_ends[-1] - seconds) > _TEXTGRID_SLACK_SECONDS:
+            raise AudioError(
+                f"its TextGrid is of {phone_ends[-1]:.2f} s of audio, and the clip has "
+                f"{seconds:.2f} s. Align the clip as it is now",
+                "unaligned",
+            )
+        return np.array(phone_ends) - self._cleaning.kept(samples, rate).start / rate
 
 
 class Extraction:

@@ -43,6 +43,8 @@ class ExtractorInput:
         text, language, spoken, ids: the transcript as written, its language, the text that is
             tokenised, and its int64 ids. They are None unless the extractor `uses_text`.
         frontend: the TextFrontend that gave them.
+        phone_ends: beside `Durations(textgrids=)`, the second of `samples` at which each phone
+            ends. `spoken` is then those phones.
         extras: the results of the extractors that this one `needs`.
     """
 
@@ -55,6 +57,7 @@ class ExtractorInput:
     spoken: str | None = None
     ids: Tensor | None = None
     frontend: Any = None
+    phone_ends: NDArray[Any] | None = None
     extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
 

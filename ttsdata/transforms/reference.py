@@ -5,22 +5,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 import torch
-import xxhash
 from numpy.typing import NDArray
 
 from ttsdata.batch.example import Example, ExampleList
 from ttsdata.common.arrays import Ints
-from ttsdata.common.hashing import hash_each
-from ttsdata.common.lru import RecentValues
 from ttsdata.common.type_checks import check_type, positive
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.dataset.table import ClipTable
-from ttsdata.errors import DataError, UsageError
+from ttsdata.errors import UsageError
 from ttsdata.extract import ExtraLayout
-from ttsdata.sampling.parts import PARTS_AT_ONCE
+from ttsdata.transforms.other_clips import OtherClips
 from ttsdata.transforms.steps import changed_options, check_list, earlier
 
 _AUDIO = ("features", "waveform")
@@ -72,19 +67,23 @@ class Reference:
         """Learn which of this split's clips share a speaker."""
         check_list(self, dataset, augments=False)
         self._layout = self._layout_in(dataset)
+        kind = type(self).__name__
         if taken := {self.name, f"{self.name}_mask"} & {*dataset.extras, "waveform"}:
-            raise UsageError(f"There is an extra {taken.pop()!r} already. Give Reference a name=.")
+            raise UsageError(f"There is an extra {taken.pop()!r} already. Give {kind} a name=.")
         if any(other.name == self.name for other in earlier(Reference, self, dataset)):
             raise UsageError(f"Two References are both called {self.name!r}. Give one a name=.")
         before: list[Any] = earlier(object, self, dataset)
         self._changes = [step.scaled for step in before if getattr(step, "scales", None) == self.of]
         self._dataset = dataset
-        self._others = _OtherClips(dataset.table)
+        self._others = self._other_clips(dataset.table)
         self.most_frames = 0
         for name in self.columns:
             dataset.sample().column(name)  # refuses an unknown one
         if len(dataset):
             self._measure_longest(dataset.sample())
+
+    def _other_clips(self, table: ClipTable) -> OtherClips:
+        return OtherClips(table, same="speaker", other="fingerprint")
 
     def _measure_longest(self, dataset: TTSDataset) -> None:
         """Set the value that stands for no reference, the window's length and `most_frames`."""
@@ -114,7 +113,8 @@ class Reference:
         layout = dataset.layouts.get(self.of)
         if layout is None:
             raise UsageError(
-                f"Reference(of={self.of!r}) takes one of {', '.join([*_AUDIO, *dataset.layouts])}. "
+                f"{type(self).__name__}(of={self.of!r}) takes one of "
+                f"{', '.join([*_AUDIO, *dataset.layouts])}. "
                 f"For a text or a kept column of the other clip, pass columns=."
             )
         if layout.axis in ("tokens", "clip") and self.max_seconds is not None:
@@ -166,92 +166,3 @@ class Reference:
 def _widened(array: NDArray[Any]) -> NDArray[Any]:
     """Return float16, in which features may be stored, as float32."""
     return array.astype(np.float32) if array.dtype == np.float16 else array
-
-
-class _OtherClips:
-    """Finds another clip of a clip's speaker, without a Python object for each clip.
-
-    In a large store it looks only in the clip's own part, which is open anyway.
-
-    Attributes:
-        most_frames: of any clip that it can give.
-    """
-
-    def __init__(self, table: ClipTable) -> None:
-        self._table = table
-        self._unknown = _unknown_speakers(table)
-        self._indexes: RecentValues[_SpeakerIndex] = RecentValues(
-            2 * PARTS_AT_ONCE * len(table.pieces)
-        )
-        self.most_frames = table.most_frames()
-        if len(table.part_starts) == 2:
-            self._index(0)  # before workers fork
-
-    def draw(
-        self, ids: Sequence[str], rngs: Sequence[np.random.Generator], parts: Ints
-    ) -> list[int | None]:
-        """Return for each clip the index of another, if its speaker has one."""
-        if not parts.any():
-            return self._index(0).draw(ids, rngs)
-        rows = zip(parts.tolist(), ids, rngs, strict=True)
-        return [self._index(part).draw([id], [rng])[0] for part, id, rng in rows]
-
-    def _index(self, part: int) -> "_SpeakerIndex":
-        first, end = self._table.part_starts[part : part + 2]
-        return self._indexes.get(
-            part, lambda: _SpeakerIndex(self._table, first, end, self._unknown)
-        )
-
-
-def _unknown_speakers(table: ClipTable) -> pa.Array:
-    """Return the labels of clips that name no speaker while others of their source do."""
-    speakers = table.stored_speakers()
-    unknown: list[str | None] = [None] if len(speakers) > 1 else []
-    if table.mix is not None:  # which calls such a clip's speaker after its source
-        unknown += {name.partition("/")[0] for name in speakers if name and "/" in name}
-    return pa.array(unknown, pa.large_string())
-
-
-class _SpeakerIndex:
-    """One part's clips, ranked by speaker and then by audio.
-
-    A clip's others are then its speaker's range of ranks, less the range of its own audio.
-    """
-
-    def __init__(self, clips: ClipTable, first: int, end: int, unknown: pa.Array) -> None:
-        part = clips.take(np.arange(first, end))
-        table = pa.table({name: part.column(name) for name in ("speaker", "fingerprint", "id")})
-        keys = [(name, "ascending") for name in table.column_names]
-        order = pc.sort_indices(table, keys).to_numpy().astype(np.int64)
-        speakers = hash_each(table["speaker"])[order]
-        audio = hash_each(table["fingerprint"])[order]
-        ids = hash_each(table["id"])[order]
-        is_new_speaker = np.append(True, speakers[1:] != speakers[:-1])
-        is_new_speaker |= np.asarray(pc.is_in(table["speaker"], unknown))[order]
-        is_new_audio = is_new_speaker | np.append(True, audio[1:] != audio[:-1])
-        self._speaker_borders = np.append(np.flatnonzero(is_new_speaker), len(ids))
-        self._audio_borders = np.append(np.flatnonzero(is_new_audio), len(ids))
-        self._positions = first + order
-        self._ranks = np.argsort(ids)
-        self._ids = ids[self._ranks]
-
-    def draw(self, ids: Sequence[str], rngs: Sequence[np.random.Generator]) -> list[int | None]:
-        keys = np.array([xxhash.xxh3_64_intdigest(id.encode()) for id in ids], np.uint64)
-        found = self._ids.searchsorted(keys).clip(max=len(self._ids) - 1)
-        is_absent = self._ids[found] != keys
-        if is_absent.any():
-            id = ids[is_absent.argmax()]
-            raise DataError(f"Reference does not know the clip {id!r}. Has its id been changed?")
-        first, end = _range_around(self._ranks[found], self._speaker_borders)
-        copies, copies_end = _range_around(self._ranks[found], self._audio_borders)
-        counts = (end - first) - (copies_end - copies)
-        ranks = first + (np.array([rng.random() for rng in rngs]) * counts).astype(np.int64)
-        # Step over the clip itself and its copies.
-        ranks += np.where((ranks >= copies) & (counts > 0), copies_end - copies, 0)
-        pairs = zip(self._positions[ranks].tolist(), counts.tolist(), strict=True)
-        return [position if count else None for position, count in pairs]
-
-
-def _range_around(ranks: Ints, borders: Ints) -> tuple[Ints, Ints]:
-    after = borders.searchsorted(ranks, side="right")
-    return borders[after - 1], borders[after]

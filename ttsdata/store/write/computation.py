@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from ttsdata.errors import AudioError, CorpusError
 from ttsdata.extract.array_spec import LENGTH, SPEAKER, ArrayRecipe, ArraySpec
 from ttsdata.extract.extraction import Array, ClipOrder, Extraction, agree, disagrees_with_itself
 from ttsdata.extract.extractor import is_ours
-from ttsdata.extract.texts import texts_of
+from ttsdata.extract.texts import texts_of, words_of
 from ttsdata.store.files import DamageError, StoreFiles
 from ttsdata.store.shards import MOST_CLIPS, ShardSummary, read_array
 from ttsdata.store.write.catalog import Keys, ShardCatalog, as_column, as_keys, usual_type
@@ -56,6 +56,11 @@ class Computation:
         self.texts = texts_of(clips, spec)
         self.is_kept = np.ones(len(clips), bool)
         self.failures: dict[int, ClipFailure] = {}
+        if self.texts is not None and spec.textgrids is not None:
+            faults = self.texts["fault"]
+            self.is_kept = np.array(faults.is_null())
+            for at in np.flatnonzero(~self.is_kept).tolist():
+                self.failures[at] = ClipFailure("unaligned", faults[at].as_py(), is_transient=False)
         self._files = files
         self._spec = spec
         self._clips = clips
@@ -269,9 +274,9 @@ class Computation:
         # `take` would first join all chunks of the column, whose cells may hold whole recordings.
         audio = [next(sources(self._clips["audio"].slice(at, 1))) for at in positions.tolist()]
         ids = self._clips["id"].take(positions).to_pylist()
-        words: list[dict[str, str]] = [{}] * len(ids)
+        words: list[dict[str, Any]] = [{}] * len(ids)
         if self.texts is not None:
-            words = self.texts.select(["text", "language", "spoken"]).take(positions).to_pylist()
+            words = words_of(self.texts).take(positions).to_pylist()
         return [
             ClipOrder(ids[n], audio[n], **words[n], extras={k: v[n] for k, v in inputs.items()})
             for n in range(len(ids))

@@ -57,9 +57,9 @@ class PartDraft:
         clips = corpus.table.rename_columns({name: KEPT + name for name in corpus.kept_columns})
         self.clips = clips.append_column("stamp", stamps(clips["audio"]))
         self.header = self._make_header(recorded)
-        # Nothing short of computing tells whether a user's code, or their vectors, have changed.
+        # Nothing short of computing tells whether a user's code, vectors or TextGrids have changed.
         is_trusted = all(recipe.is_trusted for recipe in spec.recipes.values())
-        self.may_be_reused = is_trusted and speaker_embeddings is None
+        self.may_be_reused = is_trusted and speaker_embeddings is None and spec.textgrids is None
 
     def _make_header(self, recorded: Mapping[str, Any] | None) -> Header:
         spec = self._spec
@@ -174,7 +174,8 @@ class PartDraft:
             ]
             columns["data.checksum"] = pa.array(hashes, pa.uint64())
         if work.texts is not None:
-            columns |= {name: work.texts[name] for name in ("spoken", "ids_hash")}
+            names = ("spoken", "ids_hash", "phones", "phone_ends")
+            columns |= {name: work.texts[name] for name in names if name in work.texts.column_names}
         return pa.table(columns)
 
 

@@ -13,6 +13,7 @@ from ttsdata.corpus.skipped import report
 from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor
 from ttsdata.extract.array_spec import ArraySpec
+from ttsdata.extract.textgrids import tokenizer_of
 from ttsdata.frontend import as_frontend
 from ttsdata.store.header import recover_header
 from ttsdata.store.location import files_at
@@ -119,6 +120,8 @@ def prepare(
         previous = PreviousStore(files, header, is_repair=writer.verify)
         if previous.is_replaced_by(source, spec):
             previous = None
+    if tokenizer is None:
+        tokenizer = tokenizer_of(extract)
     if previous:
         previous.check_code_is_given(spec)
         spec = replace(spec, **previous.settings(settings))
