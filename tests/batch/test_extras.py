@@ -107,7 +107,7 @@ def test_extras_move_with_their_batch(labelled, device):
 def test_a_column_that_was_not_kept_is_named(labelled, tmp_path):
     with pytest.raises(TTSDataError, match="'emotion'"):
         TTSDataset(labelled, keep=["emotion"])
-    with pytest.raises(TTSDataError, match=r"'mood'.*keep="):
+    with pytest.raises(TTSDataError, match=r"'mood'.*--keep mood"):
         TTSDataset(prepare(labelled, tmp_path / "store"), keep=["mood"])
     assert prepare(labelled, tmp_path / "store", keep=["mood"]).computed == 0
     assert TTSDataset(tmp_path / "store")[2].extras == {"mood": "m2"}
@@ -146,6 +146,7 @@ def test_a_list_holds_paths_corpora_and_stores(tmp_path, precompute):
 
 def test_sources_that_differ_are_named(labelled, tmp_path):
     kept = prepare(labelled, tmp_path / "kept", keep="mood")
+    write_rows(labelled, [{**row, "id": f"new{n}"} for n, row in enumerate(read_rows(labelled))])
     with pytest.warns(TTSDataWarning, match="'mood' is left out"):
         assert whole_batch([kept, labelled]).extras == {}
     with pytest.raises(TTSDataError, match=r"small has the spectrogram.*and kept has"):
