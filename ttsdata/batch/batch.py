@@ -92,7 +92,8 @@ class Batch(MutableMapping[str, Tensor]):
     def holding(self, **values: Any) -> "Batch":
         """A batch of the same clips with these keys in place of its own, for `Target.collate`."""
         attributes = {one.name: getattr(self, one.name) for one in dataclasses.fields(Batch)}
-        return Batch(**attributes | {"tensors": values})
+        attributes["tensors"] = values
+        return Batch(**attributes)
 
     def plot(self, max_rows: int = 6) -> Any:
         """A matplotlib figure of the first rows: their spectrograms, padding and texts."""

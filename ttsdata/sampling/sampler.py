@@ -84,6 +84,7 @@ class BucketSampler(DistributedSampler[list[int]]):
         self._rank = rank
         self._world_size = positive_or_none(world_size, "world_size")
         self._planners: dict[int, Planner] = {}
+        self._resume_at: int = 0  # the batch at which the next pass begins
         self.seek(0, 0)
         if rank is not None or world_size is not None:
             self._planner(self.num_replicas)  # refuse now what cannot work

@@ -80,7 +80,7 @@ class Standardize:
         mean, std = self._statistics()
         if values.shape[values.ndim - mean.ndim :] != mean.shape:
             raise UsageError(f"undo takes [..., {len(mean)}], not {list(values.shape)}.")
-        return std.to(values.device) * values + mean.to(values.device)
+        return std.to(values.device).mul(values) + mean.to(values.device)
 
     def state_dict(self) -> dict[str, Any]:
         """The statistics in built-in types."""
