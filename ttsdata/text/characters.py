@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from ttsdata.text.tables import word_table
+
 FRACTION_SLASH = "\u2044"
 GROUP_SPACE = "\u202f"
 
@@ -11,15 +13,7 @@ _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _LOWER = str.maketrans(_RAISED + "⁻", "0123456789-")
 _NUMERATOR = re.compile(f"[{_RAISED}]{{1,3}}[/{FRACTION_SLASH}](?=[₀-₉])")
 _EXPONENT = re.compile(f"⁻?[{_RAISED}]+")
-_ORDINAL_ENDINGS = {
-    "ˢᵗ": "st",
-    "ⁿᵈ": "nd",
-    "ʳᵈ": "rd",
-    "ᵗʰ": "th",
-    "ᵉʳ": "er",
-    "ʳᵉ": "re",
-    "ᵉ": "e",
-}
+_ORDINAL_ENDINGS = word_table("ˢᵗ=st; ⁿᵈ=nd; ʳᵈ=rd; ᵗʰ=th; ᵉʳ=er; ʳᵉ=re; ᵉ=e")
 _RAISED_ENDING = re.compile(rf"(?:(?<=\d)|(?<=\d\.))(?:{'|'.join(_ORDINAL_ENDINGS)})")
 _RAISED_OTHERS = "⁻" + "".join(_ORDINAL_ENDINGS)
 _NUMERAL_RUN = re.compile(f"[0-9][0-9./{FRACTION_SLASH}]*")

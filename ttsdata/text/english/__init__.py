@@ -2,35 +2,33 @@
 
 from ttsdata.common.languages import Tag
 from ttsdata.text.draft import Draft
-from ttsdata.text.english import codes, dates, measures, money, numerals, signs, times
-from ttsdata.text.english.abbreviations import expand_abbreviations, expand_addresses, expand_labels
+from ttsdata.text.english import abbreviations, amounts, codes, dates, numerals, signs
 from ttsdata.text.english.number_words import EnglishNumbers
-from ttsdata.text.english.roman import expand_roman_numerals
 from ttsdata.text.scanner import Scanner
 
 _SCANNER = Scanner(
     [
         dates.numeric_date,
-        times.timestamp,
-        times.numbered_book,
-        times.verse,
-        times.ratio,
-        times.clock_time,
-        times.race_time,
-        times.military_time,
+        dates.timestamp,
+        dates.numbered_book,
+        dates.verse,
+        dates.ratio,
+        dates.clock_time,
+        dates.race_time,
+        dates.military_time,
         codes.lettered_phone_number,
         codes.phone_number,
         codes.hyphenated_digits,
         codes.dotted_digits,
         codes.calibre,
         codes.savings_plan,
-        money.continental,
-        money.debt,
-        money.sterling,
-        money.sign_first,
-        money.shillings_and_pence,
-        money.lone_shillings,
-        money.sign_last,
+        amounts.continental,
+        amounts.debt,
+        amounts.sterling,
+        amounts.sign_first,
+        amounts.shillings_and_pence,
+        amounts.lone_shillings,
+        amounts.sign_last,
         dates.quarter,
         dates.day_before_month,
         numerals.ordinal,
@@ -40,11 +38,11 @@ _SCANNER = Scanner(
         numerals.short_year,
         codes.digits_after_letter,
         numerals.scientific,
-        measures.feet_and_inches,
-        measures.blood_pressure,
-        measures.scaled_measure,
+        amounts.feet_and_inches,
+        amounts.blood_pressure,
+        amounts.scaled_measure,
         numerals.scaled,
-        measures.measure,
+        amounts.measure,
         dates.date_without_year,
         numerals.rating,
         numerals.fraction,
@@ -60,7 +58,7 @@ _SCANNER = Scanner(
         signs.exponent,
         signs.rate,
         signs.hash_sign,
-        money.lone_sign,
+        amounts.lone_sign,
         signs.sign,
     ]
 )
@@ -71,11 +69,11 @@ class EnglishReader:
         self._numbers = EnglishNumbers(tag)
 
     def spell_out(self, draft: Draft) -> None:
-        expand_labels(draft)
+        abbreviations.expand_labels(draft)
         _SCANNER.rewrite(draft, self._numbers)
 
     def read(self, draft: Draft) -> None:
-        expand_addresses(draft)
+        abbreviations.expand_addresses(draft)
         self.spell_out(draft)
-        expand_roman_numerals(draft, self._numbers)
-        expand_abbreviations(draft)
+        abbreviations.expand_roman_numerals(draft, self._numbers)
+        abbreviations.expand_abbreviations(draft)

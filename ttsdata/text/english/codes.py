@@ -3,7 +3,7 @@
 import re
 
 from ttsdata.text.draft import guess
-from ttsdata.text.english.measures import COUNTED, UNIT_WORDS
+from ttsdata.text.english.amounts import COUNTED, UNIT_WORDS
 from ttsdata.text.english.number_words import NUMBER_END, EnglishNumbers
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before
 from ttsdata.text.tables import word_set

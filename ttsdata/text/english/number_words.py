@@ -1,10 +1,11 @@
-"""The ways to say a number in English, and the patterns that the rules share."""
+"""What the English rules share: how a number is written and said, and the words beside it."""
 
 import re
 
 from ttsdata.common.languages import Tag
 from ttsdata.text.characters import FRACTION_SLASH, GROUP_SPACE, digits_of
 from ttsdata.text.numbers import NumberWords
+from ttsdata.text.scanner import Match, after, before
 from ttsdata.text.tables import word_set
 
 _GROUPED = rf"[1-9]\d{{0,2}}(?:[,{GROUP_SPACE}]\d{{3}}(?!\d))+"
@@ -22,6 +23,22 @@ INNER_STOP = r"(?:\.(?=[,;:?!)]| [a-z(\d]))?"
 
 _BRITISH_REGIONS = word_set("GB UK IE AU NZ ZA IN")
 _DENOMINATORS = {"2": ("half", "halves"), "4": ("quarter", "quarters")}
+
+FUNCTION_WORDS = word_set("""
+    a about after an and apiece are as at before but by each for from had has he her his i if in
+    into is it its more of off on or our out over per she so than that the their then there these
+    they this to until was we were what when which while who will with would you""")
+
+_PLURALS = word_set("people men women children police cattle sheep staff")
+_NOT_PLURAL = word_set("""
+    across afterwards always as does has his is its marks onwards perhaps plus remains seems shows
+    this thus towards unless us versus was whereas""")
+_NOT_NOUNS = word_set("""
+    above across ago along apart around away behind below between can could deep down due east far
+    high left long may must north old short should south tall thick through under up west wide""")
+_ARTICLE = re.compile(
+    r"\b(?:(an?)|the|his|her|its|our|their|my) (?:\w+-\w+,? |[\d.]+\S{0,3} ?[x×] ?)?$"
+)
 
 
 class EnglishNumbers(NumberWords):
@@ -86,3 +103,25 @@ class EnglishNumbers(NumberWords):
             if whole and numerator == "1":
                 part = ("an" if name[0] == "e" else "a") + part.removeprefix("one")
         return f"{self.whole(whole[0])} and {part}" if whole else part
+
+
+def is_plural(word: str) -> bool:
+    """Whether a word in lower case looks like a plural noun."""
+    return word in _PLURALS or (
+        bool(re.fullmatch("[a-z]+[^su]s", word)) and word not in _NOT_PLURAL
+    )
+
+
+def is_attribute(match: Match, *, after_the: bool = False) -> bool:
+    """Whether an amount describes the next word, as in "a £5 note", and so is singular.
+
+    "The 10 km race" does too, but "the £5 left him" does not, so that reading is on request.
+    """
+    following = re.match(r"\.? ([A-Za-z]+)", after(match))
+    if not following or following[1].lower() in FUNCTION_WORDS:
+        return False
+    article = _ARTICLE.search(before(match).lower())
+    if not article:
+        return False
+    is_noun = following[1] not in _NOT_NOUNS and not following[1].endswith(("ed", "ing", "ly"))
+    return bool(article[1]) or (after_the and is_noun)

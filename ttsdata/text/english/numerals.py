@@ -4,8 +4,7 @@ import re
 
 from ttsdata.text.characters import FRACTION_SLASH, digits_of
 from ttsdata.text.draft import guess
-from ttsdata.text.english.neighbours import is_plural
-from ttsdata.text.english.number_words import FRACTION, INTEGER, NUMBER, EnglishNumbers
+from ttsdata.text.english.number_words import FRACTION, INTEGER, NUMBER, EnglishNumbers, is_plural
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_after, word_before
 from ttsdata.text.tables import word_set, word_table
 

@@ -3,7 +3,7 @@
 import re
 
 from ttsdata.text.draft import guess
-from ttsdata.text.english.measures import unit_name
+from ttsdata.text.english.amounts import unit_name
 from ttsdata.text.english.number_words import INNER_STOP, EnglishNumbers
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
 

@@ -1,24 +1,23 @@
 """Every language but English: which rule goes before which."""
 
 import re
-from importlib import import_module
+from pkgutil import resolve_name
 
 from ttsdata.common.languages import Tag
-from ttsdata.text.draft import Draft
-from ttsdata.text.leftovers import CONSONANT, READ_NUMBER
+from ttsdata.text.draft import CONSONANT, READ_NUMBER, Draft
 from ttsdata.text.scanner import Scanner
 from ttsdata.text.tables import any_of, word_table
 from ttsdata.text.world import numerals
 from ttsdata.text.world.amounts import amount_rules
 from ttsdata.text.world.calendar import ShortNames, calendar_rules
-from ttsdata.text.world.cldr import currency_codes
+from ttsdata.text.world.lexicon import currency_codes
 from ttsdata.text.world.locale import Locale
-from ttsdata.text.world.signs import sign_rules
 
-# The languages with a grammar of their own, each a class in the module of its name.
+# The languages with a grammar of their own, each with its class in the folder `languages`.
 _GRAMMARS = word_table("""
-    de=German; es=Spanish; fr=French; hi=Hindi; it=Italian; ja=Japanese; ko=Korean; nl=Dutch;
-    pt=Portuguese; ru=Russian; vi=Vietnamese; yue zh=Chinese""")
+    de=german.German; nl=dutch.Dutch; fr=romance.French; it=romance.Italian; es=iberian.Spanish;
+    pt=iberian.Portuguese; ru=russian.Russian; hi=hindi.Hindi; vi=vietnamese.Vietnamese;
+    ja=east_asian.Japanese; ko=east_asian.Korean; yue zh=east_asian.Chinese""")
 _DIGIT = re.compile(r"\d")
 
 # These stay as they are written, though no speaker says them so.
@@ -36,10 +35,12 @@ _ABBREVIATION = re.compile(
 
 class WorldReader:
     def __init__(self, tag: Tag) -> None:
-        locale = _locale(tag)
+        grammar = _GRAMMARS.get(tag.language)
+        kind = resolve_name(f"{__name__}.languages.{grammar}") if grammar else Locale
+        locale: Locale = kind(tag)
         self._locale = locale
         self._short_names = ShortNames(locale)
-        signs = sign_rules(locale)
+        signs = numerals.sign_rules(locale)
         # Most texts have no digit, and then most rules need not be tried.
         self._signs = Scanner(signs)
         self._numbers = Scanner(
@@ -67,10 +68,3 @@ class WorldReader:
         """Spell out, and doubt the abbreviations that remain, since no table here has them."""
         self.spell_out(draft)
         draft.unread.add(_ABBREVIATION)
-
-
-def _locale(tag: Tag) -> Locale:
-    if name := _GRAMMARS.get(tag.language):
-        grammar: type[Locale] = getattr(import_module(f"{__name__}.languages.{name.lower()}"), name)
-        return grammar(tag)
-    return Locale(tag)

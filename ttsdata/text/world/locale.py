@@ -17,8 +17,7 @@ from ttsdata.text.draft import guess, join
 from ttsdata.text.numbers import MAX_DIGITS, NumberWords
 from ttsdata.text.scanner import Match, Rule, after, word_after, word_before
 from ttsdata.text.tables import word_table
-from ttsdata.text.world.cldr import Cldr
-from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender, Lexicon, Noun
+from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Cldr, Gender, Lexicon, Noun
 from ttsdata.text.world.usage import USAGE, Usage
 
 FRACTION = rf"(?:\d{{1,4}}[ {GROUP_SPACE}])?\d{{1,9}}[/{FRACTION_SLASH}]\d{{1,9}}(?![/.,]?\d)"
@@ -247,9 +246,8 @@ class Locale(NumberWords):
         for count, key in zip(parts, ("h", "min", "s"), strict=False):
             noun = self.lexicon.noun(key)
             if count or key == "h":
-                words.append(
-                    self.count(str(count), noun) if noun else guess(self.whole(str(count)))
-                )
+                digits = str(count)
+                words.append(self.count(digits, noun) if noun else guess(self.whole(digits)))
         return words
 
     def phone(self, groups: list[str]) -> str:

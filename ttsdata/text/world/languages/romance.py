@@ -1,15 +1,16 @@
-"""What Spanish, French, Italian and Portuguese share: a number agrees with the noun it counts."""
+"""French, Italian, and what Romance languages share: a number agrees with the noun it counts."""
 
 import re
 from typing import ClassVar
 
-from ttsdata.text.characters import digits_of
+from ttsdata.text.characters import FRACTION_SLASH, digits_of
 from ttsdata.text.draft import guess, join
 from ttsdata.text.scanner import DIGITS, Match, after, rule, stands_alone, word_after, word_before
 from ttsdata.text.tables import word_set, word_table
-from ttsdata.text.world.calendar import DAY
-from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender
+from ttsdata.text.world.lexicon import FEMININE, MASCULINE, NO_GENDER, Gender, Noun
 from ttsdata.text.world.locale import Fraction, Locale
+from ttsdata.text.world.numerals import ordinal_rule
+from ttsdata.text.world.usage import Usage
 
 MASCULINE_ORDINAL = "ordinal-masculine"
 FEMININE_ORDINAL = "ordinal-feminine"
@@ -19,6 +20,14 @@ _LABELS = word_set("""
     año ano artículo artigo articolo capítulo capitolo chapitre día dia nivel número numero numéro
     página pagina page parte paso fase""")
 _ARTICLES = word_set("il al del dal nel el o no do ao le au du")
+
+_FRENCH_ENDINGS = dict.fromkeys(("er", "e", "è", "ème", "eme", "ième", "ieme"), MASCULINE_ORDINAL)
+_FRENCH_ENDINGS |= dict.fromkeys(("re", "ère", "ere"), FEMININE_ORDINAL)
+_FRENCH_ENDINGS |= dict.fromkeys(("ers", "es", "èmes", "ièmes"), MASCULINE_ORDINAL + "-plural")
+_FRENCH_ENDINGS |= dict.fromkeys(("res", "ères"), FEMININE_ORDINAL + "-plural")
+
+# Before these sounds "un" is "uno": "uno zaino", "uno studente".
+_TAKES_UNO = re.compile("[xyz]|s[^aeiouàèéìòù]|gn|ps")
 
 
 class Romance(Locale):
@@ -108,21 +117,6 @@ class Romance(Locale):
         return self.date_link.join(filter(None, parts))
 
 
-@rule(DIGITS, r"(?<![\d.,])[1-9]\d{0,2}(?= mil ([^\W\d]{3,}s)\b)")
-def thousands(match: Match, say: Romance) -> str:
-    """Make the number before "mil" agree with the noun after it: "duas mil pessoas"."""
-    return say.number(match[0], say.gender_of(match[1]))
-
-
-@rule(DIGITS, rf"(?<![\d.,]){DAY} (?P<name>[^\W\d]{{4,10}})\b(?: (?P<year>[12]\d{{3}})\b)?")
-def date_without_links(match: Match, say: Romance) -> str | None:
-    """Say "10 mayo 1990" with the "de" that was left out."""
-    if match["name"].lower() not in say.cldr.months:
-        return None
-    month = say.cldr.months.index(match["name"].lower()) + 1
-    return say.date(match, int(match["day"]), month, match["year"] or "")
-
-
 @rule(DIGITS, r"([1-9]\d{0,2})°(?! ?[CFKNSEOWcf]\b|\d)")
 def degree_as_indicator(match: Match, say: Romance) -> str | None:
     """Say "il 1° maggio" and "3° lugar" with ordinals: keyboards have "°" and not "º"."""
@@ -133,14 +127,114 @@ def degree_as_indicator(match: Match, say: Romance) -> str | None:
     return guess(say.count(match[1], degrees)) if degrees and stands_alone(match) else None
 
 
-@rule(
-    DIGITS,
-    r"(?<![\d:.,])(1[3-9]|2[0-3])(?:[:h]([0-5]\d)|h)(?= d(?:a|e la) (?:tarde|noite|noche)\b)",
-)
-def late_hour(match: Match, say: Romance) -> str:
-    """Doubt "20h da noite", which a speaker may turn into eight in the evening."""
-    return guess(say.time(match, int(match[1]), int(match[2] or 0)))
+@rule(DIGITS, r"(?<![\d.,])2n?d(e?s?)\b")
+def _second(match: Match, say: Romance) -> str:
+    return "second" + match[1]
 
 
-# The rules that Spanish and Portuguese share.
-IBERIAN_RULES = (thousands, late_hour, date_without_links)
+@rule("1", rf"1[/{FRACTION_SLASH}]2[ -](?=[^\W\d_])")
+def _half_after_article(match: Match, say: Romance) -> str | None:
+    """Say the half of "une 1/2 heure" without a second article."""
+    return "demi-" if word_before(match).lower() in ("un", "une", "le", "la", "en") else None
+
+
+class French(Romance):
+    rules = (_second, _half_after_article, degree_as_indicator, ordinal_rule(_FRENCH_ENDINGS))
+    usage = Usage(
+        names="USD=dollar/dollars; EUR=euro/euros; GBP=livre/livres; JPY=yen/yens;CHF=franc/francs",
+        symbols="ko Ko=kB; Mo=MB; Go=GB; To=TB; mn=min",
+        # "Un livre" is a book, and "une livre" a pound.
+        other_words="livre livres",
+        genders="GBP=feminine",
+        cents="EUR CHF=centime/centimes; USD=cent/cents; GBP=penny/pence",
+        cents_link="et",
+        scales="k=mille; M million millions=million/millions;"
+        "Md Mds milliard milliards=milliard/milliards",
+        of="de",
+        signs="&=et; +=plus; - :=à; ^=puissance; ×=fois; x /=par; ⁄=sur; n° N° nº=numéro;"
+        "±=plus ou moins; ÷=divisé par",
+        equals="égale",
+        before_dates="le du au",
+        after_times="h heures",
+        near_scores="score gagné perdu échelle",
+        before_phones="tél tel téléphone portable fax appelez composez postal; est le au",
+        eras="av.J.-C=avant Jésus-Christ; apr.J.-C ap.J.-C=après Jésus-Christ",
+        decimals_in_pairs=True,
+    )
+    function_words = word_set("""
+        à a après au aux avec contre d dans de des du en est et l la le les mais ou par pour que
+        qui sans sont sous sur vers""")
+    either = r"(?!mois$|fois$|saison|maison).*(?:[^st]ion(?<!illion)|[sç]on|eur|[^i]té|ié|oi)s?"
+    exceptions = r"(?:comité|silence|murmure|hectare|squelette|cimetière|mois)s?"
+    feminine = (
+        r"(?:.*(?:tion|sion|ette|ance|ence|ure|ité|elle|ière)|femme|fille|personne|minute|seconde"
+        r"|semaine|année|journée|nuit|page|place|ville|maison|voiture|tasse|cuillère|pièce|tonne"
+        r"|chambre|équipe|victoire|école|pomme|bouteille|chose|victime|roupie|.*calorie|once"
+        r"|main|dent|clé|fleur|couleur|saison|.*seconde|mer|fin|forêt|eau|peau|part|mort|tribu)s?|fois|voix"
+    )
+    masculine = r".*(?:[^es]|age|isme|mètre|gramme|litre|homme|degré)[sx]?|mois|pays"
+    conjunction = "et"
+    halves = "un demi", "une demi"
+
+    def part(self, denominator: int) -> str | None:
+        if denominator < 2 or (denominator > 100 and not re.fullmatch("10+", str(denominator))):
+            return None
+        names = {2: "demi", 3: "tiers", 4: "quart"}
+        return names.get(denominator) or self.whole(str(denominator), MASCULINE_ORDINAL)
+
+    def count(self, written: str, noun: Noun, *, low: str = "") -> str:
+        return _elided(super().count(written, noun, low=low))
+
+    def count_millions(self, amount: str, noun: Noun) -> str:
+        return _elided(super().count_millions(amount, noun))
+
+    def time(self, match: Match, hour: int, minute: int) -> str:
+        minutes = self.cardinal(str(minute), FEMININE) if minute else ""
+        name = "heures" if hour > 1 else "heure"
+        return join([self.cardinal(str(hour), FEMININE), name, minutes])
+
+
+def _elided(words: str) -> str:
+    return re.sub(r" de (?=[aeéiou]|he[uc]|habit)", " d'", words)
+
+
+class Italian(Romance):
+    rules = (degree_as_indicator, ordinal_rule(INDICATORS))
+    usage = Usage(
+        names="%=per cento; USD=dollaro/dollari; EUR=euro; GBP=sterlina/sterline; JPY=yen",
+        other_words="ha mi",
+        genders="%=none",
+        cents="EUR USD CHF=centesimo/centesimi",
+        cents_link="e",
+        scales="mln milione milioni=milione/milioni; mld miliardo miliardi=miliardo/miliardi",
+        of="di",
+        signs="&=e; +=più; × x /=per; ⁄=su; n° N°=numero",
+        equals="uguale a",
+        before_dates="il dal al",
+        before_times="alle dalle ore",
+        before_phones="tel telefono cellulare fax; è",
+        eras="a.C=avanti Cristo; d.C=dopo Cristo",
+        decimals_in_pairs=True,
+    )
+    function_words = word_set("a al alla con da del della di e era ha il in la o per su tra fra è")
+    exceptions = r".*(?:ema|gramma|ista)|milione|pianeta"
+    feminine = r".*(?:a|ione)|notte|parte|mano"
+    masculine = r".*[oi]"
+    conjunction = "e"
+    halves = "mezzo", "mezza"
+
+    def in_sentence(self, match: Match) -> str:
+        words = super().in_sentence(match)
+        return re.sub("un$", "uno", words) if _TAKES_UNO.match(word_after(match)) else words
+
+    def part(self, denominator: int) -> str | None:
+        if denominator < 2:
+            return None
+        return "mezzo" if denominator == 2 else self.whole(str(denominator), MASCULINE_ORDINAL)
+
+    def plural(self, part: str) -> str:
+        return part[:-1] + "i"
+
+    def time(self, match: Match, hour: int, minute: int) -> str:
+        hours = "una" if hour == 1 else self.whole(str(hour))
+        return join([hours, f"e {self.whole(str(minute))}" if minute else ""])
