@@ -7,7 +7,7 @@ import transformers
 
 from tests.tiny_models import tiny_model
 from ttsdata import TextFrontend
-from ttsdata.training.model_folder import write_model
+from ttsdata.training.speecht5 import write_model
 
 
 def save_voice(folder, *, stops=True, **config):

@@ -10,7 +10,7 @@ import torch
 from tests.clips import voice
 from tests.training.test_resume import fit
 from ttsdata import BatchSpec, BucketSampler, Corpus, LogMel, Store, TTSDataset, prepare
-from ttsdata.training.model_folder import read_speakers
+from ttsdata.training.speecht5 import read_speakers
 
 HERE = Path(__file__).parent
 RECORDS = [

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ttsdata.audio.declared import duration_faults
+from ttsdata.audio.decode import duration_faults
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.spec import BatchSpec
 from ttsdata.check.findings import Findings

@@ -3,8 +3,8 @@
 import dataclasses
 import math
 
-from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.errors import UsageError, printable
+from ttsdata.cli.parser import command_parser, print_result
+from ttsdata.errors import UsageError
 
 
 def main(argv: list[str]) -> int:
@@ -31,18 +31,16 @@ def main(argv: list[str]) -> int:
             raise UsageError(f"There is no entry {min(unknown)!r}. `ttsdata cache` lists them.")
         days = 0 if args.all else math.inf if args.days is None else args.days
         prune_cache(root, days=days, names=tuple(args.names))
-    entries, size = list_cache(root), cache_bytes(root)
-    if args.json:
-        listed = list(map(dataclasses.asdict, entries))
-        print_json({"path": str(root), "bytes": size, "freed": before - size, "entries": listed})
-        return 0
-    for entry in entries:
-        print(
-            printable(
-                f"{entry.name}  {entry.clips:>9,} clips  {entry.bytes / 1e6:>8,.0f} MB  unused for "
-                f"{entry.days_unused:.0f} days  {', '.join(entry.holds)}  {entry.corpus}"
-            )
-        )
+    entries = list_cache(root)
+    size = cache_bytes(root)
+    lines = [
+        f"{entry.name}  {entry.clips:>9,} clips  {entry.bytes / 1e6:>8,.0f} MB  unused for "
+        f"{entry.days_unused:.0f} days  {', '.join(entry.holds)}  {entry.corpus}"
+        for entry in entries
+    ]
     freed = f", after freeing {(before - size) / 1e6:,.0f} MB" if args.action == "prune" else ""
-    print(f"{len(entries)} entries, {size / 1e6:,.0f} MB in {printable(str(root))}{freed}.")
+    lines.append(f"{len(entries)} entries, {size / 1e6:,.0f} MB in {root}{freed}.")
+    listed = list(map(dataclasses.asdict, entries))
+    result = {"path": str(root), "bytes": size, "freed": before - size, "entries": listed}
+    print_result(args, result, *lines)
     return 0

@@ -5,8 +5,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ttsdata.cli.check_options import add_check_options, report_from
-from ttsdata.cli.corpus_options import add_corpus_options, corpus_from, with_flags
+from ttsdata.cli.options import (
+    add_check_options,
+    add_corpus_options,
+    corpus_from,
+    report_from,
+    with_flags,
+)
 from ttsdata.cli.parser import changed_flags, command_parser, print_json
 from ttsdata.errors import PathError, UsageError, printable, without_secrets
 from ttsdata.io.urls import is_url

@@ -1,7 +1,6 @@
 """Copy a store to or from a bucket. The copy is whole or absent, and a second run carries on."""
 
-from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.errors import printable
+from ttsdata.cli.parser import command_parser, print_result
 
 
 def main(argv: list[str]) -> int:
@@ -14,9 +13,7 @@ def main(argv: list[str]) -> int:
     from ttsdata.store.write.copy import copy_store
 
     store = copy_store(args.source, args.output, verify=args.verify)
-    if args.json:
-        print_json({"path": str(store.path), "utterances": len(store), "bytes": store.nbytes})
-    else:
-        place = printable(str(store.path))
-        print(f"{len(store):,} clips ({store.nbytes / 1e6:,.0f} MB) are in {place}.")
+    result = {"path": str(store.path), "utterances": len(store), "bytes": store.nbytes}
+    line = f"{len(store):,} clips ({store.nbytes / 1e6:,.0f} MB) are in {store.path}."
+    print_result(args, result, line)
     return 0

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from ttsdata.cli.corpus_options import add_corpus_options, corpus_from
-from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.cli.options import add_corpus_options, corpus_from
+from ttsdata.cli.parser import command_parser, print_result
 from ttsdata.errors import UsageError, printable, require
 
 SAMPLE = Path(__file__).parent.parent / "sample"
@@ -55,21 +55,19 @@ def main(argv: list[str]) -> int:
     losses = train_briefly(data, seconds=args.seconds, steps=args.steps, say=say)
     last = sum(losses[-5:]) / len(losses[-5:])
     say(f"The loss went from {losses[0]:.2f} to {last:.2f} in {len(losses)} steps.")
-    if args.json:
-        print_json(
-            {
-                "utterances": clips,
-                "hours": hours,
-                "skipped": len(data.problems),
-                "padding_share": padding,
-                "steps": len(losses),
-                "first_loss": losses[0],
-                "last_loss": last,
-                "picture": str(picture),
-                "audio": str(audio),
-                "audio_text": batch.texts[0],
-            }
-        )
+    result = {
+        "utterances": clips,
+        "hours": hours,
+        "skipped": len(data.problems),
+        "padding_share": padding,
+        "steps": len(losses),
+        "first_loss": losses[0],
+        "last_loss": last,
+        "picture": str(picture),
+        "audio": str(audio),
+        "audio_text": batch.texts[0],
+    }
+    print_result(args, result)
     return 0
 
 

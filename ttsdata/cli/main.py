@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from ttsdata.cli.corpus_options import with_flags
+from ttsdata.cli.options import with_flags
 from ttsdata.errors import TTSDataError, TTSDataWarning, UsageError, printable
 
 COMMANDS = {

@@ -1,4 +1,4 @@
-"""Build the extractors and transforms that a flag or a config names.
+"""Build the extractors and transforms that --extract or a config names.
 
 An object is written as a name, or as a mapping with `class_path` and `init_args`. A name is one
 of ours, such as Pitch, or the import path of a class, a function or an object.
@@ -9,13 +9,58 @@ import os
 import pkgutil
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
+
+import yaml
+from jsonargparse import ArgumentParser
 
 import ttsdata
 from ttsdata.errors import TTSDataError, UsageError
 
 _EXTRACTORS = ("Codec", "Durations", "Energy", "Pitch")
 _TRANSFORMS = ("Crop", "Noise", "Reference", "Reverb", "Speed", "Standardize", "Tokenize")
+
+
+def add_extract_options(parser: ArgumentParser) -> None:
+    parser.add_argument_group("extras").add_argument(
+        "--extract",
+        action="append",
+        metavar="EXTRAS",
+        help="such as pitch,energy,durations,codes=codec or mine=my_module.function; or for "
+        "options, a YAML file or JSON with class_path and init_args by name; may be repeated",
+    )
+
+
+def extractors_from(args: Any) -> dict[str, Any] | None:
+    """None if --extract was not given."""
+    if args.extract is None:
+        return None
+    extractors: dict[str, Any] = {}
+    for name, written in (pair for given in args.extract for pair in _named_in(given)):
+        if name in extractors:
+            raise UsageError(f"--extract has two extras called {name!r}. Write NAME= before one.")
+        extractors[name] = _build_extractor(written, f"--extract {name}")
+    return extractors
+
+
+def _named_in(given: str) -> list[tuple[str, Any]]:
+    is_file = given.lower().endswith((".yaml", ".yml", ".json"))
+    if not (is_file or given.lstrip().startswith("{")):
+        parts = [part.strip().rpartition("=") for part in given.split(",")]
+        return [
+            (name.strip() or one.rpartition(".")[2].lower(), one.strip()) for name, _, one in parts
+        ]
+    try:
+        written = yaml.safe_load(Path(given).expanduser().read_bytes() if is_file else given)
+    except (OSError, yaml.YAMLError) as error:
+        raise UsageError(f"--extract cannot read {given!r:.80}: {error}") from None
+    if not isinstance(written, dict) or "class_path" in written:
+        raise UsageError(
+            f"--extract {given:.80} must map names to extractors, as in "
+            f"{{codes: {{class_path: Codec, init_args: {{codebooks: 4}}}}}}."
+        )
+    return [(str(name), one) for name, one in written.items()]
 
 
 def with_objects(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -25,7 +70,7 @@ def with_objects(options: Mapping[str, Any]) -> dict[str, Any]:
     extract = options.get("extract")
     if extract:
         built["extract"] = {
-            name: build_extractor(one, f"data.extract.{name}") for name, one in extract.items()
+            name: _build_extractor(one, f"data.extract.{name}") for name, one in extract.items()
         }
     for key in ("augment", "transforms"):
         steps = enumerate(options.get(key) or (), start=1)
@@ -39,7 +84,7 @@ def build_target(written: Any, place: str) -> Any:
     return written if written is None or is_name else _build(written, place)
 
 
-def build_extractor(written: Any, place: str) -> Any:
+def _build_extractor(written: Any, place: str) -> Any:
     built = _build(written, place, _EXTRACTORS)
     is_function = callable(built) and not type(built).__module__.startswith("ttsdata.")
     if not (is_function or isinstance(built, ttsdata.Extractor)):

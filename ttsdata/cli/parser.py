@@ -6,6 +6,8 @@ from typing import Any
 
 from jsonargparse import ArgumentParser
 
+from ttsdata.errors import printable
+
 
 def command_parser(name: str, description: str | None) -> ArgumentParser:
     """A parser for `ttsdata NAME`, with `--json`."""
@@ -24,3 +26,12 @@ def changed_flags(args: Any, add_options: Callable[[ArgumentParser], None]) -> l
 
 def print_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(result, allow_nan=False))
+
+
+def print_result(args: Any, result: Mapping[str, Any], *lines: str) -> None:
+    """Print `result` for --json, or else the lines, with their control characters spelled out."""
+    if args.json:
+        print_json(result)
+    else:
+        for line in lines:
+            print(printable(line).replace("\n", "\\n"))

@@ -4,12 +4,18 @@ import dataclasses
 import functools
 from typing import Any
 
-from ttsdata.cli.audio_options import add_audio_options, cleaning_from, mel_from
-from ttsdata.cli.corpus_options import add_corpus_options, reading_from, selection_from
-from ttsdata.cli.extract_options import add_extract_options, extractors_from
-from ttsdata.cli.objects import build_target
+from ttsdata.cli.objects import add_extract_options, build_target, extractors_from
+from ttsdata.cli.options import (
+    add_audio_options,
+    add_corpus_options,
+    add_text_options,
+    cleaning_from,
+    frontend_from,
+    mel_from,
+    reading_from,
+    selection_from,
+)
 from ttsdata.cli.parser import changed_flags, command_parser, print_json
-from ttsdata.cli.text_options import add_text_options, frontend_from
 from ttsdata.errors import UsageError, printable
 
 

@@ -3,8 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.errors import printable
+from ttsdata.cli.parser import command_parser, print_result
 from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
 
 _LISTED = 10
@@ -41,21 +40,17 @@ def main(argv: list[str]) -> int:
     corpus = segment_recordings(args.recordings, args.output, **{n: args[n] for n in names})
     seconds = sum(clip.duration or 0.0 for clip in corpus)
     folder = Path(args.output)
-    if args.json:
-        print_json(
-            {
-                "clips": len(corpus),
-                "seconds": round(seconds, 3),
-                "manifest": str(folder / MANIFEST),
-                "page": str(folder / PAGE),
-                "problems": list(map(asdict, corpus.problems)),
-            }
-        )
-        return 0
+    result = {
+        "clips": len(corpus),
+        "seconds": round(seconds, 3),
+        "manifest": str(folder / MANIFEST),
+        "page": str(folder / PAGE),
+        "problems": list(map(asdict, corpus.problems)),
+    }
     lines = [f"{problem.kind}: {problem}" for problem in corpus.problems[:_LISTED]]
     if len(corpus.problems) > _LISTED:
         lines.append(f"All {len(corpus.problems):,} problems are in {folder / PROBLEMS}.")
     lines.append(f"{len(corpus):,} clips, {clock(seconds)} in all, are in {folder / MANIFEST}.")
     lines.append(f"Hear the cuts in {folder / PAGE}.")
-    print(printable("\n".join(lines)))
+    print_result(args, result, *lines)
     return 0

@@ -7,8 +7,8 @@ from pathlib import Path
 import soundfile
 from jsonargparse import ArgumentParser
 
-from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.errors import PathError, UsageError, printable
+from ttsdata.cli.parser import command_parser, print_result
+from ttsdata.errors import PathError, UsageError
 from ttsdata.training.names import HIFIGAN
 
 _MARK = "Spoken by ttsdata"
@@ -47,10 +47,8 @@ def main(argv: list[str]) -> int:
         file.comment = _MARK  # after the samples, so that the header is the plain one of 44 bytes
     output.write_bytes(wav.getbuffer())  # unlike libsndfile, Python says why it cannot
     seconds = len(samples) / voice.sample_rate
-    if args.json:
-        print_json({"output": str(output), "seconds": seconds})
-    else:
-        print(f"Wrote {seconds:.1f} seconds to {printable(str(output))}")
+    result = {"output": str(output), "seconds": seconds}
+    print_result(args, result, f"Wrote {seconds:.1f} seconds to {output}")
     return 0
 
 

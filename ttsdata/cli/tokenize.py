@@ -2,9 +2,9 @@
 
 import sys
 
-from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.cli.text_options import add_text_options, frontend_from
-from ttsdata.errors import TextError, UsageError, printable
+from ttsdata.cli.options import add_text_options, frontend_from
+from ttsdata.cli.parser import command_parser, print_result
+from ttsdata.errors import TextError, UsageError
 
 
 def main(argv: list[str]) -> int:
@@ -26,15 +26,13 @@ def main(argv: list[str]) -> int:
         ids = frontend.tokenizer.encode_rows([said], sample=False).ids.tolist()
         pieces = frontend.tokenizer.pieces(ids)
         results.append({"text": text, "spoken": said, "pieces": pieces, "ids": ids})
-    if args.json:
-        print_json({"texts": results})
-        return 0
-    for number, result in enumerate(results):
-        if number:
-            print()
+    lines = []
+    for result in results:
         for label, value in result.items():
             shown = value if isinstance(value, str) else " ".join(map(str, value))
-            print(f"{label:<8}" + printable(shown).replace("\n", "\\n"))
+            lines.append(f"{label:<8}{shown}")
+        lines.append("")
+    print_result(args, {"texts": results}, *lines[:-1])
     return 0
 
 

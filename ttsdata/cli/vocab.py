@@ -7,10 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from jsonargparse import ArgumentParser
 
-from ttsdata.cli.corpus_options import add_corpus_options, corpus_from
-from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.cli.text_options import add_reading_options, add_text_options, frontend_from
-from ttsdata.errors import TextError, TTSDataWarning, UsageError, printable
+from ttsdata.cli.options import (
+    add_corpus_options,
+    add_reading_options,
+    add_text_options,
+    corpus_from,
+    frontend_from,
+)
+from ttsdata.cli.parser import command_parser, print_result
+from ttsdata.errors import TextError, TTSDataWarning, UsageError
 
 if TYPE_CHECKING:
     from ttsdata.corpus import Corpus
@@ -41,11 +46,7 @@ def main(argv: list[str]) -> int:
     if action != "report":
         _check_output(args)
     result, lines = {"report": _report, "extend": _extend, "train": _train}[action](args)
-    if args.json:
-        print_json(result)
-    else:
-        for line in lines:
-            print(printable(line).replace("\n", "\\n"))
+    print_result(args, result, *lines)
     return 0
 
 

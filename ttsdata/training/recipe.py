@@ -21,12 +21,13 @@ from ttsdata.frontend import TextFrontend, languages_by_count
 from ttsdata.io.urls import is_url
 from ttsdata.models.comparison import ErrorCounts
 from ttsdata.training.data_module import DataModule
-from ttsdata.training.model_folder import check_free, write_model
 from ttsdata.training.speecht5 import (
+    check_free,
     check_same_model,
     model_from_config,
     new_model,
     pretrained_model,
+    write_model,
 )
 from ttsdata.training.voice import seeded
 from ttsdata.transforms import Crop, Standardize

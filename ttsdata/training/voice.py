@@ -19,9 +19,8 @@ from ttsdata.errors import PathError, TextError, TTSDataWarning, UsageError
 from ttsdata.frontend import TextFrontend
 from ttsdata.models.load import device_named
 from ttsdata.segment.script import Token, by_sentence, split_words
-from ttsdata.training.model_folder import read_speakers
 from ttsdata.training.names import GRIFFIN_LIM, HIFIGAN
-from ttsdata.training.speecht5 import load_pretrained
+from ttsdata.training.speecht5 import load_pretrained, read_speakers
 
 _MOST_FRAMES_A_TOKEN = 20
 _PAUSE_SECONDS = 0.25

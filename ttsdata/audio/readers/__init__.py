@@ -6,11 +6,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ttsdata.audio.readers.base import SoundReader, UnknownFormatError
-from ttsdata.audio.readers.headers import inspect_header, matroska_loss
+from ttsdata.audio.readers.headers import WavReader, inspect_header, matroska_loss
 from ttsdata.audio.readers.joined import JoinedReader, index_joined
 from ttsdata.audio.readers.mp3_frames import after_id3, index_mp3
 from ttsdata.audio.readers.sndfile import OggReader, SndfileReader, index_ogg
-from ttsdata.audio.readers.wav import WavReader
 from ttsdata.common.lru import RecentValues
 from ttsdata.errors import AudioError
 from ttsdata.io.byte_ranges import ByteRange, ByteView
@@ -73,7 +72,7 @@ def _open_one(file: ByteRange, *, is_sliced: bool = False) -> SoundReader:
     is_mpeg = head[:1] == b"\xff" or (is_tagged and not head.startswith((b"fLaC", b"RIFF")))
     may_be_mp3 = is_mpeg or head[:4] == bytes(4)
     if may_be_mp3 and (frames := _indexed(index_mp3, file, is_kept=is_sliced)):
-        from ttsdata.audio.readers.mp3 import Mp3Reader  # most corpora need not load PyAV
+        from ttsdata.audio.readers.ffmpeg import Mp3Reader  # most corpora need not load PyAV
 
         return Mp3Reader(file, frames)
     header = inspect_header(file, head)

@@ -1,7 +1,8 @@
-"""M4A, AAC, WebM, the sound of a video, and whatever else FFmpeg decodes and libsndfile does not.
+"""MP3, M4A, WebM, the sound of a video, and all else FFmpeg decodes and libsndfile does not.
 
 What a lossy decoder puts out depends on where it started. So it starts at the same packets for a
 slice as for the whole recording: at the first, and after the first stretch at every group.
+An MP3 is decoded by our own index of its frames instead.
 """
 
 import bisect
@@ -16,6 +17,7 @@ import av
 import numpy as np
 
 from ttsdata.audio.readers.base import Block, SoundReader, cut
+from ttsdata.audio.readers.mp3_frames import Mp3Index
 from ttsdata.common.lru import RecentValues
 from ttsdata.errors import AudioError
 from ttsdata.io.byte_ranges import ByteRange, Cursor
@@ -36,6 +38,12 @@ _OPTIONS = {
 }
 # These draw noise from a generator that only a new decoder starts again.
 _NEW_DECODERS = {"aac": "aac", "ac3": "ac3", "eac3": "eac3", "opus": "libopus"}
+
+# A frame's sound overlaps that of the two before it, and the data of each may begin up to 511
+# bytes earlier, not counting headers. Starting this far back gives exactly the same samples.
+_OVERLAPPING_FRAMES = 2
+_RESERVOIR_BYTES = 2048
+_GROUPS_IN_BLOCK = 32
 
 
 class _PacketMark(NamedTuple):
@@ -215,7 +223,7 @@ class ContainerReader(SoundReader):
             raise AudioError(self.loss or "it is damaged or cut short: a packet is not whole")
         packets = [*group.packets, None] if group.is_last else group.packets
         frames = [frame for packet in packets for frame in self._decoder.decode(packet)]
-        block = to_block(frames, self.rate, self.channels)
+        block = _to_block(frames, self.rate, self.channels)
         self._check_gaps(group, len(block))
         return block
 
@@ -274,7 +282,7 @@ def _opus_frames(packet: bytes) -> int:
     return count * _OPUS_FRAMES[packet[0] >> 3]
 
 
-def to_block(frames: Iterable[av.AudioFrame], rate: int, channels: int) -> Block:
+def _to_block(frames: Iterable[av.AudioFrame], rate: int, channels: int) -> Block:
     """[N, channels] of float32. Frames with another number of channels are mixed, into each."""
     parts = [np.empty((0, channels), np.float32)]
     for joined in _joined(frames):
@@ -307,3 +315,64 @@ def _to_floats(frame: av.AudioFrame) -> Block:
         return frame.to_ndarray().T
     (packed,) = av.AudioResampler(format="flt").resample(frame)
     return packed.to_ndarray().reshape(-1, channels)
+
+
+class Mp3Reader(SoundReader):
+    format = "MP3"
+
+    def __init__(self, file: ByteRange, index: Mp3Index) -> None:
+        self._file = file
+        self._index = index
+        self.rate = index.rate
+        self.channels = index.channels
+        self.frames = index.kept
+        self.loss = index.loss
+        self.mending = index.mending
+        self.end = 0 if index.loss else index.end
+
+    def blocks(self, start: int, stop: int | None) -> Iterator[Block]:
+        index = self._index
+        stop = index.kept if stop is None else min(stop, index.kept)
+        if start >= stop:
+            return iter([])
+        start += index.skipped
+        stop += index.skipped
+        first = self._group_at(start)
+        needed = self._group_at(max(start - _OVERLAPPING_FRAMES * index.frame_samples, 0))
+        warm_up = needed
+        size = 0
+        while warm_up and size < _RESERVOIR_BYTES:
+            warm_up -= 1
+            size += index.ends[warm_up] - index.starts[warm_up]
+        decoder = av.CodecContext.create("mp3float", "r")
+        with suppress(av.FFmpegError):  # the damage of earlier frames is not the slice's
+            self._decode(decoder, range(warm_up, first))
+        groups = range(first, self._group_at(stop - 1) + 1)
+        steps = range(0, len(groups), _GROUPS_IN_BLOCK)
+        blocks = (self._block(decoder, groups[at : at + _GROUPS_IN_BLOCK]) for at in steps)
+        return cut(blocks, index.firsts[first] * index.frame_samples, start, stop)
+
+    def _group_at(self, sample: int) -> int:
+        return bisect.bisect_right(self._index.firsts, sample // self._index.frame_samples) - 1
+
+    def _decode(self, decoder: Any, groups: range) -> list[av.AudioFrame]:
+        index = self._index
+        frames = []
+        for group in groups:
+            data = self._file.read(index.starts[group], index.ends[group] - index.starts[group])
+            packet = av.Packet(len(data))  # FFmpeg's own buffer, which has the padding it needs
+            packet.update(data)
+            frames += decoder.decode(packet)
+        return frames
+
+    def _block(self, decoder: Any, groups: range) -> Block:
+        before = self._index.firsts[groups.start]
+        after = self._index.firsts[groups.stop]
+        with suppress(av.FFmpegError):
+            frames = self._decode(decoder, groups)
+            if len(frames) == after - before:
+                return _to_block(frames, self.rate, self.channels)
+        seconds = self._index.frame_samples / self.rate
+        raise AudioError(
+            f"it is damaged between {before * seconds:.0f} and {after * seconds:.0f} s"
+        )

@@ -119,9 +119,9 @@ def index_ogg(file: ByteRange) -> OggIndex:
     expected: dict[int, int] = {}  # the next page's number, for each stream that has not ended
     codecs: list[bytes] = []
     offset = granule = last_page_frames = 0
-    while (head := file.read(offset, _OGG_PAGE.size + 255))[:4] == b"OggS" and len(
-        head
-    ) > _OGG_PAGE.size:
+    while (head := file.read(offset, _OGG_PAGE.size + 255))[:4] == b"OggS":
+        if len(head) <= _OGG_PAGE.size:
+            break
         _, flags, position, serial, number, checksum, segments = _OGG_PAGE.unpack_from(head)
         body = _OGG_PAGE.size + segments
         page = file.read(offset, body + sum(head[_OGG_PAGE.size : body]))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from ttsdata.audio.declared import duration_faults
+from ttsdata.audio.decode import duration_faults
 from ttsdata.audio.identity import stamps
 from ttsdata.common.hashing import digest
 from ttsdata.corpus import Corpus, Problem

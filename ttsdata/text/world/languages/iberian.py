@@ -20,12 +20,9 @@ from ttsdata.text.world.usage import Usage
 
 _SHORTENED = "ordinal-masculine-adjective"
 _SPANISH_ENDINGS = INDICATORS | dict.fromkeys(("er", ".er"), _SHORTENED)
-_SPANISH_ENDINGS |= {
-    stem + "o": MASCULINE_ORDINAL for stem in ("", "r", "er", "d", "t", "m", "v", "n")
-}
-_SPANISH_ENDINGS |= {
-    stem + "a": FEMININE_ORDINAL for stem in ("", "r", "er", "d", "t", "m", "v", "n")
-}
+_STEMS = ("", "r", "er", "d", "t", "m", "v", "n")
+_SPANISH_ENDINGS |= {stem + "o": MASCULINE_ORDINAL for stem in _STEMS}
+_SPANISH_ENDINGS |= {stem + "a": FEMININE_ORDINAL for stem in _STEMS}
 # Where "$" is a peso. Its key, "PSO", stands for that of any of them.
 _PESO_REGIONS = word_set("AR CL CO CU DO MX UY")
 
