@@ -30,7 +30,7 @@ class History:
         corpus: a digest of the clips that were divided.
         validation_rows, left_out_rows: of those clips.
         held: the speech of the validation clips.
-        trained: all speech that was ever on the training side. None if that is too much to keep.
+        trained: all speech that was ever on the training side. None if too much, or not known.
     """
 
     corpus: str
@@ -159,16 +159,19 @@ class Division:
         return held_out(self._table, self._source, self._val_size, self.speech, ranks=ranks)
 
     def history(self, sides: Sides) -> History:
-        trained = None
-        if len(self._source.sample()) == len(self._source):  # else not all of it is known
-            trained = _all_trained(self.speech[sides.training], self.earlier)
+        trained: Speech | None = self.speech[sides.training]
+        before = self.speech[:0] if self.earlier is None else self.earlier.trained
+        if before is None or len(self._source.sample()) < len(self._source):
+            trained = None
+        elif len(before):
+            trained = np.unique(np.concatenate([before, self.speech[sides.training]]))
         return History(
             corpus=self._corpus,
             val_size=float(self._val_size),
             validation_rows=np.flatnonzero(sides.validation).tolist(),
             left_out_rows=np.flatnonzero(sides.left_out).tolist(),
             held=self.speech[sides.validation],
-            trained=trained,
+            trained=None if trained is None or len(trained) > MOST_TRAINED_CLIPS else trained,
         )
 
     def resume(self, state: Mapping[str, Any], corpus_key: Callable[[ClipTable], str]) -> None:
@@ -197,12 +200,3 @@ class Division:
                 return history(held)
         # The clips or their readings have changed. A share holds the same ids in any corpus.
         return replace(history(by_ids(0) if 0 < self._val_size < 1 else none), trained=None)
-
-
-def _all_trained(speech: Speech, earlier: History | None) -> Speech | None:
-    """What is trained on now and was before, or None if that is too much or not known."""
-    if earlier is not None:
-        if earlier.trained is None:
-            return None
-        speech = np.unique(np.concatenate([earlier.trained, speech]))
-    return speech if len(speech) <= MOST_TRAINED_CLIPS else None

@@ -33,7 +33,7 @@ class Sides(NamedTuple):
 
     @classmethod
     def all_training(cls, clips: int) -> Self:
-        return cls(np.zeros(clips, bool), np.zeros(clips, bool))
+        return cls(validation=np.zeros(clips, bool), left_out=np.zeros(clips, bool))
 
     @property
     def training(self) -> Mask:
