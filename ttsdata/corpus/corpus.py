@@ -1,10 +1,13 @@
-"""A corpus in memory: one Arrow table of clips, and one of the rows that were skipped."""
+"""A corpus in memory: an Arrow table of clips, one of skipped rows, and how notebooks show it."""
 
+import base64
 import functools
+import html
+import io
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, SupportsIndex, overload
 from unicodedata import normalize
 
@@ -12,18 +15,23 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
+import soundfile
 
+from ttsdata.audio.decode import decode, measure
 from ttsdata.audio.source import AudioSource
-from ttsdata.corpus.display import player_html, summary, table_html
 from ttsdata.corpus.parsing.records import read_records
 from ttsdata.corpus.parsing.scan import ReadOptions, Scan
-from ttsdata.corpus.row import Problem, brief
+from ttsdata.corpus.row import Problem, brief, shortened
 from ttsdata.corpus.rows.assembly import CorpusAssembly, Source, whole
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper, Keep, absent_column, kept_names, only_kept
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.corpus.selection import Filter, Names, Selection
-from ttsdata.errors import CorpusError, UsageError
+from ttsdata.errors import AudioError, CorpusError, UsageError, printable
+
+_SHOWN_ROWS = 10
+_CELL_LENGTH = 300
+_PLAYED_SECONDS = 60.0  # so that a notebook does not grow by a whole recording
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -43,15 +51,16 @@ class Utterance:
 
     def __repr__(self) -> str:
         labels = {"speaker": self.speaker, "language": self.language, "duration": self.duration}
-        known = [f"{name}={brief(value)}" for name, value in labels.items() if value is not None]
-        known += [f"extras={brief(self.extras)}"] if self.extras else []
-        return (
-            f"Utterance({', '.join([f'id={brief(self.id)}', f'text={brief(self.text)}', *known])})"
-        )
+        shown = {"id": self.id, "text": self.text, **labels, "extras": self.extras or None}
+        known = [f"{name}={brief(value)}" for name, value in shown.items() if value is not None]
+        return f"Utterance({', '.join(known)})"
 
     def _repr_html_(self) -> str:
         facts = {"id": self.id, "speaker": self.speaker, "language": self.language}
-        return player_html(self.audio, self.text, facts | self.extras)
+        facts |= self.extras
+        known = ", ".join(f"{name}: {value}" for name, value in facts.items() if value is not None)
+        text = f'<p dir="auto">{_escaped(self.text)}</p>'
+        return f"<p>{_escaped(known)}</p>{text}{_player(self.audio)}"
 
 
 class Corpus:
@@ -139,10 +148,10 @@ class Corpus:
         return type(self), (self.table, self._skipped, self.origin, self.unkept_columns)
 
     def __repr__(self) -> str:
-        return f"<Corpus of {summary(self.table, len(self._skipped), self.kept_columns)}>"
+        return f"<Corpus of {_summary(self.table, len(self._skipped), self.kept_columns)}>"
 
     def _repr_html_(self) -> str:
-        return table_html(self.table, repr(self)[1:-1])
+        return _table_html(self.table, repr(self)[1:-1])
 
     def take(self, indices: npt.ArrayLike) -> "Corpus":
         """The clips at these positions, in this order, and no problems."""
@@ -213,3 +222,55 @@ def _row_with_id(table: pa.Table, id: str) -> int:
 def _utterance(row: dict[str, Any]) -> Utterance:
     id, text, speaker, language, duration, _, audio = map(row.pop, CORPUS_SCHEMA.names)
     return Utterance(id, AudioSource(**audio), text, speaker, language, duration, row)
+
+
+def _summary(clips: pa.Table, skipped: int, kept: Iterable[str]) -> str:
+    """As in "120 clips, 0.25 hours, 6 speakers, 0 rows skipped". No audio is opened."""
+    facts = [f"{len(clips):,} clips"]
+    if len(clips) and not clips["duration"].null_count:
+        seconds = pc.sum(clips["duration"]).as_py()
+        facts.append(f"{seconds:.1f} s" if seconds < 360 else f"{seconds / 3600:,.2f} hours")
+    for column in ("speaker", "language"):
+        count = pc.count_distinct(clips[column]).as_py()
+        if count > 1:
+            facts.append(f"{count:,} {column}s")
+    facts.append(f"{skipped:,} rows skipped")
+    if names := list(kept):
+        facts.append(f"with {printable(shortened(', '.join(names), 60))}")
+    return ", ".join(facts)
+
+
+def _table_html(clips: pa.Table, caption: str) -> str:
+    """The first rows, without the columns that are empty in all of them."""
+    first = clips.slice(0, _SHOWN_ROWS).drop_columns(["audio", "where"])
+    names = [name for name in first.column_names if first[name].null_count < len(first)]
+    rows = [
+        _html_row("th", names),
+        *(_html_row("td", r.values()) for r in first.select(names).to_pylist()),
+    ]
+    more = f"<p>and {len(clips) - _SHOWN_ROWS:,} more</p>" if len(clips) > _SHOWN_ROWS else ""
+    return f"<p>{_escaped(caption)}</p><table>{''.join(rows)}</table>{more}"
+
+
+def _player(audio: AudioSource) -> str:
+    try:
+        is_long = measure(audio) > _PLAYED_SECONDS
+        recording = decode(replace(audio, duration=_PLAYED_SECONDS) if is_long else audio)
+    except AudioError as error:
+        return f"<p>{_escaped(error)}</p>"
+    file = io.BytesIO()
+    soundfile.write(file, recording.samples.clip(-1, 1), recording.rate, "PCM_16", format="WAV")
+    data = base64.b64encode(file.getvalue()).decode()
+    note = f"<p>These are the first {_PLAYED_SECONDS:g} s.</p>" if is_long else ""
+    return f'<audio controls src="data:audio/wav;base64,{data}"></audio>{note}'
+
+
+def _html_row(tag: str, cells: Iterable[object]) -> str:
+    start = f'<{tag} dir="auto" style="text-align: start">'
+    return f"<tr>{''.join(f'{start}{_escaped(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def _escaped(value: object) -> str:
+    """Users' text as HTML. A $ gets an element, or a notebook would set "$5 or $6" as a formula."""
+    text = "" if value is None else shortened(str(value), _CELL_LENGTH)
+    return html.escape(text).replace("$", "<span>$</span>")

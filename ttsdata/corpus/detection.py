@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ttsdata.corpus.finding.names import is_audio
-from ttsdata.corpus.layouts import LAYOUTS, filelist, pairs, subtitles
+from ttsdata.corpus.layouts import LAYOUTS, filelist
+from ttsdata.corpus.layouts.sidecars import paired_transcripts, subtitles_by_recording
 from ttsdata.corpus.parsing import json_rows
 from ttsdata.corpus.parsing.headerless import separator_of
 from ttsdata.corpus.parsing.scan import FileHead, ReadOptions
@@ -77,7 +78,7 @@ class _Search:
                 if name not in _SIDECARS:
                     return whole
                 break
-        transcripts = pairs.paired_transcripts(folder, files, self.options)
+        transcripts = paired_transcripts(folder, files, self.options)
         manifests = []
         for file in files:
             if file not in transcripts and not is_audio(file):
@@ -140,10 +141,10 @@ def _in_tree(root: str, format: str | None, options: ReadOptions) -> list[Manife
     if parts := [part for part in found if part.layout not in _SIDECARS]:
         return parts
     if format != "subtitles" and any(
-        pairs.paired_transcripts(part.path, files_in(part.path), options) for part in found
+        paired_transcripts(part.path, files_in(part.path), options) for part in found
     ):
         return _speakers_apart(found)
-    if format != "pairs" and any(subtitles.subtitles_by_recording(files_in(p.path)) for p in found):
+    if format != "pairs" and any(subtitles_by_recording(files_in(p.path)) for p in found):
         return _speakers_apart([replace(part, layout="subtitles") for part in found])
     layouts = [name for name in layouts if LAYOUTS[name].may_fit_file]
     if parts := list(_Search(layouts, options, is_lenient=True).walk(root)):
@@ -217,7 +218,7 @@ def _layout_of(head: FileHead) -> str:
         return "lhotse" if "cuts" in head.name else "jsonl"
     if head.name.endswith(SUBTITLE_EXTENSIONS) or (
         is_audio(head.name)
-        and file_name(head.path) in subtitles.subtitles_by_recording(files_in(folder_of(head.path)))
+        and file_name(head.path) in subtitles_by_recording(files_in(folder_of(head.path)))
     ):
         return "subtitles"
     if head.name == "text":

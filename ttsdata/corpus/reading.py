@@ -23,8 +23,7 @@ from ttsdata.corpus.rows.assembly import CorpusAssembly, Source, regrouped, whol
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper, Keep
 from ttsdata.corpus.rows.roles import ColumnRoles
-from ttsdata.corpus.rows.schema import CorpusTables
-from ttsdata.corpus.rows.spool import in_file
+from ttsdata.corpus.rows.schema import CorpusTables, in_file
 from ttsdata.corpus.selection import Selection
 from ttsdata.corpus.subsets import corpus_folder, left_for_rows, match_subsets, unasked_merge
 from ttsdata.errors import CorpusError, PathError, UsageError, UsageTypeError, without_secrets

@@ -166,8 +166,11 @@ def language_tag(written: str) -> str:
 
 def brief(value: object) -> str:
     """A value's repr, cut to fit in a message."""
-    shown = repr(value[:80] if isinstance(value, str | bytes) else value)
-    return shown if len(shown) <= 70 else shown[:67] + "..."
+    return shortened(repr(value[:80] if isinstance(value, str | bytes) else value), 70)
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def listed(names: Collection[str]) -> str:

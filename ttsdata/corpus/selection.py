@@ -65,10 +65,11 @@ def _without_ids(whole: Iterable[CorpusTables], excluded: Names) -> Filter:
             example = f" Its own look like {known[0].as_py()!r}."
     if len(strangers):
         _refuse_file_names(whole, strangers.to_pylist())
-        _warn(
+        message = (
             f"Of the ids to exclude, the corpus lacks {len(strangers):,}, "
             f"such as {brief(strangers[0].as_py())}.{example}"
         )
+        warnings.warn(message, TTSDataWarning, stacklevel=4)
     return lambda tables: CorpusTables(*(t.filter(~pc.field("id").isin(ids)) for t in tables))
 
 
@@ -100,7 +101,8 @@ def _by_expression(tables: CorpusTables, where: pc.Expression) -> CorpusTables:
             f"are {columns}. For another of the source's, read the corpus with keep=."
         ) from error
     if undecided:
-        _warn(f"where={where} leaves out {undecided:,} clips because a cell of theirs is empty.")
+        message = f"where={where} leaves out {undecided:,} clips because a cell of theirs is empty."
+        warnings.warn(message, TTSDataWarning, stacklevel=4)
     as_clips = {"\0": np.arange(len(skipped))}  # positions, under a name that no column has
     for field in clips.schema:
         name = field.name if field.name in CORPUS_SCHEMA.names else KEPT_PREFIX + field.name
@@ -163,7 +165,3 @@ def _covers(asked: str, own: str) -> bool:
 def _names(names: Names) -> list[str]:
     listed = [names] if isinstance(names, str | int) else names
     return sorted({normalize("NFC", str(name)) for name in listed})
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, TTSDataWarning, stacklevel=5)

@@ -9,16 +9,9 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from ttsdata.common.sound_notes import names_sound, without_notes
+from ttsdata.corpus import transcripts
 from ttsdata.corpus.parsing.lines import whole_text
-from ttsdata.corpus.transcripts import (
-    SPEAKER_TURN,
-    UNTRANSCRIBED,
-    Conventions,
-    Turn,
-    joined_turns,
-    with_typed_names,
-    without_times,
-)
+from ttsdata.corpus.transcripts import SPEAKER_TURN, UNTRANSCRIBED, Conventions, Turn
 from ttsdata.errors import CorpusError
 
 SUBTITLE_EXTENSIONS = (".srt", ".vtt")
@@ -82,7 +75,7 @@ def read_cues(path: str | os.PathLike[str], encoding: str = "utf-8-sig") -> list
     captions = _unrolled(_without_highlights([caption for caption in shown if caption.rows]))
     _refuse_two_languages(name, captions)
     _close_notes(captions)
-    firsts = with_typed_names([caption.rows[0] for caption in captions])
+    firsts = transcripts.with_typed_names([caption.rows[0] for caption in captions])
     for caption, first in zip(captions, firsts, strict=True):
         caption.rows[0] = first
     conventions = Conventions(captions=True)
@@ -241,10 +234,10 @@ def _follows(before: _Caption, caption: _Caption) -> bool:
 
 
 def _turns(caption: _Caption, conventions: Conventions) -> tuple[Turn, ...]:
-    found = joined_turns(
+    found = transcripts.joined_turns(
         turn
         for row in caption.rows
-        for turn in conventions.turns(without_times(row), has_dashes=row[0] in "-–—‐")
+        for turn in conventions.turns(transcripts.without_times(row), has_dashes=row[0] in "-–—‐")
     )
     spoken = []
     for turn in found:

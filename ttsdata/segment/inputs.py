@@ -14,7 +14,7 @@ from unicodedata import normalize
 from ttsdata.common.hashing import checksum, digest
 from ttsdata.common.languages import base_language
 from ttsdata.corpus.finding.names import name_key, recordings_by_key
-from ttsdata.corpus.layouts.subtitles import (
+from ttsdata.corpus.layouts.sidecars import (
     OVERLAP_SECONDS,
     OVERRUN_SECONDS,
     subtitles_by_recording,

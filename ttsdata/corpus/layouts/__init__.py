@@ -1,24 +1,17 @@
-"""One module a layout, and the table of them all."""
+"""How each layout is recognised and read, and the table of them all."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ttsdata.corpus.layouts import (
-    arctic,
-    arrow,
-    audiofolder,
-    commonvoice,
     filelist,
+    hugging_face,
     jsonl,
     kaldi,
     lhotse,
-    librispeech,
-    libritts,
-    ljspeech,
-    pairs,
-    parquet,
-    subtitles,
-    vctk,
+    published,
+    sidecars,
+    tables,
     webdataset,
 )
 from ttsdata.corpus.parsing.scan import FileHead, Scan
@@ -43,20 +36,31 @@ class Layout(NamedTuple):
 
 # Where two fit the same file, the earlier is the more particular.
 LAYOUTS = {
-    "libritts": Layout(libritts.read, libritts.fits_file, libritts.fits_folder, spread="tree"),
-    "librispeech": Layout(librispeech.read, librispeech.fits_file, spread="tree"),
-    "arctic": Layout(arctic.read, arctic.fits_file, spread="tree"),
-    "kaldi": Layout(kaldi.read, kaldi.fits_file, spread="folder"),
-    "vctk": Layout(vctk.read, fits_folder=vctk.fits_folder),
-    "arrow": Layout(arrow.read, fits_folder=arrow.fits_folder),
-    "parquet": Layout(parquet.read, parquet.fits_file, spread="shards"),
+    "libritts": Layout(
+        published.read_libritts,
+        lambda head: head.name.endswith(published.LIBRITTS_TABLE),
+        published.fits_libritts,
+        spread="tree",
+    ),
+    "librispeech": Layout(
+        published.read_librispeech, lambda head: head.name.endswith(".trans.txt"), spread="tree"
+    ),
+    "arctic": Layout(
+        published.read_arctic, lambda head: head.name == "txt.done.data", spread="tree"
+    ),
+    "kaldi": Layout(kaldi.read, lambda head: head.name == "wav.scp", spread="folder"),
+    "vctk": Layout(published.read_vctk, fits_folder=published.fits_vctk),
+    "arrow": Layout(hugging_face.read_arrow, fits_folder=hugging_face.fits_arrow),
+    "parquet": Layout(
+        hugging_face.read_parquet, lambda head: head.name.endswith(".parquet"), spread="shards"
+    ),
     "webdataset": Layout(webdataset.read, webdataset.fits_file, spread="shards"),
     "lhotse": Layout(lhotse.read, lhotse.fits_file, may_fit_file=lhotse.may_fit_file),
-    "commonvoice": Layout(commonvoice.read, commonvoice.fits_file),
-    "ljspeech": Layout(ljspeech.read, ljspeech.fits_file),
+    "commonvoice": Layout(tables.read_commonvoice, tables.fits_commonvoice),
+    "ljspeech": Layout(filelist.read_ljspeech, filelist.fits_ljspeech),
     "filelist": Layout(filelist.read, filelist.fits_file, may_fit_file=filelist.may_fit_file),
-    "audiofolder": Layout(audiofolder.read, audiofolder.fits_file),
+    "audiofolder": Layout(tables.read_audiofolder, tables.fits_audiofolder),
     "jsonl": Layout(jsonl.read, jsonl.fits_file),
-    "pairs": Layout(pairs.read, fits_folder=pairs.fits_folder, spread="tree"),
-    "subtitles": Layout(subtitles.read, fits_folder=pairs.fits_folder, spread="tree"),
+    "pairs": Layout(sidecars.read_pairs, fits_folder=sidecars.has_audio, spread="tree"),
+    "subtitles": Layout(sidecars.read_subtitles, fits_folder=sidecars.has_audio, spread="tree"),
 }

@@ -12,30 +12,9 @@ from functools import partial
 
 from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.finding.names import AUDIO_FOLDERS, is_audio
-from ttsdata.corpus.parsing.delimited import (
-    Cells,
-    DelimitedFile,
-    TableShape,
-    find_header,
-    id_in,
-    is_all_quoted,
-    refuse_header,
-    split_quoted,
-    unquoted,
-)
-from ttsdata.corpus.parsing.headerless import (
-    TWO_TEXTS,
-    PunctuationSplitter,
-    Roles,
-    are_few_names,
-    are_languages,
-    is_respelling,
-    may_be_names,
-    most,
-    possible_roles,
-    repair_of,
-    separator_of,
-)
+from ttsdata.corpus.parsing import delimited, headerless
+from ttsdata.corpus.parsing.delimited import Cells, DelimitedFile, TableShape, find_header
+from ttsdata.corpus.parsing.headerless import TWO_TEXTS, PunctuationSplitter, Roles, most
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.row import brief
 from ttsdata.corpus.rows.roles import IGNORED, role_of
@@ -67,7 +46,7 @@ def may_fit_file(head: FileHead) -> bool:
     """Whether a file with tabs or commas names clips and holds texts."""
     if not head.name.endswith((*_EXTENSIONS, ".tsv")) or _NOTES.search(head.name):
         return False
-    if not separator_of(head.lines):
+    if not headerless.separator_of(head.lines):
         return False
     sample = ListSample(head)
     names_clips = (any(is_audio(c) or sample.is_clip(c) for c in row) for row in sample.rows[:20])
@@ -84,7 +63,7 @@ def read(path: str, scan: Scan, roles: Roles | None = None) -> None:
     separator = sample.separator
     shape = find_header(head, separator)
     if shape is None and (head.columns.names or sample.has_unknown_header):
-        raise refuse_header(head, separator)
+        raise delimited.refuse_header(head, separator)
     file = DelimitedFile(path, scan, sample.finder, shape or TableShape(()), separator)
     if sample.repair:
         scan.rows.warn(sample.repair.warning, scan.place(path))
@@ -97,24 +76,38 @@ def read(path: str, scan: Scan, roles: Roles | None = None) -> None:
         replace(file, is_quoted=bool(shape) or sample.is_quoted).read_lines()
 
 
+def fits_ljspeech(head: FileHead) -> bool:
+    """Piper uses the same file name for id|speaker|text, which is a filelist."""
+    if head.name != "metadata.csv" or not fits_file(head):
+        return False
+    sample = ListSample(head)
+    return sample.readings == [TWO_TEXTS] and not sample.may_lack_text
+
+
+def read_ljspeech(path: str, scan: Scan) -> None:
+    """`metadata.csv` with id|raw|normalised and no quoting, and `wavs/{id}.wav`."""
+    read(path, scan, TWO_TEXTS)
+
+
 class ListSample:
     """The first rows of a list, as cells."""
 
     def __init__(self, head: FileHead, finder: AudioFinder | None = None) -> None:
         folder = folder_of(head.path)
         self.finder = finder or AudioFinder(folder, head.options.audio_root, folder, head.name)
-        self.separator = mark = "|" if fits_file(head) else separator_of(head.lines) or "|"
-        self.repair = repair_of(head.lines[:200], mark)
+        mark = "|" if fits_file(head) else headerless.separator_of(head.lines) or "|"
+        self.separator = mark
+        self.repair = headerless.repair_of(head.lines[:200], mark)
         self.head = head.repaired(self.repair.apply) if self.repair else head
         self.splitter = None
         lines = self.head.lines[:500]
         if mark in "\t|":
             split = list(enumerate(line.split(mark) for line in lines))
             # Speech has quotation marks too, but not around a separator in most rows.
-            widths = {len(split_quoted(line, mark) or line.split(mark)) for line in lines}
+            widths = {len(delimited.split_quoted(line, mark) or line.split(mark)) for line in lines}
             is_evened = len(widths) == 1 and len({len(cells) for _, cells in split}) > 1
-            self.is_quoted = is_evened or is_all_quoted(self.head, mark)
-            cells = unquoted(iter(split), mark, whole_rows=self.is_quoted)
+            self.is_quoted = is_evened or delimited.is_all_quoted(self.head, mark)
+            cells = delimited.unquoted(iter(split), mark, whole_rows=self.is_quoted)
         else:
             self.splitter = PunctuationSplitter.for_lines(lines, mark, len(head.columns.order))
             cells = self.splitter.cells(enumerate(lines))
@@ -131,7 +124,7 @@ class ListSample:
             while row and not row[-1]:
                 row.pop()
         is_ljspeech = self.head.name == "metadata.csv"
-        return possible_roles(rows, self.is_clip, is_ljspeech=is_ljspeech)
+        return headerless.possible_roles(rows, self.is_clip, is_ljspeech=is_ljspeech)
 
     @property
     def has_unknown_header(self) -> bool:
@@ -151,7 +144,7 @@ class ListSample:
         second = self.column(1)
         third = self.column(2)
         has_three = self.readings == [TWO_TEXTS] and most(len(row) > 2 for row in self.rows)
-        return has_three and not (second and third) and may_be_names(second or third)
+        return has_three and not (second and third) and headerless.may_be_names(second or third)
 
     def column(self, at: int) -> list[str]:
         return [row[at] for row in self.rows if len(row) > at and row[at]]
@@ -193,7 +186,7 @@ def _without_header(file: DelimitedFile, sample: ListSample, roles: Roles) -> De
     names = [f"column_{at}" if sample.column(at - 1) else "" for at in range(1, len(roles) + 1)]
     if "speaker" in roles and not sample.head.columns.order:
         speakers = sample.column(roles.index("speaker"))
-        if "language" not in roles and are_languages(speakers):
+        if "language" not in roles and headerless.are_languages(speakers):
             advice = ",".join("language" if role == "speaker" else role for role in roles)
             raise CorpusError(
                 f"{file.path} has no header, and {speakers[0]!r} may be a speaker or a language. "
@@ -201,7 +194,8 @@ def _without_header(file: DelimitedFile, sample: ListSample, roles: Roles) -> De
             )
     is_guessed = not sample.head.columns.order and "speaker" not in roles
     texts = sample.column(roles.index("text")) if is_guessed else []
-    if are_few_names(texts) and not most(bool(_COMMAND.fullmatch(text)) for text in texts):
+    are_commands = (bool(_COMMAND.fullmatch(text)) for text in texts)
+    if headerless.are_few_names(texts) and not most(are_commands):
         raise CorpusError(
             f"The texts of {file.path} are a few words that repeat, such as {brief(texts[-1])}. If "
             f"those are speakers, the text is missing. If not, pass columns={','.join(roles)}"
@@ -222,13 +216,13 @@ def _without_header(file: DelimitedFile, sample: ListSample, roles: Roles) -> De
 def _without_stray_cells(file: DelimitedFile, cells: Cells) -> Cells:
     """In a file of two columns, a third is most likely the rest of a text with the mark in it."""
     for number, row in cells:
-        if len(row) > 2 and row[2].strip() and not is_respelling(row[1], row[2]):
+        if len(row) > 2 and row[2].strip() and not headerless.is_respelling(row[1], row[2]):
             cause = (
                 "this row has more columns than the two that most have. "
                 f"Is there a {file.separator!r} in the text?"
             )
             where = f"{file.scan.place(file.path)}, line {number}"
-            file.scan.rows.malformed(where, cause, id_in(row, TWO_TEXTS))
+            file.scan.rows.malformed(where, cause, delimited.id_in(row, TWO_TEXTS))
         else:
             yield number, row
 

@@ -6,17 +6,13 @@ import sys
 from collections.abc import Iterator
 
 from ttsdata.corpus.finding.audio import AudioFinder
-from ttsdata.corpus.parsing.scan import FileHead, Scan
+from ttsdata.corpus.parsing.scan import Scan
 from ttsdata.corpus.row import BadRow, FoundAudio, Row, brief, channel_number, seconds
 from ttsdata.errors import CorpusError
 from ttsdata.io.files import folder_of, is_file, open_file
 
 _CHANNELS = {"A": 0, "B": 1}
 _IN_ARCHIVE = re.compile(r"(.+):(\d{1,15})", re.ASCII)
-
-
-def fits_file(head: FileHead) -> bool:
-    return head.name == "wav.scp"
 
 
 def read(path: str, scan: Scan) -> None:

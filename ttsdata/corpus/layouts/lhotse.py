@@ -108,9 +108,8 @@ class _CutReader:
         except KeyError as absent:
             self._scan.rows.malformed(where, f"the cut has no {absent}.", id)
         except (TypeError, AttributeError, ValueError, OverflowError) as error:
-            self._scan.rows.malformed(
-                where, f"this is not a cut as Lhotse writes it ({error}).", id
-            )
+            message = f"this is not a cut as Lhotse writes it ({error})."
+            self._scan.rows.malformed(where, message, id)
 
     def finish(self) -> None:
         overhanging = self._overhanging or []
@@ -153,13 +152,11 @@ def _row(where: str, id: str, cut: Json, supervision: Json, scan: Scan) -> Row:
     if not duration:
         raise BadRow("the supervision lasts no time.")
     is_slice = start or duration < recording.get("duration", math.inf) - _ROUNDING
-    row = Row(where, id, source)
+    row = Row(where, id, source, duration=duration, channel=channel)
     row.text = supervision.get("text")
     row.speaker = supervision.get("speaker")
     row.language = supervision.get("language")
-    row.duration = duration
     row.offset = start if is_slice else None
-    row.channel = channel
     if "custom" in cut or not _MAY_BE_KEPT.isdisjoint(supervision):
         custom = (cut.get("custom") or {}) | (supervision.get("custom") or {})
         custom |= {name: supervision[name] for name in _OTHER_FIELDS if name in supervision}

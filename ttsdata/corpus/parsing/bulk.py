@@ -13,17 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.common.arrays import Ints
-from ttsdata.corpus.arrays import (
-    STRING,
-    as_list,
-    as_mask,
-    cut,
-    joined,
-    last_mark,
-    masked,
-    may_hold,
-    split_lines,
-)
+from ttsdata.corpus import arrays
+from ttsdata.corpus.arrays import STRING, as_list, as_mask, joined
 from ttsdata.corpus.finding.audio import ELSEWHERE, AudioFinder
 from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS
 from ttsdata.corpus.parsing.lines import NumberedLines, numbered
@@ -50,11 +41,11 @@ def read_lines(
 
 def left_by(add_many: AddMany, first: int, block: str) -> NumberedLines:
     """Offer a block's lines to `add_many`, and return those that it did not take."""
-    lines = split_lines(block)
+    lines = arrays.split_lines(block)
     usual = as_mask(pc.less_equal(pc.binary_length(lines), _LONGEST_PLAIN))
     usual &= ~as_mask(pc.starts_with(lines, "\ufeff"))
     numbers = np.arange(first, first + len(lines))
-    left = ~np.isin(numbers, add_many(numbers[usual], masked(lines, usual)))
+    left = ~np.isin(numbers, add_many(numbers[usual], arrays.masked(lines, usual)))
     texts = (line[:-1] for line in as_list(lines.filter(left)))
     return zip(numbers[left].tolist(), texts, strict=True)
 
@@ -98,7 +89,7 @@ def _cleaned(cells: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
         else:
             column = _only(column, pc.less(pc.binary_length(column), MAX_LABEL // 4))
         for mark in ("\0", "://") if role in ("id", "audio") else ("\0",):
-            if may_hold(column, mark):
+            if arrays.may_hold(column, mark):
                 column = _only(column, pc.invert(pc.match_substring(column, mark)))
         clean[role] = column
     if "language" in clean:
@@ -140,10 +131,10 @@ def _corpus_columns(
 
 def _find(written: pa.Array, finder: AudioFinder) -> list[pa.Array]:
     """`finder.find` as three columns. It is asked about what is not in the first place to look."""
-    if may_hold(written, "\\"):
+    if arrays.may_hold(written, "\\"):
         written = pc.replace_substring(written, "\\", "/")
-    folders, names = cut(written, last_mark("/", written) + 1)
-    stems, extensions = cut(names, last_mark(".", names))
+    folders, names = arrays.cut(written, arrays.last_mark("/", written) + 1)
+    stems, extensions = arrays.cut(names, arrays.last_mark(".", names))
     has_extension = pc.and_(
         pc.is_in(pc.ascii_lower(extensions), pa.array([f".{e}" for e in AUDIO_EXTENSIONS], STRING)),
         pc.not_equal(stems, ""),

@@ -127,11 +127,8 @@ class DelimitedFile:
         for first, block in self.scan.blocks(self.path):
             closed = pc.match_substring_regex(pa.scalar(block, STRING), closed_rows).as_py()
             with self.scan.rows.in_line_order():
-                rest = (
-                    left_by(add_many, first, block)
-                    if was_closed and closed
-                    else numbered(first, block)
-                )
+                in_bulk = was_closed and closed
+                rest = left_by(add_many, first, block) if in_bulk else numbered(first, block)
                 yield from self.scan.usable(self.path, rest)
             # A cell that was open before this block has been closed or given up by now.
             was_closed = closed and len(block.split("\n", 2 * CELL_LINES)) > 2 * CELL_LINES
@@ -291,11 +288,8 @@ def below_header(cells: Cells, shape: TableShape) -> Cells:
 def kept_cells(scan: Scan, shape: TableShape) -> dict[str, int]:
     """For each column to keep, where it is in a row."""
     names = shape.as_written
-    used = [
-        name
-        for name, role in zip(names, shape.roles, strict=False)
-        if role not in (IGNORED, "split")
-    ]
+    columns = zip(names, shape.roles, strict=False)
+    used = [name for name, role in columns if role not in (IGNORED, "split")]
     chosen = scan.keeper.choose(names[: len(shape.roles)], used)
     return {name: names.index(key) for name, key in chosen.items()}
 

@@ -27,18 +27,15 @@ Objects = Iterator[tuple[str, dict[str, Any]]]
 def json_rows(path: str, scan: Scan, limit: int = MAX_LINE) -> Objects:
     """Each object and its place. Whatever is not an object is reported."""
     items = _as_list(path, scan) if is_list(path, scan) else None
+    place = scan.place(path)
     if items is None:
-        return line_objects(scan.lines(path, limit), scan.place(path), scan.rows)
-    return _list_objects(items, scan.place(path), scan.rows)
-
-
-def _list_objects(items: list[Any], place: str, rows: RowCollector) -> Objects:
-    for number, item in enumerate(items, 1):
+        yield from line_objects(scan.lines(path, limit), place, scan.rows)
+    for number, item in enumerate(items or (), 1):
         where = f"{place}, item {number}"
         if isinstance(item, dict):
             yield where, item
         else:
-            rows.malformed(where, _NO_OBJECT.format(brief(item)))
+            scan.rows.malformed(where, _NO_OBJECT.format(brief(item)))
 
 
 def line_objects(lines: NumberedLines, place: str, rows: RowCollector) -> Objects:

@@ -103,12 +103,6 @@ def read_dataset(dataset: Any, scan: Scan) -> None:
         first += len(table)
 
 
-def embedded_audio(path: str, name: Any, number: str, part: Mapping[str, Any]) -> FoundAudio:
-    """Audio within the file at `path`. Its id is the name that it had, or else its number."""
-    id = audio_stem(name.rpartition("/")[2]) if isinstance(name, str) else ""
-    return FoundAudio(path, id or number, part=part, may_repeat=True)
-
-
 def has_field(kind: pa.DataType, name: str) -> bool:
     return bool(pa.types.is_struct(kind) and kind.get_field_index(name) >= 0)
 

@@ -147,13 +147,6 @@ class Scan:
         """Whether any line is not blank. Asking refuses a file in the wrong encoding."""
         return any(block.strip() for _, block in self.blocks(path))
 
-    def lines_of_part(self, path: str) -> list[tuple[int, str]]:
-        """The lines of one manifest of many in a tree. An empty one is reported."""
-        lines = list(self.lines(path))
-        if not lines:
-            self.rows.malformed(self.place(path), "the file is empty, so its clips have no text.")
-        return lines
-
     def transcript_in(self, path: str) -> str:
         """The text of a file that holds one clip's transcript, on one line. Raises BadRow."""
         try:

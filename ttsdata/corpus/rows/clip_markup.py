@@ -12,17 +12,10 @@ import pyarrow.compute as pc
 
 from ttsdata.common.arrays import Ints
 from ttsdata.common.sound_notes import without_notes
+from ttsdata.corpus import transcripts
 from ttsdata.corpus.arrays import STRING, as_list, as_mask
 from ttsdata.corpus.row import BadRow, brief
-from ttsdata.corpus.transcripts import (
-    MAY_HAVE_MARKUP,
-    UNTRANSCRIBED,
-    Conventions,
-    Turn,
-    joined_turns,
-    without_entities,
-    without_times,
-)
+from ttsdata.corpus.transcripts import MAY_HAVE_MARKUP, UNTRANSCRIBED, Conventions, Turn
 
 _FILE_ENDING = r"\.(?i:txt|lab|trn|srt|vtt|json|xml|textgrid|wav|flac|mp3)$"
 _PATH = re.compile(rf"(\S+|\S*[/\\].*){_FILE_ENDING}")
@@ -81,15 +74,15 @@ class ClipMarkup:
                 f"the text is {brief(text)}, which names a file. Put the transcript itself there, "
                 "or choose its column with columns=."
             )
-        text = without_entities(text)
+        text = transcripts.without_entities(text)
         if gap := re.search(UNTRANSCRIBED, text):
             raise BadRow(f"the text has {brief(gap[0])} for words that are said. Write them out.")
         if re.fullmatch(r"[\d:.,]+", text):  # a time that is said
             return Turn(None, text)
         has_dashes = bool(_TWO_DASHES.match(text))
-        turns = joined_turns(
+        turns = transcripts.joined_turns(
             turn
-            for line in without_times(text).split("\n")
+            for line in transcripts.without_times(text).split("\n")
             for turn in self._conventions.turns(line, has_dashes=has_dashes)
         )
         if len(turns) == 1 and turns[0].text:

@@ -28,16 +28,10 @@ from ttsdata.corpus.row import (
     transcript,
     untagged,
 )
+from ttsdata.corpus.rows import schema
 from ttsdata.corpus.rows.assembly import CorpusAssembly
 from ttsdata.corpus.rows.kept import with_untyped_columns
-from ttsdata.corpus.rows.schema import (
-    CORPUS_SCHEMA,
-    SKIPPED_SCHEMA,
-    CorpusTables,
-    as_skipped,
-    audio_column,
-    stacked,
-)
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, SKIPPED_SCHEMA, CorpusTables, stacked
 from ttsdata.corpus.subsets import SplitColumn
 from ttsdata.errors import AudioError, TTSDataWarning, without_secrets
 
@@ -123,14 +117,12 @@ class RowCollector:
             return
         id = normalize("NFC", id)
         speaker = speaker and normalize("NFC", speaker)
+        labels = (speaker, language, duration)
         if audio.missing and self.require_audio:
             message = _no_audio(id, audio.missing)
-            self.skip(
-                id, "missing_audio", row.where, message, (speaker, language, duration), row.kept
-            )
+            self.skip(id, "missing_audio", row.where, message, labels, row.kept)
         elif not text:
-            message = f"no text for {id!r}."
-            self.skip(id, "empty_text", row.where, message, (speaker, language, duration), row.kept)
+            self.skip(id, "empty_text", row.where, f"no text for {id!r}.", labels, row.kept)
             self._note_times(row, audio)
         else:
             text = normalize("NFC", text)
@@ -156,7 +148,7 @@ class RowCollector:
             lost = table.filter(missing.is_valid())
             causes = map(_no_audio, as_list(lost["id"]), as_list(missing.drop_null()))
             message = pa.array(causes, STRING, size=len(lost))
-            self._skip_chunks.append(as_skipped(lost, "missing_audio", message))
+            self._skip_chunks.append(schema.as_skipped(lost, "missing_audio", message))
             table = table.filter(missing.is_null())
         self._clip_chunks.append(table)
 
@@ -253,7 +245,7 @@ def _clip_chunk(clips: Sequence[tuple[Any, ...]]) -> pa.Table:
     for name in set().union(*filter(None, parts)):
         values = [part.get(name) if part else None for part in parts]
         fields[name] = pa.array(values, AUDIO_TYPE.field(name).type)
-    table = pa.table([*columns, audio_column(fields)], schema=CORPUS_SCHEMA)
+    table = pa.table([*columns, schema.audio_column(fields)], schema=CORPUS_SCHEMA)
     return with_untyped_columns(table, kept)
 
 
@@ -300,6 +292,5 @@ def _refuse_damage(id: str, text: str, speaker: str) -> None:
     if "\0" in id or "\0" in text or "\0" in speaker:
         raise BadRow(ZERO_BYTES)
     if len(id) > MAX_LABEL or len(speaker) > MAX_LABEL:
-        role = "id" if len(id) > MAX_LABEL else "speaker"
-        shown = brief(id if role == "id" else speaker)
-        raise BadRow(f"the {role} {shown} is over the limit of {MAX_LABEL:,} characters.")
+        shown = f"id {brief(id)}" if len(id) > MAX_LABEL else f"speaker {brief(speaker)}"
+        raise BadRow(f"the {shown} is over the limit of {MAX_LABEL:,} characters.")

@@ -101,8 +101,9 @@ class ColumnKeeper:
             typed = typed.append_column(name, column)
             of_skipped, _ = self._of_skipped(name).as_type(skipped, kind)
             bad = bad.append_column(KEPT_PREFIX + name, of_skipped)
+            usual = _WORDS.get(_family(str(kind)), "a list of that kind")
             for row, value in misfits.items():
-                cause = f"is {value}, where most rows have {_in_words(kind)}. Correct the cell"
+                cause = f"is {value}, where most rows have {usual}. Correct the cell"
                 causes.setdefault(row, f"{name!r} {cause}, or do not keep the column.")
             if self.names is not None:
                 causes = _empty_cells(column, name) | causes
@@ -237,10 +238,6 @@ class KeptColumn:
         return [(key.removeprefix(self._start), table[key].combine_chunks()) for key in keys]
 
 
-def _in_words(kind: pa.DataType) -> str:
-    return _WORDS.get(_family(str(kind)), "a list of that kind")
-
-
 def _family(kind: str) -> str:
     return kind.replace("int64", "double")
 
@@ -265,11 +262,9 @@ def _typed(value: Any) -> tuple[str, Any]:
         is_usual = type(plain) in (bool, float) or (type(plain) is str and plain.isascii())
         return str(_SCALARS[type(plain)] if is_usual else pa.array([plain]).type), plain
     except (pa.ArrowException, TypeError, ValueError, OverflowError, RecursionError):
-        is_nested = isinstance(value, list | Mapping)
-        return (
-            _UNFIT,
-            f"a {type(value).__name__} of mixed values" if is_nested else f"{value!a:.60}",
-        )
+        if isinstance(value, list | Mapping):
+            return _UNFIT, f"a {type(value).__name__} of mixed values"
+        return _UNFIT, f"{value!a:.60}"
 
 
 def _plain(value: Any) -> Any:

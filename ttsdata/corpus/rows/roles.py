@@ -107,9 +107,9 @@ class ColumnRoles:
 def _named_file_column(names: Iterable[str]) -> str | None:
     """Hugging Face's `audio_file_name`, or any one `*_file_name`."""
     found = [name for name in names if name.endswith("_file_name")]
-    return (
-        "audio_file_name" if "audio_file_name" in found else found[0] if len(found) == 1 else None
-    )
+    if "audio_file_name" in found:
+        return "audio_file_name"
+    return found[0] if len(found) == 1 else None
 
 
 def _role(name: str) -> str:

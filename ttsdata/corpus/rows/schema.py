@@ -1,7 +1,8 @@
-"""The Arrow tables of a corpus: one of its clips, and one of the rows that were skipped."""
+"""The Arrow tables of a corpus, of its clips and of its skipped rows, and where they wait."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Mapping
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,8 @@ PROBLEM_SCHEMA = pa.schema([(name, STRING) for name in ("id", "kind", "where", "
 SKIPPED_SCHEMA = pa.schema([*PROBLEM_SCHEMA, *_LABELS])
 # It keeps the row's kept columns too, behind this, since one may be called "kind".
 KEPT_PREFIX = "kept:"
+# Takes a table, and returns a function that gives it back.
+Spool = Callable[[pa.Table], Callable[[], pa.Table]]
 
 
 class CorpusTables(NamedTuple):
@@ -56,3 +59,23 @@ def as_skipped(clips: pa.Table, kind: str | pa.Array, message: pa.Array) -> pa.T
     for name in clips.column_names[len(CORPUS_SCHEMA) :]:
         skipped[KEPT_PREFIX + name.removeprefix(KEPT_PREFIX)] = clips[name]
     return pa.table(skipped)
+
+
+def in_memory(table: pa.Table) -> Callable[[], pa.Table]:
+    return lambda: table
+
+
+def in_file(file: BinaryIO, table: pa.Table) -> Callable[[], pa.Table]:
+    """Append a table to a file. It is read back and not mapped, which would count as memory."""
+    start = file.seek(0, os.SEEK_END)
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    with pa.ipc.new_stream(file, table.schema, options=options) as stream:
+        stream.write_table(table)
+    size = file.tell() - start
+
+    def load() -> pa.Table:
+        file.seek(start)
+        options = pa.ipc.IpcReadOptions(use_threads=False)
+        return pa.ipc.open_stream(file.read(size), options=options).read_all()
+
+    return load

@@ -18,8 +18,7 @@ from numpy.typing import NDArray
 
 from ttsdata.common.hashing import hash_each
 from ttsdata.corpus import Corpus, read_in_parts
-from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, stacked
-from ttsdata.corpus.rows.spool import in_file
+from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, in_file, stacked
 from ttsdata.errors import UsageError
 from ttsdata.frontend import TextFrontend, as_frontend
 from ttsdata.store import store
