@@ -33,6 +33,7 @@ PARTS = (
     "segmenting",
     "voice",
     "models",
+    "trainers",
 )
 USUAL = PARTS[:4]
 PACKAGES = ("ttsdata", "torch", "lhotse", "litdata", "transformers", "datasets")

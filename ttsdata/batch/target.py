@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -46,6 +46,7 @@ class Target:
         transforms: those that it needs. They come after the user's.
         fixed: the options, such as "mel" or "speaker_embeddings", that the trainer can take only
             as the target has them. Any other value is refused.
+        needs_a_frame_a_token: whether to leave out clips with more tokens than frames.
     """
 
     name = "speecht5"
@@ -58,6 +59,7 @@ class Target:
     extract: Mapping[str, Extractor] = {}
     transforms: Sequence[Callable[..., Any]] = ()
     fixed: Sequence[str] = ()
+    needs_a_frame_a_token = False
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -88,6 +90,13 @@ class Target:
     def collate(self, batch: TTSBatch) -> Any:
         """Return the trainer's batch for ours, best as `batch.holding(...)`."""
         return batch
+
+    def meet_model(self, model: Any, dataset: Any, batches: Iterator[Any]) -> None:
+        """Refuse a LightningModule that does not fit a split, before its loader is made."""
+
+    def test_dataset(self, test: Any, validation: Any) -> Any:
+        """Return a data module's `test_dataset`, for a model that reads it."""
+        return test
 
     def collator(self, mel: LogMel, *, train: bool) -> Callable[[Sequence[Any]], Any]:
         """Return the `collate_fn`, which pads a list of Examples and then calls `collate`."""

@@ -176,7 +176,7 @@ class TTSDataset(Dataset[Example]):
         self._limits = limits
         max_skipped = opener.writer.max_skipped
         sample, spoken = limits.with_spoken(self.table.sample(), opener.cache.root)
-        faults = limits.text_faults(spoken)
+        faults = limits.text_faults(sample, spoken)
         if not steps.changes_lengths:
             faults += limits.audio_faults(sample, Transforms())
         self._leave_out(sample, [*faults, pace_fault(sample, spoken.texts)], max_skipped)

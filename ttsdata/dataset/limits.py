@@ -89,12 +89,13 @@ class Limits:
 
     def faults(self, table: ClipTable, spoken: SpokenTexts, steps: Transforms) -> list[Fault]:
         """Return all faults, for `steps` that are set up."""
-        faults = self.text_faults(spoken) + self.audio_faults(table, steps)
+        faults = self.text_faults(table, spoken) + self.audio_faults(table, steps)
         return [*faults, pace_fault(table, spoken.texts)]
 
-    def text_faults(self, spoken: SpokenTexts) -> list[Fault]:
+    def text_faults(self, table: ClipTable, spoken: SpokenTexts) -> list[Fault]:
         tokens = np.asarray(spoken.tokens)
         most = self.target.spec.max_tokens
+        frames = table.numbers("frames")
         return [
             Fault(
                 np.asarray(spoken.is_blank),
@@ -105,6 +106,13 @@ class Limits:
                 tokens > most,
                 "too_many_tokens",
                 lambda index: f"it has {tokens[index]} tokens, and the model takes {most}",
+            ),
+            Fault(
+                (tokens > frames) & self.target.needs_a_frame_a_token,
+                "too_much_text",
+                lambda index: (
+                    f"its {tokens[index]} tokens cannot align with {frames[index]} frames"
+                ),
             ),
         ]
 

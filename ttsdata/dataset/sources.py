@@ -133,6 +133,12 @@ class SourceOpener:
     ) -> ClipTable | None:
         """Return None if the selection takes nothing of it."""
         if isinstance(source, Store):
+            made_for = (source.header.recorded or {}).get("target")
+            if made_for and self.spec.target is None and self.spec.mel is None:
+                raise UsageError(
+                    f"The store at {source.path} was made for the target {made_for!r}. Give the "
+                    f"same target= here, or for SpeechT5 run `ttsdata prepare CORPUS NEW_STORE`."
+                )
             left_out = np.arange(0) if select is None else rows_left_out(source, select)
             if len(left_out) == len(source):
                 return None

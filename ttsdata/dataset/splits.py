@@ -102,7 +102,7 @@ class Splits:
         for name, whole in self.opened.items():
             table = whole.sample() if name == "train" else whole
             table, spoken = limits.with_spoken(table, root)
-            faults = limits.text_faults(spoken)
+            faults = limits.text_faults(table, spoken)
             if not self._steps.changes_lengths:
                 faults += limits.audio_faults(table, Transforms())
             is_fit, unfit = judge(table, [*faults, pace_fault(table, spoken.texts)])

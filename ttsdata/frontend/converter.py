@@ -182,7 +182,8 @@ class TextConverter:
     def _phonemes(self, text: str, row: Row) -> str:
         """The phonemes, or "" with the row's fault. None is folded, as that is another sound."""
         settings = self.settings
-        rules = normalizer_for(row.tag) if settings.g2p and settings.normalizer == "auto" else None
+        has_rules = settings.normalizer == "auto" and espeak.needs_rules(text, settings.g2p)
+        rules = normalizer_for(row.tag) if has_rules else None
         if rules is not None:
             if MARK.search(text):
                 # eSpeak has no use for a digit or a sign, so all of them are spelled out.
@@ -194,7 +195,7 @@ class TextConverter:
             text = lower(text, row.language)
         try:
             if settings.g2p:
-                text, guesses = espeak.phonemize(text, str(row.tag), dash=self._dash)
+                text, guesses = espeak.phonemize(text, str(row.tag), settings.g2p, dash=self._dash)
                 row.doubt(guesses)
             self._check_symbols(text)
         except TextError as error:

@@ -1,10 +1,15 @@
 """Words to IPA with eSpeak NG, keeping the marks that end clauses and sentences."""
 
+import logging
+import os
 import re
 import threading
 import unicodedata
 from functools import cache, lru_cache
 from typing import Any
+from unittest import mock
+
+from anyascii import anyascii
 
 from ttsdata.common.languages import parse_tag
 from ttsdata.errors import TextError, require
@@ -37,6 +42,20 @@ _ABBREVIATION = re.compile(r"\b(?:(?i:mrs?|ms|dr|prof|st|sra?)|[A-HJ-ZА-Ю]|\w\
 _SHORTENED = re.compile(
     r"\b(?:(?:[a-zа-я]\. ?[^\W\d_]|Dra?|Prof|Sra?|St|etc|usw|bzw|ул|им|др)\.|(?:Mme|Mlle)\b)"
 )
+# Where eSpeak itself ends a clause, which Piper follows. Of several marks, the first counts.
+_PIPER_CLAUSE_END = re.compile(
+    r"""(\.{3,}|[–—](?=\s)|[,.;:!?](?=[,.!?]*+(?:[\s"“”‘’«»()\[\]]|'(?!\w)|$)))[,.;:!?]*+"""
+)
+_PIPER_MARKS = {",": ", ", ";": "; ", ":": ": ", "–": "; ", "—": "; "}
+_PIPER_MARKS |= {mark: f"{mark}\n" for mark in ".!?"}
+# Piper's newer eSpeak writes the glide in "the end". Ours leaves an empty phoneme there.
+_GLIDE = re.compile("([iɪ]ː?)_(?=[_ ][ˈˌ]?[aeiouæɐɑɒɔəɚɛɜɪʊʌᵻ])")
+_MATCHA_WORDS = dict(
+    pair.split(":")
+    for pair in """capt:captain co:company col:colonel dr:doctor drs:doctors esq:esquire ft:fort
+    gen:general hon:honorable jr:junior lt:lieutenant ltd:limited maj:major mr:mister mrs:misess
+    rev:reverend sgt:sergeant st:saint""".split()  # noqa: SIM905
+)
 _DASH = re.compile(r"\s[-–]\s|--+|―")
 _NOT_ASCII = re.compile(r"[^ -~]")
 _LANGUAGE_FLAG = re.compile(r"\([a-z][a-z0-9-]+\)")
@@ -51,14 +70,26 @@ _LOCK = threading.Lock()
 
 def check_language(tag: str) -> None:
     """Raise TextError if eSpeak lacks the language, or garbles it."""
-    _speaker(_voice(tag))
+    _speaker(voice_for(tag))
 
 
-def phonemize(text: str, tag: str, *, dash: str) -> tuple[str, list[str]]:
-    """The phonemes, and the words whose reading was eSpeak's guess. `dash` stands for "—"."""
-    speaker = _speaker(_voice(tag))
+def needs_rules(text: str, style: str | None) -> bool:
+    """Whether to spell the text out first. A trainer's abbreviations are read as it reads them."""
+    return style == "espeak" or (style is not None and any(map(_is_sign, text)))
+
+
+def phonemize(text: str, tag: str, style: str, *, dash: str) -> tuple[str, list[str]]:
+    """The phonemes, and the words whose reading was eSpeak's guess.
+
+    `style` is a value of `g2p=`. In our own, `dash` stands for "—".
+    """
+    speaker = _speaker(voice_for(tag))
     text = unicodedata.normalize("NFC", text)
     _check_script(text, tag)
+    if style != "espeak":
+        text = " ".join(text.split())
+        as_trainer = _as_piper if style == "piper" else _as_matcha
+        return as_trainer(speaker, text, tag), _guesses(text, tag)
     text = _NOT_ASCII.sub(lambda found: _plain_mark(found[0]), _DASH.sub("—", text)).strip()
     clauses = []
     start = 0
@@ -72,11 +103,58 @@ def phonemize(text: str, tag: str, *, dash: str) -> tuple[str, list[str]]:
     return " ".join(said.split()), _guesses(text, tag)
 
 
-def _clause(speaker: Any, words: str, tag: str) -> str:
+def _as_piper(speaker: Any, text: str, tag: str) -> str:
+    """A line for each sentence."""
+    text = _NOT_ASCII.sub(lambda found: _plain_mark(found[0]), text)
+    said = ""
+    start = 0
+    for end in _PIPER_CLAUSE_END.finditer(text):
+        if end[1] == "." and text[end.end() :].lstrip()[:1].islower():
+            continue
+        if phonemes := _clause(speaker, text[start : end.end()], tag, glides=True):
+            said += phonemes + _PIPER_MARKS.get(end[1], "")
+        start = end.end()
+    return (said + _clause(speaker, text[start:], tag, glides=True)).removesuffix("\n")
+
+
+def _as_matcha(speaker: Any, text: str, tag: str) -> str:
+    """With every mark but brackets where it was written."""
+    if parse_tag(tag).language == "en":
+        text = anyascii(text.replace("—", "--")).lower()
+        text = re.sub(r"\b(\w+)\.", lambda found: _MATCHA_WORDS.get(found[1], found[0]), text)
+    text = text.lower()
+    if not _clause(speaker, text, tag):  # which also refuses what eSpeak garbles
+        return ""
+    with _LOCK:
+        (said,) = _backend(voice_for(tag)).phonemize([text], strip=True)
+    return re.sub(r"\s+", " ", re.sub(r"[][(){}]", "", said))
+
+
+@cache
+def _backend(voice: str) -> Any:
+    wrapper = _wrapper_class()()
+    paths = {
+        "PHONEMIZER_ESPEAK_LIBRARY": str(wrapper.library_path),
+        "PHONEMIZER_ESPEAK_DATA_PATH": str(wrapper.data_path),
+    }
+    backends = require("phonemizer.backend", extra="phonemes", purpose="Matcha's phonemes")
+    with mock.patch.dict(os.environ, paths):  # a backend takes no wrapper of ours
+        return backends.EspeakBackend(
+            voice,
+            preserve_punctuation=True,
+            with_stress=True,
+            language_switch="remove-flags",
+            logger=logging.Logger(__name__, logging.ERROR),
+        )
+
+
+def _clause(speaker: Any, words: str, tag: str, *, glides: bool = False) -> str:
     if not words.strip():
         return ""
     with _LOCK:
         said: str = speaker.text_to_phonemes(words)
+    if glides and parse_tag(tag).language == "en":
+        said = _GLIDE.sub(r"\1ʲ", said)
     said = _LANGUAGE_FLAG.sub("", said).replace("_", "").strip()
     # Two question marks stand for a sound that eSpeak has no IPA for, and one for a glottal stop.
     is_cut = max(map(len, words.split())) > _LONGEST_WORD
@@ -125,7 +203,7 @@ def _guesses(text: str, tag: str) -> list[str]:
 
 
 @cache
-def _voice(tag: str) -> str:
+def voice_for(tag: str) -> str:
     language, _, region = parse_tag(tag)
     if language in _GARBLED:
         raise TextError(f"eSpeak garbles the language {tag!r}: {_GARBLED[language]}. {_WAY_OUT}")

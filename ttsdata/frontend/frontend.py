@@ -40,7 +40,8 @@ class TextFrontend:
         fold_letters: fold every lacking letter to ASCII, in any language and however many.
         lowercase: True writes every text in lower case. None warns of a corpus in capitals,
             and False takes it as it is.
-        g2p: "espeak" turns the spelled-out text into phonemes, with eSpeak NG.
+        g2p: "espeak" turns the spelled-out text into phonemes, with eSpeak NG. "piper" and
+            "matcha" do so with the punctuation of those trainers, for their targets.
     """
 
     def __init__(

@@ -90,7 +90,7 @@ class TextSettings(NamedTuple):
             raise UsageError("eSpeak writes IPA with no separator, so the tokenizer can have none.")
         if not isinstance(self.lowercase, bool | None):
             raise UsageTypeError(f"lowercase is True, False or None, not {self.lowercase!r:.60}.")
-        if self.g2p not in (None, "espeak"):
-            raise UsageError(f'g2p is "espeak" or None, not {self.g2p!r:.60}.')
+        if self.g2p not in (None, "espeak", "piper", "matcha"):
+            raise UsageError(f'g2p is "espeak", "piper", "matcha" or None, not {self.g2p!r:.60}.')
         check_language(self.language)
         return self

@@ -93,7 +93,11 @@ def settings_of(tokenizer: Any, normalizer: Normalizer) -> TextSettings:
 
 def read_piper_config(file: PathLike) -> tuple[PhonemeTokenizer, str]:
     """The tokenizer and the language of a Piper voice, from its .onnx.json."""
-    config = read_json(file)
+    return piper_tokenizer(read_json(file), file)
+
+
+def piper_tokenizer(config: dict[str, Any], file: PathLike | None) -> tuple[PhonemeTokenizer, str]:
+    """The same from the file's contents."""
     kind = config.get("phoneme_type", "espeak")
     if kind != "espeak" or config.get("phoneme_map"):
         uses = "a phoneme_map" if kind == "espeak" else f"the phoneme_type {kind!r}"

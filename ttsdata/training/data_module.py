@@ -1,9 +1,10 @@
 """The data modules: from a corpus to Lightning's three loaders."""
 
+import copy
 import dataclasses
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -257,8 +258,10 @@ class DataModule(LightningDataModule):
 
     @property
     def test_dataset(self) -> TTSDataset | None:
-        """The clips of `test_data`, or None without it."""
-        return self._opened().get("test")
+        """The clips of `test_data`, or None without it. Piper's model gets its own kind."""
+        dataset: TTSDataset | None
+        dataset = self.target.test_dataset(self._opened().get("test"), self.val_dataset)
+        return dataset
 
     @property
     def mel(self) -> LogMel:
@@ -306,19 +309,34 @@ class DataModule(LightningDataModule):
     predict_dataloader = test_dataloader
 
     def state_dict(self) -> dict[str, Any]:
-        return self._stream.state_dict(self.trainer) | self._splits.state_dict(self._ranks()[1])
+        state = self._stream.state_dict(self.trainer) | self._splits.state_dict(self._ranks()[1])
+        if self.target.name != Target.name and self._splits.ready:  # our recipes keep their own
+            state["speakers"] = list(self.speakers)
+        return state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Lightning calls this after `setup`, so the clips may have to be divided again."""
-        stream = Stream({k: v for k, v in state_dict.items() if k not in ("split", "transforms")})
+        others = ("split", "transforms", "speakers")
+        stream = Stream({k: v for k, v in state_dict.items() if k not in others})
         rank, size = self._ranks()
         has_moved = self._splits.resume(
             state_dict, self._limits(), self._plan, ranks=size, quiet=rank > 0
         )
+        self._check_speakers(state_dict.get("speakers", []))
         if has_moved and self.trainer is not None:
             forget_loaders(self.trainer)
         if self.trainer is None or self.trainer.state.fn == TrainerFn.FITTING:
             self._stream, self._streamed_to = stream, self.trainer
+
+    def _check_speakers(self, earlier: list[str | None]) -> None:
+        now = {name: number for number, name in enumerate(self.speakers)}
+        for number, name in enumerate(earlier):
+            if now.get(name, number) != number:
+                raise UsageError(
+                    f"The speaker {name!r} was number {number} in the checkpoint, and is now "
+                    f"{now[name]}. Resume with the speakers that it had, or give the target their "
+                    f"numbers as speakers=."
+                )
 
     def _ranks(self) -> tuple[int, int]:
         if self.trainer is None:
@@ -377,6 +395,9 @@ class DataModule(LightningDataModule):
         sampler = self._sampler(dataset, train=is_training, has_workers=options["num_workers"] > 0)
         if sampler.schedule.summary and self._ranks()[0] == 0:
             print(sampler.schedule.summary, file=sys.stderr)
+        if trainer is not None and trainer.lightning_module is not None:
+            batches = _looked_at(dataset, sampler)
+            self.target.meet_model(trainer.lightning_module, dataset, batches)
         if trainer is None:
             last = self._last_in_loop.get(name)
             self._last_in_loop[name] = sampler
@@ -420,6 +441,12 @@ class DataModule(LightningDataModule):
         return f"<{type(self).__name__} of {sizes} clips; {len(self._splits.problems)} skipped>"
 
     __str__ = __repr__  # Lightning's would set everything up
+
+
+def _looked_at(dataset: TTSDataset, sampler: BucketSampler) -> Iterator[Any]:
+    """Yield the batches without workers, and without moving the sampler."""
+    for indices in copy.copy(sampler):
+        yield dataset.collator()(dataset[indices])
 
 
 class TTSDataModule(DataModule):

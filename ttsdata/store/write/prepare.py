@@ -139,6 +139,8 @@ def prepare(
         pieces = previous.checked_pieces(source)
         is_held = writer.verify
     recorded = record_of(source, tokenizer, is_held=is_held)
+    if target is not None and target.name != Target.name:
+        recorded["target"] = target.name
     store = writer.update(
         files, pieces, spec, speaker_embeddings=speaker_embeddings, recorded=recorded
     )

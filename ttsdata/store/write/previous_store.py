@@ -69,7 +69,7 @@ class PreviousStore:
         }
         if self._is_repair:
             if header.mel_subclass and "mel" not in given:
-                raise self._lacking("features from a subclass of LogMel", "mel=")
+                raise self._lacking("features from a subclass of LogMel", "mel= or target=")
             return own | dict(given)
         usual = vars(ArraySpec(mel=LogMel(), cleaning=Cleaning()))
         if lost := [name for name in own if name not in given and own[name] != usual[name]]:

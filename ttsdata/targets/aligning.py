@@ -1,0 +1,79 @@
+"""What Piper and Matcha-TTS share: they align phonemes with frames, and number their speakers."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from torch import Tensor
+
+from ttsdata.batch.batch import TTSBatch
+from ttsdata.batch.spec import BatchSpec
+from ttsdata.batch.target import Target
+from ttsdata.common.type_checks import check_type
+from ttsdata.dataset.dataset import TTSDataset
+from ttsdata.errors import DataError, UsageError
+from ttsdata.transforms import Crop, Standardize
+
+Speakers = Mapping[str, int] | Literal["one"] | None
+
+
+class AligningTarget(Target):
+    """A trainer whose model searches for a monotonic alignment, and has a table of speakers."""
+
+    spec = BatchSpec(reduction_factor=1, pad_value=0.0, max_tokens=10**5, max_frames=10**6)
+    fixed: tuple[str, ...] = ("features", "speaker_embeddings")
+    needs_a_frame_a_token = True
+
+    def __init__(self, speakers: Speakers) -> None:
+        check_type("speakers", speakers, Mapping[str, int] | Literal["one"] | None)
+        numbers = list(speakers.values()) if isinstance(speakers, Mapping) else []
+        if len(set(numbers)) < len(numbers) or min(numbers, default=0) < 0:
+            raise UsageError(f"speakers= needs a number from 0 up for each, not {speakers!r:.80}.")
+        self.speakers = speakers
+        self._has_speakers = False
+
+    def check(self) -> None:
+        for step in self.transforms:
+            if isinstance(step, Crop):
+                raise self.refusal("transforms", "a Crop of a clip does not say the clip's text")
+            if isinstance(step, Standardize) and step.of == "features":
+                raise self.refusal("transforms", "Standardize changes the model's spectrogram")
+
+    def number_speakers(self, names: list[str | None]) -> list[str | None]:
+        if not isinstance(self.speakers, Mapping):
+            self._has_speakers = self.speakers is None and len(names) > 1
+            are_numbers = all(name and name.isdecimal() for name in names)
+            return sorted(names, key=lambda name: int(name or 0)) if are_numbers else names
+        if unknown := [name for name in names if name not in self.speakers]:
+            raise DataError(
+                f"The speaker {unknown[0]!r} has no number among {list(self.speakers)!r:.100}. "
+                f"Give {type(self).__name__}(speakers={{name: number}}) with every speaker."
+            )
+        self._has_speakers = True
+        by_number = {number: name for name, number in self.speakers.items()}
+        return [by_number.get(number, f"<{number}>") for number in range(max(by_number) + 1)]
+
+    def _speaker_ids(self, batch: TTSBatch) -> Tensor | None:
+        return batch.speaker_ids if self._has_speakers else None
+
+    def _fit_sizes(self, dataset: TTSDataset, *, symbols: int, speakers: int) -> None:
+        """Refuse a model whose embeddings have too few rows."""
+        if len(self.frontend.tokenizer) > symbols:
+            raise UsageError(
+                f"The vocabulary has {len(self.frontend.tokenizer)} ids, and the model has "
+                f"{symbols}. Make the model with that many, or use the model's own vocabulary."
+            )
+        needed = 1 if self.speakers == "one" else len(dataset.speakers)
+        if needed > speakers or (self.speakers == "one" and speakers > 1):
+            raise UsageError(
+                f"The data has {needed} speaker(s), and the model has {speakers}. Make the model "
+                f"with {needed}, or if all clips are of one voice, give "
+                f'{type(self).__name__}(speakers="one") and a model with 1.'
+            )
+        self._has_speakers = speakers > 1
+
+    def _check_agrees(self, option: str, theirs: Any, ours: Any) -> None:
+        if theirs != ours:
+            raise UsageError(
+                f"The model has {option}={theirs}, and the data has {ours}. Make the model with "
+                f"{option}={ours}, or give {type(self).__name__}(...) what it was trained with."
+            )

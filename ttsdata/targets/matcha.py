@@ -1,0 +1,187 @@
+"""Batches for `MatchaTTS` of matcha-tts."""
+
+import dataclasses
+import math
+import string
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ttsdata.audio.magnitudes import MatchaMel
+from ttsdata.batch.batch import Batch, TTSBatch
+from ttsdata.batch.example import Example, ExampleList
+from ttsdata.common.hashing import hash_each
+from ttsdata.common.type_checks import check_type
+from ttsdata.dataset.dataset import TTSDataset
+from ttsdata.errors import UsageError
+from ttsdata.frontend import TextFrontend
+from ttsdata.targets.aligning import AligningTarget, Speakers
+from ttsdata.tokenizers import PhonemeTokenizer
+from ttsdata.tokenizers.phoneme import BOS, EOS, PAD
+
+# The released models' symbols, in the order of their ids. Of a repeated one the last counts.
+_SYMBOLS = (
+    '_;:,.!?¡¿—…"«»“” '
+    + string.ascii_uppercase
+    + string.ascii_lowercase
+    + "ɑɐɒæɓʙβɔɕçɗɖðʤəɘɚɛɜɝɞɟʄɡɠɢʛɦɧħɥʜɨɪʝɭɬɫɮʟɱɯɰŋɳɲɴøɵɸθœɶʘɹɺɾɻʀʁɽʂʃʈʧʉʊʋⱱʌɣɤʍχʎʏʑʐʒʔʡʕʢǀǁǂǃ"
+    + "ˈˌːˑʼʴʰʱʲʷˠˤ˞↓↑→↗↘'\u0329'ᵻ"
+)
+_UNET_STRIDE = 4
+_CLIPS_MEASURED = 10_000
+_ROWS_PLOTTED = 2  # of the first validation batch
+_NO_STATISTICS = {"mel_mean": 0.0, "mel_std": 1.0}
+
+
+class Matcha(AligningTarget):
+    """For `target=`: Matcha-TTS's phoneme ids with blanks, scaled mel and speaker numbers.
+
+    Args:
+        statistics: `{"mel_mean": ..., "mel_std": ...}`. None takes those of the model that is
+            being fitted. If it has none, the training set's are measured and written into it.
+        symbols: a changed `matcha.text.symbols`, in the order of their ids.
+        speakers: a number for each name, or "one" to train all clips as one voice. None is the
+            order of the names.
+    """
+
+    name = "matcha"
+    mel = MatchaMel()
+    spec = dataclasses.replace(AligningTarget.spec, frame_multiple=_UNET_STRIDE)
+
+    def __init__(
+        self,
+        statistics: Mapping[str, float] | None = None,
+        *,
+        symbols: Sequence[str] = _SYMBOLS,
+        speakers: Speakers = None,
+    ) -> None:
+        super().__init__(speakers)
+        check_type("symbols", symbols, str | Sequence[str])
+        vocabulary = {symbol: index for index, symbol in enumerate(symbols)}
+        self._tokenizer = _Blanks(dict.fromkeys([PAD, BOS, EOS], 0) | vocabulary, interleave=True)
+        self._given = None if statistics is None else _checked(statistics)
+        self.transforms = [MelScale(self._given)]
+
+    @staticmethod
+    def statistics_of(data: Any) -> dict[str, float]:
+        """Return the `data_statistics` of a data module or a dataset with this target."""
+        dataset = getattr(data, "train_dataset", data)
+        if not isinstance(dataset.target, Matcha):
+            raise UsageError(f"The data's target is {dataset.target.name!r}, not 'matcha'.")
+        return dict(dataset.transforms[-1].statistics)
+
+    def text_frontend(self, tokenizer: Any, **options: Any) -> TextFrontend:
+        if tokenizer is not None:
+            return super().text_frontend(tokenizer, **options)
+        return TextFrontend(self._tokenizer, g2p="matcha", **options)
+
+    def check(self) -> None:
+        super().check()
+        if self.spec.frame_multiple % _UNET_STRIDE or self.spec.max_frames % _UNET_STRIDE:
+            reason = f"frame_multiple and max_frames must be multiples of {_UNET_STRIDE}"
+            raise self.refusal("spec", reason)
+
+    def collate(self, batch: TTSBatch) -> Batch:
+        return batch.holding(
+            x=batch["input_ids"],
+            x_lengths=batch.text_lengths,
+            y=batch["labels"].mT,
+            y_lengths=batch.frame_lengths,
+            spks=self._speaker_ids(batch),
+            durations=batch.extras.get("durations"),
+        )
+
+    def meet_model(self, model: Any, dataset: TTSDataset, batches: Any) -> None:
+        if not hasattr(model, "mel_mean"):  # not Matcha's own class
+            return
+        self._fit_sizes(dataset, symbols=model.n_vocab, speakers=model.n_spks)
+        self._check_agrees("n_feats", model.n_feats, dataset.mel.n_mels)
+        scale = dataset.transforms[-1]
+        assert isinstance(scale, MelScale)
+        theirs = {name: float(getattr(model, name)) for name in _NO_STATISTICS}
+        if theirs == _NO_STATISTICS:
+            for name, value in scale.statistics.items():
+                getattr(model, name).fill_(value)
+        elif self._given is None:
+            scale.statistics = theirs
+        elif not all(math.isclose(theirs[k], self._given[k], rel_tol=0.01) for k in theirs):
+            self._check_agrees("data_statistics", theirs, self._given)
+        if dataset is model.trainer.datamodule.val_dataset and model.trainer.is_global_zero:
+            _check_rows(len(next(batches).utterance_ids))
+
+
+class MelScale:
+    """The transform that shifts and scales all bins of the features by one mean and spread."""
+
+    def __init__(self, statistics: Mapping[str, float] | None) -> None:
+        self.statistics = dict(statistics or {})
+
+    def setup(self, dataset: TTSDataset, train: bool) -> None:
+        if self.statistics:
+            return
+        if not train:
+            raise UsageError(
+                "A validation set needs the training set's statistics. Give it "
+                "target=Matcha(Matcha.statistics_of(training_set))."
+            )
+        sample = dataset.sample()
+        chosen = np.sort(np.argsort(hash_each(sample.column("id")))[:_CLIPS_MEASURED])
+        sums = np.zeros(3)
+        for block in np.array_split(chosen, len(chosen) // 64 + 1):
+            values = np.concatenate(sample.read("features", block.tolist()), dtype=np.float64)
+            sums += values.size, values.sum(), np.vdot(values, values)
+        _, mean, square = (sums / sums[0]).tolist()
+        self.statistics = {"mel_mean": mean, "mel_std": math.sqrt(max(square - mean**2, 1e-8))}
+
+    def __call__(self, example: Example, rng: Any = None) -> Example:
+        example.features = self._scaled(example.features)
+        return example
+
+    def apply_to_batch(self, examples: ExampleList, rngs: Any, parts: Any) -> None:
+        if examples.columns is None:
+            examples.data = list(map(self, examples))
+        else:
+            fields = examples.columns.fields
+            fields["features"] = [self._scaled(np.asarray(f, "f4")) for f in fields["features"]]
+
+    def _scaled(self, features: Any) -> Any:
+        scaled = features - self.statistics["mel_mean"]
+        scaled /= self.statistics["mel_std"]
+        return scaled
+
+    def state_dict(self) -> dict[str, float]:
+        return dict(self.statistics)
+
+    def load_state_dict(self, state: Mapping[str, float]) -> None:
+        self.statistics = dict(state)
+
+    def __repr__(self) -> str:
+        return "MelScale()"
+
+
+class _Blanks(PhonemeTokenizer):
+    """A blank stands before, between and after the symbols, and there is no start or end."""
+
+    def _row(self, text: str) -> list[int]:
+        return super()._row(text)[1:-1]
+
+
+def _checked(statistics: Mapping[str, float]) -> dict[str, float]:
+    try:
+        values = {name: float(statistics[name]) for name in _NO_STATISTICS}
+        if math.isfinite(values["mel_mean"]) and 0 < values["mel_std"] < math.inf:
+            return values
+    except (KeyError, TypeError, ValueError):
+        pass
+    raise UsageError(
+        f"statistics= must be like {{'mel_mean': -5.5, 'mel_std': 2.1}}, not {statistics!r:.80}."
+    )
+
+
+def _check_rows(rows: int) -> None:
+    if rows < _ROWS_PLOTTED:
+        raise UsageError(
+            f"MatchaTTS plots {_ROWS_PLOTTED} clips of its first validation batch, and that has "
+            f"{rows}. Raise val_size= or the size of a batch, or give val_size=0."
+        )
