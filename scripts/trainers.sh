@@ -14,7 +14,8 @@ if [[ -z ${TTSDATA_TRAINERS:-} ]]; then
             beautifulsoup4 soupsieve conformer diffusers importlib-metadata zipp \
             voxcpm==2.0.3 docstring-parser styletts2==0.1.6 munch >&2
         # These are compiled or built. By itself, Matcha would build against NumPy 1.
-        PYTHONPATH=$TTSDATA_TRAINERS "${install[@]}" --no-build-isolation \
+        PYTHONPATH=$TTSDATA_TRAINERS CYTHON_FORCE_REGEN=1 \
+            "${install[@]}" --no-build-isolation --no-cache-dir \
             matcha-tts==0.0.7.2 antlr4-python3-runtime==4.9.3 wget argbind >&2
         touch "$TTSDATA_TRAINERS/.installed"
     fi

@@ -60,7 +60,7 @@ def test_a_phoneme_that_the_voice_lacks_is_named_with_its_clip(tmp_path):
 
 
 def test_a_clip_with_more_ids_than_frames_is_left_out(tmp_path):
-    corpus = corpus_of(tmp_path, "ab", {0: "No.", 1: "Wow!" + "!" * 900})
+    corpus = corpus_of(tmp_path, "ab", {0: "No.", 1: "Wow" + " !" * 900})
     with pytest.warns(TTSDataWarning, match="cannot align"):
         dataset = TTSDataset(corpus, target="matcha", max_skipped=0.5)
     assert dataset.column("id").to_pylist() == ["c0"]
