@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ttsdata.corpus.decisions_file import is_decisions
 from ttsdata.corpus.finding.names import is_audio
 from ttsdata.corpus.layouts import LAYOUTS, filelist
 from ttsdata.corpus.layouts.sidecars import paired_transcripts, subtitles_by_recording
@@ -83,7 +84,7 @@ class _Search:
         for file in files:
             if file not in transcripts and not is_audio(file):
                 head = FileHead(os.path.join(folder, file), self.options)
-                if fitting := self.layout_of(head):
+                if (fitting := self.layout_of(head)) and not is_decisions(head):
                     subset = subset_name(steps, file, LAYOUTS[fitting].spread)
                     manifests.append(Manifest(fitting, head.path, subset))
         return manifests or whole
@@ -153,7 +154,7 @@ def _in_tree(root: str, format: str | None, options: ReadOptions) -> list[Manife
         return [Manifest(format, root)]
     # Nothing was recognised. Reading the one likely file says best what is wrong with it.
     heads = [FileHead(os.path.join(root, name), options) for name in files_in(root)]
-    likely = [head for head in heads if head.name.endswith(_TEXT_FILES)]
+    likely = [head for head in heads if head.name.endswith(_TEXT_FILES) and not is_decisions(head)]
     likely = [head for head in likely if head.name.startswith(("metadata", "manifest"))] or [
         head for head in likely if format or _may_be_manifest(head)
     ]
