@@ -51,9 +51,9 @@ def test_selection_flags_choose_the_clips(tmp_path, flags, expected):
 
 
 def test_ids_to_leave_out_that_the_corpus_lacks_are_a_warning(tmp_path, capsys):
-    put(tmp_path / "ids.txt", ["c0.wav", "c1", "c5"])
+    put(tmp_path / "ids.txt", ["c99", "c1", "c5"])
     assert main(["export", "123", "out", "--to", "jsonl", "--exclude-ids", "ids.txt"]) == 0
-    assert "lacks 1, such as 'c0.wav'" in capsys.readouterr().err
+    assert "lacks 1, such as 'c99'" in capsys.readouterr().err
 
 
 @pytest.fixture

@@ -117,7 +117,9 @@ def test_a_resumed_run_cannot_forget_the_models_settings(fit):
     again = ["--ckpt_path", "last", "--trainer.max_steps", "2"]
     assert 'has {"hidden_act": "relu"}' in fit("book", "voice", *again, status=2)
     changed = {**TINY, "hidden_act": "relu", "hidden_dropout": 0.3}
-    assert "The checkpoint" not in fit("book", "voice", *again, "--model.config", json.dumps(changed))
+    assert "The checkpoint" not in fit(
+        "book", "voice", *again, "--model.config", json.dumps(changed)
+    )
     assert changed.items() <= json.loads(Path("voice/config.json").read_text()).items()
 
 

@@ -27,13 +27,13 @@ def _begin_epoch_afresh(trainer: Trainer) -> None:
     """After an epoch's last batch, Lightning counts on into the next if that one is longer."""
     loop: Any = trainer.fit_loop
     loop.epoch_loop.batch_progress.reset_on_run()
-    loop._data_fetcher.fetched = 0
+    loop._data_fetcher.fetched = 0  # noqa: SLF001 - Lightning has no public way
 
 
 def forget_loaders(trainer: Trainer) -> None:
     """Make Lightning ask again: `estimated_stepping_batches` may have had it ask too early."""
     for loop in (trainer.fit_loop, trainer.fit_loop.epoch_loop.val_loop):
-        loop._combined_loader = None
+        loop._combined_loader = None  # noqa: SLF001 - Lightning has no public way
 
 
 class Stream:
