@@ -1,5 +1,6 @@
 """Load a network: its name, its device, its precision, and the key of its weights."""
 
+import importlib.util
 import os
 import sys
 from collections.abc import Iterator
@@ -73,6 +74,17 @@ def weights_key(name: str) -> str:
         config = Path(cached_file(name, "config.json", local_files_only=True))
         return f"{name} {config.parent.name}"
     return files_key(_model_files(name))
+
+
+def packaged_file(package: str, name: str) -> tuple[str, str]:
+    """Return the path and the key of weights in a package of the extra `curate`, unimported."""
+    spec = (
+        importlib.util.find_spec(package)
+        or require(package, extra="curate", purpose="Listening to voices and noise").__spec__
+    )
+    assert spec is not None
+    path = Path(str(spec.origin)).parent / name
+    return str(path), f"{package} {files_key([path])}"
 
 
 def files_key(files: list[Path]) -> str:

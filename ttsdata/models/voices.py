@@ -1,0 +1,138 @@
+"""Tell voices apart: vectors of whole clips, and of short windows that slide along them."""
+
+import functools
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from ttsdata.audio.decode import Samples
+from ttsdata.audio.mel import LogMel
+from ttsdata.errors import UsageTypeError
+from ttsdata.models.load import device_named, packaged_file
+from ttsdata.models.speaker_encoders import SpeakerEncoder, XVectorEncoder
+
+Vectors = NDArray[np.float32]
+
+SAMPLE_RATE = 16_000
+_FRAME = 160
+_FRAMES_A_SECOND = SAMPLE_RATE // _FRAME
+# A pause lies this far below the loud frames, and this many frames from any sound.
+_PAUSE_DB = 25.0
+_PAUSE_MARGIN = 5
+# Resemblyzer reads powers and not their logarithms, so it hears the level too.
+_LEVEL_DBFS = -28.0
+_WINDOWS_IN_BATCH = 64
+
+
+class Windows(NamedTuple):
+    """Unit vectors [W, D], and the seconds [W] at which their windows start and end."""
+
+    vectors: Vectors
+    starts: NDArray[np.float64]
+    ends: NDArray[np.float64]
+
+
+class VoiceEncoder:
+    """Unit vectors of 16 kHz speech, whose dot product is the higher the more alike two voices are.
+
+    Args:
+        model: None is Resemblyzer's network, whose weights come with the extra `curate`. Or a
+            SpeechBrain model's hub id or folder, a SpeakerEncoder, or a function from [N] to [D].
+        device: where to run. None is the GPU if there is one.
+
+    Attributes:
+        key: changes when the vectors would.
+    """
+
+    def __init__(self, model: Any = None, *, device: str | None = None) -> None:
+        self.device = device_named(device)
+        self._other: SpeakerEncoder | None = None
+        if model is None:
+            self._weights, self.key = packaged_file("resemblyzer", "pretrained.pt")
+            return
+        if isinstance(model, str | os.PathLike):
+            model = XVectorEncoder(os.fspath(model), device=self.device)
+        if not callable(model):
+            raise UsageTypeError(
+                f"speaker_encoder is a hub id, a folder or a function, not {model!r:.60}."
+            )
+        self._other = model if isinstance(model, SpeakerEncoder) else SpeakerEncoder(model)
+        with self._other.in_use() as key:
+            self.key = key
+
+    def embed(self, waveforms: Sequence[Samples]) -> Vectors:
+        """Return [B, D]: the mean of each waveform's windows. None depends on the others."""
+        each = [self.windows(waveform, seconds=1.6, step=0.8).vectors for waveform in waveforms]
+        return unit(np.stack([vectors.mean(axis=0) for vectors in each]))
+
+    def windows(self, waveform: Samples, *, seconds: float = 1.2, step: float = 0.3) -> Windows:
+        """Encode windows of so much sound, about `step` apart, from the first sound to the last.
+
+        Pauses are left out, so a window may span more than `seconds`. There is at least one.
+        """
+        padded = np.pad(waveform, (0, _FRAME - len(waveform) % _FRAME)).astype(np.float32)
+        frames = padded.reshape(-1, _FRAME)
+        sounding = _sounding(frames)
+        size = round(seconds * _FRAMES_A_SECOND)
+        if len(sounding) < size:
+            spans = sounding[None]
+            heard = np.resize(sounding, (1, size))
+        else:
+            spare = len(sounding) - size
+            count = 1 + round(spare / (step * _FRAMES_A_SECOND))
+            firsts = np.linspace(0, spare, count).round().astype(np.intp)
+            spans = heard = sliding_window_view(sounding, size)[firsts]
+        vectors = []
+        for start in range(0, len(heard), _WINDOWS_IN_BATCH):
+            batch = frames[heard[start : start + _WINDOWS_IN_BATCH]].reshape(-1, size * _FRAME)
+            level = np.maximum(batch.std(axis=1, keepdims=True), 1e-7)
+            vectors.append(self._encode(batch * (10 ** (_LEVEL_DBFS / 20) / level)))
+        return Windows(
+            vectors=unit(np.concatenate(vectors)),
+            starts=spans[:, 0] / _FRAMES_A_SECOND,
+            ends=np.minimum((spans[:, -1] + 1) / _FRAMES_A_SECOND, len(waveform) / SAMPLE_RATE),
+        )
+
+    @torch.no_grad()
+    def _encode(self, windows: Samples) -> Vectors:
+        if self._other is not None:
+            vectors = torch.stack([torch.as_tensor(self._other(one)).flatten() for one in windows])
+        else:
+            mel, network = _resemblyzer(self._weights, self.device)
+            _, (hidden, _) = network["lstm"](mel(torch.from_numpy(windows)).to(self.device))
+            vectors = network["linear"](hidden[-1]).relu()
+        return np.asarray(vectors.float().cpu().numpy())
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """Return the vectors along the last dimension, each scaled to a length of 1."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+
+
+def _sounding(frames: Samples) -> NDArray[np.intp]:
+    """Return the numbers of the frames that are no pause."""
+    power = frames.var(axis=1)
+    is_loud = power >= np.quantile(power, 0.95) * 10 ** (-_PAUSE_DB / 10)
+    nearby = sliding_window_view(np.pad(is_loud, _PAUSE_MARGIN), 2 * _PAUSE_MARGIN + 1)
+    return np.flatnonzero(nearby.any(axis=1))
+
+
+@functools.cache
+def _resemblyzer(weights: str, device: str) -> tuple[LogMel, torch.nn.ModuleDict]:
+    """Build the network here, since importing its package takes seconds for librosa."""
+    mel = LogMel(
+        n_fft=400, hop_length=_FRAME, n_mels=40, f_min=0, f_max=8000, power=2, log=None, floor=0
+    )
+    lstm = torch.nn.LSTM(40, 256, num_layers=3, batch_first=True, device="meta")
+    network = torch.nn.ModuleDict(
+        {"lstm": lstm, "linear": torch.nn.Linear(256, 256, device="meta")}
+    )
+    # The file is older than the format of `weights_only`. It is a part of an installed package.
+    state = torch.load(weights, map_location=device, weights_only=False)["model_state"]
+    network.load_state_dict({name: state[name] for name in network.state_dict()}, assign=True)
+    return mel, network.to(device).eval()
