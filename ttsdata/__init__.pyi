@@ -35,6 +35,7 @@ from .segment import segment_recordings as segment_recordings
 from .store.store import Store as Store
 from .store.write.copy import copy_store as copy_store
 from .store.write.prepare import prepare as prepare
+from .targets.codec_lm import CodecLM as CodecLM
 from .targets.matcha import Matcha as Matcha
 from .targets.piper import Piper as Piper
 from .text import TextNormalizer as TextNormalizer

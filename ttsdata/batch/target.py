@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -29,6 +29,19 @@ _BY_NAME = {
 }
 
 
+class ClipLengths(Protocol):
+    """What `Target.clip_widths` may ask about some clips. Each answer has a number for each."""
+
+    #: Set up for these clips.
+    transforms: Sequence[Any]
+
+    def tokens(self) -> Ints:
+        """Return the ids in each text."""
+
+    def extra(self, name: str) -> Ints:
+        """Return the length of each clip's extracted extra."""
+
+
 class Target:
     """What a trainer wants, for `target=`. By itself it gives a TTSBatch.
 
@@ -47,6 +60,7 @@ class Target:
         fixed: the options, such as "mel" or "speaker_embeddings", that the trainer can take only
             as the target has them. Any other value is refused.
         needs_a_frame_a_token: whether to leave out clips with more tokens than frames.
+        pack: the width of the rows that `collate` makes the clips share. None gives each its own.
     """
 
     name = "speecht5"
@@ -60,6 +74,7 @@ class Target:
     transforms: Sequence[Callable[..., Any]] = ()
     fixed: Sequence[str] = ()
     needs_a_frame_a_token = False
+    pack: int | None = None
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -82,6 +97,13 @@ class Target:
     def widths(self, frames: Ints, samples: Ints | None, mel: LogMel) -> Ints:
         """Return how wide a batch must be for each clip. `samples` is None where not known."""
         return np.asarray(self.spec.padded_frames(frames))
+
+    def clip_widths(self, clips: ClipLengths) -> Ints | None:
+        """Return exact widths, where they depend on more than the audio. None leaves `widths`.
+
+        A store of over a million clips is planned from `widths` all the same.
+        """
+        return None
 
     def widths_a_second(self, mel: LogMel) -> float:
         """Return how much of `widths` a second of audio takes."""

@@ -1,7 +1,6 @@
 """Examples by position, from a store or straight from the audio."""
 
 import copy
-import functools
 import itertools
 import operator
 import os
@@ -344,16 +343,14 @@ class TTSDataset(Dataset[Example]):
         """
         table = self.table
         tokens = options.pop("tokens", None)
-        widths = None
-        if self._limits is not None:
-            widths = functools.partial(self._limits.widths, self.mel, self.steps)
-            if tokens is None and table.has_column("tokens"):
-                tokens = table.numbers("tokens")
+        if self._limits is not None and tokens is None and table.has_column("tokens"):
+            tokens = table.numbers("tokens")
         choice = PlannerChoice(
             table=table,
             arrays=self.arrays,
             bounded=self.bounded,
-            widths=widths,
+            steps=self.steps,
+            limits=self._limits,
             tokens=tokens,
             screen=self._screen,
         )

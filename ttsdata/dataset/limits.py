@@ -72,6 +72,13 @@ class Limits:
         is_unchanged = np.array_equal(bounded, frames)
         return self.target.widths(bounded, samples if is_unchanged else None, mel)
 
+    def clip_widths(self, table: ClipTable, steps: Transforms) -> Ints:
+        """Return how wide a batch must be for each of these clips."""
+        exact = self.target.clip_widths(_ClipLengths(self, table, steps.transforms))
+        if exact is not None:
+            return exact
+        return self.widths(table.mel, steps, table.numbers("frames"), table.numbers("samples"))
+
     def read_texts(self, table: ClipTable, **options: Any) -> SpokenTexts:
         texts = table.column("phones" if table.has_column("phones") else "text")
         languages = table.column("language")
@@ -123,7 +130,7 @@ class Limits:
         bounded = steps.frames(stored)
         frames = spec.kept_frames(bounded)
         seconds = bounded / table.mel.frame_rate
-        widths = self.widths(table.mel, steps, stored, table.numbers("samples"))
+        widths = self.clip_widths(table, steps)
         cause = ""
         if (frames > spec.kept_frames(stored)).any():
             names = [type(step).__name__ for step in steps.steps if hasattr(step, "frames")]
@@ -138,6 +145,12 @@ class Limits:
                 f"takes {spec.max_frames}"
             )
 
+        def over_row(index: int) -> str:
+            return (
+                f"{cause}it takes {widths[index]} tokens, and a row has {self.target.pack}; "
+                f"raise pack="
+            )
+
         def over_budget(index: int) -> str:
             return (
                 f"{cause}at {seconds[index]:.2f} s it is longer than a whole batch; raise "
@@ -147,5 +160,23 @@ class Limits:
         return [
             Fault(spec.kept_frames(stored) == 0, "too_short", too_short),
             Fault(frames > spec.max_frames, "too_long", too_long),
+            Fault(widths > (self.target.pack or np.inf), "too_long", over_row),
             Fault(widths > (self.budget(table.mel) or np.inf), "too_long", over_budget),
         ]
+
+
+@dataclass
+class _ClipLengths:
+    """A table's lengths, each found only if the target asks for it."""
+
+    limits: Limits
+    table: ClipTable
+    transforms: Sequence[Any]
+
+    def tokens(self) -> Ints:
+        if self.table.has_column("tokens"):
+            return self.table.numbers("tokens")
+        return np.asarray(self.limits.read_texts(self.table).tokens, np.int64)
+
+    def extra(self, name: str) -> Ints:
+        return self.table.lengths(name)

@@ -114,6 +114,13 @@ class Piece:
             column = gather_column([(part.index[name].take(own), at) for part, own, at in found])
         return self._renamed(name, column)
 
+    def lengths(self, extra: str, rows: Ints) -> Ints:
+        """Return how long each row's extracted extra is, from the index."""
+        if self.added is not None and self.added.store.holds(extra):
+            assert self.added_rows is not None
+            return self.added.lengths(extra, self.added_rows[rows])
+        return np.asarray(self.column(f"{extra}.length", rows), np.int64)
+
     def has_column(self, name: str) -> bool:
         return name in self.columns or name in self.store.sample.index.column_names
 

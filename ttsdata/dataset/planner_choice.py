@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from ttsdata.common.arrays import Ints
 from ttsdata.common.hashing import digest
+from ttsdata.dataset.limits import Limits
 from ttsdata.dataset.prefetch import CacheRoom, Prefetcher
 from ttsdata.dataset.shares import EpochShares
 from ttsdata.dataset.table import ClipTable
+from ttsdata.dataset.transforms import Transforms
 from ttsdata.errors import UsageError
 from ttsdata.sampling.parts import PartLengths, PartPlanner, Source
 from ttsdata.sampling.plan import BatchLimits, Planner, Schedule, Screen
@@ -29,8 +31,7 @@ class PlannerChoice:
     Attributes:
         arrays: what the examples read of "features" and "waveform".
         bounded: from stored frames to the most that the transforms make of them.
-        widths: from stored frames, and samples where those are known, to the width of batch that
-            each clip needs. None is `bounded`.
+        limits: give the width of batch that each clip needs with `steps`. None is `bounded`.
         screen: takes the unfit clips out of each window of a large table, as it comes.
         widest: that passes the screen, if it looks at widths.
         has_workers: whether other processes may read the batches.
@@ -39,7 +40,8 @@ class PlannerChoice:
     table: ClipTable
     arrays: Collection[str]
     bounded: Callable[[Ints], Ints]
-    widths: Callable[[Ints, Ints | None], Ints] | None = None
+    steps: Transforms
+    limits: Limits | None = None
     tokens: ArrayLike | None = None
     screen: Screen | None = None
     widest: int | None = None
@@ -47,6 +49,15 @@ class PlannerChoice:
 
     def schedule(self, *, shuffle: bool, window: int | None) -> Schedule:
         """Without `shuffle` it gives every clip once, as validation wants."""
+        pack = None if self.limits is None else self.limits.target.pack
+        if pack and shuffle and self.table.is_large:
+            raise UsageError(
+                "pack= needs every clip's length before the first step, so it is not for a store "
+                "of over a million clips. Leave it out: clips of one length then share a batch."
+            )
+        return replace(self._schedule(shuffle, window), pack=pack)
+
+    def _schedule(self, shuffle: bool, window: int | None) -> Schedule:
         table = self.table
         if not shuffle:
             prefetcher = Prefetcher(table, self.arrays, None, self.has_workers)
@@ -64,12 +75,15 @@ class PlannerChoice:
             schedule = replace(schedule, prefetcher=prefetcher)
         return replace(schedule, summary="" if shares is None else str(shares))
 
-    def _widths_of(self, frames: Ints, samples: Ints | None = None) -> Ints:
-        return self.bounded(frames) if self.widths is None else self.widths(frames, samples)
+    def _widths_of(self, frames: Ints) -> Ints:
+        if self.limits is None:
+            return self.bounded(frames)
+        return self.limits.widths(self.table.mel, self.steps, frames, samples=None)
 
     def _clip_set(self) -> ClipSet:
-        widths = self._widths_of(self.table.numbers("frames"), self.table.numbers("samples"))
-        return ClipSet.checked(widths, self.tokens)
+        if self.limits is None:
+            return ClipSet.checked(self.bounded(self.table.numbers("frames")), self.tokens)
+        return ClipSet.checked(self.limits.clip_widths(self.table, self.steps), self.tokens)
 
     @functools.cached_property
     def _clips_a_shard(self) -> float:

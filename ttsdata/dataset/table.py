@@ -212,6 +212,13 @@ class ClipTable:
         """Return a column of whole numbers, such as "frames" or "samples"."""
         return np.asarray(self.column(name, indices).to_numpy(), np.int64)
 
+    def lengths(self, extra: str) -> Ints:
+        """Return how long each clip's extracted extra is, without reading one."""
+        lengths = np.zeros(len(self), np.int64)
+        for piece, rows, places in self._by_piece(None):
+            lengths[places] = piece.lengths(extra, rows)
+        return lengths
+
     def checksums(self, array: str) -> NDArray[np.uint64]:
         """Return the checksum of each clip's stored array, and 0 where its store has none."""
         name = f"{array}.checksum"

@@ -15,8 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ttsdata.common.arrays import Ints, ceil_div
-from ttsdata.errors import DataError
-from ttsdata.sampling.plan import BatchLimits, Window
+from ttsdata.sampling.plan import BatchLimits, Window, uneven_ranks
 
 # A bucket's durations span this share of the mean duration. Audio padding comes to half of it.
 _BUCKET_SPREAD = 0.05
@@ -93,11 +92,7 @@ class BucketPlanner:
         if not fitting and steps is not None and _batch_count(self._tightest) <= batches:
             fitting = [self._tightest]
         if not fitting or batches > len(self._widths):
-            raise DataError(
-                f"{len(self._widths)} clips cannot give each of {self._world_size} ranks equally "
-                f"many batches without dropping or repeating one. Use fewer ranks or larger "
-                f"batches, or change the number of clips (for validation, val_size=)."
-            )
+            raise uneven_ranks(len(self._widths), self._world_size)
         self.steps = batches // self._world_size
         self._layouts = [
             self._split(buckets, batches - _batch_count(buckets)) for buckets in fitting

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from ttsdata.common.arrays import Ints, Mask
+from ttsdata.errors import DataError
 
 #: From the indices of some clips to which of them can be trained on, and their tokens if known.
 Screen = Callable[[Ints], tuple[Mask, Ints | None]]
@@ -27,13 +28,25 @@ class BatchIndices(list[int]):
 
 
 class BatchLimits(NamedTuple):
-    """What a planner may make. With `drop_last`, every batch has exactly `max_rows` rows."""
+    """What a planner may make. With `drop_last`, every batch has exactly `max_rows` rows.
+
+    With `pack`, clips share rows of that width.
+    """
 
     max_frames: int | None
     max_rows: int | None
     world_size: int
     shuffle: bool
     drop_last: bool = False
+    pack: int | None = None
+
+
+def uneven_ranks(clips: int, world_size: int) -> DataError:
+    return DataError(
+        f"{clips} clips cannot give each of {world_size} ranks equally many batches without "
+        f"dropping or repeating one. Use fewer ranks or larger batches, or change the number of "
+        f"clips (for validation, val_size=)."
+    )
 
 
 @dataclass(frozen=True)
@@ -87,6 +100,7 @@ class Schedule:
         identity: hashes of what the order follows from. They are saved with a position.
         prefetcher: takes windows, rank and world size, and yields each step once it is downloaded.
         summary: for the user, such as a Mix's shares.
+        pack: the width of the rows that clips share. None gives each clip its own.
     """
 
     widths: Ints
@@ -94,3 +108,4 @@ class Schedule:
     identity: dict[str, Any]
     prefetcher: Callable[[Iterator[Window], int, int], Iterator[Step]] | None = None
     summary: str = ""
+    pack: int | None = None

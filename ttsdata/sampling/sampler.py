@@ -20,7 +20,7 @@ from ttsdata.sampling.windows import ClipSet
 
 DEFAULT_BATCH_FRAMES = 12_500  # 200 s of SpeechT5's frames
 # The values of the options that a position saved by an older release lacks.
-_LATER_KEYS = {"drop_last": False, "shuffle_window": None, "mix": None}
+_LATER_KEYS = {"drop_last": False, "shuffle_window": None, "mix": None, "pack": None}
 # A loader draws up to so many batches ahead when someone only looks at its first one.
 _BATCHES_OF_A_LOOK = 16
 # Accelerate's wrapper is looked for among so many callers.
@@ -72,7 +72,7 @@ class BucketSampler(DistributedSampler[list[int]]):
             frames = ClipSet.checked(frames, tokens).schedule()
         self.schedule = frames
         if max_batch_frames is None and batch_size is None:
-            max_batch_frames = DEFAULT_BATCH_FRAMES
+            max_batch_frames = max(DEFAULT_BATCH_FRAMES, self.schedule.pack or 0)
         self.max_batch_frames = positive_or_none(max_batch_frames, "max_batch_frames")
         self.batch_size = positive_or_none(batch_size, "batch_size")
         self.seed = int(seed)
@@ -92,6 +92,22 @@ class BucketSampler(DistributedSampler[list[int]]):
     def _check_budget(self) -> None:
         widths = self.schedule.widths
         budget = self.max_batch_frames or math.inf
+        pack = self.schedule.pack
+        if pack and pack > budget:
+            raise UsageError(
+                f"A row of pack={pack} tokens is more than a whole batch, which has {budget}. In "
+                f"place of max_batch_seconds= or max_batch_frames=, give its rows as batch_size=."
+            )
+        if pack and self._drop_last:
+            raise UsageError(
+                "drop_last= cannot be used with pack=. Leave it out: packed batches differ by one "
+                "row at most, and with batch_size=1 all have one shape."
+            )
+        if pack and widths.max(initial=0) > pack:
+            raise DataError(
+                f"Clip {widths.argmax()} takes {widths.max()} tokens, and a row has {pack}. Raise "
+                f"pack=, or leave it out with `select(max_duration=...)`."
+            )
         over = np.flatnonzero(widths > budget)
         if len(over):
             raise DataError(
@@ -142,6 +158,7 @@ class BucketSampler(DistributedSampler[list[int]]):
                 world_size=world_size,
                 shuffle=self.shuffle,
                 drop_last=self._drop_last,
+                pack=self.schedule.pack,
             )
             self._planners[world_size] = self.schedule.planner(limits)
         return self._planners[world_size]
@@ -220,6 +237,7 @@ class BucketSampler(DistributedSampler[list[int]]):
             "largest_first": self.largest_first,
             **_LATER_KEYS,
             "drop_last": self._drop_last,
+            "pack": self.schedule.pack,
             **self.schedule.identity,
         }
 

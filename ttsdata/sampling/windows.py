@@ -19,6 +19,7 @@ from ttsdata.common.arrays import Ints, ceil_div
 from ttsdata.common.hashing import digest
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.sampling.buckets import BucketPlanner
+from ttsdata.sampling.packing import PackPlanner
 from ttsdata.sampling.plan import BatchLimits, Planner, Schedule, Screen, Window
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
@@ -26,6 +27,17 @@ _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 _SOURCES_BALANCED = 16
 # The next step is the best of so many.
 _STEPS_IN_VIEW = 48
+
+_Batcher = BucketPlanner | PackPlanner
+
+
+def _batcher(
+    widths: Ints, tokens: Ints | None, limits: BatchLimits, clips: Ints | None
+) -> _Batcher:
+    """Return the planner that makes batches of clips that are shuffled together."""
+    if limits.pack:
+        return PackPlanner(widths, limits)
+    return BucketPlanner(widths, tokens, limits, clips)
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,7 @@ class ClipSet:
 
     def planner(self, limits: BatchLimits) -> Planner:
         if self.shards is None and self.draws is None and not limits.drop_last:
-            return BucketPlanner(self.widths, self.tokens, limits).fitted()
+            return _batcher(self.widths, self.tokens, limits, clips=None).fitted()
         return WindowPlanner(self, limits)
 
     @functools.cached_property
@@ -132,12 +144,12 @@ class _Allotment(NamedTuple):
     """A window's span of the epoch's sequence, its planner, and the steps that it gets."""
 
     span: slice
-    planner: BucketPlanner
+    planner: _Batcher
     steps: int
 
 
 class WindowPlanner:
-    """Cuts an epoch's sequence into windows, and gives each to a BucketPlanner.
+    """Cuts an epoch's sequence into windows, and gives each to a Bucket- or PackPlanner.
 
     `steps` is given where it had to be fixed before the clips were known. A `screen` then takes
     the unfit clips out of each window as it comes.
@@ -193,24 +205,27 @@ class WindowPlanner:
             sum(planner.steps for _, planner in self._cut(clips.sequence(0, epoch), count))
             for epoch in range(3 if varies else 1)
         ]
-        steps = math.ceil(max(needs) * (1.01 if varies and self._limits.max_frames else 1))
+        counts_clips = not self._limits.max_frames and not self._limits.pack
+        steps = math.ceil(max(needs) * (1.01 if varies and not counts_clips else 1))
+        if self._limits.pack:
+            steps += count // 2  # full rows cannot be squeezed, and a window may need a step more
         return min(steps, self._length // self._limits.world_size)
 
     def _window_count(self) -> int:
         count = math.ceil(self._length / (self._clips.window_clips or math.inf))
         return max(min(count, self._length // self._unit), 1)
 
-    def _cut(self, sequence: Ints, count: int) -> list[tuple[slice, BucketPlanner]]:
+    def _cut(self, sequence: Ints, count: int) -> list[tuple[slice, _Batcher]]:
         """Return `count` windows of about equal size, each as its span and its planner."""
         units = len(sequence) // self._unit
         starts = [number * units // count * self._unit for number in range(count)]
         spans = [slice(first, end) for first, end in itertools.pairwise([*starts, len(sequence)])]
         return [(span, self._planner(sequence[span])) for span in spans]
 
-    def _planner(self, clips: Ints, tokens: Ints | None = None) -> BucketPlanner:
+    def _planner(self, clips: Ints, tokens: Ints | None = None) -> _Batcher:
         if tokens is None and self._clips.tokens is not None:
             tokens = self._clips.tokens[clips]
-        return BucketPlanner(self._clips.widths[clips], tokens, self._limits, clips)
+        return _batcher(self._clips.widths[clips], tokens, self._limits, clips)
 
     def _allot(self, sequence: Ints) -> list[_Allotment]:
         """Share the epoch's steps among windows. If they are too few, make fewer windows."""
@@ -281,7 +296,7 @@ class WindowPlanner:
             window = Window(positions, batches, repeats[places[order]] if repeats.any() else None)
             yield window.since(max(start - first_step, 0))
 
-    def _screened(self, sequence: Ints, places: Ints, steps: int) -> tuple[Ints, BucketPlanner]:
+    def _screened(self, sequence: Ints, places: Ints, steps: int) -> tuple[Ints, _Batcher]:
         """Return a window's fit places and their planner. If too few are fit, some repeat."""
         assert self._screen is not None
         assert self._clips.positions is not None

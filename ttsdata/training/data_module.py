@@ -103,7 +103,7 @@ class DataModule(LightningDataModule):
         speaker_embeddings: a vector, a mapping, a folder of .npy files, or an encoder.
         cleaning: trimming and loudness.
         max_batch_seconds: of audio and padding in a batch on one device. 200 without `batch_size`.
-        batch_size: the most clips in a batch.
+        batch_size: the most clips in a batch, or if the target packs them, the most rows.
         largest_first: start with the batches that need the most memory.
         cache_dir: None is `$TTSDATA_CACHE`, or the user's cache folder.
         precompute: False computes the features in every epoch, and stores only the lengths.
@@ -173,8 +173,10 @@ class DataModule(LightningDataModule):
         cache_limit: int | str | None = None,
     ) -> None:
         super().__init__()
+        wanted = self._target_for(target)
         if max_batch_seconds is None and batch_size is None:
-            max_batch_seconds = DEFAULT_BATCH_SECONDS
+            packed_row = (wanted.pack or 0) / wanted.widths_a_second(LogMel())
+            max_batch_seconds = max(DEFAULT_BATCH_SECONDS, packed_row)
         batching = Batching(
             max_batch_seconds=max_batch_seconds,
             batch_size=batch_size,
@@ -186,7 +188,7 @@ class DataModule(LightningDataModule):
         vars(self).update(vars(batching))  # where Lightning's Tuner looks for them
         check_executor("local", num_workers)
         self.num_workers = num_workers
-        self.target = self._target_for(target).with_options(
+        self.target = wanted.with_options(
             text={
                 "tokenizer": tokenizer,
                 "normalizer": normalizer,
@@ -373,7 +375,8 @@ class DataModule(LightningDataModule):
             table=table,
             arrays=dataset.arrays,
             bounded=dataset.bounded,
-            widths=functools.partial(limits.widths, table.mel, dataset.steps),
+            steps=dataset.steps,
+            limits=limits,
             tokens=table.numbers("tokens") if table.has_column("tokens") else None,
             screen=functools.partial(self._splits.screen, limits, ranks=size, quiet=rank > 0),
             widest=limits.budget(table.mel),

@@ -37,6 +37,7 @@ class Reference:
 
     Attributes:
         most_frames: how many of the spectrogram's frames the longest reference lasts.
+        most_rows: the length of the longest reference, along its own axis.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class Reference:
         if "text" in self.columns and max_seconds is not None:
             raise UsageError("A reference that max_seconds cuts no longer says its text. Drop one.")
         self.most_frames = 0
+        self.most_rows = 0
         self._length: int | None = None
         #: What the transforms before it have done to the clip's own `of`.
         self._changes: list[Callable[[torch.Tensor], torch.Tensor]] = []
@@ -96,6 +98,7 @@ class Reference:
             return
         self._nothing = self._nothing[:0].copy()
         self.most_frames = self._others.most_frames
+        self.most_rows = len(longest)
         if self.max_seconds is None:
             return
         if self.of == "waveform":
@@ -105,6 +108,7 @@ class Reference:
         else:
             rate = len(longest) * mel.sample_rate / samples.max()
         self._length = max(int(self.max_seconds * rate + 1e-6), 1)
+        self.most_rows = min(self.most_rows, self._length)
         self.most_frames = min(self.most_frames, math.ceil(self.max_seconds * mel.frame_rate))
 
     def _layout_in(self, dataset: TTSDataset) -> ExtraLayout:
