@@ -94,7 +94,8 @@ def test_windows_keep_to_their_shards_and_lose_no_clip(lengths, rows):
     for _ in range(4):
         batches = epoch_of(made)
         assert sorted(itertools.chain(*batches)) == list(range(6000))
-        assert max(len({index // 250 for index in batch}) for batch in batches) <= 4
+        # A window has four shards' worth of clips, and may begin within one.
+        assert max(len({index // 250 for index in batch}) for batch in batches) <= 5
         assert padding(lengths, batches, 2048) < 0.02
 
 
@@ -106,7 +107,8 @@ def test_a_mix_keeps_its_draws_and_its_steps(lengths, rows):
     for _ in range(5):
         batches = epoch_of(made)
         assert Counter(sources[list(itertools.chain(*batches))].tolist()) == {0: 2000, 1: 1200}
-        assert padding(lengths, batches, 2048) < 0.02
+        spare_steps = 0.01 if rows == 1 else 0  # a mix has them, and each needs a row
+        assert padding(lengths, batches, 2048) < 0.02 + spare_steps
 
 
 @pytest.mark.parametrize("window", [None, 1000])
