@@ -10,10 +10,9 @@ from torch import Tensor
 from ttsdata.errors import TextError, UsageError
 from ttsdata.tokenizers.arguments import Ids, checked_text, checked_texts, id_list
 from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor, token_splitter
-from ttsdata.tokenizers.code_points import CodePointTable
 from ttsdata.tokenizers.encoding import NO_LIMIT, Encoding, lay_out, widths
 from ttsdata.tokenizers.files import PathLike, read_bytes, write_files
-from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
+from ttsdata.tokenizers.sentencepiece_model import CodePointTable, SentencePieceModel
 from ttsdata.tokenizers.speecht5_folder import MODEL_FILE, ROLES, Added, folder_files, read_folder
 from ttsdata.tokenizers.speecht5_model import BLANK, MASK, PIECES, build_model, is_released
 
