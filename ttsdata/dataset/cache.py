@@ -15,7 +15,7 @@ from ttsdata.corpus.skipped import report
 from ttsdata.dataset.piece import Piece
 from ttsdata.dataset.recordings import Recordings
 from ttsdata.extract.array_spec import SPEAKER, ArraySpec
-from ttsdata.extract.speakers import speaker_vectors
+from ttsdata.extract.vectors import speaker_vectors
 from ttsdata.io.files import cache_root
 from ttsdata.store.cache import cached_store
 from ttsdata.store.local_copies import as_bytes

@@ -18,8 +18,8 @@ from ttsdata.extract.array_spec import (
     ArrayRecipe,
     ArraySpec,
     as_extractors,
+    subclass_key,
 )
-from ttsdata.extract.basic import subclass_key
 from ttsdata.extract.extraction import agree
 from ttsdata.store.store import Store, check_same_settings
 from ttsdata.store.write.writer import StoreWriter

@@ -2,29 +2,29 @@
 
 import functools
 import graphlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
-from ttsdata.common.code_keys import keeping_key
+from ttsdata.common.code_keys import code_key, keeping_key
 from ttsdata.common.hashing import digest
 from ttsdata.common.type_checks import OptionGroup, check_type, positive
 from ttsdata.errors import UsageError
-from ttsdata.extract.attributes import keeping_attributes
-from ttsdata.extract.basic import Spectrogram, Waveform, features_key, subclass_key, waveform_key
+from ttsdata.extract.attributes import attributes_of, keeping_attributes
 from ttsdata.extract.extractor import (
     Axis,
     Extractor,
+    ExtractorInput,
     ExtraLayout,
     extra_key,
     is_ours,
     unversioned_code,
 )
-from ttsdata.extract.speakers import SpeakerVector
 from ttsdata.extract.textgrids import TextGrids, textgrids_of, tokenizer_of
+from ttsdata.extract.vectors import SpeakerVector
 from ttsdata.frontend import TextFrontend
 from ttsdata.models.speaker_encoders import SpeakerEncoder
 
@@ -118,9 +118,9 @@ class ArraySpec(OptionGroup):
     @functools.cached_property
     def used_frontend(self) -> TextFrontend | None:
         """None if no extractor uses the text."""
-        return (
-            (self.frontend or TextFrontend(tokenizer_of(self.extract))) if self.uses_text else None
-        )
+        if not self.uses_text:
+            return None
+        return self.frontend or TextFrontend(tokenizer_of(self.extract))
 
     @property
     def textgrids(self) -> TextGrids | None:
@@ -173,9 +173,8 @@ class ArraySpec(OptionGroup):
                 float_type=self.dtype,
             )
         if self.waveforms:
-            yield ArrayRecipe(
-                "waveform", Waveform(), f"waveform-{waveform_key(mel.settings, cleaning)}"
-            )
+            key = waveform_key(mel.settings, cleaning)
+            yield ArrayRecipe("waveform", Waveform(), f"waveform-{key}")
         if callable(self.speaker_embeddings):
             encoder = self.speaker_embeddings
             if not isinstance(encoder, SpeakerEncoder):
@@ -237,3 +236,44 @@ def _in_order(needs: dict[str, tuple[str, ...]]) -> list[str]:
         return list(graphlib.TopologicalSorter(needs).static_order())
     except graphlib.CycleError as error:
         raise UsageError(f"The extractors {error.args[1][1:]} need each other.") from None
+
+
+class Spectrogram(Extractor):
+    """The spectrogram that a clip is trained with, [frames, bins]."""
+
+    axis = "frames"
+
+    def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Any]:
+        return [clip.mel(clip.samples) for clip in clips]
+
+
+class Waveform(Extractor):
+    """The samples at the spectrogram's rate."""
+
+    def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Any]:
+        return [clip.samples for clip in clips]
+
+
+def subclass_key(mel: LogMel) -> str | None:
+    """Return what tells a subclass's spectrograms from LogMel's. None for LogMel itself."""
+    if type(mel) is LogMel:
+        return None
+    version = getattr(mel, "version", None)
+    if version is None:
+        return f"{type(mel).__qualname__} {code_key(mel)}"
+    options = attributes_of(mel, base=LogMel)
+    for name in ("version", "training"):
+        options.pop(name, None)
+    return f"{type(mel).__qualname__} {version}" + (f" {digest(options)}" if options else "")
+
+
+def features_key(
+    mel: dict[str, Any], cleaning: dict[str, Any], dtype: str, subclass: str | None = None
+) -> str:
+    """Return the key of stored spectrograms, which is the same in both formats."""
+    return digest(mel, cleaning, dtype, *([subclass] if subclass else []))
+
+
+def waveform_key(mel: dict[str, Any], cleaning: dict[str, Any]) -> str:
+    """Return the key of stored samples, which is the same in both formats."""
+    return digest(mel["sample_rate"], cleaning)

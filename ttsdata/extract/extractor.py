@@ -105,28 +105,18 @@ class Extractor:
         version: str | int | None = None,
     ) -> None:
         check_type("version", version, str | float | None)
-        if function is None:
-            function = type(self).function
-        if axis is None:
-            axis = self.axis
-        if sample_rate is None:
-            sample_rate = self.sample_rate
-        if pad_value is None:
-            pad_value = self.pad_value
-        if version is None:
-            version = self.version
-        check_type("An Extractor's function", function, Callable | None)
-        check_type("axis", axis, Axis)
+        self.function = type(self).function if function is None else function
+        self.axis = self.axis if axis is None else axis
+        self.version = self.version if version is None else version
+        rate = self.sample_rate if sample_rate is None else sample_rate
+        self.sample_rate = None if rate is None else positive("sample_rate", rate, int)
+        pad_value = self.pad_value if pad_value is None else pad_value
         check_type("pad_value", pad_value, float)
-        if function is None and type(self).extract is Extractor.extract:
-            raise UsageError("An Extractor needs a function, or a subclass with `extract`.")
-        self.function = function
-        self.axis = axis
-        self.version = version
-        self.sample_rate = (
-            None if sample_rate is None else positive("sample_rate", sample_rate, int)
-        )
         self.pad_value = float(pad_value)
+        check_type("An Extractor's function", self.function, Callable | None)
+        check_type("axis", self.axis, Axis)
+        if self.function is None and type(self).extract is Extractor.extract:
+            raise UsageError("An Extractor needs a function, or a subclass with `extract`.")
 
     def load(self) -> None:
         """Load a model. It is called once in each process that works, on a copy of this object."""

@@ -11,10 +11,7 @@ import numpy as np
 from anyascii import anyascii
 from numpy.typing import NDArray
 
-from ttsdata.models.comparison import (
-    common_prefix,
-    common_subsequence,
-)
+from ttsdata.models.comparison import common_prefix, common_subsequence
 from ttsdata.tokenizers import Tokenizer
 
 _WORD = re.compile(r"[^\W_]+")

@@ -42,12 +42,11 @@ def cached_store(root: Path, corpus: Corpus, spec: ArraySpec, writer: StoreWrite
     prefixes = {name: recipe.prefix for name, recipe in spec.recipes.items()}
     name = digest(corpus.origin, corpus.table["id"], prefixes, list(corpus.kept_columns))
     files = StoreFiles(root, root / CACHED_STORES / name)
-    if not (root / CACHED_STORES / CACHE_MARK).exists():
+    mark = root / CACHED_STORES / CACHE_MARK
+    if not mark.exists():
         with writing_to(root):
-            (root / CACHED_STORES).mkdir(parents=True, exist_ok=True)
-            (root / CACHED_STORES / CACHE_MARK).write_text(
-                "These stores share ../shards and ../tables.\n"
-            )
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.write_text("These stores share ../shards and ../tables.\n")
     store = writer.update(files, [corpus], spec)
     with suppress(OSError):
         os.utime(files.home / HEADER)  # when it was last used

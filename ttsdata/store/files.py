@@ -135,7 +135,12 @@ class StoreFiles:
 
     def write(self, table: pa.Table, subfolder: str, prefix: str) -> tuple[str, int]:
         """Write a table, and return its file's name within the store, and its size."""
-        path = write_table(table, self.root / subfolder, prefix)
+        with scratch_file(self.root / subfolder) as scratch:
+            with scratch.open("wb") as file:
+                path = scratch.with_name(serialize(table, file, prefix))
+            # Readers hold their lock on the file that is there, so a sound one stays.
+            if not (path.is_file() and path.stem.endswith(checksum(path).hex())):
+                scratch.replace(path)
         return f"{subfolder}/{path.name}", path.stat().st_size
 
     def sizes(self, subfolder: str, prefix: str = "") -> dict[str, int]:
@@ -261,13 +266,3 @@ def serialize(table: pa.Table, file: BinaryIO, prefix: str) -> str:
     with pa.ipc.new_file(pa.PythonFile(sink, mode="w"), table.schema) as writer:
         writer.write_table(table.combine_chunks())
     return f"{prefix}-{sink.hash.hexdigest()}.arrow"
-
-
-def write_table(table: pa.Table, folder: Path, prefix: str) -> Path:
-    with scratch_file(folder) as scratch:
-        with scratch.open("wb") as file:
-            path = folder / serialize(table, file, prefix)
-        # Readers hold their lock on the file that is there, so a sound one stays.
-        if not (path.is_file() and path.stem.endswith(checksum(path).hex())):
-            scratch.replace(path)
-    return path

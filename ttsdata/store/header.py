@@ -16,8 +16,7 @@ import pyarrow as pa
 
 from ttsdata.common.hashing import digest
 from ttsdata.errors import PathError, StoreError
-from ttsdata.extract.array_spec import StoredArray
-from ttsdata.extract.basic import features_key, waveform_key
+from ttsdata.extract.array_spec import StoredArray, features_key, waveform_key
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, StoreFiles, repair_advice
 
 FORMAT = "ttsdata-store"

@@ -15,7 +15,7 @@ from ttsdata.common.hashing import hash_each
 from ttsdata.common.type_checks import check_type, positive
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import DataError, PathError, UsageError
-from ttsdata.extract.basic import subclass_key
+from ttsdata.extract.array_spec import subclass_key
 from ttsdata.transforms.reference import Reference
 from ttsdata.transforms.steps import changed_options, check_list, earlier
 

@@ -1,21 +1,35 @@
-"""Which clips of one array the shards already hold, and where."""
+"""What a store's folder holds before it is updated: which clips are in which sound shards."""
 
+import functools
+import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ttsdata.audio.identity import KEY
-from ttsdata.errors import StoreError
-from ttsdata.store.shards import ROW_SCHEMA, ArrayType, ShardSummary
+from ttsdata.audio.identity import KEY, fingerprint
+from ttsdata.audio.source import AudioSource, sources
+from ttsdata.common.executors import open_executor
+from ttsdata.errors import AudioError, StoreError
+from ttsdata.extract.array_spec import LENGTH, ArraySpec
+from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
+from ttsdata.store.header import Header, files_below, parse_header
+from ttsdata.store.part import StorePart
+from ttsdata.store.shards import MOST_CLIPS, ROW_SCHEMA, ArrayType, ShardSummary, summarize
+from ttsdata.store.write.worker import WorkOptions
 
 # A key is 16 bytes, held as two numbers.
 Keys = NDArray[np.uint64]
 
 _SCHEMA = pa.schema([*ROW_SCHEMA, ("shard", pa.int32()), ("row", pa.int32())])
+_STAMPS = pa.schema([("stamp", KEY), ("fingerprint", KEY)])
+_SHARDS_AT_ONCE = 256
 
 
 def as_keys(column: pa.Array | pa.ChunkedArray) -> Keys:
@@ -90,3 +104,164 @@ def usual_type(places: pa.Table, shards: list[ShardSummary]) -> ArrayType:
     for shard, count in zip(shards, np.bincount(places["shard"].chunk(0).indices), strict=True):
         counts[shard.array_type] += int(count)
     return counts.most_common(1)[0][0]
+
+
+@dataclass(frozen=True)
+class Stock:
+    """What need not be done again for some clips.
+
+    Attributes:
+        catalogs: the sound shards that may hold them, by the arrays' names.
+        stamps: the `stamp` and `fingerprint` of those that need not be hashed again.
+    """
+
+    catalogs: dict[str, ShardCatalog]
+    stamps: pa.Table
+
+
+class Inventory:
+    """The earlier files of a store. With `verify`, each shard is read whole before it is used.
+
+    Attributes:
+        synced: the sizes of the current snapshot's files, which have reached the disk.
+    """
+
+    def __init__(self, files: StoreFiles, spec: ArraySpec, options: WorkOptions) -> None:
+        self._prefixes = {name: recipe.prefix for name, recipe in spec.recipes.items()}
+        self._options = options
+        self.synced: dict[str, int] = {}
+        self._files = files
+        self._shards = files.sizes(SHARDS)
+        self._suspects = files.suspects()
+        self._key_halves: dict[tuple[str, str], dict[str, Keys]] = {}
+        with suppress(StoreError):
+            if header := parse_header(files):
+                self.synced = files_below(files, f"{TABLES}/{header.snapshot}")
+
+    @functools.cached_property
+    def _tables(self) -> dict[str, int]:
+        return self._files.sizes(TABLES)
+
+    def finished_part(self, header: Header) -> str | None:
+        """Return the name of an index with this header's `made_from`, if all its files are here."""
+        if self._options.verify:
+            return None
+        for name in self._tables:
+            with suppress(StoreError):
+                if name.startswith(f"{TABLES}/part-{header.made_from}-"):
+                    part = StorePart(self._files, header, name)
+                    part.side_table("problems")
+                    lacking = part.sizes.items() - self._shards.items() - self._tables.items()
+                    if not lacking and not self._suspects & part.sizes.keys():
+                        return name
+        return None
+
+    def whole_stock(self, clips: pa.Table) -> Stock:
+        """Return all shards, and what they or the snapshot know of these clips' fingerprints."""
+        catalogs = self._catalogs(self._shards)
+        if self._options.verify:
+            return Stock(catalogs, _STAMPS.empty_table())
+        stamps = []
+        for name in self.synced:  # an index knows the stamps of files that were moved
+            if name.startswith((f"{TABLES}/part-", f"{TABLES}/index-")):
+                rows = self._files.table(name).select(_STAMPS.names)
+                stamps.append(rows.filter(pc.is_in(rows["stamp"], clips["stamp"])))
+        stamps.append(catalogs[LENGTH].rows.select(_STAMPS.names))
+        return Stock(catalogs, pa.concat_tables(stamps))
+
+    def narrow_stock(self, clips: pa.Table) -> Stock:
+        """Return just the shards that hold any of these clips, which are fingerprinted for that.
+
+        Meanwhile memory holds 8 bytes for each stored array, and 8 more for each stored clip.
+        """
+        prefixes = self._prefixes.values()
+        if not len(clips) or not any(self._halves(prefix, "fingerprint") for prefix in prefixes):
+            return Stock(self._catalogs([]), _STAMPS.empty_table())
+        lengths = self._prefixes[LENGTH]
+        stamped = [] if self._options.verify else self._holding(lengths, "stamp", clips["stamp"])
+        seen = ShardCatalog(self._summaries(stamped, lengths, check=False)).rows
+        known = seen["fingerprint"].take(pc.index_in(clips["stamp"], seen["stamp"]))
+        fingerprints = _completed(known, clips["audio"], self._options)
+        stamps = pa.table([clips["stamp"], fingerprints], schema=_STAMPS)
+        shards = []
+        for prefix in prefixes:
+            shards += self._holding(prefix, "fingerprint", stamps["fingerprint"])
+        return Stock(self._catalogs(shards), stamps)
+
+    def _catalogs(self, shards: Collection[str]) -> dict[str, ShardCatalog]:
+        return {
+            name: ShardCatalog(self._summaries(shards, prefix, check=True))
+            for name, prefix in self._prefixes.items()
+        }
+
+    def _halves(self, prefix: str, column: str) -> dict[str, Keys]:
+        """Return the second half of each key in a column, by shard. No salt changes that half."""
+        if (prefix, column) not in self._key_halves:
+            self._key_halves[prefix, column] = {
+                shard.name: as_keys(shard.rows[column])[:, 1].copy()
+                for shard in self._summaries(self._shards, prefix, check=False)
+            }
+        return self._key_halves[prefix, column]
+
+    def _holding(self, prefix: str, column: str, keys: pa.ChunkedArray) -> list[str]:
+        """Return the shards that have any of these keys in a column."""
+        by_shard = self._halves(prefix, column)
+        if not by_shard:
+            return []
+        held = pa.chunked_array(list(by_shard.values()))
+        matches = np.asarray(pc.is_in(held, pa.array(as_keys(keys)[:, 1])))
+        starts = np.cumsum([0, *map(len, by_shard.values())])[:-1]
+        return list(itertools.compress(by_shard, np.logical_or.reduceat(matches, starts)))
+
+    def _summaries(
+        self, shards: Iterable[str], prefix: str, *, check: bool
+    ) -> Iterator[ShardSummary]:
+        """Yield the current snapshot's shards first, so that an index stays as it is."""
+        names = [name for name in shards if name.startswith(f"{SHARDS}/{prefix}-")]
+        names.sort(key=lambda name: name not in self.synced)
+        summarized = functools.partial(self._summary_if_sound, check=check)
+        with ThreadPoolExecutor(16 if self._files.is_remote else 1) as threads:
+            for start in range(0, len(names), _SHARDS_AT_ONCE):
+                batch = names[start : start + _SHARDS_AT_ONCE]
+                yield from filter(None, threads.map(summarized, batch))
+
+    def _summary_if_sound(self, name: str, *, check: bool) -> ShardSummary | None:
+        """With `check`, a shard whose values are in doubt is read whole."""
+        files = self._files
+        size = self._shards[name]
+        # An interrupted run's shard may never have reached the disk. The cache can afford to find
+        # that out when a clip is read, and a bucket takes a file whole or not at all.
+        is_stray = name not in self.synced and not (files.is_in_cache or files.is_remote)
+        with suppress(DamageError):
+            files.check_size(name, self.synced.get(name, size), size)
+            if check and (self._options.verify or is_stray or name in self._suspects):
+                files.verify(name)
+                if name in self._suspects:
+                    files.acquit(name)
+            return summarize(files, name, size)
+        return None
+
+
+def _completed(
+    known: pa.ChunkedArray, audio: pa.ChunkedArray, options: WorkOptions
+) -> list[bytes | None]:
+    """Return each clip's fingerprint. Only the audio of those that are not `known` is read."""
+    fingerprints: list[bytes | None] = known.to_pylist()
+    due = np.flatnonzero(known.is_null()).tolist()
+    if not due:
+        return fingerprints
+    rows = zip(due, sources(audio.filter(known.is_null())), strict=True)
+    tasks = (list(itertools.islice(rows, MOST_CLIPS)) for _ in range(0, len(due), MOST_CLIPS))
+    with open_executor(options.executor, options.num_workers, clips=len(due)) as workers:
+        for found in workers.map(_fingerprints, tasks):
+            for row, one in found.items():
+                fingerprints[row] = one
+    return fingerprints
+
+
+def _fingerprints(task: Sequence[tuple[int, AudioSource]]) -> dict[int, bytes]:
+    found = {}
+    for row, source in task:
+        with suppress(AudioError):  # computing it will say why
+            found[row] = fingerprint(source)[0]
+    return found

@@ -83,9 +83,8 @@ def _move_out(
         except DamageError:  # reading it will say so
             continue
         prefix = name.partition("/")[2].rpartition("-")[0]
-        writer = writers.setdefault(
-            (prefix, shard.generation), ShardWriter(files, prefix, shard.generation)
-        )
+        kind = (prefix, shard.generation)
+        writer = writers.setdefault(kind, ShardWriter(files, *kind))
         for row, array in zip(facts, arrays, strict=True):
             writer.add(ClipFacts(**row), array)
         sparse[name] = shard, writer

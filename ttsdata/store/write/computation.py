@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,16 +22,15 @@ from ttsdata.extract.extractor import is_ours
 from ttsdata.extract.texts import texts_of, words_of
 from ttsdata.store.files import DamageError, StoreFiles
 from ttsdata.store.shards import MOST_CLIPS, ShardSummary, read_array
-from ttsdata.store.write.catalog import Keys, ShardCatalog, as_column, as_keys, usual_type
+from ttsdata.store.write.catalog import Keys, ShardCatalog, Stock, as_column, as_keys, usual_type
 from ttsdata.store.write.corpus_parts import dealing_keys
-from ttsdata.store.write.inventory import Stock
-from ttsdata.store.write.worker import Assignment, ClipFailure, DueArray, ShardWorker
+from ttsdata.store.write.worker import Assignment, ClipFailure, DueArray, ShardWorker, WorkOptions
 
 _FEW = 10  # failures, which the final report lists one by one
 
 
 class Computation:
-    """Computes the arrays that the stock lacks of some clips. The options are StoreWriter's.
+    """Computes the arrays that the stock lacks of some clips.
 
     `clips` has a corpus's columns, and each clip's `stamp`.
 
@@ -47,11 +46,7 @@ class Computation:
         spec: ArraySpec,
         clips: pa.Table,
         stock: Stock,
-        *,
-        executor: Literal["local", "ray"],
-        num_workers: int | None,
-        progress: bool | None,
-        max_skipped: float,
+        options: WorkOptions,
     ) -> None:
         self.texts = texts_of(clips, spec)
         self.is_kept = np.ones(len(clips), bool)
@@ -64,10 +59,7 @@ class Computation:
         self._files = files
         self._spec = spec
         self._clips = clips
-        self._executor = executor
-        self._num_workers = num_workers
-        self._progress = progress
-        self._max_skipped = max_skipped
+        self._options = options
         self._extraction = Extraction(spec)
         self._catalogs = stock.catalogs
         self._generations = dict.fromkeys(spec.recipes, "")
@@ -203,15 +195,16 @@ class Computation:
             DueArray(recipe, self._generations[recipe.name], self._catalogs[recipe.name].known())
             for recipe in stage
         ]
+        options = self._options
         if self._stays_here(stage[0]) or not self._files.is_shared:
             opened = open_executor("local", 0, clips=len(due))
         else:
-            opened = open_executor(self._executor, self._num_workers, clips=len(due))
+            opened = open_executor(options.executor, options.num_workers, clips=len(due))
         on_gpu = any(_is_on_gpu(recipe) for recipe in stage)
         new: dict[str, list[ShardSummary]] = {recipe.name: [] for recipe in stage}
         executor = self._executors.enter_context(opened)
         with (
-            progress_bar("Preparing", len(due), shown=shows_progress(self._progress)) as advance,
+            progress_bar("Preparing", len(due), shown=shows_progress(options.progress)) as advance,
             ThreadPoolExecutor(1) as syncing,  # a head start, so that the commit waits less
         ):
             worker = ShardWorker(self._files, self._spec, arrays)
@@ -235,12 +228,12 @@ class Computation:
     def _give_up_on_failing_code(self) -> None:
         """Stop early, so that a slip in a user's extractor does not take the corpus to show."""
         failed = [at for at, failure in self.failures.items() if failure.kind == "extractor"]
-        if len(failed) > max(self._max_skipped * len(self._clips), _FEW):
+        if len(failed) > max(self._options.max_skipped * len(self._clips), _FEW):
             first = self._clips.select(["id", "where"]).slice(min(failed), 1).to_pylist()[0]
             raise CorpusError(
                 f"{first['where']}: {first['id']!r}: {self.failures[min(failed)].message}.\n"
                 f"Stopped after {len(failed)} such failures, more than max_skipped allows "
-                f"({self._max_skipped * 100:g}%). Finished work is kept."
+                f"({self._options.max_skipped * 100:g}%). Finished work is kept."
             )
 
     def _tasks(
@@ -290,7 +283,7 @@ class Computation:
         """
         is_on_device = str(recipe.extractor.device or "cpu") != "cpu"
         may_use_cuda = not is_ours(recipe.extractor) and bool(torch.cuda.is_initialized())
-        is_local = self._executor == "local"
+        is_local = self._options.executor == "local"
         return recipe.name == SPEAKER or (is_local and (is_on_device or may_use_cuda))
 
 

@@ -94,9 +94,8 @@ def into_parts(pieces: Iterable[Corpus]) -> Iterator[Corpus]:
         if speakers.total() > store.MOST_CLIPS_HELD:
             tables = _by_hash(tables, speakers, file)
         for table in tables:
-            yield Corpus(
-                table, problems.pop(0)() if problems else PROBLEM_SCHEMA.empty_table(), origin
-            )
+            skipped = problems.pop(0)() if problems else PROBLEM_SCHEMA.empty_table()
+            yield Corpus(table, skipped, origin)
         for load in problems:
             yield Corpus(table.slice(0, 0), load(), origin)
 

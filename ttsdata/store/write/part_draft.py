@@ -15,9 +15,8 @@ from ttsdata.common.hashing import digest
 from ttsdata.corpus import Corpus, Problem
 from ttsdata.corpus.skipped import describe
 from ttsdata.errors import SECRETS, DataError, UsageError, without_secrets
-from ttsdata.extract.array_spec import LENGTH, SPEAKER, ArraySpec, subject_of
-from ttsdata.extract.basic import subclass_key
-from ttsdata.extract.speakers import speaker_vectors
+from ttsdata.extract.array_spec import LENGTH, SPEAKER, ArraySpec, subclass_key, subject_of
+from ttsdata.extract.vectors import speaker_vectors
 from ttsdata.frontend import TextFrontend
 from ttsdata.store.files import TABLES, StoreFiles
 from ttsdata.store.header import RECORD_MARK, Header, with_files
@@ -120,11 +119,8 @@ class PartDraft:
         """Return the problems in the corpus's order, from a kind and a message by position."""
         problems = []
         for at, (kind, message) in sorted(found.items()):
-            problems.append(
-                Problem(
-                    self.clips["id"][at].as_py(), kind, self.clips["where"][at].as_py(), message
-                )
-            )
+            id = self.clips["id"][at].as_py()
+            problems.append(Problem(id, kind, self.clips["where"][at].as_py(), message))
         return problems
 
     def index(self, files: StoreFiles, work: Computation, findings: Mapping[str, int]) -> pa.Table:

@@ -65,11 +65,9 @@ class SnapshotDraft:
             )
         self._summaries.append(_summary_of(self.files, index_name, part.index))
         self._needed |= part.sizes
-        self._findings |= {
-            name: size
-            for name, size in part.sizes.items()
-            if name.startswith(f"{TABLES}/problems-")
-        }
+        for name, size in part.sizes.items():
+            if name.startswith(f"{TABLES}/problems-"):
+                self._findings[name] = size
         self.problems += as_problems(part.side_table("problems"), skipped=True)
         if not self.has_one_part:
             self._sample.add(part, first_position=self.clips)

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ttsdata.audio.identity import fingerprint
-from ttsdata.errors import AudioError
+from ttsdata.common.executors import check_executor
+from ttsdata.common.type_checks import OptionGroup
+from ttsdata.errors import AudioError, UsageError
 from ttsdata.extract.array_spec import ArrayRecipe, ArraySpec
 from ttsdata.extract.extraction import ClipOrder, DecodedClip, Extraction
 from ttsdata.store.files import StoreFiles
@@ -16,6 +19,23 @@ from ttsdata.store.shards import ClipFacts, ShardSummary, ShardWriter
 
 # Decoding a few clips and then transforming them keeps each step's code in the processor's cache.
 _SAMPLES_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkOptions(OptionGroup):
+    """Where the work of `prepare` runs, how much it checks, and how much of it may fail."""
+
+    executor: Literal["local", "ray"] = "local"
+    num_workers: int | None = None
+    verify: bool = False
+    progress: bool | None = None
+    max_skipped: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_executor(self.executor, self.num_workers)
+        if not 0 <= self.max_skipped <= 1:
+            raise UsageError(f"max_skipped is a share from 0 to 1, not {self.max_skipped!r}.")
 
 
 @dataclass(frozen=True)

@@ -5,46 +5,29 @@ import itertools
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from ttsdata.audio.identity import forget_hashes
-from ttsdata.common.executors import check_executor
-from ttsdata.common.type_checks import OptionGroup
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.skipped import enforce_share
-from ttsdata.errors import StoreError, UsageError
+from ttsdata.errors import StoreError
 from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.store.files import TABLES, StoreFiles
-from ttsdata.store.header import (
-    VERSION,
-    parse_header,
-)
+from ttsdata.store.header import VERSION, parse_header
 from ttsdata.store.store import Store
+from ttsdata.store.write.catalog import Inventory
 from ttsdata.store.write.cleanup import compact, reclaim
 from ttsdata.store.write.computation import Computation
 from ttsdata.store.write.corpus_parts import into_parts
-from ttsdata.store.write.inventory import Inventory
 from ttsdata.store.write.part_draft import PartDraft
 from ttsdata.store.write.snapshot import SnapshotDraft, write_findings, write_index
+from ttsdata.store.write.worker import WorkOptions
 from ttsdata.store.write.write_lock import write_lock
 
 
-@dataclass(frozen=True, kw_only=True)
-class StoreWriter(OptionGroup):
+class StoreWriter(WorkOptions):
     """Computes what a store lacks, and commits it. None of its options bears on a clip's values."""
-
-    executor: Literal["local", "ray"] = "local"
-    num_workers: int | None = None
-    verify: bool = False
-    progress: bool | None = None
-    max_skipped: float = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_executor(self.executor, self.num_workers)
-        if not 0 <= self.max_skipped <= 1:
-            raise UsageError(f"max_skipped is a share from 0 to 1, not {self.max_skipped!r}.")
 
     def update(
         self,
@@ -103,11 +86,7 @@ class StoreWriter(OptionGroup):
         if whole is None or not whole.may_be_reused or self.verify:
             return None
         header = parse_header(files)
-        if (
-            header is None
-            or header.version != VERSION
-            or header.made_from != whole.header.made_from
-        ):
+        if not header or (header.version, header.made_from) != (VERSION, whole.header.made_from):
             return None
         if "reading" in (header.recorded or {}) and header.recorded != whole.header.recorded:
             return None
@@ -131,7 +110,7 @@ class StoreWriter(OptionGroup):
         may_delete: bool,
     ) -> Store:
         files = snapshot.files
-        inventory = Inventory(files, spec, verify=self.verify)
+        inventory = Inventory(files, spec, self)
         computed = 0
         for draft in drafts:
             if snapshot.has_one_part:  # memory has room for the rows of all its shards
@@ -140,17 +119,8 @@ class StoreWriter(OptionGroup):
                 snapshot.add(finished, draft.header)
                 continue
             else:
-                stock = inventory.narrow_stock(draft.clips, self.executor, self.num_workers)
-            work = Computation(
-                files,
-                spec,
-                draft.clips,
-                stock,
-                executor=self.executor,
-                num_workers=self.num_workers,
-                progress=self.progress,
-                max_skipped=self.max_skipped,
-            )
+                stock = inventory.narrow_stock(draft.clips)
+            work = Computation(files, spec, draft.clips, stock, self)
             work.run()
             problems, notes = draft.findings(work)
             computed += work.count_computed()
