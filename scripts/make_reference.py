@@ -11,13 +11,15 @@ import ttsdata
 from ttsdata import errors
 from ttsdata.audio.decode import stream
 from ttsdata.check import CheckReport, Finding
-from ttsdata.corpus import Export, read_in_parts
+from ttsdata.corpus import read_in_parts
+from ttsdata.export import Export
 
 PAGE = Path(__file__).parent.parent / "docs/reference.md"
 HEADINGS = {
     "corpus": "Corpora",
     "segment": "Corpora",
     "check": "Corpora",
+    "export": "Corpora",
     "store": "Stores",
     "dataset": "Datasets and batches",
     "sampling": "Datasets and batches",
@@ -36,7 +38,7 @@ HEADINGS = {
 ELSEWHERE = {
     CheckReport: "ttsdata.check",
     Finding: "ttsdata.check",
-    Export: "ttsdata.corpus",
+    Export: "ttsdata.export",
     read_in_parts: "ttsdata.corpus",
     stream: "ttsdata.audio.decode",
 }

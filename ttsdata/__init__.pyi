@@ -13,12 +13,12 @@ from .check import check_corpus as check_corpus
 from .corpus import Corpus as Corpus
 from .corpus import Problem as Problem
 from .corpus import Utterance as Utterance
-from .corpus import export_corpus as export_corpus
 from .corpus import read_corpus as read_corpus
 from .dataset.dataset import TTSDataset as TTSDataset
 from .dataset.mix import Mix as Mix
 from .errors import TTSDataError as TTSDataError
 from .errors import TTSDataWarning as TTSDataWarning
+from .export import export_corpus as export_corpus
 from .extract import Extractor as Extractor
 from .extract import ExtractorInput as ExtractorInput
 from .extract import ExtraLayout as ExtraLayout

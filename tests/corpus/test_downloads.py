@@ -12,8 +12,9 @@ import soundfile
 from tests.corpus import writers
 from tests.corpus.writers import ids, kinds, put, put_tar, synthetic
 from ttsdata.audio.decode import decode
-from ttsdata.corpus import export_corpus, read_corpus
+from ttsdata.corpus import read_corpus
 from ttsdata.errors import CorpusError
+from ttsdata.export import export_corpus
 
 READERS = ["; A list of readers", "14   | F | train-clean-360  | 25.03 | A Reader"]
 

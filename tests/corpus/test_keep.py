@@ -10,8 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.corpus.writers import ids, kinds, put, put_tar, samples_of, synthetic
-from ttsdata.corpus import Corpus, as_corpus, export_corpus, read_corpus
+from ttsdata.corpus import Corpus, as_corpus, read_corpus
 from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.export import export_corpus
 
 EXTRAS = [
     {"emotion": "glad", "take": 1, "snr": 20, "clean": True, "beats": [1, 2]},

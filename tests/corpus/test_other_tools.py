@@ -10,9 +10,10 @@ import pytest
 
 from tests.corpus import writers
 from tests.corpus.writers import ids, kinds, put, put_tar, samples_of, synthetic
-from ttsdata.corpus import Corpus, export_corpus, read_corpus
+from ttsdata.corpus import Corpus, read_corpus
 from ttsdata.corpus.parsing.tar import tar_members
 from ttsdata.errors import CorpusError, UsageError
+from ttsdata.export import export_corpus
 
 
 def assert_holds(corpus, clips):

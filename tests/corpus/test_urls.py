@@ -13,8 +13,9 @@ from tests.corpus import writers
 from tests.corpus.writers import ids, kinds, put, samples_of, synthetic
 from ttsdata import TTSDataset, prepare
 from ttsdata.cli.main import main
-from ttsdata.corpus import Corpus, export_corpus, read_corpus
+from ttsdata.corpus import Corpus, read_corpus
 from ttsdata.errors import PathError, TTSDataError, UsageError
+from ttsdata.export import export_corpus
 
 
 def upload(folder, url):

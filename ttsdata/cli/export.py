@@ -1,4 +1,4 @@
-"""Write a corpus in another layout, as a folder that holds its own copy of the audio."""
+"""Write a corpus in another layout or for a trainer, with its own copy of the audio."""
 
 import dataclasses
 import sys
@@ -16,7 +16,8 @@ from ttsdata.errors import CorpusError, UsageError, printable
 
 if TYPE_CHECKING:
     from ttsdata.check import Finding
-    from ttsdata.corpus import Corpus, Export
+    from ttsdata.corpus import Corpus
+    from ttsdata.export import Export
 
 
 def main(argv: list[str]) -> int:
@@ -24,7 +25,16 @@ def main(argv: list[str]) -> int:
     add_corpus_options(parser)
     parser.add_argument("output", metavar="OUT", help="a folder that is new or empty")
     layouts = ("ljspeech", "jsonl", "parquet", "lhotse")
-    parser.add_argument("--to", required=True, choices=layouts, help="the layout to write")
+    trainers = ("piper", "matcha", "f5", "styletts2", "voxcpm")
+    parser.add_argument(
+        "--to", required=True, choices=layouts + trainers, help="a layout or a trainer"
+    )
+    parser.add_argument(
+        "--val-size",
+        type=int | float,
+        metavar="SIZE",
+        help="a share or a count to hold out, for matcha, styletts2 and voxcpm (0.02)",
+    )
     parser.add_argument(
         "--drop-flagged",
         nargs="?",
@@ -38,9 +48,10 @@ def main(argv: list[str]) -> int:
     if not args.drop_flagged and (flags := changed_flags(args, add_check_options)):
         raise UsageError(f"{flags[0]} is for checking the clips. Add --drop-flagged.")
 
-    from ttsdata.corpus.export.exporting import export_corpus, unused_folder
+    from ttsdata.export.exporting import export_corpus, unused_folder, writer_class
 
     unused_folder(args.output)  # before the check, which takes a while
+    writer_class(args.to, args.val_size)
     corpus = corpus_from(args)
     dropped, notes = _flagged(args, corpus) if args.drop_flagged else ([], [])
     ids = {finding.id for finding in dropped}
@@ -50,7 +61,9 @@ def main(argv: list[str]) -> int:
             "`ttsdata check` shows them all."
         )
     kept = corpus.select(exclude_ids=ids)
-    export = export_corpus(kept, args.output, to=args.to, progress=sys.stderr.isatty())
+    export = export_corpus(
+        kept, args.output, to=args.to, val_size=args.val_size, progress=sys.stderr.isatty()
+    )
     export.problems += [problem for problem in corpus.problems if problem.id in ids]
     export.notes += notes
     if args.json:
@@ -63,6 +76,7 @@ def main(argv: list[str]) -> int:
                 "dropped": [dataclasses.asdict(finding) for finding in dropped],
                 "renamed": export.renamed,
                 "notes": export.notes,
+                "commands": export.commands,
             }
         )
     else:
@@ -95,5 +109,7 @@ def _print_summary(export: "Export", dropped: list["Finding"], args: Any) -> Non
         f"as {args.to}. Rows skipped: {len(export.problems):,}."
         + (f" Clips dropped: {len({f.id for f in dropped}):,}." if args.drop_flagged else "")
     )
+    if export.commands:
+        lines += ["Next:", *(f"  {command}" for command in export.commands)]
     for line in lines:
         print(printable(line).replace("\n", "\\n"))

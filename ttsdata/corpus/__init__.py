@@ -1,7 +1,6 @@
-"""Layouts on disk to one table, and back. Nothing here imports torch."""
+"""Layouts on disk to one table. Nothing here imports torch."""
 
 from ttsdata.corpus.corpus import Corpus, Utterance
-from ttsdata.corpus.export.exporting import Export, export_corpus
 from ttsdata.corpus.reading import as_corpus, read_corpus, read_in_parts
 from ttsdata.corpus.row import Problem
 from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, SKIPPED_SCHEMA
@@ -10,11 +9,9 @@ __all__ = [
     "PROBLEM_SCHEMA",
     "SKIPPED_SCHEMA",
     "Corpus",
-    "Export",
     "Problem",
     "Utterance",
     "as_corpus",
-    "export_corpus",
     "read_corpus",
     "read_in_parts",
 ]

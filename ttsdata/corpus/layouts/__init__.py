@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ttsdata.corpus.layouts import (
+    exported,
     filelist,
     hugging_face,
     jsonl,
@@ -36,6 +37,7 @@ class Layout(NamedTuple):
 
 # Where two fit the same file, the earlier is the more particular.
 LAYOUTS = {
+    "exported": Layout(exported.read, fits_folder=exported.fits_folder),
     "libritts": Layout(
         published.read_libritts,
         lambda head: head.name.endswith(published.LIBRITTS_TABLE),

@@ -104,8 +104,9 @@ class ListSample:
         if mark in "\t|":
             split = list(enumerate(line.split(mark) for line in lines))
             # Speech has quotation marks too, but not around a separator in most rows.
-            widths = {len(delimited.split_quoted(line, mark) or line.split(mark)) for line in lines}
-            is_evened = len(widths) == 1 and len({len(cells) for _, cells in split}) > 1
+            rows = [line for line in lines if mark in line]  # and not the rest of a quoted cell
+            widths = {len(delimited.split_quoted(row, mark) or row.split(mark)) for row in rows}
+            is_evened = len(widths) == 1 and len({row.count(mark) for row in rows}) > 1
             self.is_quoted = is_evened or delimited.is_all_quoted(self.head, mark)
             cells = delimited.unquoted(iter(split), mark, whole_rows=self.is_quoted)
         else:

@@ -1,5 +1,6 @@
 """A clip on its way into an export: a whole audio file, under a name that is safe anywhere."""
 
+import dataclasses
 import hashlib
 import io
 import re
@@ -25,13 +26,14 @@ _MISREAD = re.compile(r"[-=+@]|(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECA
 class ExportedClip:
     """`data` is an audio file that holds the clip and nothing else.
 
-    `home` is where the export will be once it is whole.
+    `row` is its place in the corpus, and `text` what the format is to hold.
     """
 
+    row: int
     utterance: Utterance
+    text: str
     stem: str
     extension: str
-    home: Path
     data: bytes
     rate: int
     samples: int
@@ -51,14 +53,24 @@ class ExportedClip:
         return path
 
 
-def make_clip(utterance: Utterance, stem: str, home: Path, *, wav_only: bool) -> ExportedClip:
-    """Keep the recording's own bytes if they will do, and else write its samples as WAV."""
+def make_clip(
+    row: int, utterance: Utterance, *, text: str, stem: str, wav_only: bool, rate: int | None
+) -> ExportedClip:
+    """Keep the recording's own bytes if they will do, and else write its samples as WAV.
+
+    With a `rate`, the clip is for a trainer, and so is mono WAV that is not silent.
+    """
     source = utterance.audio
     whole = not source.is_slice and source.channel is None
     data = source.read_bytes() if whole else None
     recording = decode(source, data)
     if not len(recording.samples):
         raise AudioError(f"{source}: it has no samples", "too_short")
+    if rate is not None:
+        if not recording.samples.any():
+            raise AudioError(f"{source}: every sample is zero, in mono", "silent")
+        recording = _in_16_bits(recording, rate)
+        data = None
     extension = _EXTENSIONS.get(recording.format)
     channels = recording.channels
     is_wanted = extension == "wav" or not wav_only
@@ -67,16 +79,25 @@ def make_clip(utterance: Utterance, stem: str, home: Path, *, wav_only: bool) ->
         extension = "wav"
         channels = 1
     return ExportedClip(
+        row=row,
         utterance=utterance,
+        text=text,
         stem=stem,
         extension=extension,
-        home=home,
         data=data,
         rate=recording.rate,
         samples=len(recording.samples),
         channels=channels,
         was_mixed=source.channel is None and channels < recording.channels,
     )
+
+
+def _in_16_bits(recording: Recording, rate: int) -> Recording:
+    """Resampling may raise a peak beyond full scale. Such a clip is made quieter, not clipped."""
+    steps = recording.at(rate) * np.float32(2**15)
+    peak = max(steps.max(initial=0) / (2**15 - 1), steps.min(initial=0) / -(2**15), 1)
+    samples = (np.rint(steps / peak) / 2**15).astype(np.float32)
+    return dataclasses.replace(recording, samples=samples, rate=rate)
 
 
 def _header_is_true(data: bytes, recording: Recording) -> bool:

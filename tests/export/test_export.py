@@ -11,8 +11,9 @@ from tests.corpus import writers
 from tests.corpus.writers import Sample, ids, kinds, put, samples_of, synthetic
 from ttsdata.audio.decode import decode
 from ttsdata.audio.source import AudioSource
-from ttsdata.corpus import Corpus, export_corpus, read_corpus
+from ttsdata.corpus import Corpus, read_corpus
 from ttsdata.errors import CorpusError, UsageError
+from ttsdata.export import export_corpus
 
 every_target = pytest.mark.parametrize("to", ["ljspeech", "jsonl", "parquet", "lhotse"])
 

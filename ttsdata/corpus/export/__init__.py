@@ -1,1 +1,0 @@
-"""Write a corpus in another layout."""

@@ -1,0 +1,179 @@
+"""TrainerWriter: what the trainers' formats share, which is WAV files, lists and a record."""
+
+import csv
+import json
+import math
+import shlex
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from ttsdata.common.languages import base_language
+from ttsdata.corpus import Problem, Utterance
+from ttsdata.corpus.layouts.exported import write_record
+from ttsdata.errors import AudioError, TextError
+from ttsdata.export.clips import ExportedClip
+from ttsdata.export.split import split_of
+from ttsdata.export.writer import Writer
+from ttsdata.frontend import SpokenTexts, TextFrontend
+
+WAVS = "wavs"
+_UNNAMED = "unnamed"
+
+
+class Entry(NamedTuple):
+    """A clip whose audio is written. `row` is its place in the corpus."""
+
+    row: int
+    id: str
+    file: str
+    text: str
+    speaker: str
+    seconds: float
+    split: str = "train"
+
+
+class TrainerWriter(Writer):
+    """A subclass writes the trainer's lists, and says what to run next.
+
+    Attributes:
+        seconds: the shortest and the longest clip that the trainer takes.
+        has_one_language: whether the trainer reads all texts by the same rules.
+        frontend: what rewrites the texts, for a trainer that takes them as they are.
+    """
+
+    seconds = (0.05, math.inf)  # less is no window of a spectrogram
+    has_one_language = False
+    frontend: TextFrontend | None = None
+
+    @abstractmethod
+    def write_lists(self, entries: list[Entry], folder: Path) -> None: ...
+
+    @cached_property
+    def language(self) -> str:
+        """The commonest tag."""
+        tags = self.corpus.table["language"]
+        stated = Counter(tags.drop_null().to_pylist())
+        if not stated:
+            self.export.notes.append("The texts are taken for English. If not, pass language=.")
+        return str(stated.most_common(1)[0][0]) if stated else "en"
+
+    @cached_property
+    def spoken(self) -> SpokenTexts:
+        assert self.frontend is not None
+        table = self.corpus.table
+        spoken = self.frontend.read(table["text"], table["language"], ids=table["id"])
+        self.export.notes += spoken.report.notices().values()
+        return spoken
+
+    def text_for(self, row: int, utterance: Utterance) -> str:
+        tag = utterance.language
+        if self.has_one_language and tag and base_language(tag) != base_language(self.language):
+            raise TextError(
+                f"{utterance.id!r} is in {utterance.language!r}, and {self.name} reads every text "
+                f"as {self.language!r}. Export each language by itself, with --languages."
+            )
+        if self.frontend is None:
+            return super().text_for(row, utterance)
+        if fault := self.spoken.faults[row].as_py():
+            raise TextError(f"the text of {utterance.id!r} cannot be read: {fault}.")
+        if self.spoken.is_blank[row]:
+            raise TextError(f"nothing in the text of {utterance.id!r} can be spoken.")
+        return str(self.spoken.texts[row].as_py())
+
+    def check(self, clip: ExportedClip) -> None:
+        least, most = self.seconds
+        lasts = f"{clip.utterance.id!r} lasts {clip.seconds:.2f} s, and {self.name} takes"
+        if clip.seconds < least:
+            raise AudioError(f"{lasts} at least {least} s.", "too_short")
+        if clip.seconds > most:
+            raise AudioError(f"{lasts} at most {most} s. `ttsdata segment` cuts it.", "too_long")
+
+    def write(self, clips: Iterable[ExportedClip], folder: Path) -> None:
+        entries = [
+            Entry(
+                row=clip.row,
+                id=clip.utterance.id,
+                file=Path(clip.save(folder, WAVS)).name,
+                text=clip.text,
+                speaker=clip.utterance.speaker or _UNNAMED,
+                seconds=clip.seconds,
+            )
+            for clip in clips
+        ]
+        if entries and self.val_size:
+            entries = self._divided(entries, folder)
+        if entries:
+            self.write_lists(entries, folder)
+            write_record(folder, list(map(self._recorded, entries)))
+
+    def _divided(self, entries: list[Entry], folder: Path) -> list[Entry]:
+        assert self.val_size
+        sides = split_of(self.corpus.take([entry.row for entry in entries]), self.val_size)
+        divided = []
+        for entry in entries:
+            side = sides[entry.id]
+            if isinstance(side, Problem):
+                self.export.problems.append(side)
+                self.export.utterances -= 1
+                self.export.seconds -= entry.seconds
+                (folder / WAVS / entry.file).unlink()
+            else:
+                divided.append(entry._replace(split=side))
+        if "val" not in sides.values():
+            self.export.notes.append(
+                f"There are no validation clips: a val_size of {self.val_size:g} would leave none "
+                f"of the {len(divided)} to train on. Copies and overlapping slices count as one."
+            )
+        return divided
+
+    def text_to_read_back(self, entry: Entry) -> str:
+        return entry.text
+
+    def _recorded(self, entry: Entry) -> dict[str, object]:
+        utterance = self.corpus[entry.row]
+        return {
+            "id": entry.id,
+            "audio": f"{WAVS}/{entry.file}",
+            "text": self.text_to_read_back(entry),
+            "speaker": utterance.speaker,
+            "language": utterance.language,
+            "duration": entry.seconds,
+            "split": entry.split if self.val_size else None,
+            **utterance.extras,
+        }
+
+    def path_of(self, entry: Entry) -> str:
+        """Return the absolute path, since the trainer would start any other where it is run."""
+        return str(self.export.path / WAVS / entry.file)
+
+    def number_speakers(self, entries: list[Entry], folder: Path) -> dict[str, int]:
+        """Return a number for each name, in their order, and write them to speakers.json."""
+        names = sorted({entry.speaker for entry in entries})
+        numbers = {name: number for number, name in enumerate(names)}
+        write_json(folder / "speakers.json", numbers)
+        return numbers
+
+    def write_csv(self, folder: Path, rows: Iterable[Sequence[str]]) -> None:
+        """Write metadata.csv, with bars and with the quoting that Python's csv undoes."""
+        with open(folder / "metadata.csv", "x", encoding="utf-8", newline="") as file:
+            # It quotes either kind of line break only if it ends the lines with both.
+            table = csv.writer(file, delimiter="|", lineterminator="\r\n")
+            for row in rows:
+                self.note_formula(Path(row[0]).stem, *row[1:])
+                table.writerow(row)
+
+    def add_command(self, *words: object) -> None:
+        self.export.commands.append(shlex.join(map(str, words)))
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with open(path, "x", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_lines(path, [json.dumps(value, ensure_ascii=False, indent=2)])
