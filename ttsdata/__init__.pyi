@@ -36,6 +36,8 @@ from .store.store import Store as Store
 from .store.write.copy import copy_store as copy_store
 from .store.write.prepare import prepare as prepare
 from .targets.codec_lm import CodecLM as CodecLM
+from .targets.csm import Csm as Csm
+from .targets.f5 import F5 as F5
 from .targets.matcha import Matcha as Matcha
 from .targets.piper import Piper as Piper
 from .text import TextNormalizer as TextNormalizer

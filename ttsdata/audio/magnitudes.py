@@ -1,4 +1,4 @@
-"""The spectrograms of Piper and Matcha-TTS, which add a constant under the magnitude's root."""
+"""The spectrograms of Piper, Matcha-TTS and F5-TTS, where LogMel's differ in quiet bins."""
 
 import functools
 from typing import Any
@@ -42,9 +42,33 @@ class MatchaMel(LogMel):
         super().__init__(**LogMel.hifigan().settings)
 
     def forward(self, waveform: Tensor | NDArray[Any], lengths: Tensor | None = None) -> Tensor:
-        magnitudes = _magnitudes(self, waveform, lengths, constant=1e-9)
-        mels = magnitudes.double() @ _filters(self._settings).to(magnitudes.device)
-        return mels.clamp_min(self.floor).log().float()
+        return _log_mels(_magnitudes(self, waveform, lengths, constant=1e-9), self._settings)
+
+
+class VocosMel(LogMel):
+    """F5-TTS's log-mel [T, 100]. LogMel's more exact window would move quiet bins by 0.005."""
+
+    version = 1
+
+    def __init__(self) -> None:
+        super().__init__(
+            sample_rate=24_000,
+            n_mels=100,
+            f_min=0,
+            f_max=None,
+            mel_scale="htk",
+            norm=None,
+            log="ln",
+            floor=1e-5,
+        )
+
+    def forward(self, waveform: Tensor | NDArray[Any], lengths: Tensor | None = None) -> Tensor:
+        return _log_mels(_magnitudes(self, waveform, lengths, constant=0), self._settings)
+
+
+def _log_mels(magnitudes: Tensor, settings: Settings) -> Tensor:
+    mels = magnitudes.double() @ _filters(settings).to(magnitudes.device)
+    return mels.clamp_min(settings.floor).log().float()
 
 
 @functools.cache

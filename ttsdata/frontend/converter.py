@@ -114,7 +114,8 @@ class TextConverter:
         if not self._changes_all:
             encoded = self._encode(texts, written, chosen)
             tokens = encoded.lengths
-            chosen = sorted({*encoded.holding(unknown_id), *self._rewritten(texts)})
+            lacking = [*encoded.holding(unknown_id), *self._shunned(texts)]
+            chosen = sorted({*lacking, *self._rewritten(texts)})
         spoken = list(texts)
         rows = {}
         for number in chosen:
@@ -160,6 +161,10 @@ class TextConverter:
             return self._without_notes([text])[0]
         rules = self.settings.normalizer
         return apply_rules(text, rules, row) if isinstance(rules, TextNormalizer) else text
+
+    def _shunned(self, texts: list[str]) -> list[int]:
+        shunned = self._tokenizer.shunned
+        return [row for row, text in enumerate(texts) if shunned.search(text)] if shunned else []
 
     def _rewritten(self, texts: list[str]) -> list[int]:
         if not self._characters.may_rewrite(" ".join(texts)):

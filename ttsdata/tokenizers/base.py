@@ -89,6 +89,8 @@ class Tokenizer(ABC):
     unknown_id: int | None = None
     #: A longer word is unknown whatever its characters are.
     max_input_chars_per_word: int | None = None
+    #: Characters that count as lost though they may have ids, so that they are spelled out.
+    shunned: re.Pattern[str] | None = None
 
     _end_id: int | None = None
     _min_width = 0
@@ -138,6 +140,8 @@ class Tokenizer(ABC):
 
     def loses(self, text: str) -> bool:
         """Whether any of `text` becomes the unknown token."""
+        if self.shunned and self.shunned.search(text):
+            return True
         if self.unknown_id is None:
             return False
         return self.unknown_id in self.encode_rows([text], sample=False).ids
