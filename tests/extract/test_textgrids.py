@@ -119,8 +119,10 @@ def test_a_store_keeps_the_phones_and_refuses_other_ids(corpus, grids, tmp_path)
     tokenizer = Durations(textgrids=grids).tokenizer
     grids.rename(tmp_path / "gone")
     assert rows_of(store, tokenizer=tokenizer)["ax"] == (SAID, FRAMES)
+    with pytest.raises(UsageError, match="the aligner's phones"):
+        rows_of(store)
     with pytest.raises(UsageError, match="made for other ids"):
-        rows_of(store, tokenizer="byte")
+        rows_of(store, tokenizer=ttsdata.PhonemeTokenizer(SAID, separator=" "))
 
 
 @pytest.mark.parametrize(

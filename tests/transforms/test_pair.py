@@ -3,8 +3,8 @@ import torch
 
 from tests.clips import WORDS, voice
 from tests.tiny_models import tiny_model
-from ttsdata import Corpus, Pair, TTSDataModule, TTSDataset, TTSDataWarning
-from ttsdata.errors import CorpusError
+from ttsdata import Corpus, Pair, TTSDataModule, TTSDataset, TTSDataWarning, prepare
+from ttsdata.errors import CorpusError, UsageError
 
 
 def corpus_of(rows):
@@ -69,6 +69,14 @@ def test_a_clip_without_a_partner_is_left_out_and_named():
     assert len(data.val_dataset) == 2
     with pytest.raises(CorpusError, match="no other named speaker"):
         TTSDataset(corpus.select(speakers=["a"]), transforms=[Pair()])
+
+
+def test_a_store_needs_its_waveforms(tmp_path):
+    store = prepare(corpus_of({"a": {"text": "one"}, "b": {"text": "one"}}), tmp_path)
+    with pytest.raises(UsageError, match="Prepare it with waveforms=True"):
+        TTSDataset(store, transforms=[Pair()])
+    first, second = TTSDataset(store, transforms=[Pair(of="features")])[:]
+    assert torch.equal(first.extras["source"], second.features)
 
 
 def test_speech_to_speech_trains_on_pairs_of_real_speech(reference):

@@ -16,6 +16,7 @@ from ttsdata.corpus import Problem
 from ttsdata.dataset.pace import has_too_much_text
 from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Transforms
+from ttsdata.extract.textgrids import check_tokenizer
 from ttsdata.frontend import SpokenTexts
 from ttsdata.store.cache import cached_table
 
@@ -80,7 +81,10 @@ class Limits:
         return self.widths(table.mel, steps, table.numbers("frames"), table.numbers("samples"))
 
     def read_texts(self, table: ClipTable, **options: Any) -> SpokenTexts:
-        texts = table.column("phones" if table.has_column("phones") else "text")
+        has_phones = table.has_column("phones")
+        if has_phones:
+            check_tokenizer(self.target.frontend.tokenizer)
+        texts = table.column("phones" if has_phones else "text")
         languages = table.column("language")
         return self.target.frontend.read(texts, languages, ids=table.column("id"), **options)
 

@@ -57,8 +57,6 @@ class TrainerWriter(Writer):
         """The commonest tag."""
         tags = self.corpus.table["language"]
         stated = Counter(tags.drop_null().to_pylist())
-        if not stated:
-            self.export.notes.append("The texts are taken for English. If not, pass language=.")
         return str(stated.most_common(1)[0][0]) if stated else "en"
 
     @cached_property
@@ -104,6 +102,9 @@ class TrainerWriter(Writer):
             )
             for clip in clips
         ]
+        needs_language = self.has_one_language or self.frontend is not None
+        if needs_language and self.corpus.table["language"].null_count == len(self.corpus):
+            self.export.notes.append("The texts are taken for English. If not, pass language=.")
         if entries and self.val_size:
             entries = self._divided(entries, folder)
         if entries:

@@ -164,4 +164,4 @@ def _phone_starts(clip: ExtractorInput) -> NDArray[np.float64]:
     assert clip.phone_ends is not None
     pieces = clip.frontend.tokenizer.pieces(clip.ids)
     phones_before = np.cumsum([0, *(piece not in (BOS, PAD, EOS) for piece in pieces[:-1])])
-    return np.array([0, *clip.phone_ends[:-1], np.inf])[phones_before]
+    return np.array([0, *clip.phone_ends[:-1], np.inf], np.float64).take(phones_before)

@@ -85,7 +85,8 @@ class DecodedClip:
                 f"{seconds:.2f} s. Align the clip as it is now",
                 "unaligned",
             )
-        return np.array(phone_ends) - self._cleaning.kept(samples, rate).start / rate
+        trimmed: int = self._cleaning.kept(samples, rate).start
+        return np.array(phone_ends, np.float64) - trimmed / rate
 
 
 class Extraction:

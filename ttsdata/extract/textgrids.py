@@ -146,8 +146,8 @@ def check_tokenizer(tokenizer: Tokenizer) -> None:
     if not isinstance(tokenizer, PhonemeTokenizer) or tokenizer.separator != " ":
         raise UsageError(
             f"With Durations(textgrids=), the ids are the aligner's phones, which this "
-            f"{type(tokenizer).__name__} cannot hold. Leave tokenizer= out, or give "
-            f'PhonemeTokenizer(symbols, separator=" ").'
+            f"{type(tokenizer).__name__} cannot hold. Leave tokenizer= out and give that "
+            f'extractor, also to a store, or give PhonemeTokenizer(symbols, separator=" ").'
         )
 
 
@@ -221,7 +221,7 @@ def _name(stem: str) -> str:
 
 
 def _agreement(words: str, transcript: str) -> float:
-    """Return the share of the shorter text's runs of three letters that the other has too.
+    """Return the share of the shorter text's runs of four letters that the other has too.
 
     Either may lack words: numbers are spelled out for the aligner, and it writes "<unk>". A short
     text is not judged, and nor are two scripts, such as characters and their pinyin.
@@ -231,5 +231,5 @@ def _agreement(words: str, transcript: str) -> float:
     shorter, longer = sorted(letters, key=len)
     if len(shorter) < _FEWEST_JUDGED_LETTERS or set(shorter).isdisjoint(longer):
         return 1
-    runs = [shorter[start : start + 3] for start in range(len(shorter) - 2)]
+    runs = [shorter[start : start + 4] for start in range(len(shorter) - 3)]
     return sum(run in longer for run in runs) / len(runs)

@@ -112,6 +112,12 @@ class Reference:
         self.most_frames = min(self.most_frames, math.ceil(self.max_seconds * mel.frame_rate))
 
     def _layout_in(self, dataset: TTSDataset) -> ExtraLayout:
+        for piece in dataset.table.pieces if self.of == "waveform" else ():
+            if piece.recordings is None and not piece.store.holds("waveform"):
+                raise UsageError(
+                    f"The store at {piece.store.path} holds no waveforms, which {self!r} needs. "
+                    f'Prepare it with waveforms=True (--waveforms), or pass of="features".'
+                )
         if self.of in _AUDIO:
             return ExtraLayout()
         layout = dataset.layouts.get(self.of)
