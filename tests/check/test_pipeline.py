@@ -145,7 +145,7 @@ def test_a_corpus_of_only_bad_rows_gets_its_report(corpus_folder, tmp_path, spoi
     assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["hours"] == 0
     assert "12 errors" in str(report)
     report.write_html(tmp_path / "page.html")
-    assert (tmp_path / "page.html").read_text().count("<article") == 12
+    assert (tmp_path / "page.html").read_text().count(" (manifest.jsonl, line") == 12
 
 
 def test_leaving_out_the_flagged_ids_leaves_a_clean_corpus(ljspeech):

@@ -1,5 +1,3 @@
-import base64
-import io
 import json
 import os
 import re
@@ -51,7 +49,6 @@ def test_edits_outlive_a_later_run_and_a_changed_option(cut, short_reading, tmp_
     manifest.write_text(manifest.read_text().replace("ugly", "<b>UGLY</b>").rstrip())
     texts = [clip.text for clip in cut("a.wav", "b.wav")]
     assert texts == [short_reading.text.replace("ugly", "<b>UGLY</b>"), short_reading.text]
-    assert "&lt;b&gt;UGLY" in (tmp_path / "out" / "cuts.html").read_text()
 
     assert [clip.text for clip in cut("a.wav", max_seconds=9)] == texts
 
@@ -123,14 +120,6 @@ def test_a_model_folder_counts_by_its_weights(cut, wav2vec2, tmp_path):
     link.unlink()
     with pytest.raises(CorpusError, match="does not match the text"):
         cut_with(save_tiny_recognizer(link, "A"))
-
-
-@pytest.mark.slow
-def test_the_page_plays_each_clip(cut, tmp_path):
-    [clip] = cut("a.wav")
-    [sound] = re.findall('base64,([^"]+)', (tmp_path / "out" / "cuts.html").read_text())
-    seconds = soundfile.info(io.BytesIO(base64.b64decode(sound))).duration
-    assert seconds == pytest.approx(clip.duration, abs=0.15)
 
 
 @pytest.mark.slow

@@ -66,11 +66,10 @@ class CheckReport:
         return summary.describe(self._overview(), summary.groups_of(self._table), self.notes, most)
 
     def write_html(self, path: str | os.PathLike[str], *, title: str = "Corpus") -> None:
-        """Write one page that works offline, with charts and the flagged clips to listen to."""
+        """Write one page that works offline, with the report, charts and the speakers."""
         from ttsdata.check.page import render
 
-        groups = summary.groups_of(self._table)
-        page = render(title, self._overview(), groups, self.notes, self.clips, self.corpus)
+        page = render(title, self.to_text(most=100), self.clips)
         with open(os.path.expanduser(path), "w", encoding="utf-8", errors="replace") as file:
             file.write(page)
 

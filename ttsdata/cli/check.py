@@ -26,7 +26,7 @@ def main(argv: list[str]) -> int:
     add_corpus_options(parser)
     add_check_options(parser)
     add = parser.add_argument_group("the report").add_argument
-    add("--html", metavar="FILE", help="write a page with charts, and clips to listen to")
+    add("--html", metavar="FILE", help="write the report as a page, with charts")
     add("--all", action="store_true", help="list every finding, not ten of each kind")
     args = parser.parse_args(argv)
     page = None if args.html is None else _writable(Path(args.html).expanduser())

@@ -51,6 +51,6 @@ def main(argv: list[str]) -> int:
     if len(corpus.problems) > _LISTED:
         lines.append(f"All {len(corpus.problems):,} problems are in {folder / PROBLEMS}.")
     lines.append(f"{len(corpus):,} clips, {clock(seconds)} in all, are in {folder / MANIFEST}.")
-    lines.append(f"Hear the cuts in {folder / PAGE}.")
+    lines.append(f"Hear the clips with `ttsdata review`, and the rest in {folder / PAGE}.")
     print_result(args, result, *lines)
     return 0

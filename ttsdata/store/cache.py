@@ -33,8 +33,9 @@ from ttsdata.store.write.writer import StoreWriter
 
 TEXTS = "texts"
 _TEXT_TABLES_KEPT = 64
-# Folders that can be made again from elsewhere: spoken texts, unpacked Parquet, fetched shards.
-_COPIES = (TEXTS, "unpacked", FETCHED)
+# Folders that can be made again from elsewhere: spoken texts, unpacked Parquet, fetched shards,
+# and the findings that `review` last showed.
+_COPIES = (TEXTS, "unpacked", FETCHED, "findings")
 
 
 def cached_store(root: Path, corpus: Corpus, spec: ArraySpec, writer: StoreWriter) -> Store:

@@ -17,6 +17,7 @@ from ttsdata.errors import StoreError
 from ttsdata.store import locks
 
 HEADER = "store.json"
+LOCK = "ttsdata.lock"
 SHARDS = "shards"
 TABLES = "tables"
 SUSPECTS = "damaged"

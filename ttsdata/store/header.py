@@ -17,11 +17,10 @@ import pyarrow as pa
 from ttsdata.common.hashing import digest
 from ttsdata.errors import PathError, StoreError
 from ttsdata.extract.array_spec import StoredArray, features_key, waveform_key
-from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, StoreFiles, repair_advice
+from ttsdata.store.files import FINISHED, HEADER, LOCK, SHARDS, TABLES, StoreFiles, repair_advice
 
 FORMAT = "ttsdata-store"
 VERSION = 2
-LOCK = "ttsdata.lock"
 RECORD_MARK = " read with "
 _NAMES_ON_DISK = {"arrays": "products", "snapshot": "edition"}
 

@@ -8,10 +8,8 @@ from typing import Any
 from ttsdata.errors import UsageError, UsageTypeError, without_secrets
 from ttsdata.io.files import cache_root
 from ttsdata.io.urls import file_system, is_url
-from ttsdata.store.files import HEADER, StoreFiles
-from ttsdata.store.header import LOCK
+from ttsdata.store.files import HEADER, LOCK, StoreFiles
 from ttsdata.store.local_copies import DEFAULT_LIMIT, FETCHED, LocalCopies, as_bytes
-from ttsdata.store.remote import RemoteFiles
 
 CACHED_STORES = "editions"  # in the cache, the folder of the stores that share its shards
 CACHE_MARK = "README.txt"
@@ -28,6 +26,8 @@ def files_at(
         raise UsageTypeError(f"A store is at a path or a URL, not {path!r:.80}.")
     limit = as_bytes(DEFAULT_LIMIT if cache_limit is None else cache_limit)
     if is_url(path) and not str(path).startswith("file://"):
+        from ttsdata.store.remote import RemoteFiles  # it imports torch, which takes seconds
+
         if str(path).rstrip("/").endswith(":"):
             raise UsageError(f"{without_secrets(str(path))} names no bucket or folder.")
         return RemoteFiles(str(path), LocalCopies(cache_root(cache_dir) / FETCHED, limit))

@@ -18,8 +18,17 @@ from ttsdata.errors import StoreError, without_secrets
 from ttsdata.io.byte_ranges import Cursor, RemoteFile
 from ttsdata.io.urls import RangeError, check_bucket, is_in_bucket, request
 from ttsdata.store import locks
-from ttsdata.store.files import FINISHED, HEADER, SHARDS, TABLES, DamageError, StoreFiles, serialize
-from ttsdata.store.header import LOCK, parse_header
+from ttsdata.store.files import (
+    FINISHED,
+    HEADER,
+    LOCK,
+    SHARDS,
+    TABLES,
+    DamageError,
+    StoreFiles,
+    serialize,
+)
+from ttsdata.store.header import parse_header
 from ttsdata.store.local_copies import LocalCopies, Span
 
 Result = TypeVar("Result")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ttsdata.errors import StoreError
 from ttsdata.store import locks
-from ttsdata.store.files import FINISHED, SHARDS, TABLES, UNFINISHED, StoreFiles, writing_to
-from ttsdata.store.header import LOCK, parse_header
+from ttsdata.store.files import FINISHED, LOCK, SHARDS, TABLES, UNFINISHED, StoreFiles, writing_to
+from ttsdata.store.header import parse_header
 from ttsdata.store.remote import RemoteFiles
 
 # Every writer in the cache holds this file, so that nobody tidies the shared folders meanwhile.
