@@ -12,7 +12,7 @@ from tests.audio.recordings import by_soundfile, recording
 from tests.clips import voice
 from ttsdata.audio import parquet_cells
 from ttsdata.audio.decode import decode, load_audio, stream
-from ttsdata.audio.identity import fingerprint, stamps
+from ttsdata.audio.identity import fingerprint, stat_keys
 from ttsdata.audio.source import AUDIO_TYPE, AudioSource
 from ttsdata.errors import AudioError, RemoteError
 from ttsdata.io import byte_ranges, urls
@@ -180,9 +180,9 @@ def test_a_clip_in_a_bucket_has_the_fingerprint_of_its_local_copy_and_a_stamp(tm
         keys = [fingerprint(AudioSource(path, **part))[0] for path in [local, *paths]]
         assert keys[0] == keys[1] != keys[2]
     column = pa.array([{"path": path} for path in [*paths, local]], AUDIO_TYPE)
-    before = stamps(column)
+    before = stat_keys(column)
     upload(paths[2], CLIPS[2][::-1])
-    assert [a == b for a, b in zip(before, stamps(column), strict=True)] == [1, 1, 0, 1]
+    assert [a == b for a, b in zip(before, stat_keys(column), strict=True)] == [1, 1, 0, 1]
 
 
 def test_a_source_shows_no_credentials():

@@ -1,7 +1,7 @@
 """The hashes that tell whether a clip's audio has been seen before.
 
-A clip's fingerprint is a hash of its recording's bytes and its slice. Its stamp is a hash of the
-slice and of what the file system says about the file. A stamp costs no reading, and stands for
+A clip's fingerprint is a hash of its recording's bytes and its slice. Its stat key is a hash of the
+slice and of what the file system says about the file. That costs no reading, and stands for
 the fingerprint that it was last seen with.
 """
 
@@ -24,8 +24,8 @@ KEY = pa.binary(16)
 _REQUESTS_AT_ONCE = 16
 
 
-def stamps(audio: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """The stamp of each clip in a column of AudioSources."""
+def stat_keys(audio: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The stat key of each clip in a column of AudioSources."""
     result = bytearray()
     remote = _remote_states(audio)
     last_path = None
@@ -39,14 +39,14 @@ def stamps(audio: pa.Array | pa.ChunkedArray) -> pa.Array:
             elif path != last_path:
                 last_path = path
                 state = remote.get(path) or file_state(str(path))
-            result += _stamp(state, part)
+            result += _hash_state(state, part)
     return pa.Array.from_buffers(KEY, len(audio), [None, pa.py_buffer(result)])
 
 
-def file_stamp(source: AudioSource) -> bytes:
-    """What `stamps` gives for one clip that is in a file."""
+def stat_key(source: AudioSource) -> bytes:
+    """What `stat_keys` gives for one clip that is in a file."""
     path, _, *part = dataclasses.astuple(source)
-    return _stamp(file_state(path), str(part))
+    return _hash_state(file_state(path), str(part))
 
 
 def _parts(fields: list[pa.Array]) -> Iterator[str]:
@@ -58,7 +58,7 @@ def _parts(fields: list[pa.Array]) -> Iterator[str]:
     return map(form.__mod__, zip(*filled, strict=True))
 
 
-def _stamp(state: str, part: str) -> bytes:
+def _hash_state(state: str, part: str) -> bytes:
     return xxhash.xxh3_128_digest(f"{state} {part}".encode())
 
 

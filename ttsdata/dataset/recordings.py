@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.audio.decode import Samples
-from ttsdata.audio.identity import file_stamp, fingerprint
+from ttsdata.audio.identity import fingerprint, stat_key
 from ttsdata.audio.source import sources
 from ttsdata.common.arrays import Ints
 from ttsdata.errors import AudioError
@@ -61,7 +61,7 @@ class Recordings:
             # A slice's fingerprint would cost reading its whole recording.
             is_slice = source.is_file and source.is_slice
             encoded = None
-            if not (is_slice and file_stamp(source) == index["stamp"][position].as_py()):
+            if not (is_slice and stat_key(source) == index["stamp"][position].as_py()):
                 now, encoded = fingerprint(source)
                 if now != index["fingerprint"][position].as_py():
                     raise AudioError(f"{source} holds other audio now. Start again.")

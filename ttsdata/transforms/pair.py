@@ -47,7 +47,7 @@ class Pair(Reference):
 
     def partner_groups(self, table: ClipTable) -> Ints:
         """Internal: a number that each clip shares with its partners, or -1 if it has none."""
-        if table.is_large:
+        if len(table.sample()) < len(table):
             raise UsageError(
                 "Pair looks among all clips, and this store is too large for that. Prepare a "
                 "store of those that several speakers say."

@@ -28,7 +28,7 @@ from ttsdata.store.write.worker import WorkOptions
 Keys = NDArray[np.uint64]
 
 _SCHEMA = pa.schema([*ROW_SCHEMA, ("shard", pa.int32()), ("row", pa.int32())])
-_STAMPS = pa.schema([("stamp", KEY), ("fingerprint", KEY)])
+_STAT_KEYS = pa.schema([("stamp", KEY), ("fingerprint", KEY)])
 _SHARDS_AT_ONCE = 256
 
 
@@ -112,11 +112,11 @@ class Stock:
 
     Attributes:
         catalogs: the sound shards that may hold them, by the arrays' names.
-        stamps: the `stamp` and `fingerprint` of those that need not be hashed again.
+        stat_keys: the `stamp` and `fingerprint` of those that need not be hashed again.
     """
 
     catalogs: dict[str, ShardCatalog]
-    stamps: pa.Table
+    stat_keys: pa.Table
 
 
 class Inventory:
@@ -160,14 +160,14 @@ class Inventory:
         """Return all shards, and what they or the snapshot know of these clips' fingerprints."""
         catalogs = self._catalogs(self._shards)
         if self._options.verify:
-            return Stock(catalogs, _STAMPS.empty_table())
-        stamps = []
-        for name in self.synced:  # an index knows the stamps of files that were moved
+            return Stock(catalogs, _STAT_KEYS.empty_table())
+        stat_keys = []
+        for name in self.synced:  # an index knows the stat keys of files that were moved
             if name.startswith((f"{TABLES}/part-", f"{TABLES}/index-")):
-                rows = self._files.table(name).select(_STAMPS.names)
-                stamps.append(rows.filter(pc.is_in(rows["stamp"], clips["stamp"])))
-        stamps.append(catalogs[LENGTH].rows.select(_STAMPS.names))
-        return Stock(catalogs, pa.concat_tables(stamps))
+                rows = self._files.table(name).select(_STAT_KEYS.names)
+                stat_keys.append(rows.filter(pc.is_in(rows["stamp"], clips["stamp"])))
+        stat_keys.append(catalogs[LENGTH].rows.select(_STAT_KEYS.names))
+        return Stock(catalogs, pa.concat_tables(stat_keys))
 
     def narrow_stock(self, clips: pa.Table) -> Stock:
         """Return just the shards that hold any of these clips, which are fingerprinted for that.
@@ -176,17 +176,17 @@ class Inventory:
         """
         prefixes = self._prefixes.values()
         if not len(clips) or not any(self._halves(prefix, "fingerprint") for prefix in prefixes):
-            return Stock(self._catalogs([]), _STAMPS.empty_table())
+            return Stock(self._catalogs([]), _STAT_KEYS.empty_table())
         lengths = self._prefixes[LENGTH]
-        stamped = [] if self._options.verify else self._holding(lengths, "stamp", clips["stamp"])
-        seen = ShardCatalog(self._summaries(stamped, lengths, check=False)).rows
+        unchanged = [] if self._options.verify else self._holding(lengths, "stamp", clips["stamp"])
+        seen = ShardCatalog(self._summaries(unchanged, lengths, check=False)).rows
         known = seen["fingerprint"].take(pc.index_in(clips["stamp"], seen["stamp"]))
         fingerprints = _completed(known, clips["audio"], self._options)
-        stamps = pa.table([clips["stamp"], fingerprints], schema=_STAMPS)
+        stat_keys = pa.table([clips["stamp"], fingerprints], schema=_STAT_KEYS)
         shards = []
         for prefix in prefixes:
-            shards += self._holding(prefix, "fingerprint", stamps["fingerprint"])
-        return Stock(self._catalogs(shards), stamps)
+            shards += self._holding(prefix, "fingerprint", stat_keys["fingerprint"])
+        return Stock(self._catalogs(shards), stat_keys)
 
     def _catalogs(self, shards: Collection[str]) -> dict[str, ShardCatalog]:
         return {

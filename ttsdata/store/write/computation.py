@@ -66,8 +66,8 @@ class Computation:
         self._is_new = np.zeros(len(clips), bool)
         self._executors = ExitStack()  # so that one Ray cluster serves all stages
         # A fingerprint that is not known is zeros until the clip has been read.
-        known = pc.index_in(clips["stamp"], stock.stamps["stamp"])
-        self._fingerprints = as_keys(stock.stamps["fingerprint"].take(known))
+        known = pc.index_in(clips["stamp"], stock.stat_keys["stamp"])
+        self._fingerprints = as_keys(stock.stat_keys["fingerprint"].take(known))
 
     def run(self) -> None:
         pending = list(self._spec.recipes.values())
@@ -250,8 +250,8 @@ class Computation:
             size = (len(due) - start) // (4 * executor.workers)
             end = start + min(max(size, least), MOST_CLIPS)
             positions = due[start:end]
-            stamps = self._clips["stamp"].take(positions).to_pylist()
-            rows = zip(positions.tolist(), self._orders(positions, stage), stamps, strict=True)
+            stat_keys = self._clips["stamp"].take(positions).to_pylist()
+            rows = zip(positions.tolist(), self._orders(positions, stage), stat_keys, strict=True)
             yield [
                 Assignment(*row, {name: int(own[start + n]) for name, own in salts.items()})
                 for n, row in enumerate(rows)

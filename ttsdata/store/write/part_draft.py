@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from ttsdata.audio.decode import duration_faults
-from ttsdata.audio.identity import stamps
+from ttsdata.audio.identity import stat_keys
 from ttsdata.common.hashing import digest
 from ttsdata.corpus import Corpus, Problem
 from ttsdata.corpus.skipped import describe
@@ -54,7 +54,7 @@ class PartDraft:
         self._speaker_embeddings = speaker_embeddings
         self._kept = [KEPT + name for name in corpus.kept_columns]
         clips = corpus.table.rename_columns({name: KEPT + name for name in corpus.kept_columns})
-        self.clips = clips.append_column("stamp", stamps(clips["audio"]))
+        self.clips = clips.append_column("stamp", stat_keys(clips["audio"]))
         self.header = self._make_header(recorded)
         # Nothing short of computing tells whether a user's code, vectors or TextGrids have changed.
         is_trusted = all(recipe.is_trusted for recipe in spec.recipes.values())

@@ -44,7 +44,7 @@ class Assignment:
 
     position: int
     order: ClipOrder
-    stamp: bytes
+    stat_key: bytes
     salts: Mapping[str, int]
 
 
@@ -146,15 +146,15 @@ class ShardWorker:
                     if isinstance(array, AudioError):
                         result.failures.setdefault(one.position, _as_failure(array))
                     else:
-                        writers[recipe.name].add(_facts(clip, key, one.stamp), array)
+                        writers[recipe.name].add(_facts(clip, key, one.stat_key), array)
                         result.computed.setdefault(recipe.name, []).append(one.position)
 
 
-def _facts(clip: DecodedClip, key: bytes, stamp: bytes) -> ClipFacts:
+def _facts(clip: DecodedClip, key: bytes, stat_key: bytes) -> ClipFacts:
     recording = clip.recording
     seconds = len(recording.samples) / recording.rate
     note = "; ".join(recording.notes) or None
-    return ClipFacts(key, stamp, len(clip.samples), note, seconds)
+    return ClipFacts(key, stat_key, len(clip.samples), note, seconds)
 
 
 def _as_failure(error: AudioError) -> ClipFailure:
