@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader
 from tests.clips import write_corpus
 from tests.extract.test_codec import samples_of, saved
 from tests.models.hub import WAV2VEC2, downloaded
+from tests.tiny_models import quiet_trainer
 from tests.training.test_ddp import flat, run
 from ttsdata import (
     BatchSpec,
@@ -135,6 +136,7 @@ def test_a_clips_loss_in_a_packed_row_is_its_loss_alone(folder, kind, attention)
     batch = next(iter(DataLoader(dataset, batch_sampler=sampler, collate_fn=dataset.collator())))
     assert len(batch.utterance_ids) > len(batch["input_ids"]) > 1
     model = model_of(kind, initializer_range=0.3, attn_implementation=attention)
+    dataset.target.check_model(model)
     packed = model(**batch)
     total = 0
     for place in clips_of(batch):
@@ -193,9 +195,9 @@ def test_a_large_store_serves_without_pack_only(folder, codes, tmp_path, monkeyp
 
 
 class Learner(lightning.LightningModule):
-    def __init__(self):
+    def __init__(self, **options):
         super().__init__()
-        self.model = model_of().train()
+        self.model = model_of(**options).train()
 
     def training_step(self, batch):
         return self.model(**batch).loss
@@ -226,6 +228,20 @@ def test_resuming_on_two_ranks_is_exact(folder, codes, tmp_path):
     resumed = ranks("resumed", checkpoint=tmp_path / "whole/step=2.ckpt")
     assert [rank["train"] for rank in resumed] == [rank["train"][2:] for rank in whole]
     assert resumed[0]["loss"] == whole[0]["loss"] > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"vocab_size": END}, "449 ids, and the text and the codes need 450"),
+        ({"kind": "bloom"}, "In a bloom model, the clips of a packed row would see each other"),
+        ({"kind": "lfm2", "layer_types": ["conv", "full_attention"]}, "In a lfm2 model"),
+    ],
+)
+def test_a_model_that_does_not_fit_is_refused_before_the_first_step(folder, options, words):
+    data = TTSDataModule(folder / "store", target=target_in(folder, 256))
+    with pytest.raises(TTSDataError, match=words):
+        quiet_trainer(max_steps=1).fit(Learner(**options), data)
 
 
 def test_codes_undoes_what_a_model_generates(folder):

@@ -1,5 +1,6 @@
 """A causal language model that continues a text with a codec's codes."""
 
+import inspect
 import itertools
 import os
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ from ttsdata.tokenizers import PretrainedTextTokenizer, Tokenizer
 from ttsdata.transforms.reference import Reference
 
 _NO_LIMIT = 10**9
+# The kinds of layer that follow a mask. Others, such as convolutions, run on across a border.
+_MASKED_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 
 
 class _Sequence(NamedTuple):
@@ -98,6 +101,25 @@ class CodecLM(Target):
         """The rows that the model's embedding needs."""
         return self.end_id + 1
 
+    def check_model(self, model: Any) -> None:
+        """Refuse a causal model with too few ids, or in which packed clips would see each other."""
+        config = model.config.get_text_config()
+        if config.vocab_size < self.vocab_size:
+            raise UsageError(
+                f"The model has {config.vocab_size} ids, and the text and the codes need "
+                f"{self.vocab_size}. Call model.resize_token_embeddings(target.vocab_size)."
+            )
+        if self.pack and not _keeps_clips_apart(model):
+            raise UsageError(
+                f"In a {config.model_type} model, the clips of a packed row would see each other: "
+                f"it has layers that ignore position_ids. Leave pack= out."
+            )
+
+    def meet_model(self, model: Any, dataset: Any, batches: Any) -> None:
+        causal = [part for part in model.modules() if _is_causal_model(part)]
+        if len(causal) == 1:  # of several, some may not be for these batches
+            self.check_model(causal[0])
+
     def prompt(
         self, text: str, reference: ArrayLike | None = None, *, device: Any = None
     ) -> dict[str, Any]:
@@ -167,7 +189,7 @@ class CodecLM(Target):
             labels[row, start + clip.prompt_length : end] = clip.ids[clip.prompt_length :]
             positions[row, start:end] = torch.arange(len(clip.ids))
             mask[row, start:end] = 1
-        apart = _kept_apart(positions) if self.pack else {"attention_mask": mask}
+        apart = _packing_arguments(positions) if self.pack else {"attention_mask": mask}
         batch.padded_seconds = batch.seconds * mask.numel() / int(mask.sum())
         return batch.holding(input_ids=ids, labels=labels, **apart)
 
@@ -231,7 +253,7 @@ def _places(lengths: list[int], pack: int | None) -> list[tuple[int, int]]:
     return places
 
 
-def _kept_apart(positions: Tensor) -> dict[str, Any]:
+def _packing_arguments(positions: Tensor) -> dict[str, Any]:
     """Return the arguments from which a model keeps the clips of a row from seeing each other.
 
     It ignores the positions if it has a cache, and with FlashAttention if there are several rows.
@@ -247,6 +269,19 @@ def _kept_apart(positions: Tensor) -> dict[str, Any]:
         "max_length_q": longest,
         "max_length_k": longest,
     }
+
+
+def _is_causal_model(module: Any) -> bool:
+    kind = type(module)
+    is_transformers = kind.__module__.startswith("transformers.")
+    return is_transformers and kind.__name__.endswith(("ForCausalLM", "LMHeadModel"))
+
+
+def _keeps_clips_apart(model: Any) -> bool:
+    config = model.config.get_text_config()
+    takes_positions = "position_ids" in inspect.signature(model.base_model.forward).parameters
+    layers = getattr(config, "layer_types", None) or getattr(config, "layers_block_type", ())
+    return takes_positions and set(layers) <= _MASKED_LAYERS
 
 
 @dataclass
