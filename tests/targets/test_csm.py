@@ -57,9 +57,12 @@ def tiny_csm(tokenizer, **changes):
     }
     config = transformers.CsmConfig(**small | codes | options | changes)
     model = transformers.CsmForConditionalGeneration(config).eval()
-    for name, buffer in model.codec_model.named_buffers():
-        if name.endswith("embed_sum"):  # zeros at first, which would make every code 0
-            buffer.copy_(torch.nn.functional.normalize(torch.randn_like(buffer)))
+    # As they are at first, these would give every frame the same codes.
+    for name, values in model.codec_model.state_dict().items():
+        if name.endswith("embed_sum"):
+            values.copy_(torch.nn.functional.normalize(torch.randn_like(values)))
+        elif name.endswith("bias"):
+            values.zero_()
     return model
 
 
