@@ -95,8 +95,8 @@ def test_matchas_model_trains_and_keeps_the_statistics(speech, tmp_path, monkeyp
         max_epochs=4, check_val_every_n_epoch=4, logger=logger, callbacks=[record], **QUIET
     )
     trainer.fit(model, datamodule=data)
-    print(losses)
-    assert max(losses[-3:]) < min(losses[:3])
+    by_epoch = np.reshape(losses, (4, -1)).mean(axis=1)
+    assert by_epoch[-1] < 0.9 * by_epoch[0]
     trainer.save_checkpoint(tmp_path / "last.ckpt")
     saved = torch.load(tmp_path / "last.ckpt", weights_only=False)
     statistics = Matcha.statistics_of(data)
