@@ -133,8 +133,8 @@ def test_pipers_model_trains_and_its_voice_file_opens(speech, model_class, tmp_p
         enable_progress_bar=False,
     )
     trainer.fit(model, datamodule=data)
-    print(losses)
-    assert max(losses[-2:]) < min(losses[:2])
+    first, second = torch.tensor(losses).view(2, -1).mean(dim=1)
+    assert second < 0.95 * first
     Piper.save_voice(data, tmp_path / "voice.onnx.json")
     config = PiperConfig.from_dict(json.loads((tmp_path / "voice.onnx.json").read_text()))
     assert sorted(config.speaker_id_map, key=config.speaker_id_map.get) == data.speakers
