@@ -86,7 +86,7 @@ class DecodedClip:
                 "unaligned",
             )
         trimmed: int = self._cleaning.kept(samples, rate).start
-        return np.array(phone_ends, np.float64) - trimmed / rate
+        return np.array([end - trimmed / rate for end in phone_ends])
 
 
 class Extraction:
