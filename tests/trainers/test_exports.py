@@ -112,8 +112,6 @@ def test_styletts2_keeps_every_symbol_and_speaker(out, tmp_path):
 
 def test_voxcpm_accepts_and_reads_every_text_and_speaker(out, tmp_path, monkeypatch):
     import datasets
-
-    monkeypatch.setattr(torch.jit, "script", lambda code: code, raising=False)  # torch dropped it
     from voxcpm.training import load_audio_text_datasets, validate_manifest
 
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
