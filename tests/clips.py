@@ -64,3 +64,12 @@ def records(count, *, seconds=(0.05, 0.3), speakers=3, seed=0, name="c"):
         }
         for number, length in enumerate(lengths)
     ]
+
+
+def write_decisions(folder, *decisions, name="ttsdata-decisions.jsonl"):
+    """Add lines, each from an id and an action or the columns to correct."""
+    with open(folder / name, "a") as file:
+        for id, what in decisions:
+            line = {"action": what} if isinstance(what, str) else {"action": "correct", **what}
+            file.write(json.dumps({"id": id, **line}) + "\n")
+    return folder / name

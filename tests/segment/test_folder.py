@@ -12,7 +12,9 @@ import soundfile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.clips import write_decisions
 from ttsdata import read_corpus
+from ttsdata.corpus.decisions_file import Decision, DecisionsFile
 from ttsdata.corpus.finding.recordings import CutRecording
 from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.segment.folder import Record, open_folder
@@ -378,3 +380,46 @@ def test_no_cut_loses_an_edit_or_holds_speech_twice(first, later, data):
         for fate, old, mine in pairs:
             assert fate != "edited" or mine["text"] in texts
             assert fate != "deleted" or set(words).isdisjoint(old["text"].split())
+
+
+def texts(**options):
+    with pytest.warns(TTSDataWarning, match="Obeying"):
+        return [clip.text for clip in read_corpus("project/out", **options)]
+
+
+@pytest.mark.parametrize("new", [SPLIT, JOINED, LATER, [(a + 0.1, b, t) for a, b, t in CUT]])
+def test_decisions_outlast_a_new_cut(new):
+    cut(CUT)
+    lines = [("talk-00003000", "drop"), ("talk-00008000", {"text": "It sank."})]
+    write_decisions(Path("project/out"), *lines)
+    if new is LATER:
+        record("project/talk.wav", seconds=14)
+    for _ in range(2):
+        cut(new)
+        assert texts() == ["It rose.", "It sank."]
+
+
+def test_a_decision_does_not_land_on_the_clip_that_takes_its_place():
+    cut(CUT)
+    write_decisions(Path("project/out"), ("talk-00003000", "drop"))
+    record("project/talk.wav", seconds=20)
+    cut([(a + 3, b + 3, text) for a, b, text in CUT])
+    assert texts() == ["It rose.", "It fell."]
+
+
+@pytest.mark.parametrize(
+    ("new", "action", "expected"),
+    [
+        (SPLIT, {"action": "drop"}, ["It rose.", "It fell."]),
+        (JOINED, {"action": "correct", "text": "We ran."}, ["It fell."]),
+        ([(a + 3, b + 3, t) for a, b, t in CUT], {"action": "drop"}, ["It rose.", "It fell."]),
+        (LATER, {"action": "correct", "text": "We ran."}, ["It rose.", "We ran.", "It fell."]),
+    ],
+)
+def test_decisions_in_a_file_elsewhere_follow_their_speech(new, action, expected):
+    cut(CUT)
+    file = DecisionsFile.of("project/out", "mine.jsonl")
+    file.decide(Decision.about(read_corpus("project/out")[1], **action))
+    record("project/talk.wav", seconds=20)
+    cut(new)
+    assert texts(decisions="mine.jsonl") == expected

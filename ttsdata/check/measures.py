@@ -21,7 +21,7 @@ from ttsdata.audio.source import AudioSource, sources
 from ttsdata.check.duplicates import EXCERPT_SIZE, SKETCH_SIZE, excerpt, sketch
 from ttsdata.check.findings import Findings
 from ttsdata.check.levels import Levels, bandwidth, clipped_share, measure_levels
-from ttsdata.common.arrays import Mask
+from ttsdata.common.arrays import Ints, Mask
 from ttsdata.common.executors import Executor
 from ttsdata.errors import AudioError, RemoteError, StoreError
 from ttsdata.store.store import Store
@@ -136,20 +136,21 @@ def measure_recording(recording: Recording, mel: LogMel, cleaning: Cleaning, rec
 
 
 def measure_store(
-    store: Store, executor: Executor, advance: Callable[[int], None], found: Findings
+    store: Store, rows: Ints, executor: Executor, advance: Callable[[int], None], found: Findings
 ) -> Measures:
     """A clip is measured from its file if that has not changed, or else from its stored waveform.
 
     With neither, only its length is known, and its levels are NaN.
     """
-    hashes = np.arange(len(store), dtype=np.uint64)
+    index = store.index.take(rows) if len(rows) < len(store) else store.index
+    hashes = np.arange(len(rows), dtype=np.uint64)
     damaged = {}
 
     def originals() -> Iterator[_Original | None]:
         """Read each clip's arrays on the way, while the workers measure."""
-        for row, source in enumerate(sources(store.index["audio"])):
+        for row, source in enumerate(sources(index["audio"])):
             try:
-                held = _read_all(store, row)
+                held = _read_all(store, rows[row])
             except StoreError as error:
                 damaged[row] = "damaged_store", str(error)
                 yield None
@@ -157,23 +158,23 @@ def measure_store(
             sound = held.get("features", held.get("waveform"))
             if sound is not None:
                 hashes[row] = xxhash.xxh3_64_intdigest(sound.tobytes())
-            yield source, store.index["fingerprint"][row].as_py()
+            yield source, index["fingerprint"][row].as_py()
 
     measure = functools.partial(_measure_original, store.mel, store.cleaning)
-    whole = measure_all(measure, originals(), len(store), executor, advance)
+    whole = measure_all(measure, originals(), len(rows), executor, advance)
     whole.failures = damaged
     clips = whole.values
-    frames = store.index["frames"].to_numpy()
+    frames = index["frames"].to_numpy()
     whole.is_decodable[:] = clips["frames"] == frames
-    is_intact = ~np.isin(np.arange(len(store)), list(whole.failures))
+    is_intact = ~np.isin(np.arange(len(rows)), list(whole.failures))
     for row in np.flatnonzero(is_intact & ~whole.is_decodable).tolist():
-        clips[row] = _measure_waveform(store, row)
-    clips["seconds"] = store.index["samples"].to_numpy() / store.mel.sample_rate
+        clips[row] = _measure_waveform(store, rows[row])
+    clips["seconds"] = index["samples"].to_numpy() / store.mel.sample_rate
     clips["hash"] = hashes
     clips["frames"] = frames * is_intact
     clips["rate"][clips["rate"] == 0] = store.mel.sample_rate
     _guess_speech(clips, is_intact, found)
-    _add_notes(store, found)
+    _add_notes(store, index["id"], found)
     return whole
 
 
@@ -220,11 +221,11 @@ def _guess_speech(clips: NDArray[Any], is_intact: NDArray[Any], found: Findings)
         )
 
 
-def _add_notes(store: Store, found: Findings) -> None:
+def _add_notes(store: Store, checked: pa.ChunkedArray, found: Findings) -> None:
     """Add a warning for each thing that `prepare` had to mend."""
-    ids = pa.array([note.id for note in store.notes], store.index["id"].type)
+    ids = pa.array([note.id for note in store.notes], checked.type)
     messages: dict[str, dict[int, list[str]]] = {}
-    for note, row in zip(store.notes, pc.index_in(ids, store.index["id"]).to_pylist(), strict=True):
+    for note, row in zip(store.notes, pc.index_in(ids, checked).to_pylist(), strict=True):
         if row is None:
             found.notes.append(str(note))
         else:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
@@ -23,9 +24,12 @@ from ttsdata.common.executors import check_executor, open_executor
 from ttsdata.common.progress import progress_bar, shows_progress
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, as_corpus
+from ttsdata.corpus.decisions import Decisions, DecisionsOption
+from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.frontend import Normalizer, as_frontend
 from ttsdata.models.recognizers import load_recognizer
+from ttsdata.store.decisions import decisions_of
 from ttsdata.store.store import Store, check_same_settings, is_stored
 
 
@@ -45,6 +49,7 @@ def check_corpus(
     asr_language: str = "en",
     num_workers: int | None = None,
     progress: bool | None = None,
+    decisions: DecisionsOption = None,
 ) -> CheckReport:
     """Find what is wrong with a corpus. However many of its rows are bad, there is a report.
 
@@ -66,6 +71,7 @@ def check_corpus(
         asr_language: the language of a recogniser that knows only one.
         num_workers: processes that decode audio. None is one for each core.
         progress: show a bar. None shows one on a terminal.
+        decisions: as for `read_corpus`. A clip that is dropped is not checked.
     """
     check_executor("local", num_workers)
     check_type("mel", mel, LogMel | None)
@@ -81,12 +87,15 @@ def check_corpus(
         store = source if isinstance(source, Store) else Store(source)
         check_same_settings(store, mel, cleaning, advice="check the corpus that it was made from.")
         skipped = pa.Table.from_pylist(list(map(asdict, store.problems)), SKIPPED_SCHEMA)
-        corpus = Corpus(store.corpus_table(), skipped)
+        obeyed = decisions_of(store, decisions, Decisions.find(decisions))
+        (tables,) = obeyed.over([CorpusTables(store.corpus_table(), skipped)])
+        obeyed.report()
+        corpus = Corpus(*tables)
         mel = store.mel
         cleaning = store.cleaning
     else:
         store = None
-        corpus = as_corpus(source, keep=keep)
+        corpus = as_corpus(source, keep=keep, decisions=decisions)
         mel = LogMel() if mel is None else mel
         cleaning = cleaning or Cleaning()
     # Loaded first, so that a wrong name does not cost a pass over the audio.
@@ -102,7 +111,8 @@ def check_corpus(
                 audio = sources(table["audio"])
                 measures = measure_all(measure, audio, len(table), executor, advance)
             else:
-                measures = measure_store(store, executor, advance, found)
+                rows = pc.index_in(table["id"], store.index["id"]).to_numpy()
+                measures = measure_store(store, rows, executor, advance, found)
         clips = measures.values
         judge_durations(table["duration"].to_numpy(), clips, found)
         has_speech = judge_audio(measures, texts.letters, mel, spec, found)

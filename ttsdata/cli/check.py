@@ -50,7 +50,7 @@ def _source_from(args: Any) -> "Corpus | Store":
     if len(args.corpus) > 1 or not is_stored(args.corpus[0]):
         return corpus_from(args)
     for flag in changed_flags(args, add_corpus_options):
-        if flag not in ("--corpus", "--language"):
+        if flag not in ("--corpus", "--language", "--decisions", "--no-decisions"):
             raise UsageError(f"{flag} is for reading a corpus, and a store is checked whole.")
     return Store(args.corpus[0])
 

@@ -44,6 +44,8 @@ def add_corpus_options(parser: "ArgumentParser", *, default: str | None = None) 
     add("--encoding", metavar="NAME", default="utf-8-sig", help="of the corpus's text files")
     add("--keep", metavar="A,B", help="other columns to carry along, or all")
     add = parser.add_argument_group("selecting clips").add_argument
+    add("--decisions", metavar="FILE", help="of clips to drop or correct, if not the corpus's own")
+    add("--no-decisions", action="store_true", help="ignore the corpus's decisions")
     add("--min-duration", type=float, metavar="SECONDS", help="leave out shorter clips")
     add("--max-duration", type=float, metavar="SECONDS", help="leave out longer clips")
     add("--speakers", metavar="A,B", help="keep only these speakers")
@@ -77,7 +79,15 @@ def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
 
 def reading_from(args: Any) -> dict[str, Any]:
     names = ("format", "columns", "audio_root", "language", "encoding", "keep")
-    return {name: getattr(args, name) for name in names} | {"subsets": _listed(args.subsets)}
+    others = {"subsets": _listed(args.subsets), "decisions": decisions_from(args)}
+    return {name: getattr(args, name) for name in names} | others
+
+
+def decisions_from(args: Any) -> str | bool | None:
+    if args.no_decisions and args.decisions is not None:
+        raise UsageError("Give --decisions or --no-decisions, not both.")
+    is_off = args.no_decisions or args.decisions in ("false", "False")
+    return False if is_off else args.decisions
 
 
 def selection_from(args: Any) -> dict[str, Any]:
@@ -222,6 +232,7 @@ def report_from(args: Any, source: "Corpus | Store") -> "CheckReport":
 
     from ttsdata.batch.spec import BatchSpec
     from ttsdata.check import check_corpus
+    from ttsdata.store.store import Store
 
     return check_corpus(
         source,
@@ -232,4 +243,5 @@ def report_from(args: Any, source: "Corpus | Store") -> "CheckReport":
         asr=args.asr,
         asr_language=args.asr_language or "en",
         num_workers=args.num_workers,
+        decisions=decisions_from(args) if isinstance(source, Store) else None,
     )

@@ -10,9 +10,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 from unicodedata import normalize
 
+from ttsdata.corpus.anchors import Anchor, Clip, same_clip
 from ttsdata.corpus.corpus import Utterance
 from ttsdata.corpus.parsing.scan import FileHead
 from ttsdata.corpus.row import brief
@@ -26,14 +27,6 @@ CURATE = "curate"  # the only `by` that is no person
 _EXAMPLE = '{"id": "LJ001-0002", "action": "drop"}'
 
 
-class Slice(NamedTuple):
-    """What a clip that is cut from a recording was, since a new cut may give it another id."""
-
-    start: float
-    duration: float
-    text: str
-
-
 @dataclass(frozen=True)
 class Decision:
     """One line of the file. `line` is its number there, from 1, once it has been read."""
@@ -44,7 +37,7 @@ class Decision:
     speaker: str | None = None
     reason: str | None = None
     by: str | None = None
-    was: Slice | None = None
+    was: Anchor | None = None
     line: int = field(default=0, compare=False)
 
     def __post_init__(self) -> None:
@@ -70,9 +63,18 @@ class Decision:
     def about(cls, clip: Utterance, action: str, **others: Any) -> Self:
         """Return a decision about a clip as the corpus has it, before any decision."""
         audio = clip.audio
-        is_cut = audio.start is not None and audio.duration is not None
-        was = Slice(audio.start or 0.0, audio.duration or 0.0, clip.text) if is_cut else None
+        was = Anchor.of(clip.text, audio.path, audio.start, audio.duration)
         return cls(clip.id, action, was=was, **others)
+
+    def is_about_clip_of(self, later: "Decision") -> bool:
+        if self.was is None or later.was is None:
+            return self.id == later.id
+        clip = Clip(later.id, later.was)
+        neighbours = [clip] if self.was.file == later.was.file else []
+        found = same_clip(
+            Clip(self.id, self.was), clip if self.id == later.id else None, neighbours
+        )
+        return found is not None and (self.id == later.id or self.was.has_times_of(later.was))
 
     @property
     def is_by_person(self) -> bool:
@@ -81,7 +83,7 @@ class Decision:
     def to_line(self) -> bytes:
         given = {key: getattr(self, key) for key in _KEYS if getattr(self, key) is not None}
         if self.was:
-            given["was"] = self.was._asdict()
+            given["was"] = {key: one for key, one in self.was._asdict().items() if one is not None}
         return json.dumps(given, ensure_ascii=False).encode() + b"\n"
 
 
@@ -130,7 +132,8 @@ class DecisionsFile:
     def decide(self, decision: Decision) -> Decision:
         """Add a decision, with the clip's earlier corrections in it. Return what was written."""
         with self._locked():
-            earlier = self.standing().get(decision.id, decision)
+            own = (one for one in reversed(self.read()) if one.is_about_clip_of(decision))
+            earlier = next(own, decision)
             text = decision.text or earlier.text
             speaker = decision.speaker or earlier.speaker
             is_correction = decision.action == "keep" and (text or speaker)
@@ -139,17 +142,17 @@ class DecisionsFile:
             self._append([decision])
         return decision
 
-    def add(self, decisions: Iterable[Decision]) -> list[Decision]:
-        """Add those of the decisions that overrule no person, and return them."""
+    def add(self, decisions: Iterable[Decision], *, known: int) -> list[Decision]:
+        """Add those that no person has decided since the `known` first lines, and return them."""
         with self._locked():
-            taken = {one.id for one in self.read() if one.is_by_person}
+            taken = {one.id for one in self.read()[known:] if one.is_by_person}
             added = [one for one in decisions if one.id not in taken]
             if added:
                 self._append(added)
         return added
 
     def undo(self, decision: Decision) -> bool:
-        """Remove the last line that says this, so the one before holds again. False if none does."""
+        """Remove the last line that says this, so the one before holds again. False if none."""
         with self._locked():
             numbers = [one.line for one in self.read() if one == decision]
             if not numbers:
@@ -227,8 +230,13 @@ class DecisionsFile:
 
 def is_decisions(head: FileHead) -> bool:
     """Whether a file holds decisions under any name, and so is no manifest."""
-    says_action = re.search(r'"action"\s*:\s*"(keep|drop|correct)"', head.text.lstrip()[:2000])
-    return head.name == FILE_NAME or bool(says_action and not re.search('"(audio|file)', head.text))
+    if head.name == FILE_NAME:
+        return True
+    try:
+        first = json.loads(head.lines[0]) if '"action"' in head.text else {}
+        return first["action"] in ACTIONS and first.keys() <= set(_KEYS)
+    except (ValueError, KeyError, TypeError):
+        return False
 
 
 def _is_blank(line: bytes) -> bool:
@@ -254,7 +262,8 @@ def _decision(given: Any, line: int) -> Decision:
             known[key] = str(known[key])
     if (was := known.get("was")) is not None:
         try:
-            known["was"] = Slice(float(was["start"]), float(was["duration"]), str(was["text"]))
+            times = [float(was[key]) for key in ("start", "duration")] if "start" in was else []
+            known["was"] = Anchor(str(was["text"]), str(was.get("file", "")), *times)
         except (KeyError, TypeError, ValueError):
-            raise UsageError('"was" has a "start", a "duration" and a "text".') from None
+            raise UsageError('"was" has a "text", a "file" and, of a slice, its times.') from None
     return Decision(**known, line=line)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.corpus import Corpus
+from ttsdata.corpus.decisions import Decisions, DecisionsOption, decided
 from ttsdata.corpus.detection import choose_manifests, find_manifests
 from ttsdata.corpus.layouts import LAYOUTS
 from ttsdata.corpus.parsing.lines import known_encoding
@@ -42,6 +43,7 @@ def read_corpus(
     encoding: str = "utf-8-sig",
     require_audio: bool = True,
     keep: str | Sequence[str] | None = None,
+    decisions: DecisionsOption = None,
 ) -> Corpus:
     """Read a corpus's folder, manifest or URL, a `datasets.Dataset`, or a list of them as one.
 
@@ -58,6 +60,8 @@ def read_corpus(
         encoding: of the text files.
         require_audio: False keeps the rows whose audio is absent.
         keep: other columns of the source to carry along, or "all".
+        decisions: the file of clips to drop or correct. None is `ttsdata-decisions.jsonl` in the
+            corpus's folder, and False is none.
     """
     request = ReadRequest(
         path,
@@ -69,21 +73,26 @@ def read_corpus(
         encoding=encoding,
         require_audio=require_audio,
     )
+    found = Decisions.find(decisions, request.sources)
     assembly = CorpusAssembly(ColumnKeeper(keep))
     request.read_into(assembly)
     corpus = Corpus(*whole(assembly), request.origin, assembly.keeper.unkept)
     _refuse_unread_times(corpus, request)
+    corpus = found.applied_to(corpus)
+    found.report()
     return corpus
 
 
-def as_corpus(data: Any, *, keep: Keep = None, **options: Any) -> Corpus:
+def as_corpus(
+    data: Any, *, keep: Keep = None, decisions: DecisionsOption = None, **options: Any
+) -> Corpus:
     """A Corpus as it is, and anything else through `read_corpus` with these options.
 
     With names in `keep`, a Corpus must have those columns, and comes back with no others.
     """
     if not isinstance(data, Corpus):
-        return read_corpus(data, keep=keep, **options)
-    return data.keeping(keep) if keep else data
+        return read_corpus(data, keep=keep, decisions=decisions, **options)
+    return decided(data.keeping(keep) if keep else data, decisions)
 
 
 def read_in_parts(
@@ -92,6 +101,7 @@ def read_in_parts(
     clips: int,
     keep: Keep = None,
     select: Mapping[str, Any] | None = None,
+    decisions: DecisionsOption = None,
     **options: Any,
 ) -> Iterator[Corpus]:
     """Read a corpus that is too large for memory, as one Corpus after another.
@@ -103,7 +113,7 @@ def read_in_parts(
         source: a Corpus, or what `read_corpus` takes.
         clips: in each part. The last part has the rest.
         select: the arguments of `Corpus.select`.
-        keep, options: as for `read_corpus`.
+        keep, decisions, options: as for `read_corpus`.
     """
     if clips < 1:
         raise UsageError(f"clips is the size of a part, at least 1, not {clips}.")
@@ -111,17 +121,20 @@ def read_in_parts(
     with tempfile.TemporaryFile() as file:
         chunks: Iterable[CorpusTables]
         if isinstance(source, Corpus):
-            corpus = as_corpus(source, keep=keep)
+            corpus = as_corpus(source, keep=keep, decisions=decisions)
             chunks = [corpus.tables]
             origin = corpus.origin
             unkept = corpus.unkept_columns
         else:
             request = ReadRequest(source, **options)
+            found = Decisions.find(decisions, request.sources)
             chunks = CorpusAssembly(ColumnKeeper(keep), spool=partial(in_file, file))
             request.read_into(chunks)
-            origin = request.origin
+            origin = found.origin_after(request.origin)
             unkept = chunks.keeper.unkept
             _refuse_unread_times(Corpus(*next(iter(chunks)), origin, unkept), request)
+            chunks = found.over(chunks)
+            found.report()
         for tables in regrouped(map(selection.filter_for(chunks), chunks), clips):
             yield Corpus(*tables, origin, unkept)
 
@@ -145,8 +158,8 @@ class ReadRequest:
         check_type("subsets", subsets, str | Iterable | None)
         forget_listings()
         listed = path if isinstance(path, list | tuple) else [path]
-        self._sources = [source if _is_loaded(source) else _resolved(source) for source in listed]
-        if not self._sources:
+        self.sources = [source if _is_loaded(source) else _resolved(source) for source in listed]
+        if not self.sources:
             raise UsageError("The list of corpora is empty. Give at least one path.")
         roles = ColumnRoles.parse(columns)
         self._options = ReadOptions(roles, _audio_root(audio_root), known_encoding(encoding))
@@ -158,7 +171,7 @@ class ReadRequest:
     @property
     def origin(self) -> str | None:
         places = [
-            s if isinstance(s, str) else getattr(s, "_fingerprint", None) for s in self._sources
+            s if isinstance(s, str) else getattr(s, "_fingerprint", None) for s in self.sources
         ]
         settings = (self._format, self._options, self._subsets, self._language, self._require_audio)
         return without_secrets(f"{places} read with {settings}") if all(places) else None
@@ -170,7 +183,7 @@ class ReadRequest:
 
     def read_into(self, assembly: CorpusAssembly) -> None:
         by_folder: dict[str, Source] = {}
-        for number, given in enumerate(self._sources, 1):
+        for number, given in enumerate(self.sources, 1):
             before = assembly.row_count
             if isinstance(given, str):
                 folder = corpus_folder(given if is_dir(given) else folder_of(given))
@@ -186,7 +199,7 @@ class ReadRequest:
 
     def _read_path(self, path: str, source: Source, assembly: CorpusAssembly) -> None:
         root = path if is_dir(path) else folder_of(path)
-        alone = len(self._sources) == 1
+        alone = len(self.sources) == 1
         found = find_manifests(path, self._format, self._options)
         present = {manifest.subset for manifest in found}
         splits = left_for_rows(self._subsets or (), present)

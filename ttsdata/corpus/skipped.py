@@ -26,7 +26,7 @@ def _listing(problems: Sequence[Problem]) -> str:
 def enforce_share(problems: Sequence[Problem], *, kept: int, max_skipped: float) -> None:
     rows = kept + len(problems)
     if not rows:
-        raise CorpusError("The corpus has no clips. If you selected some, select more widely.")
+        raise CorpusError("The corpus has no clips. Select more widely, or drop fewer.")
     if not kept:
         raise CorpusError(f"None of the {rows} rows can be used:{_listing(problems)}")
     cut = [problem for problem in problems if problem.kind == "damaged_shard"]

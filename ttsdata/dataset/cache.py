@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.common.type_checks import OptionGroup
@@ -71,5 +72,6 @@ def with_vectors(piece: Piece, given: Any) -> Piece:
     if given is None:
         return piece
     rows = np.arange(len(piece))
-    vectors = speaker_vectors(given, piece.store.index, lambda: piece.arrays(SPEAKER, rows))
+    clips = pa.table({name: piece.column(name) for name in ("id", "speaker")})
+    vectors = speaker_vectors(given, clips, lambda: piece.arrays(SPEAKER, rows))
     return dataclasses.replace(piece, own_vectors=vectors)

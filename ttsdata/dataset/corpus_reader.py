@@ -1,23 +1,20 @@
 """CorpusReader: the options that say how a source is read, and which of its clips are taken."""
 
 import dataclasses
+import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from ttsdata.common.arrays import Ints
 from ttsdata.common.type_checks import OptionGroup, check_type
 from ttsdata.corpus import Corpus, as_corpus
+from ttsdata.corpus.decisions import Decisions
 from ttsdata.corpus.rows.kept import kept_names
-from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, SKIPPED_SCHEMA, CorpusTables
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA
 from ttsdata.corpus.selection import Filter, Selection
 from ttsdata.dataset.shares import WeightedSources
 from ttsdata.errors import UsageError
-from ttsdata.store.part import KEPT
+from ttsdata.store.decisions import DecidedStore, StoreTables, decisions_of
 from ttsdata.store.store import Store, is_stored
 
 #: What datasets call their column of speaker vectors.
@@ -37,6 +34,7 @@ class CorpusReader(OptionGroup):
     subsets: Any = None
     keep: str | Sequence[str] | None = None
     select: Mapping[str, Any] | None = None
+    decisions: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,15 +70,44 @@ class CorpusReader(OptionGroup):
 
     def read(self, source: Any) -> Corpus:
         vectors = [name for name in VECTOR_COLUMNS if name in getattr(source, "column_names", ())]
-        return as_corpus(source, keep=self.keep or vectors[:1] or None, **self._layout_options)
+        keep = self.keep or vectors[:1] or None
+        if not self.names_decisions:
+            return as_corpus(source, keep=keep, decisions=self.decisions, **self._layout_options)
+        own = None if isinstance(source, Corpus) else False  # `decided` applies the one file to all
+        return as_corpus(source, keep=keep, decisions=own, **self._layout_options)
 
-    def filters(self, sources: Mapping[str, Sequence[Corpus | Store]]) -> dict[str, Filter]:
+    @property
+    def names_decisions(self) -> bool:
+        return not isinstance(self.decisions, bool | None)
+
+    def decided(
+        self, sources: Mapping[str, Mapping[str, Corpus | Store]]
+    ) -> dict[str, dict[str, Corpus | DecidedStore]]:
+        """Return the corpora and stores of each source as the decisions leave them."""
+        shared = Decisions.find(self.decisions)
+        found: dict[str, dict[str, Corpus | DecidedStore]] = {source: {} for source in sources}
+        for source, members in sources.items():
+            for name, one in members.items():
+                if isinstance(one, Corpus):
+                    found[source][name] = shared.applied_to(one, [source, name])
+                    continue
+                own = decisions_of(one, self.decisions, shared)
+                changes = own.changes_for(StoreTables(one), [source, name])
+                found[source][name] = DecidedStore(one, changes)
+                if not self.names_decisions:
+                    own.report()
+        shared.report()
+        return found
+
+    def filters(self, sources: Mapping[str, Sequence[Corpus | DecidedStore]]) -> dict[str, Filter]:
         """Return the selection for each source. A name need only be in one of them.
 
         An id or a speaker may be a source's own, or have the source's name in a Mix before it.
         """
         assert self.select
-        whole = [tables for own in sources.values() for one in own for tables in _tables_of(one)]
+        whole = []
+        for one in itertools.chain(*sources.values()):
+            whole += [one.tables] if isinstance(one, Corpus) else one.parts
         by_names: dict[str, Filter] = {}
         filters = {}
         for source in sources:
@@ -110,23 +137,3 @@ def _own_names(names: Any, source: str, sources: Collection[str]) -> list[str]:
     listed = [str(name) for name in ([names] if isinstance(names, str | int) else names)]
     others = tuple(f"{other}/" for other in sources if other != source)
     return [name.removeprefix(f"{source}/") for name in listed if not name.startswith(others)]
-
-
-def _tables_of(source: Corpus | Store) -> list[CorpusTables]:
-    """Return a corpus's tables, or such as it would have for each part of a store."""
-    if isinstance(source, Corpus):
-        return [source.tables]
-    found = []
-    for part in source.parts():
-        index = part.index
-        seconds = pa.array(index["samples"].to_numpy() / source.mel.sample_rate)
-        columns = {n: seconds if n == "duration" else index[n] for n in CORPUS_SCHEMA.names}
-        columns |= {name: index[KEPT + name] for name in source.header.kept}
-        found.append(CorpusTables(pa.table(columns), SKIPPED_SCHEMA.empty_table()))
-    return found
-
-
-def rows_left_out(store: Store, select: Filter) -> Ints:
-    """Return the rows of a store that a selection does not take."""
-    is_taken = [pc.is_in(own.clips["id"], select(own).clips["id"]) for own in _tables_of(store)]
-    return np.flatnonzero(~np.concatenate([np.asarray(mask) for mask in is_taken]))

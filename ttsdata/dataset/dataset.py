@@ -20,6 +20,7 @@ from ttsdata.batch.target import Target, as_target
 from ttsdata.common.arrays import Ints, Mask
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus import Problem
+from ttsdata.corpus.decisions import DecisionsOption
 from ttsdata.corpus.skipped import enforce_share, report
 from ttsdata.dataset.cache import Cache
 from ttsdata.dataset.corpus_reader import CorpusReader
@@ -72,6 +73,7 @@ class TTSDataset(Dataset[Example]):
         cache_limit: the most that local copies of a bucket's files take. None is "20GB".
         select: the arguments of `Corpus.select`.
         language: of every clip. None is each clip's own.
+        decisions: as for `read_corpus`, of a corpus or a store.
 
     Attributes:
         speakers: the sorted names that `Example.speaker_id` counts. None stands for no name.
@@ -101,6 +103,7 @@ class TTSDataset(Dataset[Example]):
         cache_limit: str | float | None = None,
         select: Mapping[str, Any] | None = None,
         language: str | None = None,
+        decisions: DecisionsOption = None,
     ) -> None:
         check_type("seed", seed, int)
         wanted = as_target(target).with_options(
@@ -116,7 +119,7 @@ class TTSDataset(Dataset[Example]):
         if not train:
             steps = steps.copied(train=False)
         opener = SourceOpener(
-            reader=CorpusReader(keep=keep, select=select),
+            reader=CorpusReader(keep=keep, select=select, decisions=decisions),
             cache=Cache(cache_dir=cache_dir, cache_limit=cache_limit, precompute=precompute),
             spec=ArraySpec(
                 mel=wanted.mel,

@@ -2,12 +2,15 @@
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.common.arrays import Cells, Ints
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus
+from ttsdata.corpus.decisions import corrections
 from ttsdata.dataset.cache import Cache, with_vectors
 from ttsdata.dataset.piece import Piece
 from ttsdata.dataset.recordings import Recordings
@@ -21,27 +24,43 @@ from ttsdata.extract.array_spec import (
     subclass_key,
 )
 from ttsdata.extract.extraction import agree
+from ttsdata.store.decisions import DecidedStore
 from ttsdata.store.store import Store, check_same_settings
 from ttsdata.store.write.writer import StoreWriter
 
 
 def open_given_store(
-    store: Store, left_out: Ints, spec: ArraySpec, cache: Cache, writer: StoreWriter
+    source: DecidedStore, left_out: Ints, spec: ArraySpec, cache: Cache, writer: StoreWriter
 ) -> ClipTable:
     """Return the store's clips but these rows.
 
     Extras that it lacks are computed into the cache, from the audio that it was made from.
     """
+    store = source.store
     _check_settings(store, spec)
-    piece = Piece(store, spec.mel or store.mel)
+    changed = {name: corrections(source.changes, name) for name in ("text", "speaker")}
+    piece = Piece(store, spec.mel or store.mel, corrections=changed)
     spec = replace(spec, mel=piece.mel, cleaning=store.cleaning, features=False, waveforms=False)
     with spec.running():
         lacking = {name for name, one in spec.recipes.items() if not _holds(store, spec, one)}
+    stale = np.setdiff1d(_rows_with_stale_extras(piece), left_out)
+    if len(stale) and not (spec.uses_text and set(store.header.extracted) <= spec.recipes.keys()):
+        _warn_of_stale_extras(piece, stale)
+        left_out = np.union1d(left_out, stale)
+        stale = stale[:0]
+    rows = np.arange(0)
+    if lacking or len(stale):
+        rows = np.delete(np.arange(len(store)), left_out) if lacking else stale
+    for recipe in spec.recipes.values() if len(stale) else ():
+        if recipe.frontend is not None or lacking.intersection(recipe.needs):
+            lacking.add(recipe.name)
     for recipe in reversed(spec.recipes.values()):
         if recipe.name in lacking:
             lacking.update(recipe.needs)
     if SPEAKER not in lacking:
         piece = with_vectors(piece, spec.speaker_embeddings)
+    if spec.speaker_embeddings is None and store.header.speaker_vectors and changed["speaker"]:
+        piece = replace(piece, corrected_vectors=_vectors_of_new_speakers(piece))
     extractors = as_extractors(spec.extract)
     if lacking:
         late = replace(
@@ -49,25 +68,71 @@ def open_given_store(
             extract={name: one for name, one in extractors.items() if name in lacking},
             speaker_embeddings=spec.speaker_embeddings if SPEAKER in lacking else None,
         )
-        piece = _with_added(piece, _compute(store, left_out, late, cache, writer))
+        piece = _with_added(piece, _compute(piece, rows, late, cache, writer))
         assert piece.added_rows is not None
-        left_out = np.flatnonzero(piece.added_rows < 0)
+        left_out = np.union1d(left_out, rows[piece.added_rows[rows] < 0])
     # An extractor's pad_value may be another than the stored one.
     layouts = {name: spec.recipes[name].stored.layout for name in extractors}
     return ClipTable((piece,), piece.extras | layouts, left_out=left_out)
 
 
-def _compute(
-    store: Store, left_out: Ints, spec: ArraySpec, cache: Cache, writer: StoreWriter
-) -> Piece:
+def _rows_with_stale_extras(piece: Piece) -> Ints:
+    """Return the rows whose text is corrected, of a store with extras that follow the text."""
+    if piece.store.header.tokenizer is None or not piece.corrections["text"]:
+        return np.arange(0)
+    return np.flatnonzero(pc.not_equal(piece.column("text"), piece.store.index["text"]))
+
+
+def _warn_of_stale_extras(piece: Piece, rows: Ints) -> None:
+    store = piece.store
+    warnings.warn(
+        f"{len(rows):,} clip(s) are left out, first {piece.column('id', rows[:1])[0].as_py()!r}: "
+        f"their texts were corrected, and the extras in {store.path} follow the old ones. Give "
+        f"extract= for {', '.join(store.header.extracted)} here, or run `ttsdata prepare` again "
+        f"as before. Either computes just these clips' extras.",
+        TTSDataWarning,
+        stacklevel=2,
+    )
+
+
+def _vectors_of_new_speakers(piece: Piece) -> dict[str, Any]:
+    """Return a vector for each corrected clip whose stored one is its old speaker's."""
+    speakers = piece.corrections["speaker"]
+    index = piece.store.index
+    vectors = piece.store.vectors()
+    assert vectors is not None
+    rows = np.flatnonzero(pc.is_in(index["id"], pa.array(list(speakers), index["id"].type)))
+    names = vectors.names.take(vectors.rows[rows]).to_pylist()
+    found = {}
+    for clip, name in zip(
+        index.select(["id", "speaker"]).take(rows).to_pylist(), names, strict=True
+    ):
+        if name == repr(clip["speaker"]):
+            speaker = speakers[clip["id"]]
+            place = pc.index(vectors.names, repr(speaker)).as_py()
+            if place < 0:
+                raise DataError(
+                    f"The speaker of {clip['id']!r} is corrected to {speaker!r}, for whom the "
+                    f"store at {piece.store.path} has no vector. Pass speaker_embeddings=, or "
+                    f"run `ttsdata prepare` again as before, which computes no audio."
+                )
+            found[clip["id"]] = vectors.matrix[place]
+    return found
+
+
+def _compute(piece: Piece, rows: Ints, spec: ArraySpec, cache: Cache, writer: StoreWriter) -> Piece:
+    store = piece.store
     if pc.struct_field(store.index["audio"], "path").null_count:
         raise DataError(
             f"The store at {store.path} was made from audio in memory, which cannot be reached "
             f"now. Pass the extractor or the encoder to prepare()."
         )
-    corpus = Corpus(store.corpus_table(), SKIPPED_SCHEMA.empty_table(), str(store.path))
-    if len(left_out):
-        corpus = corpus.take(np.delete(np.arange(len(store)), left_out))
+    table = store.corpus_table()
+    for name in piece.corrections:
+        table = table.set_column(table.column_names.index(name), name, piece.column(name))
+    corpus = Corpus(table, SKIPPED_SCHEMA.empty_table(), str(store.path))
+    if len(rows) < len(store):
+        corpus = corpus.take(rows)
     try:
         return cache.prepare(corpus, spec, writer)
     except CorpusError as error:
@@ -98,8 +163,10 @@ def _with_added(piece: Piece, added: Piece) -> Piece:
     added_rows = np.full(len(piece), -1)
     added_rows[rows] = np.arange(len(rows))
     if added.has_column("phones"):
-        phones = Cells(added.column("phones", added_rows.clip(0)))
-        piece = replace(piece, columns={**piece.columns, "phones": phones})
+        phones = added.column("phones", added_rows.clip(0))
+        if piece.has_column("phones"):
+            phones = pc.if_else(added_rows >= 0, phones, piece.column("phones"))
+        piece = replace(piece, columns={**piece.columns, "phones": Cells(phones)})
     vectors = added.own_vectors.take(added_rows) if added.own_vectors else piece.own_vectors
     return replace(piece, added=added, added_rows=added_rows, own_vectors=vectors)
 

@@ -14,6 +14,7 @@ import torch
 from ttsdata.audio.mel import LogMel
 from ttsdata.common.arrays import Cells, Ints, gather_column, gather_lists
 from ttsdata.common.hashing import hash_each
+from ttsdata.corpus.decisions import corrected
 from ttsdata.dataset.recordings import Recordings
 from ttsdata.errors import TTSDataWarning, UsageError
 from ttsdata.extract import ExtraLayout
@@ -40,8 +41,11 @@ class Piece:
         source: the name in a Mix, which goes before the ids and the speakers.
         unnamed_speaker: what the clips that name no speaker are given.
         columns: that replace the index's or add to them, such as the spoken texts.
+        corrections: of the columns "text" and "speaker", by the store's ids.
+        corrected_vectors: by id, those of the speakers that corrections name.
         own_vectors: speaker vectors that replace the store's.
-        added: extras that were computed into the cache. `added_rows` has each row's place there.
+        added: extras that were computed into the cache. `added_rows` has each row's place there,
+            or -1 where the store's own hold.
     """
 
     store: Store
@@ -50,6 +54,8 @@ class Piece:
     source: str | None = None
     unnamed_speaker: str | None = None
     columns: Mapping[str, Cells] = field(default_factory=dict)
+    corrections: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    corrected_vectors: Mapping[str, Any] = field(default_factory=dict)
     own_vectors: SpeakerVectors | None = None
     added: "Piece | None" = None
     added_rows: Ints | None = None
@@ -82,11 +88,14 @@ class Piece:
 
     @property
     def vectors(self) -> SpeakerVectors | None:
-        return self.own_vectors or self.store.vectors()
+        vectors = self.own_vectors or self.store.vectors()
+        if vectors is None or not self.corrected_vectors:
+            return vectors
+        return vectors.replaced(self.store.index["id"], self.corrected_vectors)
 
     def speakers(self, rows: Ints | None) -> list[str | None]:
         """Return the names among these rows, or with None among all."""
-        if rows is None and self.is_large:
+        if rows is None and self.is_large and not self.corrections.get("speaker"):
             names = self._renamed("speaker", self.store.speakers())
         else:
             names = self.column("speaker", rows)
@@ -105,14 +114,18 @@ class Piece:
                 f"There is no column {name.removeprefix(KEPT)!r}. Keep it with keep= (kept now: "
                 f"{', '.join(self.store.header.kept) or 'none'})."
             )
-        if rows is None:
-            column = self.store.index[name]
-        elif not len(rows):
-            column = self.store.sample.index[name][:0]
-        else:
-            found = self.store.locate(rows)
-            column = gather_column([(part.index[name].take(own), at) for part, own, at in found])
+        column = self._stored(name, rows)
+        if self.corrections.get(name):
+            column = corrected(self._stored("id", rows), column, self.corrections[name])
         return self._renamed(name, column)
+
+    def _stored(self, name: str, rows: Ints | None) -> pa.ChunkedArray:
+        if rows is None:
+            return self.store.index[name]
+        if not len(rows):
+            return self.store.sample.index[name][:0]
+        found = self.store.locate(rows)
+        return gather_column([(part.index[name].take(own), at) for part, own, at in found])
 
     def lengths(self, extra: str, rows: Ints) -> Ints:
         """Return how long each row's extracted extra is, from the index."""
@@ -167,9 +180,18 @@ class Piece:
         lists = gather_lists([(self._labels_in(part, own), places) for part, own, places in found])
         if self.own_vectors is not None:
             lists["speaker_embedding"] = self.own_vectors.at(rows)
+        for name, values in {
+            **self.corrections,
+            "speaker_embedding": self.corrected_vectors,
+        }.items():
+            if values:
+                lists[name] = list(map(values.get, lists["id"], lists[name]))
         if self.added is not None and self.added.follows_tokens:
             assert self.added_rows is not None
-            lists["ids_hash"] = self.added.column("ids_hash", self.added_rows[rows]).to_pylist()
+            places = self.added_rows[rows]
+            hashes = self.added.column("ids_hash", places.clip(0)).to_pylist()
+            own = zip(places, hashes, lists.get("ids_hash", hashes), strict=True)
+            lists["ids_hash"] = [new if place >= 0 else old for place, new, old in own]
         if self._has_phones:
             lists["spoken"] = self.column("phones", rows).to_pylist()
         for name in self.columns.keys() & {"id", "spoken", "source"}:
@@ -203,7 +225,13 @@ class Piece:
     def _extra(self, name: str, rows: Ints) -> list[Any]:
         if self.added is not None and self.added.store.holds(name):
             assert self.added_rows is not None
-            return self.added.arrays(name, self.added_rows[rows])
+            places = self.added_rows[rows]
+            if (places >= 0).all():
+                return self.added.arrays(name, places)
+            arrays = self.arrays(name, rows)
+            for at in np.flatnonzero(places >= 0):
+                (arrays[at],) = self.added.arrays(name, places[at : at + 1])
+            return arrays
         if self.store.holds(name) and name not in self.store.header.kept:
             return self.arrays(name, rows)
         column = self.column(KEPT + name, rows)

@@ -17,13 +17,14 @@ from ttsdata.corpus.rows.kept import kept_names
 from ttsdata.corpus.selection import Filter
 from ttsdata.corpus.skipped import enforce_share, report
 from ttsdata.dataset.cache import Cache
-from ttsdata.dataset.corpus_reader import VECTOR_COLUMNS, CorpusReader, is_read, rows_left_out
+from ttsdata.dataset.corpus_reader import VECTOR_COLUMNS, CorpusReader, is_read
 from ttsdata.dataset.given_store import open_given_store
 from ttsdata.dataset.piece import prefixed
 from ttsdata.dataset.shares import WeightedSources
 from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import DataError, UsageError
 from ttsdata.extract.array_spec import ArraySpec
+from ttsdata.store.decisions import DecidedStore
 from ttsdata.store.store import Store, is_stored
 from ttsdata.store.write.writer import StoreWriter
 
@@ -33,7 +34,7 @@ _NO_VALUE = "unknown"  # the source of the clips that have no value in the colum
 
 @dataclass(frozen=True, kw_only=True)
 class SourceOpener:
-    """Opens every kind of source by the same steps: read, select, compute, join.
+    """Opens every kind of source by the same steps: read, decide, select, compute, join.
 
     Attributes:
         spec: what the examples need.
@@ -72,10 +73,11 @@ class SourceOpener:
 
     def _open_all(self, sources: Mapping[str, Any]) -> dict[str, ClipTable]:
         """All are read before any is computed, since a selection looks for its names in all."""
-        read = {}
+        undecided = {}
         for name, source in sources.items():
             with _errors_naming(name):
-                read[name] = self._read(source)
+                undecided[name] = self._read(source)
+        read = self.reader.decided(undecided)
         members = {name: list(own.values()) for name, own in read.items()}
         filters = self.reader.filters(members) if self.reader.select else {}
         spec = self._with_mel_of([one for own in members.values() for one in own])
@@ -102,16 +104,16 @@ class SourceOpener:
             found[name] = self.cache.open_store(one) if is_stored(one) else self.reader.read(one)
         return found
 
-    def _with_mel_of(self, sources: list[Corpus | Store]) -> ArraySpec:
+    def _with_mel_of(self, sources: list[Corpus | DecidedStore]) -> ArraySpec:
         """Corpora beside a store take its spectrogram, unless one was asked for."""
-        stores = [source for source in sources if isinstance(source, Store)]
+        stores = [source.store for source in sources if isinstance(source, DecidedStore)]
         are_alike = len({store.mel for store in stores}) == 1  # if not, `concat` refuses them
         if self.spec.mel is None and are_alike and not stores[0].header.mel_subclass:
             return replace(self.spec, mel=stores[0].mel)
         return self.spec
 
     def _open_list(
-        self, sources: Mapping[str, Corpus | Store], select: Filter | None, spec: ArraySpec
+        self, sources: Mapping[str, Corpus | DecidedStore], select: Filter | None, spec: ArraySpec
     ) -> ClipTable:
         tables: dict[str, ClipTable] = {}
         for name, source in sources.items():
@@ -129,18 +131,19 @@ class SourceOpener:
         return whole
 
     def _open_one(
-        self, source: Corpus | Store, select: Filter | None, spec: ArraySpec
+        self, source: Corpus | DecidedStore, select: Filter | None, spec: ArraySpec
     ) -> ClipTable | None:
         """Return None if the selection takes nothing of it."""
-        if isinstance(source, Store):
-            made_for = (source.header.recorded or {}).get("target")
+        if isinstance(source, DecidedStore):
+            made_for = (source.store.header.recorded or {}).get("target")
             if made_for and self.spec.target is None and self.spec.mel is None:
                 raise UsageError(
-                    f"The store at {source.path} was made for the target {made_for!r}. Give the "
-                    f"same target= here, or for SpeechT5 run `ttsdata prepare CORPUS NEW_STORE`."
+                    f"The store at {source.store.path} was made for the target {made_for!r}. "
+                    "Give the same target= here, or for SpeechT5 run "
+                    "`ttsdata prepare CORPUS NEW_STORE`."
                 )
-            left_out = np.arange(0) if select is None else rows_left_out(source, select)
-            if len(left_out) == len(source):
+            left_out = source.rows_left_out(select)
+            if len(left_out) == len(source.store):
                 return None
             table = open_given_store(source, left_out, spec, self.cache, self.writer)
             return _keeping(table, self.reader.keep)

@@ -50,6 +50,13 @@ class SpeakerVectors:
     def take(self, positions: NDArray[np.int64]) -> Self:
         return type(self)(self.matrix, self.rows[positions], self.names)
 
+    def replaced(self, ids: pa.ChunkedArray, vectors: Mapping[str, NDArray[np.float32]]) -> Self:
+        """Return the vectors of the clips with these ids, some of which get others."""
+        places = pc.index_in(ids, pa.array(list(vectors), ids.type)).fill_null(-1).to_numpy()
+        rows = np.where(places < 0, self.rows, len(self.matrix) + places).astype(np.int32)
+        names = pa.array([*self.names.to_pylist(), *map(repr, vectors)])
+        return type(self)(np.vstack([self.matrix, *vectors.values()]), rows, names)
+
     def at(self, positions: NDArray[np.int64]) -> list[NDArray[np.float32]]:
         return list(self.matrix[self.rows[positions]])
 

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
+from ttsdata.corpus.decisions_file import DecisionsFile
 from ttsdata.corpus.finding.recordings import RECORDINGS, CutRecording
 from ttsdata.corpus.parsing.json_rows import json_line
 from ttsdata.errors import AudioError, UsageError
@@ -31,6 +32,8 @@ _NEXT_MANIFEST = ".next-manifest"
 _NEXT_STATE = ".next-state"
 _VERSION = 2
 _PATH = "audio_filepath"
+# During a merge, this column makes a decision an edit, so that the row's id stays with its speech.
+_DECIDED = ".decided"
 # A lossy format may add this much to a recording.
 _PADDING_SECONDS = 0.1
 
@@ -115,7 +118,14 @@ class OutputFolder:
         cut = old.cut
         if cut is None:
             cut = guess_cut(rows, old.omissions, new) if old.clips and is_same_sound else []
-        merged = merge(cut, rows, new, old.unplaced, is_same_sound=is_same_sound)
+        decided = self._decided_ids()
+        marked = [
+            row | {_DECIDED: row["id"]} if str(row.get("id")) in decided else row for row in rows
+        ]
+        merged = merge(cut, marked, new, old.unplaced, is_same_sound=is_same_sound)
+        waiting = [entry.now for entry in merged.unplaced if entry.now]
+        taken = {row[_DECIDED] for row in [*marked, *waiting] if _DECIDED in row}
+        merged.rows = [_with_lasting_id(row, taken) for row in merged.rows]
         record.cut = merged.cut
         record.notes = merged.notes
         record.unplaced = merged.unplaced
@@ -159,6 +169,12 @@ class OutputFolder:
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, self.path / name)
+
+    def _decided_ids(self) -> set[str]:
+        """Return the ids that are dropped or corrected, as a manifest may spell them."""
+        standing = DecisionsFile.of(self.path).standing()
+        ids = [id for id, decision in standing.items() if decision.action != "keep"]
+        return {normalize(form, id) for id in ids for form in ("NFC", "NFD")}
 
     def _load_records(self) -> None:
         try:
@@ -334,6 +350,17 @@ def _row(clip: Clip, name: str, language: str) -> Row:
         "language": language,
     }
     return {column: value for column, value in row.items() if value is not None}
+
+
+def _with_lasting_id(row: Row, taken: set[str]) -> Row:
+    """Return a row under the id that a decision knows it by. No other row gets such an id."""
+    row = dict(row)
+    if _DECIDED in row:
+        row["id"] = row.pop(_DECIDED)
+    else:
+        while row.get("id") in taken:
+            row["id"] = f"{row['id']}b"
+    return row
 
 
 def _is_given(value: object) -> bool:

@@ -4,7 +4,6 @@ A store there is only a header in `editions/`. So a corpus that is moved, select
 with another finds its clips computed already.
 """
 
-import ast
 import os
 import re
 import shutil
@@ -91,7 +90,7 @@ def list_cache(root: Path) -> list[CacheEntry]:
                 names = [*header.arrays, *header.kept]
                 entry = CacheEntry(
                     name=files.home.name,
-                    corpus=_sources(header),
+                    corpus=", ".join(header.places) or "records in memory",
                     clips=len(store),
                     hours=store.seconds / 3600,
                     holds=[name.removeprefix(":") for name in names],
@@ -140,12 +139,6 @@ def prune_cache(root: Path, *, days: float, names: tuple[str, ...] = ()) -> None
 def _is_a_copy(path: Path) -> bool:
     """Whether we made it: `cache_dir` may be a user's folder, with a `texts` of its own."""
     return bool(FINISHED.fullmatch(path.name) or re.fullmatch("[0-9a-f]{16}", path.name))
-
-
-def _sources(header: Header) -> str:
-    with suppress(ValueError, SyntaxError):
-        return ", ".join(ast.literal_eval(header.origin or ""))
-    return "records in memory"
 
 
 def _compact_together(root: Path) -> list[Header]:

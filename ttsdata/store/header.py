@@ -5,6 +5,7 @@ shards and tables that it needs. So replacing the header switches from one whole
 next. In format 1 the header names the only index itself.
 """
 
+import ast
 import json
 from collections.abc import Mapping
 from contextlib import suppress
@@ -56,6 +57,13 @@ class Header:
         """The options that no other field has. None in the cache and in old stores."""
         _, _, options = (self.origin or "").partition(RECORD_MARK)
         return json.loads(options) if options else None
+
+    @property
+    def places(self) -> list[str]:
+        """The paths of the corpora that it was made from, as far as they are known."""
+        with suppress(ValueError, SyntaxError):
+            return list(ast.literal_eval((self.origin or "").partition(RECORD_MARK)[0]) or [])
+        return []
 
     @property
     def extracted(self) -> list[str]:

@@ -127,6 +127,7 @@ class DataModule(LightningDataModule):
         drop_last: give every training batch exactly `batch_size` rows.
         shuffle_window: how many shards are shuffled together. None follows from the store.
         cache_limit: the most that local copies of a bucket's files take. None is "20GB".
+        decisions: as for `read_corpus`, of corpora and stores alike.
     """
 
     # Paths are not `os.PathLike` here, for which jsonargparse reads the flag `null` as "None".
@@ -171,6 +172,7 @@ class DataModule(LightningDataModule):
         drop_last: bool = False,
         shuffle_window: int | None = None,
         cache_limit: int | str | None = None,
+        decisions: bool | str | Path | None = None,
     ) -> None:
         super().__init__()
         wanted = self._target_for(target)
@@ -222,6 +224,7 @@ class DataModule(LightningDataModule):
                 subsets=subsets or None,
                 keep=keep,
                 select=select,
+                decisions=decisions,
             ),
             cache=Cache(cache_dir=cache_dir, cache_limit=cache_limit, precompute=precompute),
             spec=ArraySpec(

@@ -13,6 +13,7 @@ from ttsdata.audio.decode import duration_faults
 from ttsdata.audio.identity import stat_keys
 from ttsdata.common.hashing import digest
 from ttsdata.corpus import Corpus, Problem
+from ttsdata.corpus.decisions import obeyed_by
 from ttsdata.corpus.skipped import describe
 from ttsdata.errors import SECRETS, DataError, UsageError, without_secrets
 from ttsdata.extract.array_spec import LENGTH, SPEAKER, ArraySpec, subclass_key, subject_of
@@ -76,6 +77,8 @@ class PartDraft:
         )
         origin = corpus.origin and without_secrets(corpus.origin.partition(RECORD_MARK)[0])
         if recorded is not None:
+            if obeyed := obeyed_by(corpus.origin):
+                recorded = {**recorded, "obeyed": obeyed}
             origin = f"{origin}{RECORD_MARK}{json.dumps(recorded)}"
         return Header(
             mel=spec.used_mel.settings,

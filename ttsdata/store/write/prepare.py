@@ -9,6 +9,7 @@ from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.target import Target, as_target
 from ttsdata.common.type_checks import check_type
+from ttsdata.corpus.decisions import DecisionsOption
 from ttsdata.corpus.skipped import report
 from ttsdata.errors import UsageError
 from ttsdata.extract import Extractor
@@ -43,6 +44,7 @@ def prepare(
     keep: str | Sequence[str] | None = None,
     tokenizer: Any = None,
     reset: bool = False,
+    decisions: DecisionsOption = None,
 ) -> Store:
     """Compute what the store at `output` lacks of `source`, and open it.
 
@@ -70,6 +72,7 @@ def prepare(
         keep: the manifest's other columns to keep as `extras`, or "all".
         tokenizer: for extractors that use the text's ids. None is the store's, or SpeechT5's.
         reset: take over no option from the store that is there. Its arrays are still reused.
+        decisions: as for `read_corpus`. The store lacks the clips that are dropped now.
     """
     writer = StoreWriter(
         num_workers=num_workers,
@@ -87,6 +90,8 @@ def prepare(
     if keep is not None:
         check_type("keep", keep, str | Sequence[str])
         source = replace(source, reading={**source.reading, "keep": keep})
+    if decisions is not None:
+        source = replace(source, reading={**source.reading, "decisions": decisions})
     if target is not None:
         target = as_target(target).with_options(
             mel=mel,

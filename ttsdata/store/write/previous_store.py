@@ -97,6 +97,8 @@ class PreviousStore:
     def completed(self, source: Source) -> Source:
         """Return the source with the store's own reading and selection, where it has none."""
         reading = dict(self._recorded.get("reading", {}))
+        if reading.get("decisions") is False:  # which holds for one run
+            del reading["decisions"]
         if self._header.kept:
             reading.setdefault("keep", self._header.kept)
         if source.is_read:
@@ -292,8 +294,9 @@ def record_of(source: Source, tokenizer: Any, *, is_held: bool) -> dict[str, Any
         record["was_read"] = True
     elif not is_held:
         record["reading"] = dict(source.reading)
-        if root := source.reading.get("audio_root"):
-            record["reading"]["audio_root"] = _from_anywhere(root)
+        for name in ("audio_root", "decisions"):
+            if isinstance(path := source.reading.get(name), str | os.PathLike):
+                record["reading"][name] = _from_anywhere(path)
     if isinstance(tokenizer, str | os.PathLike):
         is_named = tokenizer in _NAMED_TOKENIZERS
         record["tokenizer"] = tokenizer if is_named else _from_anywhere(tokenizer)

@@ -88,7 +88,9 @@ class StoreWriter(WorkOptions):
         header = parse_header(files)
         if not header or (header.version, header.made_from) != (VERSION, whole.header.made_from):
             return None
-        if "reading" in (header.recorded or {}) and header.recorded != whole.header.recorded:
+        if {"reading", "obeyed"} & set(
+            header.recorded or ()
+        ) and header.recorded != whole.header.recorded:
             return None
         with suppress(StoreError):
             store = Store.at_snapshot(files, header)

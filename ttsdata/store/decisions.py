@@ -1,0 +1,99 @@
+"""The decisions that bear on a store: its corpus's, and those in its own folder."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ttsdata.common.arrays import Ints
+from ttsdata.corpus.decisions import Decided, Decisions, DecisionsOption
+from ttsdata.corpus.decisions_file import Decision, DecisionsFile
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, SKIPPED_SCHEMA, CorpusTables
+from ttsdata.corpus.selection import Filter
+from ttsdata.errors import TTSDataWarning
+from ttsdata.store.part import KEPT
+from ttsdata.store.store import Store
+
+
+class StoreTables:
+    """The tables that a corpus would have, for each part of a store in turn."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def __iter__(self) -> Iterator[CorpusTables]:
+        store = self._store
+        skipped = pa.Table.from_pylist([{"id": one.id} for one in store.problems], SKIPPED_SCHEMA)
+        for number in range(len(store.snapshot)):
+            index = store.part(number).index
+            seconds = pa.array(index["samples"].to_numpy() / store.mel.sample_rate)
+            columns = {n: seconds if n == "duration" else index[n] for n in CORPUS_SCHEMA.names}
+            columns |= {name: index[KEPT + name] for name in store.header.kept}
+            yield CorpusTables(pa.table(columns), skipped if number == 0 else skipped[:0])
+
+
+@dataclass(frozen=True)
+class DecidedStore:
+    """A store, and the decision that holds for each id."""
+
+    store: Store
+    changes: Mapping[str, Decision]
+
+    @property
+    def parts(self) -> Iterable[CorpusTables]:
+        return Decided(StoreTables(self.store), self.changes)
+
+    def rows_left_out(self, select: Filter | None = None) -> Ints:
+        """Return the rows that are dropped, or that a selection does not take."""
+        if select is None and not self.changes:
+            return np.arange(0)
+        taken = self.parts if select is None else map(select, self.parts)
+        pairs = zip(StoreTables(self.store), taken, self.store.starts, strict=False)
+        masks = ((start, pc.is_in(own.clips["id"], left.clips["id"])) for own, left, start in pairs)
+        return np.concatenate([start + np.flatnonzero(~np.asarray(mask)) for start, mask in masks])
+
+
+def decisions_file_of(store: Store) -> DecisionsFile:
+    """Return the file to write to: its corpus's if it has just one here, or else its own."""
+    places = _local_places(store)
+    is_alone = len(places) == len(store.header.places) == 1
+    return DecisionsFile.of(places[0] if is_alone else store.path, _named_file(store))
+
+
+def decisions_of(store: Store, given: DecisionsOption, decisions: Decisions) -> Decisions:
+    """Return the decisions that it does not hold yet. Say how to undo those that it holds.
+
+    `decisions` is what `Decisions.find` has read of `given`.
+    """
+    if given is None or given is True:
+        places = store.header.places
+        local = _local_places(store)
+        named = _named_file(store)
+        decisions = Decisions.find(named, [place if place in local else None for place in places])
+        if not store.files.is_remote:
+            decisions += Decisions.find(None, [str(store.path)])
+    if stale := decisions.after((store.header.recorded or {}).get("obeyed", {})):
+        flag = " --no-decisions" if given is False else f" --decisions {given}" if given else ""
+        warnings.warn(
+            f"The store at {store.path} lacks the clips that were dropped when it was prepared, "
+            f"and has the corrections of that time, but {', and '.join(stale)}. To bring those "
+            f"clips back as they were, run `ttsdata prepare CORPUS {store.path}{flag}` again, "
+            f"which computes only what is missing.",
+            TTSDataWarning,
+            stacklevel=3,
+        )
+    return decisions
+
+
+def _local_places(store: Store) -> list[str]:
+    return [place for place in store.header.places if os.path.exists(place)]
+
+
+def _named_file(store: Store) -> str | None:
+    """Return the file that `prepare` was given, if it is on this machine."""
+    path = (store.header.recorded or {}).get("reading", {}).get("decisions")
+    return path if isinstance(path, str) and os.path.isfile(path) else None
