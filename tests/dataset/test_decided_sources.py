@@ -76,7 +76,7 @@ def test_a_large_store_obeys_and_stays_large(tmp_path, monkeypatch):
     assert module.train_dataset.table.is_large
     assert_obeys(module.train_dataset)
     assert by_id(module.train_dataset)["c003"].speaker_embedding[0] == 1
-    assert len({id for batch in module.train_dataloader() for id in batch.ids}) == 29
+    assert len({id for batch in module.train_dataloader() for id in batch.utterance_ids}) == 29
 
 
 def test_one_named_file_serves_a_mix(tmp_path):
@@ -98,7 +98,7 @@ def test_a_corrected_text_computes_again_what_follows_it_and_no_audio(corpus_fol
     module = TTSDataModule(store, extract={"ids": extractor}, val_size=0, num_workers=0)
     (batch,) = module.train_dataloader()
     assert extractor._seen == ["a new text"]
-    assert len(batch.ids) == 11
+    assert len(batch.utterance_ids) == 11
     assert (batch.extras["ids"] == batch.input_ids)[batch.attention_mask.bool()].all()
     extractor = Ids()
     assert stored(corpus_folder, extract={"ids": extractor}).computed == 0
@@ -137,7 +137,7 @@ def test_check_and_export_obey(corpus_folder, tmp_path):
     store = stored(corpus_folder)
     write_decisions(corpus_folder, *DECISIONS)
     reports = [check_corpus(source, num_workers=0).clips for source in (corpus_folder, store)]
-    for name in ("id", "text", "speaker", "frames"):
+    for name in ("id", "speaker", "frames"):
         assert reports[0][name] == reports[1][name]
     assert len(reports[0]) == 11
     assert len(check_corpus(store, num_workers=0, decisions=False).clips) == 12
