@@ -11,6 +11,7 @@ from typing import Any
 
 from ttsdata.common.progress import progress_bar
 from ttsdata.corpus.corpus import Corpus
+from ttsdata.corpus.decisions import DecisionsOption
 from ttsdata.corpus.reading import as_corpus
 from ttsdata.corpus.row import Problem, listed
 from ttsdata.corpus.rows.kept import SOURCE_PREFIX
@@ -42,6 +43,7 @@ def export_corpus(
     to: str,
     val_size: float | None = None,
     progress: bool = False,
+    decisions: DecisionsOption = None,
 ) -> Export:
     """Write a Corpus, or what `read_corpus` takes, into a folder that is new or empty.
 
@@ -52,10 +54,11 @@ def export_corpus(
             styletts2 or voxcpm.
         val_size: a share or a count to hold out, where the trainer reads a split. None is 0.02.
         progress: show a bar.
+        decisions: as for `read_corpus`.
     """
     kind = writer_class(to, val_size)
     folder = unused_folder(output)
-    source = as_corpus(corpus)
+    source = as_corpus(corpus, decisions=decisions)
     export = Export(folder, problems=list(source.problems))
     names = {name: _name_in_export(name, source.kept_columns) for name in source.kept_columns}
     writer = kind(Corpus(source.table.rename_columns(names), SKIPPED_SCHEMA.empty_table()), export)
