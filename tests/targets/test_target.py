@@ -1,5 +1,7 @@
 """The extension point, through a target such as a user would write."""
 
+import pickle
+
 import pytest
 import torch
 from lightning.pytorch.utilities import move_data_to_device
@@ -95,6 +97,12 @@ def test_a_store_serves_only_the_target_that_it_was_made_for(corpus, tmp_path):
     assert TTSDataset(tmp_path / "mine", target=Mine())[0].features.shape[1] == 20
     with pytest.raises(TTSDataError, match="--target speecht5"):
         TTSDataset(tmp_path / "mine", target="speecht5")
+
+
+def test_a_users_extractor_need_not_pickle_to_reach_a_spawned_worker(corpus):
+    dataset = TTSDataset(corpus, target=Mine(), extract={"start": lambda samples, *_: samples[:3]})
+    copied, collate = pickle.loads(pickle.dumps((dataset, dataset.collator())))
+    assert collate(copied[:2]).extras["start"].shape == (2, 3)
 
 
 def test_recognition_refuses_a_foreign_target(corpus):

@@ -47,7 +47,7 @@ def test_ljspeechs_ids_are_matchas(reference):
 
     frontend = Matcha().frontend
     texts = written_texts(reference, every=5)
-    texts += ["“Café” — he said… (twice)", "One; two: three?!"]
+    texts += ["“Café” — he said… (twice)", "One; two: three?!", "Fine 😀"]
     for text in texts:
         expected = intersperse(text_to_sequence(text, ["english_cleaners2"])[0], 0)
         assert frontend.encode(text).tolist() == expected, text

@@ -180,11 +180,11 @@ class Target:
         usual = vars(BatchSpec())
         changes = {k: v for k, v in vars(spec or BatchSpec()).items() if v != usual[k]}
         target.spec = dataclasses.replace(self.spec, **changes)
-        target.extract = {**self.extract, **(extract or {})}
+        target.extract = _WithUsers(self.extract, extract or {})
         # Copies, so that what they learn of one corpus does not reach the next.
         target.transforms = [*(transforms or ()), *map(copy.copy, self.transforms)]
         if text is not None:
-            target._text = text
+            vars(target)["_text"] = text
             vars(target).pop("frontend", None)
         for name in [*self.fixed, *(["features_on_device"] if self._has_own_batch else [])]:
             if getattr(target, name) != getattr(self, name):
@@ -198,6 +198,17 @@ class Target:
             f"The target {self.name!r} cannot work with the given {option}="
             f"{': ' + reason if reason else ''}. Leave that option out."
         )
+
+
+class _WithUsers(dict[str, Extractor]):
+    """A target's extractors and the user's. Those stay behind, since they need not pickle."""
+
+    def __init__(self, own: Mapping[str, Extractor], users: Mapping[str, Extractor]) -> None:
+        super().__init__({**own, **users})
+        self._own = list(own)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, ({name: self[name] for name in self._own},)
 
 
 @dataclasses.dataclass(frozen=True)

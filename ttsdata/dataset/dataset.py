@@ -126,7 +126,7 @@ class TTSDataset(Dataset[Example]):
                 cleaning=cleaning,
                 features=wanted.features and not steps.augment,
                 waveforms=wanted.waveforms or bool(steps.augment),
-                extract=wanted.extract,
+                extract=dict(wanted.extract),
                 speaker_embeddings=speaker_embeddings,
                 frontend=None if tokenizer is None and target is None else wanted.frontend,
                 language=language,

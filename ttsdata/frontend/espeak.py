@@ -120,7 +120,7 @@ def _as_piper(speaker: Any, text: str, tag: str) -> str:
 def _as_matcha(speaker: Any, text: str, tag: str) -> str:
     """With every mark but brackets where it was written."""
     if parse_tag(tag).language == "en":
-        text = anyascii(text.replace("—", "--")).lower()
+        text = _NOT_ASCII.sub(_in_ascii, text).lower()
         text = re.sub(r"\b(\w+)\.", lambda found: _MATCHA_WORDS.get(found[1], found[0]), text)
     text = text.lower()
     if not _clause(speaker, text, tag):  # which also refuses what eSpeak garbles
@@ -128,6 +128,13 @@ def _as_matcha(speaker: Any, text: str, tag: str) -> str:
     with _LOCK:
         (said,) = _backend(voice_for(tag)).phonemize([text], strip=True)
     return re.sub(r"\s+", " ", re.sub(r"[][(){}]", "", said))
+
+
+def _in_ascii(found: re.Match[str]) -> str:
+    """A sign that our rules have left, such as an emoji, is dropped."""
+    if found[0] == "—":
+        return "--"
+    return "" if unicodedata.category(found[0]) == "So" else anyascii(found[0])
 
 
 @cache

@@ -13,6 +13,7 @@ from typing import Any
 from ttsdata.audio.magnitudes import PiperSpectrogram
 from ttsdata.batch.batch import Batch, TTSBatch
 from ttsdata.common.sound_notes import without_notes
+from ttsdata.common.type_checks import positive
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import TextError, UsageError
 from ttsdata.frontend import TextFrontend, espeak
@@ -64,6 +65,12 @@ class Piper(AligningTarget):
         speakers: Speakers = None,
         phonemizer: Any = None,
     ) -> None:
+        if sample_rate is not None:
+            positive("sample_rate", sample_rate, int)
+        if phonemizer is not None and not hasattr(phonemizer, "phonemize"):
+            raise UsageError(
+                f"phonemizer= takes Piper's EspeakPhonemizer(), not {phonemizer!r:.60}."
+            )
         self.voice = voice
         self._phonemizer = phonemizer
         self._config: dict[str, Any] = _NEW_VOICE if voice is None else read_json(voice)
@@ -78,7 +85,7 @@ class Piper(AligningTarget):
         except (KeyError, TypeError, ValueError) as error:
             raise TextError(
                 f"Cannot use the audio.sample_rate, hop_length or speaker_id_map of the voice "
-                f"{voice or 'to be made'}: {error}"
+                f"{voice}: {error}"
             ) from None
         super().__init__(speakers or own_speakers or None)
 

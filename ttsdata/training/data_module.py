@@ -232,7 +232,7 @@ class DataModule(LightningDataModule):
                 cleaning=cleaning,
                 features="features" in self.target.audio,
                 waveforms="waveform" in self.target.audio or bool(augment),
-                extract=self.target.extract,
+                extract=dict(self.target.extract),
                 speaker_embeddings=speaker_embeddings,
                 frontend=self.frontend,
                 language=language,

@@ -101,7 +101,7 @@ def prepare(
             speaker_embeddings=speaker_embeddings is not None,
         )
         mel = target.mel
-        extract = target.extract
+        extract = dict(target.extract)
         features = features if target.features else False
         waveforms = target.waveforms or waveforms
         if source.frontend_for is as_frontend:
