@@ -1,7 +1,7 @@
 """Arithmetic on positions, and fast ways into a few rows of a column."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,19 +17,20 @@ def ceil_div(total: _Whole, size: int | _Whole) -> _Whole:
     return -(-total // size)
 
 
-def split_positions(starts: Ints, positions: Ints) -> Iterator[tuple[int, Ints, Ints]]:
+def split_positions(starts: Ints, positions: Ints) -> list[tuple[int, Ints, Ints]]:
     """Divide positions among consecutive blocks, of which block `n` begins at `starts[n]`.
 
-    Yields a block's number, the rows in it, and their places among `positions`.
+    Returns each block's number, the rows in it, and their places among `positions`.
     """
     if len(starts) == 2 or not len(positions):
-        yield 0, positions, np.arange(len(positions))
-        return
+        return [(0, positions, np.arange(len(positions)))]
     blocks = np.searchsorted(starts, positions, "right") - 1
     order = np.argsort(blocks, kind="stable")
+    found = []
     for places in np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1):
         block = int(blocks[places[0]])
-        yield block, positions[places] - starts[block], places
+        found.append((block, positions[places] - starts[block], places))
+    return found
 
 
 def gather_lists(found: Sequence[tuple[dict[str, list[Any]], Ints]]) -> dict[str, list[Any]]:

@@ -160,10 +160,10 @@ class ClipTable:
     def _kept_before(self) -> Ints:
         return self.left_out - np.arange(len(self.left_out))
 
-    def _by_piece(self, indices: ArrayLike | None) -> Iterator[tuple[Piece, Ints, Ints]]:
-        """Yield each piece that has some of these clips, their rows, and their places."""
-        for number, rows, places in split_positions(self._starts, self.positions(indices)):
-            yield self.pieces[number], rows, places
+    def _by_piece(self, indices: ArrayLike | None) -> list[tuple[Piece, Ints, Ints]]:
+        """Return each piece that has some of these clips, their rows, and their places."""
+        found = split_positions(self._starts, self.positions(indices))
+        return [(self.pieces[number], rows, places) for number, rows, places in found]
 
     @property
     def mel(self) -> LogMel:

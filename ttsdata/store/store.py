@@ -140,7 +140,7 @@ class Store:
 
     def locate(self, positions: Ints) -> list[tuple[StorePart, Ints, Ints]]:
         """Internal: each part with some of these clips, their rows in it, and their places."""
-        found = list(split_positions(self.starts, positions))
+        found = split_positions(self.starts, positions)
         self._make_room_for(len(found))
         return [(self.part(number), rows, places) for number, rows, places in found]
 
