@@ -152,7 +152,8 @@ class CodecLM(Target):
         first_ids = self._first_ids().to(row.device)
         start = self._prompt_length(row.tolist())
         frames = (len(row) - start) // self._codebooks
-        codes = row[start:][: frames * self._codebooks].view(frames, self._codebooks) - first_ids
+        whole_frames = row[start : start + frames * self._codebooks].view(frames, self._codebooks)
+        codes: Tensor = whole_frames - first_ids
         is_wrong = ((codes < 0) | (codes >= self._codebook_size)).flatten()
         if is_wrong.any():
             place = int(is_wrong.nonzero()[0])
