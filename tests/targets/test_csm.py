@@ -10,7 +10,7 @@ import tokenizers
 import torch
 import transformers
 
-from ttsdata import Codec, Csm, Reference, TTSDataError, TTSDataModule, TTSDataset
+from ttsdata import Codec, Csm, Reference, TTSDataError, TTSDataModule, TTSDataset, prepare
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.main import main
 
@@ -57,6 +57,7 @@ def tiny_csm(tokenizer, **changes):
     }
     config = transformers.CsmConfig(**small | codes | options | changes)
     model = transformers.CsmForConditionalGeneration(config).eval()
+    torch.manual_seed(0)
     # As they are at first, these would give every frame the same codes.
     for name, values in model.codec_model.state_dict().items():
         if name.endswith("embed_sum"):
@@ -184,6 +185,24 @@ def test_a_model_that_does_not_fit_is_named(tokenizer, codec, change):
     ((name, value),) = change.items()
     with pytest.raises(TTSDataError, match=f"The model has {name}={value},"):
         Csm(tokenizer, codec).attach(tiny_csm(tokenizer, **change))
+
+
+def test_a_model_with_another_mimi_is_named(tokenizer, codec):
+    model = Csm(tokenizer, codec).attach(tiny_csm(tokenizer).bfloat16())
+    for name, values in model.codec_model.state_dict().items():
+        if name.endswith("embed_sum"):
+            values.copy_(values.roll(1, dims=0))
+    with pytest.raises(TTSDataError, match="codec has other weights"):
+        Csm(tokenizer, codec).attach(model)
+
+
+def test_a_stores_other_codes_never_reach_the_batch(tokenizer, codec, tmp_path):
+    (tmp_path / "c").mkdir()
+    fewer = Csm(tokenizer, Codec(codec.model, codebooks=2, device="cpu"))
+    store = prepare(corpus_of(tmp_path / "c"), tmp_path / "store", target=fewer, num_workers=0)
+    expected = whole_batch(tmp_path / "c", Csm(tokenizer, codec))["codes"]
+    assert expected.shape[2] == 4
+    assert torch.equal(whole_batch(store, Csm(tokenizer, codec))["codes"], expected)
 
 
 def test_a_tokenizer_without_the_audio_tokens_is_named(codec):

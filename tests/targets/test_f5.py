@@ -63,7 +63,7 @@ def test_a_new_vocabulary_has_the_symbols_of_every_split(tmp_path):
 @pytest.mark.parametrize(("text", "language"), [("Grüße", "de"), ("银行", "zh")])
 def test_letters_that_the_vocabulary_lacks_are_named(tmp_path, vocabulary, text, language):
     corpus = corpus_of(tmp_path / "c", [text], language=language)
-    with pytest.raises(TTSDataError, match=f"lacks letters.*{text[-2]}"):
+    with pytest.raises(TTSDataError, match=f"lacks letters.*{text[-2]}.*to vocab.txt"):
         TTSDataset(corpus, target="f5", tokenizer=vocabulary)
 
 
@@ -81,6 +81,11 @@ def test_a_vocabulary_that_f5_would_misread_is_refused(tmp_path, content, messag
     (tmp_path / "vocab.txt").write_bytes(content.encode())
     with pytest.raises(TTSDataError, match=message):
         F5(tmp_path / "vocab.txt")
+
+
+def test_a_vocabulary_saved_on_windows_with_blank_lines_keeps_its_ids(tmp_path):
+    (tmp_path / "vocab.txt").write_bytes(b" \r\na\r\nb\r\n\r\n\r\n")
+    assert F5(tmp_path / "vocab.txt").frontend.encode("b a").tolist() == [2, 0, 1]
 
 
 @pytest.mark.parametrize(

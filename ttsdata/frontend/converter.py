@@ -95,8 +95,11 @@ class TextConverter:
         self._kept_notes = {*self._characters.tokens, *replaced}
 
     def new_report(self) -> TextReport:
-        normalized = self.settings.normalizer is not None
-        return TextReport(normalized=normalized, fold_letters=self.settings.fold_letters)
+        return TextReport(
+            normalized=self.settings.normalizer is not None,
+            fold_letters=self.settings.fold_letters,
+            extend=self._tokenizer.how_to_extend,
+        )
 
     def needs_nothing(self, texts: list[str]) -> bool:
         return not self._changes_all and self._characters.holds(texts) and not self._noted(texts)

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 from ttsdata.errors import TextError, TTSDataWarning, printable
 from ttsdata.frontend.scripts import is_letter
+from ttsdata.tokenizers import Tokenizer
 
 Fate = Literal["spelled out", "replaced", "lower-cased", "dropped", "merged", "folded", "unknown"]
 RemarkKind = Literal["doubt", "capitals", "marked word", "other script", "no phonemes"]
@@ -23,15 +24,14 @@ _LISTED = 12
 _MARKED_SHARE = 0.2
 _MARKED_TO_WARN = 4
 _MARKED_TO_REFUSE = 50
-_EXTEND = "add them to the vocabulary with `ttsdata vocab extend`"
 _FOLD = "fold them to plain letters with TextFrontend(fold_letters=True) or --fold-letters"
 _WARNINGS: dict[Fate, str] = {
     "unknown": "The tokenizer lacks these, so they become its unknown token and go unspoken: {}. "
-    f"Correct the text, give them a reading with TextNormalizer(replacements=...), or {_EXTEND}.",
+    "Correct the text, give them a reading with TextNormalizer(replacements=...), or {extend}.",
     "folded": "Folded letters that the tokenizer lacks: {}. If the text is not English, pass "
-    f"language=. To keep them, {_EXTEND}.",
+    "language=. To keep them, {extend}.",
     "merged": "The tokenizer gives these no id of their own, and reads them as others: {}. "
-    f"To keep them apart, {_EXTEND}.",
+    "To keep them apart, {extend}.",
     "dropped": "Dropped punctuation that the tokenizer lacks: {}.",
     "lower-cased": "Lower-cased the text, as the tokenizer has no capitals: {}.",
 }
@@ -101,6 +101,8 @@ class TextReport:
     words: int = 0
     #: What was noticed beside single characters, such as readings that are guesses.
     remarks: list[Remark] = field(default_factory=list)
+    #: How to keep lacking characters, for messages.
+    extend: str = Tokenizer.how_to_extend
 
     @property
     def changes(self) -> list[Change]:
@@ -161,7 +163,7 @@ class TextReport:
         """Raise TextError if too much is lost, and otherwise warn of what is lost or guessed."""
         if refusal := self.refusal():
             raise TextError(refusal)
-        _warn(self.changes, self.notices().values())
+        _warn(self.changes, self.notices().values(), self.extend)
 
     def notices(self) -> dict[RemarkKind, str]:
         """The warnings that the remarks call for, by their kind."""
@@ -220,7 +222,7 @@ class TextReport:
 
     def _loss_refusal(self, so_far: "RunningLosses | None") -> str | None:
         lost = self.lost_letters()
-        ways = _EXTEND if self.fold_letters else f"{_EXTEND}, or {_FOLD}"
+        ways = self.extend if self.fold_letters else f"{self.extend}, or {_FOLD}"
         if foreign := [change for change in lost if change.language != ENGLISH]:
             return (
                 f"The tokenizer lacks letters of {_languages(foreign)}: {_listed(foreign)}. "
@@ -246,7 +248,7 @@ class TextReport:
             return (
                 f"The tokenizer lacks the digits {_listed(digits)}, and there are no rules for "
                 f"numbers in {_languages(digits)}. Spell them out in the text, correct language=, "
-                f"pass a normalizer= of your own, or {_EXTEND}."
+                f"pass a normalizer= of your own, or {self.extend}."
             )
         return None
 
@@ -286,7 +288,7 @@ class RunningLosses:
         self.lost += sum(change.count for change in report.lost_letters())
         notices = {kind: text for kind, text in report.notices().items() if kind not in self.told}
         changes = [c for c in report.changes if (c.character, c.fate) not in self.told]
-        _warn(changes, notices.values())
+        _warn(changes, notices.values(), report.extend)
         self.told.update(notices, [(change.character, change.fate) for change in changes])
 
 
@@ -294,10 +296,11 @@ def shortened(text: str, longest: int = 40) -> str:
     return text if len(text) <= longest else text[:longest] + "…"
 
 
-def _warn(changes: list[Change], notices: Iterable[str]) -> None:
+def _warn(changes: list[Change], notices: Iterable[str], extend: str) -> None:
     for fate, message in _WARNINGS.items():
         if chosen := [change for change in changes if change.fate == fate]:
-            warnings.warn(message.format(_listed(chosen)), TTSDataWarning, stacklevel=4)
+            text = message.format(_listed(chosen), extend=extend)
+            warnings.warn(text, TTSDataWarning, stacklevel=4)
     for notice in notices:
         warnings.warn(notice, TTSDataWarning, stacklevel=4)
 

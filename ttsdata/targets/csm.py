@@ -1,10 +1,12 @@
 """Batches for transformers' `CsmForConditionalGeneration`, from stored Mimi codes."""
 
+import functools
 import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ttsdata.batch.batch import Batch, TTSBatch
 from ttsdata.batch.collators import IGNORED_LABEL
@@ -15,11 +17,13 @@ from ttsdata.errors import DataError, UsageError
 from ttsdata.extract.codec import Codec
 from ttsdata.frontend import TextFrontend
 from ttsdata.models.codec import codec_config
+from ttsdata.models.load import loading
 from ttsdata.tokenizers import PretrainedTextTokenizer
 from ttsdata.transforms import Crop, Reference
 
 _AUDIO_TOKENS = {"audio_token_id": "<|AUDIO|>", "audio_eos_token_id": "<|audio_eos|>"}
 _END_CODE = 0  # in every codebook of the frame after a clip
+_ALIKE = 0.999  # a cosine that allows for 16-bit floats
 
 
 class Csm(Target):
@@ -93,8 +97,27 @@ class Csm(Target):
                     f"The model has {name}={theirs}, and the data needs {ours}. Give Csm(...) the "
                     f"model's own tokenizer, and its codec with codebooks={config.num_codebooks}."
                 )
+        self._check_codec(model.codec_model)
         model.register_forward_pre_hook(_embed_codes, with_kwargs=True)
         return model
+
+    def _check_codec(self, mimi: Any) -> None:
+        """Refuse a model whose Mimi means other sounds by the codes. An untrained one has zeros."""
+        theirs = _first_codebook(mimi)
+        if not theirs.any():
+            return
+        ours = self._codebook
+        if len(theirs) != len(ours) or torch.cosine_similarity(theirs, ours, dim=0) < _ALIKE:
+            raise UsageError(
+                f"The model's codec has other weights than {self.codec.model!r}, so it would "
+                f"misread the codes. Save it with model.codec_model.save_pretrained(FOLDER), and "
+                f"give Csm(..., Codec(FOLDER, codebooks={self.codec.codebooks}))."
+            )
+
+    @functools.cached_property
+    def _codebook(self) -> Tensor:
+        with loading(self.codec.model, role="codec", advice="Give a Mimi.") as transformers:
+            return _first_codebook(transformers.AutoModel.from_pretrained(self.codec.model))
 
     def meet_model(self, model: Any, dataset: Any, batches: Iterator[Any]) -> None:
         for module in model.modules():
@@ -166,6 +189,12 @@ def _audio_ids(tokenizer: Any) -> dict[str, int]:
             f'needs. Give the model\'s own, as in Csm("sesame/csm-1b").'
         )
     return {name: vocabulary[token] for name, token in _AUDIO_TOKENS.items()}
+
+
+def _first_codebook(mimi: Any) -> Tensor:
+    codebook = mimi.quantizer.semantic_residual_vector_quantizer.layers[0].codebook
+    values: Tensor = codebook.embed_sum.to("cpu", torch.float32, copy=True)
+    return values.flatten()
 
 
 def _embed_codes(model: Any, args: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -91,6 +91,8 @@ class Tokenizer(ABC):
     max_input_chars_per_word: int | None = None
     #: Characters that count as lost though they may have ids, so that they are spelled out.
     shunned: re.Pattern[str] | None = None
+    #: What messages advise for characters that the vocabulary lacks.
+    how_to_extend = "add them to the vocabulary with `ttsdata vocab extend`"
 
     _end_id: int | None = None
     _min_width = 0

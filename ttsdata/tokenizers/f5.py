@@ -26,6 +26,7 @@ class F5Tokenizer(Tokenizer):
     """
 
     pad_token_id = -1
+    how_to_extend = "append them (Chinese as pinyin) to vocab.txt and grow the model's embedding"
     shunned = re.compile(r"[\d%&+@°$¢-¥₠-⃀¹²³¼-¾⅐-⅞]")  # F5 has no normaliser
 
     def __init__(self, file: PathLike | None = None, *, pinyin: bool = True) -> None:
@@ -117,6 +118,8 @@ def _read_vocabulary(file: PathLike) -> list[str]:
             f"{file} ends without a line break, so F5 would cut its last symbol {rest!r:.20} "
             f"short. Add one."
         )
+    while symbols[-2:] == ["", ""]:  # F5 counts blank lines at the end as one symbol
+        symbols.pop()
     lines: dict[str, int] = {}
     for line, symbol in enumerate(symbols, start=1):
         if lines.setdefault(symbol, line) != line:
