@@ -31,6 +31,7 @@ PARTS = (
     "parquet",
     "phonemes",
     "segmenting",
+    "review",
     "voice",
     "models",
     "trainers",

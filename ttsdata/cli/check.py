@@ -3,22 +3,17 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from ttsdata.cli.options import (
     add_check_options,
     add_corpus_options,
-    corpus_from,
     report_from,
+    source_from,
     with_flags,
 )
-from ttsdata.cli.parser import changed_flags, command_parser, print_json
+from ttsdata.cli.parser import command_parser, print_json
 from ttsdata.errors import PathError, UsageError, printable, without_secrets
 from ttsdata.io.urls import is_url
-
-if TYPE_CHECKING:
-    from ttsdata.corpus import Corpus
-    from ttsdata.store.store import Store
 
 
 def main(argv: list[str]) -> int:
@@ -31,7 +26,7 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     page = None if args.html is None else _writable(Path(args.html).expanduser())
 
-    report = report_from(args, _source_from(args))
+    report = report_from(args, source_from(args))
     if page:
         title = ", ".join(map(_name, args.corpus))
         report.write_html(page, title=title)
@@ -42,17 +37,6 @@ def main(argv: list[str]) -> int:
     if page:
         print(f"Wrote {printable(str(page))}", file=sys.stderr)
     return 1 if report.errors else 0
-
-
-def _source_from(args: Any) -> "Corpus | Store":
-    from ttsdata.store.store import Store, is_stored
-
-    if len(args.corpus) > 1 or not is_stored(args.corpus[0]):
-        return corpus_from(args)
-    for flag in changed_flags(args, add_corpus_options):
-        if flag not in ("--corpus", "--language", "--decisions", "--no-decisions"):
-            raise UsageError(f"{flag} is for reading a corpus, and a store is checked whole.")
-    return Store(args.corpus[0])
 
 
 def _writable(page: Path) -> Path:

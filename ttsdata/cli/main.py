@@ -16,6 +16,7 @@ COMMANDS = {
     "demo": "prepare a corpus and train a small SpeechT5 on it for a minute",
     "segment": "cut long recordings into a corpus of sentences",
     "check": "find what is wrong with a corpus before training",
+    "review": "hear the clips on a local page, and keep, drop or correct them",
     "prepare": "compute a corpus's spectrograms into a store",
     "copy": "copy a store to or from a bucket",
     "cache": "list what the data modules have cached, or prune it",

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ttsdata.cli.parser import changed_flags
 from ttsdata.errors import PathError, UsageError
 from ttsdata.models.names import DEFAULT_RECOGNIZER
 
@@ -75,6 +76,20 @@ def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
         clips = f"{len(corpus):,} clips"
         raise UsageError(f"The selection leaves none of the {clips}. Widen it.{first}")
     return selected
+
+
+def source_from(args: Any) -> "Corpus | Store":
+    """Open the store that is named, or else read the corpus."""
+    from ttsdata.store.location import is_store
+
+    if len(args.corpus) > 1 or not is_store(args.corpus[0]):
+        return corpus_from(args)
+    for flag in changed_flags(args, add_corpus_options):
+        if flag not in ("--corpus", "--language", "--decisions", "--no-decisions"):
+            raise UsageError(f"{flag} is for reading a corpus, and a store is checked whole.")
+    from ttsdata.store.store import Store
+
+    return Store(args.corpus[0])
 
 
 def reading_from(args: Any) -> dict[str, Any]:

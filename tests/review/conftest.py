@@ -1,0 +1,3 @@
+from tests.check.conftest import sample
+
+__all__ = ["sample"]
