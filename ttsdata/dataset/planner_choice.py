@@ -134,7 +134,7 @@ class PlannerChoice:
         identity = {"corpus": self.table.lengths_key(self.bounded)}
         if shares is not None:
             identity["mix"] = digest(shares.counts, shares.draws)
-        widths = self._widths_of(np.unique(frames)).clip(max=self.widest)
+        widths = np.clip(self._widths_of(np.unique(frames)), 1, self.widest)
         return Schedule(widths, functools.partial(self._part_planner, window, shares), identity)
 
     def _part_planner(
