@@ -13,6 +13,7 @@ from ttsdata.errors import UsageError
 
 TESTED_ELSEWHERE = {"transcript_mismatch", "uncertain_reading", "damaged_store", "damaged_shard"}
 TESTED_ELSEWHERE |= {"unusable_text", "missing_time"}
+TESTED_ELSEWHERE |= {"noisy", "reverberant", "wrong_speaker", "second_voice"}
 
 
 def test_one_fault_of_each_kind_is_found_under_its_id_and_nothing_else(ljspeech):
@@ -186,6 +187,9 @@ def test_the_terminal_shows_a_few_of_each_kind_and_obeys_no_transcript(corpus_fo
         ({"spec": {"max_tokens": 3}}, "BatchSpec"),
         ({"mel": "hifigan"}, "LogMel"),
         ({"asr": 3}, "hub id"),
+        ({"listen": "yes"}, "listen"),
+        ({"listen": True, "scorer": "utmos"}, "dnsmos-p835"),
+        ({"scorer": "dnsmos-p835"}, "listen=True"),
         ({"tokenizer": TextFrontend(language="en"), "language": "de"}, "its own"),
     ],
 )

@@ -25,6 +25,10 @@ def test_the_default_recogniser_finds_swapped_and_cut_texts(reference, tmp_path)
     report = copy.check(asr=True, tokenizer="byte")
     assert set(mismatches(report)) == {copy.ids[4], *other.ids}
     assert "across the table" in mismatches(report)[copy.ids[4]]
+    assert "ACROSS THE TABLE" in report.clips["heard"][4].as_py().upper()
+    assert report.clips["heard"][1].as_py() is None
+    certain = report.finding_table.filter(report.finding_table["certain"])
+    assert set(certain["id"].to_pylist()) == set(other.ids)
     assert "wav2vec2-base-960h: 6." in report.notes[0]
     assert "1 in de, 1 in another script" in report.notes[1]
 

@@ -24,8 +24,13 @@ def test_a_sound_corpus_gets_its_summary_and_status_0(corpus_folder, capsys):
     status, out, err = run(capsys, corpus_folder)
     seconds = [soundfile.info(path).duration for path in corpus_folder.glob("*.wav")]
     assert (status, err) == (0, "")
-    assert out.split()[:2] == ["Clips", "12"]
-    for fact in ("Speakers      3", "16,000 Hz", f"{min(seconds):.2f} to {max(seconds):.2f} s"):
+    assert out.startswith(f"Usable: {sum(seconds) / 60:.2f} of {sum(seconds) / 60:.2f} minutes.")
+    for fact in (
+        "Clips         12",
+        "Speakers      3",
+        "16,000 Hz",
+        f"{min(seconds):.2f} to {max(seconds):.2f} s",
+    ):
         assert fact in out
     assert f"({sum(seconds):.1f} s)" in out
 
@@ -78,6 +83,7 @@ def test_the_flags_reach_the_checks(corpus_folder, capsys):
         (["--html", "nowhere/page.html"], "no folder nowhere"),
         (["--html", "manifest.jsonl"], "would overwrite"),
         (["--max-tokens", "0"], "max_tokens"),
+        (["--asr", "--no-asr"], "contradict"),
         (["--asr-language", "de"], "--asr MODEL"),
         (["--asr", "./no-model"], "Cannot load the recogniser"),
     ],
@@ -95,7 +101,7 @@ def test_a_wrong_call_is_status_2_and_changes_nothing(
 
 def test_asr_without_transformers_names_the_extra(corpus_folder, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    status, _, err = run(capsys, corpus_folder, "--asr")
+    status, _, err = run(capsys, corpus_folder, "--asr", "some/model")
     assert status == 2
     assert "ttsdata[train]" in err
 

@@ -36,6 +36,10 @@ ADVICE = {
     "too_long": "Cut these into clips with `ttsdata segment`.",
     "too_many_tokens": "Cut these into sentences, with their audio.",
     "transcript_mismatch": "Listen, and correct the text. The recogniser can be wrong too.",
+    "wrong_speaker": "Listen, and correct the speaker's name or leave these out.",
+    "second_voice": "Cut the other voice off, or leave these out.",
+    "noisy": "A model learns the background with the voice. Leave the worst clips out.",
+    "reverberant": "A model learns the room with the voice. Leave the worst clips out.",
     "speaking_rate": "The text may be another clip's, or a part may be missing. Listen to these.",
     "unknown_characters": "Correct the text, or add them with `ttsdata vocab extend`.",
     "uncertain_reading": "Listen, and write these parts out in words as they were spoken.",
@@ -49,8 +53,10 @@ _WRONG_TEXT = ("empty_text", "too_short", "too_many_tokens", "transcript_mismatc
 
 FIELDS = ["id", "kind", "severity", "where", "message"]
 # `row` is the clip's position in the corpus, if it has one. The higher `excess`, the worse.
+# `certain` says that the clip can be dropped without listening to it.
 _SCHEMA = pa.schema(
-    [*((name, pa.large_string()) for name in FIELDS), ("row", pa.int64()), ("excess", pa.float64())]
+    dict.fromkeys(FIELDS, pa.large_string())
+    | {"row": pa.int64(), "excess": pa.float64(), "certain": pa.bool_()}
 )
 _STEP = 20_000
 
@@ -83,6 +89,7 @@ class Findings:
     """The findings so far, which start with the rows that could not be read.
 
     `errors` and `warnings` count each clip's findings. `notes` are remarks that are no finding.
+    `columns` are the measures that only some runs take.
     """
 
     def __init__(self, corpus: Corpus) -> None:
@@ -90,10 +97,12 @@ class Findings:
         self.errors = np.zeros(len(corpus), np.int8)
         self.warnings = np.zeros(len(corpus), np.int8)
         self.notes: list[str] = []
+        self.columns: dict[str, pa.Array] = {}
         self.has_wrong_text = np.zeros(len(corpus), np.bool_)
         problems = corpus.problem_table
         columns = {name: problems[name] for name in problems.column_names}
-        self._parts = [_table(len(problems), **columns, severity="error", row=None, excess=0.0)]
+        columns |= {"severity": "error", "row": None, "excess": 0.0, "certain": True}
+        self._parts = [_table(len(problems), **columns)]
 
     def add(
         self,
@@ -102,8 +111,13 @@ class Findings:
         chosen: Mask,
         message: Callable[[int], str],
         excess: NDArray[Any] | None = None,
+        *,
+        certain: Mask | None = None,
     ) -> None:
-        """A finding for each chosen clip. `message` is given the clip's row."""
+        """A finding for each chosen clip. `message` is given the clip's row.
+
+        Errors are certain and warnings doubtful, unless `certain` says which are.
+        """
         counts = self.errors if severity == "error" else self.warnings
         counts += chosen
         if kind in _WRONG_TEXT:
@@ -121,6 +135,7 @@ class Findings:
                 message=[message(row) for row in rows.tolist()],
                 row=rows,
                 excess=0.0 if excess is None else excess[rows].astype(np.float64),
+                certain=severity == "error" if certain is None else certain[rows],
             )
             self._parts.append(part)
 
@@ -133,7 +148,12 @@ class Findings:
     def add_trait(self, kind: str, message: str) -> None:
         """One warning for what nearly every clip has, and no choice of clips would mend."""
         labels = {"id": "", "kind": kind, "severity": "warning", "where": "the whole corpus"}
-        self._parts.append(_table(1, **labels, message=message, row=None, excess=np.inf))
+        part = _table(1, **labels, message=message, row=None, excess=np.inf, certain=False)
+        self._parts.append(part)
+
+    def add_column(self, name: str, values: NDArray[Any]) -> None:
+        """A number for each clip, with NaN where there is none."""
+        self.columns[name] = pa.array(values, mask=np.isnan(values))
 
     def table(self) -> pa.Table:
         """Errors first, then by kind, and within a kind the worst first."""
@@ -147,6 +167,6 @@ class Findings:
 def _table(rows: int, **columns: Any) -> pa.Table:
     for field in _SCHEMA:
         value = columns[field.name]
-        if isinstance(value, str | float | None):
+        if isinstance(value, str | float | bool | None):
             columns[field.name] = pa.repeat(pa.scalar(value, field.type), rows)
     return pa.table(columns, _SCHEMA)

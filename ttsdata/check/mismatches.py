@@ -11,13 +11,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ttsdata.audio.decode import decode
-from ttsdata.audio.source import source_at
 from ttsdata.check.findings import Findings
+from ttsdata.check.networks import Listener
 from ttsdata.check.texts import Texts
 from ttsdata.common.arrays import Mask
 from ttsdata.common.languages import base_language
-from ttsdata.common.progress import progress_bar
 from ttsdata.common.sound_notes import without_notes
 from ttsdata.models.comparison import distance, spoken_form
 from ttsdata.models.recognizer import Recognizer
@@ -49,6 +47,9 @@ _WORD_EDITS = 5
 _TIMES_USUAL = 4.0
 _HIGHEST_RATE = 0.45
 _ENOUGH_HEARD = 10
+# Another clip's text differs by about three quarters. A strong accent gives under a half.
+_CERTAIN_RATE = 0.55
+_CERTAIN_EDITS = 12
 
 
 def judge_speaking_rate(
@@ -100,38 +101,33 @@ def _medians(values: Floats, groups: NDArray[Any]) -> tuple[Floats, NDArray[np.i
 
 
 def judge_transcripts(
-    clips: pa.Table,
+    listener: Listener,
     texts: Texts,
     judged: Mask,
     recognizer: Recognizer,
     own_language: str,
     found: Findings,
-    *,
-    progress: bool,
 ) -> None:
     """Flag the texts that differ. A recogniser that lists no languages knows `own_language`."""
+    clips = listener.corpus.table
     known = recognizer.languages or {base_language(own_language)}
     edits = np.zeros(len(clips))
     lengths = np.zeros(len(clips))
+    languages = np.full(len(clips), None)
+    for row in np.flatnonzero(judged).tolist():
+        languages[row] = texts.language_of(row)
+        if languages[row] == "en" and not _is_latin(without_notes(clips["text"][row].as_py())):
+            languages[row] = "another script"
+    counts = Counter(languages[judged])
+    passed_over = Counter({name: count for name, count in counts.items() if name not in known})
     heard: dict[int, str] = {}
-    passed_over: Counter[str] = Counter()
-    with progress_bar("Listening", int(judged.sum()), shown=progress) as advance:
-        for row in map(int, np.flatnonzero(judged)):
-            text = without_notes(clips["text"][row].as_py())
-            language = texts.language_of(row)
-            if language == "en" and not _is_latin(text):
-                language = "another script"
-            if language in known:
-                guess = recognizer.transcribe(decode(source_at(clips["audio"], row)), language)
-                said = spoken_form(guess, language)
-                written = spoken_form(text, language)
-                edits[row] = distance(written, said)
-                lengths[row] = max(len(written), len(said), 1)
-                if edits[row] > _ERROR_RATE * lengths[row]:
-                    heard[row] = guess
-            else:
-                passed_over[language] += 1
-            advance(1)
+    for language in sorted(counts.keys() & known):
+        heard |= listener.transcripts(languages == language, recognizer, language)
+    for row, guess in heard.items():
+        said = spoken_form(guess, languages[row])
+        written = spoken_form(without_notes(clips["text"][row].as_py()), languages[row])
+        edits[row] = distance(written, said)
+        lengths[row] = max(len(written), len(said), 1)
 
     rates = edits / np.maximum(lengths, 1)
     allowed = np.full(len(clips), _ERROR_RATE)
@@ -141,14 +137,20 @@ def judge_transcripts(
             usual = np.quantile(rates[group], 0.25)
             allowed[group] = np.clip(_TIMES_USUAL * usual, _ERROR_RATE, _HIGHEST_RATE)
     differs = edits > np.maximum(_SPARE_EDITS + allowed * lengths, _WORD_EDITS)
+    compared = np.count_nonzero(lengths)
+    is_trusted = differs.sum() <= compared / 2
     found.add(
         "transcript_mismatch",
         "warning",
         differs,
         lambda n: f"{rates[n]:.0%} of the letters differ from what was heard: {heard[n].lower()!r}",
         rates,
+        certain=is_trusted
+        & (rates > np.maximum(_CERTAIN_RATE, 2 * allowed))
+        & (edits > _CERTAIN_EDITS),
     )
-    compared = np.count_nonzero(lengths)
+    found.columns["heard"] = pa.array(map(heard.get, range(len(clips))), pa.large_string())
+    found.add_column("mismatch", np.where(lengths > 0, rates, np.nan))
     found.notes.append(f"Transcripts compared with {recognizer.name}: {compared:,}.")
     if passed_over:
         listed = ", ".join(f"{count:,} in {name}" for name, count in passed_over.most_common())

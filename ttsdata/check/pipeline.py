@@ -2,9 +2,9 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,6 +18,7 @@ from ttsdata.check.duplicates import group_copies, judge_duplicates
 from ttsdata.check.findings import Findings
 from ttsdata.check.measures import measure_all, measure_source, measure_store
 from ttsdata.check.mismatches import judge_speaking_rate, judge_transcripts
+from ttsdata.check.networks import Listener, listening_extractors
 from ttsdata.check.report import CheckReport
 from ttsdata.check.texts import judge_texts
 from ttsdata.common.executors import check_executor, open_executor
@@ -28,9 +29,11 @@ from ttsdata.corpus.decisions import Decisions, DecisionsOption
 from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.frontend import Normalizer, as_frontend
+from ttsdata.io.files import cache_root
 from ttsdata.models.recognizers import load_recognizer
 from ttsdata.store.decisions import decisions_of
 from ttsdata.store.store import Store, check_same_settings, is_stored
+from ttsdata.store.write.writer import StoreWriter
 
 
 def check_corpus(
@@ -47,6 +50,10 @@ def check_corpus(
     spec: BatchSpec | None = None,
     asr: bool | str | os.PathLike[str] | None = None,
     asr_language: str = "en",
+    listen: bool | Literal["cached"] = False,
+    scorer: str | Callable[..., Any] | None = None,
+    speaker_encoder: Any = None,
+    cache_dir: str | os.PathLike[str] | None = None,
     num_workers: int | None = None,
     progress: bool | None = None,
     decisions: DecisionsOption = None,
@@ -67,8 +74,15 @@ def check_corpus(
         cleaning: trimming and loudness, as for `prepare`.
         spec: the model's limits. None is SpeechT5's.
         asr: compare the transcripts with a recogniser's: a hub id, a folder, or True for
-            facebook/wav2vec2-base-960h.
+            facebook/wav2vec2-base-960h. None is `listen`.
         asr_language: the language of a recogniser that knows only one.
+        listen: look for noise, reverberation and wrong voices too. It needs the extra `curate`.
+            "cached" listens only to a corpus that has been listened to before.
+        scorer: what gives `quality`: "dnsmos-p808", which None is, "dnsmos-p835", or a function
+            from a 16 kHz tensor to a number that is higher for better clips.
+        speaker_encoder: a SpeechBrain model's hub id or folder, or a function from a 16 kHz
+            tensor to a vector. None is Resemblyzer's.
+        cache_dir: keeps what the networks heard. None is the cache that datasets use.
         num_workers: processes that decode audio. None is one for each core.
         progress: show a bar. None shows one on a terminal.
         decisions: as for `read_corpus`. A clip that is dropped is not checked.
@@ -80,6 +94,9 @@ def check_corpus(
     shown = shows_progress(progress)
     if not isinstance(asr, bool | str | os.PathLike | None) or asr == "":
         raise UsageTypeError(f"asr is a hub id, a folder or True, not {asr!r:.60}.")
+    check_type("listen", listen, bool | Literal["cached"])
+    if not listen and (scorer is not None or speaker_encoder is not None):
+        raise UsageError("scorer= and speaker_encoder= are for listening. Add listen=True.")
     frontend = as_frontend(tokenizer, normalizer, language, fold_letters, lowercase)
     if is_stored(source):
         if keep is not None:
@@ -90,7 +107,7 @@ def check_corpus(
         obeyed = decisions_of(store, decisions, Decisions.find(decisions))
         (tables,) = obeyed.over([CorpusTables(store.corpus_table(), skipped)])
         obeyed.report()
-        corpus = Corpus(*tables)
+        corpus = Corpus(*tables, repr([str(store.path)]))
         mel = store.mel
         cleaning = store.cleaning
     else:
@@ -98,7 +115,15 @@ def check_corpus(
         corpus = as_corpus(source, keep=keep, decisions=decisions)
         mel = LogMel() if mel is None else mel
         cleaning = cleaning or Cleaning()
+    writer = StoreWriter(num_workers=num_workers, progress=progress)
+    listener = Listener(corpus, cache_root(cache_dir), writer)
+    default_asr: bool | str | None = listen
+    if listen == "cached":
+        listen, default_asr = listener.done_before()
+    if asr is None:
+        asr = default_asr
     # Loaded first, so that a wrong name does not cost a pass over the audio.
+    extractors = listening_extractors(scorer, speaker_encoder) if listen else {}
     recognizer = load_recognizer(None if asr is True else asr) if asr else None
 
     table = corpus.table
@@ -119,12 +144,15 @@ def check_corpus(
         copies = group_copies(table["audio"], clips, has_speech, executor)
     is_paired = has_speech & (texts.letters > 0)
     misfit = judge_speaking_rate(table["speaker"], texts, clips["speech"], is_paired, found)
+    fits = has_speech & (spec.kept_frames(clips["frames"]) <= spec.max_frames)
+    gone = int((fits & ~measures.is_decodable).sum())
+    if gone and (recognizer or listen):
+        found.notes.append(f"Not listened to, as their audio has moved or changed: {gone:,}.")
+    fits &= measures.is_decodable
+    if listen:
+        is_ours = speaker_encoder is None
+        listener.judge(fits, extractors, clips["speech"], found, is_calibrated=is_ours)
     if recognizer:
-        fits = is_paired & (spec.kept_frames(clips["frames"]) <= spec.max_frames)
-        gone = int((fits & ~measures.is_decodable).sum())
-        if gone:
-            found.notes.append(f"Not compared, as their audio has moved or changed: {gone:,}.")
-        fits &= measures.is_decodable
-        judge_transcripts(table, texts, fits, recognizer, asr_language, found, progress=shown)
+        judge_transcripts(listener, texts, fits & is_paired, recognizer, asr_language, found)
     judge_duplicates(table, clips["hash"], copies, misfit, found)
     return CheckReport(corpus, clips, texts.letters, found)

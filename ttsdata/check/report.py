@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ttsdata.check import summary
 from ttsdata.check.findings import FIELDS, SEVERITIES, Finding, Findings, Severity
+from ttsdata.check.verdict import usable_minutes, verdict_lines
 from ttsdata.corpus import Corpus
 from ttsdata.errors import UsageError, printable
 
@@ -24,6 +25,9 @@ class CheckReport:
         errors, warnings: how many findings there are of each severity.
         notes: remarks that are about no one clip.
         clips: an Arrow table with each clip's measures, in the order of the corpus.
+        finding_table: `findings` as an Arrow table. It also has each one's `row` in `clips`, its
+            `excess`, which is higher for worse cases of a kind, and whether it is `certain`.
+        verdict: the lines that open the report: what is usable, and what is most worth fixing.
     """
 
     def __init__(
@@ -34,14 +38,18 @@ class CheckReport:
         self.notes = [printable(note) for note in found.notes]
         self.utterances = len(corpus)
         self.hours = float(measures["seconds"].sum()) / 3600
-        self._table = found.table()
-        self.errors: int = pc.sum(pc.equal(self._table["severity"], "error"), min_count=0).as_py()
-        self.warnings = len(self._table) - self.errors
+        self.finding_table = found.table()
+        self.errors: int = pc.sum(
+            pc.equal(self.finding_table["severity"], "error"), min_count=0
+        ).as_py()
+        self.warnings = len(self.finding_table) - self.errors
+        self._usable = usable_minutes(self.clips, self.finding_table)
+        self.verdict = verdict_lines(self._usable, self.clips, self.finding_table)
 
     @functools.cached_property
     def findings(self) -> list[Finding]:
         """Errors first, then by kind, and within a kind the worst first."""
-        return list(map(Finding, *self._table.select(FIELDS).to_pydict().values()))
+        return list(map(Finding, *self.finding_table.select(FIELDS).to_pydict().values()))
 
     def flagged_ids(self, severity: Severity = "warning") -> set[str]:
         """The ids with a finding that is at least so severe, for `Corpus.select(exclude_ids=)`.
@@ -52,18 +60,20 @@ class CheckReport:
         if severity not in SEVERITIES:
             raise UsageError(f"severity is 'error' or 'warning', not {severity!r}.")
         levels = pa.array(SEVERITIES[: SEVERITIES.index(severity) + 1])
-        table = self._table.filter(pc.is_in(self._table["severity"], levels))
+        table = self.finding_table.filter(pc.is_in(self.finding_table["severity"], levels))
         is_namesake = pc.and_(table["row"].is_null(), pc.is_in(table["id"], self.clips["id"]))
         return set(table["id"].filter(pc.invert(is_namesake)).unique().to_pylist()) - {""}
 
     def to_dict(self) -> dict[str, Any]:
         """What `ttsdata check --json` prints."""
-        findings = self._table.select(FIELDS).to_pylist()
+        findings = self.finding_table.select(FIELDS).to_pylist()
         return self._overview() | {"notes": list(self.notes), "findings": findings}
 
     def to_text(self, *, most: int | None = 10) -> str:
         """The summary, and at most so many findings of each kind. None lists them all."""
-        return summary.describe(self._overview(), summary.groups_of(self._table), self.notes, most)
+        return summary.describe(
+            self._overview(), summary.groups_of(self.finding_table), self.notes, most
+        )
 
     def write_html(self, path: str | os.PathLike[str], *, title: str = "Corpus") -> None:
         """Write one page that works offline, with the report, charts and the speakers."""
@@ -76,6 +86,8 @@ class CheckReport:
     def _overview(self) -> dict[str, Any]:
         rates = summary.sample_rates(self.clips)
         return {
+            "verdict": list(self.verdict),
+            "usable": self._usable,
             "utterances": self.utterances,
             "hours": self.hours,
             "unread_rows": len(self.corpus.problem_table),

@@ -57,6 +57,7 @@ def clip_table(corpus: Corpus, measures: NDArray[Any], letters: Any, found: Find
             "bandwidth_hz": pa.array(measures["bandwidth"], mask=unheard),
             "errors": found.errors,
             "warnings": found.warnings,
+            **found.columns,
         }
     )
 
@@ -88,7 +89,8 @@ def time_span(seconds: float) -> str:
 def describe(
     overview: Mapping[str, Any], groups: Sequence[Group], notes: Sequence[str], most: int | None
 ) -> str:
-    lines = [f"{name:<14}{value}" for name, value in facts(overview).items()]
+    lines = [*overview["verdict"], ""]
+    lines += [f"{name:<14}{value}" for name, value in facts(overview).items()]
     for group in groups:
         size = counted(len(group.findings), group.severity)
         lines += ["", f"{group.kind}: {size}. {advice_for(group.kind)}"]

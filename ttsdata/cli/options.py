@@ -222,7 +222,7 @@ def cleaning_from(args: Any, defaults: dict[str, Any] | None = None) -> "Cleanin
 
 
 def add_check_options(parser: "ArgumentParser") -> None:
-    """Add the text and audio options, the model's limits, --asr and --num-workers."""
+    """Add the text and audio options, the model's limits, --asr, --listen and --num-workers."""
     add_text_options(parser)
     add_audio_options(parser)
     add = parser.add_argument_group("checking").add_argument
@@ -235,6 +235,11 @@ def add_check_options(parser: "ArgumentParser") -> None:
         f"{DEFAULT_RECOGNIZER} if none follows",
     )
     add("--asr-language", metavar="CODE", help="of a recogniser that knows only one (en)")
+    add("--listen", action="store_true", help="find noise, echo and wrong voices, and do --asr")
+    add("--no-asr", action="store_true", help="with --listen, leave out the slow recogniser")
+    add("--scorer", metavar="NAME", help="of quality: dnsmos-p808, the default, or dnsmos-p835")
+    add("--speaker-encoder", metavar="MODEL", help="a SpeechBrain model's hub id or folder")
+    add("--cache-dir", metavar="FOLDER", help="where to keep what the networks heard")
     add("--max-tokens", type=int, default=600, metavar="N", help="that the model takes")
     add("--max-frames", type=int, default=3752, metavar="N", help="that the model takes")
     add("--num-workers", type=int, metavar="N", help="processes; the default is one a core")
@@ -244,6 +249,8 @@ def report_from(args: Any, source: "Corpus | Store") -> "CheckReport":
     """Check as the parsed arguments say."""
     if args.asr_language and not isinstance(args.asr, str):
         raise UsageError("--asr-language is the language of the model in --asr MODEL. Name one.")
+    if args.asr and args.no_asr:
+        raise UsageError("--asr and --no-asr contradict each other. Give one.")
 
     from ttsdata.batch.spec import BatchSpec
     from ttsdata.check import check_corpus
@@ -255,8 +262,12 @@ def report_from(args: Any, source: "Corpus | Store") -> "CheckReport":
         mel=mel_from(args),
         cleaning=cleaning_from(args),
         spec=BatchSpec(max_tokens=args.max_tokens, max_frames=args.max_frames),
-        asr=args.asr,
+        asr=False if args.no_asr else args.asr,
         asr_language=args.asr_language or "en",
+        listen=args.listen,
+        scorer=args.scorer,
+        speaker_encoder=args.speaker_encoder,
+        cache_dir=args.cache_dir,
         num_workers=args.num_workers,
         decisions=decisions_from(args) if isinstance(source, Store) else None,
     )

@@ -21,7 +21,7 @@ from ttsdata.errors import StoreError, UsageError
 from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.store import locks
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, SUSPECTS, TABLES, StoreFiles, writing_to
-from ttsdata.store.header import Header, parse_header
+from ttsdata.store.header import RECORD_MARK, Header, parse_header
 from ttsdata.store.local_copies import FETCHED
 from ttsdata.store.location import CACHE_MARK, CACHED_STORES, is_store
 from ttsdata.store.store import Store
@@ -51,6 +51,13 @@ def cached_store(root: Path, corpus: Corpus, spec: ArraySpec, writer: StoreWrite
     with suppress(OSError):
         os.utime(files.home / HEADER)  # when it was last used
     return store
+
+
+def cached_arrays(root: Path, origin: str | None) -> set[str]:
+    """Return the names of the arrays that the cache holds of any clips of this corpus."""
+    headers = filter(None, map(parse_header, _entries(root) if origin else []))
+    places = (origin or "").partition(RECORD_MARK)[0]
+    return {name for header in headers if header.origin == places for name in header.arrays}
 
 
 def cached_table(root: Path, key: str, make: Callable[[], pa.Table]) -> pa.Table:
