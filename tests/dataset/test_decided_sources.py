@@ -99,7 +99,7 @@ def test_a_corrected_text_computes_again_what_follows_it_and_no_audio(corpus_fol
     (batch,) = module.train_dataloader()
     assert extractor._seen == ["a new text"]
     assert len(batch.utterance_ids) == 11
-    assert (batch.extras["ids"] == batch.input_ids)[batch.attention_mask.bool()].all()
+    assert (batch.extras["ids"] == batch["input_ids"])[batch["attention_mask"].bool()].all()
     extractor = Ids()
     assert stored(corpus_folder, extract={"ids": extractor}).computed == 0
     assert extractor._seen == ["a new text"]
@@ -137,7 +137,7 @@ def test_check_and_export_obey(corpus_folder, tmp_path):
     store = stored(corpus_folder)
     write_decisions(corpus_folder, *DECISIONS)
     reports = [check_corpus(source, num_workers=0).clips for source in (corpus_folder, store)]
-    for name in ("id", "speaker", "frames"):
+    for name in ("id", "speaker", "seconds"):
         assert reports[0][name] == reports[1][name]
     assert len(reports[0]) == 11
     assert len(check_corpus(store, num_workers=0, decisions=False).clips) == 12

@@ -68,6 +68,15 @@ class _Sheet:
     def pending(self) -> list[Decision]:
         return _last_of_each(self.decisions[self.held :])
 
+    def unmatched(self) -> list[str]:
+        """Return a message about the decisions that matched no clip, if there are any."""
+        strangers = [one for one in self.pending if one.line not in self.matched]
+        message = (
+            f"{len(strangers):,} decision(s) in {self.path} match no clip of those that were read, "
+            f"and do nothing: {_listed(strangers)}."
+        )
+        return [message] if strangers and self.is_used else []
+
 
 @dataclass(frozen=True)
 class Decided:
@@ -197,12 +206,10 @@ class Decisions:
                     f"\nA new cut has other clips in place of {_listed(unfit)}. The correction "
                     f"does not fit those, so they are among the dropped. Decide on them anew."
                 )
-            if strangers := [one for one in sheet.pending if one.line not in sheet.matched]:
-                message += (
-                    f"\n{len(strangers):,} of its decisions match no clip of those that were read, "
-                    f"and do nothing: {_listed(strangers)}."
-                )
-            warnings.warn(message, TTSDataWarning, stacklevel=3)
+            warnings.warn("\n".join([message, *sheet.unmatched()]), TTSDataWarning, stacklevel=3)
+
+    def unmatched(self) -> list[str]:
+        return [message for sheet in self._sheets for message in sheet.unmatched()]
 
 
 def decided_rows(clips: pa.Table, decisions: Sequence[Decision]) -> dict[int, Decision]:
@@ -278,6 +285,9 @@ def _resolved(
         neighbours = by_file[one.was.file] if one.was else []
         if one.was:
             clip = same_clip(Clip(one.id, one.was), clip, neighbours)
+        if clip and _is_outdated(one, clip):
+            sheet.matched.add(one.line)
+            continue
         if clip:
             own = {clip.id: one}
         elif rows := skipped.intersection(names[one.line]):
@@ -288,6 +298,13 @@ def _resolved(
             sheet.matched.add(one.line)
         changes |= own
     return changes
+
+
+def _is_outdated(decision: Decision, clip: Clip) -> bool:
+    """Whether `curate` corrected a text that a person has changed in the corpus since."""
+    if decision.is_by_person or decision.action != "correct" or decision.was is None:
+        return False
+    return clip.anchor.text not in (decision.was.text, decision.text)
 
 
 def _names(id: str, prefixes: Sequence[str]) -> list[str]:

@@ -141,6 +141,16 @@ class Draft:
 
     def doubts(self) -> list[str]:
         """The written stretches that a rule guessed at, or that the rules left unread."""
+        return [self._written[start:end].strip() for start, end in self.doubted_spans()]
+
+    def span_now(self, start: int, end: int) -> tuple[int, int]:
+        """Where a stretch of the written text is in `text`."""
+        for step in self._steps:
+            changes = [_Change(c.old_start, c.old_end, c.start, c.end, False) for c in step.changes]
+            start, end = _span_before(changes, start, end)
+        return start, end
+
+    def doubted_spans(self) -> list[tuple[int, int]]:
         spans = _find_leftovers(self.text, self._masked(), self.unread)
         for step in reversed(self._steps):
             spans = [_span_before(step.changes, *span) for span in spans]
@@ -151,7 +161,7 @@ class Draft:
                 merged[-1] = merged[-1][0], max(end, merged[-1][1])
             else:
                 merged.append((start, end))
-        return [self._written[start:end].strip() for start, end in merged]
+        return merged
 
     def _masked(self) -> str:
         """The text with all that was read blanked out, character for character."""

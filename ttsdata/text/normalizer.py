@@ -51,11 +51,11 @@ class TextNormalizer:
         return dict(self._table)
 
     def __call__(self, text: str) -> str:
-        return self._rewrite(text, spell_out=False).text
+        return self.draft(text, spell_out=False).text
 
     def spell_out(self, text: str) -> str:
         """Expand digits, signs and replacements, and leave words such as "Mr." as they are."""
-        return self._rewrite(text, spell_out=True).text
+        return self.draft(text, spell_out=True).text
 
     def doubts(self, text: str) -> list[str]:
         """The stretches of `text` whose reading is a guess, in order, as they are written.
@@ -67,14 +67,15 @@ class TextNormalizer:
 
     def read(self, text: str, *, spell_out: bool = False) -> tuple[str, list[str]]:
         """The spoken text and its `doubts`, in one pass. With `spell_out`, read as that does."""
-        draft = self._rewrite(text, spell_out=spell_out)
+        draft = self.draft(text, spell_out=spell_out)
         return draft.text, draft.doubts()
 
     def _readings(self, text: str) -> tuple[str, str]:
         plain = TextNormalizer(self._language)
         return plain.spell_out(text).strip(), plain(text).strip()
 
-    def _rewrite(self, text: str, *, spell_out: bool) -> Draft:
+    def draft(self, text: str, *, spell_out: bool) -> Draft:
+        """Internal: the spoken text, which knows where each of its words was written."""
         _check_text(text, "The text")
         reader = _reader(self._tag)
         rules = reader.spell_out if spell_out else reader.read

@@ -15,17 +15,17 @@ from ttsdata.text.english.number_words import (
 from ttsdata.text.scanner import DIGITS, Match, after, before, rule, word_before
 from ttsdata.text.tables import any_of, word_set
 
-_MONTH_NAMES = (
+MONTH_NAMES = (
     "January", "February", "March", "April", "May", "June", "July", "August", "September",
     "October", "November", "December",
 )  # fmt: skip
-MONTHS = {form: name for name in _MONTH_NAMES for form in (name, name[:3], name.upper())}
+MONTHS = {form: name for name in MONTH_NAMES for form in (name, name[:3], name.upper())}
 MONTHS["Sept"] = "September"
 # In lower case a month keeps its case, and in capitals it is written as usual.
 MONTHS |= {form.upper(): name for form, name in MONTHS.items()}
 MONTHS |= {form.lower(): name.lower() for form, name in MONTHS.items()}
 _MONTH = re.compile(any_of(MONTHS))
-_LOWER_MONTHS = frozenset(map(str.lower, _MONTH_NAMES))
+_LOWER_MONTHS = frozenset(map(str.lower, MONTH_NAMES))
 _VERBS_TOO = word_set("may march mar")
 _BEFORE_DATES = word_set("on by since until till from of dated born")
 _DAY = r"(0?[1-9]|[12]\d|3[01])"
@@ -69,7 +69,7 @@ def numeric_date(match: Match, say: EnglishNumbers) -> str | None:
         day, month, year = match.group(1, 3, 4) if day_first else match.group(3, 1, 4)
     else:
         return None
-    name = _MONTH_NAMES[int(month) - 1] if _within(month, 12) else MONTHS.get(month)
+    name = MONTH_NAMES[int(month) - 1] if _within(month, 12) else MONTHS.get(month)
     if not name or not _within(day, 31):
         return None
     is_open = len(first) <= 2 and month.isdigit() and _could_swap(day, month, say)
@@ -146,7 +146,7 @@ def date_without_year(match: Match, say: EnglishNumbers) -> str | None:
     is_date = _within(month, 12) and _within(day, 31)
     if not is_dated or not is_date or is_share or match[0] == "9/11":
         return None
-    name = _MONTH_NAMES[int(month) - 1]
+    name = MONTH_NAMES[int(month) - 1]
     words = f"the {say.ordinal(day)} of {name}" if say.british else f"{name} {say.ordinal(day)}"
     return guess(words, when=_could_swap(day, month, say))
 
