@@ -87,7 +87,7 @@ class Browser:
         self._wait(lambda: self.evaluate(expression))
 
     def _wait(self, condition):
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 90
         while not condition():
             assert time.monotonic() < deadline, self.evaluate("document.body.innerText")
             time.sleep(0.02)

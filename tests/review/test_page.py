@@ -14,6 +14,7 @@ from ttsdata import read_corpus
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Obeying")]
 
+LISTED = "list.ariaBusy === 'false'"
 MARKUP = "</textarea></script><img src=x onerror=\"document.title='run'\"> & <b>☃</b>"
 
 
@@ -62,8 +63,8 @@ def page(browser, server, copy):
 
 def search(page, words, id):
     page.press("/", *words, "Enter")
-    page.wait_for("#position", "1 of 1")
-    page.wait_for("#id", id)
+    page.wait_until(LISTED)
+    assert (page.text("#id"), page.text("#position")) == (id, "Clip 1 of 1")
 
 
 def lines(folder):
@@ -84,7 +85,7 @@ def test_the_worst_clips_come_first_and_each_plays_with_its_spectrogram(page, co
 
 def test_the_keyboard_alone_keeps_drops_corrects_undoes_and_filters(page, copy):
     page.press("/", "Tab", "Tab", "Tab", "Tab", "ArrowDown", "Enter")  # the corpus's order
-    page.wait_for("#id", copy.ids[0])
+    page.wait_until(LISTED)
     page.press("k", "d", "e", *" Dusk.", "Enter", "s", *"dee", "Enter", "ArrowDown", "d")
     page.press("e", *"skid", "Escape")
     page.wait_for("#counts", "2 dropped")
@@ -97,7 +98,8 @@ def test_the_keyboard_alone_keeps_drops_corrects_undoes_and_filters(page, copy):
     assert [line["action"] for line in lines(copy.folder)] == ["keep", "drop", *["correct"] * 2]
 
     page.press("/", "Tab", *["ArrowDown"] * 5, "Enter")  # only the dropped
-    page.wait_for("#position", "1 of 1")
+    page.wait_until(LISTED)
+    assert page.text("#position") == "Clip 1 of 1"
     page.press("k")
     page.wait_for("#counts", "0 dropped")
     assert len(read_corpus(copy.folder)) == 8

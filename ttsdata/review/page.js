@@ -58,7 +58,8 @@ async function loadOverview() {
 
 async function loadRows() {
   rows = await json(`rows?${new URLSearchParams(new FormData(ui.filters))}`);
-  position = 0;
+  if (isEditing() && !rows.includes(shown.row)) rows.unshift(shown.row);
+  position = isEditing() ? rows.indexOf(shown.row) : 0;
   ui.stale.hidden = true;
   await loadClips();
 }
@@ -265,7 +266,8 @@ const KEYS = {
 
 function press(key) {
   ui.list.focus();
-  if (!searches) KEYS[key](); // or it would act on a clip of the list that is going
+  if (searches && "kd".includes(key)) return; // it is meant for a list that is not here yet
+  KEYS[key]();
 }
 
 addEventListener("keydown", (event) => {
@@ -298,10 +300,13 @@ for (const field of [ui.text, ui.speaker]) {
     field.dataset.before = field.value;
   };
 }
-ui.filters.oninput = (event) => {
+ui.filters.oninput = async (event) => {
   if (usesPointer && event.target !== filters.search) ui.list.focus();
   searches += 1;
-  inTurn(() => searches === 1 && loadRows()).then(() => (searches -= 1));
+  ui.list.ariaBusy = true;
+  await inTurn(() => searches === 1 && loadRows());
+  searches -= 1;
+  ui.list.ariaBusy = searches > 0;
 };
 ui.problem.onclick = KEYS.Escape;
 ui.picture.onload = () => (ui.picture.hidden = false);
