@@ -1,5 +1,6 @@
 """Tell a note of a sound, such as (sighs) or <laugh>, from an aside that is read aloud."""
 
+import functools
 import re
 from collections.abc import Container
 
@@ -75,6 +76,11 @@ def without_notes(text: str, *, is_caption: bool = False, kept: Container[str] =
         said = _closed_up(said, text[done : match.start()]) + "\n" * match[0].count("\n")
         done = match.end()
     return _closed_up(said, text[done:]).strip(" ") if done else text
+
+
+@functools.lru_cache(maxsize=1 << 12)  # a collator asks again in every epoch
+def has_notes(text: str) -> bool:
+    return without_notes(text) != text
 
 
 def names_sound(words: str) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ttsdata.common.arrays import Ints
-from ttsdata.common.sound_notes import NOTE_MARKS, without_notes
+from ttsdata.common.sound_notes import NOTE_MARKS, has_notes, without_notes
 from ttsdata.errors import TextError, TTSDataError, UsageError, UsageTypeError
 from ttsdata.frontend import espeak
 from ttsdata.frontend.characters import CharacterTable, Fold, fold
@@ -143,10 +143,11 @@ class TextConverter:
         return spoken, tokens, rows
 
     def _noted(self, texts: list[str]) -> set[int]:
-        """The rows that may have a sound note."""
+        """The rows that have a sound note."""
         joined = "".join(texts) if self._drops_notes else ""
         marks = [mark for mark in NOTE_MARKS if mark in joined]
-        return {row for mark in marks for row, text in enumerate(texts) if mark in text}
+        marked = {row for mark in marks for row, text in enumerate(texts) if mark in text}
+        return {row for row in marked if has_notes(texts[row])}
 
     def _without_notes(self, texts: list[str]) -> list[str]:
         """A note stays if the vocabulary has a token for it, or the normaliser a replacement."""
