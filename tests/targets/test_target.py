@@ -4,6 +4,7 @@ import pickle
 
 import pytest
 import torch
+from lightning.pytorch import Trainer
 from lightning.pytorch.utilities import move_data_to_device
 from torch.utils.data import DataLoader
 
@@ -12,6 +13,7 @@ from ttsdata import (
     BatchSpec,
     ByteTokenizer,
     LogMel,
+    SpeechT5TTS,
     Speed,
     Target,
     TTSDataError,
@@ -108,6 +110,12 @@ def test_a_users_extractor_need_not_pickle_to_reach_a_spawned_worker(corpus):
 def test_recognition_refuses_a_foreign_target(corpus):
     with pytest.raises(TTSDataError, match="not the target 'Mine'"):
         ASRDataModule(corpus, target=Mine())
+
+
+def test_speecht5s_recipe_refuses_a_foreign_target(corpus):
+    trainer = Trainer(logger=False, enable_checkpointing=False)
+    with pytest.raises(TTSDataError, match="cannot train on the batches of the target 'Mine'"):
+        trainer.fit(SpeechT5TTS(), datamodule=TTSDataModule(corpus, target=Mine(), val_size=0))
 
 
 def test_an_unknown_name_gets_the_known_ones(corpus):

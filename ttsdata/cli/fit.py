@@ -45,7 +45,7 @@ class _Parser(LightningArgumentParser):
         if key != "data":
             return super().add_class_arguments(kind, key, *rest, **options)
         written = str | dict[str, Any]
-        steps = {
+        steps: dict[str, tuple[Any, str]] = {
             "target": (written, "the trainer that the batches are for"),
             "extract": (dict[str, written], "extractors by name"),
             "augment": (list[written], "changes to the sound in training"),

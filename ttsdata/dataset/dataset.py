@@ -204,15 +204,15 @@ class TTSDataset(Dataset[Example]):
         report([problem for problem in problems if problem not in self._unfit], [], kept=kept)
         self._unfit.update(dict.fromkeys(problems))
 
-    def within(self, limits: Limits) -> tuple[Self, list[Problem]]:
+    def within(self, limits: Limits) -> tuple["TTSDataset", list[Problem]]:
         """Internal: the clips that fit with the transforms, which are set up, and the rest."""
-        dataset = self
+        dataset: TTSDataset = self
 
         def judged(steps: Transforms) -> tuple[Mask, list[Problem]]:
             sample = dataset.table.sample()
             return judge(sample, limits.audio_faults(sample, steps))
 
-        def keeping(chosen: Mask) -> Self:
+        def keeping(chosen: Mask) -> "TTSDataset":
             table = dataset.table
             return dataset.with_table(table.narrowed_to(table.sample().take(chosen)))
 

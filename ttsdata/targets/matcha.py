@@ -130,7 +130,7 @@ class MelScale:
         sums = np.zeros(3)
         for block in np.array_split(chosen, len(chosen) // 64 + 1):
             values = np.concatenate(sample.read("features", block.tolist()), dtype=np.float64)
-            sums += values.size, values.sum(), np.vdot(values, values)
+            sums += np.array([values.size, values.sum(), np.vdot(values, values)])
         _, mean, square = (sums / sums[0]).tolist()
         self.statistics = {"mel_mean": mean, "mel_std": math.sqrt(max(square - mean**2, 1e-8))}
 

@@ -29,7 +29,7 @@ _SYMBOLS = (
     "ɐɑɒɓɔɕɖɗɘəɚɛɜɞɟɠɡɢɣɤɥɦɧɨɪɫɬɭɮɯɰɱɲɳɴɵɶɸɹɺɻɽɾʀʁʂʃʄʈʉʊʋʌʍʎʏʐʑʒʔʕʘʙʛʜʝʟʡʢʲˈˌːˑ˞βθχᵻⱱ"
     '0123456789\u0327\u0303\u032a\u032f\u0329ʰˤε↓#"↑\u033a\u033bgʦX\u031d\u030aɝʷ'
 )
-_NEW_VOICE = {
+_NEW_VOICE: dict[str, Any] = {
     "audio": {"sample_rate": 22_050},
     "espeak": {"voice": "en-us"},
     "phoneme_type": "espeak",
@@ -98,7 +98,8 @@ class Piper(AligningTarget):
         if self._phonemizer is None:
             return ours
         say = functools.partial(_phonemes, self._phonemizer, ours.language, ours.normalizer)
-        return TextFrontend(self._tokenizer, **options | {"normalizer": say})
+        options["normalizer"] = say
+        return TextFrontend(self._tokenizer, **options)
 
     def check(self) -> None:
         super().check()

@@ -264,8 +264,9 @@ class DataModule(LightningDataModule):
     @property
     def test_dataset(self) -> TTSDataset | None:
         """The clips of `test_data`, or None without it. Piper's model gets its own kind."""
-        dataset: TTSDataset | None
-        dataset = self.target.test_dataset(self._opened().get("test"), self.val_dataset)
+        dataset: TTSDataset | None = self.target.test_dataset(
+            self._opened().get("test"), self.val_dataset
+        )
         return dataset
 
     @property
