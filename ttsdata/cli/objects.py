@@ -135,7 +135,7 @@ def _is_object(key: str, value: Any) -> bool:
 
 def _find(name: str, place: str, usual: tuple[str, ...]) -> Any:
     if "." not in name and ":" not in name:
-        ours = {one.lower(): one for one in ttsdata.__all__ if one[0].isupper()}
+        ours = {one.lower(): one for one in dir(ttsdata) if one[0].isupper()}
         if name.lower() not in ours:
             names = f"one of {', '.join(usual)}, or " if usual else ""
             raise UsageError(f"{place}: {name!r} is unknown. Give {names}a path such as mine.Name.")

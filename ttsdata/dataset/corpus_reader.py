@@ -11,6 +11,7 @@ from ttsdata.corpus import Corpus, as_corpus
 from ttsdata.corpus.decisions import Decisions
 from ttsdata.corpus.rows.kept import kept_names
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA
+from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.corpus.selection import Filter, Selection
 from ttsdata.dataset.shares import WeightedSources
 from ttsdata.errors import UsageError
@@ -105,7 +106,7 @@ class CorpusReader(OptionGroup):
         An id or a speaker may be a source's own, or have the source's name in a Mix before it.
         """
         assert self.select
-        whole = []
+        whole: list[CorpusTables] = []
         for one in itertools.chain(*sources.values()):
             whole += [one.tables] if isinstance(one, Corpus) else one.parts
         by_names: dict[str, Filter] = {}

@@ -212,9 +212,8 @@ class TTSDataset(Dataset[Example]):
             sample = dataset.table.sample()
             return judge(sample, limits.audio_faults(sample, steps))
 
-        def keeping(chosen: Mask) -> "TTSDataset":
-            table = dataset.table
-            return dataset.with_table(table.narrowed_to(table.sample().take(chosen)))
+        def chosen(mask: Mask) -> ClipTable:
+            return dataset.table.narrowed_to(dataset.table.sample().take(mask))
 
         # A clip that is too long by itself goes first: as a reference it would lengthen them all.
         fits_alone, too_long = judged(Transforms())
@@ -223,10 +222,10 @@ class TTSDataset(Dataset[Example]):
         hopeless = []
         if may_fit.any() and not may_fit.all():
             hopeless = list(itertools.compress(too_long, ~may_fit[~fits_alone]))
-            dataset = keeping(may_fit)
+            dataset = dataset.with_table(chosen(may_fit))
             dataset.set_up(dataset.steps)
             is_fit, unfit = judged(dataset.steps)
-        return keeping(is_fit), hopeless + unfit
+        return dataset.with_table(chosen(is_fit)), hopeless + unfit
 
     def set_up(self, steps: Transforms) -> None:
         """Internal: apply these from now on. Their `setup` sees the clips as they are stored."""
@@ -407,17 +406,18 @@ class TTSDataset(Dataset[Example]):
     def _check_sampler(self, indices: Sequence[int]) -> None:
         """Refuse a sampler that is for other clips, or that knows nothing of a Mix's shares."""
         table = self.table
-        is_ours = isinstance(indices, BatchIndices)
-        if isinstance(indices, _AskedFor):
-            return
-        if is_ours and indices.lengths_key and self._checked != (table, indices.lengths_key):
-            if indices.lengths_key != table.lengths_key(self.bounded):
-                raise UsageError(
-                    "The sampler was made for other clips than this dataset's. Make it with "
-                    "dataset.sampler()."
-                )
-            self._checked = table, indices.lengths_key
-        if not self.steps.train or (is_ours and not indices.is_from_lengths):
+        if isinstance(indices, BatchIndices):
+            key = indices.lengths_key
+            if key and self._checked != (table, key):
+                if key != table.lengths_key(self.bounded):
+                    raise UsageError(
+                        "The sampler was made for other clips than this dataset's. Make it with "
+                        "dataset.sampler()."
+                    )
+                self._checked = table, key
+            if not indices.is_from_lengths:
+                return
+        if isinstance(indices, _AskedFor) or not self.steps.train:
             return
         if table.mix is not None and table.mix.has_shares:
             raise UsageError(

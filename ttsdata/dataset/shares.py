@@ -118,7 +118,7 @@ class WeightedSources:
         """Internal: share an epoch among the clips that the limits and the split have left."""
         may_lack_some = self.column is not None and not self.weights and counts.any()
         if not counts.all() and not may_lack_some:
-            name = names[counts.argmin()]
+            name = names[int(counts.argmin())]
             raise DataError(f"The source {name!r} of the mix has no clip left to train on.")
         if self.weights is None:
             shares = np.where(counts, (hours / hours.max()) ** self.temperature, 0)

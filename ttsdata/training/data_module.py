@@ -389,7 +389,7 @@ class DataModule(LightningDataModule):
         sampler = functools.partial(self._batching.sampler, choice, train=train)
         if self.trainer is None:  # the process group may be yet to start, so the sampler asks late
             return sampler(rank=None, world_size=None)
-        if self.trainer.overfit_batches > 0:
+        if _overfits(self.trainer):
             return sampler(rank=0, world_size=1)
         return sampler(rank=rank, world_size=size)
 
@@ -410,7 +410,7 @@ class DataModule(LightningDataModule):
             self._last_in_loop[name] = sampler
             return LoopLoader.over(dataset, sampler, last, **options)
         options["batch_size"] = None  # the sampler yields whole batches
-        if trainer.overfit_batches > 0:
+        if _overfits(trainer):
             return DataLoader(FixedBatches(dataset, list(sampler)), **options)
         if not is_training:
             return DataLoader(dataset, sampler=sampler, **options)
@@ -454,6 +454,10 @@ def _looked_at(dataset: TTSDataset, sampler: BucketSampler) -> Iterator[Any]:
     """Yield the batches without workers, and without moving the sampler."""
     for indices in copy.copy(sampler):
         yield dataset.collator()(dataset[indices])
+
+
+def _overfits(trainer: Trainer) -> bool:
+    return bool(trainer.overfit_batches)  # type: ignore[attr-defined]
 
 
 class TTSDataModule(DataModule):
