@@ -225,3 +225,15 @@ def test_a_large_store_leaves_out_unsayable_texts_beyond_its_sample(tmp_path):
         texts = [e.text for batch in dataset.sampler(batch_size=16) for e in dataset[batch]]
     assert len(texts) == 203
     assert sorted(problem.id for problem in dataset.problems) == [row["id"] for row in rows[::30]]
+
+
+def test_a_subset_keeps_its_clips_when_the_indices_are_shuffled_later(sources):
+    order = np.arange(240)
+    subset = TTSDataset(sources["store"]).subset(order[:2])
+    np.random.default_rng(0).shuffle(order)
+    assert [example.id for example in subset[:]] == ["c000", "c001"]
+
+
+def test_a_mask_gives_its_clips_through_transforms(sources):
+    dataset = TTSDataset(sources["store"], transforms=[lambda example, rng: example])
+    assert [example.id for example in dataset[np.arange(240) > 237]] == ["c238", "c239"]

@@ -10,8 +10,7 @@ from ttsdata.common.type_checks import OptionGroup, check_type
 from ttsdata.corpus import Corpus, as_corpus
 from ttsdata.corpus.decisions import Decisions
 from ttsdata.corpus.rows.kept import kept_names
-from ttsdata.corpus.rows.schema import CORPUS_SCHEMA
-from ttsdata.corpus.rows.schema import CorpusTables
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, CorpusTables
 from ttsdata.corpus.selection import Filter, Selection
 from ttsdata.dataset.shares import WeightedSources
 from ttsdata.errors import UsageError

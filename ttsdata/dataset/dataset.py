@@ -383,7 +383,10 @@ class TTSDataset(Dataset[Example]):
         if isinstance(index, slice):
             return list(self.__getitems__(_AskedFor(range(len(self))[index])))
         if isinstance(index, Sequence) or np.ndim(index):
-            return list(self.__getitems__(_AskedFor(np.asarray(index).tolist())))
+            indices = np.asarray(index)
+            if indices.dtype == bool:
+                indices = np.arange(len(self))[indices]
+            return list(self.__getitems__(_AskedFor(indices.tolist())))
         return self.__getitems__(_AskedFor([operator.index(index)]))[0]
 
     def __getitems__(self, indices: Sequence[int]) -> Sequence[Example]:

@@ -143,7 +143,8 @@ class ClipTable:
 
     def positions(self, indices: ArrayLike | None = None) -> Ints:
         """Return the positions of these indices or this mask, or with None of all clips."""
-        given = np.arange(len(self)) if indices is None else np.asarray(indices)
+        # A copy, since the caller may go on to shuffle their array.
+        given = np.arange(len(self)) if indices is None else np.atleast_1d(indices).copy()
         if not given.size:
             return np.arange(0)
         if self.chosen is not None:
