@@ -237,3 +237,11 @@ def test_a_subset_keeps_its_clips_when_the_indices_are_shuffled_later(sources):
 def test_a_mask_gives_its_clips_through_transforms(sources):
     dataset = TTSDataset(sources["store"], transforms=[lambda example, rng: example])
     assert [example.id for example in dataset[np.arange(240) > 237]] == ["c238", "c239"]
+
+
+def test_only_the_selected_speakers_need_a_vector(source):
+    values = {"s0": 1.0, "both": 2.0}
+    vectors = {name: np.full(512, value) for name, value in values.items()}
+    dataset = TTSDataset(source, select={"speakers": list(values)}, speaker_embeddings=vectors)
+    found = {own(example.id): example.speaker_embedding[0].item() for example in dataset[:]}
+    assert found == {row["id"]: values[row["speaker"]] for row in ROWS if row["speaker"] != "s1"}

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.arrays import Ints
 from ttsdata.common.type_checks import OptionGroup
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.skipped import report
@@ -67,11 +68,19 @@ class Cache(OptionGroup):
         return with_vectors(piece, spec.speaker_embeddings)
 
 
-def with_vectors(piece: Piece, given: Any) -> Piece:
-    """Return the piece with what `speaker_embeddings=` gives. An encoder's are stored already."""
+def with_vectors(piece: Piece, given: Any, left_out: Ints | None = None) -> Piece:
+    """Return the piece with what `speaker_embeddings=` gives. An encoder's are stored already.
+
+    The rows that are left out need no vector, and count in no speaker's mean.
+    """
     if given is None:
         return piece
     rows = np.arange(len(piece))
     clips = pa.table({name: piece.column(name) for name in ("id", "speaker")})
+    if left_out is not None and 0 < len(left_out) < len(piece):
+        rows = np.delete(rows, left_out)
+        clips = clips.take(rows)
     vectors = speaker_vectors(given, clips, lambda: piece.arrays(SPEAKER, rows))
-    return dataclasses.replace(piece, own_vectors=vectors)
+    places = np.zeros(len(piece), np.int64)
+    places[rows] = np.arange(len(rows))
+    return dataclasses.replace(piece, own_vectors=vectors.take(places))

@@ -58,7 +58,7 @@ def open_given_store(
         if recipe.name in lacking:
             lacking.update(recipe.needs)
     if SPEAKER not in lacking:
-        piece = with_vectors(piece, spec.speaker_embeddings)
+        piece = with_vectors(piece, spec.speaker_embeddings, left_out)
     if spec.speaker_embeddings is None and store.header.speaker_vectors and changed["speaker"]:
         piece = replace(piece, corrected_vectors=_vectors_of_new_speakers(piece))
     extractors = as_extractors(spec.extract)
