@@ -245,3 +245,9 @@ def test_only_the_selected_speakers_need_a_vector(source):
     dataset = TTSDataset(source, select={"speakers": list(values)}, speaker_embeddings=vectors)
     found = {own(example.id): example.speaker_embedding[0].item() for example in dataset[:]}
     assert found == {row["id"]: values[row["speaker"]] for row in ROWS if row["speaker"] != "s1"}
+
+
+def test_an_id_that_begins_with_a_slash_can_be_excluded():
+    rows = [row | {"id": f"/data/{n}"} for n, row in enumerate(records(2))]
+    dataset = TTSDataset(Corpus.from_records(rows), select={"exclude_ids": ["/data/0"]})
+    assert dataset.column("id").to_pylist() == ["/data/1"]

@@ -135,5 +135,7 @@ def _is_all_read(source: Any) -> bool:
 def _own_names(names: Any, source: str, sources: Collection[str]) -> list[str]:
     """Return the names without this source's prefix, and without those that have another's."""
     listed = [str(name) for name in ([names] if isinstance(names, str | int) else names)]
+    if not source:  # it is no Mix's, and an id may begin with a slash
+        return listed
     others = tuple(f"{other}/" for other in sources if other != source)
     return [name.removeprefix(f"{source}/") for name in listed if not name.startswith(others)]
