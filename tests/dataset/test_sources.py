@@ -212,8 +212,10 @@ def test_a_datasets_column_of_speaker_vectors_is_used():
     vectors = np.random.default_rng(0).random((2, 512), np.float32)
     audio = [{"array": voice(0.3, seed=n), "sampling_rate": 16_000} for n in range(2)]
     columns = {"audio": audio, "text": ["Go."] * 2, "speaker_embeddings": vectors.tolist()}
-    examples = TTSDataset(datasets.Dataset.from_dict(columns))[:]
-    assert torch.equal(torch.stack([e.speaker_embedding for e in examples]), torch.tensor(vectors))
+    clips = datasets.Dataset.from_dict(columns | {"mood": ["glad", "calm"]})
+    for source, keep in [(clips, None), (clips, "mood"), (Mix.by(clips, "mood"), None)]:
+        found = [example.speaker_embedding for example in TTSDataset(source, keep=keep)[:]]
+        assert torch.equal(torch.stack(found), torch.tensor(vectors))
 
 
 def test_a_large_store_leaves_out_unsayable_texts_beyond_its_sample(tmp_path):

@@ -69,15 +69,24 @@ class CorpusReader(OptionGroup):
         return dataclasses.replace(self, keep=list(dict.fromkeys([*(names or ()), column])))
 
     def read(self, source: Any) -> Corpus:
+        keep = self.keep or None
         vectors = [name for name in VECTOR_COLUMNS if name in getattr(source, "column_names", ())]
-        keep = self.keep or vectors[:1] or None
+        if vectors and self.takes_vector_column:
+            keep = [*(kept_names(self.keep) or ()), vectors[0]]
         if not self.names_decisions:
             return as_corpus(source, keep=keep, decisions=self.decisions, **self._layout_options)
         own = None if isinstance(source, Corpus) else False  # `decided` applies the one file to all
         return as_corpus(source, keep=keep, decisions=own, **self._layout_options)
 
     @property
+    def takes_vector_column(self) -> bool:
+        """Whether a column of speaker vectors is used as such, and not asked for as an extra."""
+        names = kept_names(self.keep)
+        return names is not None and set(names).isdisjoint(VECTOR_COLUMNS)
+
+    @property
     def names_decisions(self) -> bool:
+        """Whether `decisions=` gives one file for all sources, in place of each one's own."""
         return not isinstance(self.decisions, bool | None)
 
     def decided(

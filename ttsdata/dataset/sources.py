@@ -150,7 +150,7 @@ class SourceOpener:
         corpus = source if select is None else source.filtered(select)
         if not len(corpus) and not corpus.problems:
             return None
-        if spec.speaker_embeddings is None and not self.reader.keep:
+        if spec.speaker_embeddings is None and self.reader.takes_vector_column:
             spec = replace(spec, speaker_embeddings=_vectors_in(corpus))
         return ClipTable.of(self.cache.prepare(corpus, spec, self.writer))
 
