@@ -253,3 +253,16 @@ def test_an_id_that_begins_with_a_slash_can_be_excluded():
     rows = [row | {"id": f"/data/{n}"} for n, row in enumerate(records(2))]
     dataset = TTSDataset(Corpus.from_records(rows), select={"exclude_ids": ["/data/0"]})
     assert dataset.column("id").to_pylist() == ["/data/1"]
+
+
+@pytest.mark.parametrize("odd", [[1, None], [None, None], [1, 0.5]])
+def test_a_kept_number_has_one_type_whichever_source_a_batch_is_from(odd):
+    def corpus(name, scores):
+        rows = records(2, name=name, seed=ord(name))
+        rows = [row | {"score": score} for row, score in zip(rows, scores, strict=True)]
+        return Corpus.from_records(rows, keep="all")
+
+    dataset = TTSDataset([corpus("a", odd), corpus("b", [3, 4])])
+    scores = [TTSCollator()(dataset[[index]]).extras["score"] for index in range(4)]
+    assert {score.dtype for score in scores} == {torch.float32}
+    np.testing.assert_array_equal(torch.cat(scores), np.array([*odd, 3, 4], float))

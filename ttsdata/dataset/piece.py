@@ -29,7 +29,7 @@ EXTRA = "extras:"  # before an extra's name, among the lists that `read` gives
 Lists = dict[str, list[Any]]
 
 _FIELDS = ("id", "text", "language", "speaker", "frames")
-_NUMBER_TYPES = {"int64": "int64", "double": "float32", "bool": "bool"}
+NUMBER_TYPES = {"int64": "int64", "double": "float32", "bool": "bool"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,9 +234,7 @@ class Piece:
             return arrays
         if self.store.holds(name) and name not in self.store.header.kept:
             return self.arrays(name, rows)
-        column = self.column(KEPT + name, rows)
-        has_gaps = column.null_count or self.store.sample.index[KEPT + name].null_count
-        return _kept_values(column, has_gaps=bool(has_gaps))
+        return _kept_values(self.column(KEPT + name, rows))
 
     def arrays(self, name: str, rows: Ints) -> list[Any]:
         """Return the stored arrays. Those that the cache lacks or has lost come from the audio."""
@@ -273,12 +271,16 @@ def _spectrogram(mel: LogMel, samples: Any) -> Any:
         return mel(torch.from_numpy(np.require(samples, np.float32, "W"))).numpy()
 
 
-def _kept_values(column: pa.ChunkedArray, *, has_gaps: bool) -> list[Any]:
-    """A column has one type in every batch: where numbers can be missing, all are floats."""
+def as_floats(values: list[Any]) -> list[float]:
+    return [float("nan") if value is None else float(value) for value in values]
+
+
+def _kept_values(column: pa.ChunkedArray) -> list[Any]:
+    """Return a kept column's cells, with lists of numbers as arrays and a missing number as NaN."""
     values = column.to_pylist()
-    if pa.types.is_list(column.type) and str(column.type.value_type) in _NUMBER_TYPES:
-        dtype = _NUMBER_TYPES[str(column.type.value_type)]
+    if pa.types.is_list(column.type) and str(column.type.value_type) in NUMBER_TYPES:
+        dtype = NUMBER_TYPES[str(column.type.value_type)]
         return [np.array(value or [], dtype) for value in values]
-    if has_gaps and str(column.type) in _NUMBER_TYPES:
-        return [float("nan") if value is None else float(value) for value in values]
+    if column.null_count and str(column.type) in NUMBER_TYPES:
+        return as_floats(values)
     return list(values)

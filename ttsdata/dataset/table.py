@@ -25,7 +25,7 @@ from ttsdata.common.arrays import (
 )
 from ttsdata.common.hashing import digest
 from ttsdata.corpus import Problem
-from ttsdata.dataset.piece import EXTRA, Piece
+from ttsdata.dataset.piece import EXTRA, NUMBER_TYPES, Piece, as_floats
 from ttsdata.dataset.shares import WeightedSources
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.extract import ExtraLayout
@@ -264,7 +264,21 @@ class ClipTable:
         if self.language:
             fields["language"] = [self.language] * len(fields["id"])
         values = {name: fields.pop(EXTRA + name) for name in extras}
+        for name in self._float_columns.intersection(extras):
+            values[name] = as_floats(values[name])
         return ExampleColumns(fields, values, self.layouts, self.mel)
+
+    @functools.cached_property
+    def _float_columns(self) -> set[str]:
+        """The kept numbers with a gap or a fraction in any piece, so all batches have one type."""
+        names = set()
+        for name in self.extras.keys() - self.layouts.keys():
+            columns = [piece.store.sample.index[KEPT + name] for piece in self.pieces]
+            types = {str(column.type) for column in columns if column.null_count < len(column)}
+            has_gaps = any(column.null_count for column in columns)
+            if types and types.issubset(NUMBER_TYPES) and (has_gaps or "double" in types):
+                names.add(name)
+        return names
 
     @functools.cached_property
     def layouts(self) -> dict[str, ExtraLayout]:
