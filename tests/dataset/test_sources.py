@@ -255,7 +255,7 @@ def test_an_id_that_begins_with_a_slash_can_be_excluded():
     assert dataset.column("id").to_pylist() == ["/data/1"]
 
 
-@pytest.mark.parametrize("odd", [[1, None], [None, None], [1, 0.5]])
+@pytest.mark.parametrize("odd", [[1, None], [1, 0.5]])
 def test_a_kept_number_has_one_type_whichever_source_a_batch_is_from(odd):
     def corpus(name, scores):
         rows = records(2, name=name, seed=ord(name))

@@ -43,20 +43,15 @@ def open_given_store(
     spec = replace(spec, mel=piece.mel, cleaning=store.cleaning, features=False, waveforms=False)
     with spec.running():
         lacking = {name for name, one in spec.recipes.items() if not _holds(store, spec, one)}
+    # A corrected text outdates the extras that follow it. Renew them, or leave the clip out.
     stale = np.setdiff1d(_rows_with_stale_extras(piece), left_out)
-    if len(stale) and not (spec.uses_text and set(store.header.extracted) <= spec.recipes.keys()):
+    can_renew = spec.uses_text and set(store.header.extracted) <= spec.recipes.keys()
+    if len(stale) and not can_renew:
         _warn_of_stale_extras(piece, stale)
         left_out = np.union1d(left_out, stale)
         stale = stale[:0]
-    rows = np.arange(0)
-    if lacking or len(stale):
-        rows = np.delete(np.arange(len(store)), left_out) if lacking else stale
-    for recipe in spec.recipes.values() if len(stale) else ():
-        if recipe.frontend is not None or lacking.intersection(recipe.needs):
-            lacking.add(recipe.name)
-    for recipe in reversed(spec.recipes.values()):
-        if recipe.name in lacking:
-            lacking.update(recipe.needs)
+    rows = np.delete(np.arange(len(store)), left_out) if lacking else stale
+    lacking = _arrays_to_compute(spec, lacking, has_new_texts=len(stale) > 0)
     if SPEAKER not in lacking:
         piece = with_vectors(piece, spec.speaker_embeddings, left_out)
     if spec.speaker_embeddings is None and store.header.speaker_vectors and changed["speaker"]:
@@ -74,6 +69,19 @@ def open_given_store(
     # An extractor's pad_value may be another than the stored one.
     layouts = {name: spec.recipes[name].stored.layout for name in extractors}
     return ClipTable((piece,), piece.extras | layouts, left_out=left_out)
+
+
+def _arrays_to_compute(spec: ArraySpec, lacking: set[str], *, has_new_texts: bool) -> set[str]:
+    """Return the arrays that are lacking, those that new texts outdate, and what these need."""
+    names = set(lacking)
+    if has_new_texts:
+        for recipe in spec.recipes.values():
+            if recipe.frontend is not None or names.intersection(recipe.needs):
+                names.add(recipe.name)
+    for recipe in reversed(spec.recipes.values()):
+        if recipe.name in names:
+            names.update(recipe.needs)
+    return names
 
 
 def _rows_with_stale_extras(piece: Piece) -> Ints:

@@ -40,9 +40,9 @@ class Piece:
         recordings: for a store in the cache, the audio that stands in for what it lacks.
         source: the name in a Mix, which goes before the ids and the speakers.
         unnamed_speaker: what the clips that name no speaker are given.
-        columns: that replace the index's or add to them, such as the spoken texts.
-        corrections: of the columns "text" and "speaker", by the store's ids.
-        corrected_vectors: by id, those of the speakers that corrections name.
+        columns: columns that replace the index's or add to them, such as the spoken texts.
+        corrections: for "text" and "speaker", the corrected values by the store's ids.
+        corrected_vectors: by id, the new speaker's vector for a clip whose speaker is corrected.
         own_vectors: speaker vectors that replace the store's.
         added: extras that were computed into the cache. `added_rows` has each row's place there,
             or -1 where the store's own hold.
@@ -110,9 +110,10 @@ class Piece:
             count = len(self) if rows is None else len(rows)
             return pa.chunked_array([pa.repeat(pa.scalar(self.source, pa.large_string()), count)])
         if not self.has_column(name):
+            name = name.removeprefix(KEPT)
+            others = ", ".join(one for one in self.store.header.kept if one != name)
             raise UsageError(
-                f"There is no column {name.removeprefix(KEPT)!r}. Keep it with keep= (kept now: "
-                f"{', '.join(self.store.header.kept) or 'none'})."
+                f"There is no column {name!r}. Keep it with keep= (kept now: {others or 'none'})."
             )
         column = self._stored(name, rows)
         if self.corrections.get(name):
@@ -131,7 +132,11 @@ class Piece:
         """Return how long each row's extracted extra is, from the index."""
         if self.added is not None and self.added.store.holds(extra):
             assert self.added_rows is not None
-            return self.added.lengths(extra, self.added_rows[rows])
+            places = self.added_rows[rows]
+            lengths = self.added.lengths(extra, places.clip(0))
+            if (places >= 0).all():
+                return lengths
+            return np.where(places >= 0, lengths, self.column(f"{extra}.length", rows))
         return np.asarray(self.column(f"{extra}.length", rows), np.int64)
 
     def has_column(self, name: str) -> bool:
@@ -180,12 +185,11 @@ class Piece:
         lists = gather_lists([(self._labels_in(part, own), places) for part, own, places in found])
         if self.own_vectors is not None:
             lists["speaker_embedding"] = self.own_vectors.at(rows)
-        for name, values in {
-            **self.corrections,
-            "speaker_embedding": self.corrected_vectors,
-        }.items():
-            if values:
-                lists[name] = list(map(values.get, lists["id"], lists[name]))
+        changes = {**self.corrections, "speaker_embedding": self.corrected_vectors}
+        for name, by_id in changes.items():
+            if by_id:
+                stored = zip(lists["id"], lists[name], strict=True)
+                lists[name] = [by_id.get(id, value) for id, value in stored]
         if self.added is not None and self.added.follows_tokens:
             assert self.added_rows is not None
             places = self.added_rows[rows]

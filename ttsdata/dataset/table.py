@@ -56,16 +56,20 @@ class PartSummary(NamedTuple):
 class ClipTable:
     """Clips from one store or several. It never changes: each verb returns a new table.
 
-    A clip's *index* counts the table's clips, and its *position* counts the rows of all pieces,
-    those that were left out too. A large table holds nothing for each clip: `sample` stands in
-    for it, and whole columns are read only if a user asks for them.
+    A clip has three numbers. Its *index* counts the table's clips. Its *position* counts the rows
+    of all pieces, those that were left out too. Its *row* counts those of its own piece. In an
+    answer for several clips, its *place* is where it was asked for.
+
+    A large table holds nothing for each clip: `sample` stands in for it, and whole columns are
+    read only if a user asks for them.
 
     Attributes:
         extras: the name of each, with its layout if it was extracted.
         skipped: the rows that were left out on opening, beside those that the stores lack.
         mix, sources: the Mix that these clips are of, and the values of the column "source".
         language: of every clip, whatever it names.
-        left_out: rising positions. `chosen` lists those that remain, in any order, instead.
+        left_out: the positions that are not in the table, in rising order.
+        chosen: after `take`, the positions that are in it, in any order. `left_out` is then unused.
     """
 
     pieces: tuple[Piece, ...]
@@ -159,6 +163,7 @@ class ClipTable:
 
     @functools.cached_property
     def _kept_before(self) -> Ints:
+        """For each position that is left out, how many clips come before it."""
         return self.left_out - np.arange(len(self.left_out))
 
     def _by_piece(self, indices: ArrayLike | None) -> list[tuple[Piece, Ints, Ints]]:
