@@ -14,6 +14,7 @@ from .corpus import Corpus as Corpus
 from .corpus import Problem as Problem
 from .corpus import Utterance as Utterance
 from .corpus import read_corpus as read_corpus
+from .curate.curation import curate_corpus as curate_corpus
 from .dataset.dataset import TTSDataset as TTSDataset
 from .dataset.mix import Mix as Mix
 from .errors import TTSDataError as TTSDataError

@@ -33,6 +33,8 @@ PARTS = (
     "segmenting",
     "review",
     "voice",
+    "doubts",
+    "curating",
     "models",
     "trainers",
 )
@@ -49,13 +51,14 @@ def main() -> None:
     add("--hours", type=float, default=1.0, help="of audio: the corpus is cut or copied to this")
     add("--rounds", type=int, default=3, help="that each median is taken over")
     add("--clips", type=int, default=1_000_000, help="in the largest manifest and store")
+    add("--size", type=float, default=1.0, help="the share of its full work that curating does")
     add("--json", action="store_true", help="print one JSON object on stdout")
     args = parser.parse_args()
     parts = PARTS if args.only == "all" else args.only.split(",")
     if unknown := set(parts) - set(PARTS):
         parser.error(f"--only takes all, or some of {','.join(PARTS)}; not {unknown.pop()!r}")
-    if min(args.hours, args.rounds) <= 0 or args.clips < 1000:
-        parser.error("--hours and --rounds must be positive, and --clips at least 1000")
+    if min(args.hours, args.rounds, args.size) <= 0 or args.clips < 1000:
+        parser.error("--hours, --rounds and --size must be positive, and --clips at least 1000")
 
     warnings.simplefilter("ignore")
     about = {**hardware(), **{name: version(name) for name in PACKAGES}}
@@ -64,7 +67,9 @@ def main() -> None:
         print(", ".join(f"{key} {value}" for key, value in about.items()))
     with tempfile.TemporaryDirectory(prefix="ttsdata-benchmark-") as scratch:
         os.environ["TTSDATA_CACHE"] = f"{scratch}/cache"
-        bench = Bench(args.corpus, args.texts, Path(scratch), args.hours, args.rounds, args.clips)
+        bench = Bench(
+            args.corpus, args.texts, Path(scratch), args.hours, args.rounds, args.clips, args.size
+        )
         for part in parts:
             with contextlib.redirect_stdout(sys.stderr):
                 rows = list(importlib.import_module(f"benchmarks.{part}").run(bench))

@@ -59,6 +59,7 @@ class Bench:
     hours: float
     rounds: int
     most_clips: int
+    size: float = 1.0
 
     @functools.cached_property
     def clips(self) -> list[Clip]:

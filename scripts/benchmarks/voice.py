@@ -24,6 +24,7 @@ from ttsdata.models.recognizers import load_recognizer
 from ttsdata.training.evaluation import evaluate_voice
 
 PIPER = "en/en_US/ljspeech/medium/en_US-ljspeech-medium"
+OTHER_PIPER = "en/en_US/john/medium/en_US-john-medium"
 # No euros: the recogniser cannot spell them, even when Piper says them.
 UNITS = {"£{}.": "pounds", "${}.": "dollars", "{}%.": "percent"}
 SCORED, SPARE, TRAINED = 50, 50, 600
@@ -91,10 +92,10 @@ def amounts() -> tuple[Amounts, Amounts, Amounts]:
     return dict(texts[:SCORED]), dict(texts[SCORED:held]), dict(texts[held:])
 
 
-def said_by_piper(texts: Amounts) -> Iterator[Recording]:
+def said_by_piper(texts: Amounts, voice: str = PIPER) -> Iterator[Recording]:
     """Without Piper's random variation, so that every run has the same clips."""
     model, config = (
-        hf_hub_download("rhasspy/piper-voices", PIPER + e) for e in (".onnx", ".onnx.json")
+        hf_hub_download("rhasspy/piper-voices", voice + e) for e in (".onnx", ".onnx.json")
     )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

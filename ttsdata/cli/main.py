@@ -17,6 +17,7 @@ COMMANDS = {
     "segment": "cut long recordings into a corpus of sentences",
     "check": "find what is wrong with a corpus before training",
     "review": "hear the clips on a local page, and keep, drop or correct them",
+    "curate": "drop the clips that are certainly bad, and settle doubted readings",
     "prepare": "compute a corpus's spectrograms into a store",
     "copy": "copy a store to or from a bucket",
     "cache": "list what the data modules have cached, or prune it",

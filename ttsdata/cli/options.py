@@ -247,27 +247,33 @@ def add_check_options(parser: "ArgumentParser") -> None:
 
 def report_from(args: Any, source: "Corpus | Store") -> "CheckReport":
     """Check as the parsed arguments say."""
+    options = check_options_from(args)
+
+    from ttsdata.check import check_corpus
+    from ttsdata.store.store import Store
+
+    decisions = decisions_from(args) if isinstance(source, Store) else None
+    return check_corpus(source, decisions=decisions, **options)
+
+
+def check_options_from(args: Any) -> dict[str, Any]:
     if args.asr_language and not isinstance(args.asr, str):
         raise UsageError("--asr-language is the language of the model in --asr MODEL. Name one.")
     if args.asr and args.no_asr:
         raise UsageError("--asr and --no-asr contradict each other. Give one.")
 
     from ttsdata.batch.spec import BatchSpec
-    from ttsdata.check import check_corpus
-    from ttsdata.store.store import Store
 
-    return check_corpus(
-        source,
-        tokenizer=frontend_from(args),
-        mel=mel_from(args),
-        cleaning=cleaning_from(args),
-        spec=BatchSpec(max_tokens=args.max_tokens, max_frames=args.max_frames),
-        asr=False if args.no_asr else args.asr,
-        asr_language=args.asr_language or "en",
-        listen=args.listen,
-        scorer=args.scorer,
-        speaker_encoder=args.speaker_encoder,
-        cache_dir=args.cache_dir,
-        num_workers=args.num_workers,
-        decisions=decisions_from(args) if isinstance(source, Store) else None,
-    )
+    return {
+        "tokenizer": frontend_from(args),
+        "mel": mel_from(args),
+        "cleaning": cleaning_from(args),
+        "spec": BatchSpec(max_tokens=args.max_tokens, max_frames=args.max_frames),
+        "asr": False if args.no_asr else args.asr,
+        "asr_language": args.asr_language or "en",
+        "listen": args.listen,
+        "scorer": args.scorer,
+        "speaker_encoder": args.speaker_encoder,
+        "cache_dir": args.cache_dir,
+        "num_workers": args.num_workers,
+    }

@@ -19,7 +19,7 @@ from ttsdata.corpus.arrays import STRING
 from ttsdata.corpus.corpus import Corpus
 from ttsdata.corpus.decisions_file import FILE_NAME, Decision, DecisionsFile
 from ttsdata.corpus.row import brief
-from ttsdata.corpus.rows.schema import SKIPPED_SCHEMA, CorpusTables
+from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.corpus.subsets import corpus_folder
 from ttsdata.errors import PathError, TTSDataWarning, UsageError, UsageTypeError, without_secrets
 from ttsdata.io.files import folder_of, is_dir, is_file
@@ -210,14 +210,6 @@ class Decisions:
 
     def unmatched(self) -> list[str]:
         return [message for sheet in self._sheets for message in sheet.unmatched()]
-
-
-def decided_rows(clips: pa.Table, decisions: Sequence[Decision]) -> dict[int, Decision]:
-    """Return the decision that holds for each row of a corpus's table that has one."""
-    whole = [CorpusTables(clips, SKIPPED_SCHEMA.empty_table())]
-    changes = Decisions([_Sheet("", list(decisions))]).changes_for(whole)
-    rows = pc.index_in(pa.array(list(changes), STRING), clips["id"]).to_pylist()
-    return dict(zip(rows, changes.values(), strict=True))
 
 
 def corrections(changes: Mapping[str, Decision], name: str) -> dict[str, str]:

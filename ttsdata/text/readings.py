@@ -60,7 +60,10 @@ def open_readings(text: str, normalizer: TextNormalizer) -> list[OpenReading]:
         first, last = draft.span_now(start, end)
         written = unicodedata.normalize("NFKC", text[start:end]).strip()
         others = _english(written) if tag.language == "en" else _in_styles(written, tag)
-        words = [draft.text[first:last], *itertools.islice(others, _MOST_READINGS)]
+        words = list(itertools.islice(others, _MOST_READINGS))
+        own = draft.text[first:last]
+        if not words or re.fullmatch(r"[\w\s,.'-]*", own):  # and so leaves no sign unread
+            words.insert(0, own)
         found.append(OpenReading((start, end), (first, last), _distinct(words)))
     for match in _TITLE_OR_STREET.finditer(text) if tag.language == "en" else ():
         if not any(start < match.end() and match.start() < end for (start, end), *_ in found):

@@ -1,0 +1,1 @@
+"""Decide by itself what is certain about a corpus, and leave the rest for review."""
