@@ -40,9 +40,9 @@ def copy(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def server(copy, tmp_path_factory):
+def server(copy):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TTSDATA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("TTSDATA_CACHE", str(copy.folder.parent / "cache"))
         server = Server(copy.folder)
     with server:
         server.checked()
@@ -127,9 +127,33 @@ def test_markup_stays_text_and_the_page_asks_no_other_address(page, server):
     assert all(url.startswith((server.url, "blob:", "data:")) for url in urls)
 
 
+def test_the_next_start_has_the_findings_before_its_own_check_ends(server, copy):
+    with Server(copy.folder, "--cache-dir", copy.folder.parent / "cache") as again:
+        assert again.rows(kind="clipping") == [3]
+
+
+def test_keys_run_on_over_pages_of_slices(browser, sample):
+    whole = sample.rows[0]
+    sample.rows = [whole | {"id": f"s{n}", "offset": n / 70, "duration": 0.3} for n in range(120)]
+    sample.save()
+    with Server(sample.folder) as server:
+        browser.new_tab()
+        browser.open(server.url)
+        browser.wait_for("#id", "s")
+        browser.press("/", "Tab", "Tab", "Tab", "Tab", "ArrowDown", "Enter")
+        browser.wait_until(LISTED)
+        browser.press("PageDown", "ArrowUp", "d", "d", "d", "u")
+        browser.wait_for("#saved", "Undid the last decision on s51")
+        browser.press("End")
+        browser.wait_for("#id", "s119")
+        assert browser.text("#problem") == ""
+    kept = {clip.id for clip in read_corpus(sample.folder)}
+    assert {row["id"] for row in sample.rows} - kept == {"s49", "s50"}
+
+
 def test_two_tabs_and_a_killed_server_lose_no_decision(browser, sample):
     sample.save()
-    with Server(sample.folder, "--tokenizer", "byte") as server:
+    with Server(sample.folder) as server:
         tabs = []
         for _ in range(2):
             tabs.append(browser.new_tab())

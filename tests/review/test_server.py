@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -94,10 +93,9 @@ def test_a_malformed_decision_stops_it_with_its_line(sample, capsys):
     assert "line 2" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
-def test_a_read_only_corpus_is_told_of_the_flag(sample, capsys):
+def test_a_corpus_whose_decisions_cannot_be_written_is_told_of_the_flag(sample, capsys):
     sample.save()
-    sample.folder.chmod(0o555)
+    (sample.folder / "ttsdata-decisions.jsonl").mkdir()  # which stops root too
     assert main(["review", str(sample.folder)]) == 2
     assert "--decisions" in capsys.readouterr().err
 

@@ -40,8 +40,8 @@ def main(argv: list[str]) -> int:
         raise UsageError("Review one corpus at a time, or name one file for all with --decisions.")
     args.decisions = None
     args.no_decisions = True  # so that the dropped clips can be brought back
-    args.listen = args.get("listen") or "cached"
-    [place, *_] = args.corpus
+    args.listen = args.listen or "cached"
+    place = args.corpus[0]
 
     source = source_from(args)
     if isinstance(source, Corpus) and "confidence" in source.unkept_columns:  # from `segment`
@@ -53,7 +53,7 @@ def main(argv: list[str]) -> int:
     file, read_decisions = _decisions(source, place, given)
     file.check_writable()
 
-    check = BackgroundCheck(corpus)
+    check = BackgroundCheck(corpus, args.cache_dir)
     server = ReviewServer(
         ReviewedClips(corpus, check, file=file, read_decisions=read_decisions),
         functools.partial(recording_of, source),

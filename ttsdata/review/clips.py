@@ -63,14 +63,17 @@ class ReviewedClips:
         self._lock = threading.RLock()
         self._written: list[Decision] = []
         self._version = ""
+        self._is_checking = True
+        self._decisions = Decisions()
+        self._decided: dict[str, Decision] = {}
         self._refresh()
         self._decisions.report()
 
     def overview(self) -> dict[str, Any]:
         """Return the counts, and what the menus offer. `version` changes with any of them."""
         with self._lock:
-            is_checking = self._check.is_running
             table = self._refresh()
+            is_checking = self._is_checking
             version = self._version
         kinds = pc.struct_field(pc.list_flatten(table["findings"]), "kind")
         return {
@@ -140,7 +143,8 @@ class ReviewedClips:
     def _refresh(self) -> pa.Table:
         """Return a row for each clip, made again if the file or the findings have changed."""
         with self._lock:
-            version = f"{file_state(self._file.path)} {self._check.is_running}"
+            self._is_checking = self._check.is_running
+            version = f"{file_state(self._file.path)} {self._is_checking}"
             if version != self._version:
                 self._decisions = self._read_decisions()
                 self._decided = self._decisions.changes_for([self._corpus.tables])

@@ -43,9 +43,9 @@ class BackgroundCheck:
         failure: why the run gave no findings, if it did not.
     """
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, cache_dir: str | None) -> None:
         key = digest(corpus.origin, corpus.table["id"], corpus.table["text"], str(SCHEMA))
-        self._saved = cache_root() / "findings" / key
+        self._saved = cache_root(cache_dir) / "findings" / key
         self._ids = corpus.table["id"]
         self.is_running = True
         self.notes: list[str] = []
@@ -75,7 +75,7 @@ class BackgroundCheck:
             ours.send(check)
             result = ours.recv()
         except (EOFError, OSError):
-            result = "Its process ended, perhaps out of memory."
+            result = "Its process ended: out of memory, unless the terminal shows another cause."
         if isinstance(result, str):
             self.failure = result
         else:
@@ -108,28 +108,21 @@ def _by_clip(report: "CheckReport") -> tuple[pa.Table, list[str]]:
     """Return a row of SCHEMA with its id for each clip, and the remarks on the rest."""
     from ttsdata.check.findings import advice_for
 
-    places = report.corpus.table.select(["id", "where"]).to_pydict().values()
-    rows = {place: row for row, place in enumerate(zip(*places, strict=True))}
     found: dict[int, list[dict[str, Any]]] = {}  # in the order of each clip's worst finding
     notes = list(report.notes)
-    for finding in report.findings:
-        row = rows.get((finding.id, finding.where))
-        if row is not None:
-            entry = {"kind": finding.kind, "severity": finding.severity}
-            entry |= {"message": finding.message, "advice": advice_for(finding.kind)}
-            found.setdefault(row, []).append(entry)
-        elif finding.severity == "warning":
-            notes.append(f"{finding.kind}: {finding}")
+    for finding in report.finding_table.sort_by([("certain", "descending")]).to_pylist():
+        if finding["row"] is not None:
+            finding["advice"] = advice_for(finding["kind"])
+            found.setdefault(finding["row"], []).append(finding)
+        elif finding["severity"] == "warning":
+            notes.append(f"{finding['kind']}: {finding['message']}")
     if unread := len(report.corpus.problem_table):
         notes.insert(0, f"Rows that could not be read, which ttsdata check lists: {unread:,}.")
     clips = report.clips
-    flagged = np.array(list(found), np.int64)
-    counts = [-clips[name].to_numpy()[flagged] for name in ("warnings", "errors")]
-    worst_first = pa.array(flagged[np.lexsort(counts)])
     columns = {
         name: clips[name] if name in clips.column_names else pa.nulls(len(clips))
         for name in _MEASURES
     }
     columns["findings"] = pa.array(map(found.get, range(len(clips))), pa.list_(_FINDING))
-    columns["rank"] = pc.index_in(np.arange(len(clips)), worst_first)
+    columns["rank"] = pc.index_in(np.arange(len(clips)), pa.array(list(found), pa.int64()))
     return pa.table(columns).cast(SCHEMA).append_column("id", clips["id"]), notes
