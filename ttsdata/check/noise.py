@@ -30,6 +30,11 @@ _CERTAIN_DB = 3.0
 _REMARK_GAPS_DB = 25.0
 # Less speech than this may have no gap and no sudden end, however clean it is.
 _SHORTEST_SECONDS = 0.8
+_WORD_SPREAD_DB = 4.0
+# A short phrase may be said without a pause. What fills its gaps then varies as speech does.
+_PHRASE_SECONDS = 3.0
+_FLUENT_SPREAD_DB = 16.0
+_FLUENT_GAPS_DB = 15.0
 _NOISE_NAMES = ("the background", "a steady noise", "music or a hum")
 
 
@@ -58,12 +63,15 @@ def judge_acoustics(
     for rows in rows_by_speaker(speakers, np.flatnonzero(is_heard)):
         if len(rows) >= _ENOUGH_CLIPS:
             usual[rows] = _usual(measures[rows])
-    own = np.minimum(_LIMITS, usual - _BELOW_USUAL_DB) - measures
+    limits = np.tile(_LIMITS, (len(measures), 1))
+    is_fluent = (speech < _PHRASE_SECONDS) & (measures[:, _SPREAD] > _FLUENT_SPREAD_DB)
+    limits[is_fluent, _GAPS] = _FLUENT_GAPS_DB
+    own = np.minimum(limits, usual - _BELOW_USUAL_DB) - measures
     # A speaker whose every clip is far worse than the other speakers' is worth a listen too.
-    among_all = np.minimum(_LIMITS, common - _BELOW_USUAL_DB) - _CERTAIN_DB - measures
+    among_all = np.minimum(limits, common - _BELOW_USUAL_DB) - _CERTAIN_DB - measures
     excess = np.maximum(own, among_all)
 
-    has_level_noise = measures[:, _SPREAD] < _LIMITS[_SPREAD]
+    has_level_noise = measures[:, _SPREAD] < np.where(is_short, _WORD_SPREAD_DB, _LIMITS[_SPREAD])
     is_room = (measures[:, _FALL] < _LIMITS[_FALL]) & ~has_level_noise
     is_reverberant = is_room & (excess[:, _FALL] > 0) & ~is_short
     noise = excess[:, _NOISE].max(axis=1)
