@@ -4,9 +4,9 @@ import numpy as np
 from scipy.signal import butter, fftconvolve, sosfilt
 
 RATE = 16_000
-NOISES = ("white", "pink", "brown", "babble", "hum")
-MUSIC = ("chords", "plucked", "band")
-ROOMS = ("far", "near", "dull", "sparse")
+NOISES = ("white", "pink", "brown", "babble", "chorus", "hum")
+MUSIC = ("chords", "plucked", "band", "strings")
+ROOMS = ("far", "near", "close", "dull", "sparse")
 PLACES = ("before", "after", "between")
 
 
@@ -22,6 +22,8 @@ def with_noise(speech, kind, rng, others, snr=10):
         chosen = [others[n] for n in rng.choice(len(others), rng.integers(3, 9))]
         rolled = [np.roll(one, rng.integers(len(one))) / rms(one) for one in chosen]
         noise = sum(np.resize(one, size) for one in rolled)
+    elif kind == "chorus":  # five voices that start together, after a silence
+        noise = sum(np.resize(others[n] / rms(others[n]), size) for n in rng.choice(len(others), 5))
     elif kind == "hum":
         noise = _note(rng.choice([50, 60]), times, partials=rng.integers(1, 9))
     elif kind in MUSIC:
@@ -42,12 +44,13 @@ def _music(kind, size, rng):
     music = np.zeros(size + 2 * RATE)
     beat = round(RATE * rng.uniform(0.25, 0.9))
     partials = rng.integers(1, 7)
-    fading = {"chords": 0, "plucked": rng.uniform(2, 6), "band": 2}[kind]
+    fading = {"chords": 0, "strings": 1, "plucked": rng.uniform(2, 6), "band": 2}[kind]
     times = np.arange(beat) / RATE
     for start in range(0, size, beat):
         root = 110 * 2 ** (rng.integers(24) / 12)
         steps = [12] if kind == "plucked" else [0, 4, 7]
-        notes = sum(_note(root * 2 ** (step / 12), times, partials) for step in steps)
+        wavering = times + (kind == "strings") * 3e-4 * np.sin(35 * times)
+        notes = sum(_note(root * 2 ** (step / 12), wavering, partials) for step in steps)
         if kind == "band":
             notes += 2 * _note(root / 2, times, 2) + 3 * rng.normal(size=beat) * np.exp(-25 * times)
         music[start : start + beat] = notes * np.exp(-fading * times) * np.minimum(times * 100, 1)
@@ -55,7 +58,7 @@ def _music(kind, size, rng):
 
 
 def in_room(speech, kind, rng, seconds=0.8):
-    """The tail falls by 60 dB in `seconds`, and has 0.5 to 10 times the direct energy."""
+    """The tail falls by 60 dB in `seconds`, and has 0.16 to 10 times the direct energy."""
     times = np.arange(round(seconds * RATE)) / RATE
     tail = rng.normal(size=len(times)) * 10 ** (-3 * times / seconds)
     if kind == "dull":
@@ -64,7 +67,7 @@ def in_room(speech, kind, rng, seconds=0.8):
     if kind == "sparse":
         tail *= rng.random(len(times)) < 0.005 + times**2
     tail[: rng.integers(1, 300)] = 0
-    direct_db = {"far": -10, "near": 3}.get(kind, rng.uniform(-6, 0))
+    direct_db = {"far": -10, "near": 3, "close": 8}.get(kind, rng.uniform(-6, 0))
     response = tail / np.linalg.norm(tail)
     response[0] = 10 ** (direct_db / 20)
     kept = len(speech) + rng.choice([0, len(times) // 2])

@@ -14,7 +14,7 @@ _LEAST_SAMPLES = 4000
 # Bins are 31.25 Hz wide and frames 10 ms apart. The bands reach from 190 Hz to 5 kHz.
 _FRAME = 512
 _HOP = 160
-_ABOVE_RUMBLE = 3
+_VOICED_BINS = slice(10, 110)  # above rumble, and below the hiss of an "s"
 _BAND_EDGES = [6, 10, 16, 24, 36, 52, 76, 110, 160]
 _FALL_FRAMES = 10
 # Tones are looked for with longer frames, from 90 Hz to 4 kHz. A note holds its pitch over eight
@@ -28,7 +28,7 @@ class Acoustics(NamedTuple):
     """All in dB. The first three say how far something lies below the clip's mean power.
 
     Attributes:
-        gaps: the quietest moments, which any noise fills.
+        gaps: the quietest tenth of the time, from 300 to 3,400 Hz. Any noise fills it.
         steady: what each frequency holds most of the time, such as hum, hiss or rumble.
         tones: held notes, where the speech is quiet.
         fall: how far the sound can drop in 0.1 s. A room that echoes holds it up.
@@ -50,7 +50,7 @@ def measure_acoustics(samples: Samples) -> Acoustics:
     falls = np.quantile(bands[:-_FALL_FRAMES] - bands[_FALL_FRAMES:], 0.97, axis=0)
     low, third = np.quantile(bands, [0.05, 0.35], axis=0)
     return Acoustics(
-        gaps=-float(_db(np.quantile(smooth[:, _ABOVE_RUMBLE:].sum(axis=1), 0.03))),
+        gaps=-float(_db(np.quantile(smooth[:, _VOICED_BINS].sum(axis=1), 0.1))),
         steady=-float(_db(np.quantile(power, 0.25, axis=0).sum())),
         tones=-float(_db(_tones(samples))),
         fall=float(np.sort(falls)[-2:].mean()),  # in the two bands that noise covers least

@@ -17,7 +17,7 @@ from ttsdata.common.arrays import Ints, Mask
 Floats = NDArray[np.float64]
 
 # The least dB of each measure in a good clip.
-_LIMITS = np.array(Acoustics(gaps=20.0, steady=18.0, tones=23.0, fall=19.0, spread=5.5))
+_LIMITS = np.array(Acoustics(gaps=23.0, steady=18.0, tones=23.0, fall=20.0, spread=5.5))
 _NOISE = slice(0, 3)
 _GAPS = Acoustics._fields.index("gaps")
 _FALL = Acoustics._fields.index("fall")
@@ -25,16 +25,15 @@ _SPREAD = Acoustics._fields.index("spread")
 # What is usual is the better quartile, so it holds where most clips are spoilt.
 _USUAL_QUANTILE = 0.75
 _ENOUGH_CLIPS = 3
-_BELOW_USUAL_DB = 5.0
-_CERTAIN_DB = 3.0
-_REMARK_GAPS_DB = 25.0
+_BELOW_USUAL_DB = np.array(Acoustics(gaps=8.0, steady=6.0, tones=6.0, fall=5.0, spread=0.0))
+_CERTAIN_DB = np.array(Acoustics(gaps=5.0, steady=3.0, tones=3.0, fall=3.0, spread=0.0))
+_REMARK_GAPS_DB = 26.0
 # Less speech than this may have no gap and no sudden end, however clean it is.
 _SHORTEST_SECONDS = 0.8
 _WORD_SPREAD_DB = 4.0
-# A short phrase may be said without a pause. What fills its gaps then varies as speech does.
+# A short phrase may be said without a pause.
 _PHRASE_SECONDS = 3.0
-_FLUENT_SPREAD_DB = 16.0
-_FLUENT_GAPS_DB = 15.0
+_PHRASE_GAPS_DB = 20.0
 _NOISE_NAMES = ("the background", "a steady noise", "music or a hum")
 
 
@@ -64,8 +63,7 @@ def judge_acoustics(
         if len(rows) >= _ENOUGH_CLIPS:
             usual[rows] = _usual(measures[rows])
     limits = np.tile(_LIMITS, (len(measures), 1))
-    is_fluent = (speech < _PHRASE_SECONDS) & (measures[:, _SPREAD] > _FLUENT_SPREAD_DB)
-    limits[is_fluent, _GAPS] = _FLUENT_GAPS_DB
+    limits[speech < _PHRASE_SECONDS, _GAPS] = _PHRASE_GAPS_DB
     own = np.minimum(limits, usual - _BELOW_USUAL_DB) - measures
     # A speaker whose every clip is far worse than the other speakers' is worth a listen too.
     among_all = np.minimum(limits, common - _BELOW_USUAL_DB) - _CERTAIN_DB - measures
@@ -76,7 +74,8 @@ def judge_acoustics(
     is_reverberant = is_room & (excess[:, _FALL] > 0) & ~is_short
     noise = excess[:, _NOISE].max(axis=1)
     is_noisy = (noise > 0) & ~is_reverberant & (has_level_noise | ~is_short)
-    is_clear = np.where(is_reverberant, own[:, _FALL], own[:, _NOISE].max(axis=1)) > _CERTAIN_DB
+    is_far = measures < np.minimum(_LIMITS - _CERTAIN_DB, usual - _BELOW_USUAL_DB - 1)
+    is_clear = np.where(is_reverberant, is_far[:, _FALL], is_far[:, _NOISE].any(axis=1))
     is_clear &= ~is_short & (is_heard.sum() >= _ENOUGH_CLIPS)
 
     def noisy(row: int) -> str:

@@ -71,7 +71,7 @@ def _worth_fixing(findings: pa.Table, clips: int) -> list[str]:
     kinds = kinds.group_by("kind", use_threads=False).aggregate(
         [("weight", "sum"), ("weight", "count"), ("trait", "any")]
     )
-    lines = []
+    lines: list[str] = []
     for kind in kinds.sort_by([("weight_sum", "descending")])[:_THINGS].to_pylist():
         where = "the whole corpus" if kind["trait_any"] else counted(kind["weight_count"], "clip")
         name = kind["kind"].replace("_", " ").capitalize()

@@ -39,7 +39,7 @@ class AcousticMeasures(Extractor):
     """The numbers of `Acoustics`."""
 
     def __init__(self) -> None:
-        super().__init__(axis="clip", sample_rate=SAMPLE_RATE, version=1)
+        super().__init__(axis="clip", sample_rate=SAMPLE_RATE, version=3)
 
     def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Any]:
         return [measure_acoustics(clip.samples.numpy()) for clip in clips]
