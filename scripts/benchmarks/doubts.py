@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from unicode_rbnf import RbnfEngine
 
 from benchmarks.measure import Bench, Row
-from benchmarks.voice import OTHER_PIPER, said_by_piper
+from benchmarks.voice import OTHER_PIPER, PIPER, said_by_piper
 from ttsdata import TextNormalizer
 from ttsdata.curate.readings import settled
 from ttsdata.models.comparison import spoken_form
@@ -26,19 +26,26 @@ FRAMES = {
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    """The thresholds were chosen with the other voice, and another seed."""
+    yield measure(PIPER)
+    yield measure(OTHER_PIPER)
+
+
+def measure(voice: str) -> Row:
+    """The thresholds were chosen on the sentences of other seeds."""
     cases = sentences(SENTENCES, seed=2)
     aligner = load_aligner()
     normalizer = TextNormalizer()
     counts = Counter(dict.fromkeys(["rightly", "wrongly", "not at all"], 0))
-    for (written, said), clip in zip(cases.items(), said_by_piper(cases, OTHER_PIPER), strict=True):
+    for (written, said), clip in zip(cases.items(), said_by_piper(cases, voice), strict=True):
         readings = open_readings(written, normalizer)
         text = settled(written, readings, aligner.emissions(clip), aligner.alphabet, normalizer)
         is_right = text is not None and spoken_form(text, "en") == spoken_form(said, "en")
         counts["rightly" if is_right else "wrongly" if text else "not at all"] += 1
         if not is_right:
             print(f"{written!r}, said as {said!r}: {text!r}")
-    yield Row(f"{len(cases)} doubted readings, settled", "sentences", dict(counts))
+    return Row(
+        f"doubted readings of {voice.rpartition('/')[2]}, settled", "sentences", dict(counts)
+    )
 
 
 def sentences(count: int, *, seed: int) -> dict[str, str]:

@@ -186,6 +186,8 @@ class Decisions:
         return Decided(whole, self.changes_for(whole, prefixes)) if self._sheets else whole
 
     def applied_to(self, corpus: Corpus, prefixes: Sequence[str] = ()) -> Corpus:
+        if not self._sheets:
+            return corpus
         self.after(obeyed_by(corpus.origin))
         (tables,) = self.over([corpus.tables], prefixes)
         return Corpus(*tables, self.origin_after(corpus.origin), corpus.unkept_columns)
@@ -259,9 +261,9 @@ def _resolved(
         sheet.is_used |= len(clips) > 0 or sheet.folder is None
         is_named = [pc.is_in(ids, wanted) for ids in (clips["id"], _own_ids(clips, sheet))]
         found = clips.filter(pc.or_(*is_named))
-        for clip, name in zip(_clips(found), _own_ids(found, sheet).to_pylist(), strict=True):
-            named.setdefault(name, clip)
-            named[clip.id] = clip
+        for each, name in zip(_clips(found), _own_ids(found, sheet).to_pylist(), strict=True):
+            named.setdefault(name, each)
+            named[each.id] = each
         skipped |= set(problems["id"].filter(pc.is_in(problems["id"], wanted)).to_pylist())
     clip_of = {
         line: next((named[name] for name in own if name in named), None)
@@ -271,7 +273,7 @@ def _resolved(
     moved = {one.was.file for one in pending if one.was and one.was != anchors.get(one.line)}
     by_file = _clips_by_file(sheet, whole, moved)
 
-    changes = {}
+    changes: dict[str, Decision] = {}
     for one in pending:
         clip = clip_of[one.line]
         neighbours = by_file[one.was.file] if one.was else []

@@ -190,7 +190,7 @@ def _worst_first(report: CheckReport, certain: Mapping[int, str]) -> NDArray[np.
 
 def _deviations(column: pa.ChunkedArray, speakers: pa.Array) -> NDArray[np.float64]:
     """Return how far each value is above its speaker's mean, in standard deviations, or NaN."""
-    values = column.to_numpy().astype(np.float64)
+    values = np.array(column.to_numpy(), np.float64)
     is_known = ~np.isnan(values)
     if not is_known.any():
         return values

@@ -82,8 +82,8 @@ def _likelihoods(
         torch.nn.functional.ctc_loss(
             frames,
             torch.tensor([labels], dtype=torch.long),
-            (len(emissions),),
-            (len(labels),),
+            torch.tensor([len(emissions)]),
+            torch.tensor([len(labels)]),
             blank=alphabet.blank,
             reduction="sum",
         ).item()
