@@ -20,10 +20,13 @@ HEADINGS = {
     "segment": "Corpora",
     "check": "Corpora",
     "export": "Corpora",
+    "curate": "Corpora",
+    "review": "Corpora",
     "store": "Stores",
     "dataset": "Datasets and batches",
     "sampling": "Datasets and batches",
     "batch": "Datasets and batches",
+    "targets": "Targets",
     "extract": "Extractors",
     "transforms": "Transforms",
     "audio": "Audio",
@@ -33,6 +36,11 @@ HEADINGS = {
     "training": "Training and speaking",
     "models": "Training and speaking",
     "errors": "Errors",
+}
+ELSEWHERE_IN_THE_PAGE = {
+    "TTSDataModule": "dataset",
+    "ASRDataModule": "dataset",
+    "Target": "targets",
 }
 # What the manual names, and `ttsdata` itself does not export.
 ELSEWHERE = {
@@ -56,7 +64,8 @@ def page() -> str:
     things |= dict(inspect.getmembers(errors, _is_error))
     sections = defaultdict(list)
     for name in sorted(things, key=lambda name: "ASR" in name):  # these refer to their TTS twins
-        sections[HEADINGS[things[name].__module__.split(".")[1]]].append(name)
+        room = ELSEWHERE_IN_THE_PAGE.get(name) or things[name].__module__.split(".")[1]
+        sections[HEADINGS[room]].append(name)
     headings = dict.fromkeys(HEADINGS.values())
     index = [f"- **{one}:** {', '.join(map(_link, sections[one]))}" for one in headings]
     blocks, shown_under = ["# API reference", _INTRODUCTION, "\n".join(index)], {}
