@@ -150,3 +150,11 @@ def test_what_a_trainer_cannot_use_is_refused(tmp_path):
     with pytest.raises(UsageError, match="cannot hold the path"):
         export_corpus(corpus_of({}), tmp_path / "a|b", to="matcha")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("names", [["9", "10", "2"], ["bob", None, "ann"]])
+def test_speakers_get_the_numbers_that_the_target_gives_them(tmp_path, names):
+    export_corpus(corpus_of(*({"speaker": name} for name in names)), tmp_path, to="matcha")
+    numbers = json.loads((tmp_path / "speakers.json").read_text())
+    assert list(numbers) in (["2", "9", "10"], ["unnamed", "ann", "bob"])
+    assert list(numbers.values()) == [0, 1, 2]

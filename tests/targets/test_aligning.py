@@ -74,6 +74,7 @@ def test_a_clip_with_more_ids_than_frames_is_left_out(tmp_path):
         ("piper", {"transforms": [Standardize()]}),
         ("matcha", {"transforms": [Crop(32)]}),
         ("matcha", {"spec": BatchSpec(frame_multiple=6)}),
+        ("matcha", {"spec": BatchSpec(pad_value=-100)}),
         ("matcha", {"features": False}),
     ],
 )
@@ -116,3 +117,16 @@ def test_one_voice_has_no_speaker_ids_and_numbers_keep_their_order(tmp_path):
     assert dataset.collator()(dataset[:])["spks"].tolist() == [1, 0]
     dataset = TTSDataset(corpus, target=Matcha(speakers="one"))
     assert dataset.collator()(dataset[:])["spks"] is None
+
+
+def test_a_small_corpus_validates_on_the_two_clips_that_matcha_plots(tmp_path):
+    data = TTSDataModule(corpus_of(tmp_path, "aabb"), target="matcha", num_workers=0)
+    (batch,) = data.val_dataloader()
+    assert len(batch["y"]) == 2
+
+
+def test_a_saved_voice_fits_its_corpus_with_an_unnamed_speaker(tmp_path):
+    corpus = corpus_of(tmp_path, ["ann", ""])
+    Piper.save_voice(TTSDataset(corpus, target="piper"), tmp_path / "voice.json")
+    dataset = TTSDataset(corpus, target=Piper(tmp_path / "voice.json"))
+    assert dataset.collator()(dataset[:]).speaker_ids.tolist() == [1, 0]

@@ -196,13 +196,13 @@ def test_a_model_with_another_mimi_is_named(tokenizer, codec):
         Csm(tokenizer, codec).attach(model)
 
 
-def test_a_stores_other_codes_never_reach_the_batch(tokenizer, codec, tmp_path):
+def test_a_stores_other_codes_are_named(tokenizer, codec, tmp_path):
     (tmp_path / "c").mkdir()
     fewer = Csm(tokenizer, Codec(codec.model, codebooks=2, device="cpu"))
     store = prepare(corpus_of(tmp_path / "c"), tmp_path / "store", target=fewer, num_workers=0)
-    expected = whole_batch(tmp_path / "c", Csm(tokenizer, codec))["codes"]
-    assert expected.shape[2] == 4
-    assert torch.equal(whole_batch(store, Csm(tokenizer, codec))["codes"], expected)
+    assert whole_batch(store, fewer)["codes"].shape[2] == 2
+    with pytest.raises(TTSDataError, match="not made for the target 'Csm': its 'codes' are not"):
+        whole_batch(store, Csm(tokenizer, codec))
 
 
 def test_a_tokenizer_without_the_audio_tokens_is_named(codec):

@@ -94,6 +94,7 @@ def test_a_vocabulary_saved_on_windows_with_blank_lines_keeps_its_ids(tmp_path):
         {"tokenizer": "byte"},
         {"features": False},
         {"spec": BatchSpec(frame_multiple=8)},
+        {"spec": BatchSpec(pad_value=-11.5)},
         {"transforms": [Crop(1)]},
     ],
 )

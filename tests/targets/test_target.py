@@ -1,7 +1,9 @@
 """The extension point, through a target such as a user would write."""
 
+import dataclasses
 import pickle
 
+import jsonargparse
 import pytest
 import torch
 from lightning.pytorch import Trainer
@@ -68,6 +70,20 @@ def test_the_users_options_beat_the_targets(corpus):
     assert batch["mel"].shape[2] % 50 == 0
     shortest = batch.frame_lengths.argmin()
     assert torch.equal(batch["mel"][shortest, :, -1], torch.zeros(30))
+
+
+def test_a_spec_beats_the_targets_with_speecht5s_values_too(corpus):
+    spec = pickle.loads(pickle.dumps(BatchSpec(frame_multiple=1)))
+    data = TTSDataModule(corpus, target=Mine(), spec=spec)
+    assert data.spec == BatchSpec(reduction_factor=1, pad_value=0.0)
+
+
+def test_a_config_changes_only_what_it_sets_of_the_targets_spec(corpus):
+    parser = jsonargparse.ArgumentParser()
+    parser.add_argument("--spec", type=BatchSpec | None)
+    spec = parser.instantiate(parser.parse_args(["--spec.max_tokens=99"])).spec
+    data = TTSDataModule(corpus, target=Mine(), spec=spec)
+    assert data.spec == dataclasses.replace(Mine.spec, max_tokens=99)
 
 
 @pytest.mark.parametrize(

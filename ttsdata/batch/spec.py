@@ -1,8 +1,9 @@
 """What a model expects of its batches."""
 
+import functools
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,7 +11,25 @@ from ttsdata.common.arrays import ceil_div
 from ttsdata.common.type_checks import OptionGroup
 from ttsdata.errors import UsageError, UsageTypeError
 
+_Class = TypeVar("_Class", bound=type[Any])
 
+
+def _noting_names(cls: _Class) -> _Class:
+    """Let a dataclass's objects keep the names of their arguments, in `_named`."""
+    init = cls.__init__
+
+    @functools.wraps(init)
+    def noting(self: Any, *args: Any, **given: Any) -> None:
+        init(self, *args, **given)
+        # A config or `replace` passes every field, and so does not say which ones were meant.
+        if len(given) < len(fields(self)):
+            vars(self)["_named"] = tuple(given)
+
+    cls.__init__ = noting
+    return cls
+
+
+@_noting_names
 @dataclass(frozen=True, kw_only=True)
 class BatchSpec(OptionGroup):
     """What the model expects. The defaults are the released SpeechT5's.
@@ -38,7 +57,7 @@ class BatchSpec(OptionGroup):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, value in vars(self).items():
+        for name, value in asdict(self).items():
             if name != "pad_value" and value < 1:
                 raise UsageError(f"BatchSpec: {name} must be a positive integer, not {value!r}.")
         if self.max_frames < self.reduction_factor:
@@ -46,6 +65,13 @@ class BatchSpec(OptionGroup):
                 f"BatchSpec: max_frames={self.max_frames} leaves no frame at reduction_factor="
                 f"{self.reduction_factor}. Raise max_frames."
             )
+
+    def over(self, other: "BatchSpec") -> "BatchSpec":
+        """Internal: return `other` with the fields that this spec was given."""
+        usual = asdict(BatchSpec())
+        named = vars(self).get("_named", ())
+        given = {k: v for k, v in asdict(self).items() if k in named or v != usual[k]}
+        return replace(other, **given)
 
     def kept_frames(self, frames: Any) -> Any:
         """How many of a clip's frames reach the batch. Takes an int or an array."""

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import operator
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, Self
@@ -51,15 +52,16 @@ class Target:
     Attributes:
         name: for messages. A subclass's own name, unless it sets one.
         mel: the spectrogram, which also gives the sample rate. None is the store's, or SpeechT5's.
-        spec: the model's limits and padding. A user's `spec=` changes the fields that it changes
-            of `BatchSpec()`.
+        spec: the model's limits and padding. A user's `spec=` changes the fields that it names.
+            In a config, those are the ones that differ from `BatchSpec()`.
         features: whether a batch has the spectrogram.
         waveforms: whether it has the samples.
         extract: the Extractors that it needs, by name. The user's are added.
         transforms: those that it needs. They come after the user's.
-        fixed: the options, such as "mel" or "speaker_embeddings", that the trainer can take only
+        fixed: the options, such as "mel" or "spec.pad_value", that the trainer can take only
             as the target has them. Any other value is refused.
         needs_a_frame_a_token: whether to leave out clips with more tokens than frames.
+        fewest_to_validate: the least that a share as `val_size` holds out, in clips for each rank.
         pack: the width of the rows that `collate` makes the clips share. None gives each its own.
     """
 
@@ -74,6 +76,7 @@ class Target:
     transforms: Sequence[Callable[..., Any]] = ()
     fixed: Sequence[str] = ()
     needs_a_frame_a_token = False
+    fewest_to_validate = 1
     pack: int | None = None
 
     def __init_subclass__(cls) -> None:
@@ -177,9 +180,7 @@ class Target:
             check_type(name, options.get(name), bool | None)
         target = copy.copy(self)
         vars(target).update({name: value for name, value in options.items() if value is not None})
-        usual = vars(BatchSpec())
-        changes = {k: v for k, v in vars(spec or BatchSpec()).items() if v != usual[k]}
-        target.spec = dataclasses.replace(self.spec, **changes)
+        target.spec = (spec or BatchSpec()).over(self.spec)
         target.extract = _WithUsers(self.extract, extract or {})
         # Copies, so that what they learn of one corpus does not reach the next.
         target.transforms = [*(transforms or ()), *map(copy.copy, self.transforms)]
@@ -187,8 +188,10 @@ class Target:
             vars(target)["_text"] = text
             vars(target).pop("frontend", None)
         for name in [*self.fixed, *(["features_on_device"] if self._has_own_batch else [])]:
-            if getattr(target, name) != getattr(self, name):
-                raise target.refusal(name)
+            value_of = operator.attrgetter(name)
+            if value_of(target) != value_of(self):
+                option, _, field = name.partition(".")
+                raise target.refusal(option, field and f"it needs {field}={value_of(self)}")
         target.check()
         return target
 

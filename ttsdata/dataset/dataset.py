@@ -455,3 +455,11 @@ def _holds_waveforms(table: ClipTable) -> bool:
 
 def sort_speakers(names: Iterable[str | None]) -> list[str | None]:
     return sorted(set(names), key=lambda name: (name is not None, name or ""))
+
+
+def sort_by_number(names: Iterable[str | None]) -> list[str | None]:
+    """Return the speakers in a trainer's order, where 9 is before 10 if all names are numbers."""
+    speakers = sort_speakers(names)
+    if all(name and name.isdecimal() for name in speakers):
+        speakers.sort(key=lambda name: int(name or 0))
+    return speakers

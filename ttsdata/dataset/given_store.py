@@ -23,6 +23,7 @@ from ttsdata.extract.array_spec import (
     as_extractors,
     subclass_key,
 )
+from ttsdata.extract.codec import Codec
 from ttsdata.extract.extraction import agree
 from ttsdata.store.decisions import DecidedStore
 from ttsdata.store.store import Store, check_same_settings
@@ -43,6 +44,8 @@ def open_given_store(
     spec = replace(spec, mel=piece.mel, cleaning=store.cleaning, features=False, waveforms=False)
     with spec.running():
         lacking = {name for name, one in spec.recipes.items() if not _holds(store, spec, one)}
+    if spec.target is not None:
+        _check_codec(store, spec, lacking)
     # A corrected text outdates the extras that follow it. Renew them, or leave the clip out.
     stale = np.setdiff1d(_rows_with_stale_extras(piece), left_out)
     can_renew = spec.uses_text and set(store.header.extracted) <= spec.recipes.keys()
@@ -232,6 +235,17 @@ def _check_target(store: Store, spec: ArraySpec) -> None:
         f"one with `ttsdata prepare CORPUS NEW_STORE --target {spec.target}{more}`, or give "
         f"prepare() the same target= and options."
     )
+
+
+def _check_codec(store: Store, spec: ArraySpec, lacking: set[str]) -> None:
+    for name in lacking & store.header.arrays.keys():
+        codec = spec.recipes[name].extractor
+        if isinstance(codec, Codec):
+            raise UsageError(
+                f"The store at {store.path} was not made for the target {spec.target!r}: its "
+                f"{name!r} are not those of {codec!r}. Give the codec that it was made with, or "
+                f"give prepare() the same target= as here."
+            )
 
 
 def _has_same_phones(store: Store, spec: ArraySpec) -> bool:

@@ -12,7 +12,14 @@ import numpy as np
 from ttsdata.common.arrays import Mask
 from ttsdata.common.hashing import digest
 from ttsdata.dataset.holdout import Sides, held_out, held_out_in_groups, separate
-from ttsdata.dataset.speech import SPEECH, Speech, SpeechReader, find_equal, shares_speech
+from ttsdata.dataset.speech import (
+    SPEECH,
+    Speech,
+    SpeechReader,
+    copy_groups,
+    find_equal,
+    shares_speech,
+)
 from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Transforms
 from ttsdata.errors import TTSDataWarning
@@ -92,12 +99,14 @@ class Division:
         val_size: float,
         reader: SpeechReader,
         steps: Transforms,
+        fewest_a_rank: int,
     ) -> None:
         self._fitting = table
         self._is_usable = is_usable
         self._table = table.take(is_usable)
         self._source = source
         self._val_size = val_size
+        self._fewest_a_rank = fewest_a_rank
         self._reader = reader
         self._steps = steps
         self.earlier: History | None = None
@@ -156,7 +165,12 @@ class Division:
         groups = self._steps.partner_groups(self._table)
         if groups is not None:
             return held_out_in_groups(self._table, groups, self._val_size, ranks=ranks)
-        return held_out(self._table, self._source, self._val_size, self.speech, ranks=ranks)
+        held = held_out(self._table, self._source, self._val_size, self.speech, ranks=ranks)
+        fewest = self._fewest_a_rank * ranks
+        is_too_few = self._val_size < 1 and self._fewest_a_rank > 1 and held.sum() < fewest
+        if is_too_few and len(np.unique(copy_groups(self.speech))) > fewest:
+            return held_out(self._table, self._source, fewest, self.speech, ranks=ranks)
+        return held
 
     def history(self, sides: Sides) -> History:
         trained: Speech | None = self.speech[sides.training]

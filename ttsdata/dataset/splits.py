@@ -115,6 +115,7 @@ class Splits:
                     self.val_size,
                     self._speech,
                     self._steps,
+                    fewest_a_rank=limits.target.fewest_to_validate,
                 )
             # What a store lacks was accepted when it was prepared.
             lacking = [p for s in whole.stores if s.files.is_in_cache for p in s.problems]

@@ -1,48 +1,32 @@
 """F5-TTS's metadata.csv: the header audio_file|text, absolute paths, and spoken text."""
 
-import unicodedata
 from pathlib import Path
-
-from torch import Tensor
 
 from ttsdata.corpus import Utterance
 from ttsdata.errors import TextError
 from ttsdata.export.trainer import Entry, TrainerWriter
 from ttsdata.frontend import TextFrontend
-from ttsdata.tokenizers import Tokenizer
-from ttsdata.tokenizers.arguments import Ids, id_list
-from ttsdata.tokenizers.base import as_tensor
+from ttsdata.tokenizers import ByteTokenizer
+from ttsdata.tokenizers.f5 import F5Tokenizer
 
 _DATASET = "my_voice"
 
 
-class _WithoutNumbers(Tokenizer):
-    """Holds every character but digits and signs, so that a frontend spells out only those."""
+class _AnyText(ByteTokenizer):
+    """With this, a frontend spells out what the target "f5" does, and changes nothing else."""
 
-    pad_token_id = 0
-    unknown_id = 0x110000
-    vocab_size = unknown_id + 1
-
-    def encode(self, text: str) -> Tensor:
-        return as_tensor([0x110000 if _is_sign(one) else ord(one) for one in text])
-
-    def decode(self, ids: Ids, skip_special_tokens: bool = False) -> str:
-        return "".join(chr(id) for id in id_list(ids) if id != self.unknown_id)
-
-
-def _is_sign(character: str) -> bool:
-    return character in "%&+@°" or unicodedata.category(character) in ("Nd", "No", "Sc")
+    shunned = F5Tokenizer.shunned
 
 
 class F5(TrainerWriter):
     name = "f5"
     rate = 24_000
     seconds = (0.3, 30)  # in place of any other clip, its dataset gives the next one
-    frontend = TextFrontend(_WithoutNumbers(), lowercase=False)
+    frontend = TextFrontend(_AnyText(), lowercase=False)
 
     def text_for(self, row: int, utterance: Utterance) -> str:
         text = super().text_for(row, utterance)
-        if left := self.spoken.unknown[row].as_py():
+        if left := "".join(F5Tokenizer.shunned.findall(text)):
             raise TextError(
                 f"the text of {utterance.id!r} has {left!r}, which could not be spelled out, and "
                 f"F5 has no normaliser. Write it as it is said."

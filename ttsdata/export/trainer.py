@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ttsdata.common.languages import base_language
 from ttsdata.corpus import Problem, Utterance
 from ttsdata.corpus.layouts.exported import write_record
+from ttsdata.dataset.dataset import sort_by_number
 from ttsdata.errors import AudioError, TextError
 from ttsdata.export.clips import ExportedClip
 from ttsdata.export.split import split_of
@@ -152,9 +153,11 @@ class TrainerWriter(Writer):
         return str(self.export.path / WAVS / entry.file)
 
     def number_speakers(self, entries: list[Entry], folder: Path) -> dict[str, int]:
-        """Return a number for each name, in their order, and write them to speakers.json."""
-        names = sorted({entry.speaker for entry in entries})
-        numbers = {name: number for number, name in enumerate(names)}
+        """Return a number for each name, as a target would, and write them to speakers.json."""
+        speakers = self.corpus.table["speaker"].take([entry.row for entry in entries])
+        names = sort_by_number(speakers.to_pylist())
+        distinct = dict.fromkeys(name or _UNNAMED for name in names)
+        numbers = {name: number for number, name in enumerate(distinct)}
         write_json(folder / "speakers.json", numbers)
         return numbers
 

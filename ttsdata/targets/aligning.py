@@ -7,20 +7,19 @@ from torch import Tensor
 
 from ttsdata.batch.batch import TTSBatch
 from ttsdata.batch.spec import BatchSpec
-from ttsdata.batch.target import Target
 from ttsdata.common.type_checks import check_type
-from ttsdata.dataset.dataset import TTSDataset
-from ttsdata.errors import DataError, UsageError
-from ttsdata.transforms import Crop, Standardize
+from ttsdata.dataset.dataset import TTSDataset, sort_by_number
+from ttsdata.errors import UsageError
+from ttsdata.targets.trainer import TrainerTarget
 
 Speakers = Mapping[str, int] | Literal["one"] | None
 
 
-class AligningTarget(Target):
+class AligningTarget(TrainerTarget):
     """A trainer whose model searches for a monotonic alignment, and has a table of speakers."""
 
     spec = BatchSpec(reduction_factor=1, pad_value=0.0, max_tokens=10**5, max_frames=10**6)
-    fixed: tuple[str, ...] = ("features", "speaker_embeddings")
+    fixed: tuple[str, ...] = (*TrainerTarget.fixed, "spec.pad_value")
     needs_a_frame_a_token = True
 
     def __init__(self, speakers: Speakers) -> None:
@@ -31,25 +30,13 @@ class AligningTarget(Target):
         self.speakers = speakers
         self._has_speakers = False
 
-    def check(self) -> None:
-        for step in self.transforms:
-            if isinstance(step, Crop):
-                raise self.refusal("transforms", "a Crop of a clip does not say the clip's text")
-            if isinstance(step, Standardize) and step.of == "features":
-                raise self.refusal("transforms", "Standardize changes the model's spectrogram")
-
     def number_speakers(self, names: list[str | None]) -> list[str | None]:
         if not isinstance(self.speakers, Mapping):
             self._has_speakers = self.speakers is None and len(names) > 1
-            are_numbers = all(name and name.isdecimal() for name in names)
-            return sorted(names, key=lambda name: int(name or 0)) if are_numbers else names
-        if unknown := [name for name in names if name not in self.speakers]:
-            raise DataError(
-                f"The speaker {unknown[0]!r} has no number among {list(self.speakers)!r:.100}. "
-                f"Give {type(self).__name__}(speakers={{name: number}}) with every speaker."
-            )
+            return sort_by_number(names)
+        self._check_numbered(names, self.speakers)
         self._has_speakers = True
-        by_number = {number: name for name, number in self.speakers.items()}
+        by_number = {number: name or None for name, number in self.speakers.items()}
         return [by_number.get(number, f"<{number}>") for number in range(max(by_number) + 1)]
 
     def _speaker_ids(self, batch: TTSBatch) -> Tensor | None:

@@ -1,6 +1,5 @@
 """A causal language model that continues a text with a codec's codes."""
 
-import inspect
 import itertools
 import os
 from collections.abc import Sequence
@@ -15,20 +14,20 @@ from torch import Tensor
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.batch import Batch, TTSBatch
 from ttsdata.batch.collators import IGNORED_LABEL
+from ttsdata.batch.packed_rows import keeps_clips_apart, packing_arguments, places_in_rows
 from ttsdata.batch.spec import BatchSpec
-from ttsdata.batch.target import ClipLengths, Target
+from ttsdata.batch.target import ClipLengths
 from ttsdata.common.arrays import Ints
 from ttsdata.common.type_checks import check_type, positive
 from ttsdata.errors import DataError, UsageError
 from ttsdata.extract.codec import Codec
 from ttsdata.frontend import TextFrontend
 from ttsdata.models.codec import codec_config
+from ttsdata.targets.coded import CodedTarget
 from ttsdata.tokenizers import PretrainedTextTokenizer, Tokenizer
 from ttsdata.transforms.reference import Reference
 
 _NO_LIMIT = 10**9
-# The kinds of layer that follow a mask. Others, such as convolutions, run on across a border.
-_MASKED_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 
 
 class _Sequence(NamedTuple):
@@ -36,7 +35,7 @@ class _Sequence(NamedTuple):
     prompt_length: int
 
 
-class CodecLM(Target):
+class CodecLM(CodedTarget):
     """Batches for a transformers causal model, with each clip as [reference,] text, codes, end.
 
     Codes come frame by frame, each codebook has its own ids above the tokenizer's, and the last id
@@ -49,17 +48,12 @@ class CodecLM(Target):
         pack: clips share rows of so many tokens, and none is cut. `batch_size` then counts rows.
     """
 
-    features = False
     spec = BatchSpec(reduction_factor=1, max_tokens=_NO_LIMIT, max_frames=_NO_LIMIT)
-    fixed = ("features", "speaker_embeddings")
+    fixed = (*CodedTarget.fixed, "spec.reduction_factor")
 
     def __init__(self, tokenizer: Any, codec: Codec, pack: int | None = None) -> None:
         check_type("codec", codec, Codec)
         config = codec_config(codec.model)
-        if codec.codebooks is None:
-            raise UsageError(
-                f"CodecLM needs a number of codebooks, such as Codec(codebooks=8), not {codec!r}."
-            )
         if not (hasattr(config, "codebook_size") and hasattr(config, "frame_rate")):
             raise UsageError(
                 f"The config of {codec.model!r} lacks the codebook_size or the frame_rate that "
@@ -68,24 +62,13 @@ class CodecLM(Target):
         if hasattr(tokenizer, "bos_token_id") and not isinstance(tokenizer, Tokenizer):
             tokenizer = PretrainedTextTokenizer(tokenizer, tokenizer.bos_token_id is not None)
         check_type("tokenizer", tokenizer, Tokenizer | TextFrontend | str | os.PathLike)
-        self.codec = codec
+        super().__init__(tokenizer, codec)
         self.pack = None if pack is None else positive("pack", pack, int)
-        self.extract = {"codes": codec}
-        self._tokenizer = tokenizer
-        self._codebooks = codec.codebooks
         self._codebook_size = int(config.codebook_size)
-        self._codes_a_second = float(config.frame_rate) * codec.codebooks
-
-    def text_frontend(self, tokenizer: Any, **options: Any) -> TextFrontend:
-        if tokenizer is not None:
-            raise self.refusal("tokenizer", "its ids follow from the one that CodecLM was given")
-        return super().text_frontend(self._tokenizer, **options)
+        self._codes_a_second = float(config.frame_rate) * self._codebooks
 
     def check(self) -> None:
-        if self.extract["codes"] is not self.codec:
-            raise self.refusal("extract", "'codes' are those of the codec that CodecLM was given")
-        if self.spec.reduction_factor * self.spec.token_multiple * self.spec.frame_multiple > 1:
-            raise self.refusal("spec", "it pads to no multiple, and pack= gives one width")
+        super().check()
         if self.frontend.samples_subwords:
             raise UsageError("CodecLM plans with each text's length, so turn subword sampling off.")
         if any(reference.of != "codes" for reference in _references(self.transforms)):
@@ -109,7 +92,7 @@ class CodecLM(Target):
                 f"The model has {config.vocab_size} ids, and the text and the codes need "
                 f"{self.vocab_size}. Call model.resize_token_embeddings(target.vocab_size)."
             )
-        if self.pack and not _keeps_clips_apart(model):
+        if self.pack and not keeps_clips_apart(model):
             raise UsageError(
                 f"In a {config.model_type} model, the clips of a packed row would see each other: "
                 f"it has layers that ignore position_ids. Leave pack= out."
@@ -178,7 +161,7 @@ class CodecLM(Target):
     def collate(self, batch: TTSBatch) -> Batch:
         clips = [self._laid_out(batch, number) for number in range(len(batch.utterance_ids))]
         width = self.pack or max(len(clip.ids) for clip in clips)
-        places = _places([len(clip.ids) for clip in clips], self.pack)
+        places = places_in_rows([len(clip.ids) for clip in clips], self.pack)
         shape = (places[-1][0] + 1, width)
         ids = torch.full(shape, self.frontend.tokenizer.pad_token_id)
         labels = torch.full(shape, IGNORED_LABEL)
@@ -190,7 +173,7 @@ class CodecLM(Target):
             labels[row, start + clip.prompt_length : end] = clip.ids[clip.prompt_length :]
             positions[row, start:end] = torch.arange(len(clip.ids))
             mask[row, start:end] = 1
-        apart = _packing_arguments(positions) if self.pack else {"attention_mask": mask}
+        apart = packing_arguments(positions) if self.pack else {"attention_mask": mask}
         batch.padded_seconds = batch.seconds * mask.numel() / int(mask.sum())
         return batch.holding(input_ids=ids, labels=labels, **apart)
 
@@ -240,49 +223,10 @@ def _references(transforms: Sequence[Any]) -> list[Reference]:
     return [one for one in transforms if isinstance(one, Reference) and one.name == "reference"]
 
 
-def _places(lengths: list[int], pack: int | None) -> list[tuple[int, int]]:
-    """Return each clip's row and its start there. A clip that does not fit begins a new row."""
-    places = []
-    row = 0
-    start = 0
-    for length in lengths:
-        if start and start + length > (pack or 0):
-            row += 1
-            start = 0
-        places.append((row, start))
-        start += length
-    return places
-
-
-def _packing_arguments(positions: Tensor) -> dict[str, Any]:
-    """Return the arguments from which a model keeps the clips of a row from seeing each other.
-
-    It ignores the positions if it has a cache, and with FlashAttention if there are several rows.
-    """
-    starts = (positions.flatten() == 0).nonzero()[:, 0]
-    borders = torch.cat([starts, torch.tensor([positions.numel()])]).int()
-    longest = int(positions.max()) + 1
-    return {
-        "position_ids": positions,
-        "use_cache": False,
-        "cu_seq_lens_q": borders,
-        "cu_seq_lens_k": borders,
-        "max_length_q": longest,
-        "max_length_k": longest,
-    }
-
-
 def _is_causal_model(module: Any) -> bool:
     kind = type(module)
     is_transformers = kind.__module__.startswith("transformers.")
     return is_transformers and kind.__name__.endswith(("ForCausalLM", "LMHeadModel"))
-
-
-def _keeps_clips_apart(model: Any) -> bool:
-    config = model.config.get_text_config()
-    takes_positions = "position_ids" in inspect.signature(model.base_model.forward).parameters
-    layers = getattr(config, "layer_types", None) or getattr(config, "layers_block_type", ())
-    return takes_positions and set(layers) <= _MASKED_LAYERS
 
 
 @dataclass

@@ -11,22 +11,21 @@ from torch import Tensor
 from ttsdata.batch.batch import Batch, TTSBatch
 from ttsdata.batch.collators import IGNORED_LABEL
 from ttsdata.batch.spec import BatchSpec
-from ttsdata.batch.target import Target
 from ttsdata.common.type_checks import check_type
-from ttsdata.errors import DataError, UsageError
+from ttsdata.errors import UsageError
 from ttsdata.extract.codec import Codec
-from ttsdata.frontend import TextFrontend
 from ttsdata.models.codec import codec_config
 from ttsdata.models.load import loading
+from ttsdata.targets.coded import CodedTarget
 from ttsdata.tokenizers import PretrainedTextTokenizer
-from ttsdata.transforms import Crop, Reference
+from ttsdata.transforms import Reference
 
 _AUDIO_TOKENS = {"audio_token_id": "<|AUDIO|>", "audio_eos_token_id": "<|audio_eos|>"}
 _END_CODE = 0  # in every codebook of the frame after a clip
 _ALIKE = 0.999  # a cosine that allows for 16-bit floats
 
 
-class Csm(Target):
+class Csm(CodedTarget):
     """For `target=`: each clip as `<bos>[speaker]text<eos>`, its codes and an end frame.
 
     A batch is padded on the left, and has `token_ids` and `attention_mask` [B, T], and `codes` and
@@ -39,10 +38,9 @@ class Csm(Target):
             their positions in `data.speakers`.
     """
 
-    features = False
     # Two minutes of audio and such a text fit the released model's 2,048 positions.
     spec = BatchSpec(reduction_factor=1, max_tokens=512, max_frames=7500)
-    fixed = ("features", "speaker_embeddings")
+    fixed = (*CodedTarget.fixed, "spec.extra_multiple")
 
     def __init__(
         self,
@@ -57,16 +55,13 @@ class Csm(Target):
             raise UsageError(f"speakers= needs a number from 0 up for each, not {speakers!r:.80}.")
         if not isinstance(tokenizer, str | os.PathLike):
             tokenizer = getattr(tokenizer, "tokenizer", tokenizer)
-        self._tokenizer = PretrainedTextTokenizer(tokenizer, add_bos=False)
+        super().__init__(
+            PretrainedTextTokenizer(tokenizer, add_bos=False), codec or Codec(codebooks=32)
+        )
         self._audio_ids = _audio_ids(self._tokenizer.tokenizer)
-        self.codec = codec or Codec(codebooks=32)
         self._codec_config = codec_config(self.codec.model)
-        if self.codec.codebooks is None or self._codec_config.model_type != "mimi":
-            raise UsageError(
-                f"CSM takes a stated number of Mimi's codebooks, such as Codec(codebooks=32), not "
-                f"{self.codec!r}."
-            )
-        self.extract = {"codes": self.codec}
+        if self._codec_config.model_type != "mimi":
+            raise UsageError(f"CSM takes Mimi's codes, as of Codec(codebooks=32), not {codec!r}.")
         self.speakers = speakers
         self._numbers: dict[Any, int] = dict(speakers or {})
 
@@ -124,28 +119,17 @@ class Csm(Target):
             if {"embed_text_tokens", "backbone_model"} <= dict(module.named_children()).keys():
                 self.attach(module)
 
-    def text_frontend(self, tokenizer: Any, **options: Any) -> TextFrontend:
-        if tokenizer is not None:
-            raise self.refusal("tokenizer", "its ids follow from the one that Csm was given")
-        return super().text_frontend(self._tokenizer, **options)
-
     def check(self) -> None:
-        if self.extract["codes"] is not self.codec:
-            raise self.refusal("extract", "'codes' are those of the codec that Csm was given")
-        if self.spec.token_multiple * self.spec.frame_multiple * self.spec.extra_multiple > 1:
-            raise self.refusal("spec", "a batch is as wide as its longest row, not a multiple")
-        if any(isinstance(step, Crop | Reference) for step in self.transforms):
-            raise self.refusal("transforms", "a row is one whole clip, with no Crop or Reference")
+        super().check()
+        if any(isinstance(step, Reference) for step in self.transforms):
+            raise self.refusal("transforms", "a row is one clip, with no Reference")
 
     def number_speakers(self, names: list[str | None]) -> list[str | None]:
         if self.speakers is None:
             numbers = {name: int(name) for name in names if name and name.isdecimal()}
             self._numbers = numbers if len(set(numbers.values())) == len(names) else {}
-        elif unknown := [name for name in names if name not in self.speakers]:
-            raise DataError(
-                f"The speaker {unknown[0]!r} has no number among {list(self.speakers)!r:.100}. "
-                f"Give Csm(speakers={{name: number}}) with every speaker."
-            )
+        else:
+            self._check_numbered(names, self.speakers)
         return names
 
     def collate(self, batch: TTSBatch) -> Batch:
@@ -171,7 +155,7 @@ class Csm(Target):
         """Tokenise each text with its speaker, since "]" may share a token with what follows."""
         assert batch.speaker_ids is not None
         positions = zip(batch.speakers, batch.speaker_ids.tolist(), strict=True)
-        numbers = [self._numbers.get(name, position) for name, position in positions]
+        numbers = [self._numbers.get(name or "", position) for name, position in positions]
         texts = [f"[{number}]{text}" for number, text in zip(numbers, batch.texts, strict=True)]
         tokenizer = self._tokenizer.tokenizer
         rows = tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"]

@@ -8,19 +8,17 @@ from typing import Any
 from ttsdata.audio.magnitudes import VocosMel
 from ttsdata.batch.batch import Batch, TTSBatch
 from ttsdata.batch.spec import BatchSpec
-from ttsdata.batch.target import Target
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.dataset.limits import Limits
-from ttsdata.errors import UsageError
 from ttsdata.frontend import TextFrontend
+from ttsdata.targets.trainer import TrainerTarget
 from ttsdata.tokenizers.f5 import F5Tokenizer
 from ttsdata.tokenizers.files import PathLike, write_files
-from ttsdata.transforms import Crop, Standardize
 
 _FRAMES_IN_30_SECONDS = 2813
 
 
-class F5(Target):
+class F5(TrainerTarget):
     """For `target=`: F5-TTS's `mel` [B, 100, T], `mel_lengths`, `text` and `text_lengths`.
 
     As in F5's own batches, `text` is lists of symbols, which the model looks up itself.
@@ -36,7 +34,8 @@ class F5(Target):
     spec = BatchSpec(
         reduction_factor=1, pad_value=0.0, max_tokens=10**5, max_frames=_FRAMES_IN_30_SECONDS
     )
-    fixed = ("features", "speaker_embeddings")
+    # F5 attends to the padding, and its masks are as wide as the longest clip.
+    fixed = (*TrainerTarget.fixed, "spec.pad_value", "spec.frame_multiple")
     needs_a_frame_a_token = True  # F5 cuts the rest of the text off
 
     def __init__(self, vocabulary: PathLike | None = None, *, pinyin: bool = True) -> None:
@@ -48,7 +47,7 @@ class F5(Target):
 
         That is the given vocabulary, or else a space and then the sorted symbols of all splits.
         """
-        tokenizer = _tokenizer_of(data)
+        tokenizer = F5.of(data).used_tokenizer
         symbols = tokenizer.vocabulary
         if symbols is None:
             found: set[str] = set()
@@ -65,7 +64,7 @@ class F5(Target):
     @staticmethod
     def clips_of(data: Any) -> "F5Clips":
         """Return a dataset, or a data module's training set, as F5's `Trainer.train` takes it."""
-        _tokenizer_of(data)
+        F5.of(data)
         return F5Clips(_splits_of(data)[0])
 
     def text_frontend(self, tokenizer: Any, **options: Any) -> TextFrontend:
@@ -79,21 +78,17 @@ class F5(Target):
             raise self.refusal("tokenizer", "it takes only the path of F5's vocab.txt")
         return super().text_frontend(tokenizer, **options)
 
-    def check(self) -> None:
-        if self.spec.frame_multiple > 1:
-            raise self.refusal("spec", "F5's masks are as wide as the longest clip, not a multiple")
-        for step in self.transforms:
-            if isinstance(step, Crop):
-                raise self.refusal("transforms", "a Crop of a clip does not say the clip's text")
-            if isinstance(step, Standardize) and step.of == "features":
-                raise self.refusal("transforms", "Standardize changes the model's spectrogram")
+    @property
+    def used_tokenizer(self) -> F5Tokenizer:
+        """Internal: the target's own, or the one of the user's `tokenizer=`."""
+        assert isinstance(self.frontend.tokenizer, F5Tokenizer)
+        return self.frontend.tokenizer
 
     def collate(self, batch: TTSBatch) -> Batch:
-        tokenizer = _tokenizer_of(self)
         return batch.holding(
             mel=batch["labels"].mT,
             mel_lengths=batch.frame_lengths,
-            text=[list(tokenizer.split(text)) for text in batch.texts],
+            text=[list(self.used_tokenizer.split(text)) for text in batch.texts],
             text_lengths=batch.text_lengths,
         )
 
@@ -119,15 +114,6 @@ class F5Clips:
         batch = self._collator(self._dataset.__getitems__(indices))
         rows = zip(batch["mel"], batch["mel_lengths"], batch["text"], strict=True)
         return [{"mel_spec": mel[:, :frames], "text": text} for mel, frames, text in rows]
-
-
-def _tokenizer_of(data: Any) -> F5Tokenizer:
-    """Return the tokenizer of a dataset, a data module or their target."""
-    target = getattr(data, "target", data)
-    if not isinstance(target, F5):
-        raise UsageError(f'Give a dataset or a data module with target="f5", not {data!r:.80}.')
-    assert isinstance(target.frontend.tokenizer, F5Tokenizer)
-    return target.frontend.tokenizer
 
 
 def _splits_of(data: Any) -> list[TTSDataset]:

@@ -6,12 +6,8 @@ import string
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from ttsdata.audio.magnitudes import MatchaMel
 from ttsdata.batch.batch import Batch, TTSBatch
-from ttsdata.batch.example import Example, ExampleList
-from ttsdata.common.hashing import hash_each
 from ttsdata.common.type_checks import check_type
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError
@@ -19,6 +15,7 @@ from ttsdata.frontend import TextFrontend
 from ttsdata.targets.aligning import AligningTarget, Speakers
 from ttsdata.tokenizers import PhonemeTokenizer
 from ttsdata.tokenizers.phoneme import BOS, EOS, PAD
+from ttsdata.transforms.mel_scale import MelScale
 
 # The released models' symbols, in the order of their ids. Of a repeated one the last counts.
 _SYMBOLS = (
@@ -29,7 +26,6 @@ _SYMBOLS = (
     + "ˈˌːˑʼʴʰʱʲʷˠˤ˞↓↑→↗↘'\u0329'ᵻ"
 )
 _UNET_STRIDE = 4
-_CLIPS_MEASURED = 10_000
 _ROWS_PLOTTED = 2  # of the first validation batch
 _NO_STATISTICS = {"mel_mean": 0.0, "mel_std": 1.0}
 
@@ -47,6 +43,7 @@ class Matcha(AligningTarget):
 
     name = "matcha"
     mel = MatchaMel()
+    fewest_to_validate = _ROWS_PLOTTED
     spec = dataclasses.replace(AligningTarget.spec, frame_multiple=_UNET_STRIDE)
 
     def __init__(
@@ -66,9 +63,8 @@ class Matcha(AligningTarget):
     @staticmethod
     def statistics_of(data: Any) -> dict[str, float]:
         """Return the `data_statistics` of a data module or a dataset with this target."""
+        Matcha.of(data)
         dataset = getattr(data, "train_dataset", data)
-        if not isinstance(dataset.target, Matcha):
-            raise UsageError(f"The data's target is {dataset.target.name!r}, not 'matcha'.")
         return dict(dataset.transforms[-1].statistics)
 
     def text_frontend(self, tokenizer: Any, **options: Any) -> TextFrontend:
@@ -109,55 +105,6 @@ class Matcha(AligningTarget):
             self._check_agrees("data_statistics", theirs, self._given)
         if dataset is model.trainer.datamodule.val_dataset and model.trainer.is_global_zero:
             _check_rows(len(next(batches).utterance_ids))
-
-
-class MelScale:
-    """The transform that shifts and scales all bins of the features by one mean and spread."""
-
-    def __init__(self, statistics: Mapping[str, float] | None) -> None:
-        self.statistics = dict(statistics or {})
-
-    def setup(self, dataset: TTSDataset, train: bool) -> None:
-        if self.statistics:
-            return
-        if not train:
-            raise UsageError(
-                "A validation set needs the training set's statistics. Give it "
-                "target=Matcha(Matcha.statistics_of(training_set))."
-            )
-        sample = dataset.sample()
-        chosen = np.sort(np.argsort(hash_each(sample.column("id")))[:_CLIPS_MEASURED])
-        sums = np.zeros(3)
-        for block in np.array_split(chosen, len(chosen) // 64 + 1):
-            values = np.concatenate(sample.read("features", block.tolist()), dtype=np.float64)
-            sums += np.array([values.size, values.sum(), np.vdot(values, values)])
-        _, mean, square = (sums / sums[0]).tolist()
-        self.statistics = {"mel_mean": mean, "mel_std": math.sqrt(max(square - mean**2, 1e-8))}
-
-    def __call__(self, example: Example, rng: Any = None) -> Example:
-        example.features = self._scaled(example.features)
-        return example
-
-    def apply_to_batch(self, examples: ExampleList, rngs: Any, parts: Any) -> None:
-        if examples.columns is None:
-            examples.data = list(map(self, examples))
-        else:
-            fields = examples.columns.fields
-            fields["features"] = [self._scaled(np.asarray(f, "f4")) for f in fields["features"]]
-
-    def _scaled(self, features: Any) -> Any:
-        scaled = features - self.statistics["mel_mean"]
-        scaled /= self.statistics["mel_std"]
-        return scaled
-
-    def state_dict(self) -> dict[str, float]:
-        return dict(self.statistics)
-
-    def load_state_dict(self, state: Mapping[str, float]) -> None:
-        self.statistics = dict(state)
-
-    def __repr__(self) -> str:
-        return "MelScale()"
 
 
 class _Blanks(PhonemeTokenizer):

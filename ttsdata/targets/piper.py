@@ -151,10 +151,7 @@ class Piper(AligningTarget):
     def save_voice(data: Any, path: str | os.PathLike[str]) -> None:
         """Write the .onnx.json that Piper speaks with, for a data module or a dataset."""
         dataset = getattr(data, "train_dataset", data)
-        target = dataset.target
-        if not isinstance(target, Piper):
-            raise UsageError(f"save_voice needs data with the target 'piper', not {target.name!r}.")
-        config = target.voice_config(dataset)
+        config = Piper.of(dataset).voice_config(dataset)
         Path(path).expanduser().write_text(json.dumps(config, indent=2) + "\n")
 
     def voice_config(self, dataset: TTSDataset) -> dict[str, Any]:

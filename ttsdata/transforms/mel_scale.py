@@ -1,0 +1,63 @@
+"""Scale a spectrogram by one mean and spread, as Matcha-TTS does."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ttsdata.batch.example import Example, ExampleList
+from ttsdata.common.hashing import hash_each
+from ttsdata.dataset.dataset import TTSDataset
+from ttsdata.errors import UsageError
+
+_CLIPS_MEASURED = 10_000
+
+
+class MelScale:
+    """The transform that shifts and scales all bins of the features by one mean and spread."""
+
+    def __init__(self, statistics: Mapping[str, float] | None) -> None:
+        self.statistics = dict(statistics or {})
+
+    def setup(self, dataset: TTSDataset, train: bool) -> None:
+        if self.statistics:
+            return
+        if not train:
+            raise UsageError(
+                "A validation set needs the training set's statistics. Give it "
+                "target=Matcha(Matcha.statistics_of(training_set))."
+            )
+        sample = dataset.sample()
+        chosen = np.sort(np.argsort(hash_each(sample.column("id")))[:_CLIPS_MEASURED])
+        sums = np.zeros(3)
+        for block in np.array_split(chosen, len(chosen) // 64 + 1):
+            values = np.concatenate(sample.read("features", block.tolist()), dtype=np.float64)
+            sums += np.array([values.size, values.sum(), np.vdot(values, values)])
+        _, mean, square = (sums / sums[0]).tolist()
+        self.statistics = {"mel_mean": mean, "mel_std": math.sqrt(max(square - mean**2, 1e-8))}
+
+    def __call__(self, example: Example, rng: Any = None) -> Example:
+        example.features = self._scaled(example.features)
+        return example
+
+    def apply_to_batch(self, examples: ExampleList, rngs: Any, parts: Any) -> None:
+        if examples.columns is None:
+            examples.data = list(map(self, examples))
+        else:
+            fields = examples.columns.fields
+            fields["features"] = [self._scaled(np.asarray(f, "f4")) for f in fields["features"]]
+
+    def _scaled(self, features: Any) -> Any:
+        scaled = features - self.statistics["mel_mean"]
+        scaled /= self.statistics["mel_std"]
+        return scaled
+
+    def state_dict(self) -> dict[str, float]:
+        return dict(self.statistics)
+
+    def load_state_dict(self, state: Mapping[str, float]) -> None:
+        self.statistics = dict(state)
+
+    def __repr__(self) -> str:
+        return "MelScale()"
