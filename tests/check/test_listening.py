@@ -68,6 +68,22 @@ def test_a_corpus_that_is_all_a_little_noisy_gets_one_remark_and_stays_usable(sa
     assert heard(report) == {(None, "noisy"): False, (3, "noisy"): True}
 
 
+def test_a_corpus_from_one_echoing_room_gets_one_remark(sample):
+    at_16_khz(sample)
+    rng = np.random.default_rng(0)
+    for row in range(8):
+        sample.change(row, lambda clip, _: spoiling.in_room(clip, "near", rng))
+    assert heard(sample.check(**LISTEN)) == {(None, "reverberant"): False}
+
+
+@pytest.mark.slow
+def test_many_voices_without_names_get_one_remark(reference, tmp_path):
+    copy = at_16_khz(Copy(reference / "librispeech", tmp_path / "many", slice(1, None, 5)))
+    for row in copy.rows:
+        del row["speaker"]
+    assert heard(copy.check(**LISTEN)) == {(None, "wrong_speaker"): False}
+
+
 def test_nothing_is_computed_again_for_other_texts_or_names_or_for_a_store(sample, tmp_path):
     options = LISTEN | {"cache_dir": tmp_path / "cache"}
     assert "quality" not in sample.check(**options | {"listen": "cached"}).clips.column_names

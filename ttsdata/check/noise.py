@@ -73,7 +73,7 @@ def judge_acoustics(
     is_room = (measures[:, _FALL] < _LIMITS[_FALL]) & ~has_level_noise
     is_reverberant = is_room & (excess[:, _FALL] > 0) & ~is_short
     noise = excess[:, _NOISE].max(axis=1)
-    is_noisy = (noise > 0) & ~is_reverberant & (has_level_noise | ~is_short)
+    is_noisy = (noise > 0) & ~is_room & (has_level_noise | ~is_short)
     is_far = measures < np.minimum(_LIMITS - _CERTAIN_DB, usual - _BELOW_USUAL_DB - 1)
     is_clear = np.where(is_reverberant, is_far[:, _FALL], is_far[:, _NOISE].any(axis=1))
     is_clear &= ~is_short & (is_heard.sum() >= _ENOUGH_CLIPS)
