@@ -17,17 +17,19 @@ from ttsdata.common.arrays import Ints, Mask
 Floats = NDArray[np.float64]
 
 # The least dB of each measure in a good clip.
-_LIMITS = np.array(Acoustics(gaps=23.0, steady=18.0, tones=23.0, fall=20.0, spread=5.5))
+_LIMITS = np.array(Acoustics(gaps=26.0, steady=18.0, tones=23.0, fall=20.0, spread=5.5))
 _NOISE = slice(0, 3)
 _GAPS = Acoustics._fields.index("gaps")
+_STEADY = Acoustics._fields.index("steady")
 _FALL = Acoustics._fields.index("fall")
 _SPREAD = Acoustics._fields.index("spread")
 # What is usual is the better quartile, so it holds where most clips are spoilt.
 _USUAL_QUANTILE = 0.75
 _ENOUGH_CLIPS = 3
-_BELOW_USUAL_DB = np.array(Acoustics(gaps=8.0, steady=6.0, tones=6.0, fall=5.0, spread=0.0))
-_CERTAIN_DB = np.array(Acoustics(gaps=5.0, steady=3.0, tones=3.0, fall=3.0, spread=0.0))
-_REMARK_GAPS_DB = 26.0
+_BELOW_USUAL_DB = np.array(Acoustics(gaps=9.0, steady=6.0, tones=6.0, fall=5.0, spread=0.0))
+_CERTAIN_DB = np.array(Acoustics(gaps=8.0, steady=3.0, tones=3.0, fall=3.0, spread=0.0))
+# A sound that can fall this far, in a clip with filled gaps, has voices behind it and no echo.
+_BABBLE_FALL_DB = 16.5
 # Less speech than this may have no gap and no sudden end, however clean it is.
 _SHORTEST_SECONDS = 0.8
 _WORD_SPREAD_DB = 4.0
@@ -71,10 +73,12 @@ def judge_acoustics(
 
     has_level_noise = measures[:, _SPREAD] < np.where(is_short, _WORD_SPREAD_DB, _LIMITS[_SPREAD])
     is_room = (measures[:, _FALL] < _LIMITS[_FALL]) & ~has_level_noise
+    is_room &= (measures[:, _FALL] < _BABBLE_FALL_DB) | (measures[:, _GAPS] > _PHRASE_GAPS_DB)
     is_reverberant = is_room & (excess[:, _FALL] > 0) & ~is_short
     noise = excess[:, _NOISE].max(axis=1)
     is_noisy = (noise > 0) & ~is_room & (has_level_noise | ~is_short)
     is_far = measures < np.minimum(_LIMITS - _CERTAIN_DB, usual - _BELOW_USUAL_DB - 1)
+    is_far[:, _STEADY] &= has_level_noise  # a level voice without a pause is steady too
     is_clear = np.where(is_reverberant, is_far[:, _FALL], is_far[:, _NOISE].any(axis=1))
     is_clear &= ~is_short & (is_heard.sum() >= _ENOUGH_CLIPS)
 
@@ -104,7 +108,7 @@ def _remark(usual: Floats, found: Findings) -> None:
     ending = "Only clips that are much worse than the rest are listed"
     if usual[_FALL] < _LIMITS[_FALL] and usual[_SPREAD] >= _LIMITS[_SPREAD]:
         found.add_trait("reverberant", f"the room echoes in most clips. {ending}")
-    elif usual[_GAPS] < _REMARK_GAPS_DB or (usual < _LIMITS)[_NOISE].any():
+    elif (usual < _LIMITS)[_NOISE].any():
         below = usual[_NOISE].min()
         found.add_trait(
             "noisy", f"most clips have noise, {below:.0f} dB below the speech. {ending}"
