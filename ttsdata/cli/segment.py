@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ttsdata.cli.parser import command_parser, print_result
-from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
+from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER, SECOND_RECOGNIZER
 
 _LISTED = 10
 
@@ -27,6 +27,18 @@ def main(argv: list[str]) -> int:
         help=f"Whisper or a CTC model; {DEFAULT_RECOGNIZER} for an English text, and otherwise "
         f"{DEFAULT_WHISPER}",
     )
+    add(
+        "--second-model",
+        type=lambda name: None if name == "none" else name,
+        default=SECOND_RECOGNIZER,
+        metavar="NAME",
+        help="is asked where a CTC model disagrees with the text; or none",
+    )
+    add(
+        "--speaker",
+        metavar="NAME",
+        help="the one person who speaks; without it, voices are told apart",
+    )
     add("--min-seconds", type=float, default=1.0, metavar="SECONDS", help="of a clip")
     add("--max-seconds", type=float, default=12.0, metavar="SECONDS", help="of a clip")
     add("--encoding", default="utf-8-sig", metavar="NAME", help="of the texts")
@@ -36,7 +48,16 @@ def main(argv: list[str]) -> int:
     from ttsdata.segment.folder import MANIFEST, PAGE, PROBLEMS
     from ttsdata.segment.results import clock
 
-    names = ("text", "language", "model", "min_seconds", "max_seconds", "encoding")
+    names = (
+        "text",
+        "language",
+        "speaker",
+        "model",
+        "second_model",
+        "min_seconds",
+        "max_seconds",
+        "encoding",
+    )
     corpus = segment_recordings(args.recordings, args.output, **{n: args[n] for n in names})
     seconds = sum(clip.duration or 0.0 for clip in corpus)
     folder = Path(args.output)
@@ -51,6 +72,9 @@ def main(argv: list[str]) -> int:
     if len(corpus.problems) > _LISTED:
         lines.append(f"All {len(corpus.problems):,} problems are in {folder / PROBLEMS}.")
     lines.append(f"{len(corpus):,} clips, {clock(seconds)} in all, are in {folder / MANIFEST}.")
+    speakers = {clip.speaker for clip in corpus if clip.speaker}
+    if len(speakers) > 1:
+        lines.append(f"They have {len(speakers):,} speakers.")
     lines.append(f"Hear the clips with `ttsdata review`, and the rest in {folder / PAGE}.")
     print_result(args, result, *lines)
     return 0

@@ -2,3 +2,4 @@
 
 DEFAULT_RECOGNIZER = "facebook/wav2vec2-base-960h"
 DEFAULT_WHISPER = "openai/whisper-small"
+SECOND_RECOGNIZER = "openai/whisper-base"

@@ -7,6 +7,7 @@ import statistics
 from ttsdata.models.comparison import plain_words
 from ttsdata.segment.results import Clip, Omission, Piece
 from ttsdata.segment.script import Break
+from ttsdata.segment.speakers import MIXED, Turns
 from ttsdata.segment.transcript import Transcript
 from ttsdata.segment.voice_activity import Gap
 
@@ -33,7 +34,10 @@ _MOST_LETTERS_A_SECOND = 35
 class Cutter:
     """Cuts a recording's stretches of speech in turn, and collects `clips` and `omissions`."""
 
-    def __init__(self, transcript: Transcript, min_seconds: float, max_seconds: float) -> None:
+    def __init__(
+        self, transcript: Transcript, turns: Turns, min_seconds: float, max_seconds: float
+    ) -> None:
+        self._turns = turns
         self._transcript = transcript
         self._shortest = min_seconds
         self._longest = max_seconds
@@ -88,6 +92,8 @@ class Cutter:
                 opening = self._cost(breaks[start], gaps[start].start_pause)
                 cost = best[start][0] + (opening + closing + (seconds / self._longest) ** 2) / 2
                 if seconds >= self._shortest and cost < best[end][0]:
+                    if self._turns.speaker(gaps[start].start, gaps[end].end) == MIXED:
+                        break
                     best[end] = cost, start
         clips = []
         end = len(pieces)
@@ -127,14 +133,19 @@ class Cutter:
             message = f'"{text}" has a confidence of only {confidence:.2f}.'
             self.omissions.append(Omission("unsure", start, end, message))
         else:
-            self.clips.append(Clip(start, end, text, round(confidence, 3), paragraph.speaker))
+            clip = Clip(start, end, text, round(confidence, 3), paragraph.speaker)
+            voice = self._turns.speaker(start, end)
+            self.clips.append(clip._replace(channel=self._transcript.channel.number, voice=voice))
 
     def _leave_out(self, pieces: list[Piece]) -> None:
         if not pieces:
             return
         before, after = self._gaps_around(pieces)
         seconds = _seconds(before, after)
-        if seconds > self._longest:
+        if self._turns.speaker(before.start, after.end) == MIXED:
+            kind = "several_speakers"
+            cause = "may hold two voices, and no pause sets one apart as a clip"
+        elif seconds > self._longest:
             kind = "too_long"
             cause = f"has no pause to cut at, and clips may last {self._longest:g} s (max_seconds)"
         elif seconds < self._shortest and min(before.start_pause, after.end_pause) >= _GOOD_PAUSE:

@@ -204,7 +204,7 @@ def _merge_twins(
     """Merge each entry with its twin, the clip cut at the same pauses, and return the others."""
     other_entries = []
     other_clips = sorted(clips, key=span_of)
-    twins = [_pop_near(other_clips, span_of(e.cut)) if e.cut else None for e in entries]
+    twins = [_pop_near(other_clips, e.cut) if e.cut else None for e in entries]
     for entry, twin in zip(entries, twins, strict=True):
         if twin is None:
             other_entries.append(entry)
@@ -216,11 +216,14 @@ def _merge_twins(
     return other_entries, other_clips
 
 
-def _pop_near(clips: list[Row], span: Span) -> Row | None:
+def _pop_near(clips: list[Row], row: Row) -> Row | None:
+    span = span_of(row)
     after = bisect.bisect(clips, span, key=span_of)
     for n in (after - 1, after):
         if 0 <= n < len(clips) and span_of(clips[n]).is_near(span):
-            return clips.pop(n)
+            channel = clips[n].get("channel")
+            if channel is None or row.get("channel", channel) == channel:
+                return clips.pop(n)
     return None
 
 

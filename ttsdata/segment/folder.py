@@ -5,12 +5,14 @@ import functools
 import json
 import math
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from ttsdata.audio.decode import measure
@@ -21,6 +23,7 @@ from ttsdata.corpus.parsing.json_rows import json_line
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.segment.edits import UNPLACED, Entry, Row, guess_cut, keeps_its_times, merge, span_of
 from ttsdata.segment.results import Clip, Omission, Passage
+from ttsdata.segment.speakers import Voice
 
 MANIFEST = "manifest.jsonl"
 REPLACED = "manifest.old"
@@ -51,6 +54,7 @@ class Record:
         unplaced: edits to words that its audio no longer has.
         notes: the edits that did not fit the last cut.
         failures: why the last attempt to cut it failed, if it did.
+        voices: those of its clips that no label names, by the name that each was given.
     """
 
     name: str
@@ -66,6 +70,7 @@ class Record:
     unplaced: list[Entry] = field(default_factory=list)
     notes: list[Omission] = field(default_factory=list)
     failures: list[Omission] = field(default_factory=list)
+    voices: dict[str, Voice] = field(default_factory=dict)
 
     def all_omissions(self) -> list[Omission]:
         found = [*self.failures, *self.omissions, *self.unread, *self.notes]
@@ -105,10 +110,26 @@ class OutputFolder:
         others = (f"{stem}-{number}" for number in range(2, len(taken) + 3))
         return next(n for n in (stem, f"{recording.parent.name}-{stem}", *others) if n not in taken)
 
+    def voices(self) -> dict[str, list[Voice]]:
+        """Return each named voice as each recording has it."""
+        voices = defaultdict(list)
+        for record in self.records.values():
+            for name, voice in record.voices.items():
+                voices[name].append(voice)
+        return dict(voices)
+
     def put(self, recording: Path, record: Record, clips: list[Clip], language: str) -> None:
-        """Replace a recording's rows with a new cut, and keep the edits to them."""
+        """Replace a recording's rows with a new cut, and keep the edits to them.
+
+        Rows have the name of their voice only once the folder has two voices.
+        """
         lines = self._lines()
         old = self.records.get(recording, Record(record.name, cut=[]))
+        others = (other for other in self.records.values() if other is not old)
+        if len(set(record.voices).union(*(other.voices for other in others))) > 1:
+            lines = self._name_lone_voices(lines)
+        else:
+            clips = [c._replace(speaker=None) if c.speaker in record.voices else c for c in clips]
         rows = [line.row for line in lines if line.recording == recording]
         new = [_row(clip, record.name, language) for clip in clips]
         is_same_sound = old.file.checksum in ("", record.file.checksum) or (
@@ -126,6 +147,9 @@ class OutputFolder:
         waiting = [entry.now for entry in merged.unplaced if entry.now]
         taken = {row[_DECIDED] for row in [*marked, *waiting] if _DECIDED in row}
         merged.rows = [_with_lasting_id(row, taken) for row in merged.rows]
+        if not old.clips:
+            renamed = self._renamed_voices(lines)
+            merged.rows = [row | renamed.get(row.get("speaker", ""), {}) for row in merged.rows]
         record.cut = merged.cut
         record.notes = merged.notes
         record.unplaced = merged.unplaced
@@ -134,8 +158,33 @@ class OutputFolder:
         texts = [self._text_of(row, recording) for row in merged.rows]
         self._archive(sorted({self._text_of(row, recording) for row in rows} - set(texts)))
         place = next((n for n, line in enumerate(lines) if line.recording == recording), len(lines))
-        others = [line.text for line in lines if line.recording != recording]
-        self._commit([*others[:place], *texts, *others[place:]])
+        rest = [line.text for line in lines if line.recording != recording]
+        self._commit([*rest[:place], *texts, *rest[place:]])
+
+    def _name_lone_voices(self, lines: list[_Line]) -> list[_Line]:
+        """Name the rows that were cut while the folder had one voice, but for a person's names."""
+        names = {}
+        for path, record in self.records.items():
+            for row in record.cut or ():
+                if "speaker" not in row and len(record.voices) == 1:
+                    [row["speaker"]] = [names[path]] = record.voices
+        named = []
+        for line in lines:
+            if line.recording in names and not line.row.get("speaker"):
+                row = line.row | {"speaker": names[line.recording]}
+                line = line._replace(text=self._text_of(row, line.recording), row=row)
+            named.append(line)
+        return named
+
+    def _renamed_voices(self, lines: list[_Line]) -> dict[str, Row]:
+        """For each voice whose rows a person has all given one other name, return that edit."""
+        now = {str(line.row.get("id")): line.row.get("speaker") for line in lines}
+        names = defaultdict(set)
+        for record in self.records.values():
+            for row in record.cut or ():
+                if row.get("speaker") in record.voices and now.get(str(row.get("id"))):
+                    names[row["speaker"]].add(str(now[row["id"]]))
+        return {voice: {"speaker": own.pop()} for voice, own in names.items() if len(own) == 1}
 
     def put_failure(self, recording: Path, failures: list[Omission]) -> None:
         """Note that a recording gave no new cut. `read_corpus` tells if its rows still fit it."""
@@ -191,6 +240,10 @@ class OutputFolder:
                 fields[name] = [Omission(*values) for values in fields.get(name, [])]
             fields["read"] = [Passage(*values) for values in fields["read"]]
             fields["unplaced"] = [Entry(*rows) for rows in fields.get("unplaced", [])]
+            fields["voices"] = {
+                name: Voice(np.array(vector, np.float32), seconds)
+                for name, (vector, seconds) in fields.get("voices", {}).items()
+            }
             recording = self._resolved(written)
             if state["version"] == 1:
                 fields["file"] = str(recording), fields.pop("audio")
@@ -274,7 +327,10 @@ class OutputFolder:
 
     def _state(self) -> bytes:
         records = {self._reference(path): asdict(one) for path, one in self.records.items()}
-        return json.dumps({"version": _VERSION, "records": records}).encode()
+        state = {"version": _VERSION, "records": records}
+        return json.dumps(
+            state, default=lambda vector: vector.astype(float).round(4).tolist()
+        ).encode()
 
     def _lines(self) -> list[_Line]:
         content = self.manifest.read_bytes() if self.manifest.exists() else b""
@@ -341,11 +397,12 @@ def _lasts(recording: Path, seconds: float) -> bool:
 
 def _row(clip: Clip, name: str, language: str) -> Row:
     row = {
-        "id": f"{name}-{clip.start * 1000:08.0f}",
+        "id": f"{name}-{clip.start * 1000:08.0f}" + (f"-ch{clip.channel}" if clip.channel else ""),
         "text": clip.text,
         "confidence": clip.confidence,
         "offset": clip.start,
         "duration": round(clip.end - clip.start, 3),
+        "channel": clip.channel,
         "speaker": clip.speaker,
         "language": language,
     }

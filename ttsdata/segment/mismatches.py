@@ -10,6 +10,7 @@ from ttsdata.segment.alignment import Pair, match
 from ttsdata.segment.inputs import Text
 from ttsdata.segment.results import Omission, Passage, Piece
 from ttsdata.segment.script import Break, Script
+from ttsdata.segment.second_opinion import SecondOpinion
 from ttsdata.segment.transcript import Transcript
 
 # Up to this many words without a partner may be the recogniser's slip.
@@ -38,7 +39,7 @@ _SPELLINGS = [
 
 
 def compare_with_text(
-    given: Text, transcript: Transcript
+    given: Text, transcript: Transcript, second: SecondOpinion | None
 ) -> tuple[list[list[Piece]], list[Omission], list[Passage]]:
     """Return the stretches that are said as written, what is left out, and the passages read.
 
@@ -47,7 +48,10 @@ def compare_with_text(
     text = given.script
     said = transcript.script
     pairs = _whole_tokens(_with_slips(match(text, transcript), text, transcript), text, said)
-    runs = _runs([pair for pair in pairs if _agrees(text, transcript, pair)], transcript)
+    agreed = [pair for pair in pairs if _agrees(text, transcript, pair)]
+    confirmed = dict(_confirmed(agreed, text, transcript, second)) if second else {}
+    in_order = sorted([*agreed, *confirmed], key=lambda pair: pair.heard.start)
+    runs = _runs(in_order, transcript)
     agreeing = sum(len(pair.text) for run in runs for pair in run)
     if not runs or agreeing < _LEAST_SHARE * min(len(text.words), len(said.words)):
         raise AudioError(
@@ -79,8 +83,30 @@ def compare_with_text(
         else:
             message = f"this speech is not in the text: {heard}."
             omissions.append(Omission("extra_speech", *times, message))
-    stretches = [[_piece(pair, text, transcript) for pair in run] for run in runs]
+    stretches = [
+        [_piece(pair, text, transcript, confirmed.get(pair)) for pair in run] for run in runs
+    ]
     return stretches, omissions, read
+
+
+def _confirmed(
+    agreed: list[Pair], text: Script, transcript: Transcript, second: SecondOpinion
+) -> Iterator[tuple[Pair, float]]:
+    """Yield the pairs between the agreed ones that the second recogniser hears as written."""
+    said = transcript.script
+    edges = [Pair(range(0), range(0)), *agreed, Pair(_at(len(text.words)), _at(len(said.words)))]
+    for before, after in itertools.pairwise(edges):
+        gap = _between(before, after)
+        if not gap.text or not gap.heard:
+            continue
+        gaps = [gap]
+        # Where the text goes on with what others say, or nobody, only its ends can be meant.
+        if len(gap.text) > 2 * len(gap.heard) + _SLIP_WORDS:
+            count = len(gap.heard)
+            gaps = [gap._replace(text=gap.text[:count]), gap._replace(text=gap.text[-count:])]
+        found = max((dict(second.confirmed(text, each)) for each in gaps), key=len)
+        for pair in _whole_tokens(iter(found), text, said):
+            yield pair, min(found[part] for part in found if part.text.start in pair.text)
 
 
 def _with_slips(pairs: list[Pair], text: Script, transcript: Transcript) -> Iterator[Pair]:
@@ -125,7 +151,8 @@ def _runs(pairs: list[Pair], transcript: Transcript) -> list[list[Pair]]:
     return [run for run in runs if sum(len(pair.heard) for pair in run) >= fewest]
 
 
-def _piece(pair: Pair, text: Script, transcript: Transcript) -> Piece:
+def _piece(pair: Pair, text: Script, transcript: Transcript, confirmed: float | None) -> Piece:
+    """`confirmed` is the second recogniser's confidence, if the pair rests on that."""
     words = transcript.words_of(pair.heard)
     likeness = 1 - relative_distance(
         "".join(text.words[n] for n in pair.text),
@@ -135,7 +162,7 @@ def _piece(pair: Pair, text: Script, transcript: Transcript) -> Piece:
         text.written(pair.text),
         text.break_before(pair.text.stop),
         transcript.script.tokens_of(pair.heard),
-        likeness * sum(word.confidence for word in words) / len(words),
+        confirmed or likeness * sum(word.confidence for word in words) / len(words),
         frozenset(text.tokens[n].paragraph for n in text.tokens_of(pair.text)),
     )
 

@@ -22,14 +22,18 @@ from ttsdata.corpus.parsing.lines import known_encoding
 from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
 from ttsdata.models.load import model_named, weights_key
-from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
+from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER, SECOND_RECOGNIZER
 from ttsdata.models.recognizers import load_recognizer
+from ttsdata.models.voices import VoiceEncoder
+from ttsdata.segment.channels import Channel, find_channels
 from ttsdata.segment.cuts import Cutter
 from ttsdata.segment.folder import PAGE, PROBLEMS, REPLACED, OutputFolder, Record, open_folder
 from ttsdata.segment.inputs import Text, find_recordings, find_texts, read_text
 from ttsdata.segment.mismatches import compare_with_text
 from ttsdata.segment.page import render
 from ttsdata.segment.results import Clip, Omission, Passage, clock
+from ttsdata.segment.second_opinion import SecondOpinion
+from ttsdata.segment.speakers import MIXED, Turns, Voice, find_turns, name_voices
 from ttsdata.segment.transcript import believed_words, transcribe
 from ttsdata.segment.voice_activity import load_detector
 
@@ -40,6 +44,8 @@ PathLike = str | os.PathLike[str]
 class _Options(OptionGroup):
     language: str
     model: PathLike | None
+    second_model: PathLike | None
+    speaker: str | None
     min_seconds: float
     max_seconds: float
     encoding: str
@@ -47,6 +53,8 @@ class _Options(OptionGroup):
     def __post_init__(self) -> None:
         super().__post_init__()
         known_encoding(self.encoding)
+        if self.speaker is not None and not self.speaker.strip():
+            raise UsageError(f"speaker is a name, not {self.speaker!r}. None tells voices apart.")
         if not 0 <= self.min_seconds < self.max_seconds:
             raise UsageError(
                 f"min_seconds must be from 0 to under max_seconds, not {self.min_seconds} with "
@@ -54,10 +62,19 @@ class _Options(OptionGroup):
             )
 
     @functools.cached_property
-    def model_key(self) -> str | None:
-        """The model's part of a cut's key: a folder's weights, or a hub id at any commit."""
-        name = model_named(self.model) if self.model else None
-        return weights_key(name) if name and os.path.isdir(name) else name
+    def key_parts(self) -> list[object]:
+        """The options' part of a cut's key. Defaults that finished cuts lack are not in it."""
+        limits = float(self.min_seconds), float(self.max_seconds)
+        parts: list[object] = [self.language, _model_key(self.model), limits]
+        if self.speaker or self.second_model != SECOND_RECOGNIZER:
+            parts += [self.speaker, _model_key(self.second_model)]
+        return parts
+
+
+def _model_key(model: PathLike | None) -> str | None:
+    """Return a key of a folder's weights, or a hub id, which stands for any commit."""
+    name = model_named(model) if model else None
+    return weights_key(name) if name and os.path.isdir(name) else name
 
 
 def segment_recordings(
@@ -66,7 +83,9 @@ def segment_recordings(
     *,
     text: PathLike | None = None,
     language: str = "en",
+    speaker: str | None = None,
     model: PathLike | None = None,
+    second_model: PathLike | None = SECOND_RECOGNIZER,
     min_seconds: float = 1,
     max_seconds: float = 12,
     encoding: str = "utf-8-sig",
@@ -84,8 +103,12 @@ def segment_recordings(
         text: what is read: a text or subtitle file, or a folder with one for each recording.
             None takes the subtitles or `.txt` of a recording's name, or else transcribes it.
         language: of the speech.
+        speaker: the name of the one person who speaks wherever the text has no label. None tells
+            the voices apart by their sound.
         model: the hub id or folder of Whisper or a CTC model. None is wav2vec 2.0 for an English
             text, and otherwise openai/whisper-small.
+        second_model: the recogniser that is asked where a CTC model disagrees with the text.
+            None asks no other.
         min_seconds: of a clip. A shorter sentence joins its neighbour.
         max_seconds: of a clip. A longer sentence is cut at its clauses.
         encoding: of the texts.
@@ -94,7 +117,9 @@ def segment_recordings(
     check_type("output", output, str | os.PathLike | None)
     options = _Options(
         language=language,
+        speaker=speaker,
         model=model,
+        second_model=second_model,
         min_seconds=min_seconds,
         max_seconds=max_seconds,
         encoding=encoding,
@@ -135,14 +160,13 @@ def _cut_and_save(
     """Cut a recording and save the result, unless that is saved already."""
     file = CutRecording.of(recording)
     record = Record(folder.name_for(recording), file=file, text=text.key if text else "")
-    limits = float(options.min_seconds), float(options.max_seconds)
-    key = digest(file.checksum, record.text, options.language, options.model_key, limits)
+    key = digest(file.checksum, record.text, *options.key_parts)
     saved = folder.records.get(recording)
     if saved and saved.key == key:
         saved.failures = []
         return
     try:
-        clips = _cut(recording, text, record, options, shown=shown)
+        clips, voices = _cut(recording, text, record, options, shown=shown)
     except AudioError as error:
         cause = str(error).removeprefix(f"{recording}: ")
         faults = [Omission(error.kind, 0.0, record.seconds, cause), *record.omissions]
@@ -150,6 +174,12 @@ def _cut_and_save(
         return
     if not is_alone:
         clips = [_with_own_speaker(clip, record.name) for clip in clips]
+    names = name_voices(list(voices.values()), folder.voices(), record.name)
+    record.voices = dict(zip(names, voices.values(), strict=True))
+    name_of = dict(zip(voices, names, strict=True))
+    for n, clip in enumerate(clips):
+        speaker = clip.speaker or options.speaker or name_of.get((clip.channel, clip.voice))
+        clips[n] = clip._replace(speaker=speaker)
     record.key = key
     record.clips = len(clips)
     folder.put(recording, record, clips, options.language)
@@ -157,23 +187,63 @@ def _cut_and_save(
 
 def _cut(
     recording: Path, text: Text | None, record: Record, options: _Options, *, shown: bool
-) -> list[Clip]:
-    """Return the clips, and write all else into `record`."""
+) -> tuple[list[Clip], dict[tuple[int | None, int | None], Voice]]:
+    """Return the clips, and the voices of those without a label by channel and number.
+
+    All else is written into `record`.
+    """
+    clips = []
+    voices = {}
+    failures = []
+    channels = find_channels(recording)
+    for channel in channels:
+        try:
+            own, turns = _cut_channel(channel, text, record, options, shown=shown)
+        except AudioError as error:
+            failures.append(error)
+            if len(failures) == len(channels):
+                raise
+            continue
+        clips += own
+        for clip in own:
+            if clip.voice is not None and not clip.speaker:
+                voices[clip.channel, clip.voice] = turns.voices[clip.voice]
+    for failure in failures:
+        message = f"one channel gave no clip: {failure}"
+        record.omissions.append(Omission(failure.kind, 0.0, record.seconds, message))
+    return sorted(clips, key=lambda clip: clip.start), voices
+
+
+def _cut_channel(
+    channel: Channel, text: Text | None, record: Record, options: _Options, *, shown: bool
+) -> tuple[list[Clip], Turns]:
+    encoder = None if options.speaker else VoiceEncoder()
     has_english_text = text is not None and base_language(options.language) == "en"
     model = options.model or (DEFAULT_RECOGNIZER if has_english_text else DEFAULT_WHISPER)
-    with transcribe(recording, load_recognizer(model), options.language, shown=shown) as heard:
+    with transcribe(channel, load_recognizer(model), options.language, shown=shown) as heard:
         record.seconds = heard.seconds
         if text is None:
             stretches, omissions = believed_words(heard, options.language)
         else:
-            record.omissions += text.timing_faults(heard.seconds)
-            stretches, omissions, record.read = compare_with_text(text, heard)
-        cutter = Cutter(heard, options.min_seconds, options.max_seconds)
+            faults = text.timing_faults(heard.seconds)
+            record.omissions += [fault for fault in faults if fault not in record.omissions]
+            second = None
+            if options.second_model and heard.emissions:
+                second = SecondOpinion(options.second_model, heard, options.language)
+            stretches, omissions, read = compare_with_text(text, heard, second)
+            record.read += read
+        turns = find_turns(heard, encoder) if encoder else Turns([], heard.seconds)
+        for start, end in channel.crosstalk:
+            turns.mark(start, end, MIXED)
+        cutter = Cutter(heard, turns, options.min_seconds, options.max_seconds)
         for stretch in stretches:
             cutter.cut(stretch)
-    clips, crosstalk = text.without_crosstalk(cutter.clips) if text else (cutter.clips, [])
-    record.omissions += [*omissions, *cutter.omissions, *crosstalk]
-    return clips
+    record.omissions += [*omissions, *cutter.omissions]
+    if text is None or channel.number is not None:
+        return cutter.clips, turns
+    clips, crosstalk = text.without_crosstalk(cutter.clips)
+    record.omissions += crosstalk
+    return clips, turns
 
 
 def _with_own_speaker(clip: Clip, recording: str) -> Clip:

@@ -16,11 +16,15 @@ class Piece(NamedTuple):
 
 
 class Clip(NamedTuple):
+    """`speaker` is a name, and `voice` a number among the voices of the clip's channel."""
+
     start: float
     end: float
     text: str
     confidence: float
     speaker: str | None = None
+    channel: int | None = None
+    voice: int | None = None
 
 
 class Omission(NamedTuple):

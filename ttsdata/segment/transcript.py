@@ -5,20 +5,20 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 from rich.markup import escape
 
-from ttsdata.audio.decode import Recording, measure, stream
+from ttsdata.audio.decode import Recording, measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.common.languages import base_language
 from ttsdata.common.progress import progress_bar
 from ttsdata.errors import AudioError
 from ttsdata.models.ctc import Alphabet, CTCRecognizer, best_path
 from ttsdata.models.recognizer import Heard, Recognizer, Word
+from ttsdata.segment.channels import Channel
 from ttsdata.segment.results import Omission, Piece
 from ttsdata.segment.script import Script, Token, break_between
 from ttsdata.segment.voice_activity import RATE, Pauses, SpeechFinder
@@ -80,12 +80,14 @@ class Transcript:
 
     def __init__(
         self,
+        channel: Channel,
         heard: list[Heard],
         language: str,
         pauses: Pauses,
         emissions: Emissions | None,
         seconds: float,
     ) -> None:
+        self.channel = channel
         self.pauses = pauses
         self.emissions = emissions
         self.seconds = seconds
@@ -115,16 +117,16 @@ class Transcript:
 
 @contextmanager
 def transcribe(
-    path: Path, recognizer: Recognizer, language: str, *, shown: bool
+    channel: Channel, recognizer: Recognizer, language: str, *, shown: bool
 ) -> Iterator[Transcript]:
-    """Yield a recording's Transcript. A recording without speech is an AudioError."""
-    total = round(measure(AudioSource(str(path)))) if shown else 0
-    bar = progress_bar(f"Seconds of {escape(path.name)}", total, shown=shown)
+    """Yield a channel's Transcript. One without speech is an AudioError."""
+    total = round(measure(AudioSource(str(channel.path)))) if shown else 0
+    bar = progress_bar(f"Seconds of {escape(channel.path.name)}", total, shown=shown)
     with tempfile.TemporaryFile() as file, bar as advance:
         emissions = None
         if isinstance(recognizer, CTCRecognizer) and recognizer.alphabet.is_of_letters:
             emissions = Emissions(file, recognizer.alphabet)
-        finder = SpeechFinder(stream(path, RATE), recognizer.window_seconds)
+        finder = SpeechFinder(channel.blocks(), recognizer.window_seconds)
         pauses = Pauses(is_exact=isinstance(recognizer, CTCRecognizer))
         heard = []
         done = 0
@@ -140,7 +142,7 @@ def transcribe(
             done = round(window.start)
         advance(round(finder.seconds) - done)
         pauses.close(finder.seconds)
-        transcript = Transcript(heard, language, pauses, emissions, finder.seconds)
+        transcript = Transcript(channel, heard, language, pauses, emissions, finder.seconds)
         if not transcript.script.words:
             length = f"its {finder.seconds:.1f} s"
             cause = f"no speech was found in {length}, only silence, noise or music."

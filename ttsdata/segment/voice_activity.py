@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +38,8 @@ _NO_SPEECH = 0.15
 _SURELY_SPEECH = 0.6
 # Longer than the closure of a "p" or a "t".
 _CLEAR_SECONDS = 0.15
+# Another voice may begin after so short a pause.
+_TURN_SECONDS = 0.12
 # What a clip keeps of the pauses around it.
 _LEAD_SECONDS = 0.15
 _TAIL_SECONDS = 0.25
@@ -96,7 +99,9 @@ class SpeechFinder:
         """Yield each block with Silero VAD's chance for each frame, and whether it is the last."""
         context = np.zeros(_CONTEXT, np.float32)
         hidden = cell = np.zeros((1, 1, 128), np.float32)
-        for block in self._even_blocks():
+        for block in even_blocks(self._blocks):
+            self.seconds += len(block) / RATE
+            self.peak = max(self.peak, float(np.abs(block).max(initial=0)))
             is_last = len(block) < _BLOCK
             padding = FRAME - len(block) % FRAME if is_last else 0
             joined = np.append(context, np.pad(block, (0, padding)))
@@ -106,16 +111,16 @@ class SpeechFinder:
             chances, hidden, cell = load_detector().run(["speech_probs", "hn", "cn"], inputs)
             yield block, chances.reshape(-1), is_last
 
-    def _even_blocks(self) -> Iterator[Samples]:
-        pending = np.zeros(0, np.float32)
-        for block in self._blocks:
-            self.seconds += len(block) / RATE
-            self.peak = max(self.peak, float(np.abs(block).max()))
-            pending = np.append(pending, block)
-            while len(pending) >= _BLOCK:
-                yield pending[:_BLOCK]
-                pending = pending[_BLOCK:]
-        yield pending
+
+def even_blocks(blocks: Iterable[Samples]) -> Iterator[Samples]:
+    """Yield the samples in blocks of so many whole FRAMEs, and then a shorter one."""
+    pending = np.zeros(0, np.float32)
+    for block in blocks:
+        pending = np.append(pending, block)
+        while len(pending) >= _BLOCK:
+            yield pending[:_BLOCK]
+            pending = pending[_BLOCK:]
+    yield pending
 
 
 @functools.cache
@@ -177,6 +182,13 @@ class Pauses:
     def speech_between(self, start: float, end: float) -> float:
         """The seconds of sure speech between two times."""
         return self._speaking.count(1, _step(start), _step(end)) * _STEP_SECONDS
+
+    def phrases(self) -> list[tuple[float, float]]:
+        """Return the start and the end of each stretch of speech that pauses set apart."""
+        quiet = [(a, b) for a, b in self._quiet_runs(0, self._seconds) if b - a >= _TURN_SECONDS]
+        pairs = itertools.pairwise([(0.0, 0.0), *quiet, (self._seconds, self._seconds)])
+        spans = [(before[1], after[0]) for before, after in pairs]
+        return [span for span in spans if self.speech_between(*span) >= _TURN_SECONDS]
 
     def gap(self, before: float | None, after: float | None) -> Gap:
         """Between the end of a word and the start of the next. None is an end of the recording."""
