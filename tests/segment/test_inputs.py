@@ -15,6 +15,13 @@ from ttsdata.segment.results import Clip
         ("_**Both**_ and **_both_** in __1850__", "Both and both in 1850"),
         ("## One\n> * Two\n* * *\nThree", "One Two Three"),
         ("snake_case_name, 2 * 3 * 4 and 5*6*7", "snake_case_name, 2 * 3 * 4 and 5*6*7"),
+        ("One.[1] Two[3-5], three[a] four.[*] five[^n] six{2}", "One. Two, three four. five six"),
+        ("One.¹ Two² three.* Four† five,‡ six<sup>3</sup>", "One. Two three. Four five, six"),
+        ("It ended.1 He said,2 “Go.”3 Then(4) *so*", "It ended. He said, “Go.” Then so"),
+        (
+            "5 km², 3.5, vol.2, book[s], [T]he f*** (1)",
+            "5 km², 3.5, vol.2, book[s], [T]he f*** (1)",
+        ),
         ("_One\n \nTwo_", "_One Two_"),
     ],
 )

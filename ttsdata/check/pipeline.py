@@ -26,6 +26,7 @@ from ttsdata.common.progress import progress_bar, shows_progress
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, as_corpus
 from ttsdata.corpus.decisions import Decisions, DecisionsOption
+from ttsdata.corpus.finding.recordings import heard_readings
 from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.frontend import Normalizer, as_frontend
@@ -128,7 +129,8 @@ def check_corpus(
 
     table = corpus.table
     found = Findings(corpus)
-    texts = judge_texts(table, frontend, spec, found, num_workers=num_workers)
+    heard = heard_readings(corpus.origin)
+    texts = judge_texts(table, frontend, spec, found, heard=heard, num_workers=num_workers)
     with open_executor("local", num_workers, clips=len(table)) as executor:
         with progress_bar("Measuring", len(table), shown=shown) as advance:
             if store is None:

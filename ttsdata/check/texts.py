@@ -3,7 +3,7 @@
 import functools
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,10 +18,11 @@ from ttsdata.common.arrays import Mask
 from ttsdata.common.languages import base_language
 from ttsdata.common.sound_notes import NOTE_MARKS, without_notes
 from ttsdata.corpus.arrays import as_mask
+from ttsdata.corpus.finding.recordings import reading_key
 from ttsdata.frontend import SpokenTexts, TextFrontend
 from ttsdata.frontend.scripts import is_letter
 from ttsdata.frontend.settings import AssumedLanguage
-from ttsdata.models.comparison import spelled_out
+from ttsdata.models.comparison import plain_words, spelled_out
 
 _UNSAID = bytes(set(range(128)) - set((string.ascii_letters + string.digits).encode()))
 _LISTED = 8
@@ -47,6 +48,7 @@ def judge_texts(
     spec: BatchSpec,
     found: Findings,
     *,
+    heard: Set[str] = frozenset(),
     num_workers: int | None = 0,
 ) -> Texts:
     spoken = frontend.read(
@@ -79,7 +81,7 @@ def judge_texts(
         tokens,
     )
     _unknown_characters(spoken, texts, is_faulty, found)
-    _uncertain_readings(spoken, found)
+    _uncertain_readings(spoken, clips["id"], heard, found)
     stated = frontend.settings.language
     if not isinstance(stated, AssumedLanguage) and base_language(stated) not in languages:
         found.notes.append(
@@ -147,12 +149,19 @@ def _unknown_characters(
     found.add("unknown_characters", "warning", is_unknown & ~is_error & ~is_faulty, message, counts)
 
 
-def _uncertain_readings(spoken: SpokenTexts, found: Findings) -> None:
+def _uncertain_readings(
+    spoken: SpokenTexts, ids: pa.ChunkedArray, heard: Set[str], found: Findings
+) -> None:
+    """Flag the normaliser's guesses, but for those that `segment` has `heard` to be right."""
+
     def message(row: int) -> str:
         doubts = ", ".join(f"{d!r:.40}" for d in spoken.doubts[row].as_py().split("\n")[:_LISTED])
         return f"the reading of {doubts} is a guess: {spoken.texts[row].as_py()!r:.200}"
 
-    is_doubted = as_mask(pc.not_equal(spoken.doubts, ""))
+    is_doubted = as_mask(pc.not_equal(spoken.doubts, "")).copy()
+    for row in np.flatnonzero(is_doubted).tolist() if heard else ():
+        letters = "".join(plain_words(spoken.texts[row].as_py()))
+        is_doubted[row] = reading_key(ids[row].as_py(), letters) not in heard
     counts = pc.count_substring(spoken.doubts, "\n").to_numpy()
     found.add("uncertain_reading", "warning", is_doubted, message, counts)
     notices = spoken.report.notices()

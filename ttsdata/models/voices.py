@@ -41,7 +41,7 @@ class VoiceEncoder:
     """Unit vectors of 16 kHz speech, whose dot product is the higher the more alike two voices are.
 
     Args:
-        model: None is Resemblyzer's network, whose weights come with the extra `curate`. Or a
+        model: None is Resemblyzer's network, whose weights come with the extra `segment`. Or a
             SpeechBrain model's hub id or folder, a SpeakerEncoder, or a function from [N] to [D].
         device: where to run. None is the GPU if there is one.
 
@@ -53,7 +53,7 @@ class VoiceEncoder:
         self.device = device_named(device)
         self._other: SpeakerEncoder | None = None
         if model is None:
-            self._weights, self.key = packaged_file("resemblyzer", "pretrained.pt")
+            self._weights, self.key = packaged_file("resemblyzer", "pretrained.pt", "segment")
             return
         if isinstance(model, str | os.PathLike):
             model = XVectorEncoder(os.fspath(model), device=self.device)

@@ -133,9 +133,18 @@ class Cutter:
             message = f'"{text}" has a confidence of only {confidence:.2f}.'
             self.omissions.append(Omission("unsure", start, end, message))
         else:
-            clip = Clip(start, end, text, round(confidence, 3), paragraph.speaker)
-            voice = self._turns.speaker(start, end)
-            self.clips.append(clip._replace(channel=self._transcript.channel.number, voice=voice))
+            readings = [piece.reading for piece in pieces if piece.reading is not None]
+            clip = Clip(
+                start,
+                end,
+                text,
+                confidence=round(confidence, 3),
+                speaker=paragraph.speaker,
+                channel=self._transcript.channel.number,
+                voice=self._turns.speaker(start, end),
+                reading="".join(readings) if len(readings) == len(pieces) else None,
+            )
+            self.clips.append(clip)
 
     def _leave_out(self, pieces: list[Piece]) -> None:
         if not pieces:

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus.decisions_file import DecisionsFile
-from ttsdata.corpus.finding.recordings import RECORDINGS, CutRecording
+from ttsdata.corpus.finding.recordings import READINGS, RECORDINGS, CutRecording, reading_key
 from ttsdata.corpus.parsing.json_rows import json_line
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.segment.edits import UNPLACED, Entry, Row, guess_cut, keeps_its_times, merge, span_of
@@ -55,6 +55,7 @@ class Record:
         notes: the edits that did not fit the last cut.
         failures: why the last attempt to cut it failed, if it did.
         voices: those of its clips that no label names, by the name that each was given.
+        readings: the `reading_key` of each clip in which the text's reading was heard.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Record:
     notes: list[Omission] = field(default_factory=list)
     failures: list[Omission] = field(default_factory=list)
     voices: dict[str, Voice] = field(default_factory=dict)
+    readings: list[str] = field(default_factory=list)
 
     def all_omissions(self) -> list[Omission]:
         found = [*self.failures, *self.omissions, *self.unread, *self.notes]
@@ -150,6 +152,10 @@ class OutputFolder:
         if not old.clips:
             renamed = self._renamed_voices(lines)
             merged.rows = [row | renamed.get(row.get("speaker", ""), {}) for row in merged.rows]
+        pairs = zip(new, clips, strict=True)
+        record.readings = [
+            reading_key(row["id"], clip.reading) for row, clip in pairs if clip.reading
+        ]
         record.cut = merged.cut
         record.notes = merged.notes
         record.unplaced = merged.unplaced
@@ -209,6 +215,8 @@ class OutputFolder:
             if record.file.checksum
         }
         self.write(RECORDINGS, json.dumps(files).encode())
+        keys = (key for record in self.records.values() for key in record.readings)
+        self.write(READINGS, " ".join(keys).encode())
 
     def write(self, name: str, content: bytes) -> None:
         """Write a file of the folder whole, or not at all."""

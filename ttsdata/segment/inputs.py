@@ -37,7 +37,19 @@ _EMPHASES = [
     for mark in "*_"
 ]
 _HYPHENATED = re.compile(r"\b([^\W\d_]+)[-\u00ad] *\n *([^\W\d_]+)(\S*) *")
-_FOOTNOTE = re.compile(r"\[\^?\d{1,3}\]")
+_FOOTNOTE = re.compile(
+    r"""
+    \[(?: \d{1,3}(?:[,–-]\ ?\d{1,3})* | \^\w+ | [*†‡]+ | Pg\ \w+ )\] | \{\d{1,3}\}
+    # Right after a word, though not in "m²", "book[s]" or "f***".
+    | (?<=[^\W\d_]{3}) (?: [⁰¹²³⁴-⁹]+ | \[(?:[a-cA-C]|[ivx]{2,4})\] | \(\d\d?\) | [†‡*] ) (?![\w*])
+    # Right after its punctuation.
+    | (?<=\S[.,;:!?”’")]) (?: [⁰¹²³⁴-⁹]+ | \[(?:[a-zA-Z]|[ivx]+)\] | \(\d\d?\) | [†‡*]+ ) (?!\w)
+    # A raised number that has lost its height, though not in "3.5" or "vol.2".
+    | (?: (?<=[a-z]{4}[.,;!?]) | (?<=[.,;!?]”) ) \d\d? (?=\s|$)
+    """,
+    re.VERBOSE,
+)
+_RAISED_NUMBER = re.compile(r"(?:(?<=[^\W\d_]{3})|(?<=[.,;:!?”]))<sup>\d{1,3}</sup>")
 # No text is wrapped wider than this. A wrapped line fills this share of the usual width.
 _WIDEST_WRAP = 140
 _FULL_LINE = 0.8
@@ -193,7 +205,7 @@ def read_text(path: Path, language: str, encoding: str) -> Text:
 
 def _tokens_of_prose(written: str) -> list[Token]:
     """The words of a book or a transcript, each with its line in the file and its paragraph."""
-    lines = _spoken_lines(written)
+    lines = _spoken_lines(_RAISED_NUMBER.sub("", written))
     tokens = split_words(_unwrapped("\n".join(line.text for line in lines)))
     pairs = list(itertools.pairwise(tokens))
     starts = {after.line for before, after in pairs if after.line > before.line + 1}
@@ -246,12 +258,17 @@ def _first_lines(tokens: list[Token], lines: list[str]) -> Iterator[int]:
             yield first.line
 
 
+def _without_marks(text: str) -> str:
+    """Leave out the marks of emphasis and of footnotes."""
+    for emphasis in _EMPHASES:
+        text = emphasis.sub(r"\2", text)
+    return _FOOTNOTE.sub("", text)
+
+
 def _unwrapped(text: str) -> str:
     """Undo what a page's layout added. Every line end stays, so that lines keep their numbers."""
     text = "\n".join(_DECORATION.sub("", line) for line in text.split("\n"))
-    text = _FOOTNOTE.sub("", text)
-    for emphasis in _EMPHASES:
-        text = emphasis.sub(r"\2", text)
+    text = _without_marks(text)
     whole = set(re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)*", _HYPHENATED.sub(" ", text).lower()))
 
     def rejoin(match: re.Match[str]) -> str:
@@ -280,7 +297,7 @@ def _tokens_of_cues(cues: list[Cue]) -> list[Token]:
     tokens = []
     for number, turns in enumerate(paragraphs):
         paragraph = Paragraph(number, turns[0].speaker)
-        texts = [" ".join(turn.text.split()) + " " for turn in turns]
+        texts = [" ".join(_without_marks(turn.text).split()) + " " for turn in turns]
         ends = list(itertools.accumulate(map(len, texts)))
         done = 0
         for token in split_words("".join(texts)):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ttsdata.errors import AudioError
-from ttsdata.models.comparison import relative_distance, word_forms
+from ttsdata.models.comparison import plain_words, relative_distance, word_forms
 from ttsdata.segment.alignment import Pair, match
 from ttsdata.segment.inputs import Text
 from ttsdata.segment.results import Omission, Passage, Piece
@@ -24,6 +24,7 @@ _LEAST_SHARE = 0.25
 # A changed word typically costs 20 to 80 nats. For Whisper, any likeness will do.
 _NATS = {None: 8.0, "letters": 8.0, "consonants": 14.0, "name": 25.0}
 _FEW_LETTERS = 0.2
+_SAME_READING = 0.7
 _SPELLINGS = [
     (re.compile(written), sound)
     for written, sound in (
@@ -154,9 +155,14 @@ def _runs(pairs: list[Pair], transcript: Transcript) -> list[list[Pair]]:
 def _piece(pair: Pair, text: Script, transcript: Transcript, confirmed: float | None) -> Piece:
     """`confirmed` is the second recogniser's confidence, if the pair rests on that."""
     words = transcript.words_of(pair.heard)
-    likeness = 1 - relative_distance(
-        "".join(text.words[n] for n in pair.text),
-        "".join(transcript.script.words[n] for n in pair.heard),
+    reading = "".join(text.words[n] for n in pair.text)
+    heard = "".join(transcript.script.words[n] for n in pair.heard)
+    likeness = 1 - relative_distance(reading, heard)
+    # Whisper writes "1455" however it is read, and "i.e." also agrees if it is said as letters.
+    is_sure = transcript.emissions is not None and (
+        bool(confirmed)
+        or likeness > _SAME_READING
+        or reading == "".join(plain_words(text.written(pair.text)))
     )
     return Piece(
         text.written(pair.text),
@@ -164,6 +170,7 @@ def _piece(pair: Pair, text: Script, transcript: Transcript, confirmed: float | 
         transcript.script.tokens_of(pair.heard),
         confirmed or likeness * sum(word.confidence for word in words) / len(words),
         frozenset(text.tokens[n].paragraph for n in text.tokens_of(pair.text)),
+        reading if is_sure else None,
     )
 
 

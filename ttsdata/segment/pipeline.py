@@ -33,7 +33,7 @@ from ttsdata.segment.mismatches import compare_with_text
 from ttsdata.segment.page import render
 from ttsdata.segment.results import Clip, Omission, Passage, clock
 from ttsdata.segment.second_opinion import SecondOpinion
-from ttsdata.segment.speakers import MIXED, Turns, Voice, find_turns, name_voices
+from ttsdata.segment.speakers import Turns, Voice, find_turns, name_voices
 from ttsdata.segment.transcript import believed_words, transcribe
 from ttsdata.segment.voice_activity import load_detector
 
@@ -217,10 +217,11 @@ def _cut(
 def _cut_channel(
     channel: Channel, text: Text | None, record: Record, options: _Options, *, shown: bool
 ) -> tuple[list[Clip], Turns]:
-    encoder = None if options.speaker else VoiceEncoder()
     has_english_text = text is not None and base_language(options.language) == "en"
     model = options.model or (DEFAULT_RECOGNIZER if has_english_text else DEFAULT_WHISPER)
-    with transcribe(channel, load_recognizer(model), options.language, shown=shown) as heard:
+    recognizer = load_recognizer(model)
+    turns = find_turns(channel, None if options.speaker else VoiceEncoder())
+    with transcribe(channel, recognizer, options.language, turns.changes(), shown=shown) as heard:
         record.seconds = heard.seconds
         if text is None:
             stretches, omissions = believed_words(heard, options.language)
@@ -232,9 +233,6 @@ def _cut_channel(
                 second = SecondOpinion(options.second_model, heard, options.language)
             stretches, omissions, read = compare_with_text(text, heard, second)
             record.read += read
-        turns = find_turns(heard, encoder) if encoder else Turns([], heard.seconds)
-        for start, end in channel.crosstalk:
-            turns.mark(start, end, MIXED)
         cutter = Cutter(heard, turns, options.min_seconds, options.max_seconds)
         for stretch in stretches:
             cutter.cut(stretch)

@@ -6,13 +6,17 @@ from ttsdata.segment.script import Break, Paragraph
 
 
 class Piece(NamedTuple):
-    """The least that can be cut out: a written word or a few, and which heard words they are."""
+    """The least that can be cut out: a written word or a few, and which heard words they are.
+
+    `reading` is the letters of the words that it stands for, if it is sure that those are said.
+    """
 
     text: str
     after: Break
     heard: range
     confidence: float
     paragraphs: frozenset[Paragraph] = frozenset([Paragraph()])
+    reading: str | None = None
 
 
 class Clip(NamedTuple):
@@ -25,6 +29,7 @@ class Clip(NamedTuple):
     speaker: str | None = None
     channel: int | None = None
     voice: int | None = None
+    reading: str | None = None
 
 
 class Omission(NamedTuple):

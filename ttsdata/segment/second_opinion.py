@@ -1,5 +1,6 @@
 """Ask a second recogniser about the words that the first one heard otherwise than written."""
 
+import bisect
 import itertools
 import os
 import statistics
@@ -15,10 +16,6 @@ from ttsdata.segment.script import Script
 from ttsdata.segment.transcript import Transcript
 from ttsdata.segment.voice_activity import RATE
 
-# The second recogniser hears from one such pause between words to another, and no more than this.
-_PAUSE_SECONDS = 0.35
-_MARGIN_SECONDS = 0.25
-_LONGEST_SECONDS = 26.0
 # Whisper mends a reader's slips and drops repeated words. So the first recogniser must have
 # heard about as many letters as the text has, and some of the same.
 _MOST_WRONG_SHARE = 0.7
@@ -35,7 +32,7 @@ class SecondOpinion:
         self._model = model
         self._transcript = transcript
         self._language = language
-        self._heard: dict[range, list[Word]] = {}
+        self._heard: dict[float, list[Word]] = {}
 
     def confirmed(self, text: Script, gap: Pair) -> Iterator[tuple[Pair, float]]:
         """Yield the parts of a gap in which it hears the text's very words, with its confidence."""
@@ -45,50 +42,34 @@ class SecondOpinion:
         if len(gap.heard) > _FEW_WORDS and _unlikeness(text.words, said, gap) > _OTHER_SPEECH:
             return
         for part in parts:
-            around = self._between_pauses(part.heard)
-            words = self._listen(around)
-            # What it should hear: the text for the gap, and elsewhere what the first one heard.
-            before = self._expected(text, parts, range(around.start, part.heard.start))
-            after = self._expected(text, parts, range(part.heard.stop, around.stop))
+            start, end = self._transcript.time_of(part.heard)
+            windows = [w for w in self._transcript.windows if w[0] < end and start < w[1]]
+            words = [word for window in windows for word in self._listen(*window)]
+            # The text on either side shows where in those windows the part belongs.
+            before = text.words[
+                max(part.text.start - self._count(windows[0][0], start), 0) : part.text.start
+            ]
+            after = text.words[part.text.stop : part.text.stop + self._count(end, windows[-1][1])]
             own = [text.words[n] for n in part.text]
             # Digits stay as they are, since they do not show how a number was read.
             found = plain_words("".join(word.text for word in words))
             if _has_between(found, before, own, after):
                 yield part, statistics.fmean(word.confidence for word in words)
 
-    def _expected(self, text: Script, parts: list[Pair], heard: range) -> list[str]:
-        words = [[self._transcript.script.words[n]] for n in heard]
-        for part in parts:
-            if heard.start <= part.heard.start and part.heard.stop <= heard.stop:
-                for n in part.heard:
-                    words[n - heard.start] = []
-                words[part.heard.start - heard.start] = [text.words[n] for n in part.text]
-        return list(itertools.chain.from_iterable(words))
+    def _count(self, start: float, end: float) -> int:
+        """Return how many words the first recogniser heard between two times."""
+        words = self._transcript.words
+        first = bisect.bisect_left(words, start, key=lambda word: word.start)
+        return bisect.bisect_left(words, end, key=lambda word: word.start) - first
 
-    def _between_pauses(self, heard: range) -> range:
-        count = len(self._transcript.script.words)
-        first = next((n for n in range(heard.start, 0, -1) if self._pause(n) > _PAUSE_SECONDS), 0)
-        later = (n for n in range(heard.stop, count) if self._pause(n) > _PAUSE_SECONDS)
-        return range(first, next(later, count))
-
-    def _pause(self, position: int) -> float:
-        start, end = self._transcript.time_of(range(position, position))
-        return end - start
-
-    def _listen(self, heard: range) -> list[Word]:
-        if heard not in self._heard:
-            start, end = self._transcript.time_of(heard)
-            start = max(start - _MARGIN_SECONDS, 0.0)
-            end = min(end + _MARGIN_SECONDS, self._transcript.seconds)
+    def _listen(self, start: float, end: float) -> list[Word]:
+        if start not in self._heard:
             recognizer = load_recognizer(self._model)
-            known = recognizer.languages
-            if end - start > _LONGEST_SECONDS or (
-                known and base_language(self._language) not in known
-            ):
+            if recognizer.languages and base_language(self._language) not in recognizer.languages:
                 return []
             sound = Recording(self._transcript.channel.sound(start, end), RATE)
-            self._heard[heard] = recognizer.listen(sound, self._language).words
-        return self._heard[heard]
+            self._heard[start] = recognizer.listen(sound, self._language).words
+        return self._heard[start]
 
 
 def _parts(text: list[str], said: list[str], gap: Pair) -> Iterator[Pair]:

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ttsdata.models.voices import Vectors, VoiceEncoder, Windows, unit
-from ttsdata.segment.transcript import Transcript
+from ttsdata.segment.channels import Channel
+from ttsdata.segment.voice_activity import Pauses, SpeechFinder
 
 # In place of a voice's number: several people speak, or it is unclear who does.
 MIXED = -1
 _NOBODY = -2
 _STEPS_A_SECOND = 50
+_WINDOW_SECONDS = 16.0
 
 # The figures below are for the vectors of VoiceEncoder's default model.
 # The cosine of a vector from t seconds of speech with its voice's own is 1 / sqrt(1 + this / t).
@@ -59,16 +61,31 @@ class Turns:
             return None
         return int(numbers[0]) if (numbers == numbers[0]).all() else MIXED
 
+    def changes(self) -> list[float]:
+        """Return the times halfway between the end of one voice and the start of another."""
+        steps = np.flatnonzero(self._numbers >= 0)
+        last = np.flatnonzero(np.diff(self._numbers[steps]))
+        return list(((steps[last] + 1 + steps[last + 1]) / 2 / _STEPS_A_SECOND).tolist())
 
-def find_turns(transcript: Transcript, encoder: VoiceEncoder) -> Turns:
-    """Find a recording's voices, and give each phrase to one of them."""
+
+def find_turns(channel: Channel, encoder: VoiceEncoder | None) -> Turns:
+    """Find a channel's voices, and give each phrase to one of them. Without an encoder, none."""
+    finder = SpeechFinder(channel.blocks(), _WINDOW_SECONDS)
+    pauses = Pauses(is_exact=True)
+    for window in finder:
+        pauses.add(window)
+    pauses.close(finder.seconds)
     phrases = []
-    for start, end in transcript.pauses.phrases():
-        windows = encoder.windows(transcript.channel.sound(start, end))
-        starts = start + np.append(0, windows.starts[1:])
-        ends = np.append(start + windows.ends[:-1], end)
-        phrases.append(Windows(windows.vectors, starts, ends))
-    return turns_of(phrases, transcript.seconds)
+    for start, end in pauses.phrases():
+        if encoder:
+            windows = encoder.windows(channel.sound(start, end))
+            starts = start + np.append(0, windows.starts[1:])
+            ends = np.append(start + windows.ends[:-1], end)
+            phrases.append(Windows(windows.vectors, starts, ends))
+    turns = turns_of(phrases, finder.seconds)
+    for start, end in channel.crosstalk:
+        turns.mark(start, end, MIXED)
+    return turns
 
 
 def turns_of(phrases: list[Windows], seconds: float) -> Turns:

@@ -76,12 +76,13 @@ class Transcript:
     """All that was heard in a recording. `script` has a token for each of `words`.
 
     `languages` has, for each word, the language that the recogniser took its window for.
+    `windows` has the start and the end of each.
     """
 
     def __init__(
         self,
         channel: Channel,
-        heard: list[Heard],
+        heard: dict[tuple[float, float], Heard],
         language: str,
         pauses: Pauses,
         emissions: Emissions | None,
@@ -91,8 +92,9 @@ class Transcript:
         self.pauses = pauses
         self.emissions = emissions
         self.seconds = seconds
-        self.words = [word for window in heard for word in window.words]
-        self.languages = [window.language for window in heard for _ in window.words]
+        self.windows = list(heard)
+        self.words = [word for window in heard.values() for word in window.words]
+        self.languages = [window.language for window in heard.values() for _ in window.words]
         texts = [word.text for word in self.words]
         if "".join(texts).isupper():
             texts = [text.lower() for text in texts]
@@ -117,9 +119,12 @@ class Transcript:
 
 @contextmanager
 def transcribe(
-    channel: Channel, recognizer: Recognizer, language: str, *, shown: bool
+    channel: Channel, recognizer: Recognizer, language: str, changes: list[float], *, shown: bool
 ) -> Iterator[Transcript]:
-    """Yield a channel's Transcript. One without speech is an AudioError."""
+    """Yield a channel's Transcript. One without speech is an AudioError.
+
+    No window reaches across one of the `changes` of speaker, where Whisper would skip a turn.
+    """
     total = round(measure(AudioSource(str(channel.path)))) if shown else 0
     bar = progress_bar(f"Seconds of {escape(channel.path.name)}", total, shown=shown)
     with tempfile.TemporaryFile() as file, bar as advance:
@@ -128,15 +133,15 @@ def transcribe(
             emissions = Emissions(file, recognizer.alphabet)
         finder = SpeechFinder(channel.blocks(), recognizer.window_seconds)
         pauses = Pauses(is_exact=isinstance(recognizer, CTCRecognizer))
-        heard = []
+        heard = {}
         done = 0
         for window in finder:
-            found = recognizer.listen(Recording(window.samples, RATE), language)
-            if emissions and found.emissions is not None:
-                emissions.add(found.emissions, window.start, len(window.samples) / RATE)
-            shift = window.start
-            words = [w._replace(start=w.start + shift, end=w.end + shift) for w in found.words]
-            heard.append(Heard(words, found.language))
+            for start, samples in window.split(changes):
+                found = recognizer.listen(Recording(samples, RATE), language)
+                if emissions and found.emissions is not None:
+                    emissions.add(found.emissions, start, len(samples) / RATE)
+                words = [w._replace(start=w.start + start, end=w.end + start) for w in found.words]
+                heard[start, start + len(samples) / RATE] = Heard(words, found.language)
             pauses.add(window)
             advance(round(window.start) - done)
             done = round(window.start)

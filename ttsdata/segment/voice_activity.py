@@ -53,6 +53,15 @@ class Window:
     samples: Samples
     chances: NDArray[np.float32]
 
+    def split(self, times: Iterable[float]) -> Iterator[tuple[float, Samples]]:
+        """Yield the start and the samples of each part between these times."""
+        places = (round((time - self.start) * RATE) for time in times)
+        edges = [0, *(n for n in places if 0 < n < len(self.samples)), len(self.samples)]
+        for first, after in itertools.pairwise(edges):
+            part = self.chances[first // FRAME : after // FRAME + 1]
+            if (part > SPEECH_CHANCE).any():
+                yield self.start + first / RATE, self.samples[first:after]
+
 
 class SpeechFinder:
     """Yields a stream's speech, once, in windows that end in pauses.

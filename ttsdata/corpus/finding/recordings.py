@@ -1,15 +1,20 @@
 """The recordings that a folder from `segment` was cut from, which may not have moved with it."""
 
+import ast
+import contextlib
 import functools
 import json
 import os
+from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
-from ttsdata.common.hashing import checksum
+from ttsdata.common.hashing import checksum, digest
 from ttsdata.errors import AudioError, CorpusError
 from ttsdata.io.files import file_state
 
 RECORDINGS = ".segment-recordings"
+READINGS = ".segment-readings"
 
 
 class CutRecording(NamedTuple):
@@ -67,6 +72,22 @@ def _stat_key(path: str | os.PathLike[str]) -> str:
     """Return what a move keeps, and writing changes."""
     stat = os.stat(path)
     return f"{stat.st_size} {stat.st_mtime_ns}"
+
+
+def reading_key(id: str, letters: str) -> str:
+    """Return the key under which `segment` notes that it heard these letters in a clip."""
+    return digest(normalize("NFC", id), letters)
+
+
+def heard_readings(origin: str | None) -> set[str]:
+    """Return the keys that `segment` has noted in the folders which a corpus's origin lists."""
+    places = []
+    with contextlib.suppress(SyntaxError):
+        places = ast.literal_eval((origin or "").partition("] read with ")[0] + "]")
+    folders = [place if os.path.isdir(place) else os.path.dirname(place) for place in places]
+    paths = [Path(folder, READINGS) for folder in folders if folder]
+    texts = [path.read_text("ascii", "replace") for path in paths if os.path.isfile(path)]
+    return set(" ".join(texts).split())
 
 
 def cut_recordings(folder: str) -> dict[str, CutRecording]:
