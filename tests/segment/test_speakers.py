@@ -81,7 +81,7 @@ def test_what_leaks_into_a_microphone_is_silenced_or_counts_as_crosstalk(tmp_pat
     for channel, other in zip(find_channels(tmp_path / "a.wav"), [3.5, 0.5], strict=True):
         samples = np.concatenate(list(channel.blocks()))
         assert not samples[int(other * RATE) :][:RATE].any()
-        assert samples[-RATE // 2 :].all()
+        assert samples[-RATE // 2 :].std() > 0.06
         assert {int(start + 0.2) for start, _ in channel.crosstalk} <= {5, 6}
         assert any(start < 5.5 < end for start, end in channel.crosstalk)
 

@@ -14,14 +14,16 @@ from ttsdata.common.arrays import Mask
 from ttsdata.segment.voice_activity import FRAME, RATE, even_blocks
 
 _FRAME_SECONDS = FRAME / RATE
+# A weaker channel is raised by up to so much before they are compared.
+_MOST_GAIN_DB = 15.0
 # A frame is loud within so many dB of the loudest ones.
 _LOUD_DB = 30.0
 # A channel has its own speaker if it is so far above all others for so long.
 _APART_DB = 10.0
-_FEWEST_SECONDS = 1.0
+_FEWEST_SECONDS = 0.5
 # In ordinary stereo, more than this share of the loud frames is about level in two channels.
-_LEVEL_DB = 3.0
-_LEVEL_SHARE = 0.3
+_LEVEL_DB = 6.0
+_LEVEL_SHARE = 0.5
 # A microphone's own speaker is so far above what leaks into it, and sounds for so many frames more.
 _ABOVE_LEAK_DB = 8.0
 _MARGIN = 6
@@ -68,27 +70,33 @@ def find_channels(path: Path) -> list[Channel]:
     levels = np.stack([_levels(Channel(path, number).blocks()) for number in range(count)])
     if not levels.size:
         return [Channel(path)]
+    peaks = np.quantile(levels, 0.99, axis=1, keepdims=True)
+    levels += np.minimum(peaks.max() - peaks, _MOST_GAIN_DB)
     others = np.stack([np.delete(levels, number, axis=0).max(axis=0) for number in range(count)])
     leads = levels - others
-    loud = np.quantile(levels.max(axis=0), 0.99) - _LOUD_DB
+    loud = peaks.max() - _LOUD_DB
     is_apart = (levels > loud) & (leads > _APART_DB)
     numbers = np.flatnonzero(is_apart.sum(axis=1) * _FRAME_SECONDS >= _FEWEST_SECONDS).tolist()
     is_level = leads.max(axis=0)[levels.max(axis=0) > loud] < _LEVEL_DB
     if len(numbers) < 2 or is_level.mean() > _LEVEL_SHARE:
         return [Channel(path)]
-    channels = []
-    for number in numbers:
-        is_other = is_apart.any(axis=0) & ~is_apart[number]
-        leak = np.quantile(leads[number, is_other], 0.25)
-        is_own = (levels[number] > loud) & (leads[number] > leak + _ABOVE_LEAK_DB)
-        is_leak = _widened(is_other) & ~_widened(is_own)
-        crosstalk = []
-        if leak > _AUDIBLE_LEAK_DB:
-            is_both = is_own & (others[number] > loud) & (leads[number] < 0)
-            starts = np.flatnonzero(is_both) * _FRAME_SECONDS
-            crosstalk = [(start - _FRAME_SECONDS, start + 2 * _FRAME_SECONDS) for start in starts]
-        channels.append(Channel(path, number, is_leak, crosstalk))
-    return channels
+    is_other = is_apart[numbers].any(axis=0) & ~is_apart[numbers]
+    leaks = [np.quantile(leads[n, mask], 0.25) for n, mask in zip(numbers, is_other, strict=True)]
+    is_own = (levels[numbers] > loud) & (leads[numbers] > np.array(leaks)[:, None] + _ABOVE_LEAK_DB)
+    # A channel's own speech and noise raise that figure, but hardly its lowest values.
+    least = [np.quantile(leads[n, mask], 0.02) for n, mask in zip(numbers, is_other, strict=True)]
+    is_both = sliding_window_view(is_own.sum(axis=0) > 1, _MARGIN).all(axis=1)
+    starts = np.flatnonzero(is_both) * _FRAME_SECONDS
+    crosstalk = [(start, start + _MARGIN * _FRAME_SECONDS) for start in starts]
+    return [
+        Channel(
+            path,
+            number,
+            is_leak=_widened(is_other[n]) & ~_widened(is_own[n]),
+            crosstalk=crosstalk if least[n] > _AUDIBLE_LEAK_DB else [],
+        )
+        for n, number in enumerate(numbers)
+    ]
 
 
 def _levels(blocks: Iterable[Samples]) -> NDArray[np.float32]:

@@ -193,7 +193,7 @@ def _cut(
     All else is written into `record`.
     """
     clips = []
-    voices = {}
+    voices: dict[tuple[int | None, int | None], Voice] = {}
     failures = []
     channels = find_channels(recording)
     for channel in channels:

@@ -62,10 +62,16 @@ class Turns:
         return int(numbers[0]) if (numbers == numbers[0]).all() else MIXED
 
     def changes(self) -> list[float]:
-        """Return the times halfway between the end of one voice and the start of another."""
+        """Return a time between each two turns: the middle of the longest pause, if any."""
         steps = np.flatnonzero(self._numbers >= 0)
-        last = np.flatnonzero(np.diff(self._numbers[steps]))
-        return list(((steps[last] + 1 + steps[last + 1]) / 2 / _STEPS_A_SECOND).tolist())
+        times = []
+        for last in np.flatnonzero(np.diff(self._numbers[steps])):
+            between = self._numbers[steps[last] : steps[last + 1] + 1]
+            spoken = steps[last] + np.flatnonzero(between != _NOBODY)
+            gaps = np.diff(spoken)
+            longest = gaps.argmax() if gaps.max() > 1 else len(gaps) // 2
+            times.append(float(spoken[longest] + 1 + spoken[longest + 1]) / 2 / _STEPS_A_SECOND)
+        return times
 
 
 def find_turns(channel: Channel, encoder: VoiceEncoder | None) -> Turns:
