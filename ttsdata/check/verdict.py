@@ -49,7 +49,7 @@ def verdict_lines(usable: list[dict[str, Any]], clips: pa.Table, findings: pa.Ta
     if len(usable) > _SPEAKERS:
         lines.append(f"  and {counted(len(usable) - _SPEAKERS, 'other')}, which --json lists")
     if "quality" not in clips.column_names:
-        lines.append("Noise, echo and voices were not checked. --listen does that.")
+        lines.append("Add --listen to look for noise, echo and wrong voices too.")
     if len(findings):
         lines += ["Most worth fixing:", *_worth_fixing(findings, len(clips))]
     return [printable(line).replace("\n", "\\n") for line in lines]
