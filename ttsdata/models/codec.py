@@ -105,9 +105,9 @@ class CodecModel:
 
 def codec_config(name: str) -> Any:
     """Return the configuration of a codec for whole mono clips, and refuse any other model."""
-    from transformers import MODEL_MAPPING
-
     config = config_of(name, role="codec", advice=_ADVICE)
+    from transformers import MODEL_MAPPING  # only now, as `config_of` names the extra
+
     kind = MODEL_MAPPING.get(type(config), None)
     if not (hasattr(kind, "encode") and hasattr(config, "sampling_rate")):
         raise UsageError(f"{name!r} is a {config.model_type} model, and no audio codec. {_ADVICE}")
