@@ -7,6 +7,7 @@ import soundfile
 
 from ttsdata import check_corpus, load_audio, read_corpus, segment_recordings
 from ttsdata.corpus.finding.recordings import CutRecording
+from ttsdata.errors import UsageError
 from ttsdata.models.voices import VoiceEncoder
 from ttsdata.segment.channels import Channel, find_channels
 from ttsdata.segment.folder import Record, open_folder
@@ -149,6 +150,8 @@ def test_a_second_opinion_saves_what_was_said_and_nothing_else(clips, wav2vec2, 
     said = clips[NEWS].text
     assert said not in cut(said, None)
     assert said in cut(said, whisper)
+    with pytest.raises(UsageError, match="second_model=None"):
+        cut(said, tmp_path / "absent")
     for word, wrong in [("news", "note"), ("send", "lend"), ("that", "that good")]:
         assert wrong not in cut(said.replace(word, wrong), whisper)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from ttsdata.audio.decode import Recording
 from ttsdata.common.languages import base_language
+from ttsdata.errors import UsageError
 from ttsdata.models.comparison import distance, opcodes, plain_words, relative_distance
 from ttsdata.models.recognizer import Word
 from ttsdata.models.recognizers import load_recognizer
@@ -64,7 +65,11 @@ class SecondOpinion:
 
     def _listen(self, start: float, end: float) -> list[Word]:
         if start not in self._heard:
-            recognizer = load_recognizer(self._model)
+            try:
+                recognizer = load_recognizer(self._model)
+            except UsageError as error:
+                advice = "It gives the second opinion. To do without, pass second_model=None"
+                raise UsageError(f"{error}\n{advice} (--second-model none).") from error
             if recognizer.languages and base_language(self._language) not in recognizer.languages:
                 return []
             sound = Recording(self._transcript.channel.sound(start, end), RATE)
