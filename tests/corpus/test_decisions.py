@@ -162,3 +162,32 @@ def test_processes_that_decide_and_undo_at_once_lose_nothing(tmp_path):
 def test_a_file_that_cannot_be_written_names_the_flag(tmp_path):
     with pytest.raises(UsageError, match="--decisions"):
         DecisionsFile(str(tmp_path / "absent" / FILE_NAME)).decide(Decision("c000", "drop"))
+
+
+@pytest.mark.parametrize(
+    ("line", "is_by_person"),
+    [
+        ({"action": "drop", "reason": "noisy"}, False),
+        ({"action": "correct", "reason": "uncertain_reading", "text": "twelve"}, False),
+        ({"action": "keep", "reason": "noisy"}, True),
+        ({"action": "correct", "reason": "transcript_mismatch", "text": "mended"}, True),
+        ({"action": "correct", "reason": "wrong_speaker", "speaker": "linda"}, True),
+    ],
+)
+def test_a_line_of_curate_s_that_was_edited_is_a_person_s(tmp_path, line, is_by_person):
+    (tmp_path / FILE_NAME).write_text(json.dumps({"id": "c001", "by": "curate", **line}))
+    file = DecisionsFile.of(tmp_path)
+    added = file.add([Decision("c001", "drop", by="curate")], known=0)
+    assert (added == []) == is_by_person
+
+
+def test_a_manifest_in_a_subfolder_obeys_the_folder_that_holds_its_audio(corpus_folder):
+    manifest = corpus_folder / "lists" / "all.jsonl"
+    manifest.parent.mkdir()
+    (corpus_folder / "manifest.jsonl").rename(manifest)
+    write_decisions(corpus_folder, ("c001", "drop"), ("c002", "drop"))
+    write_decisions(manifest.parent, ("c002", "keep"))
+    corpus = read_corpus(manifest, audio_root=corpus_folder)
+    assert (len(corpus), "c001" in corpus) == (11, False)
+    another = write_corpus(corpus_folder / "another", 4)
+    assert len(read_corpus(another / "manifest.jsonl")) == 4

@@ -17,6 +17,7 @@ from ttsdata.cli.parser import command_parser, print_result
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus
 from ttsdata.corpus.decisions import Decisions
 from ttsdata.corpus.decisions_file import DecisionsFile
+from ttsdata.corpus.reading import ReadRequest
 from ttsdata.errors import CorpusError, UsageError, without_secrets
 from ttsdata.review.clips import ReviewedClips
 from ttsdata.review.findings import BackgroundCheck
@@ -81,7 +82,7 @@ def _decisions(
         return file, lambda: Decisions.find(os.path.isfile(file.path) and file.path)
     if isinstance(source, Corpus):
         file = DecisionsFile.of(place)
-        return file, lambda: Decisions.find(None, [os.path.dirname(file.path)])
+        return file, lambda: Decisions.find(None, ReadRequest(place).sources)
     from ttsdata.store.decisions import decisions_file_of, decisions_of
 
     return decisions_file_of(source), lambda: decisions_of(source, None, Decisions())

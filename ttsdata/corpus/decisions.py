@@ -41,6 +41,7 @@ class _Sheet:
     Attributes:
         folder: that holds the clips which they are about. None is any.
         others: the folders of the other corpora in a list.
+        apart: a subfolder whose audio is another corpus's.
         held: how many of the first decisions are in a store already.
     """
 
@@ -48,6 +49,7 @@ class _Sheet:
     decisions: list[Decision]
     folder: str | None = None
     others: Sequence[str] = ()
+    apart: str | None = None
     held: int = 0
     is_used: bool = False
     matched: set[int] = field(default_factory=set)
@@ -60,6 +62,10 @@ class _Sheet:
         if "audio" not in table.column_names:
             return table.filter(is_named)
         paths = pc.struct_field(table["audio"], "path").fill_null("")
+        if self.apart:
+            is_below = pc.starts_with(paths, os.path.join(self.folder, ""))
+            is_apart = pc.starts_with(paths, os.path.join(self.apart, ""))
+            return table.filter(pc.and_not(is_below, is_apart))
         for other in self.others:
             is_named = pc.and_not(is_named, pc.starts_with(paths, os.path.join(other, "")))
         return table.filter(pc.or_(is_named, pc.starts_with(paths, os.path.join(self.folder, ""))))
@@ -132,7 +138,14 @@ class Decisions:
                     sheets[path].folder = folder
                 else:
                     sheets[path] = _Sheet(path, DecisionsFile(path).read(), own, others)
-        return cls(list(sheets.values()))
+        # A manifest may lie in a subfolder of the corpus, as `filelists/train.txt` does.
+        above = {}
+        for root in roots:
+            parent = os.path.dirname(root)
+            path = os.path.join(parent, FILE_NAME)
+            if root not in places and path not in sheets and os.path.isfile(path):
+                above[path] = _Sheet(path, DecisionsFile(path).read(), parent, apart=root)
+        return cls([*above.values(), *sheets.values()])
 
     def __add__(self, later: "Decisions") -> "Decisions":
         return Decisions(list({one.path: one for one in self._sheets + later._sheets}.values()))

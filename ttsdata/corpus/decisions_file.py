@@ -24,6 +24,7 @@ from ttsdata.io.urls import is_url
 FILE_NAME = "ttsdata-decisions.jsonl"
 ACTIONS = ("keep", "drop", "correct")
 CURATE = "curate"  # the only `by` that is no person
+SETTLED_READING = "uncertain_reading"  # the reason of each of its corrections
 _EXAMPLE = '{"id": "LJ001-0002", "action": "drop"}'
 
 
@@ -78,7 +79,10 @@ class Decision:
 
     @property
     def is_by_person(self) -> bool:
-        return self.by != CURATE
+        """Whether a person wrote it, or edited `curate`'s line into one that it never writes."""
+        is_edited = self.action == "keep" or self.speaker is not None
+        is_edited |= self.action == "correct" and self.reason != SETTLED_READING
+        return self.by != CURATE or is_edited
 
     def to_line(self) -> bytes:
         given = {key: getattr(self, key) for key in _KEYS if getattr(self, key) is not None}

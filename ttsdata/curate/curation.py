@@ -21,7 +21,7 @@ from ttsdata.common.languages import base_language
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus import Corpus, read_corpus
 from ttsdata.corpus.decisions import Decided, Decisions
-from ttsdata.corpus.decisions_file import CURATE, Decision, DecisionsFile
+from ttsdata.corpus.decisions_file import CURATE, SETTLED_READING, Decision, DecisionsFile
 from ttsdata.corpus.reading import ReadRequest
 from ttsdata.curate.readings import settled
 from ttsdata.errors import AudioError, UsageError, UsageTypeError
@@ -150,7 +150,7 @@ def _settled_readings(
         text = settled(clip.text, readings, emissions, recognizer.alphabet, normalizer)
         is_usual = all(one.words[0] == "Doctor" for one in readings) and "Drive" not in (text or "")
         if text and text != clip.text and not is_usual:
-            yield Decision.about(clip, "correct", text=text, reason=_READING, by=CURATE)
+            yield Decision.about(clip, "correct", text=text, reason=SETTLED_READING, by=CURATE)
 
 
 def _certain_faults(report: CheckReport, notes: list[str]) -> dict[int, str]:
