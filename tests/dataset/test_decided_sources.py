@@ -9,6 +9,7 @@ from tests.clips import write_corpus, write_decisions
 from ttsdata import Extractor, Mix, TTSDataModule, TTSDataset, check_corpus, prepare, read_corpus
 from ttsdata.cli.main import main
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.store.write.copy import copy_store
 
 pytestmark = pytest.mark.filterwarnings("ignore:Obeying")
 DECISIONS = [("c001", "drop"), ("c002", {"text": "a new text"}), ("c003", {"speaker": "s1"})]
@@ -144,3 +145,38 @@ def test_check_and_export_obey(corpus_folder, tmp_path):
     for name, flags, clips in [("a", [], 11), ("b", ["--no-decisions"], 12)]:
         assert main(["export", str(corpus_folder), str(tmp_path / name), "--to=jsonl", *flags]) == 0
         assert len(read_corpus(tmp_path / name)) == clips
+
+
+@pytest.mark.parametrize("moved", ["the corpus", "both"])
+def test_a_store_names_the_new_decisions_of_a_corpus_that_has_moved(tmp_path, moved):
+    (tmp_path / "old").mkdir()
+    folder = write_corpus(tmp_path / "old" / "corpus", 6)
+    write_decisions(folder, ("c005", {"text": "held already"}))
+    store = stored(folder).path
+    if moved == "both":
+        project = folder.parent.rename(tmp_path / "new")
+        folder = project / "corpus"
+        store = project / "store"
+    else:
+        folder = folder.rename(folder.with_name("renamed"))
+    with quiet():
+        TTSDataset(store)
+    file = write_decisions(folder, ("c001", "drop"))
+    with pytest.warns(TTSDataWarning, match=f"does not obey {file}"):
+        TTSDataset(store)
+    assert len(TTSDataset(store, decisions=file)) == 5
+    stored(folder)
+    write_decisions(folder, ("c002", "drop"))
+    assert len(TTSDataset(store)) == 4
+
+
+def test_a_copy_has_the_store_s_own_decisions_or_says_that_it_lacks_them(corpus_folder, tmp_path):
+    store = stored(corpus_folder)
+    write_decisions(store.path, *DECISIONS)
+    copy = copy_store(store, tmp_path / "copy")
+    assert_obeys(TTSDataset(copy))
+    write_decisions(copy.path, ("c004", "drop"))
+    with pytest.warns(TTSDataWarning, match="stays as it is"):
+        assert len(TTSDataset(copy_store(store, copy.path))) == 10
+    with pytest.warns(TTSDataWarning, match="lacks the decisions"):
+        copy_store(store, f"memory://{tmp_path.name}")

@@ -1,8 +1,10 @@
 """The decisions that bear on a store: its corpus's, and those in its own folder."""
 
+import glob
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +13,10 @@ import pyarrow.compute as pc
 
 from ttsdata.common.arrays import Ints
 from ttsdata.corpus.decisions import Decided, Decisions, DecisionsOption
-from ttsdata.corpus.decisions_file import Decision, DecisionsFile
+from ttsdata.corpus.decisions_file import FILE_NAME, Decision, DecisionsFile
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.corpus.selection import Filter
-from ttsdata.errors import TTSDataWarning
+from ttsdata.errors import CorpusError, TTSDataWarning
 from ttsdata.store.part import KEPT
 from ttsdata.store.store import Store
 
@@ -76,6 +78,8 @@ def decisions_of(store: Store, given: DecisionsOption, decisions: Decisions) -> 
         decisions = Decisions.find(named, [place if place in local else None for place in places])
         if not store.files.is_remote:
             decisions += Decisions.find(None, [str(store.path)])
+            for place in set(places) - set(local) if named is None else ():
+                _warn_of_moved(store, place)
     if stale := decisions.after((store.header.recorded or {}).get("obeyed", {})):
         flag = " --no-decisions" if given is False else f" --decisions {given}" if given else ""
         warnings.warn(
@@ -87,6 +91,33 @@ def decisions_of(store: Store, given: DecisionsOption, decisions: Decisions) -> 
             stacklevel=3,
         )
     return decisions
+
+
+def _warn_of_moved(store: Store, place: str) -> None:
+    """Name a file nearby that has new decisions about the clips of a corpus which is gone.
+
+    It is not obeyed unasked, because another corpus may have the same ids.
+    """
+    folder = os.path.dirname(place) if os.path.splitext(place)[1] else place
+    beside = glob.escape(os.path.dirname(os.path.abspath(store.path)))
+    name = glob.escape(os.path.basename(folder))
+    patterns = [f"{beside}/*", f"{os.path.dirname(beside)}/*/{name}", f"{beside}/*/{name}"]
+    patterns.append(f"{glob.escape(os.path.dirname(folder))}/*")
+    paths = {path for pattern in patterns for path in glob.glob(f"{pattern}/{FILE_NAME}")}
+    obeyed = [os.path.abspath(store.path), *_local_places(store)]
+    for path in sorted(paths - {DecisionsFile.of(one).path for one in obeyed}):
+        with suppress(CorpusError):  # of a file that may be another corpus's
+            nearby = Decisions.find(path)
+            for mark in (store.header.recorded or {}).get("obeyed", {}).values():
+                nearby.after({path: mark})
+            if nearby.changes_for(StoreTables(store)):
+                warnings.warn(
+                    f"The store at {store.path} does not obey {path}, since its corpus was at "
+                    f"{place}. If the corpus has moved there, give that file as decisions= "
+                    f"(--decisions), or run `ttsdata prepare` on it again.",
+                    TTSDataWarning,
+                    stacklevel=4,
+                )
 
 
 def _local_places(store: Store) -> list[str]:

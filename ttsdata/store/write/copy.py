@@ -1,10 +1,16 @@
 """Copy a store to a bucket, out of one, or between folders."""
 
 import os
+import shutil
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from ttsdata.common.progress import progress_bar, shows_progress
-from ttsdata.errors import UsageError
+from ttsdata.corpus.decisions import Decisions
+from ttsdata.corpus.decisions_file import FILE_NAME
+from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.store.decisions import StoreTables, decisions_of
 from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
 from ttsdata.store.header import files_below
 from ttsdata.store.location import files_at
@@ -65,11 +71,30 @@ def copy_store(
         finally:
             threads.shutdown(cancel_futures=True)
         target.check_present(needed)
+        _carry_decisions(store, target)
         target.write_header(header_bytes)
         copied = Store.at_snapshot(target, header)
         if may_delete:
             reclaim(target, [header])
     return copied
+
+
+def _carry_decisions(store: Store, target: StoreFiles) -> None:
+    """Copy the decisions in a store's own folder, or say that the copy goes without some."""
+    own = Path(store.files.location, FILE_NAME)
+    copied = Path(target.location, FILE_NAME)
+    if target.is_remote:
+        if decisions_of(store, None, Decisions()).changes_for(StoreTables(store)):
+            message = (
+                f"The copy at {target.location} lacks the decisions made since the store was "
+                f"prepared. Give their file as decisions= (--decisions) to whatever opens it."
+            )
+            warnings.warn(message, TTSDataWarning, stacklevel=3)
+    elif own.is_file() and not copied.exists():
+        shutil.copyfile(own, copied)
+    elif own.is_file() and own.read_bytes() != copied.read_bytes():
+        message = f"{copied} differs from {own}, and stays as it is. Add the lines that you want."
+        warnings.warn(message, TTSDataWarning, stacklevel=3)
 
 
 def _is_sound(files: StoreFiles, name: str) -> bool:
