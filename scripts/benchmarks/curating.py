@@ -1,15 +1,17 @@
 """Spoil a fifth of the voice benchmark's corpus, and train on it with and without `curate`."""
 
+import multiprocessing
 import shutil
-import time
 from collections.abc import Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import soundfile
+import torch
 
 from benchmarks import voice
-from benchmarks.measure import Bench, Row, cores
+from benchmarks.measure import Bench, Row
 from ttsdata import curate_corpus
 from ttsdata.models.comparison import ErrorCounts, count_errors
 from ttsdata.training.evaluation import evaluate_voice
@@ -19,31 +21,38 @@ NOISE_DB = 10
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    """`--size` scales the clips, the steps and the amounts that are scored."""
+    """`--size` scales the steps. The three models train side by side, each on one thread."""
     scored, spare, trained = voice.amounts()
-    trained = dict(list(trained.items())[: max(round(bench.size * len(trained)), 60)])
-    scored = dict(list(scored.items())[: max(round(bench.size * len(scored)), 10)])
     steps = max(round(bench.size * voice.STEPS), 1)
-    start = time.process_time()
-    with cores(1):
-        clean = voice.write_corpus(trained, bench.new_folder())
-        spoiled = shutil.copytree(clean, bench.new_folder() / "spoiled")
-        faults = spoil(spoiled, trained, list(spare))
-        curated = shutil.copytree(spoiled, bench.new_folder() / "curated")
+    clean = voice.write_corpus(trained, bench.new_folder())
+    spoiled = shutil.copytree(clean, bench.new_folder() / "spoiled")
+    faults = spoil(spoiled, trained, list(spare))
+    curated = shutil.copytree(spoiled, bench.new_folder() / "curated")
+    with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
+
+        def start(corpus: Path) -> Future[float]:
+            return pool.submit(word_errors, corpus, bench.new_folder(), steps, scored)
+
+        runs = {"clean": start(clean), "spoiled": start(spoiled)}
         added = curate_corpus(curated, num_workers=0).added
+        runs["curated"] = start(curated)
         dropped = [faults.get(one.id, "untouched") for one in added if one.action == "drop"]
         sizes = {fault: list(faults.values()).count(fault) for fault in FAULTS}
         sizes["untouched"] = len(trained) - len(faults)
         counts = {f"{name}, of {size}": dropped.count(name) for name, size in sizes.items()}
         yield Row("dropped by curate", "clips", dict(counts))
-        rates = {}
-        for name, corpus in {"clean": clean, "spoiled": spoiled, "curated": curated}.items():
-            model = bench.new_folder()
-            voice.train(corpus, model, steps)
-            heard = [sentence.heard for sentence in evaluate_voice(model, scored).sentences]
-            rates[name] = 100 * sum(map(count_errors, scored.values(), heard), ErrorCounts()).wer
+        rates = {name: run.result() for name, run in runs.items()}
     yield Row(f"{len(scored)} unseen amounts after {steps:,} steps", "% word errors", rates)
-    yield Row("all of this", "minutes on one core", {"ttsdata": (time.process_time() - start) / 60})
+
+
+def word_errors(corpus: Path, model: Path, steps: int, scored: voice.Amounts) -> float:
+    """Train on a corpus, and return the share of words that are then misheard, in percent."""
+    torch.set_num_threads(1)
+    voice.train(corpus, model, steps)
+    heard = [sentence.heard for sentence in evaluate_voice(model, scored).sentences]
+    rate = 100 * sum(map(count_errors, scored.values(), heard), ErrorCounts()).wer
+    print(f"{corpus.name}: {rate:.1f}% word errors", flush=True)
+    return rate
 
 
 def spoil(folder: Path, texts: voice.Amounts, other_texts: list[str]) -> dict[str, str]:
