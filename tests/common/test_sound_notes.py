@@ -45,6 +45,8 @@ PROSE = [
     "It is in there [Big Bangs], a medi[um] one of 5 [mm].",
     "[Last year] I paid 1 (um) real.",
     "The shop (door opens at nine) is shut.",
+    "(He laughs at me still.) It works.",
+    "Press <enter> or <ESC> to go on.",
     "Bring a coat (it rains).",
 ]
 

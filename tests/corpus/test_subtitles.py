@@ -188,3 +188,8 @@ def test_words_after_a_voice_has_ended_are_not_its_own(tmp_path):
 def test_subtitles_with_their_translation_are_refused(tmp_path):
     with pytest.raises(CorpusError, match="translation"):
         cues_of(tmp_path, ["你好，朋友。\nHello, my friend.", "再见。\nSee you."])
+
+
+def test_one_line_that_is_said_again_does_not_make_a_short_file_roll(tmp_path):
+    shown = ["Repeat after me.\nGood day.", "Good day.\nVery good.", "Now the next."]
+    assert cues_of(tmp_path, shown)[1] == (1, 2, "Good day. Very good.")

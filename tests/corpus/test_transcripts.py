@@ -1,9 +1,10 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
-from tests.corpus.writers import put
+from tests.corpus.writers import Sample, put
 from ttsdata import TextFrontend, read_corpus
 from ttsdata.corpus.transcripts import read_turns
 from ttsdata.errors import CorpusError
@@ -87,6 +88,8 @@ def test_a_speaker_column_wins_over_a_label_and_a_folder_does_not(tmp_path):
         ("HOST: Is it so? TOM: It is.", "several speakers"),
         ("HOST: is it so TOM: It is", "several speakers"),
         ("HOST: So\nTOM: Yes", "several speakers"),
+        ("Q: Why? A: Because.", "several speakers"),
+        ("The file is <name> here.", "Write them out"),
         ("[S1] Is it so [S2] It is", "several speakers"),
         ("Is it so? >> It is.", "several speakers"),
         ("- Is it so? - It is.", "several speakers"),
@@ -230,3 +233,41 @@ def test_entities_are_read_and_a_title_is_no_ruby(tmp_path):
     texts = ["It&#39;s Tom &amp; I.", "It&amp;#39;s R&D; so.", "映画《となりのトトロ》を見た。"]
     expected = ["It's Tom & I.", "It's R&D; so.", texts[2]]
     assert [clip.text for clip in read(tmp_path, texts)] == expected
+
+
+def test_an_aside_in_kana_is_no_ruby(tmp_path):
+    asides = ["学生(ではない)です。", "明日（かもしれない）行く。"]
+    corpus = read(tmp_path, [*asides, "案内(あんない)です。"])
+    assert [clip.text for clip in corpus] == [*asides, "案内です。"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "names"),
+    [
+        ("0:0:0.0 --> 0:0:2.5\n{}\n{}\n", ["Anna Lee", "Ray, Tom"]),
+        ("{}. {}\n\n", ["HAMLET", "FIRST CLOWN", "HAMLET"]),
+        ("{}.\n{}\n\n", ["ANNA", "MRS. LEE", "ANNA"]),
+    ],
+)
+def test_a_meeting_and_a_play_name_their_speakers_without_a_colon(shape, names):
+    turns = list(zip(names, FILLER, strict=False))
+    assert said(read_turns("".join(shape.format(*turn) for turn in turns))) == turns
+
+
+def test_headings_and_the_first_line_of_a_cue_are_no_names():
+    texts = ["III. One.", "NOTE. Two.", "III. Three.", "STOP. Four.", "OPEC. Five.", "OPEC. Six."]
+    assert said(read_turns("\n\n".join(texts))) == [(None, text) for text in texts]
+    cues = "0:01 --> 0:02\nAnna Lee\nwent home.\n\n0:02 --> 0:03\nIt was\nlate."
+    assert said(read_turns(cues)) == [(None, "Anna Lee\nwent home."), (None, "It was\nlate.")]
+
+
+def test_times_within_a_file_are_not_ignored_and_those_of_its_origin_are(tmp_path):
+    Sample("", "", "", np.zeros(48_000, np.int16)).save(tmp_path / "r.wav")  # 6 s
+    for times in ("0,6", "0.3,5.7", "61,67", ",", "0:01,0:07"):
+        path = put(tmp_path / "m.csv", ["audio,text,start,end", f"r.wav,One.,{times}"])
+        assert [clip.audio.start for clip in read_corpus(path)] == [None]
+    put(path, ["audio,text,start,end", "r.wav,One.,2,4"])
+    with pytest.raises(CorpusError, match=r"all 6.00 s.*columns=offset=start,end=end"):
+        read_corpus(path)
+    assert read_corpus(path, columns="offset=start,end=end")[0].audio.duration == 2
+    assert read_corpus(path, columns="offset=_")[0].audio.duration is None

@@ -13,6 +13,7 @@ _BRACKETED = re.compile(
 )
 # Orpheus's <sigh>, Kaldi's <NOISE>, Whisper's <|en|>, and the tags of HTML and SSML.
 _TAG = re.compile(r"""</?([a-z][a-z_-]*|[A-Z][A-Z_-]+)(\s+[\w:-]+=[^<>]+)?\s*/?>|<\|[^|]+\|>""")
+_KEY = re.compile(r"(?i)<(enter|return|tab|esc|escape|shift|ctrl|alt|delete|backspace)>")
 _SENTENCE_END = re.compile(r"""(^|[.!?…。！？:\])*>♪-]["'”’]?)\s*$""")
 _SENTENCE_START = re.compile(r"\s*($|[^\s,;:.!?])")
 # Words that prose does not put in brackets by themselves.
@@ -58,7 +59,9 @@ _SOUND_EVENT = re.compile(
     r"|(inaudible|unintelligible|indistinct|crosstalk|laughs|laughter|sighs|coughs|speaks)( \w+)+"
 )
 _LABEL = re.compile(r"[a-z]{2,}(_[a-z]{2,})+")
-_PROSE_WORD = re.compile(r"the|an?|i|we|you|it|is|was|are|were|not|no|of|or|as|to|which|who|that")
+_PROSE_WORD = re.compile(
+    r"the|an?|i|me|we|us|you|it|is|was|are|were|not|no|of|or|as|to|which|who|that"
+)
 _STAGE_DIRECTION = re.compile(r"[a-z ]{3,}(s|ing|ly)|[A-Z ]{3,}(S|ING|LY)")
 _MOST_WORDS = 5
 
@@ -92,6 +95,8 @@ def names_sound(words: str) -> bool:
 def _is_note(match: re.Match[str], is_caption: bool) -> bool:
     written = match[0]
     mark = written[0]
+    if _KEY.fullmatch(written):
+        return False
     if mark in "♪♫" or _TAG.fullmatch(written) or (is_caption and mark in "[【"):
         return True
     inside = written[1:-1].strip("* ")

@@ -11,6 +11,8 @@ from unicodedata import normalize
 
 import pyarrow.compute as pc
 
+from ttsdata.audio.decode import measure
+from ttsdata.audio.source import AudioSource
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.corpus import Corpus
 from ttsdata.corpus.decisions import Decisions, DecisionsOption, decided
@@ -27,9 +29,19 @@ from ttsdata.corpus.rows.roles import ColumnRoles
 from ttsdata.corpus.rows.schema import CorpusTables, in_file
 from ttsdata.corpus.selection import Selection
 from ttsdata.corpus.subsets import corpus_folder, left_for_rows, match_subsets, unasked_merge
-from ttsdata.errors import CorpusError, PathError, UsageError, UsageTypeError, without_secrets
+from ttsdata.errors import (
+    AudioError,
+    CorpusError,
+    PathError,
+    UsageError,
+    UsageTypeError,
+    without_secrets,
+)
 from ttsdata.io.files import can_list, folder_of, forget_listings, is_dir, is_file, normalized
 from ttsdata.io.urls import check_bucket, is_url
+
+_MEASURED_FILES = 8
+_MARGIN_SECONDS = 1.0  # a clip that was cut out may have been padded
 
 
 def read_corpus(
@@ -269,6 +281,33 @@ def _refuse_unread_times(corpus: Corpus, request: ReadRequest) -> None:
             "it. If that is meant, pass columns=offset=_. To cut them by their times in seconds, "
             f"pass columns=offset={starts[0]}{end}"
         )
+    if ends and len(counts):
+        _refuse_longer_files(request, starts[0], ends[0])
+
+
+def _refuse_longer_files(request: ReadRequest, start: str, end: str) -> None:
+    """Measure a few files, to tell times within a file from those at which it was cut out."""
+    with tempfile.TemporaryFile() as file:
+        timed = CorpusAssembly(ColumnKeeper([start, end]), spool=partial(in_file, file))
+        try:
+            request.read_into(timed)
+        except UsageError:  # one of the columns is empty
+            return
+        rows = next(iter(timed)).clips[:_MEASURED_FILES].to_pylist()
+    for row in rows:
+        try:
+            first = float(row[start])
+            last = float(row[end])
+            length = measure(AudioSource(**row["audio"]))
+        except (TypeError, ValueError, AudioError):
+            continue
+        is_within = 0 <= first < last <= length + _MARGIN_SECONDS
+        if is_within and length > last - first + _MARGIN_SECONDS:
+            raise CorpusError(
+                f"{row['where']}: the clip is from {first:g} to {last:g}, but would get all "
+                f"{length:.2f} s of its file. If that is meant, pass columns=offset=_. To cut the "
+                f"clips by their times in seconds, pass columns=offset={start},end={end}"
+            )
 
 
 def _is_loaded(source: object) -> bool:

@@ -200,7 +200,9 @@ def _unrolled(captions: list[_Caption]) -> list[_Caption]:
     pairs = list(itertools.pairwise(captions))
     rolling = sum(0 < _rows_repeated(*pair) < len(pair[1].rows) for pair in pairs)
     growing = sum(_grows(*pair) for pair in pairs)
-    is_rolling = rolling > _ROLLING_SHARE * len(pairs)
+    # One line that comes again proves nothing, unless every caption goes on from the one before.
+    all_go_on = all(_rows_repeated(*pair) or _grows(*pair) for pair in pairs)
+    is_rolling = rolling > max(_ROLLING_SHARE * len(pairs), 0 if all_go_on else 1)
     is_growing = growing > max(_ROLLING_SHARE * len(pairs), 1)
     kept = captions[:1]
     for before, caption in pairs:

@@ -6,6 +6,7 @@ so `Conventions` first looks at all the lines of a transcript, and then reads ea
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ UNTRANSCRIBED = (
     r"[\[(<]\s*(?i:(inaudible|unintelligible|indiscernible|cross-?talk|unverständlich|неразборчиво)"
     r"(\b[^\])>]{0,30})?|__|xxx+|unintel|bleep"
     r"|speak(s|ing) (in )?(\w+(ish|ese|an|ch|ic|i)|[a-z ]*language))\s*[\])>]"
+    r"|<(?i:name|redacted)>|\[(?i:redacted)\]"
 )
 # What whisper.cpp writes where another person begins.
 SPEAKER_TURN = "[SPEAKER_TURN]"
@@ -45,9 +47,15 @@ _LEADING_TIME = re.compile(
     rf"\(?{_CLOCK}(?: *[-–] *{_CLOCK})?\)?:?(?:\s*$|\s+(?:[-–|] +)?(?![\sa-z]|[AP]\.?M\b))"
 )
 _KANJI = "\u3400-\u9fff々"
+# Grammar that shows kana in brackets to be an aside, and no reading of the word before.
+_ASIDE = (
+    "(?:では|じゃな[いく]|でもな|または|あるいは|もしくは|つまり"
+    "|[ぁ-ゖ]*(?:かもしれ|です[)）]|でした|ません))"
+)
 _READINGS = re.compile(
     r"<rt>.{0,80}?(?:</rt>|(?=</ruby>))|<rp>.?</rp>|</?ruby>|</?rb>"
-    rf"|(?<=[{_KANJI}])(?:《(?:[ぁ-ゖー]+|[ァ-ヿ]+)》|[(（\[][ぁ-ゖー]+[)）\]])|｜(?=[^｜《]{{1,20}}《)"
+    rf"|(?<=[{_KANJI}])(?:《(?:[ぁ-ゖー]+|[ァ-ヿ]+)》|[(（\[](?!{_ASIDE})[ぁ-ゖー]+[)）\]])"
+    r"|｜(?=[^｜《]{1,20}《)"
     r"|(?<=[。？！ぁ-ゖ]),[ァ-ヿ][ァ-ヿ、。？！?! ]*$"  # the ITA corpus's `text,reading`
 )
 _GIGASPEECH = {"COMMA": ",", "PERIOD": ".", "QUESTIONMARK": "?", "EXCLAMATIONPOINT": "!"}
@@ -99,6 +107,18 @@ _SEAM = re.compile(
     r"""|[.!?…]["'”’)\]]?\s+(?!>>|\[SPEAKER_TURN)"""
     r"|^[\[(][^\])]*[\])] +(?!>>)|(?P<unmarked>(?<=[a-z,]) (?=[A-Z]{3,}(?: \d+)?: ))"
     r"|(?P<dash>^[-–—] ?)|[。！？]\s*|(?=<v[ .]|\[S(?:PEAKER_)?\d+\]|SPEAKER_\d+:)"
+)
+_QUESTION_AND_ANSWER = re.compile(r"Q: .*[.!?] +A: ")
+# A name without a colon: below a line of times, as Teams had it, and before a speech in a play.
+_TIMES_LINE = re.compile(rf"^{_CLOCK} --> {_CLOCK} *\n", re.MULTILINE)
+_NAME_BELOW_TIMES = re.compile(
+    rf"(?P<before>{_TIMES_LINE.pattern})(?P<name>{_NAME})(?<!\.)(?: \(.{{1,30}}\))? *(?=\n\S)",
+    re.MULTILINE,
+)
+_NAME_IN_PLAY = re.compile(
+    r"(?P<before>(?:\A|\n\n) *)(?!(?:DR|MRS?|MS|PROF)\. \w+[a-z])"
+    r"(?![IVXLC]+\.|(?:ACT|SCENE|CHAPTER|PART|BOOK|STEP|RULE|LESSON|THE) )"
+    r"(?P<name>(?:(?:DR|MRS?|MS|PROF)\. )?[A-Z]{3,}(?: [A-Z]{2,}){0,2})\.(?=\s)"
 )
 _DASH = re.compile(r"[-–—‐](?![-\d]) *")
 _DASH_WITHIN = re.compile(r"""(?<=[.!?…\])])["”]? +[-–—‐] ?(?=[^\sa-zа-яё\d-])""")
@@ -165,6 +185,8 @@ class Conventions:
                 if label.is_in_capitals and (follows_markup or self._captions):
                     label = label._replace(is_sure=True)
                 self._count(label, line)
+            if _QUESTION_AND_ANSWER.match(line):
+                self._sure |= {"Q", "A"}
             for seam in _SEAM.finditer(line) if _CAPITALS_BEFORE_COLON.search(line) else ():
                 label = _label_at(line, seam.end())
                 if label and label.is_in_capitals:
@@ -253,6 +275,7 @@ def read_turns(transcript: str) -> list[Turn]:
 
     A label holds until the next. Line ends within a turn stay, so that lines can be counted.
     """
+    transcript = _with_bare_names(transcript)
     lines = transcript.split("\n")
     pairs = zip(["", *lines], lines, strict=False)
     conventions = Conventions()
@@ -327,6 +350,24 @@ def without_times(text: str) -> str:
     if not _MAY_HAVE_TIME.search(text):
         return text
     return _TIMES.sub(lambda time: "\n" * time[0].count("\n"), text)
+
+
+def _with_bare_names(transcript: str) -> str:
+    """Mark names without a colon as voices, if they follow every time or open most paragraphs."""
+    voice = r"\g<before><v \g<name>>"
+    names = [match["name"] for match in _NAME_BELOW_TIMES.finditer(transcript)]
+    are_names = all(_is_name(name) and name not in (name.upper(), name.lower()) for name in names)
+    if are_names and len(names) == len(_TIMES_LINE.findall(transcript)) > 1:
+        return _NAME_BELOW_TIMES.sub(voice, transcript)
+    parts = Counter(match["name"] for match in _NAME_IN_PLAY.finditer(transcript))
+    cast = {name: count for name, count in parts.items() if not _PROSE.fullmatch(name)}
+    paragraphs = len(re.split(r"\n\n+", transcript.strip()))
+    speeches = sum(cast.values())
+    if 1 < len(cast) < speeches and speeches > _MOST_LINES * paragraphs:
+        return _NAME_IN_PLAY.sub(
+            lambda match: match.expand(voice) if match["name"] in cast else match[0], transcript
+        )
+    return transcript
 
 
 def _label_at(line: str, at: int) -> _Label | None:
