@@ -191,3 +191,15 @@ def test_a_manifest_in_a_subfolder_obeys_the_folder_that_holds_its_audio(corpus_
     assert (len(corpus), "c001" in corpus) == (11, False)
     another = write_corpus(corpus_folder / "another", 4)
     assert len(read_corpus(another / "manifest.jsonl")) == 4
+
+
+def test_decisions_far_below_the_opened_folder_are_not_passed_over(tmp_path):
+    folder = write_corpus(tmp_path / "voices" / "anna", 4)
+    assert len(read_corpus(tmp_path)) == 4
+    write_decisions(folder, ("c001", "drop"))
+    with pytest.raises(UsageError, match="anna itself"):
+        read_corpus(tmp_path)
+    with pytest.raises(UsageError, match="anna itself"):
+        next(read_in_parts(tmp_path, clips=2))
+    assert len(read_corpus(tmp_path, decisions=False)) == 4
+    assert [len(read_corpus(place)) for place in (folder, folder.parent)] == [3, 3]

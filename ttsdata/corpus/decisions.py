@@ -227,6 +227,20 @@ class Decisions:
         return [message for sheet in self._sheets for message in sheet.unmatched()]
 
 
+def refuse_unread_decisions(given: DecisionsOption, folders: Iterable[str]) -> None:
+    """Refuse to read past decisions in these folders, which lie deeper than `find` looks."""
+    if given not in (None, True):
+        return
+    for folder in sorted(folders):
+        path = os.path.join(folder, FILE_NAME)
+        if DecisionsFile(path).read():
+            raise UsageError(
+                f"{path} would not be obeyed: it lies two or more folders below the path that was "
+                f"given. Give {folder} itself, in a list if there are others, or pass "
+                f"decisions=False (--no-decisions) to ignore it."
+            )
+
+
 def corrections(changes: Mapping[str, Decision], name: str) -> dict[str, str]:
     """Return the corrected "text" or "speaker" by id."""
     values = {id: getattr(one, name) for id, one in changes.items() if one.action == "correct"}

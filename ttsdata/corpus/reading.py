@@ -15,7 +15,7 @@ from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.corpus import Corpus
-from ttsdata.corpus.decisions import Decisions, DecisionsOption, decided
+from ttsdata.corpus.decisions import Decisions, DecisionsOption, decided, refuse_unread_decisions
 from ttsdata.corpus.detection import choose_manifests, find_manifests
 from ttsdata.corpus.layouts import LAYOUTS
 from ttsdata.corpus.parsing.lines import known_encoding
@@ -88,6 +88,7 @@ def read_corpus(
     found = Decisions.find(decisions, request.sources)
     assembly = CorpusAssembly(ColumnKeeper(keep))
     request.read_into(assembly)
+    refuse_unread_decisions(decisions, request.deep_folders)
     corpus = Corpus(*whole(assembly), request.origin, assembly.keeper.unkept)
     _refuse_unread_times(corpus, request)
     corpus = found.applied_to(corpus)
@@ -142,6 +143,7 @@ def read_in_parts(
             found = Decisions.find(decisions, request.sources)
             chunks = CorpusAssembly(ColumnKeeper(keep), spool=partial(in_file, file))
             request.read_into(chunks)
+            refuse_unread_decisions(decisions, request.deep_folders)
             origin = found.origin_after(request.origin)
             unkept = chunks.keeper.unkept
             _refuse_unread_times(Corpus(*next(iter(chunks)), origin, unkept), request)
@@ -179,6 +181,8 @@ class ReadRequest:
         self._language = _language(language)
         self._format = format
         self._require_audio = require_audio
+        #: The folders, two or more below a source, in or under which a manifest was read.
+        self.deep_folders: set[str] = set()
 
     @property
     def origin(self) -> str | None:
@@ -225,6 +229,7 @@ class ReadRequest:
             scan = self._scan(root, root if alone else os.path.dirname(root), splits, assembly)
             for manifest in manifests:
                 LAYOUTS[manifest.layout].read(manifest.path, scan)
+                self.deep_folders.update(_deep_folders(root, manifest.path))
             self._end_subset(scan, path, present)
 
     def _read_loaded(self, data: Any, source: Source, assembly: CorpusAssembly) -> None:
@@ -308,6 +313,15 @@ def _refuse_longer_files(request: ReadRequest, start: str, end: str) -> None:
                 f"{length:.2f} s of its file. If that is meant, pass columns=offset=_. To cut the "
                 f"clips by their times in seconds, pass columns=offset={start},end={end}"
             )
+
+
+def _deep_folders(root: str, manifest: str) -> Iterator[str]:
+    if is_url(root):
+        return
+    folder = manifest if is_dir(manifest) else os.path.dirname(manifest)
+    while len(os.path.dirname(folder)) > len(root):
+        yield folder
+        folder = os.path.dirname(folder)
 
 
 def _is_loaded(source: object) -> bool:
