@@ -126,6 +126,11 @@ class Extractor:
         assert self.function is not None
         return [self.function(clip.samples) for clip in clips]
 
+    @property
+    def clips_at_once(self) -> int:
+        """Internal: the most clips that `extract` is given."""
+        return self.batch_size
+
     def needs(self, extractors: Mapping[str, "Extractor"]) -> Sequence[str]:
         """The names of those in `extract=` whose results it reads from `clip.extras`."""
         return ()

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -49,6 +49,8 @@ class Recognizer(ABC):
     languages: frozenset[str] = frozenset()
     # How much speech it is best given at once.
     window_seconds: float
+    # How many clips it is best given at once. Padding changes what some models hear.
+    batch_size: int = 1
 
     def __init__(self, name: str, model: Any, extractor: Any, tokenizer: Any) -> None:
         self.name = name
@@ -62,11 +64,19 @@ class Recognizer(ABC):
 
     @abstractmethod
     def transcribe(self, recording: Recording, language: str = "en") -> str:
-        """Return a clip's text. There is no batch: padding changes what some models hear."""
+        """Return a clip's text."""
 
     @abstractmethod
     def listen(self, recording: Recording, language: str = "en") -> Heard:
         """The words of at most `window_seconds` of speech, with their times."""
+
+    def transcribe_batch(self, recordings: Sequence[Recording], language: str) -> list[str]:
+        """Return what `transcribe` gives each clip alone. Several threads may call it at once."""
+        return [self.transcribe(recording, language) for recording in recordings]
+
+    def listen_batch(self, recordings: Sequence[Recording], language: str) -> list[Heard]:
+        """Return what `listen` gives each clip alone. Several threads may call it at once."""
+        return [self.listen(recording, language) for recording in recordings]
 
     def _samples(self, recording: Recording) -> Samples:
         samples = recording.at(self.sample_rate)

@@ -1,16 +1,19 @@
-"""Load a recogniser by its hub id or its folder."""
+"""Load a recogniser by its hub id or its folder, and run it on many clips."""
 
 import functools
 import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
 
+from ttsdata.audio.decode import Recording
 from ttsdata.errors import UsageError
 from ttsdata.models.comparison import load_metrics
 from ttsdata.models.ctc import CTCRecognizer
 from ttsdata.models.load import device_named, load_network, loading, model_named, weights_stat_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER
-from ttsdata.models.recognizer import Recognizer
+from ttsdata.models.recognizer import Heard, Recognizer
+from ttsdata.models.run import Result, Runner
 from ttsdata.models.whisper import WhisperRecognizer
 
 _ADVICE = "Give the hub id or the folder of a Whisper model, or of a CTC model such as wav2vec 2.0."
@@ -24,7 +27,10 @@ def load_recognizer(
     None is the default English model. It runs on the GPU if there is one, unless `device` is given.
     """
     name = DEFAULT_RECOGNIZER if model is None else model_named(model)
-    return _load(name, device_named(device or None), weights_stat_key(name))
+    device = device_named(device or None)
+    if device == "cuda":
+        device = f"cuda:{torch.cuda.current_device()}"
+    return _load(name, device, weights_stat_key(name))
 
 
 def load_aligner(
@@ -40,7 +46,35 @@ def load_aligner(
     return recognizer
 
 
-@functools.lru_cache(maxsize=2)
+def listen_to(
+    name: str, recordings: Iterable[Recording], language: str, *, device: str | None = None
+) -> Iterator[Heard]:
+    """Yield what a recogniser hears in each window. None for `device` is all GPUs, or all cores."""
+    return _run(name, device, recordings, lambda one, batch: one.listen_batch(batch, language))
+
+
+def transcribe_all(
+    name: str, recordings: Iterable[Recording], language: str, *, device: str | None = None
+) -> Iterator[str]:
+    """As `listen_to`, for the texts alone of clips of any length."""
+    return _run(name, device, recordings, lambda one, batch: one.transcribe_batch(batch, language))
+
+
+def _run(
+    name: str,
+    device: str | None,
+    recordings: Iterable[Recording],
+    hear: Callable[[Recognizer, list[Recording]], Sequence[Result]],
+) -> Iterator[Result]:
+    runner: Runner[Recording, Result] = Runner(
+        lambda own: functools.partial(hear, load_recognizer(name, device=own)),
+        device=device_named(device),
+        batch_size=load_recognizer(name, device=device).batch_size,
+    )
+    return runner.map(recordings, lambda recording: len(recording.samples) / recording.rate)
+
+
+@functools.lru_cache(maxsize=2 * max(torch.cuda.device_count(), 1))
 def _load(name: str, device: str, stat_key: str) -> Recognizer:
     """`stat_key` only keeps a model that was trained further from being taken for the old one."""
     load_metrics()
