@@ -3,13 +3,15 @@
 import argparse
 import contextlib
 import dataclasses
+import functools
 import importlib
 import json
 import os
 import sys
 import tempfile
+import traceback
 import warnings
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 from benchmarks.measure import Bench, hardware
@@ -20,7 +22,7 @@ PARTS = (
     "padding",
     "text",
     "reading",
-    "training",
+    "gpu",
     "learning",
     "scale",
     "layouts",
@@ -61,27 +63,36 @@ def main() -> None:
         parser.error("--hours, --rounds and --size must be positive, and --clips at least 1000")
 
     warnings.simplefilter("ignore")
-    about = {**hardware(), **{name: version(name) for name in PACKAGES}}
-    results = {}
-    if not args.json:
-        print(", ".join(f"{key} {value}" for key, value in about.items()))
+    versions = {name: found.version for name in PACKAGES for found in distributions(name=name)}
+    about = hardware() | versions
+    results = {part: [] for part in parts}
+    failed = []
+    # Rows are shown as they come, so a run that is cut short has not been in vain.
+    show = functools.partial(print, file=sys.stderr if args.json else sys.stdout, flush=True)
+    show(", ".join(f"{key} {value}" for key, value in about.items()))
     with tempfile.TemporaryDirectory(prefix="ttsdata-benchmark-") as scratch:
         os.environ["TTSDATA_CACHE"] = f"{scratch}/cache"
         bench = Bench(
             args.corpus, args.texts, Path(scratch), args.hours, args.rounds, args.clips, args.size
         )
         for part in parts:
-            with contextlib.redirect_stdout(sys.stderr):
-                rows = list(importlib.import_module(f"benchmarks.{part}").run(bench))
-            results[part] = [dataclasses.asdict(row) for row in rows]
-            if not args.json:
-                print(f"\n{part}", *rows, sep="\n", flush=True)
+            show(f"\n{part}")
+            try:
+                with contextlib.redirect_stdout(sys.stderr):
+                    for row in importlib.import_module(f"benchmarks.{part}").run(bench):
+                        results[part].append(dataclasses.asdict(row))
+                        show(row)
+            except TTSDataError as error:
+                print(f"error: {error}", file=sys.stderr)
+                failed.append(part)
+            except Exception:
+                traceback.print_exc()
+                failed.append(part)
     if args.json:
         print(json.dumps({"machine": about, **results}))
+    if failed:
+        sys.exit(f"error: these parts were not finished: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except TTSDataError as error:
-        sys.exit(f"error: {error}")
+    main()
