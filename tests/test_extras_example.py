@@ -10,7 +10,7 @@ import soundfile
 from torch.utils.data import DataLoader
 
 from tests.clips import read_rows, write_corpus, write_rows
-from tests.test_docs import ROOT, examples
+from tests.manual import ROOT, examples
 from tests.tiny_models import TINY
 from ttsdata import (
     BucketSampler,
@@ -23,7 +23,7 @@ from ttsdata import (
 )
 from ttsdata.cli.main import main
 
-PAGE = ROOT / "docs/extras.md"
+PAGE = ROOT / "docs/extending.md"
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""docs/languages.md, followed word for word, and text settings through the other commands."""
+"""docs/text.md, followed word for word, and text settings through the other commands."""
 
 import json
 import re
@@ -24,7 +24,7 @@ from ttsdata.cli.demo import SAMPLE
 from ttsdata.cli.main import main
 from ttsdata.errors import UsageError
 
-PAGE = Path(__file__).parents[2] / "docs" / "languages.md"
+PAGE = Path(__file__).parents[2] / "docs" / "text.md"
 HINDI = ["मेरे पास 25 किताबें हैं।", "बिल्ली सो रही है।", "आज मौसम अच्छा है।"]
 RUSSIAN = ["У меня 25 книг.", "Привет, как дела?", "Окно закрыто."]
 
@@ -60,8 +60,10 @@ def test_the_page_leads_to_a_model_that_takes_a_number_and_an_unseen_letter(
 ):
     monkeypatch.chdir(tmp_path)
     corpus = write_corpus(tmp_path / f"{name}-corpus", texts)
-    blocks = re.findall(r"^```sh\n(.*?)^```", PAGE.read_text("utf-8"), re.DOTALL | re.MULTILINE)
-    [block] = [block for block in blocks if corpus.name in block]
+    [block] = re.findall(r"^```sh\n(.*?)^```", PAGE.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    if code == "ru":
+        block = re.sub(r"\bhi\b", code, block.replace("hindi", name))
+        block = re.sub('".*"', '"Это 25 фильмов."', block)
     commands = [shlex.split(line)[1:] for line in block.splitlines()]
     for command in commands:
         assert main(command) == 0

@@ -24,8 +24,7 @@ TEMPLATE = (
 )
 
 
-@pytest.fixture(scope="module")
-def tokenizer():
+def tiny_tokenizer():
     """Byte-level BPE as in Llama 3, which has learnt to join "]" with a quotation mark."""
     model = tokenizers.ByteLevelBPETokenizer()
     special = ["<|begin_of_text|>", "<|end_of_text|>", "<|AUDIO|>", "<|audio_eos|>"]
@@ -38,13 +37,19 @@ def tokenizer():
     )
 
 
-def tiny_csm(tokenizer, **changes):
+@pytest.fixture(scope="module")
+def tokenizer():
+    return tiny_tokenizer()
+
+
+def tiny_csm(tokenizer, *, codebooks=4, **changes):
     torch.manual_seed(0)
     small = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "head_dim": 8}
     small |= {"num_attention_heads": 2, "num_key_value_heads": 2}
-    mimi = {"num_filters": 2, "codebook_size": 32, "num_quantizers": 4, "upsample_groups": 16}
+    mimi = {"num_filters": 2, "codebook_size": 32, "upsample_groups": 16}
+    mimi["num_quantizers"] = codebooks
     mimi |= {"codebook_dim": 8, "vector_quantization_hidden_dimension": 8, "model_type": "mimi"}
-    codes = {"num_codebooks": 4, "vocab_size": 35, "initializer_range": 0.5}
+    codes = {"num_codebooks": codebooks, "vocab_size": 35, "initializer_range": 0.5}
     options = {
         "text_vocab_size": len(tokenizer),
         "audio_token_id": 2,

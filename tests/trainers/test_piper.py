@@ -2,8 +2,6 @@
 
 import csv
 import json
-import sys
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -97,28 +95,14 @@ def test_with_pipers_phonemizer_the_ids_are_exactly_its_own(language, voice, tex
     assert frontend.encode(text).tolist() == their_ids(voice, text)
 
 
-@pytest.fixture
-def model_class(monkeypatch):
-    """Piper's wheel lacks its compiled alignment search, so Matcha's build of it stands in."""
-    from matcha.utils.monotonic_align import maximum_path
-    from piper.train.vits.lightning import VitsModel
-
-    def transposed(scores, mask):
-        return maximum_path(scores.mT.contiguous(), mask.mT.contiguous()).mT
-
-    search = SimpleNamespace(maximum_path=transposed)
-    monkeypatch.setitem(sys.modules, "piper.train.vits.monotonic_align", search)
-    return VitsModel
-
-
-def test_pipers_model_trains_and_its_voice_file_opens(speech, model_class, tmp_path):
+def test_pipers_model_trains_and_its_voice_file_opens(speech, vits_model, tmp_path):
     from piper import PiperConfig
 
     seed_everything(0)
     data = TTSDataModule(
         speech[0], target="piper", batch_size=2, val_size=2, select={"max_duration": 4.1}
     )
-    model = model_class(num_speakers=len(data.speakers), learning_rate=2e-3, **TINY)
+    model = vits_model(num_speakers=len(data.speakers), learning_rate=2e-3, **TINY)
     losses = []
     record = LambdaCallback(
         on_train_batch_end=lambda run, *_: losses.append(float(run.callback_metrics["loss_g"]))
