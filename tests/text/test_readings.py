@@ -22,6 +22,18 @@ def test_a_way_in_which_people_say_it_is_among_the_readings(text, written, said)
     assert said in reading.words
 
 
+def test_a_number_in_another_language_may_have_any_gender():
+    (reading,) = open_readings("Tiene 21 análisis.", TextNormalizer("es"))
+    assert {"veintiún", "veintiuna"} <= set(reading.words)
+
+
+@pytest.mark.parametrize("language", ["fr", "ja", "ru", "ta", "zh"])
+def test_rules_that_cannot_say_a_number_are_passed_over(language):
+    (reading,) = open_readings("123456789", TextNormalizer(language))
+    assert reading.words
+    assert not any(map(str.isdecimal, "".join(reading.words)))
+
+
 def test_the_normalisers_own_reading_comes_first_and_has_its_place():
     normalizer = TextNormalizer()
     text = "For $25 they sold 1455 of them."

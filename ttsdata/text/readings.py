@@ -4,8 +4,11 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
+
+from unicode_rbnf.engine import RulesetNotFoundError
 
 from ttsdata.common.languages import Tag, parse_tag
 from ttsdata.text.english.dates import MONTH_NAMES
@@ -99,9 +102,11 @@ def _in_styles(written: str, tag: Tag) -> Iterator[str]:
     """Yield a lone number in each gender and case, as a count, an ordinal and a year."""
     if match := re.fullmatch(r"([0-9]{1,9})\.?", written):
         say = _numbers(tag)
-        yield from (
-            say.whole(match[1], style) for style in say.styles() if "financial" not in style
-        )
+        for style in say.styles():
+            # Some rules hand a number on to rules for digits, which the engine lacks.
+            with suppress(RulesetNotFoundError):
+                if "financial" not in style:
+                    yield say.whole(match[1], style)
 
 
 def _english(written: str) -> Iterator[str]:
