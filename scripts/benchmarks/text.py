@@ -8,8 +8,9 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from time import process_time
 
 import ttsdata
 from benchmarks import recipe_peer
@@ -59,11 +60,23 @@ def run(bench: Bench) -> Iterator[Row]:
             "transformers (numbers only)": lambda: list(map(EnglishNumberNormalizer(), raw)),
         }
         yield bench.race("normalising", "lines a second", len(raw), contenders)
+        contenders = {
+            "10,000": _replacing(10_000, raw),
+            "10": _replacing(10, raw),
+        }
+        work = 'normalising with so many replacements that start with "the"'
+        yield bench.race(work, "lines a second of CPU", len(raw), contenders, clock=process_time)
         if baseline := os.environ.get("TTSDATA_BASELINE"):
             yield _against(Path(baseline), raw, bench.rounds)
         yield Row(
             "a new process", "seconds", {name: _start(a, bench) for name, a in STARTS.items()}
         )
+
+
+def _replacing(count: int, texts: list[str]) -> Callable[[], list[str]]:
+    names = {f"the Project {number}": "the project" for number in range(count)}
+    normalize = TextNormalizer(replacements=names)
+    return lambda: list(map(normalize, texts))
 
 
 def _against(baseline: Path, texts: list[str], rounds: int) -> Row:

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from ttsdata.errors import UsageError
@@ -34,6 +36,44 @@ def test_replacements_are_literal_whole_words_and_longest_first(table, written, 
 def test_a_replacement_that_holds_its_own_word_is_made_once(table, written, spoken):
     normalize = TextNormalizer(replacements=table)
     assert normalize(written) == normalize(spoken) == spoken
+
+
+def replaced_one_by_one(text, table):
+    """At each place, try every written form, the longest first."""
+
+    def is_edge(at):
+        pair = text[max(at - 1, 0) : at + 1]
+        return len(pair) < 2 or not all(c.isalpha() and c != "中" for c in pair)
+
+    said = ""
+    at = 0
+    while at < len(text):
+        for written in sorted(table, key=len, reverse=True):
+            if text.startswith(written, at) and is_edge(at) and is_edge(at + len(written)):
+                said += table[written]
+                at += len(written)
+                break
+        else:
+            said += text[at]
+            at += 1
+    return said
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_forms_that_start_alike_are_replaced_as_if_each_were_tried_in_turn(seed):
+    rng = random.Random(seed)
+    parts = ["a", "a", "b", "ab", "é", "中", " ", " ", " ", "\n", "-", "!"]
+
+    def some_text(most):
+        return "".join(rng.choices(parts, k=rng.randint(1, most)))
+
+    for _ in range(20):
+        forms = sorted({some_text(5).strip() for _ in range(rng.randint(1, 60))} - {""})
+        table = {form: f"({chr(0x410 + number)})" for number, form in enumerate(forms)}
+        normalize = TextNormalizer(replacements=table)
+        for _ in range(20):
+            text = some_text(30)
+            assert normalize(text) == replaced_one_by_one(text, table), (text, table)
 
 
 def test_replacements_apply_to_spell_out_and_to_other_languages():

@@ -94,7 +94,7 @@ def apply_rules(text: str, rules: TextNormalizer, row: Row) -> str:
     if isinstance(rules.language, AssumedLanguage) and not isinstance(row.tag, AssumedLanguage):
         if _rules_for(row) is None:
             return text
-        rules = _in_language(rules, row.tag)
+        rules = rules.in_language(row.tag)
     if _assumes_english(text, rules, row):
         return text
     spoken, doubts = rules.read(text)
@@ -151,8 +151,3 @@ def _rules_for(row: Row) -> TextNormalizer | None:
     if rules is None and row.language not in row.report.unsupported:
         row.report.unsupported.append(row.language)
     return rules
-
-
-@cache
-def _in_language(rules: TextNormalizer, tag: str) -> TextNormalizer:
-    return TextNormalizer(str(tag), replacements=rules.replacements)

@@ -19,6 +19,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_PASSES = 6
 
 _TOKEN = re.compile(r"[A-Za-z0-9]+|\S")
+_SPACED_TOKEN = re.compile(rf"\s*+(?:{_TOKEN.pattern})")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
 
 
@@ -39,6 +40,7 @@ class TextNormalizer:
         self._table = _checked(replacements)
         self._replacements = Replacements(self._table, self._readings)
         self._after_rules = Replacements(unchained(self._table), self._readings)
+        self._in_language: dict[str, TextNormalizer] = {}
 
     @property
     def language(self) -> str:
@@ -69,6 +71,12 @@ class TextNormalizer:
         """The spoken text and its `doubts`, in one pass. With `spell_out`, read as that does."""
         draft = self.draft(text, spell_out=spell_out)
         return draft.text, draft.doubts()
+
+    def in_language(self, tag: str) -> "TextNormalizer":
+        """Internal: the same replacements, with the rules of another language."""
+        if tag not in self._in_language:
+            self._in_language[tag] = TextNormalizer(str(tag), replacements=self._table)
+        return self._in_language[tag]
 
     def _readings(self, text: str) -> tuple[str, str]:
         plain = TextNormalizer(self._language)
@@ -178,27 +186,37 @@ class Replacements:
         # add to them.
         grown = [spoken.strip() for written, spoken in table.items() if written in spoken]
         kept = {form: form for spoken in grown for form in (spoken, *readings(spoken)) if form}
-        self._table = kept | dict(table)
-        self._by_first_token: dict[str, list[str]] = {}
-        for written in sorted(self._table, key=len, reverse=True):
-            self._by_first_token.setdefault(_TOKEN.findall(written)[0], []).append(written)
+        # A tree with a branch for each token. Where a written form ends, "" holds the spoken one.
+        self._tree: dict[str, Any] = {}
+        for written, spoken in (kept | dict(table)).items():
+            node = self._tree
+            for token in _SPACED_TOKEN.findall(written):
+                node = node.setdefault(token, {})
+            node[""] = spoken
 
     def apply(self, draft: Draft) -> None:
-        if not self._table:
+        if not self._tree:
             return
-        text = draft.text
         edits: list[Edit] = []
         done = 0
-        for token in _TOKEN.finditer(text):
-            start = token.start()
-            for written in self._by_first_token.get(token[0], ()) if start >= done else ():
-                end = start + len(written)
-                is_whole = text.startswith(written, start) and _is_edge(text, start)
-                if is_whole and _is_edge(text, end):
-                    edits.append((start, end, self._table[written]))
-                    done = end
-                    break
+        for token in _TOKEN.finditer(draft.text):
+            may_start = token[0] in self._tree and token.start() >= done
+            if may_start and (edit := self._longest_at(draft.text, token.start())):
+                edits.append(edit)
+                _, done, _ = edit
         draft.edit(edits)
+
+    def _longest_at(self, text: str, start: int) -> Edit | None:
+        """Follow the text down the tree, and return the edit for the last whole form on the way."""
+        longest = None
+        node = self._tree
+        end = start
+        while (token := _SPACED_TOKEN.match(text, end)) and token[0] in node:
+            node = node[token[0]]
+            end = token.end()
+            if "" in node and _is_edge(text, start) and _is_edge(text, end):
+                longest = (start, end, node[""])
+        return longest
 
 
 def unchained(table: Mapping[str, str]) -> dict[str, str]:
