@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from ttsdata import Cleaning, Noise, Reverb, Speed
+from ttsdata import Noise, Reverb, Speed
 from ttsdata.errors import UsageError
 from ttsdata.models.ctc import best_path
 
@@ -25,7 +25,6 @@ def test_every_public_name_can_be_imported(tmp_path):
     "use",
     [
         Speed,
-        lambda: Cleaning(loudness=-23).apply(np.ones(100, np.float32), 16_000),
         lambda: Noise("noises"),
         lambda: Reverb("rooms"),
         lambda: best_path(np.zeros((4, 3), np.float32), [1], blank=0),

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+import torch
+import torchaudio
 
 from tests.clips import voice
 from ttsdata import Cleaning
@@ -42,6 +44,14 @@ def test_loudness_is_that_of_the_standard(seconds, level, rate):
     # BS.1770: a sine of 997 Hz at full scale reads -3.01 LUFS.
     result = Cleaning(loudness=-23.01).apply(tone(seconds, level, rate), rate)
     assert 20 * np.log10(np.abs(result).max()) == pytest.approx(-20, abs=0.15)
+
+
+@pytest.mark.parametrize("rate", [8000, 22_050, 48_000])
+def test_loudness_is_torchaudios(rate):
+    samples = np.concatenate([voice(1.3), hiss(1), voice(0.7) / 8 + 0.01])
+    result = Cleaning(loudness=-30).apply(samples, rate)
+    measured = torchaudio.functional.loudness(torch.from_numpy(result).double()[None], rate)
+    assert float(measured) == pytest.approx(-30, abs=1e-5)
 
 
 def test_silence_does_not_count_towards_loudness():

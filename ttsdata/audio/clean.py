@@ -1,14 +1,18 @@
 """A decoded recording to the samples that a model is trained on: trimmed and levelled."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Recording, Samples
+from ttsdata.common.arrays import ceil_div
 from ttsdata.common.type_checks import OptionGroup
-from ttsdata.errors import AudioError, UsageError, require_torchaudio
+from ttsdata.errors import AudioError, UsageError
 
 if TYPE_CHECKING:  # it loads torch
     from ttsdata.audio.mel import LogMel
@@ -88,21 +92,44 @@ def speech_span(samples: Samples, rate: int, *, silence_db: float = 40.0) -> tup
 
 
 def _at_loudness(samples: Samples, rate: int, target: float) -> Samples:
-    import torch
-
-    loudness = require_torchaudio("Setting the loudness").functional.loudness
     peak = float(np.abs(samples).max(initial=0))
-    level = math.nan
+    level = -math.inf
     if peak:
-        # Measured well below full scale, at which torchaudio's filters clamp. A clip that is
-        # shorter than one block is repeated to fill it.
+        # It is measured at one scale, so that the standard's absolute gate spares a quiet clip.
+        # A clip that is shorter than one block is repeated to fill it.
         scale = 0.25 / peak
         filled = np.resize(samples, max(len(samples), math.ceil(_GATE_SECONDS * rate) + 1))
-        measured = loudness(torch.from_numpy(filled.astype(np.float64) * scale)[None], rate)
-        level = float(measured) - 20 * math.log10(scale)
+        level = _loudness(filled.astype(np.float64) * scale, rate) - 20 * math.log10(scale)
     if not math.isfinite(level):
         raise AudioError("the clip is silent, so it has no loudness to set", "silent")
     return samples * np.float32(min(10 ** ((target - level) / 20), _HIGHEST_PEAK / peak))
+
+
+def _loudness(samples: NDArray[np.float64], rate: int) -> float:
+    """Integrated loudness in LUFS, or -inf, of at least one block of samples."""
+    needed = len(samples) + rate // 4  # with room for the filters to ring out
+    step = 2 ** max(needed.bit_length() - 3, 0)  # few sizes, which are fast and can be cached
+    size = ceil_div(needed, step) * step
+    weighted = np.fft.irfft(np.fft.rfft(samples, size) * _k_weighting(size, rate), size)
+    block = round(_GATE_SECONDS * rate)
+    blocks = sliding_window_view(weighted[: len(samples)] ** 2, block)[:: round(block / 4)]
+    power = blocks.mean(axis=1) * 10 ** (-0.691 / 10)
+    power = power[power > 10 ** (-70 / 10)]
+    if not len(power):
+        return -math.inf
+    return 10 * math.log10(power[power > power.mean() / 10].mean())
+
+
+@functools.lru_cache(maxsize=16)
+def _k_weighting(size: int, rate: int) -> NDArray[np.complex128]:
+    """The response at each FFT bin of a shelf of 4 dB above 1.5 kHz, and a high-pass at 38 Hz."""
+    warped = 1j * np.tan(np.pi * np.fft.rfftfreq(size))
+    s = warped / np.tan(np.pi * 1500 / rate)
+    gain = 10 ** (4 / 40)
+    damping = math.sqrt(2 * gain) * s
+    shelf = gain * (gain * s**2 + damping + 1) / (s**2 + damping + gain)
+    s = warped / np.tan(np.pi * 38 / rate)
+    return np.asarray(shelf * (s / (s + 1)) ** 2)
 
 
 def training_samples(recording: Recording, mel: "LogMel", cleaning: Cleaning) -> Samples:
