@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from ttsdata.audio.source import AudioSource, field_blocks
+from ttsdata.common.progress import progress_step
 from ttsdata.io.files import file_state, open_bytes
 from ttsdata.io.urls import is_url
 
@@ -30,16 +31,18 @@ def stat_keys(audio: pa.Array | pa.ChunkedArray) -> pa.Array:
     remote = _remote_states(audio)
     last_path = None
     state = ""
-    for paths, contents, *fields in field_blocks(audio):
-        clips = zip(paths.to_pylist(), contents.to_pylist(), _parts(fields), strict=True)
-        for path, data, part in clips:
-            if data is not None:
-                last_path = None
-                state = xxhash.xxh3_128_hexdigest(data)
-            elif path != last_path:
-                last_path = path
-                state = remote.get(path) or file_state(str(path))
-            result += _hash_state(state, part)
+    with progress_step("Looking at the files", len(audio)) as advance:
+        for paths, contents, *fields in field_blocks(audio):
+            clips = zip(paths.to_pylist(), contents.to_pylist(), _parts(fields), strict=True)
+            for path, data, part in clips:
+                if data is not None:
+                    last_path = None
+                    state = xxhash.xxh3_128_hexdigest(data)
+                elif path != last_path:
+                    last_path = path
+                    state = remote.get(path) or file_state(str(path))
+                result += _hash_state(state, part)
+            advance(len(paths))
     return pa.Array.from_buffers(KEY, len(audio), [None, pa.py_buffer(result)])
 
 
@@ -68,7 +71,11 @@ def _remote_states(audio: pa.Array | pa.ChunkedArray) -> dict[str, str]:
     states = {url: file_state(url) for url in urls[:1]}  # so that a refusal comes once
     pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
     try:
-        return states | dict(zip(urls[1:], pool.map(file_state, urls[1:]), strict=True))
+        with progress_step("Asking the server", len(urls[1:])) as advance:
+            for url, state in zip(urls[1:], pool.map(file_state, urls[1:]), strict=True):
+                states[url] = state
+                advance(1)
+        return states
     finally:
         pool.shutdown(cancel_futures=True)
 

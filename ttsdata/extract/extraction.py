@@ -171,6 +171,8 @@ def _as_stored(
     value: Any, recipe: ArrayRecipe, clip: ExtractorInput, id: str
 ) -> Array | AudioError:
     """A copy in the stored type. One value for a whole clip gets a first dimension of 1."""
+    if isinstance(value, AudioError):
+        return _failure(recipe, value)
     extractor = recipe.extractor
     subject = subject_of(recipe.name)
     if isinstance(value, torch.Tensor):

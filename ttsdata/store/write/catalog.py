@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.identity import KEY, fingerprint
 from ttsdata.audio.source import AudioSource, sources
 from ttsdata.common.executors import open_executor
+from ttsdata.common.progress import progress_step
 from ttsdata.errors import AudioError, StoreError
 from ttsdata.extract.array_spec import LENGTH, ArraySpec
 from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
@@ -220,10 +221,16 @@ class Inventory:
         names = [name for name in shards if name.startswith(f"{SHARDS}/{prefix}-")]
         names.sort(key=lambda name: name not in self.synced)
         summarized = functools.partial(self._summary_if_sound, check=check)
-        with ThreadPoolExecutor(16 if self._files.is_remote else 1) as threads:
+        with (
+            ThreadPoolExecutor(16 if self._files.is_remote else 1) as threads,
+            progress_step("Reading the stored shards", len(names)) as advance,
+        ):
             for start in range(0, len(names), _SHARDS_AT_ONCE):
                 batch = names[start : start + _SHARDS_AT_ONCE]
-                yield from filter(None, threads.map(summarized, batch))
+                for summary in threads.map(summarized, batch):
+                    advance(1)
+                    if summary:
+                        yield summary
 
     def _summary_if_sound(self, name: str, *, check: bool) -> ShardSummary | None:
         """With `check`, a shard whose values are in doubt is read whole."""
@@ -252,16 +259,21 @@ def _completed(
         return fingerprints
     rows = zip(due, sources(audio.filter(known.is_null())), strict=True)
     tasks = (list(itertools.islice(rows, MOST_CLIPS)) for _ in range(0, len(due), MOST_CLIPS))
-    with open_executor(options.executor, options.num_workers, clips=len(due)) as workers:
+    with (
+        open_executor(options.executor, options.num_workers, clips=len(due)) as workers,
+        progress_step("Fingerprinting", len(due)) as advance,
+    ):
         for found in workers.map(_fingerprints, tasks):
             for row, one in found.items():
                 fingerprints[row] = one
+            advance(len(found))
     return fingerprints
 
 
-def _fingerprints(task: Sequence[tuple[int, AudioSource]]) -> dict[int, bytes]:
-    found = {}
+def _fingerprints(task: Sequence[tuple[int, AudioSource]]) -> dict[int, bytes | None]:
+    found: dict[int, bytes | None] = {}
     for row, source in task:
+        found[row] = None
         with suppress(AudioError):  # computing it will say why
             found[row] = fingerprint(source)[0]
     return found

@@ -14,11 +14,12 @@ import torch
 from ttsdata.audio.source import sources
 from ttsdata.common.arrays import Ints
 from ttsdata.common.executors import Executor, open_executor
-from ttsdata.common.progress import progress_bar, shows_progress
+from ttsdata.common.progress import progress_step
 from ttsdata.errors import AudioError, CorpusError
 from ttsdata.extract.array_spec import LENGTH, SPEAKER, ArrayRecipe, ArraySpec
 from ttsdata.extract.extraction import Array, ClipOrder, Extraction, agree, disagrees_with_itself
 from ttsdata.extract.extractor import is_ours
+from ttsdata.extract.network import NetworkExtractor
 from ttsdata.extract.texts import texts_of, words_of
 from ttsdata.store.files import DamageError, StoreFiles
 from ttsdata.store.shards import MOST_CLIPS, ShardSummary, read_array
@@ -27,6 +28,7 @@ from ttsdata.store.write.corpus_parts import dealing_keys
 from ttsdata.store.write.worker import Assignment, ClipFailure, DueArray, ShardWorker, WorkOptions
 
 _FEW = 10  # failures, which the final report lists one by one
+_SLOW_CLIPS = 64  # what a network gets through on a CPU before its work is saved and shown
 
 
 class Computation:
@@ -204,7 +206,7 @@ class Computation:
         new: dict[str, list[ShardSummary]] = {recipe.name: [] for recipe in stage}
         executor = self._executors.enter_context(opened)
         with (
-            progress_bar("Preparing", len(due), shown=shows_progress(options.progress)) as advance,
+            progress_step(f"Computing {_names_of(stage)}", len(due)) as advance,
             ThreadPoolExecutor(1) as syncing,  # a head start, so that the commit waits less
         ):
             worker = ShardWorker(self._files, self._spec, arrays)
@@ -242,13 +244,11 @@ class Computation:
         """Yield each new shard's clips. Later ones are fewer, so that workers finish together."""
         due = due[np.argsort(dealing_keys(self._clips)[due], kind="stable")]
         salts = {recipe.name: self._salts(recipe.name, due) for recipe in stage}
-        least = max(8, *(recipe.extractor.batch_size for recipe in stage))
-        if executor.workers == 1:  # it waits for nobody, and every shard has its cost
-            least = max(least, len(due) // 8)
+        least, most = _task_limits(stage, len(due), executor.workers)
         start = 0
         while start < len(due):
             size = (len(due) - start) // (4 * executor.workers)
-            end = start + min(max(size, least), MOST_CLIPS)
+            end = start + min(max(size, least), most)
             positions = due[start:end]
             stat_keys = self._clips["stamp"].take(positions).to_pylist()
             rows = zip(positions.tolist(), self._orders(positions, stage), stat_keys, strict=True)
@@ -285,6 +285,24 @@ class Computation:
         may_use_cuda = not is_ours(recipe.extractor) and bool(torch.cuda.is_initialized())
         is_local = self._options.executor == "local"
         return recipe.name == SPEAKER or (is_local and (is_on_device or may_use_cuda))
+
+
+def _task_limits(stage: Sequence[ArrayRecipe], clips: int, workers: int) -> tuple[int, int]:
+    """Return the fewest and the most clips of a task."""
+    networks = [one.extractor for one in stage if isinstance(one.extractor, NetworkExtractor)]
+    if networks:
+        least = max(4, *(one.clips_at_once if workers == 1 else one.batch_size for one in networks))
+        most = MOST_CLIPS if any(map(_is_on_gpu, stage)) else max(least, _SLOW_CLIPS)
+        return least, min(most, MOST_CLIPS)
+    least = max(8, *(recipe.extractor.batch_size for recipe in stage))
+    if workers == 1:  # it waits for nobody, and every shard has its cost
+        least = max(least, clips // 8)
+    return least, MOST_CLIPS
+
+
+def _names_of(stage: Sequence[ArrayRecipe]) -> str:
+    names = [recipe.name.removeprefix(":") for recipe in stage if recipe.name != LENGTH]
+    return ", ".join(names) or "lengths"
 
 
 def _is_on_gpu(recipe: ArrayRecipe) -> bool:

@@ -6,7 +6,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ttsdata.common.progress import progress_bar, shows_progress
+from ttsdata.common.progress import progress_bar
 from ttsdata.corpus.decisions import Decisions
 from ttsdata.corpus.decisions_file import FILE_NAME
 from ttsdata.errors import TTSDataWarning, UsageError
@@ -37,7 +37,7 @@ def copy_store(
         source: a Store, or its path or URL.
         output: a new or empty folder or URL, or a store, which then holds just this snapshot.
         verify: also read the files that are there already, and replace the damaged ones.
-        progress: show a bar. None shows one on a terminal.
+        progress: show a bar. None shows one once the work has taken a while.
     """
     store = source if isinstance(source, Store) else Store(source)
     origin = store.files
@@ -65,7 +65,7 @@ def copy_store(
 
         threads = ThreadPoolExecutor(_FILES_AT_ONCE)
         try:
-            with progress_bar("Copying", len(needed), shown=shows_progress(progress)) as advance:
+            with progress_bar("Copying", len(needed), shown=progress) as advance:
                 for _ in threads.map(copy, needed):
                     advance(1)
         finally:

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ttsdata.common.hashing import hash_each
+from ttsdata.common.progress import progress_step
 from ttsdata.corpus import Corpus, read_in_parts
 from ttsdata.corpus.rows.schema import PROBLEM_SCHEMA, in_file, stacked
 from ttsdata.errors import UsageError
@@ -93,9 +94,11 @@ def into_parts(pieces: Iterable[Corpus]) -> Iterator[Corpus]:
         tables: Iterator[pa.Table] = (load() for load in spooled)
         if speakers.total() > store.MOST_CLIPS_HELD:
             tables = _by_hash(tables, speakers, file)
-        for table in tables:
-            skipped = problems.pop(0)() if problems else PROBLEM_SCHEMA.empty_table()
-            yield Corpus(table, skipped, origin)
+        with progress_step("All clips", speakers.total()) as advance:
+            for table in tables:
+                skipped = problems.pop(0)() if problems else PROBLEM_SCHEMA.empty_table()
+                yield Corpus(table, skipped, origin)
+                advance(len(table))
         for load in problems:
             yield Corpus(table.slice(0, 0), load(), origin)
 

@@ -66,7 +66,8 @@ def prepare(
         executor: "ray" spreads the work over a Ray cluster.
         verify: check every shard's checksum, hash the audio again, and compute what is wrong.
             The settings of the audio that are left out are then the store's own.
-        progress: show a bar. None shows one on a terminal.
+        progress: show a bar. None shows one once the work has taken a while: in a log, as a line
+            every 30 s.
         features: False leaves the spectrogram out.
         extract: Extractors by name, whose results become the examples' `extras`.
         keep: the manifest's other columns to keep as `extras`, or "all".

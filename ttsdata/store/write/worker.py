@@ -1,8 +1,8 @@
 """The work that is handed to other processes and machines, a few hundred clips at a time."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ from ttsdata.common.type_checks import OptionGroup
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.extract.array_spec import ArrayRecipe, ArraySpec
 from ttsdata.extract.extraction import ClipOrder, DecodedClip, Extraction
+from ttsdata.models.run import ahead
 from ttsdata.store.files import StoreFiles
 from ttsdata.store.shards import ClipFacts, ShardSummary, ShardWriter
 
@@ -83,8 +84,20 @@ class DueArray:
         return half.to_bytes(8, "little") + fingerprint[8:]
 
 
-# For each array, the clips that lack it, with the keys to file it under.
-_Due = dict[str, list[tuple[Assignment, DecodedClip, bytes]]]
+@dataclass(frozen=True)
+class _DueClip:
+    """A decoded clip, and the keys to file the arrays under that it lacks, by their names."""
+
+    assignment: Assignment
+    clip: DecodedClip
+    keys: Mapping[str, bytes]
+
+    def facts(self, name: str) -> ClipFacts:
+        recording = self.clip.recording
+        seconds = len(recording.samples) / recording.rate
+        note = "; ".join(recording.notes) or None
+        stat_key = self.assignment.stat_key
+        return ClipFacts(self.keys[name], stat_key, len(self.clip.samples), note, seconds)
 
 
 class ShardWorker:
@@ -103,58 +116,63 @@ class ShardWorker:
             for array in self._arrays
         }
         try:
-            for due in self._decoded(assignments, result):
-                self._extract(due, writers, result)
+            for clips in self._decoded(assignments, result):
+                for array in self._arrays:
+                    self._extract(array.recipe, clips, writers[array.recipe.name], result)
         finally:  # an error in one clip costs none of the others
             for name, writer in writers.items():
                 writer.flush()
                 result.shards[name] = writer.written
         return result
 
-    def _decoded(self, assignments: Sequence[Assignment], result: TaskResult) -> Iterator[_Due]:
+    def _decoded(
+        self, assignments: Sequence[Assignment], result: TaskResult
+    ) -> Iterator[list[_DueClip]]:
         """Decode a batch at a time, or several while they are short and no user's code runs."""
-        step = max(array.recipe.extractor.batch_size for array in self._arrays)
+        step = max(array.recipe.extractor.clips_at_once for array in self._arrays)
         is_ours = all(array.recipe.is_ours for array in self._arrays)
-        due: _Due = defaultdict(list)
+        clips: list[_DueClip] = []
         samples = 0
-        for count, one in enumerate(assignments, 1):
-            clip = None
-            try:
-                own, encoded = fingerprint(one.order.source)
-                result.fingerprints[one.position] = own
-                for array in self._arrays:
-                    name = array.recipe.name
-                    if key := array.key_if_lacking(own, one.salts.get(name, 0)):
-                        clip = clip or DecodedClip(one.order, self._extraction.spec, encoded)
-                        due[name].append((one, clip, key))
-            except AudioError as error:
-                result.failures[one.position] = _as_failure(error)
-            samples += 0 if clip is None else len(clip.recording.samples)
-            is_full = count % step == 0 and (samples >= _SAMPLES_AT_ONCE or not is_ours)
-            if is_full or count == len(assignments):
-                yield due
-                due.clear()
+        for due in filter(None, ahead(partial(self._decode, result), assignments, count=step)):
+            clips.append(due)
+            samples += len(due.clip.recording.samples)
+            if len(clips) % step == 0 and (samples >= _SAMPLES_AT_ONCE or not is_ours):
+                yield clips
+                clips.clear()
                 samples = 0
+        yield clips
 
-    def _extract(self, due: _Due, writers: dict[str, ShardWriter], result: TaskResult) -> None:
-        for recipe in (array.recipe for array in self._arrays):
-            size = recipe.extractor.batch_size
-            clips = due[recipe.name]
-            for batch in (clips[start : start + size] for start in range(0, len(clips), size)):
-                arrays = self._extraction.run(recipe, [clip for _, clip, _ in batch])
-                for (one, clip, key), array in zip(batch, arrays, strict=True):
-                    if isinstance(array, AudioError):
-                        result.failures.setdefault(one.position, _as_failure(array))
-                    else:
-                        writers[recipe.name].add(_facts(clip, key, one.stat_key), array)
-                        result.computed.setdefault(recipe.name, []).append(one.position)
+    def _decode(self, result: TaskResult, one: Assignment) -> _DueClip | None:
+        """Fingerprint a clip, and decode it if it lacks any array."""
+        try:
+            own, encoded = fingerprint(one.order.source)
+            result.fingerprints[one.position] = own
+            keys = {}
+            for array in self._arrays:
+                name = array.recipe.name
+                if key := array.key_if_lacking(own, one.salts[name]):
+                    keys[name] = key
+            if keys:
+                return _DueClip(one, DecodedClip(one.order, self._extraction.spec, encoded), keys)
+        except AudioError as error:
+            result.failures[one.position] = _as_failure(error)
+        return None
 
-
-def _facts(clip: DecodedClip, key: bytes, stat_key: bytes) -> ClipFacts:
-    recording = clip.recording
-    seconds = len(recording.samples) / recording.rate
-    note = "; ".join(recording.notes) or None
-    return ClipFacts(key, stat_key, len(clip.samples), note, seconds)
+    def _extract(
+        self, recipe: ArrayRecipe, clips: list[_DueClip], writer: ShardWriter, result: TaskResult
+    ) -> None:
+        size = recipe.extractor.clips_at_once
+        clips = [due for due in clips if recipe.name in due.keys]
+        for start in range(0, len(clips), size):
+            batch = clips[start : start + size]
+            arrays = self._extraction.run(recipe, [due.clip for due in batch])
+            for due, array in zip(batch, arrays, strict=True):
+                position = due.assignment.position
+                if isinstance(array, AudioError):
+                    result.failures.setdefault(position, _as_failure(array))
+                else:
+                    writer.add(due.facts(recipe.name), array)
+                    result.computed.setdefault(recipe.name, []).append(position)
 
 
 def _as_failure(error: AudioError) -> ClipFailure:

@@ -3,12 +3,13 @@
 import functools
 import itertools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ttsdata.audio.identity import forget_hashes
+from ttsdata.common.progress import progress_bar, progress_step
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.skipped import enforce_share
 from ttsdata.errors import StoreError
@@ -48,13 +49,23 @@ class StoreWriter(WorkOptions):
             speaker_embeddings: the vectors that the store is to hold.
             recorded: options to keep in the header, for the next `prepare`.
         """
-        if self.verify:
-            forget_hashes()
         draft_of = functools.partial(
             PartDraft, spec=spec, speaker_embeddings=speaker_embeddings, recorded=recorded
         )
-        pieces = iter(pieces)
-        first = list(itertools.islice(pieces, 2))
+        with progress_bar("Preparing", shown=self.progress):
+            return self._update(files, iter(pieces), spec, draft_of)
+
+    def _update(
+        self,
+        files: StoreFiles,
+        pieces: Iterator[Corpus],
+        spec: ArraySpec,
+        draft_of: Callable[[Corpus], PartDraft],
+    ) -> Store:
+        if self.verify:
+            forget_hashes()
+        with progress_step("Reading the corpus"):
+            first = list(itertools.islice(pieces, 2))
         whole = None
         if len(first) == 1:
             corpus = first.pop()
