@@ -67,3 +67,5 @@ from .transforms import Reverb as Reverb
 from .transforms import Speed as Speed
 from .transforms import Standardize as Standardize
 from .transforms import Tokenize as Tokenize
+
+__version__: str

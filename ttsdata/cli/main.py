@@ -6,9 +6,9 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
+from ttsdata import __version__
 from ttsdata.cli.options import with_flags
 from ttsdata.errors import TTSDataError, TTSDataWarning, UsageError, printable
 
@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         epilog="`ttsdata COMMAND --help` lists a command's options.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action="version", version=version("ttsdata"))
+    parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the above")
     command = parser.parse_args(arguments[:1] or ["--help"]).command
     try:
