@@ -37,6 +37,18 @@ def test_speed_scales_the_length_and_the_pitch(factor):
     assert peak_hz(changed) == pytest.approx(1000 * factor, abs=1)
 
 
+@pytest.mark.parametrize("factor", [0.9, 1.1])
+def test_speed_does_not_shift_the_sound_in_time(factor):
+    changed = Speed(factor, factor)(tone(1000, 1), RATE, rng())
+    expected = tone(1000 * factor, 2)[: len(changed)]
+    np.testing.assert_allclose(changed[500:-500], expected[500:-500], atol=1e-3)
+
+
+def test_a_tone_that_speed_lifts_out_of_the_band_does_not_fold_back():
+    changed = Speed(1.1, 1.1)(tone(7600, 1), RATE, rng())
+    assert np.abs(changed[500:-500]).max() < 1e-3
+
+
 def test_speed_draws_from_its_whole_range_for_the_share_of_clips_asked():
     speed, random = Speed(0.9, 1.1, p=0.5), rng()
     lengths = np.array([len(speed(np.ones(990, np.float32), RATE, random)) for _ in range(600)])

@@ -1,14 +1,12 @@
-"""Speed, Noise and Reverb, for `augment=`. torchaudio does the signal processing."""
+"""Speed, Noise and Reverb, for `augment=`."""
 
-import functools
 import math
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import torch
+import soxr
 from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Samples, decode, measure
@@ -19,14 +17,7 @@ from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.finding.names import is_audio
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.dataset.transforms import check_length_may_change
-from ttsdata.errors import (
-    AudioError,
-    DataError,
-    PathError,
-    UsageError,
-    require_torchaudio,
-    without_secrets,
-)
+from ttsdata.errors import AudioError, DataError, PathError, UsageError, without_secrets
 from ttsdata.io.files import files_in, folders_in, is_dir, is_file
 from ttsdata.io.urls import is_url
 from ttsdata.transforms.steps import check_list
@@ -43,7 +34,8 @@ _DRAWS = 50
 class Speed:
     """For `augment=`: resample by a random factor, which changes the tempo and the pitch.
 
-    Factors are whole percents, since a finer ratio needs a far longer filter.
+    Factors are whole percents. Batches allow for the slowest. An extra that lies along the clip
+    would no longer fit it, and is refused.
 
     Args:
         low: the least factor. At 0.9 a clip lasts 1 / 0.9 times as long.
@@ -65,7 +57,6 @@ class Speed:
         self._percents = range(math.ceil(low * 100 - 1e-6), math.floor(high * 100 + 1e-6) + 1)
         if not self._percents:
             raise UsageError(f"Speed's factors are whole percents, and {low} to {high} has none.")
-        require_torchaudio("Speed")
         self._mel = LogMel()
 
     def setup(self, dataset: TTSDataset, train: bool) -> None:
@@ -88,15 +79,12 @@ class Speed:
         if rng.random() >= self.p:
             return samples
         percent = self._percents[rng.integers(len(self._percents))]
-        return np.asarray(_resampler(percent)(torch.tensor(samples, dtype=torch.float32)).numpy())
+        if percent == 100:
+            return samples
+        return np.asarray(soxr.resample(np.asarray(samples, np.float32), percent, 100))
 
     def __repr__(self) -> str:
         return f"Speed({self.low}, {self.high}, p={self.p})"
-
-
-@functools.cache
-def _resampler(percent: int) -> Any:
-    return require_torchaudio("Speed").transforms.Resample(percent, 100)
 
 
 class Noise:
@@ -121,7 +109,6 @@ class Noise:
             raise UsageError(f"snr_db is a number, or a range such as (10, 30), not {snr_db!r}.")
         self.snr_db = ends
         self.p = _probability(p)
-        require_torchaudio("Noise")
         self._sounds = _Sounds(folder, "noises")
 
     def setup(self, dataset: TTSDataset, train: bool) -> None:
@@ -138,11 +125,9 @@ class Noise:
         noise = noise[: len(samples)]
         if not noise.any():  # all of its sound was in the spare part
             return samples
-        clean = torch.tensor(samples, dtype=torch.float32)
-        added = torch.tensor(noise, dtype=torch.float32)
-        snr = torch.tensor(rng.uniform(*self.snr_db), dtype=torch.float32)
-        add_noise = require_torchaudio("Noise").functional.add_noise
-        return np.asarray(add_noise(clean, added, snr).numpy())
+        gain = np.linalg.norm(samples) / np.linalg.norm(noise)
+        gain *= 10 ** (-rng.uniform(*self.snr_db) / 20)
+        return np.asarray(samples + gain * noise, np.float32)
 
     def __repr__(self) -> str:
         return f"Noise({self._sounds.name!r}, snr_db={self.snr_db}, p={self.p})"
@@ -160,7 +145,6 @@ class Reverb:
 
     def __init__(self, folder: str | os.PathLike[str], *, p: float = 1.0) -> None:
         self.p = _probability(p)
-        require_torchaudio("Reverb")
         self._sounds = _Sounds(folder, "impulse responses")
 
     def setup(self, dataset: TTSDataset, train: bool) -> None:
@@ -187,8 +171,7 @@ def _convolved(samples: Samples, response: Samples) -> Samples:
     step = size - len(response) + 1
     blocks = np.pad(samples, (0, -len(samples) % step)).reshape(-1, step)
     wet = np.zeros(blocks.size + len(response) - 1, np.float32)
-    fftconvolve = require_torchaudio("Reverb").functional.fftconvolve
-    parts = fftconvolve(torch.from_numpy(blocks), torch.tensor(response)[None]).numpy()
+    parts = np.fft.irfft(np.fft.rfft(blocks, size) * np.fft.rfft(response, size))
     for number, part in enumerate(parts):
         wet[number * step : number * step + size] += part
     return wet
