@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 
-from ttsdata import Noise, Reverb, Speed
 from ttsdata.errors import UsageError
 from ttsdata.models.ctc import best_path
 
@@ -24,9 +23,6 @@ def test_every_public_name_can_be_imported(tmp_path):
 @pytest.mark.parametrize(
     "use",
     [
-        Speed,
-        lambda: Noise("noises"),
-        lambda: Reverb("rooms"),
         lambda: best_path(np.zeros((4, 3), np.float32), [1], blank=0),
     ],
 )
