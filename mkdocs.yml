@@ -8,29 +8,23 @@ watch: [README.md, CHANGELOG.md, CONTRIBUTING.md, ttsdata]
 nav:
   - Home: README.md
   - docs/first-voice.md
-  - docs/corpora.md
-  - docs/recordings.md
-  - docs/curating.md
-  - docs/finetuning.md
-  - docs/trainers.md
-  - docs/batching.md
-  - docs/cli.md
-  - docs/benchmarks.md
-  - docs/reference.md
-  - CHANGELOG.md
-  - CONTRIBUTING.md
-  - docs/architecture.md
+  - Bring a corpus: [docs/corpora.md, docs/recordings.md, docs/curating.md]
+  - Train: [docs/finetuning.md, docs/trainers.md, docs/batching.md]
+  - Go further: [docs/text.md, docs/scaling.md, docs/extending.md]
+  - Look up: [docs/cli.md, docs/reference.md, docs/formats.md, docs/benchmarks.md]
+  - The project: [CHANGELOG.md, CONTRIBUTING.md, docs/architecture.md]
 not_in_nav: /ttsdata/
 
 validation:
   absolute_links: warn
   anchors: warn
+  omitted_files: warn
   unrecognized_links: warn
 
 theme:
   name: material
   font: false # or each view would fetch it from another host
-  features: [content.code.copy, navigation.footer, search.highlight]
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
@@ -58,7 +52,7 @@ plugins:
             docstring_section_style: list
             docstring_options: {warn_missing_types: false, warn_unknown_params: false}
             filters: ["!^_"]
-            heading_level: 4
+            heading_level: 3
             inherited_members: true
             line_length: 80
             members_order: source

@@ -39,14 +39,13 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def entries(site):
-    """The reference's entries, by their headings."""
+    """The reference's entries, by name."""
     article = read(site / "docs/reference/index.html").article
-    headings = article.find_all("h3", recursive=False)
-    return {one.contents[0]: one.find_next_sibling(class_="doc-object") for one in headings}
+    return {one["id"].rpartition(".")[2]: one.parent for one in article.select("h3.doc-heading")}
 
 
 def members(entry):
-    return {heading["id"].rpartition(".")[2] for heading in entry.select("h5.doc-heading")}
+    return {heading["id"].rpartition(".")[2] for heading in entry.select("h4.doc-heading")}
 
 
 def test_the_readme_is_the_home_page_and_every_page_can_be_searched(site):
@@ -77,7 +76,9 @@ def test_a_broken_link_or_anchor_fails_the_build(link, complaint, tmp_path):
         (project / folder).mkdir(parents=True)
     shutil.copy(ROOT / "scripts/make_site.py", project / "scripts")
     shutil.copy(ROOT / "mkdocs.yml", project / "ours.yml")
-    (project / "mkdocs.yml").write_text("INHERIT: ours.yml\nnav: [README.md]\nwatch: []")
+    (project / "mkdocs.yml").write_text(
+        "INHERIT: ours.yml\nnav: [README.md, docs/page.md]\nwatch: []"
+    )
     (project / "docs/page.md").write_text("# A heading")
     (project / "README.md").write_text(link)
     done = build(project, tmp_path / "site")
