@@ -10,6 +10,7 @@ from tests.corpus import writers
 from tests.corpus.writers import ids, put, synthetic
 from ttsdata.cli.main import main
 from ttsdata.corpus import read_corpus
+from ttsdata.corpus.decisions_file import Decision
 
 
 @pytest.fixture(autouse=True)
@@ -78,6 +79,22 @@ def test_flagged_clips_are_left_out_and_each_is_listed_with_its_reason(flawed, c
     assert f"skipped {gone} (missing_audio)" in printed
     assert "Rows skipped: 1. Clips dropped: 2." in printed
     assert ids(read_corpus("out")) == ids(read_corpus("flawed"))[2:]
+
+
+@pytest.mark.parametrize("correction", [{}, {"text": "Other words."}])
+def test_a_flagged_clip_that_a_person_has_decided_on_stays(flawed, capsys, correction):
+    loud = read_corpus("flawed")[flawed[1]]
+    decision = Decision.about(loud, "correct" if correction else "keep", by="review", **correction)
+    Path("flawed/ttsdata-decisions.jsonl").write_bytes(decision.to_line())
+    assert main(["export", "flawed", "out", "--to", "jsonl", "--drop-flagged"]) == 0
+    assert "kept or corrected them: 1." in capsys.readouterr().out
+    assert read_corpus("out")[loud.id].text == correction.get("text", loud.text)
+
+
+def test_a_store_is_told_from_a_corpus(capsys):
+    store = Path(__file__).parent.parent / "formats" / "store_2"
+    assert main(["export", str(store), "out", "--to", "jsonl"]) == 2
+    assert "is a store" in capsys.readouterr().err
 
 
 def test_clips_with_only_a_warning_stay_when_errors_are_dropped(flawed, capsys):

@@ -179,9 +179,12 @@ def test_each_validation_source_is_cleaned_like_its_namesake(tmp_path):
     assert torch.equal(data.val_dataset[3].features, TTSDataset(held.sources["plain"])[0].features)
 
 
-def test_validation_speakers_that_training_knows_by_other_names_are_reported(sources):
-    with pytest.warns(TTSDataWarning, match="Mix with the same names"):
-        TTSDataModule(Mix(sources), val_data=Corpus.from_records(records(3, seed=9))).setup()
+def test_validation_speakers_that_training_knows_by_other_names_are_refused(sources):
+    rows = records(3, seed=9)
+    with pytest.raises(TTSDataError, match="Mix with the same names"):
+        TTSDataModule(Mix(sources), val_data=Corpus.from_records(rows)).setup()
+    strangers = Corpus.from_records([row | {"speaker": "new"} for row in rows])
+    assert len(TTSDataModule(Mix(sources), val_data=strangers).val_dataset) == 3
 
 
 def test_many_small_sources_say_how_much_validation_takes():

@@ -11,7 +11,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.clips import records, voice, write_rows
+from tests.clips import read_rows, records, voice, write_rows
 from tests.store.test_parts import scale_down
 from tests.tiny_models import quiet_trainer
 from tests.training.test_ddp import flat
@@ -306,7 +306,9 @@ def test_slices_overlap_under_any_name_of_their_recording(tmp_path, link):
         (6, 18, 6, False),
         (6, 30, 9, False),
         (0, 30, 0.3, False),
-        (0.3, 18, 0.3, True),
+        (0.3, 18, 0.3, False),
+        (0.3, 18, 0.6, False),
+        (0.02, 30, 0.5, True),
     ],
 )
 def test_a_checkpoint_without_its_split_validates_only_on_what_it_held(
@@ -322,6 +324,40 @@ def test_a_checkpoint_without_its_split_validates_only_on_what_it_held(
     held = {id for id in first.validated.values() if id < f"c{count:04}"}
     assert set(second.validated.values()) == (held if validates else set())
     assert any("does not validate" in str(one.message) for one in caught) != validates
+
+
+def test_a_checkpoint_without_its_split_does_not_go_by_new_ids(tmp_path):
+    sittings(tmp_path, (clips(), {"val_size": 0.3}))
+    checkpoint = torch.load(tmp_path / "0.ckpt")
+    del checkpoint["TTSDataModule"]["split"]
+    torch.save(checkpoint, tmp_path / "0.ckpt")
+    second = Witness()
+    with pytest.warns(TTSDataWarning, match="does not validate.*release that kept no split"):
+        fit(renamed(clips()), tmp_path / "0.ckpt", second, {"val_size": 0.3}, max_epochs=2)
+    assert not second.validated
+
+
+def test_speakers_keep_their_numbers_when_a_resumed_run_has_others():
+    def data_of(*names):
+        rows = [row | {"speaker": name} for row, name in zip(records(2), names, strict=True)]
+        data = TTSDataModule(Corpus.from_records(rows), val_size=0)
+        data.setup()
+        return data
+
+    later = data_of("al", "bo")
+    later.load_state_dict(data_of("bo", "cy").state_dict())
+    (batch,) = later.train_dataloader()
+    assert dict(zip(batch.speakers, batch.speaker_ids.tolist(), strict=True)) == {"bo": 0, "al": 2}
+
+
+def test_val_data_has_the_column_that_training_is_mixed_by_or_is_said_to_lack_it(tmp_path):
+    train, held = (write_windows(tmp_path / str(n), n, step=0.5) for n in (4, 2))
+    write_rows(train, [row | {"mood": "calm"} for row in read_rows(train)])
+    with pytest.warns(TTSDataWarning, match="validation clips lack 'mood'"):
+        TTSDataModule(Mix.by(train, "mood"), val_data=held).setup()
+    write_rows(held, [row | {"mood": "shy"} for row in read_rows(held)])
+    (batch,) = TTSDataModule(Mix.by(train, "mood"), val_data=held).val_dataloader()
+    assert batch.extras["mood"] == ["shy", "shy"]
 
 
 def test_a_run_that_has_trained_on_every_clip_says_that_it_cannot_validate(tmp_path):

@@ -10,6 +10,7 @@ from tests.check.conftest import SAMPLE
 from tests.check.planting import Copy, clipped
 from tests.review.browser import Browser
 from tests.review.serving import Server
+from tests.voices import save_recognizer
 from ttsdata import read_corpus
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Obeying")]
@@ -172,3 +173,14 @@ def test_two_tabs_and_a_killed_server_lose_no_decision(browser, sample):
     browser.wait_for("#problem", f"Not saved for {sample.ids[0]}")
     clip = read_corpus(sample.folder)[0]
     assert (clip.text, clip.speaker) == (sample.rows[0]["text"] + "!", "Eve")
+
+
+def test_what_the_recogniser_heard_is_shown_only_where_one_listened(page, tmp_path):
+    assert page.evaluate("document.querySelector('#heard').hidden")
+    copy = Copy(SAMPLE, tmp_path / "two", slice(2))
+    copy.save()
+    with Server(copy.folder, "--asr", save_recognizer(tmp_path / "writes-a")) as server:
+        assert server.checked()["failure"] is None
+        page.open(server.url)
+        page.wait_for("#heard", "a")
+        assert not page.evaluate("document.querySelector('#heard').hidden")

@@ -130,3 +130,16 @@ def test_a_saved_voice_fits_its_corpus_with_an_unnamed_speaker(tmp_path):
     Piper.save_voice(TTSDataset(corpus, target="piper"), tmp_path / "voice.json")
     dataset = TTSDataset(corpus, target=Piper(tmp_path / "voice.json"))
     assert dataset.collator()(dataset[:]).speaker_ids.tolist() == [1, 0]
+
+
+def test_a_voice_of_two_languages_is_saved_only_with_the_one_to_read(tmp_path):
+    manifest = corpus_of(tmp_path, "aaa")
+    rows = zip(manifest.read_text().splitlines(), ["en", "en", "es"], strict=True)
+    manifest.write_text(
+        "\n".join(json.dumps(json.loads(row) | {"language": tag}) for row, tag in rows)
+    )
+    dataset = TTSDataset(manifest, target="piper")
+    with pytest.raises(TTSDataError, match=r"in en, es.*language="):
+        Piper.save_voice(dataset, tmp_path / "voice.json")
+    Piper.save_voice(dataset, tmp_path / "voice.json", language="es")
+    assert json.loads((tmp_path / "voice.json").read_text())["espeak"] == {"voice": "es"}

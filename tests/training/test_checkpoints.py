@@ -123,14 +123,17 @@ def test_a_resumed_run_cannot_forget_the_models_settings(fit):
     assert changed.items() <= json.loads(Path("voice/config.json").read_text()).items()
 
 
-def test_a_resumed_run_names_the_inputs_that_changed_and_the_weights_that_it_ignores(fit):
+def test_a_resumed_run_is_refused_other_inputs_and_names_the_weights_that_it_ignores(fit):
     np.save("vector.npy", np.eye(512)[0])
-    fit("book", "voice", "--data.normalizer", "null", "--data.speaker_embeddings", "vector.npy")
-    flags = "--ckpt_path last --model.pretrained ./voice --data.normalizer auto --data.tokenizer"
-    said = fit("book", "voice", *flags.split(), "speecht5")
-    assert "other text settings: TextFrontend(SpeechT5Tokenizer, normalizer=None" in said
+    text, vectors = ["--data.normalizer", "null"], ["--data.speaker_embeddings", "vector.npy"]
+    fit("book", "voice", *text, *vectors)
+    said = fit("book", "voice", "--ckpt_path", "last", *vectors, status=2)
+    assert "other text options: TextFrontend(SpeechT5Tokenizer, normalizer=None" in said
+    said = fit("book", "voice", "--ckpt_path", "last", *text, status=2)
     assert "other speaker vectors: those of speaker_embeddings=" in said
+    said = fit("book", "voice", *text, *vectors, "--ckpt_path=last", "--model.pretrained=./voice")
     assert "the checkpoint's weights, and not with those of ./voice" in said
+    assert not Path("voice/earlier").exists()
 
 
 def test_a_shared_dirpath_is_searched_and_loses_no_file_of_another_voice(fit):

@@ -115,7 +115,7 @@ def test_a_checkpoints_statistics_win_over_a_changed_corpus(corpus_folder, tmp_p
         assert len(after) == count
         assert all(torch.equal(row, before[id]) for id, row in after.items() if id != changed)
         assert torch.equal(resumed.transforms[0].mean, data.transforms[0].mean)
-    with pytest.warns(ttsdata.TTSDataWarning, match="Standardize was taken out"):
+    with pytest.raises(ttsdata.TTSDataError, match="Standardize was taken out"):
         run("validate", steps=(), ckpt_path=path)
 
 

@@ -1,23 +1,23 @@
 """Write a corpus in another layout or for a trainer, with its own copy of the audio."""
 
-import dataclasses
 import sys
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ttsdata.cli.options import (
     add_check_options,
     add_corpus_options,
     corpus_from,
+    decisions_from,
     report_from,
     with_flags,
 )
-from ttsdata.cli.parser import changed_flags, command_parser, print_json
-from ttsdata.errors import CorpusError, UsageError, printable
+from ttsdata.cli.parser import changed_flags, command_parser, print_result
+from ttsdata.errors import CorpusError, UsageError
 
 if TYPE_CHECKING:
     from ttsdata.check import Finding
     from ttsdata.corpus import Corpus
-    from ttsdata.export import Export
 
 
 def main(argv: list[str]) -> int:
@@ -41,7 +41,7 @@ def main(argv: list[str]) -> int:
         const="all",
         choices=("errors", "all"),
         help="check first, and leave out the clips with an error, or (all, if nothing follows) "
-        "also those with a warning",
+        "also those with a warning; a clip that you have kept or corrected stays",
     )
     add_check_options(parser)
     args = parser.parse_args(argv)
@@ -66,40 +66,6 @@ def main(argv: list[str]) -> int:
     )
     export.problems += [problem for problem in corpus.problems if problem.id in ids]
     export.notes += notes
-    if args.json:
-        print_json(
-            {
-                "path": str(export.path),
-                "utterances": export.utterances,
-                "hours": export.seconds / 3600,
-                "problems": [dataclasses.asdict(problem) for problem in export.problems],
-                "dropped": [dataclasses.asdict(finding) for finding in dropped],
-                "renamed": export.renamed,
-                "notes": export.notes,
-                "commands": export.commands,
-            }
-        )
-    else:
-        _print_summary(export, dropped, args)
-    return 0
-
-
-def _flagged(args: Any, corpus: "Corpus") -> tuple[list["Finding"], list[str]]:
-    """The findings for which clips are left out, and the check's notes."""
-    report = report_from(args, corpus)
-    only_errors = args.drop_flagged == "errors"
-    ids = report.flagged_ids("error" if only_errors else "warning")
-    unread = {(problem.id, problem.where) for problem in corpus.problems}
-    return [
-        finding
-        for finding in report.findings
-        if finding.id in ids
-        and (finding.id, finding.where) not in unread
-        and (finding.severity == "error" or not only_errors)
-    ], list(report.notes)
-
-
-def _print_summary(export: "Export", dropped: list["Finding"], args: Any) -> None:
     lines = [f"skipped {p.id or 'a row'} ({p.kind}): {with_flags(str(p))}" for p in export.problems]
     lines += [f"dropped {f.id} ({f.kind}): {f.where}: {f.message}" for f in dropped]
     lines += [f"renamed {old!r} to {new!r}" for old, new in export.renamed.items()]
@@ -107,9 +73,35 @@ def _print_summary(export: "Export", dropped: list["Finding"], args: Any) -> Non
     lines.append(
         f"Wrote {export.utterances:,} clips ({export.seconds / 3600:.2f} hours) to {export.path} "
         f"as {args.to}. Rows skipped: {len(export.problems):,}."
-        + (f" Clips dropped: {len({f.id for f in dropped}):,}." if args.drop_flagged else "")
+        + (f" Clips dropped: {len(ids):,}." if args.drop_flagged else "")
     )
     if export.commands:
         lines += ["Next:", *(f"  {command}" for command in export.commands)]
-    for line in lines:
-        print(printable(line).replace("\n", "\\n"))
+    result = asdict(export) | {"path": str(export.path), "dropped": list(map(asdict, dropped))}
+    result["hours"] = result.pop("seconds") / 3600
+    print_result(args, result, *lines)
+    return 0
+
+
+def _flagged(args: Any, corpus: "Corpus") -> tuple[list["Finding"], list[str]]:
+    """The findings for which clips are left out, and the check's notes."""
+    from ttsdata.corpus.decisions import Decisions
+    from ttsdata.corpus.reading import ReadRequest
+
+    report = report_from(args, corpus)
+    only_errors = args.drop_flagged == "errors"
+    ids = report.flagged_ids("error" if only_errors else "warning")
+    notes = list(report.notes)
+    decisions = Decisions.find(decisions_from(args), ReadRequest(args.corpus).sources)
+    changes = decisions.changes_for([corpus.tables])
+    if heard := ids.intersection(id for id, one in changes.items() if one.is_by_person):
+        notes.append(f"Flagged clips that stay, since you kept or corrected them: {len(heard):,}.")
+        ids -= heard
+    unread = {(problem.id, problem.where) for problem in corpus.problems}
+    return [
+        finding
+        for finding in report.findings
+        if finding.id in ids
+        and (finding.id, finding.where) not in unread
+        and (finding.severity == "error" or not only_errors)
+    ], notes

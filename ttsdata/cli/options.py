@@ -67,7 +67,13 @@ def with_flags(message: str) -> str:
 def corpus_from(args: Any, *, require_audio: bool = True) -> "Corpus":
     """Read and select as the parsed arguments say."""
     from ttsdata.corpus import read_corpus
+    from ttsdata.store.location import is_store
 
+    if store := next(filter(is_store, args.corpus), None):
+        raise UsageError(
+            f"{store} is a store, and this command reads a corpus. Give the one that the store was "
+            f"prepared from. `ttsdata copy` copies a store."
+        )
     selection = selection_from(args)
     corpus = read_corpus(args.corpus, require_audio=require_audio, **reading_from(args))
     selected = corpus.select(**selection)

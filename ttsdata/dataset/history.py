@@ -1,9 +1,10 @@
-"""The split as a checkpoint keeps it, so that a resumed run never validates on what it knows."""
+"""The split as checkpoints and models keep it, so that no run validates on what they know."""
 
 import base64
 import functools
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from ttsdata.common.arrays import Mask
 from ttsdata.common.hashing import digest
-from ttsdata.dataset.holdout import Sides, held_out, held_out_in_groups, separate
+from ttsdata.dataset.holdout import DEFAULT_VAL_SIZE, Sides, held_out, held_out_in_groups, separate
 from ttsdata.dataset.speech import (
     SPEECH,
     Speech,
@@ -22,11 +23,15 @@ from ttsdata.dataset.speech import (
 )
 from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Transforms
-from ttsdata.errors import TTSDataWarning
+from ttsdata.errors import DataError, TTSDataWarning
 from ttsdata.sampling.sampler import check_version
 
 # Each takes 86 bytes of a checkpoint.
 MOST_TRAINED_CLIPS = 1 << 17
+_WITHOUT_SPLIT = (
+    " The checkpoint is of a release that kept no split, and the clips, their ids, the reading of "
+    "their texts or val_size have changed since. If you can, resume it once as it was trained."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +51,14 @@ class History:
     left_out_rows: list[int]
     held: Speech
     trained: Speech | None
+
+    @classmethod
+    def unknown(cls) -> Self:
+        """Return the history of weights that may have been trained on anything."""
+        held = np.zeros(0, SPEECH)
+        return cls(
+            corpus="", val_size=0, validation_rows=[], left_out_rows=[], held=held, trained=None
+        )
 
     @functools.cached_property
     def state(self) -> dict[str, Any]:
@@ -69,14 +82,14 @@ class History:
         """Return which clips were held out, perhaps in another cut or before some processing."""
         return shares_speech(speech, self.held) | np.isin(speech["name"], self.held["name"])
 
-    def is_new(self, speech: Speech) -> Mask:
-        """Return which clips the run has surely never trained on."""
+    def is_new(self, speech: Speech, *, is_resumed: bool) -> Mask:
+        """Return which clips were never trained on. A resumed run's are likely its old ones."""
         is_held_copy = find_equal(speech, self.held) >= 0
         if self.trained is None:
             return is_held_copy
         is_new = is_held_copy | ~np.isin(speech["name"], self.trained["name"])
         # Once a trained clip is gone, any unknown one may be that clip, processed and renamed.
-        if (find_equal(self.trained, speech) < 0).any():
+        if is_resumed and (find_equal(self.trained, speech) < 0).any():
             is_new &= self.is_held(speech)
         return is_new & ~shares_speech(speech, self.trained)
 
@@ -88,7 +101,7 @@ class Division:
     `is_usable` have too much text, and count only for checkpoints that were trained on them.
 
     Attributes:
-        earlier: the history in the checkpoint that was loaded.
+        earlier: the history of the checkpoint that was loaded, or of the pretrained model.
     """
 
     def __init__(
@@ -110,6 +123,7 @@ class Division:
         self._reader = reader
         self._steps = steps
         self.earlier: History | None = None
+        self._is_resumed = False
 
     @functools.cached_property
     def speech(self) -> Speech:
@@ -129,7 +143,8 @@ class Division:
         if sides.validation.sum() < ranks:
             warnings.warn(
                 f"This run does not validate: {sides.validation.sum()} clip(s) are sure to be new "
-                f"to the checkpoint, and {ranks} are needed. Pass val_data= with other speech.",
+                f"to the model, and {ranks} are needed. Pass val_data= with other speech."
+                + ("" if self.earlier.corpus else _WITHOUT_SPLIT),
                 TTSDataWarning,
                 stacklevel=2,
             )
@@ -144,15 +159,15 @@ class Division:
             return Sides(
                 np.isin(rows, earlier.validation_rows), np.isin(rows, earlier.left_out_rows)
             )
-        is_new = earlier.is_new(self.speech)
+        is_new = earlier.is_new(self.speech, is_resumed=self._is_resumed)
         wanted = self._proposed(ranks)
         if has_same_size:
             wanted |= earlier.is_held(self.speech)
-        elif known := (wanted & ~is_new).sum():
+        elif earlier.corpus and (known := (wanted & ~is_new).sum()):
             warnings.warn(
-                f"Changed since the checkpoint: the val_size ({earlier.val_size:g} to "
+                f"Changed since the model was trained: the val_size ({earlier.val_size:g} to "
                 f"{self._val_size:g}). {known} clip(s) of the corpus that it would hold out stay "
-                f"in training, since the checkpoint may have trained on them.",
+                f"in training, since it may have trained on them.",
                 TTSDataWarning,
                 stacklevel=3,
             )
@@ -173,12 +188,11 @@ class Division:
         return held
 
     def history(self, sides: Sides) -> History:
-        trained: Speech | None = self.speech[sides.training]
-        before = self.speech[:0] if self.earlier is None else self.earlier.trained
-        if before is None or len(self._source.sample()) < len(self._source):
+        trained = self.speech[:0] if self.earlier is None else self.earlier.trained
+        if trained is not None and len(self._source.sample()) == len(self._source):
+            trained = np.unique(np.concatenate([trained, self.speech[sides.training]]))
+        else:
             trained = None
-        elif len(before):
-            trained = np.unique(np.concatenate([before, self.speech[sides.training]]))
         return History(
             corpus=self._corpus,
             val_size=float(self._val_size),
@@ -188,11 +202,25 @@ class Division:
             trained=None if trained is None or len(trained) > MOST_TRAINED_CLIPS else trained,
         )
 
+    def inherit(self, history: History) -> None:
+        """Begin a new run from weights with this history, on the same clips or on any others."""
+        self._is_resumed = False
+        is_telling = history.trained is not None or history.is_held(self.speech).any()
+        self.earlier = history if is_telling else None
+        if self._val_size and not is_telling:
+            warnings.warn(
+                "The pretrained model does not record its training clips: it is of an earlier "
+                "release, or had too many. If these were among them, pass new speech as val_data=.",
+                TTSDataWarning,
+                stacklevel=2,
+            )
+
     def resume(self, state: Mapping[str, Any], corpus_key: Callable[[ClipTable], str]) -> None:
         """Take the history from a data module's state.
 
         `corpus_key` returns what the state's plan would say of a run on these training clips.
         """
+        self._is_resumed = True
         self.earlier = None
         if state.get("split"):
             self.earlier = History.from_state(state["split"])
@@ -200,17 +228,17 @@ class Division:
             self.earlier = self._rebuilt(state["plan"], corpus_key)
 
     def _rebuilt(self, plan: Mapping[str, Any], corpus_key: Callable[[ClipTable], str]) -> History:
-        """Return the history of a checkpoint that keeps none, whose split went by the ids alone."""
+        """Return the history of a checkpoint that keeps none, whose split went by the ids alone.
 
-        def by_ids(ranks: int) -> Mask:
-            return held_out(self._fitting, self._source, self._val_size, None, ranks=ranks)
-
-        def history(held: Mask) -> History:
-            return self.history(Sides(held[self._is_usable], np.zeros(len(self._table), bool)))
-
-        none = np.zeros(len(self._fitting), bool)
-        for held in [by_ids(plan["world size"]), none] if self._val_size else [none]:
+        It has only a hash of its training clips, so a guess at its split counts if that agrees.
+        """
+        for size in dict.fromkeys([self._val_size, DEFAULT_VAL_SIZE, 0]):
+            held = np.zeros(len(self._fitting), bool)
+            if size:
+                with suppress(DataError):  # too few clips to hold any out
+                    ranks = plan["world size"]
+                    held = held_out(self._fitting, self._source, size, None, ranks=ranks)
             if corpus_key(self._source.narrowed_to(self._fitting.take(~held))) == plan["corpus"]:
-                return history(held)
-        # The clips or their readings have changed. A share holds the same ids in any corpus.
-        return replace(history(by_ids(0) if 0 < self._val_size < 1 else none), trained=None)
+                sides = Sides(held[self._is_usable], np.zeros(len(self._table), bool))
+                return replace(self.history(sides), val_size=size)
+        return History.unknown()

@@ -22,6 +22,7 @@ from ttsdata.dataset.speech import (
 from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import DataError, TTSDataWarning, UsageError, printable
 
+DEFAULT_VAL_SIZE = 0.02
 _FEW_SOURCES = 10
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ from ttsdata.dataset.sources import SourceOpener
 from ttsdata.dataset.speech import Speech, SpeechReader, shares_speech
 from ttsdata.dataset.table import ClipTable, check_vectors
 from ttsdata.dataset.transforms import Transforms
-from ttsdata.errors import TTSDataWarning
+from ttsdata.errors import TTSDataWarning, UsageError
 
 _OVERLAP = "overlaps_validation"
 
@@ -87,10 +87,19 @@ class Splits:
         train = self._opener.open(data)
         opened = {"train": train}
         for name in self._given:
-            opened[name] = self._opener.like(train).open(self.sources[name])
-            _warn_of_renamed_speakers(train, opened[name], name)
+            opened[name] = self._open_like(train, self.sources[name])
+            _check_alike(train, opened[name], name)
         check_vectors(opened)
         return opened
+
+    def _open_like(self, train: ClipTable, source: Any) -> ClipTable:
+        """Open the user's validation or test clips, with the column that `Mix.by` has kept."""
+        opener = self._opener.like(train)
+        if train.mix is not None and train.mix.column:
+            with suppress(UsageError):  # they lack it
+                reader = opener.reader.keeping(train.mix.column, source)
+                return dataclasses.replace(opener, reader=reader).open(source)
+        return opener.open(source)
 
     def _find_usable(self, limits: Limits) -> dict[str, ClipTable]:
         """Return the clips that fit the model, with the columns "spoken" and "tokens"."""
@@ -188,16 +197,24 @@ class Splits:
             self._report(unfit, kept=int(is_fit.sum()))
         return is_fit, np.asarray(spoken.tokens, np.int64)[is_fit]
 
+    def history(self, ranks: int) -> History:
+        divided = self._by_ranks.get(ranks) or next(reversed(self._by_ranks.values()))
+        divided.history = divided.history or self._division.history(divided.sides)
+        return divided.history
+
     def state_dict(self, ranks: int) -> dict[str, Any]:
         """Return the split's history, or None before there is one, and what transforms learnt."""
-        state: dict[str, Any] = {"split": None}
-        if self._by_ranks:
-            divided = self._by_ranks.get(ranks) or next(reversed(self._by_ranks.values()))
-            divided.history = divided.history or self._division.history(divided.sides)
-            state["split"] = divided.history.state
+        state: dict[str, Any] = {"split": self.history(ranks).state if self._by_ranks else None}
         if learnt := self._all_steps()[0].state_dict():
             state["transforms"] = learnt
         return state
+
+    def inherit(self, history: History, limits: Limits, *, ranks: int, quiet: bool) -> None:
+        """Divide the clips for a new run from weights that have this history."""
+        self.get(limits, ranks=ranks, quiet=quiet)
+        with _silent_if(quiet):
+            self._division.inherit(history)
+            self._divide_again(limits, ranks)
 
     def resume(
         self,
@@ -217,16 +234,20 @@ class Splits:
             return str(plan(self._datasets({"train": table}, limits)["train"])["corpus"])
 
         self.get(limits, ranks=ranks, quiet=quiet)
-        divided = self._by_ranks[ranks]
         with _silent_if(quiet):
             self._division.resume(state, corpus_key)
-            sides = self._division.sides(ranks)
-            has_moved = not np.array_equal(sides, divided.sides)
-            if has_moved:
-                divided = self._divide(sides, limits)
-            self._by_ranks = {ranks: dataclasses.replace(divided, history=None)}
-            self._warn_of_earlier_training(divided)
+            has_moved = self._divide_again(limits, ranks)
         self._load_learnt(state.get("transforms", {}))
+        return has_moved
+
+    def _divide_again(self, limits: Limits, ranks: int) -> bool:
+        divided = self._by_ranks[ranks]
+        sides = self._division.sides(ranks)
+        has_moved = not np.array_equal(sides, divided.sides)
+        if has_moved:
+            divided = self._divide(sides, limits)
+        self._by_ranks = {ranks: dataclasses.replace(divided, history=None)}
+        self._warn_of_earlier_training(divided)
         return has_moved
 
     def _warn_of_earlier_training(self, divided: _Divided) -> None:
@@ -242,12 +263,11 @@ class Splits:
     def _load_learnt(self, learnt: Mapping[str, Any]) -> None:
         """What a checkpoint's transforms have learnt wins over what `setup` has, in every split."""
         if differing := sorted(learnt.keys() ^ self._all_steps()[0].state_dict().keys()):
-            warnings.warn(
+            raise UsageError(
                 f"The transform {differing[0].split()[0]} was "
                 f"{'taken out' if differing[0] in learnt else 'added'} since the checkpoint, so "
-                f"the model gets other data than it was trained on.",
-                TTSDataWarning,
-                stacklevel=4,
+                f"the model would get other data than it was trained on. Give transforms= and "
+                f"augment= as before, or load only the weights and start a new run."
             )
         for steps in self._all_steps():
             steps.load_state_dict(learnt)
@@ -270,13 +290,19 @@ def _overlap_fault(found: Mask) -> Fault:
     return Fault(found, _OVERLAP, lambda _: message)
 
 
-def _warn_of_renamed_speakers(train: ClipTable, other: ClipTable, name: str) -> None:
-    is_one_renamed = (train.pieces[0].source is None) != (other.pieces[0].source is None)
-    if is_one_renamed and set(train.speakers()).isdisjoint(other.speakers()):
-        warnings.warn(
-            f"A Mix puts each source's name before its speakers, so no speaker of the {name} "
-            f"clips is one of training, and their speaker_ids are never trained. Give both as a "
-            f"Mix with the same names.",
-            TTSDataWarning,
-            stacklevel=2,
-        )
+def _check_alike(train: ClipTable, other: ClipTable, name: str) -> None:
+    """Refuse speakers whom training knows by other names, and name the extras that are lacking."""
+    plain, mixed = sorted([train, other], key=lambda table: table.pieces[0].source is not None)
+    if plain.pieces[0].source is None and train.sample().vectors() is None:
+        sources = filter(None, {piece.source for piece in mixed.pieces})
+        speakers = plain.speakers()
+        renamed = {f"{source}/{one}" if one else source for source in sources for one in speakers}
+        if twice := renamed.intersection(mixed.speakers()):
+            raise UsageError(
+                f"A Mix puts each source's name before its speakers, as in {min(twice)!r}, so the "
+                f"{name} clips would be taken for other voices than the training clips. Give both "
+                f"as a Mix with the same names."
+            )
+    if lacking := sorted(train.extras.keys() - other.extras.keys()):
+        message = f"The {name} clips lack {lacking[0]!r}, so only training has it in batch.extras."
+        warnings.warn(message, TTSDataWarning, stacklevel=2)

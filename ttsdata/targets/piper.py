@@ -4,7 +4,6 @@ import functools
 import itertools
 import json
 import os
-import statistics
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,7 +15,7 @@ from ttsdata.common.sound_notes import without_notes
 from ttsdata.common.type_checks import positive
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import TextError, UsageError
-from ttsdata.frontend import TextFrontend, espeak
+from ttsdata.frontend import TextFrontend, espeak, languages_by_count
 from ttsdata.frontend.spelling import normalizer_for
 from ttsdata.frontend.tokenizer_lookup import piper_tokenizer
 from ttsdata.targets.aligning import AligningTarget, Speakers
@@ -148,21 +147,29 @@ class Piper(AligningTarget):
         ]
 
     @staticmethod
-    def save_voice(data: Any, path: str | os.PathLike[str]) -> None:
-        """Write the .onnx.json that Piper speaks with, for a data module or a dataset."""
+    def save_voice(data: Any, path: str | os.PathLike[str], *, language: str | None = None) -> None:
+        """Write the .onnx.json that Piper speaks with, for a data module or a dataset.
+
+        Piper reads every text in one `language`. None is that of the clips, if they have one.
+        """
         dataset = getattr(data, "train_dataset", data)
-        config = Piper.of(dataset).voice_config(dataset)
+        config = Piper.of(dataset).voice_config(dataset, language)
         Path(path).expanduser().write_text(json.dumps(config, indent=2) + "\n")
 
-    def voice_config(self, dataset: TTSDataset) -> dict[str, Any]:
+    def voice_config(self, dataset: TTSDataset, language: str | None) -> dict[str, Any]:
         """Internal: the contents of the .onnx.json."""
         if self.frontend.tokenizer is not self._tokenizer:
             raise self.refusal("tokenizer", "a voice's file holds only eSpeak's phonemes")
-        tags = dataset.sample().column("language").fill_null(self.frontend.language).to_pylist()
+        tags = languages_by_count(dataset.sample().column("language"), self.frontend.language)
+        if language is None and len(set(map(_voice_name, tags))) > 1:
+            raise UsageError(
+                f"The clips are in {', '.join(tags)}, and a Piper voice reads every text in one "
+                f"language. Give save_voice one as language=, and write a file for each."
+            )
         names = dataset.speakers if self._has_speakers else []
         return self._config | {
             "audio": self._config["audio"] | {"sample_rate": dataset.mel.sample_rate},
-            "espeak": {"voice": _voice_name(statistics.mode(tags))},
+            "espeak": {"voice": _voice_name(language or tags[0])},
             "num_speakers": max(len(names), 1),
             "speaker_id_map": {name or "": number for number, name in enumerate(names)},
         }

@@ -26,6 +26,7 @@ from ttsdata.corpus import Problem
 from ttsdata.dataset.cache import Cache
 from ttsdata.dataset.corpus_reader import CorpusReader
 from ttsdata.dataset.dataset import TTSDataset
+from ttsdata.dataset.history import History
 from ttsdata.dataset.limits import Limits
 from ttsdata.dataset.mix import Mix
 from ttsdata.dataset.planner_choice import PlannerChoice
@@ -316,7 +317,7 @@ class DataModule(LightningDataModule):
 
     def state_dict(self) -> dict[str, Any]:
         state = self._stream.state_dict(self.trainer) | self._splits.state_dict(self._ranks()[1])
-        if self.target.name != Target.name and self._splits.ready:  # our recipes keep their own
+        if self._splits.ready:
             state["speakers"] = list(self.speakers)
         return state
 
@@ -328,13 +329,27 @@ class DataModule(LightningDataModule):
         has_moved = self._splits.resume(
             state_dict, self._limits(), self._plan, ranks=size, quiet=rank > 0
         )
-        self._check_speakers(state_dict.get("speakers", []))
+        self._keep_numbers(state_dict.get("speakers", []))
         if has_moved and self.trainer is not None:
             forget_loaders(self.trainer)
         if self.trainer is None or self.trainer.state.fn == TrainerFn.FITTING:
             self._stream, self._streamed_to = stream, self.trainer
 
-    def _check_speakers(self, earlier: list[str | None]) -> None:
+    def history(self) -> History:
+        """Internal: what a model that was fitted here has trained on, and what was held out."""
+        return self._splits.history(self._ranks()[1])
+
+    def inherit(self, history: History) -> None:
+        """Internal: hold out no clip that the pretrained model has trained on."""
+        rank, size = self._ranks()
+        self._splits.inherit(history, self._limits(), ranks=size, quiet=rank > 0)
+
+    def _keep_numbers(self, earlier: list[str | None]) -> None:
+        """Give a checkpoint's speakers their `speaker_ids` again, unless a target numbers them."""
+        if self.target.name == Target.name:
+            speakers = list(dict.fromkeys([*earlier, *self.speakers]))
+            for dataset in self._opened().values():
+                dataset.number_speakers(speakers)
         now = {name: number for number, name in enumerate(self.speakers)}
         for number, name in enumerate(earlier):
             if now.get(name, number) != number:

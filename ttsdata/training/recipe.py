@@ -16,6 +16,7 @@ from torch import Tensor
 
 from ttsdata.batch.batch import Batch
 from ttsdata.common.hashing import digest
+from ttsdata.dataset.history import History
 from ttsdata.errors import DataError, TTSDataWarning, UsageError
 from ttsdata.frontend import TextFrontend, languages_by_count
 from ttsdata.io.urls import is_url
@@ -27,6 +28,7 @@ from ttsdata.training.speecht5 import (
     model_from_config,
     new_model,
     pretrained_model,
+    read_history,
     write_model,
 )
 from ttsdata.training.voice import seeded
@@ -38,6 +40,7 @@ class Recipe(LightningModule, ABC):
 
     Args:
         pretrained: a hub id or a folder. None starts a small model from random weights.
+            No clip that a model from ttsdata has trained on is held out for validation.
         config: settings of `SpeechT5Config` to change, such as `{"hidden_size": 256}`.
         new_embedding: learn the pretrained model's text embedding afresh, for another tokenizer.
             An extended SpeechT5 vocabulary does not need it: its embedding grows.
@@ -88,6 +91,7 @@ class Recipe(LightningModule, ABC):
         self._first_step = 0
         self._is_fitting = False
         self._vocabulary: str | None = None
+        self._history: History | None = None  # of the weights
         self._conditioning: dict[str, str] = {}  # in words, for a resumed run to compare
 
     def setup(self, stage: str) -> None:
@@ -100,6 +104,9 @@ class Recipe(LightningModule, ABC):
         _refuse_unfit_examples(data, type(self).__name__)
         if self.model is None:
             self.model = self._new_model(data)
+            self._history = read_history(self.hparams["pretrained"])
+        if self._history is not None and stage != "test":
+            data.inherit(self._history)
         if len(data.tokenizer) > self.model.config.vocab_size:
             raise UsageError(
                 f"The {type(data.tokenizer).__name__} has {len(data.tokenizer)} ids, but the "
@@ -109,7 +116,7 @@ class Recipe(LightningModule, ABC):
         self._first_step = self.trainer.global_step
         self._is_fitting = stage == "fit"
         self.frontend = _main_frontend(data)
-        self._conditioning["text settings"] = re.sub(r" at 0x\w+", "", repr(self.frontend))
+        self._conditioning["text options"] = re.sub(r" at 0x\w+", "", repr(data.frontend))
         log_dir = self.trainer.log_dir  # a broadcast, so every rank asks
         self._log_dir = log_dir if self.trainer.logger else None
         chosen = self.hparams["output_dir"] or (self._log_dir and f"{self._log_dir}/model")
@@ -132,6 +139,9 @@ class Recipe(LightningModule, ABC):
             data.spec,
             new_embedding=given["new_embedding"],
         )
+
+    def on_fit_start(self) -> None:
+        self._history = self.trainer.datamodule.history()  # type: ignore[attr-defined]
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         """Returns the model's own loss, and logs it as `train_loss`."""
@@ -211,6 +221,8 @@ class Recipe(LightningModule, ABC):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self._first_step = checkpoint.get("global_step", 0)
+        split = checkpoint.get(self._data_class.__name__, {}).get("split")
+        self._history = History.from_state(split) if split else History.unknown()
         if not self._is_fitting:
             return
         if self._vocabulary and checkpoint.get("vocabulary") not in (None, self._vocabulary):
@@ -224,7 +236,7 @@ class Recipe(LightningModule, ABC):
                 _warn(
                     f"The run goes on with the checkpoint's {name}, {saved[name]}, and not with "
                     f"{self.hparams[name]}. To change it, start a new run with the trained model "
-                    f"as pretrained=, and with the same data, so that the same clips are held out."
+                    f"as pretrained=."
                 )
         if self.hparams["pretrained"] not in (None, saved["pretrained"]):
             _warn(
@@ -232,11 +244,12 @@ class Recipe(LightningModule, ABC):
                 f"{self.hparams['pretrained']}. To start from those, leave ckpt_path out."
             )
         for name, before in checkpoint.get("conditioning", {}).items():
-            now = self._conditioning.get(name)
+            now = self._conditioning.get(name, before)
             if before != now:
-                _warn(
-                    f"The checkpoint was trained with other {name}: {before}. This run trains and "
-                    f"saves the model with {now}. To keep them, give the data's options as before."
+                raise UsageError(
+                    f"The checkpoint was trained with other {name}: {before}, and this run has "
+                    f"{now}. Give the data's options as before, or start a new run with the "
+                    f"trained model as pretrained=."
                 )
 
     def on_fit_end(self) -> None:
@@ -249,7 +262,7 @@ class Recipe(LightningModule, ABC):
             return
         if self.output_dir is not None:
             assert self.frontend is not None
-            write_model(self.output_dir, self.model, self.frontend, self.speakers)
+            write_model(self.output_dir, self.model, self.frontend, self.speakers, self._history)
         if self.trainer.global_step == self._first_step:
             _warn(
                 f"Nothing was trained: the run began at step {self._first_step}, with no step "
@@ -263,7 +276,7 @@ class Recipe(LightningModule, ABC):
         _refuse_url(os.fspath(folder))
         path = Path(folder).expanduser()
         check_free(path, self.frontend)
-        write_model(path, self.model, self.frontend, self.speakers)
+        write_model(path, self.model, self.frontend, self.speakers, self._history)
 
     def _inputs(self, batch: Batch) -> dict[str, Tensor]:
         return dict(batch)

@@ -19,6 +19,7 @@ from torch import Tensor
 
 from ttsdata.batch.spec import BatchSpec
 from ttsdata.common.arrays import ceil_div
+from ttsdata.dataset.history import History
 from ttsdata.errors import DataError, PathError, TTSDataWarning, UsageError, require
 from ttsdata.frontend import TextFrontend, saved_folder
 from ttsdata.store.files import writing_to
@@ -48,10 +49,12 @@ _RECOGNIZER_PAD_ID = 1
 
 _MARK = "ttsdata_model.json"
 _VECTORS = "speakers.npy"
+_SPLIT = "ttsdata_split.json"
 _VERSION = 1
 # What a model of another task or tokenizer has, beyond the files that every model has.
 _MODEL_FILES = (
     _VECTORS,
+    _SPLIT,
     "model*.safetensors",
     "spm_char.model",
     "added_tokens.json",
@@ -267,7 +270,11 @@ def check_free(folder: Path, frontend: TextFrontend) -> None:
 
 
 def write_model(
-    folder: Path, model: Any, frontend: TextFrontend, speakers: Mapping[str | None, Tensor]
+    folder: Path,
+    model: Any,
+    frontend: TextFrontend,
+    speakers: Mapping[str | None, Tensor],
+    history: History | None = None,
 ) -> None:
     """Write a model, and move one that is in the folder to `earlier/1`, `earlier/2` and so on.
 
@@ -283,6 +290,8 @@ def write_model(
             frontend.save(scratch)
             mark = {"version": _VERSION, "speakers": list(speakers)}
             (scratch / _MARK).write_text(json.dumps(mark, indent=2) + "\n", encoding="utf-8")
+            if history is not None:
+                (scratch / _SPLIT).write_text(json.dumps(history.state), encoding="utf-8")
             if speakers:
                 np.save(scratch / _VECTORS, torch.stack(list(speakers.values())).numpy())
             names = sorted(os.listdir(scratch), key=lambda name: name != _MARK)
@@ -332,3 +341,19 @@ def read_speakers(folder: Path) -> dict[str | None, Tensor]:
         raise
     except (OSError, ValueError, KeyError) as error:
         raise DataError(f"{folder} is not a voice that `ttsdata fit` wrote: {error}") from None
+
+
+def read_history(source: str | None) -> History | None:
+    """What a pretrained model has trained on. None for a model that is not from ttsdata."""
+    folder = saved_folder(source)
+    if folder is None or not (folder / _MARK).is_file():
+        return None
+    try:
+        return History.from_state(json.loads((folder / _SPLIT).read_bytes()))
+    except FileNotFoundError:
+        return History.unknown()
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DataError(
+            f"Cannot read {folder / _SPLIT}, the record of the model's training clips: {error}. "
+            f"Copy it again, or delete it and pass val_data= with new speech."
+        ) from None
