@@ -15,11 +15,11 @@ from ttsdata import (
     Cleaning,
     Corpus,
     Extractor,
+    LogMel,
     Store,
     TextFrontend,
     TTSDataError,
     TTSDataset,
-    TTSDataWarning,
     prepare,
     read_corpus,
 )
@@ -151,10 +151,16 @@ def test_extras_and_a_tokenizer_that_cannot_be_made_again_are_asked_for(corpus_f
     assert prepare(corpus_folder, folder, extract={}).extras == []
 
 
-def test_a_setting_that_goes_back_to_its_default_is_named(corpus_folder, tmp_path):
-    prepare(corpus_folder, tmp_path / "store", dtype="float16")
-    with pytest.warns(TTSDataWarning, match="other dtype"):
-        assert prepare(corpus_folder, tmp_path / "store").dtype == "float32"
+def test_the_settings_of_the_audio_stay_until_a_reset(corpus_folder, tmp_path):
+    def settings(store):
+        return store.mel, store.cleaning, store.dtype, store.holds("waveform")
+
+    given = {"mel": LogMel.hifigan(), "cleaning": Cleaning(trim=True), "dtype": "float16"}
+    prepare(corpus_folder, tmp_path / "store", **given, waveforms=True)
+    store = prepare(corpus_folder, tmp_path / "store")
+    assert (*settings(store), store.computed) == (*given.values(), True, 0)
+    store = prepare(corpus_folder, tmp_path / "store", reset=True)
+    assert settings(store) == (LogMel(), Cleaning(), "float32", False)
 
 
 @pytest.mark.parametrize(

@@ -109,12 +109,11 @@ def main(argv: list[str]) -> int:
 
 
 def _cleaning(args: Any) -> Any:
-    """In a repair, each flag of the cleaning that is left out is the store's own."""
+    """Each flag of the cleaning that is left out is the store's own."""
     from ttsdata.store.header import recover_header
     from ttsdata.store.location import files_at
 
-    is_repair = args.verify and not args.reset
-    header = recover_header(files_at(args.output)) if is_repair else None
+    header = None if args.reset else recover_header(files_at(args.output))
     return cleaning_from(args, defaults=header.cleaning if header else None)
 
 

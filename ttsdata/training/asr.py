@@ -59,7 +59,7 @@ class SpeechT5ASR(Recipe):
         if data.mel.sample_rate != 16_000:
             raise UsageError(
                 f"SpeechT5 listens at 16,000 Hz, and this data is at {data.mel.sample_rate}. "
-                f"Prepare it again without mel= or --mel."
+                f"Prepare it again with --mel speecht5."
             )
 
     def _alone(self, batch: Batch, row: int) -> tuple[dict[str, Tensor], int]:

@@ -62,7 +62,7 @@ class SpeechT5TTS(Recipe):
         if data.mel != LogMel():
             raise UsageError(
                 f"SpeechT5 and its vocoder need their own spectrogram, LogMel(), and this data has "
-                f"{data.mel!r}. Prepare it again without mel= or --mel."
+                f"{data.mel!r}. Prepare it again with --mel speecht5."
             )
         if spec.reduction_factor % config.reduction_factor or spec.pad_value != -100:
             raise UsageError(

@@ -48,9 +48,9 @@ def prepare(
 ) -> Store:
     """Compute what the store at `output` lacks of `source`, and open it.
 
-    A store that is there keeps its selection, its options of reading, its kept columns and its
-    extras' tokenizer, unless you give others. Its extractors and speaker vectors must be given
-    again.
+    A store that is there keeps its selection, its options of reading, its kept columns, its
+    extras' tokenizer, and its `mel`, `dtype`, `cleaning` and `waveforms`, unless you give others.
+    Its extractors and speaker vectors must be given again.
 
     Args:
         source: a path, a list of paths, a Corpus or a `datasets.Dataset`.
@@ -65,7 +65,6 @@ def prepare(
         speaker_embeddings: a vector, a mapping, a folder of .npy files, or an encoder.
         executor: "ray" spreads the work over a Ray cluster.
         verify: check every shard's checksum, hash the audio again, and compute what is wrong.
-            The settings of the audio that are left out are then the store's own.
         progress: show a bar. None shows one once the work has taken a while: in a log, as a line
             every 30 s.
         features: False leaves the spectrogram out.
@@ -147,6 +146,8 @@ def prepare(
     recorded = record_of(source, tokenizer, is_held=is_held)
     if target is not None and target.name != Target.name:
         recorded["target"] = target.name
+    elif previous and previous.target and target is None and mel is None:
+        recorded["target"] = previous.target
     store = writer.update(
         files, pieces, spec, speaker_embeddings=speaker_embeddings, recorded=recorded
     )

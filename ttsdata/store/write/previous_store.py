@@ -57,27 +57,24 @@ class PreviousStore:
             _warn(f"These records replace {self._files.location}, without {', '.join(lost)}.")
         return bool(lost)
 
+    @property
+    def target(self) -> str | None:
+        return self._recorded.get("target")
+
     def settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the settings of the audio. Only a repair takes the store's for those left out."""
+        """Return the settings of the audio, with the store's own for those that are left out."""
         header = self._header
+        if header.mel_subclass and "mel" not in given:
+            raise self._lacking("features from a subclass of LogMel", "mel= or target=")
         own = {
             "mel": LogMel(**header.mel),
             "cleaning": Cleaning(**header.cleaning),
             "dtype": header.dtype,
-            "features": "features" in header.arrays,
             "waveforms": "waveform" in header.arrays,
         }
-        if self._is_repair:
-            if header.mel_subclass and "mel" not in given:
-                raise self._lacking("features from a subclass of LogMel", "mel= or target=")
-            return own | dict(given)
-        usual = vars(ArraySpec(mel=LogMel(), cleaning=Cleaning()))
-        if lost := [name for name in own if name not in given and own[name] != usual[name]]:
-            _warn(
-                f"The store at {self._files.location} was prepared with other {', '.join(lost)}, "
-                f"and now gets the default. Give that again, or verify=True (--verify), to keep it."
-            )
-        return dict(given)
+        if self._is_repair:  # any other run is the way to add them
+            own["features"] = "features" in header.arrays
+        return own | dict(given)
 
     def check_code_is_given(self, spec: ArraySpec) -> None:
         """Refuse to drop what only the caller's code or files can make."""
