@@ -1,7 +1,6 @@
 """The frames of each token, by forced alignment."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,16 @@ from numpy.typing import NDArray
 from ttsdata.audio.decode import Recording
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import AudioError, UsageError
-from ttsdata.extract.extractor import Extractor, ExtractorInput
+from ttsdata.extract.extractor import ExtractorInput
+from ttsdata.extract.network import NetworkExtractor
 from ttsdata.extract.textgrids import TextGrids
 from ttsdata.extract.token_times import times_of_places, token_places
 from ttsdata.models.comparison import spelled_out
+from ttsdata.models.ctc import CTCRecognizer
 from ttsdata.models.load import config_of, device_named, model_named, weights_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER
+from ttsdata.models.recognizers import load_aligner
+from ttsdata.models.run import Network
 from ttsdata.tokenizers import PhonemeTokenizer
 from ttsdata.tokenizers.phoneme import BOS, EOS, PAD
 
@@ -26,7 +29,7 @@ _LONGEST_SECONDS = 120
 _FEWEST_JUDGED_LETTERS = 10
 
 
-class Durations(Extractor):
+class Durations(NetworkExtractor):
     """The frames of each of the text's ids, int [L], which sum to the clip's frames.
 
     A pause falls to the space before the next word, or else to the token before it. Silence at
@@ -88,30 +91,27 @@ class Durations(Extractor):
         """What `tokenizer=None` stands for beside `textgrids=`. A store is opened with it."""
         return None if self._textgrids is None else self._textgrids.tokenizer()
 
-    def load(self) -> None:
+    def network(self, device: str) -> Network[ExtractorInput, NDArray[np.int64] | AudioError]:
         if self._textgrids is not None:
-            return
-        from ttsdata.models.recognizers import load_aligner
+            return lambda clips: [_frames(clip, _phone_starts(clip)) for clip in clips]
+        aligner = load_aligner(self.model, device=device)
 
-        self._aligner = load_aligner(self.model, device=self.device)
+        def durations(clip: ExtractorInput) -> NDArray[np.int64] | AudioError:
+            try:
+                return _frames(clip, self._heard_starts(clip, aligner))
+            except AudioError as error:
+                return error
 
-    def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[NDArray[np.int64]]:
-        return list(map(self._durations, clips))
+        return lambda clips: list(map(durations, clips))
 
-    def _durations(self, clip: ExtractorInput) -> NDArray[np.int64]:
-        starts = self._heard_starts(clip) if self._textgrids is None else _phone_starts(clip)
-        edges = np.rint(starts[1:] * clip.mel.frame_rate)
-        edges = np.maximum.accumulate(edges).clip(0, clip.frames).astype(np.int64)
-        return np.diff(edges, prepend=0, append=clip.frames)
-
-    def _heard_starts(self, clip: ExtractorInput) -> NDArray[np.float64]:
+    def _heard_starts(self, clip: ExtractorInput, aligner: CTCRecognizer) -> NDArray[np.float64]:
         """The second at which each id starts."""
         assert clip.ids is not None
         said = self._words_of(clip)
         text, starts = token_places(clip.frontend.tokenizer, clip.ids.tolist())
         is_phonemes = clip.frontend.g2p is not None
-        times = times_of_places(text, said, self._align(clip, said), is_phonemes=is_phonemes)
-        return times[starts]
+        edges = self._align(clip, said, aligner)
+        return times_of_places(text, said, edges, is_phonemes=is_phonemes)[starts]
 
     def _words_of(self, clip: ExtractorInput) -> str:
         """The text as the recogniser would write it: in letters, with its numbers spelled out."""
@@ -129,18 +129,20 @@ class Durations(Extractor):
             return text
         return spelled_out(text, clip.language or frontend.language)
 
-    def _align(self, clip: ExtractorInput, said: str) -> NDArray[np.float64]:
+    def _align(
+        self, clip: ExtractorInput, said: str, aligner: CTCRecognizer
+    ) -> NDArray[np.float64]:
         """The time at which each character starts, and then that at which the last ends."""
         if len(clip.samples) > _LONGEST_SECONDS * clip.sample_rate:
             message = f"it is longer than the {_LONGEST_SECONDS} s that can be aligned"
             raise AudioError(f"{message}; cut it with `ttsdata segment`", "too_long")
-        if lacking := self._aligner.alphabet.lacking(said):
+        if lacking := aligner.alphabet.lacking(said):
             raise AudioError(
                 f"it cannot be aligned: {self.model} has no letters for {lacking[0]!r:.60}. Write "
                 f"it out as it is said, or give a model= of its language",
                 "unaligned",
             )
-        alignment = self._aligner.align(Recording(clip.samples.numpy(), clip.sample_rate), said)
+        alignment = aligner.align(Recording(clip.samples.numpy(), clip.sample_rate), said)
         letters = [sum(map(str.isalnum, word.text)) for word in alignment.words]
         confidence = np.average([word.confidence for word in alignment.words], weights=letters)
         if confidence < self.min_confidence and sum(letters) >= _FEWEST_JUDGED_LETTERS:
@@ -156,6 +158,13 @@ class Durations(Extractor):
         if self._textgrids is not None:
             return f"Durations(textgrids={str(self._textgrids.folder)!r})"
         return f"Durations({self.model!r})"
+
+
+def _frames(clip: ExtractorInput, starts: NDArray[np.float64]) -> NDArray[np.int64]:
+    """The frames of each id, from the second at which it starts."""
+    edges = np.rint(starts[1:] * clip.mel.frame_rate)
+    edges = np.maximum.accumulate(edges).clip(0, clip.frames).astype(np.int64)
+    return np.diff(edges, prepend=0, append=clip.frames)
 
 
 def _phone_starts(clip: ExtractorInput) -> NDArray[np.float64]:

@@ -10,11 +10,12 @@ import numpy as np
 import torch
 from anyascii import anyascii
 from numpy.typing import NDArray
+from torch.overrides import TorchFunctionMode
 
 from ttsdata.audio.decode import Recording
-from ttsdata.errors import AudioError, require_torchaudio
-from ttsdata.models.load import quiet_transformers
+from ttsdata.errors import AudioError
 from ttsdata.models.recognizer import Heard, Recognizer, Word, join_tokens
+from ttsdata.models.wav2vec2 import arrange_for_cpu
 
 # SentencePiece's mark of a piece that begins a word.
 _WORD_START = "▁"
@@ -82,6 +83,17 @@ class Alphabet:
         return []
 
 
+class _OwnRandomNumbers(TorchFunctionMode):
+    """Some models draw a number for each layer, which would change a training run's own numbers.
+
+    Unlike `fork_rng`, this holds while several threads run the model.
+    """
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        own = {"generator": torch.Generator()} if func is torch.rand else {}
+        return func(*args, **(kwargs or {}) | own)
+
+
 class CTCRecognizer(Recognizer):
     """A recogniser that gives a label for each frame, and so can also align a given text."""
 
@@ -89,6 +101,8 @@ class CTCRecognizer(Recognizer):
 
     def __init__(self, name: str, model: Any, extractor: Any, tokenizer: Any) -> None:
         super().__init__(name, model, extractor, tokenizer)
+        if model.device.type == "cpu":
+            arrange_for_cpu(model)
         labels = {t: id for t, id in tokenizer.get_vocab().items() if id < model.config.vocab_size}
         space = labels.get(getattr(tokenizer, "word_delimiter_token", None) or " ")
         # Some models' configurations name another label than the one that they learnt as blank.
@@ -105,16 +119,10 @@ class CTCRecognizer(Recognizer):
     @torch.inference_mode()
     def emissions(self, recording: Recording) -> NDArray[np.float32]:
         """Log-probabilities [frames, labels]. The frames are spread evenly over the clip."""
-        with (
-            quiet_transformers(),
-            # Some models draw a number for each layer even when they do not train.
-            torch.random.fork_rng(devices=[]),
-            # oneDNN keeps kernels for each new length, and the heap grows by 50 MB around them.
-            torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
-        ):
-            inputs = self._extractor(
-                self._samples(recording), sampling_rate=self.sample_rate, return_tensors="pt"
-            )
+        inputs = self._extractor(
+            self._samples(recording), sampling_rate=self.sample_rate, return_tensors="pt"
+        )
+        with _OwnRandomNumbers():
             logits = self._model(**inputs.to(self._model.device)).logits[0]
         return np.asarray(logits.float().log_softmax(-1).cpu().numpy())
 
@@ -152,10 +160,23 @@ def best_path(
         return np.full(len(emissions), blank, np.int32), emissions[:, blank]
     if len(emissions) < len(labels) + np.count_nonzero(np.diff(labels) == 0):
         return None
-    path, scores = require_torchaudio("Aligning a text").functional.forced_align(
-        torch.tensor(emissions)[None], torch.tensor([labels], dtype=torch.int32), blank=blank
-    )
-    return path[0].numpy(), scores[0].numpy()
+    states = np.full(2 * len(labels) + 1, blank, np.int32)  # a blank around each label
+    states[1::2] = labels
+    skip_cost = np.where(states[2:] != states[:-2], 0, -np.inf)  # a repeat needs its blank
+    steps = np.zeros((len(emissions), len(states)), np.int8)
+    ways = np.full((3, len(states)), -np.inf)  # to stay, to move on by one state, or by two
+    ways[0, :2] = 0
+    for frame, row in enumerate(emissions):
+        steps[frame] = ways.argmax(axis=0)
+        ways[0] = ways.max(axis=0) + row[states]
+        ways[1, 1:] = ways[0, :-1]
+        ways[2, 2:] = ways[0, :-2] + skip_cost
+    state = len(states) - 2 + int(ways[0, -1] > ways[0, -2])
+    path = np.empty(len(emissions), np.int32)
+    for frame in reversed(range(len(emissions))):
+        path[frame] = states[state]
+        state -= int(steps[frame, state])
+    return path, emissions[np.arange(len(path)), path]
 
 
 def _label_frames(

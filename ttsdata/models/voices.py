@@ -1,6 +1,8 @@
 """Tell voices apart: vectors of whole clips, and of short windows that slide along them."""
 
+import copy
 import functools
+import itertools
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -65,6 +67,17 @@ class VoiceEncoder:
         with self._other.in_use() as key:
             self.key = key
 
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the default network, which threads and GPUs can share out."""
+        return self._other is None
+
+    def on(self, device: str) -> "VoiceEncoder":
+        """Return a copy whose default network runs on this device."""
+        moved = copy.copy(self)
+        moved.device = device
+        return moved
+
     def embed(self, waveforms: Sequence[Samples]) -> Vectors:
         """Return [B, D]: the mean of each waveform's windows. None depends on the others."""
         each = [self.windows(waveform, seconds=1.6, step=0.8).vectors for waveform in waveforms]
@@ -75,28 +88,35 @@ class VoiceEncoder:
 
         Pauses are left out, so a window may span more than `seconds`. There is at least one.
         """
-        padded = np.pad(waveform, (0, _FRAME - len(waveform) % _FRAME)).astype(np.float32)
-        frames = padded.reshape(-1, _FRAME)
-        sounding = _sounding(frames)
+        return self.windows_of_each([waveform], seconds=seconds, step=step)[0]
+
+    def windows_of_each(
+        self, waveforms: Sequence[Samples], *, seconds: float = 1.2, step: float = 0.3
+    ) -> list[Windows]:
+        """As `windows`, in shared batches. That is faster for short waveforms."""
         size = round(seconds * _FRAMES_A_SECOND)
-        if len(sounding) < size:
-            spans = sounding[None]
-            heard = np.resize(sounding, (1, size))
-        else:
-            spare = len(sounding) - size
-            count = 1 + round(spare / (step * _FRAMES_A_SECOND))
-            firsts = np.linspace(0, spare, count).round().astype(np.intp)
-            spans = heard = sliding_window_view(sounding, size)[firsts]
-        vectors = []
-        for start in range(0, len(heard), _WINDOWS_IN_BATCH):
-            batch = frames[heard[start : start + _WINDOWS_IN_BATCH]].reshape(-1, size * _FRAME)
-            level = np.maximum(batch.std(axis=1, keepdims=True), 1e-7)
-            vectors.append(self._encode(batch * (10 ** (_LEVEL_DBFS / 20) / level)))
-        return Windows(
-            vectors=unit(np.concatenate(vectors)),
-            starts=spans[:, 0] / _FRAMES_A_SECOND,
-            ends=np.minimum((spans[:, -1] + 1) / _FRAMES_A_SECOND, len(waveform) / SAMPLE_RATE),
+        framed = [np.pad(one, (0, _FRAME - len(one) % _FRAME)) for one in waveforms]
+        framed = [one.astype(np.float32).reshape(-1, _FRAME) for one in framed]
+        spans = [_spans(frames, size, step) for frames in framed]
+        sounds = (
+            frames[np.resize(span, size)].ravel()
+            for frames, own in zip(framed, spans, strict=True)
+            for span in own
         )
+        encoded = []
+        while some := list(itertools.islice(sounds, _WINDOWS_IN_BATCH)):
+            batch = np.stack(some)
+            level = np.maximum(batch.std(axis=1, keepdims=True), 1e-7)
+            encoded.append(self._encode(batch * (10 ** (_LEVEL_DBFS / 20) / level)))
+        vectors = np.split(unit(np.concatenate(encoded)), np.cumsum(list(map(len, spans)))[:-1])
+        return [
+            Windows(
+                vectors=own_vectors,
+                starts=own[:, 0] / _FRAMES_A_SECOND,
+                ends=np.minimum((own[:, -1] + 1) / _FRAMES_A_SECOND, len(waveform) / SAMPLE_RATE),
+            )
+            for waveform, own, own_vectors in zip(waveforms, spans, vectors, strict=True)
+        ]
 
     @torch.no_grad()
     def _encode(self, windows: Samples) -> Vectors:
@@ -112,6 +132,17 @@ class VoiceEncoder:
 def unit(vectors: Vectors) -> Vectors:
     """Return the vectors along the last dimension, each scaled to a length of 1."""
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+
+
+def _spans(frames: Samples, size: int, step: float) -> NDArray[np.intp]:
+    """Return the numbers of each window's frames, [W, size]. A short sound has fewer."""
+    sounding = _sounding(frames)
+    spare = len(sounding) - size
+    if spare < 0:
+        return sounding[None]
+    count = 1 + round(spare / (step * _FRAMES_A_SECOND))
+    firsts = np.linspace(0, spare, count).round().astype(np.intp)
+    return np.asarray(sliding_window_view(sounding, size)[firsts])
 
 
 def _sounding(frames: Samples) -> NDArray[np.intp]:
