@@ -1,5 +1,5 @@
 site_name: ttsdata
-site_description: From a speech corpus to the batches that a speech synthesiser trains on.
+site_description: From recordings and transcripts to batches for training speech synthesis in PyTorch.
 strict: true
 hooks: [scripts/make_site.py]
 watch: [README.md, CHANGELOG.md, CONTRIBUTING.md, ttsdata]

@@ -1,4 +1,4 @@
-"""From a speech corpus to padded, masked batches that SpeechT5 trains on.
+"""From recordings and transcripts to batches for training speech synthesis in PyTorch.
 
 The names in `__init__.pyi` are the public interface. Each is imported when it is first used.
 """

@@ -82,17 +82,6 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
         ) from error
 
 
-def require_torchaudio(purpose: str) -> ModuleType:
-    """Import torchaudio where it is used, since pip may pair its CUDA build with a CPU torch."""
-    try:
-        return importlib.import_module("torchaudio")
-    except (ImportError, OSError, RuntimeError) as error:
-        raise UsageError(
-            f"{purpose} needs torchaudio, which does not load ({error}). Install torch and "
-            f"torchaudio from the same index, so that both are built for the CPU or for one CUDA."
-        ) from error
-
-
 def without_secrets(text: str) -> str:
     """A URL, or a message that quotes one, as it may be shown or stored."""
     return re.sub(SECRETS, r"\1\2", text)

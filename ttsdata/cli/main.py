@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="ttsdata",
         usage="ttsdata COMMAND [options]",
-        description="From a speech corpus to batches that SpeechT5 trains on.\n\ncommands:\n"
+        description="From recordings to batches for training speech synthesis.\n\ncommands:\n"
         + "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items()),
         epilog="`ttsdata COMMAND --help` lists a command's options.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
