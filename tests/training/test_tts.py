@@ -294,5 +294,5 @@ def test_a_checkpoint_is_refused_another_vocabulary_of_its_size(corpus_folder, t
         return trainer
 
     fit("ğış").save_checkpoint(tmp_path / "a.ckpt")
-    with pytest.raises(TTSDataError, match="another vocabulary"):
+    with pytest.raises(TTSDataError, match="other token ids: a vocabulary"):
         fit("àùç", tmp_path / "a.ckpt")

@@ -28,46 +28,16 @@ def main(argv: list[str]) -> int:
     require("transformers", extra="train", purpose="The demo")
 
     from ttsdata.store.write.prepare import prepare
-    from ttsdata.training.demo import demo_data, padding_share, play_back, train_briefly
+    from ttsdata.training.demo import run_demo
 
     def say(line: str) -> None:
-        print(line, file=sys.stderr if args.json else sys.stdout, flush=True)
+        print(printable(line), file=sys.stderr if args.json else sys.stdout, flush=True)
 
     if args.corpus == [str(SAMPLE)]:
         say("Using the sample of synthetic speech. For your own corpus: ttsdata demo CORPUS")
     _claim(output)
     store = prepare(corpus, output / "store", progress=True)
-    data = demo_data(store)
-    padding = padding_share(data)
-    picture = output / "batch.png"
-    audio = output / "clip.wav"
-    clips = len(data.train_dataset)
-    hours = store.seconds / 3600
-    say(f"clips          {clips:,} by {len(data.speakers)} speaker(s)")
-    say(f"hours          {hours:.3f}")
-    say(f"skipped rows   {len(data.problems):,}")
-    say(f"padding share  {padding:.1%}")
-    batch = next(iter(data.train_dataloader()))
-    batch.plot().savefig(picture)
-    play_back(batch, data.mel, audio)
-    say(f"one batch      {printable(str(picture))}")
-    say(f"its first clip {printable(str(audio))}, played back from the spectrogram")
-    losses = train_briefly(data, seconds=args.seconds, steps=args.steps, say=say)
-    last = sum(losses[-5:]) / len(losses[-5:])
-    say(f"The loss went from {losses[0]:.2f} to {last:.2f} in {len(losses)} steps.")
-    result = {
-        "utterances": clips,
-        "hours": hours,
-        "skipped": len(data.problems),
-        "padding_share": padding,
-        "steps": len(losses),
-        "first_loss": losses[0],
-        "last_loss": last,
-        "picture": str(picture),
-        "audio": str(audio),
-        "audio_text": batch.texts[0],
-    }
-    print_result(args, result)
+    print_result(args, run_demo(store, output, seconds=args.seconds, steps=args.steps, say=say))
     return 0
 
 

@@ -1,6 +1,5 @@
 """Write a corpus in another layout or for a trainer, with its own copy of the audio."""
 
-import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -61,9 +60,7 @@ def main(argv: list[str]) -> int:
             "`ttsdata check` shows them all."
         )
     kept = corpus.select(exclude_ids=ids)
-    export = export_corpus(
-        kept, args.output, to=args.to, val_size=args.val_size, progress=sys.stderr.isatty()
-    )
+    export = export_corpus(kept, args.output, to=args.to, val_size=args.val_size, progress=None)
     export.problems += [problem for problem in corpus.problems if problem.id in ids]
     export.notes += notes
     lines = [f"skipped {p.id or 'a row'} ({p.kind}): {with_flags(str(p))}" for p in export.problems]

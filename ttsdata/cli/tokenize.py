@@ -22,16 +22,13 @@ def main(argv: list[str]) -> int:
     names = [f"{'line' if from_input else 'text'} {row + 1}" for row in range(len(written))]
     spoken = frontend.read_batch(written, ids=names)
     results = []
+    lines = []
     for text, said in zip(written, spoken, strict=True):
         ids = frontend.tokenizer.encode_rows([said], sample=False).ids.tolist()
         pieces = frontend.tokenizer.pieces(ids)
         results.append({"text": text, "spoken": said, "pieces": pieces, "ids": ids})
-    lines = []
-    for result in results:
-        for label, value in result.items():
-            shown = value if isinstance(value, str) else " ".join(map(str, value))
-            lines.append(f"{label:<8}{shown}")
-        lines.append("")
+        lines += [f"text    {text}", f"spoken  {said}", f"pieces  {' '.join(pieces)}"]
+        lines += [f"ids     {' '.join(map(str, ids))}", ""]
     print_result(args, {"texts": results}, *lines[:-1])
     return 0
 

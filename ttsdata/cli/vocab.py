@@ -1,7 +1,6 @@
 """Report what a tokenizer would lose of a corpus, extend its vocabulary, or train a new one."""
 
 import dataclasses
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +14,8 @@ from ttsdata.cli.options import (
     frontend_from,
 )
 from ttsdata.cli.parser import command_parser, print_result
-from ttsdata.errors import TextError, TTSDataWarning, UsageError
+from ttsdata.common.warning import warn
+from ttsdata.errors import TextError, UsageError
 
 if TYPE_CHECKING:
     from ttsdata.corpus import Corpus
@@ -85,12 +85,10 @@ def _report(args: Any) -> Outcome:
     frontend = frontend_from(args)
     corpus = _corpus(args)
     report = _read(frontend, corpus).report
-    wanted = {id for change in report.changes for id in change.ids}
-    texts = _texts_of(corpus, wanted)
-    characters: list[dict[str, Any]] = [
-        dataclasses.asdict(change) | {"examples": [_example(texts[i], change) for i in change.ids]}
-        for change in report.changes
-    ]
+    characters: list[dict[str, Any]] = []
+    for change in report.changes:
+        examples = [_example(corpus[id].text, change) for id in change.ids]
+        characters.append(dataclasses.asdict(change) | {"examples": examples})
     lines = [
         f"{row['count']:>9,}  {row['character']!r:<6} {_code(row['character']):<8} "
         f"{row['language']:<4}{_outcome(row):<18}{row['ids'][0]}: {row['examples'][0]}"
@@ -177,11 +175,7 @@ def _train(args: Any) -> Outcome:
 def _corpus(args: Any) -> "Corpus":
     corpus = corpus_from(args, require_audio=False)
     if skipped := len(corpus.problem_table):
-        warnings.warn(
-            f"Rows skipped: {skipped:,}. The first: {corpus.problems[0]}",
-            TTSDataWarning,
-            stacklevel=1,
-        )
+        warn(f"Rows skipped: {skipped:,}. The first: {corpus.problems[0]}")
     return corpus
 
 
@@ -201,12 +195,10 @@ def _first_report(frontend: "TextFrontend", corpus: "Corpus") -> "TextReport":
     if refusal := report.script_refusal():
         raise TextError(refusal)
     if report.unsupported:
-        warnings.warn(
+        warn(
             f"There are no rules for numbers in {', '.join(map(repr, report.unsupported))}, so the "
             "corpus's digits and signs become letters of the vocabulary. A voice learns numbers "
-            "better from words: correct --language, or write them out in the transcripts.",
-            TTSDataWarning,
-            stacklevel=1,
+            "better from words: correct --language, or write them out in the transcripts."
         )
     return report
 
@@ -215,15 +207,6 @@ def _read(frontend: "TextFrontend", corpus: "Corpus") -> "SpokenTexts":
     return frontend.read(
         corpus.table["text"], corpus.table["language"], ids=corpus.table["id"], num_workers=None
     )
-
-
-def _texts_of(corpus: "Corpus", ids: set[str]) -> dict[str, str]:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    rows = corpus.table.select(["id", "text"])
-    rows = rows.filter(pc.is_in(rows["id"], pa.array(ids, pa.large_string())))
-    return dict(zip(*rows.to_pydict().values(), strict=True))
 
 
 def _example(text: str, change: "Change") -> str:

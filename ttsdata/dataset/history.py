@@ -2,7 +2,6 @@
 
 import base64
 import functools
-import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
@@ -12,6 +11,7 @@ import numpy as np
 
 from ttsdata.common.arrays import Mask
 from ttsdata.common.hashing import digest
+from ttsdata.common.warning import warn
 from ttsdata.dataset.holdout import DEFAULT_VAL_SIZE, Sides, held_out, held_out_in_groups, separate
 from ttsdata.dataset.speech import (
     SPEECH,
@@ -23,7 +23,7 @@ from ttsdata.dataset.speech import (
 )
 from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Transforms
-from ttsdata.errors import DataError, TTSDataWarning
+from ttsdata.errors import DataError
 from ttsdata.sampling.sampler import check_version
 
 # Each takes 86 bytes of a checkpoint.
@@ -141,12 +141,10 @@ class Division:
             return separate(self.speech, self._proposed(ranks))
         sides = self._continued(self.earlier, ranks)
         if sides.validation.sum() < ranks:
-            warnings.warn(
+            warn(
                 f"This run does not validate: {sides.validation.sum()} clip(s) are sure to be new "
                 f"to the model, and {ranks} are needed. Pass val_data= with other speech."
-                + ("" if self.earlier.corpus else _WITHOUT_SPLIT),
-                TTSDataWarning,
-                stacklevel=2,
+                + ("" if self.earlier.corpus else _WITHOUT_SPLIT)
             )
             return Sides.all_training(len(self._table))
         return sides
@@ -164,12 +162,10 @@ class Division:
         if has_same_size:
             wanted |= earlier.is_held(self.speech)
         elif earlier.corpus and (known := (wanted & ~is_new).sum()):
-            warnings.warn(
+            warn(
                 f"Changed since the model was trained: the val_size ({earlier.val_size:g} to "
                 f"{self._val_size:g}). {known} clip(s) of the corpus that it would hold out stay "
-                f"in training, since it may have trained on them.",
-                TTSDataWarning,
-                stacklevel=3,
+                f"in training, since it may have trained on them."
             )
         chosen = wanted & is_new
         lacking = max(ranks - int(chosen.sum()), 0)
@@ -208,11 +204,9 @@ class Division:
         is_telling = history.trained is not None or history.is_held(self.speech).any()
         self.earlier = history if is_telling else None
         if self._val_size and not is_telling:
-            warnings.warn(
+            warn(
                 "The pretrained model does not record its training clips: it is of an earlier "
-                "release, or had too many. If these were among them, pass new speech as val_data=.",
-                TTSDataWarning,
-                stacklevel=2,
+                "release, or had too many. If these were among them, pass new speech as val_data=."
             )
 
     def resume(self, state: Mapping[str, Any], corpus_key: Callable[[ClipTable], str]) -> None:

@@ -1,7 +1,6 @@
 """Hold clips out by a hash of their ids, and keep their speech out of training."""
 
 import numbers
-import warnings
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 
 from ttsdata.common.arrays import Ints, Mask, ceil_div
 from ttsdata.common.hashing import hash_each
+from ttsdata.common.warning import warn
 from ttsdata.dataset.speech import (
     Speech,
     chains,
@@ -20,7 +20,7 @@ from ttsdata.dataset.speech import (
     shares_speech,
 )
 from ttsdata.dataset.table import ClipTable
-from ttsdata.errors import DataError, TTSDataWarning, UsageError, printable
+from ttsdata.errors import DataError, UsageError, printable
 
 DEFAULT_VAL_SIZE = 0.02
 _FEW_SOURCES = 10
@@ -85,12 +85,10 @@ def held_out(
         chosen[rows] = lowest if speech is None else _at_ends_of_chains(lowest, speech[rows])
     expected_share = max(2 * size if size < 1 else 0, 0.1)
     if len(members) > _FEW_SOURCES and chosen.sum() > expected_share * len(whole):
-        warnings.warn(
+        warn(
             f"Each of {len(members):,} sources of the mix gives its own validation clips, so "
             f"{chosen.sum():,} of the {len(whole):,} clips are not trained on. For fewer, pass "
-            f"val_data=, or val_size=0.",
-            TTSDataWarning,
-            stacklevel=2,
+            f"val_data=, or val_size=0."
         )
     return chosen
 
@@ -173,8 +171,7 @@ def _lowest(ids: pa.ChunkedArray, size: float, *, ranks: int, name: str = "") ->
         below = int((hashes < np.uint64(size * 2**64)).sum())
         count = max(min(below, len(ids) - ranks), min(ranks, 1))
         if count < ranks:
-            message = f"Validating on {ranks} clips, not {count}, so that every rank has one."
-            warnings.warn(message, TTSDataWarning, stacklevel=2)
+            warn(f"Validating on {ranks} clips, not {count}, so that every rank has one.")
             count = ranks
     if count >= len(ids):
         raise DataError(
@@ -206,10 +203,8 @@ def warn_of_leaks(
     else:
         ours = list(map(repr, ids.take(partners[shown]).to_pylist()))
     pairs = ", ".join(f"{a} and {b!r}" for a, b in zip(ours, theirs, strict=True))
-    warnings.warn(
+    warn(
         f"The speech of {len(leaks)} clip(s) is in both the training and the {name} clips, as a "
         f"copy or an overlapping slice, which flatters the {name} loss: {printable(pairs)}. Take "
-        f"them out of one side.",
-        TTSDataWarning,
-        stacklevel=2,
+        f"them out of one side."
     )

@@ -20,6 +20,8 @@ from ttsdata.extract.textgrids import check_tokenizer
 from ttsdata.frontend import SpokenTexts
 from ttsdata.store.cache import cached_table
 
+OVERLAP = "overlaps_validation"
+
 
 class Fault(NamedTuple):
     """Which clips of a table have it, the kind of Problem, and the message for a clip's index."""
@@ -40,6 +42,11 @@ def judge(table: ClipTable, faults: Sequence[Fault]) -> tuple[Mask, list[Problem
         fault = faults[first[index]]
         problems.append(Problem(id, fault.kind, where, fault.message(index)))
     return first < 0, problems
+
+
+def overlap_fault(found: Mask) -> Fault:
+    message = "it shares speech with a validation clip, so it is not trained on"
+    return Fault(found, OVERLAP, lambda _: message)
 
 
 def pace_fault(table: ClipTable, texts: pa.Array | pa.ChunkedArray) -> Fault:

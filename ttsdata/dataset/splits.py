@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from ttsdata.common.arrays import Ints, Mask
+from ttsdata.common.progress import progress_bar
+from ttsdata.common.warning import warn
 from ttsdata.corpus import Problem
 from ttsdata.corpus.skipped import enforce_share, report
 from ttsdata.dataset.dataset import TTSDataset, sort_speakers
 from ttsdata.dataset.history import Division, History
 from ttsdata.dataset.holdout import Sides, check_val_size, warn_of_leaks
-from ttsdata.dataset.limits import Fault, Limits, judge, pace_fault
+from ttsdata.dataset.limits import OVERLAP, Limits, judge, overlap_fault, pace_fault
 from ttsdata.dataset.sources import SourceOpener
 from ttsdata.dataset.speech import Speech, SpeechReader, shares_speech
 from ttsdata.dataset.table import ClipTable, check_vectors
 from ttsdata.dataset.transforms import Transforms
 from ttsdata.errors import TTSDataWarning, UsageError
-
-_OVERLAP = "overlaps_validation"
 
 
 @dataclass
@@ -75,7 +75,8 @@ class Splits:
     def get(self, limits: Limits, *, ranks: int, quiet: bool) -> dict[str, TTSDataset]:
         """Every rank comes to the same result, so one speaks and the rest are `quiet`."""
         if ranks not in self._by_ranks:
-            with _silent_if(quiet):
+            shown = False if quiet else None
+            with _silent_if(quiet), progress_bar("Preparing the data", shown=shown):
                 self.opened = self.opened or self._open()
                 self._usable = self._usable or self._find_usable(limits)
                 self._by_ranks[ranks] = self._divide(self._division.sides(ranks), limits)
@@ -147,8 +148,8 @@ class Splits:
         if sides.validation.any():
             tables["validation"] = usable.take(sides.validation)
             held["validation"] = self._division.speech[sides.validation]
-        self._unfit = dict.fromkeys(one for one in self._unfit if one.kind != _OVERLAP)
-        is_kept, between = judge(usable, [_overlap_fault(sides.left_out)])
+        self._unfit = dict.fromkeys(one for one in self._unfit if one.kind != OVERLAP)
+        is_kept, between = judge(usable, [overlap_fault(sides.left_out)])
         self._report(between, kept=int(is_kept.sum()))
         train = usable.take(sides.training)
         for name, speech in held.items():
@@ -192,7 +193,7 @@ class Splits:
                     held = divided.held[name]
                     warn_of_leaks(speech, table.column("id"), self._usable[name], held, name)
                 if self.val_size and "validation" in divided.held:
-                    faults.append(_overlap_fault(shares_speech(speech, divided.held["validation"])))
+                    faults.append(overlap_fault(shares_speech(speech, divided.held["validation"])))
             is_fit, unfit = judge(table, faults)
             self._report(unfit, kept=int(is_fit.sum()))
         return is_fit, np.asarray(spoken.tokens, np.int64)[is_fit]
@@ -285,11 +286,6 @@ def _silent_if(quiet: bool) -> AbstractContextManager[Any]:
     return nullcontext()
 
 
-def _overlap_fault(found: Mask) -> Fault:
-    message = "it shares speech with a validation clip, so it is not trained on"
-    return Fault(found, _OVERLAP, lambda _: message)
-
-
 def _check_alike(train: ClipTable, other: ClipTable, name: str) -> None:
     """Refuse speakers whom training knows by other names, and name the extras that are lacking."""
     plain, mixed = sorted([train, other], key=lambda table: table.pieces[0].source is not None)
@@ -304,5 +300,4 @@ def _check_alike(train: ClipTable, other: ClipTable, name: str) -> None:
                 f"as a Mix with the same names."
             )
     if lacking := sorted(train.extras.keys() - other.extras.keys()):
-        message = f"The {name} clips lack {lacking[0]!r}, so only training has it in batch.extras."
-        warnings.warn(message, TTSDataWarning, stacklevel=2)
+        warn(f"The {name} clips lack {lacking[0]!r}, so only training has it in batch.extras.")

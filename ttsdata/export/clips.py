@@ -7,6 +7,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -43,6 +44,18 @@ class ExportedClip:
     @property
     def seconds(self) -> float:
         return self.samples / self.rate
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """What a manifest says of the clip beside its audio, with the kept columns."""
+        return {
+            "id": self.utterance.id,
+            "text": self.text,
+            "speaker": self.utterance.speaker,
+            "language": self.utterance.language,
+            "duration": self.seconds,
+            **self.utterance.extras,
+        }
 
     def save(self, root: Path, folder: str) -> str:
         """Write the file, never over another, and return its path from `root`."""

@@ -42,18 +42,20 @@ def export_corpus(
     *,
     to: str,
     val_size: float | None = None,
-    progress: bool = False,
+    progress: bool | None = False,
     decisions: DecisionsOption = None,
 ) -> Export:
     """Write a Corpus, or what `read_corpus` takes, into a folder that is new or empty.
 
-    It returns an Export. If the export fails, nothing is left behind.
+    It returns an Export. If the export fails, nothing is left behind. A layout gets the audio
+    files as they are, and slices as WAV. Lhotse's paths are absolute. Clips that a trainer cannot
+    take are left out and named; Piper and Matcha take only the commonest language.
 
     Args:
         to: the layout ljspeech, jsonl, parquet or lhotse, or the trainer piper, matcha, f5,
             styletts2 or voxcpm.
         val_size: a share or a count to hold out, where the trainer reads a split. None is 0.02.
-        progress: show a bar.
+        progress: show a bar. None does once the export has taken a while.
         decisions: as for `read_corpus`.
     """
     kind = writer_class(to, val_size)
@@ -126,10 +128,8 @@ def _clips(writer: Writer, advance: Callable[[int], None]) -> Iterator[ExportedC
     export = writer.export
     stems = file_stems(corpus.table["id"].to_pylist())
     mixed = 0
-    step = len(corpus) // 100 + 1
     for row, (utterance, stem) in enumerate(zip(corpus, stems, strict=True)):
-        if row % step == 0:
-            advance(min(step, len(corpus) - row))
+        advance(1)
         try:
             text = writer.text_for(row, utterance)
             clip = make_clip(

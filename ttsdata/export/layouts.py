@@ -60,18 +60,7 @@ class Jsonl(Writer):
     def write(self, clips: Iterable[ExportedClip], folder: Path) -> None:
         with open(folder / "manifest.jsonl", "x", encoding="utf-8", newline="\n") as file:
             for clip in clips:
-                utterance = clip.utterance
-                row = {
-                    "id": utterance.id,
-                    "audio_filepath": clip.save(folder, "audio"),
-                    "text": utterance.text,
-                }
-                labels = {
-                    "duration": clip.seconds,
-                    "speaker": utterance.speaker,
-                    "language": utterance.language,
-                }
-                file.write(json_line({**row, **labels, **utterance.extras}))
+                file.write(json_line({"audio_filepath": clip.save(folder, "audio"), **clip.labels}))
 
 
 class Lhotse(Writer):
@@ -82,18 +71,9 @@ class Lhotse(Writer):
             for clip in clips:
                 utterance = clip.utterance
                 channels = list(range(clip.channels))
-                channel = channels if clip.channels > 1 else 0
-                span = {
-                    "id": utterance.id,
-                    "start": 0.0,
-                    "duration": clip.seconds,
-                    "channel": channel,
-                }
-                said: dict[str, Any] = {
-                    "text": utterance.text,
-                    "speaker": utterance.speaker,
-                    "language": utterance.language,
-                }
+                span = {"id": utterance.id, "start": 0.0, "duration": clip.seconds}
+                span["channel"] = channels if clip.channels > 1 else 0
+                said = {name: clip.labels[name] for name in ("text", "speaker", "language")}
                 said |= {"custom": utterance.extras} if utterance.extras else {}
                 # Lhotse would take a relative path from the working directory.
                 path = str(self.export.path / clip.save(folder, EXPORTED_AUDIO))
@@ -136,17 +116,8 @@ def _groups(clips: Iterable[ExportedClip]) -> Iterator[list[dict[str, Any]]]:
     rows = []
     size = 0
     for clip in clips:
-        utterance = clip.utterance
         audio = {"bytes": clip.data, "path": f"{clip.stem}.{clip.extension}"}
-        cells = (
-            utterance.id,
-            audio,
-            utterance.text,
-            utterance.speaker,
-            utterance.language,
-            clip.seconds,
-        )
-        rows.append({**dict(zip(_COLUMNS, cells, strict=True)), **utterance.extras})
+        rows.append({"audio": audio, **clip.labels})
         size += len(clip.data)
         if size >= _GROUP_BYTES:
             yield rows

@@ -47,8 +47,8 @@ class StyleTTS2(TrainerWriter):
             )
         return phonemes
 
-    def text_to_read_back(self, entry: Entry) -> str:
-        return self.corpus[entry.row].text
+    def recorded(self, entry: Entry) -> dict[str, object]:
+        return super().recorded(entry) | {"text": self.corpus[entry.row].text}
 
     def write_lists(self, entries: list[Entry], folder: Path) -> None:
         numbers = self.number_speakers(entries, folder)

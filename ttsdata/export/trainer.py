@@ -4,36 +4,43 @@ import csv
 import json
 import math
 import shlex
+import warnings
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ttsdata.common.languages import base_language
-from ttsdata.corpus import Problem, Utterance
+from ttsdata.corpus import Corpus, Problem, Utterance
 from ttsdata.corpus.layouts.exported import write_record
+from ttsdata.dataset.cache import Cache
 from ttsdata.dataset.dataset import sort_by_number
-from ttsdata.errors import AudioError, TextError
+from ttsdata.dataset.holdout import held_out, separate
+from ttsdata.dataset.limits import judge, overlap_fault
+from ttsdata.dataset.speech import SpeechReader, copy_groups
+from ttsdata.dataset.table import ClipTable
+from ttsdata.errors import AudioError, DataError, TextError, TTSDataWarning
 from ttsdata.export.clips import ExportedClip
-from ttsdata.export.split import split_of
 from ttsdata.export.writer import Writer
+from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.frontend import SpokenTexts, TextFrontend
+from ttsdata.store.write.writer import StoreWriter
 
 WAVS = "wavs"
 _UNNAMED = "unnamed"
+_FEWEST_HELD = 2  # Matcha-TTS plots two clips of its first validation batch
 
 
 class Entry(NamedTuple):
     """A clip whose audio is written. `row` is its place in the corpus."""
 
     row: int
-    id: str
     file: str
     text: str
     speaker: str
-    seconds: float
+    labels: dict[str, Any]
     split: str = "train"
 
 
@@ -95,11 +102,10 @@ class TrainerWriter(Writer):
         entries = [
             Entry(
                 row=clip.row,
-                id=clip.utterance.id,
                 file=Path(clip.save(folder, WAVS)).name,
                 text=clip.text,
                 speaker=clip.utterance.speaker or _UNNAMED,
-                seconds=clip.seconds,
+                labels=clip.labels,
             )
             for clip in clips
         ]
@@ -110,43 +116,34 @@ class TrainerWriter(Writer):
             entries = self._divided(entries, folder)
         if entries:
             self.write_lists(entries, folder)
-            write_record(folder, list(map(self._recorded, entries)))
+            write_record(folder, list(map(self.recorded, entries)))
 
     def _divided(self, entries: list[Entry], folder: Path) -> list[Entry]:
+        """Give each clip its side as a data module would, and take out those that have none."""
         assert self.val_size
-        sides = split_of(self.corpus.take([entry.row for entry in entries]), self.val_size)
+        corpus = self.corpus.take([entry.row for entry in entries])
+        held, problems = _held_out(corpus, self.val_size)
+        self.export.problems += problems
+        lost = {problem.id for problem in problems}
         divided = []
         for entry in entries:
-            side = sides[entry.id]
-            if isinstance(side, Problem):
-                self.export.problems.append(side)
+            if entry.labels["id"] in lost:
                 self.export.utterances -= 1
-                self.export.seconds -= entry.seconds
+                self.export.seconds -= entry.labels["duration"]
                 (folder / WAVS / entry.file).unlink()
             else:
-                divided.append(entry._replace(split=side))
-        if "val" not in sides.values():
+                divided.append(entry._replace(split="val") if entry.labels["id"] in held else entry)
+        if not held:
             self.export.notes.append(
                 f"There are no validation clips: a val_size of {self.val_size:g} would leave none "
                 f"of the {len(divided)} to train on. Copies and overlapping slices count as one."
             )
         return divided
 
-    def text_to_read_back(self, entry: Entry) -> str:
-        return entry.text
-
-    def _recorded(self, entry: Entry) -> dict[str, object]:
-        utterance = self.corpus[entry.row]
-        return {
-            "id": entry.id,
-            "audio": f"{WAVS}/{entry.file}",
-            "text": self.text_to_read_back(entry),
-            "speaker": utterance.speaker,
-            "language": utterance.language,
-            "duration": entry.seconds,
-            "split": entry.split if self.val_size else None,
-            **utterance.extras,
-        }
+    def recorded(self, entry: Entry) -> dict[str, Any]:
+        """Return the row from which `read_corpus` gives the clip back."""
+        split = entry.split if self.val_size else None
+        return {"audio": f"{WAVS}/{entry.file}", "split": split, **entry.labels}
 
     def path_of(self, entry: Entry) -> str:
         """Return the absolute path, since the trainer would start any other where it is run."""
@@ -172,6 +169,21 @@ class TrainerWriter(Writer):
 
     def add_command(self, *words: object) -> None:
         self.export.commands.append(shlex.join(map(str, words)))
+
+
+def _held_out(corpus: Corpus, val_size: float) -> tuple[set[str], list[Problem]]:
+    """Return the ids to validate on, and the clips that can be on neither side."""
+    cache = Cache(precompute=False)
+    with warnings.catch_warnings(action="ignore", category=TTSDataWarning):  # they are returned
+        table = ClipTable.of(cache.prepare(corpus, ArraySpec(), StoreWriter(max_skipped=1)))
+        speech = SpeechReader([table], cache.root).read(table)
+        fewest = _FEWEST_HELD if len(set(copy_groups(speech))) > _FEWEST_HELD else 1
+        try:
+            sides = separate(speech, held_out(table, table, val_size, speech, ranks=fewest))
+        except DataError:  # it would leave none to train on
+            return set(), table.problems
+    _, between = judge(table, [overlap_fault(sides.left_out)])
+    return set(table.column("id", sides.validation).to_pylist()), table.problems + between
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

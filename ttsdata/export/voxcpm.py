@@ -26,5 +26,5 @@ class VoxCPM(TrainerWriter):
         self.add_command("python", "scripts/train_voxcpm_finetune.py", "--config_path", _CONFIG)
 
     def _line(self, entry: Entry) -> str:
-        labels = {"duration": entry.seconds, "speaker": entry.speaker}
+        labels = {"duration": entry.labels["duration"], "speaker": entry.speaker}
         return json.dumps({"audio": self.path_of(entry), "text": entry.text, **labels})

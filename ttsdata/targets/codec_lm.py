@@ -46,6 +46,7 @@ class CodecLM(CodedTarget):
         tokenizer: the model's own, its hub id or folder, or any that `tokenizer=` takes elsewhere.
         codec: gives the codes, which are stored as the extra "codes".
         pack: clips share rows of so many tokens, and none is cut. `batch_size` then counts rows.
+            Pass the model the whole batch and no `attention_mask`, or the clips see each other.
     """
 
     spec = BatchSpec(reduction_factor=1, max_tokens=_NO_LIMIT, max_frames=_NO_LIMIT)

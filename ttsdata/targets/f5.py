@@ -21,7 +21,8 @@ _FRAMES_IN_30_SECONDS = 2813
 class F5(TrainerTarget):
     """For `target=`: F5-TTS's `mel` [B, 100, T], `mel_lengths`, `text` and `text_lengths`.
 
-    As in F5's own batches, `text` is lists of symbols, which the model looks up itself.
+    As in F5's own batches, `text` is lists of symbols, which the model looks up itself. Clips
+    over 30 s, or with more symbols than frames, are left out and reported.
 
     Args:
         vocabulary: the `vocab.txt` of the model that is fine-tuned. `tokenizer=` takes it too.

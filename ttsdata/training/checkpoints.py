@@ -6,8 +6,8 @@ import os
 import pickle
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,44 +21,41 @@ CONFIG_FILE = "ttsdata-fit.yaml"
 _RECORD = "ttsdata_fit"
 _CLIPS_RECORDED = 256
 _SAMPLE = Path(__file__).parent.parent / "sample"
-# The conditions that choose a voice from a corpus. The others only leave some of its clips out.
-_VOICE_CONDITIONS = ("speakers", "languages", "subsets")
+# The options that choose a voice from a corpus. The others only leave some of its clips out.
+_VOICE_OPTIONS = ("speakers", "languages", "subsets")
 
 
 @dataclass(frozen=True)
 class Run:
     """What tells the runs of one voice from those of another. Paths are absolute.
 
-    `selection` has the values of each condition in `select`, and of `subsets`.
+    Attributes:
+        selection: the values of those `_VOICE_OPTIONS` that were given.
+        saved_at, clips: of a checkpoint: when it was saved, and some of its clips' fingerprints.
     """
 
     task: str
     output_dir: str | None
-    sources: frozenset[str]
-    selection: dict[str, frozenset[str]]
+    sources: list[str]
+    selection: dict[str, list[str]]
+    saved_at: float = 0.0
+    clips: Sequence[str] = ()
 
     @classmethod
     def of(cls, task: str, output_dir: Any, data: Mapping[str, Any]) -> Self:
         """The run that a config's `task`, `model.output_dir` and `data` describe."""
-        conditions = {**(data.get("select") or {}), "subsets": data.get("subsets")}
+        given = {**(data.get("select") or {}), "subsets": data.get("subsets")}
         return cls(
             task=task,
             output_dir=_absolute(output_dir) if output_dir else None,
-            sources=frozenset(map(_absolute, _names_in(data.get("data")))),
-            selection={key: frozenset(_names_in(v)) for key, v in conditions.items() if v},
+            sources=sorted(map(_absolute, _names_in(data.get("data")))),
+            selection={k: sorted(_names_in(given[k])) for k in _VOICE_OPTIONS if given.get(k)},
         )
 
     def has_data_of(self, other: "Run") -> bool:
-        """Whether the configs name the same data, though one may have added to the other's."""
-        return _nested(self.sources, other.sources) and all(
-            _nested(self.selection.get(key, frozenset()), other.selection.get(key, frozenset()))
-            for key in _VOICE_CONDITIONS
-        )
-
-    def likeness(self, other: "Run") -> tuple[bool, bool, bool]:
-        """A key to sort other runs by: the same output_dir counts most, then the same data."""
-        is_same = self.output_dir is None and self == other
-        return self.output_dir == other.output_dir, self.has_data_of(other), is_same
+        """Whether the configs name the same data, though one may have added sources."""
+        fewer, more = sorted([set(self.sources), set(other.sources)], key=len)
+        return bool(fewer) and fewer <= more and self.selection == other.selection
 
     def may_continue(self, earlier: "Run") -> bool:
         """Whether the earlier run was this one's, if need be with one of its folders moved."""
@@ -72,22 +69,11 @@ class Run:
         voice_was_moved = _is_gone(earlier.output_dir) and not _is_gone(self.output_dir)
         return voice_was_moved and self.has_data_of(earlier)
 
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """A checkpoint's file, and whose it is. `clips` are the fingerprints of some it trained on."""
-
-    path: Path
-    run: Run
-    saved_at: float
-    clips: list[str]
-
-    def has_other_recordings(self, run: Run, clips: set[str]) -> bool:
-        """Whether it shares no clip with a run. If it recorded none, its corpora's paths decide."""
-        if self.clips:
-            return clips.isdisjoint(self.clips)
-        sources = self.run.sources
-        return bool(sources) and sources.isdisjoint(run.sources) and not any(map(_is_gone, sources))
+    def rank(self, earlier: "Run") -> tuple[bool, bool, bool, float]:
+        """A key to sort checkpoints by: the same output_dir counts most, then data, then time."""
+        is_same = self.output_dir is None and self.sources == earlier.sources
+        has_folder = self.output_dir == earlier.output_dir
+        return has_folder, self.has_data_of(earlier), is_same, earlier.saved_at
 
 
 class Checkpoints(Callback):
@@ -96,10 +82,9 @@ class Checkpoints(Callback):
     def __init__(self) -> None:
         self._run = Run.of("tts", None, {})
         self._root = ""
-        self._resumed: Checkpoint | None = None
-        self._was_named = False
+        self._resumed: Run | None = None
+        self._found: Path | None = None  # by "last"
         self._is_another_voice = False
-        self._clips: list[str] = []
 
     def choose(self, given: str | None, run: Run, trainer: Trainer) -> str | None:
         """The path that `--ckpt_path` means for a run. None starts afresh."""
@@ -108,8 +93,9 @@ class Checkpoints(Callback):
         if given is None or "://" in given:
             return given
         if given == "last":
-            self._resumed = self._newest(trainer)
-            return str(self._resumed.path) if self._resumed else None
+            self._found = self._newest(trainer)
+            self._resumed = self._read(self._found) if self._found else None
+            return str(self._found) if self._found else None
         path = Path(given).expanduser()
         if not path.is_file():
             raise PathError(
@@ -117,8 +103,7 @@ class Checkpoints(Callback):
                 f"{trainer.default_root_dir}."
             )
         self._resumed = self._read(path)
-        self._was_named = True
-        task = self._resumed.run.task
+        task = self._resumed.task
         if task != run.task:
             raise UsageError(
                 f"{path} is a checkpoint of the task {task}, and this run's is {run.task}. "
@@ -126,27 +111,26 @@ class Checkpoints(Callback):
             )
         return str(path)
 
-    def _newest(self, trainer: Trainer) -> Checkpoint | None:
+    def _newest(self, trainer: Trainer) -> Path | None:
         dirpaths = (getattr(one, "dirpath", None) for one in trainer.checkpoint_callbacks)
         folders = [self._root, *map(_absolute, filter(None, dirpaths))]
-        found = []
+        runs = {}
         for path in sorted({path for folder in folders for path in Path(folder).rglob("*.ckpt")}):
             try:
-                found.append(self._read(path))
+                runs[path] = self._read(path)
             except DataError as error:
                 _say(f"Passing over a file. {error}")
-        own = [one for one in found if self._run.may_continue(one.run)]
-        if own:
-            newest = max(own, key=lambda one: (self._run.likeness(one.run), one.saved_at))
-            _say(f"Resuming from {newest.path}")
+        if own := [path for path, run in runs.items() if self._run.may_continue(run)]:
+            newest = max(own, key=lambda path: self._run.rank(runs[path]))
+            _say(f"Resuming from {newest}")
             return newest
         _say(f"There is no checkpoint of this voice under {self._root} yet. Starting afresh.")
-        if found:
-            other = max(found, key=lambda one: one.saved_at)
-            _say(f"To go on from another run's, name it, as in --ckpt_path {other.path}")
+        if runs:
+            other = max(runs, key=lambda path: runs[path].saved_at)
+            _say(f"To go on from another run's, name it, as in --ckpt_path {other}")
         return None
 
-    def _read(self, path: Path) -> Checkpoint:
+    def _read(self, path: Path) -> Run:
         try:
             content = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
         except (OSError, RuntimeError, ValueError, pickle.UnpicklingError):
@@ -158,15 +142,12 @@ class Checkpoints(Callback):
         if _RECORD not in content:
             output_dir = content.get("hyper_parameters", {}).get("output_dir")
             run = Run.of(task, output_dir, _data_section(path.parent.parent / CONFIG_FILE))
-            return Checkpoint(path, run, saved_at=path.stat().st_mtime, clips=[])
+            return replace(run, saved_at=path.stat().st_mtime)
         record = content[_RECORD]
-        run = Run(
-            task=task,
-            output_dir=record["output_dir"] and self._moved(record["output_dir"], record["root"]),
-            sources=frozenset(self._moved(source, record["root"]) for source in record["sources"]),
-            selection={key: frozenset(values) for key, values in record["selection"].items()},
-        )
-        return Checkpoint(path, run, saved_at=record["saved_at"], clips=record["clips"])
+        root = record.pop("root")
+        record["output_dir"] = record["output_dir"] and self._moved(record["output_dir"], root)
+        record["sources"] = sorted(self._moved(source, root) for source in record["sources"])
+        return Run(**record | {"task": task})
 
     def _moved(self, path: str, old_root: str) -> str:
         """Where a path lies now, if it went along when the root folder was moved or copied."""
@@ -179,15 +160,19 @@ class Checkpoints(Callback):
         """Refuse a checkpoint that "last" found by its paths if it shares no clip with the data."""
         dataset = trainer.datamodule.train_dataset.table.sample()  # type: ignore[attr-defined]
         clips = set(map(str, dataset.column("fingerprint").to_pylist()))
-        self._clips = sorted(clips)[:_CLIPS_RECORDED]
+        self._run = replace(self._run, clips=sorted(clips)[:_CLIPS_RECORDED])
         resumed = self._resumed
         if resumed is None:
             return
-        has_other_recordings = resumed.has_other_recordings(self._run, clips)
-        self._is_another_voice = has_other_recordings or not self._run.may_continue(resumed.run)
-        if has_other_recordings and not self._was_named:
+        if resumed.clips:
+            is_other = clips.isdisjoint(resumed.clips)
+        else:  # of an earlier release
+            is_known = bool(resumed.sources) and not any(map(_is_gone, resumed.sources))
+            is_other = is_known and set(resumed.sources).isdisjoint(self._run.sources)
+        self._is_another_voice = is_other or not self._run.may_continue(resumed)
+        if is_other and self._found:
             raise UsageError(
-                f"The newest checkpoint, {resumed.path}, was trained on other recordings, so it "
+                f"The newest checkpoint, {self._found}, was trained on other recordings, so it "
                 f"may be another voice's. To go on from it all the same, give its path as "
                 f"--ckpt_path. To start afresh, leave --ckpt_path out."
             )
@@ -203,14 +188,8 @@ class Checkpoints(Callback):
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
-        checkpoint[_RECORD] = {
-            "output_dir": self._run.output_dir,
-            "sources": sorted(self._run.sources),
-            "selection": {key: sorted(values) for key, values in self._run.selection.items()},
-            "root": self._root,
-            "saved_at": time.time(),  # copying a folder changes its files' times
-            "clips": self._clips,
-        }
+        # With the time, since copying a folder changes that of its files.
+        checkpoint[_RECORD] = asdict(self._run) | {"root": self._root, "saved_at": time.time()}
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """Save final.ckpt, so that a run which has ended can go on from its last step."""
@@ -229,9 +208,8 @@ def _data_section(config: Path) -> Mapping[str, Any]:
     """The section `data` of a run's saved config, for a checkpoint that has no record."""
     with contextlib.suppress(OSError, yaml.YAMLError, TypeError, KeyError, ValueError):
         data = dict(yaml.safe_load(config.read_bytes())["data"])
-        if Path(str(data["data"])).match("ttsdata/sample"):  # of an earlier installation
-            data["data"] = _SAMPLE
-        return data
+        is_sample = Path(str(data["data"])).match("ttsdata/sample")  # of an earlier installation
+        return data | {"data": _SAMPLE} if is_sample else data
     return {}
 
 
@@ -258,11 +236,6 @@ def _absolute(path: str | Path) -> str:
 
 def _is_gone(path: str) -> bool:
     return "://" not in path and not os.path.exists(path)
-
-
-def _nested(one: frozenset[str], other: frozenset[str]) -> bool:
-    """Whether one set holds the other. An empty one is like no other."""
-    return one == other or (bool(one & other) and (one < other or other < one))
 
 
 def _say(line: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from lightning.pytorch import LightningDataModule, Trainer
 from lightning.pytorch.trainer.states import TrainerFn
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Subset
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
@@ -43,8 +43,7 @@ from ttsdata.sampling.sampler import BucketSampler, positive_or_none, rank_and_s
 from ttsdata.store.write.writer import StoreWriter
 from ttsdata.targets.speecht5 import Recognition
 from ttsdata.tokenizers import Tokenizer
-from ttsdata.training.handover import handed_over
-from ttsdata.training.loaders import FixedBatches, LoopLoader, loader_options
+from ttsdata.training.processes import handed_over, loader_options
 from ttsdata.training.resume import Stream, TrainingLoader, forget_loaders
 
 DEFAULT_BATCH_SECONDS = 200.0
@@ -69,32 +68,21 @@ class Batching(OptionGroup):
         positive_or_none(self.batch_size, "batch_size")
         positive_or_none(self.shuffle_window, "shuffle_window")
 
-    def sampler(
-        self, choice: PlannerChoice, *, train: bool, rank: int | None, world_size: int | None
-    ) -> BucketSampler:
-        return BucketSampler(
-            choice.schedule(shuffle=train, window=self.shuffle_window),
-            max_batch_frames=choice.widest,
-            batch_size=self.batch_size,
-            seed=self.seed,
-            shuffle=train,
-            rank=rank,
-            world_size=world_size,
-            largest_first=self.largest_first and train,
-            drop_last=self.drop_last and train,
-        )
-
 
 class DataModule(LightningDataModule):
     """A corpus as batches under any Trainer: DDP and resuming need no flag.
+
+    To resume in mid-epoch, give the Trainer the data module, and not a loader taken out of it.
 
     Args:
         data: a path, a Corpus, a Store, a `datasets.Dataset`, a list of these, or a Mix.
         target: the trainer that the batches are for: "speecht5", "piper", "matcha", "f5", or a
             Target. It brings its own defaults for the text, `mel`, `spec` and `features`.
-        val_data: the same, to validate on. It overrides `val_size`.
+        val_data: the same, to validate on. It overrides `val_size`. Speech that it shares with
+            `data` is named in a warning, and stays on both sides.
         test_data: the same, to test on.
         val_size: a share or a count of `data` to hold out, with its copies. 0 for none.
+            It is for each source of a Mix. Lossy copies are not known as such: `check` finds them.
         tokenizer: a Tokenizer, a name, a saved folder or a TextFrontend. None is SpeechT5's.
         normalizer: "auto" spells out and folds what the tokenizer would lose. None does nothing.
         language: of every clip. None is each clip's own, or else English.
@@ -401,12 +389,21 @@ class DataModule(LightningDataModule):
             widest=limits.budget(table.mel),
             has_workers=has_workers,
         )
-        sampler = functools.partial(self._batching.sampler, choice, train=train)
-        if self.trainer is None:  # the process group may be yet to start, so the sampler asks late
-            return sampler(rank=None, world_size=None)
-        if _overfits(self.trainer):
-            return sampler(rank=0, world_size=1)
-        return sampler(rank=rank, world_size=size)
+        place: dict[str, Any] = {}  # the sampler asks the process group, which may start later
+        if self.trainer is not None:
+            is_alone = _overfits(self.trainer)
+            place = {"rank": 0 if is_alone else rank, "world_size": 1 if is_alone else size}
+        batching = self._batching
+        return BucketSampler(
+            choice.schedule(shuffle=train, window=batching.shuffle_window),
+            max_batch_frames=choice.widest,
+            batch_size=batching.batch_size,
+            seed=batching.seed,
+            shuffle=train,
+            largest_first=batching.largest_first and train,
+            drop_last=batching.drop_last and train,
+            **place,
+        )
 
     def _loader(self, name: str) -> DataLoader[Any]:
         dataset = self._opened()[name]
@@ -421,12 +418,16 @@ class DataModule(LightningDataModule):
             batches = _looked_at(dataset, sampler)
             self.target.meet_model(trainer.lightning_module, dataset, batches)
         if trainer is None:
-            last = self._last_in_loop.get(name)
+            if name in self._last_in_loop:  # a loop may ask for a loader in every epoch
+                sampler.set_epoch(self._last_in_loop[name].next_epoch)
             self._last_in_loop[name] = sampler
-            return LoopLoader.over(dataset, sampler, last, **options)
+            plain = DataLoader(dataset, batch_sampler=sampler, **options)
+            vars(plain)["sampler"] = sampler  # where Fabric and Lightning look for it
+            return plain
         options["batch_size"] = None  # the sampler yields whole batches
-        if _overfits(trainer):
-            return DataLoader(FixedBatches(dataset, list(sampler)), **options)
+        if _overfits(trainer):  # which accepts no sampler of ours
+            batches_by_number: Any = list(sampler)
+            return DataLoader(Subset(dataset, batches_by_number), **options)
         if not is_training:
             return DataLoader(dataset, sampler=sampler, **options)
         loader = TrainingLoader(dataset, sampler=sampler, **options)

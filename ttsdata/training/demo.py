@@ -1,6 +1,7 @@
 """A minute of training that shows the whole path at work."""
 
 import logging
+import statistics
 import time
 import warnings
 from collections.abc import Callable
@@ -12,36 +13,50 @@ import soundfile
 from lightning.pytorch import Callback, LightningModule, Trainer, seed_everything
 
 from ttsdata.audio.griffin_lim import GriffinLim
-from ttsdata.audio.mel import LogMel
-from ttsdata.batch.batch import Batch
 from ttsdata.store.store import Store
 from ttsdata.training.data_module import TTSDataModule
 from ttsdata.training.tts import SpeechT5TTS
 
 _BATCH_SECONDS = 30.0  # a step takes a fraction of a second on a CPU
 _SECONDS_BETWEEN_LINES = 5.0
+_SUMMARY = """\
+clips          {utterances:,} by {speakers} speaker(s)
+hours          {hours:.3f}
+skipped rows   {skipped:,}
+padding share  {padding_share:.1%}
+one batch      {picture}
+its first clip {audio}, played back from the spectrogram"""
 
 
-def demo_data(store: Store) -> TTSDataModule:
-    """A data module with small batches, which still have room for a clip of a minute."""
+def run_demo(
+    store: Store, output: Path, *, seconds: float, steps: int | None, say: Callable[[str], None]
+) -> dict[str, Any]:
+    """Draw and play one batch into `output`, and train. Return what `--json` prints."""
     longest = int(store.index["frames"].to_numpy().max()) / store.mel.frame_rate
-    return TTSDataModule(store, val_size=0, max_batch_seconds=max(_BATCH_SECONDS, min(longest, 61)))
-
-
-def padding_share(data: TTSDataModule) -> float:
-    """The share of the first epoch's frames that is padding, from the lengths alone."""
+    data = TTSDataModule(store, val_size=0, max_batch_seconds=max(_BATCH_SECONDS, min(longest, 61)))
     frames = data.spec.kept_frames(data.train_dataset.frames)
     padded = sum(len(rows) * frames[rows].max() for rows in data.train_dataloader().sampler)
-    return float(1 - frames.sum() / padded)
+    batch = next(iter(data.train_dataloader()))
+    result: dict[str, Any] = {
+        "utterances": len(frames),
+        "hours": store.seconds / 3600,
+        "skipped": len(data.problems),
+        "padding_share": float(1 - frames.sum() / padded),
+        "picture": str(output / "batch.png"),
+        "audio": str(output / "clip.wav"),
+        "audio_text": batch.texts[0],
+    }
+    batch.plot().savefig(result["picture"])
+    spectrogram = batch["labels"][0, : batch.frame_lengths[0]]
+    soundfile.write(result["audio"], GriffinLim(data.mel)(spectrogram), data.mel.sample_rate)
+    say(_SUMMARY.format(**result, speakers=len(data.speakers)))
+    losses = _train(data, seconds=seconds, steps=steps, say=say)
+    last = statistics.mean(losses[-5:])
+    say(f"The loss went from {losses[0]:.2f} to {last:.2f} in {len(losses)} steps.")
+    return result | {"steps": len(losses), "first_loss": losses[0], "last_loss": last}
 
 
-def play_back(batch: Batch, mel: LogMel, path: Path) -> None:
-    """Write the batch's first clip as the model gets it: from its spectrogram, without padding."""
-    spectrogram = batch["labels"][0, : int(batch["decoder_attention_mask"][0].sum())]
-    soundfile.write(path, GriffinLim(mel)(spectrogram).numpy(), mel.sample_rate)
-
-
-def train_briefly(
+def _train(
     data: TTSDataModule, *, seconds: float, steps: int | None, say: Callable[[str], None]
 ) -> list[float]:
     """Train the small model for `steps`, or else for `seconds`. Returns each step's loss."""

@@ -4,7 +4,6 @@ import copy
 import json
 import os
 import re
-import warnings
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from pathlib import Path
@@ -16,12 +15,13 @@ from torch import Tensor
 
 from ttsdata.batch.batch import Batch
 from ttsdata.common.hashing import digest
+from ttsdata.common.warning import warn
 from ttsdata.dataset.history import History
-from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.errors import DataError, UsageError
 from ttsdata.frontend import TextFrontend, languages_by_count
-from ttsdata.io.urls import is_url
 from ttsdata.models.comparison import ErrorCounts
 from ttsdata.training.data_module import DataModule
+from ttsdata.training.processes import of_all_ranks
 from ttsdata.training.speecht5 import (
     check_free,
     check_same_model,
@@ -41,7 +41,8 @@ class Recipe(LightningModule, ABC):
     Args:
         pretrained: a hub id or a folder. None starts a small model from random weights.
             No clip that a model from ttsdata has trained on is held out for validation.
-        config: settings of `SpeechT5Config` to change, such as `{"hidden_size": 256}`.
+        config: settings of `SpeechT5Config` to change, such as `{"hidden_size": 256}`. Layerdrop
+            is off, since it stops DDP and can break the guided attention loss.
         new_embedding: learn the pretrained model's text embedding afresh, for another tokenizer.
             An extended SpeechT5 vocabulary does not need it: its embedding grows.
         learning_rate: of AdamW at the end of the warm-up. It then falls with 1 / sqrt(step).
@@ -90,7 +91,6 @@ class Recipe(LightningModule, ABC):
         self._losses: list[tuple[float, int, str | None]] = []  # a clip's loss, weight and source
         self._first_step = 0
         self._is_fitting = False
-        self._vocabulary: str | None = None
         self._history: History | None = None  # of the weights
         self._conditioning: dict[str, str] = {}  # in words, for a resumed run to compare
 
@@ -123,9 +123,9 @@ class Recipe(LightningModule, ABC):
         is_trial = getattr(self.trainer, "fast_dev_run", False)
         self.output_dir = Path(chosen).expanduser() if chosen and not is_trial else None
         if self._is_fitting and self.output_dir is not None:
-            _refuse_url(str(chosen))
-            check_free(self.output_dir, self.frontend)
-            self._vocabulary = digest(data.tokenizer.pieces(range(data.tokenizer.vocab_size)))
+            check_free(chosen, self.frontend)
+            pieces = data.tokenizer.pieces(range(data.tokenizer.vocab_size))
+            self._conditioning["token ids"] = f"a vocabulary of the hash {digest(pieces)[:8]}"
 
     def _new_model(self, data: DataModule) -> Any:
         given = self.hparams
@@ -168,7 +168,7 @@ class Recipe(LightningModule, ABC):
         name = "test_loss" if self.trainer.testing else "val_loss"
         sums: defaultdict[str, float] = defaultdict(float)
         weights: defaultdict[str, int] = defaultdict(int)
-        for losses in _of_all_ranks(self, self._losses):
+        for losses in of_all_ranks(self._losses):
             for loss, weight, source in losses:
                 for key in [name] if source is None else [name, f"{name}/{source}"]:
                     sums[key] += weight * loss
@@ -216,7 +216,6 @@ class Recipe(LightningModule, ABC):
             config.decoder_start_token_id = saved["decoder_start_token_id"]
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["vocabulary"] = self._vocabulary
         checkpoint["conditioning"] = self._conditioning
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -225,21 +224,16 @@ class Recipe(LightningModule, ABC):
         self._history = History.from_state(split) if split else History.unknown()
         if not self._is_fitting:
             return
-        if self._vocabulary and checkpoint.get("vocabulary") not in (None, self._vocabulary):
-            raise UsageError(
-                "The checkpoint was trained with another vocabulary, so its ids mean other text. "
-                "Resume with the tokenizer that it started with."
-            )
         saved = {**self.hparams, **checkpoint.get("hyper_parameters", {})}
         for name in ("learning_rate", "weight_decay"):
             if saved[name] != self.hparams[name]:
-                _warn(
+                warn(
                     f"The run goes on with the checkpoint's {name}, {saved[name]}, and not with "
                     f"{self.hparams[name]}. To change it, start a new run with the trained model "
                     f"as pretrained=."
                 )
         if self.hparams["pretrained"] not in (None, saved["pretrained"]):
-            _warn(
+            warn(
                 f"The run goes on with the checkpoint's weights, and not with those of "
                 f"{self.hparams['pretrained']}. To start from those, leave ckpt_path out."
             )
@@ -264,7 +258,7 @@ class Recipe(LightningModule, ABC):
             assert self.frontend is not None
             write_model(self.output_dir, self.model, self.frontend, self.speakers, self._history)
         if self.trainer.global_step == self._first_step:
-            _warn(
+            warn(
                 f"Nothing was trained: the run began at step {self._first_step}, with no step "
                 f"left. To train on, raise the Trainer's max_steps or max_epochs."
             )
@@ -273,9 +267,7 @@ class Recipe(LightningModule, ABC):
         """Write a folder that plain transformers loads, with the text settings."""
         if self.frontend is None:
             raise UsageError("The text settings come from a data module: fit or validate first.")
-        _refuse_url(os.fspath(folder))
-        path = Path(folder).expanduser()
-        check_free(path, self.frontend)
+        path = check_free(folder, self.frontend)
         write_model(path, self.model, self.frontend, self.speakers, self._history)
 
     def _inputs(self, batch: Batch) -> dict[str, Tensor]:
@@ -305,18 +297,6 @@ def _refuse_unfit_examples(data: DataModule, recipe: str) -> None:
             raise UsageError(f"Take {kind.__name__} out of transforms= for {recipe}: {reason}.")
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, TTSDataWarning, stacklevel=3)
-
-
-def _refuse_url(folder: str) -> None:
-    if is_url(folder):
-        raise UsageError(
-            f"The model cannot be written to {folder} because that is a URL. "
-            f"Give a local folder as output_dir, and upload it afterwards."
-        )
-
-
 def _main_frontend(data: DataModule) -> TextFrontend:
     """The data module's frontend, defaulting to the language that most clips were read in."""
     frontend = copy.copy(data.frontend)
@@ -328,15 +308,7 @@ def _main_frontend(data: DataModule) -> TextFrontend:
 
 def log_error_rates(module: LightningModule, own: ErrorCounts) -> None:
     """Log word and character error rates, from the sums of all ranks' counts."""
-    errors = sum(_of_all_ranks(module, own), ErrorCounts())
+    errors = sum(of_all_ranks(own), ErrorCounts())
     stage = "test" if module.trainer.testing else "val"
     module.log(f"{stage}_wer", errors.wer, prog_bar=True, sync_dist=True)
     module.log(f"{stage}_cer", errors.cer, sync_dist=True)
-
-
-def _of_all_ranks(module: LightningModule, own: Any) -> list[Any]:
-    """Each rank's value. Every rank must call this."""
-    values = [own] * module.trainer.world_size
-    if len(values) > 1:
-        torch.distributed.all_gather_object(values, own)
-    return values

@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 import tempfile
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,9 +18,11 @@ from torch import Tensor
 
 from ttsdata.batch.spec import BatchSpec
 from ttsdata.common.arrays import ceil_div
+from ttsdata.common.warning import warn
 from ttsdata.dataset.history import History
-from ttsdata.errors import DataError, PathError, TTSDataWarning, UsageError, require
+from ttsdata.errors import DataError, PathError, UsageError, require
 from ttsdata.frontend import TextFrontend, saved_folder
+from ttsdata.io.urls import is_url
 from ttsdata.store.files import writing_to
 from ttsdata.tokenizers import SpeechT5Tokenizer, Tokenizer
 
@@ -207,11 +208,9 @@ def _check_text_settings(source: str, rows: int, frontend: TextFrontend) -> None
             f"learn the embedding afresh."
         )
     if differences:
-        warnings.warn(
+        warn(
             f"{source} was trained with {'; '.join(differences)}. To read text as it did, "
-            "pass it as the data module's tokenizer= too.",
-            TTSDataWarning,
-            stacklevel=2,
+            "pass it as the data module's tokenizer= too."
         )
 
 
@@ -256,8 +255,14 @@ def _resize_embedding(model: Any, rows: int, *, kept: int) -> None:
         fresh.copy_(old.mean(0) + old.std(0) * torch.randn_like(fresh))
 
 
-def check_free(folder: Path, frontend: TextFrontend) -> None:
-    """Find out before training, not after it, whether the model can be written."""
+def check_free(given: Any, frontend: TextFrontend) -> Path:
+    """Find out before training whether the model can be written to a folder, and return that."""
+    if is_url(given):
+        raise UsageError(
+            f"The model cannot be written to {given} because that is a URL. "
+            f"Give a local folder as output_dir, and upload it afterwards."
+        )
+    folder = Path(given).expanduser()
     is_empty = folder.is_dir() and all(p.name.startswith(".") for p in folder.iterdir())
     if folder.exists() and not is_empty and not (folder / _MARK).is_file():
         raise UsageError(
@@ -267,6 +272,7 @@ def check_free(folder: Path, frontend: TextFrontend) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=folder) as trial:
             frontend.save(trial)
+    return folder
 
 
 def write_model(
@@ -302,11 +308,7 @@ def write_model(
             for name in names:
                 os.replace(scratch / name, folder / name)
     if earlier is not None:
-        warnings.warn(
-            f"{folder} held a model already, which is now in {earlier}.",
-            TTSDataWarning,
-            stacklevel=2,
-        )
+        warn(f"{folder} held a model already, which is now in {earlier}.")
 
 
 def _set_aside(folder: Path, new_names: list[str]) -> Path | None:

@@ -1,7 +1,6 @@
 """Speak with a trained SpeechT5: text to passages, to spectrograms, to samples."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +14,8 @@ from torch import Tensor
 
 from ttsdata.audio.decode import Samples
 from ttsdata.audio.griffin_lim import GriffinLim
-from ttsdata.errors import PathError, TextError, TTSDataWarning, UsageError
+from ttsdata.common.warning import warn
+from ttsdata.errors import PathError, TextError, UsageError
 from ttsdata.frontend import TextFrontend
 from ttsdata.models.load import device_named
 from ttsdata.segment.script import Token, by_sentence, split_words
@@ -51,14 +51,13 @@ class Synthesizer:
         """Float32 samples [N], made a sentence at a time.
 
         `speaker=None` is the one with the most speech, and "" the clips that name nobody.
+        Each call is another take, which `torch.manual_seed` fixes.
         """
         speech = self.speech(text, speaker=speaker, language=language)
         if not speech.stopped:
-            warnings.warn(
+            warn(
                 "The model did not stop by itself at the end of a sentence, and was cut off. "
-                "That usually means that it needs more training.",
-                TTSDataWarning,
-                stacklevel=2,
+                "That usually means that it needs more training."
             )
         return speech.samples
 

@@ -1,19 +1,19 @@
-"""DataLoaders in the shape that a default Lightning Trainer leaves alone."""
+"""The processes of a run: each loader's workers, and what the ranks hand to each other."""
 
 import multiprocessing
 import sys
 import warnings
 from typing import Any
 
+import cloudpickle
 import psutil
 import torch
 from lightning.pytorch import Trainer
-from torch.utils.data import DataLoader, Dataset
 
-from ttsdata.batch.example import Example
 from ttsdata.common.executors import available_cores
 from ttsdata.dataset.dataset import TTSDataset
-from ttsdata.sampling.sampler import BucketSampler
+from ttsdata.dataset.table import ClipTable
+from ttsdata.sampling.sampler import rank_and_size
 
 _MOST_WORKERS = 4
 
@@ -57,33 +57,24 @@ def _useful_workers(dataset: TTSDataset, ranks_here: int) -> int:
     return min(available_cores() // ranks_here, _MOST_WORKERS)
 
 
-class LoopLoader(DataLoader[Any]):
-    """For a loop without a Trainer.
+def handed_over(opened: dict[str, ClipTable], trainer: Trainer) -> dict[str, ClipTable]:
+    """Hand the sources that one rank has opened to the others of its node. All must call this.
 
-    Accelerate looks for the sampler as `batch_sampler`, and Fabric and Lightning as `sampler`.
+    Lightning lets the others wait without a limit during `prepare_data`, but not during `setup`.
+    Were they to read a large corpus there, the rank that is ready would time out on them.
     """
-
-    @classmethod
-    def over(
-        cls, dataset: TTSDataset, sampler: BucketSampler, last: BucketSampler | None, **options: Any
-    ) -> "LoopLoader":
-        """A loop may ask for a loader in every epoch. It starts where the `last` one would have."""
-        if last is not None:
-            sampler.set_epoch(last.next_epoch)
-        loader = cls(dataset, batch_sampler=sampler, **options)
-        vars(loader)["sampler"] = sampler
-        return loader
+    if rank_and_size()[1] == 1:
+        return opened
+    offer = None
+    if trainer.local_rank == 0 and opened and all(clips.can_travel for clips in opened.values()):
+        offer = trainer.node_rank, cloudpickle.dumps(opened)
+    own = dict(filter(None, of_all_ranks(offer))).get(trainer.node_rank)
+    return opened if opened or own is None else cloudpickle.loads(own)
 
 
-class FixedBatches(Dataset[list[Example]]):
-    """One epoch's batches by number, for `overfit_batches`, which accepts no sampler of ours."""
-
-    def __init__(self, dataset: TTSDataset, batches: list[list[int]]) -> None:
-        self._dataset = dataset
-        self._batches = batches
-
-    def __len__(self) -> int:
-        return len(self._batches)
-
-    def __getitem__(self, number: int) -> list[Example]:
-        return self._dataset[self._batches[number]]
+def of_all_ranks(own: Any) -> list[Any]:
+    """Return each rank's value. Every rank must call this."""
+    values = [own] * rank_and_size()[1]
+    if len(values) > 1:
+        torch.distributed.all_gather_object(values, own)
+    return values
