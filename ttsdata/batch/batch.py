@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
+from multiprocessing.reduction import ForkingPickler
 from typing import Any, Self
 
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.example import brief
-from ttsdata.batch.shared_blocks import for_pickling
+from ttsdata.batch.shared_blocks import for_another_process
 
 
 # Lightning's casts keep the attributes only of a dataclass that is not frozen, and
@@ -61,8 +62,13 @@ class Batch(MutableMapping[str, Tensor]):
     def __copy__(self) -> Self:
         return self._map(lambda tensor: tensor)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (), vars(self._map(for_pickling))
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        ForkingPickler.register(cls, cls.reduce_for_a_process)
+
+    def reduce_for_a_process(self) -> tuple[Any, ...]:
+        """Internal: how a batch leaves a worker. One that is saved or copied pickles as usual."""
+        return type(self), (), self._attributes(for_another_process)
 
     def to(
         self,
@@ -104,19 +110,25 @@ class Batch(MutableMapping[str, Tensor]):
     def _complete(self) -> Self:
         return self
 
-    def _map(self, change: Callable[[Tensor], Any]) -> Self:
+    def _map(self, change: Callable[[Tensor], Tensor]) -> Self:
+        changed = type(self)()
+        vars(changed).update(self._attributes(change))
+        return changed
+
+    def _attributes(self, change: Callable[[Tensor], Any]) -> dict[str, Any]:
         def each(values: Mapping[str, Any]) -> dict[str, Any]:
             return {k: change(v) if isinstance(v, Tensor) else v for k, v in values.items()}
 
-        changed = type(self)()
-        vars(changed).update(each(vars(self)), tensors=each(self.tensors), extras=each(self.extras))
-        return changed
+        return each(vars(self)) | {"tensors": each(self.tensors), "extras": each(self.extras)}
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name} {brief(value)}" for name, value in self.items())
         extras = f"; extras {', '.join(self.extras)}" if self.extras else ""
         clips = f"{len(self.utterance_ids)} clips, {self.seconds:.1f} s"
         return f"<{type(self).__name__} of {clips}: {shapes}{extras}>"
+
+
+ForkingPickler.register(Batch, Batch.reduce_for_a_process)
 
 
 @dataclass(eq=False, repr=False)

@@ -13,8 +13,6 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from multiprocessing.reduction import ForkingPickler
-from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -32,21 +30,23 @@ SMALL_BYTES = 1 << 17
 _MOST_BLOCKS = 12
 # Before the values. Its first byte is set from the sending of a block until the receiver locks it.
 _HEADER = 64
-_INLINE_TYPES = (torch.int64, torch.bool, torch.float32)
+_NUMPY_TYPES = (torch.int64, torch.bool, torch.float32, torch.int32)
 
 
 class _Block:
     def __init__(self) -> None:
         self._file = os.memfd_create("ttsdata-batch")
         self._path = f"{os.path.realpath('/proc/self')}/fd/{self._file}"
+        self._inode = os.fstat(self._file).st_ino
         self._array: Callable[[], NDArray[Any] | None] = lambda: None
-        self._unsent_at: int | None = None  # the address of values that nobody else has
+        self._is_sent = False
         self._grow(0)
 
     def _grow(self, size: int) -> None:
         capacity = 2 ** (_HEADER + size).bit_length()  # pages cost nothing until they are written
         os.ftruncate(self._file, capacity)
         self._memory = mmap.mmap(self._file, capacity)
+        self._address = np.frombuffer(self._memory, np.uint8).ctypes.data + _HEADER
 
     def is_free(self) -> bool:
         """Whether nobody holds the block. Holders are asked in the order of handing it on."""
@@ -65,18 +65,18 @@ class _Block:
             self._grow(size)
         array = np.ndarray(shape, dtype, self._memory, _HEADER)
         self._array = weakref.ref(array)
-        self._unsent_at = array.ctypes.data
+        self._is_sent = False
         return array
 
-    def holds(self, tensor: Tensor) -> bool:
-        is_plain = type(tensor) is Tensor and tensor.layout == torch.strided
-        is_here = is_plain and self._array() is not None and self._unsent_at == tensor.data_ptr()
-        return is_here and tensor.is_contiguous() and not tensor.requires_grad
+    def can_send(self, tensor: Tensor) -> bool:
+        """Whether the tensor lies in this block, and nobody else has it yet."""
+        is_here = self._array() is not None and self._address == tensor.data_ptr()
+        return is_here and not self._is_sent and tensor.is_contiguous()
 
     def send(self) -> tuple[str, int]:
         self._memory[0] = 1
-        self._unsent_at = None
-        return self._path, os.fstat(self._file).st_ino
+        self._is_sent = True
+        return self._path, self._inode
 
 
 _blocks: list[_Block] = []
@@ -104,50 +104,43 @@ def _others_can_open_our_files() -> bool:
     return is_listed and os.stat("/proc/self/fd").st_uid == os.geteuid()
 
 
-def for_pickling(tensor: Tensor) -> Any:
-    """Something that comes out of a pickle as this tensor, and leaves a worker at less cost."""
-    is_small = tensor.is_cpu and tensor.layout == torch.strided and tensor.nbytes <= SMALL_BYTES
-    if is_small and tensor.dtype in _INLINE_TYPES and not tensor.requires_grad:
-        return _Inline(tensor.numpy())
-    return _Shared(tensor) if _blocks else tensor
+def for_another_process(tensor: Tensor) -> Any:
+    """Return something that is unpickled as this tensor, and leaves a worker at less cost."""
+    is_plain = type(tensor) is Tensor and tensor.is_cpu and tensor.layout == torch.strided
+    if not is_plain or tensor.requires_grad or tensor.dtype not in _NUMPY_TYPES:
+        return tensor
+    array = tensor.numpy()
+    if array.nbytes <= SMALL_BYTES:
+        return _Call(_from_bytes, array.shape, array.dtype.char, array.tobytes())
+    for block in _blocks:
+        if block.can_send(tensor):
+            return _Call(_from_block, array.shape, array.dtype.char, *block.send())
+    return tensor
 
 
-class _Inline:
-    """A small tensor that travels inside the pickle."""
+class _Call:
+    """Is unpickled as the function's result."""
 
-    def __init__(self, array: NDArray[Any]) -> None:
-        self._array = array
+    def __init__(self, function: Callable[..., Tensor], *arguments: Any) -> None:
+        self._call = function, arguments
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return torch.from_numpy, (self._array,)
-
-
-class _Shared:
-    """A tensor that goes to another process as its block's path, if it lies in a block."""
-
-    def __init__(self, tensor: Tensor) -> None:
-        self._tensor = tensor
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return getitem, ((self._tensor,), 0)  # so that a saved batch does not name this file
-
-    def reduce_for_a_process(self) -> tuple[Any, ...]:
-        tensor = self._tensor
-        for block in _blocks:
-            if block.holds(tensor):
-                return _received, (*block.send(), tensor.dtype, tuple(tensor.shape))
-        return self.__reduce__()
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return self._call
 
 
-ForkingPickler.register(_Shared, _Shared.reduce_for_a_process)
+def _from_bytes(shape: tuple[int, ...], dtype: str, values: bytes) -> Tensor:
+    return torch.from_numpy(np.ndarray(shape, dtype, bytearray(values)))
 
 
-def _received(path: str, inode: int, dtype: torch.dtype, shape: tuple[int, ...]) -> Tensor:
-    with open(path, "r+b", buffering=0) as file:
-        if os.fstat(file.fileno()).st_ino != inode:
+def _from_block(shape: tuple[int, ...], dtype: str, path: str, inode: int) -> Tensor:
+    file = os.open(path, os.O_RDWR)
+    try:
+        found = os.fstat(file)
+        if found.st_ino != inode:
             raise FileNotFoundError("The loader's worker that made this batch has ended.")
         fcntl.flock(file, fcntl.LOCK_SH)
-        memory = mmap.mmap(file.fileno(), 0)
-    memory[0] = 0
-    count = math.prod(shape)
-    return torch.frombuffer(memory, dtype=dtype, count=count, offset=_HEADER).view(shape)
+        memory = mmap.mmap(file, found.st_size)
+        os.pwrite(file, b"\0", 0)
+    finally:
+        os.close(file)
+    return torch.from_numpy(np.ndarray(shape, dtype, memory, _HEADER))

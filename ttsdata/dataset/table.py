@@ -148,12 +148,13 @@ class ClipTable:
     def positions(self, indices: ArrayLike | None = None) -> Ints:
         """Return the positions of these indices or this mask, or with None of all clips."""
         # A copy, since the caller may go on to shuffle their array.
-        given = np.arange(len(self)) if indices is None else np.atleast_1d(indices).copy()
+        given = np.arange(len(self)) if indices is None else np.array(indices, ndmin=1)
         if not given.size:
             return np.arange(0)
         if self.chosen is not None:
             return np.asarray(self.chosen[given])
-        if given.dtype.kind != "i" or given.min() < 0 or given.max() >= len(self):
+        # Without a sign, negative indices are too large as well.
+        if given.dtype != np.int64 or given.view(np.uint64).max() >= len(self):
             np.broadcast_to(False, len(self))[given]  # fails as an array of all would
             is_mask = given.dtype == bool
             given = np.flatnonzero(given) if is_mask else given.astype(np.int64) % len(self)
