@@ -162,8 +162,9 @@ def test_a_store_names_the_new_decisions_of_a_corpus_that_has_moved(tmp_path, mo
     with quiet():
         TTSDataset(store)
     file = write_decisions(folder, ("c001", "drop"))
-    with pytest.warns(TTSDataWarning, match=f"does not obey {file}"):
+    with pytest.raises(UsageError, match=f"does not obey {file}"):
         TTSDataset(store)
+    assert len(TTSDataset(store, decisions=False)) == 6
     assert len(TTSDataset(store, decisions=file)) == 5
     stored(folder)
     write_decisions(folder, ("c002", "drop"))

@@ -112,6 +112,9 @@ def test_a_plain_loop_carries_on_at_the_next_batch(workers):
     unbroken = epoch_of(sampler, 2) + epoch_of(sampler, 3)
     sampler.set_epoch(2)
     seen = list(itertools.islice(loader(sampler), 5))
+    if workers:
+        with pytest.raises(TTSDataError, match="batches_done="):
+            sampler.state_dict()
     saved = json.dumps(sampler.state_dict(batches_done=5) if workers else sampler.state_dict())
     resumed = BucketSampler(FRAMES)
     resumed.load_state_dict(json.loads(saved))
@@ -119,6 +122,7 @@ def test_a_plain_loop_carries_on_at_the_next_batch(workers):
         resumed.set_epoch(epoch)
         seen += loader(resumed)
     assert seen == unbroken
+    assert resumed.state_dict()["batch"] == len(resumed)
 
 
 @pytest.mark.parametrize(

@@ -172,4 +172,7 @@ class TTSBatch(Batch):
 
 @dataclass(eq=False, repr=False)
 class ASRBatch(Batch):
-    """`input_values`, `attention_mask` and `labels`, for `SpeechT5ForSpeechToText`."""
+    """`input_values`, `attention_mask` and `labels`, for `SpeechT5ForSpeechToText`.
+
+    `labels` are padded with -100. Waveforms and speaker vectors, if asked for, are in `extras`.
+    """

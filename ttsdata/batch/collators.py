@@ -149,6 +149,9 @@ class TTSCollator(Collator):
     path, bytes, `(waveform, rate)` or Hugging Face's dict. Nothing is truncated: an item beyond
     the spec's limits is an error that names it.
 
+    Unlike transformers' recipe, it cuts every clip to whole decoder steps and not only the longest,
+    since an odd last frame would lie in a step that is masked out. Masks are bool.
+
     Args:
         features_on_device: deliver samples, for `batch.to(device).with_features()`.
         features: False leaves `labels` out.

@@ -1,11 +1,11 @@
 """Examples by position, from a store or straight from the audio."""
 
 import copy
-import itertools
 import operator
 import os
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self, cast, overload
 
 import numpy as np
@@ -66,8 +66,10 @@ class TTSDataset(Dataset[Example]):
         extract: Extractors by name, whose results become `extras`.
         tokenizer: for `collator()`, and for extractors that use the text's ids. None is the
             target's, or SpeechT5's.
-        augment: functions of `(samples, sample_rate, rng)` that change the sound.
-        transforms: functions of `(example, rng)` that return the example.
+        augment: functions of `(samples, sample_rate, rng)` that change the sound. Spectrograms
+            are then computed in training, so a store must hold waveforms.
+        transforms: functions of `(example, rng)` that return the example. An array that one adds
+            to `example.extras` is padded and gets a mask, unless `example.layouts` gives its axis.
         train: False is for validation: no augmentation, and the same draws in every epoch.
         seed: of the draws, unless a BucketSampler gives its own.
         cache_limit: the most that local copies of a bucket's files take. None is "20GB".
@@ -140,10 +142,11 @@ class TTSDataset(Dataset[Example]):
         speakers = wanted.number_speakers(sort_speakers(table.speakers()))
         self._start(table, wanted, speakers, seed=int(seed))
         if target is None:
-            self._leave_out(table.sample(), self._faults(table.sample()), max_skipped)
+            sample = table.sample()
+            self._count(self._leave_out(sample, self._faults(sample)), max_skipped)
             self.set_up(steps)
         else:
-            self._fit_to(Limits(wanted, None), steps, opener)
+            self._fit_to_target(steps, opener.cache.root, max_skipped)
         if table.mix is not None:
             source.last_dataset = self
 
@@ -173,20 +176,18 @@ class TTSDataset(Dataset[Example]):
         self.unpaired: list[Problem] = []
         self._checked: tuple[ClipTable, str] | None = None
 
-    def _fit_to(self, limits: Limits, steps: Transforms, opener: SourceOpener) -> None:
+    def _fit_to_target(self, steps: Transforms, cache: Path, max_skipped: float) -> None:
         """Keep the clips that the target can take, and set the steps up for those."""
-        self._limits = limits
-        max_skipped = opener.writer.max_skipped
-        sample, spoken = limits.with_spoken(self.table.sample(), opener.cache.root)
+        self._limits = limits = Limits(self.target, None)
+        sample, spoken = limits.with_spoken(self.table.sample(), cache)
         faults = limits.text_faults(sample, spoken)
-        if not steps.changes_lengths:
+        if not steps.changes_lengths:  # or else the lengths are known only after their setup
             faults += limits.audio_faults(sample, Transforms())
-        self._leave_out(sample, [*faults, pace_fault(sample, spoken.texts)], max_skipped)
+        faults.append(pace_fault(sample, spoken.texts))
+        self._count(self._leave_out(sample, faults), max_skipped)
         self.set_up(steps)
         if steps.changes_lengths:
-            fitting, unfit = self.within(limits)
-            vars(self).update(vars(fitting))
-            self._count(unfit, kept=len(self.table.sample()), max_skipped=max_skipped)
+            self._count(self.leave_out_too_long(limits), max_skipped)
 
     def _faults(self, table: ClipTable) -> list[Fault]:
         """Without a target, judge the written text, since only the collator knows the spoken."""
@@ -194,38 +195,39 @@ class TTSDataset(Dataset[Example]):
             return [pace_fault(table, table.column("text"))]
         return self._limits.faults(table, self._limits.read_texts(table), self.steps)
 
-    def _leave_out(self, sample: ClipTable, faults: list[Fault], max_skipped: float) -> None:
+    def _leave_out(self, sample: ClipTable, faults: list[Fault]) -> list[Problem]:
+        """Leave out the clips of the table's sample that have a fault, and return why."""
         is_fit, problems = judge(sample, faults)
-        self._count(problems, kept=int(is_fit.sum()), max_skipped=max_skipped)
         self.table = self.table.narrowed_to(sample.without(np.flatnonzero(~is_fit)))
+        return problems
 
-    def _count(self, problems: list[Problem], *, kept: int, max_skipped: float = 1) -> None:
+    def _count(self, problems: list[Problem], max_skipped: float) -> None:
+        self._report(problems, kept=len(self.table.sample()), max_skipped=max_skipped)
+
+    def _report(self, problems: list[Problem], *, kept: int, max_skipped: float = 1) -> None:
         enforce_share(problems, kept=kept, max_skipped=max_skipped)
         report([problem for problem in problems if problem not in self._unfit], [], kept=kept)
         self._unfit.update(dict.fromkeys(problems))
 
-    def within(self, limits: Limits) -> tuple["TTSDataset", list[Problem]]:
-        """Internal: the clips that fit with the transforms, which are set up, and the rest."""
-        dataset: TTSDataset = self
+    def within(self, limits: Limits) -> tuple[Self, list[Problem]]:
+        """Internal: this dataset after `leave_out_too_long`, and what that returns."""
+        return self, self.leave_out_too_long(limits)
 
-        def judged(steps: Transforms) -> tuple[Mask, list[Problem]]:
-            sample = dataset.table.sample()
-            return judge(sample, limits.audio_faults(sample, steps))
-
-        def chosen(mask: Mask) -> ClipTable:
-            return dataset.table.narrowed_to(dataset.table.sample().take(mask))
-
-        # A clip that is too long by itself goes first: as a reference it would lengthen them all.
-        fits_alone, too_long = judged(Transforms())
-        is_fit, unfit = judged(dataset.steps)
-        may_fit = fits_alone | is_fit
-        hopeless = []
-        if may_fit.any() and not may_fit.all():
-            hopeless = list(itertools.compress(too_long, ~may_fit[~fits_alone]))
-            dataset = dataset.with_table(chosen(may_fit))
-            dataset.set_up(dataset.steps)
-            is_fit, unfit = judged(dataset.steps)
-        return dataset.with_table(chosen(is_fit)), hopeless + unfit
+    def leave_out_too_long(self, limits: Limits) -> list[Problem]:
+        """Internal: leave out the clips that do not fit after the steps, which are set up."""
+        # A clip that is too long both as it is stored and after the steps goes first, and the
+        # steps are set up again: as another clip's reference, it would have made all too long.
+        sample = self.table.sample()
+        is_fit, _ = judge(sample, limits.audio_faults(sample, self.steps))
+        as_stored = limits.audio_faults(sample, Transforms())
+        lasting = [fault._replace(found=fault.found & ~is_fit) for fault in as_stored]
+        is_hopeless = np.any([fault.found for fault in lasting], axis=0)
+        problems = []
+        if is_hopeless.any() and not is_hopeless.all():
+            problems = self._leave_out(sample, lasting)
+            self.set_up(self.steps)
+            sample = self.table.sample()
+        return problems + self._leave_out(sample, limits.audio_faults(sample, self.steps))
 
     def set_up(self, steps: Transforms) -> None:
         """Internal: apply these from now on. Their `setup` sees the clips as they are stored."""
@@ -340,7 +342,8 @@ class TTSDataset(Dataset[Example]):
         """A BucketSampler that follows a Mix's shares, and fetches a bucket's shards ahead.
 
         Args:
-            shuffle_window: how many shards are shuffled together. None follows from the store.
+            shuffle_window: how many shards are shuffled together. None is all, or 64 in a store
+                of over 8 GB or a million clips. Padding grows if it has fewer than 25 batches.
             options: BucketSampler's, such as `max_batch_frames`, `batch_size` and `tokens`.
         """
         table = self.table
@@ -363,7 +366,7 @@ class TTSDataset(Dataset[Example]):
     def _screen(self, indices: Ints) -> tuple[Mask, None]:
         table = self.table.take(indices)
         is_fit, problems = judge(table, self._faults(table))
-        self._count(problems, kept=int(is_fit.sum()))
+        self._report(problems, kept=int(is_fit.sum()))
         return is_fit, None
 
     def collator(self) -> Callable[[Sequence[Any]], Any]:

@@ -3,9 +3,9 @@
 import inspect
 import math
 import operator
-import sys
 import warnings
 from collections.abc import Iterator, Mapping
+from types import FrameType
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +23,7 @@ DEFAULT_BATCH_FRAMES = 12_500  # 200 s of SpeechT5's frames
 _LATER_KEYS = {"drop_last": False, "shuffle_window": None, "mix": None, "pack": None}
 # A loader draws up to so many batches ahead when someone only looks at its first one.
 _BATCHES_OF_A_LOOK = 16
-# Accelerate's wrapper is looked for among so many callers.
+# Accelerate's wrapper and a loader with workers are looked for among so many callers.
 _CALLERS_SEARCHED = 12
 # How a warning names the entries of a plan that are hashes.
 _HASHED = {"corpus": "the corpus or its texts' lengths", "mix": "the mix's sources or shares"}
@@ -34,7 +34,7 @@ class BucketSampler(DistributedSampler[list[int]]):
 
     Each pass is the next epoch, unless `set_epoch` says which. A look at the first few batches
     is no pass. Every rank has equally many batches, in every epoch. (It is a DistributedSampler
-    so that Lightning does not wrap it.)
+    so that Lightning does not wrap it.) With only a few dozen clips, expect 10% of padding.
 
     Args:
         frames: each clip's length.
@@ -180,6 +180,7 @@ class BucketSampler(DistributedSampler[list[int]]):
         self.seek(self.next_epoch, self._resume_at)
         start = self._resume_at
         self._resume_at = 0
+        self._is_ahead = _is_called_for_workers()
         ranks, size = self._ranks_served()
         windows = self._planner(size).windows(
             self.seed,
@@ -200,6 +201,7 @@ class BucketSampler(DistributedSampler[list[int]]):
                 batch.lengths_key = self.lengths_key
                 yield batch
         self._has_passed = True
+        self._is_ahead = False
 
     @property
     def next_epoch(self) -> int:
@@ -217,13 +219,21 @@ class BucketSampler(DistributedSampler[list[int]]):
         self.epoch = operator.index(epoch)
         self._resume_at = self._began_at = self._position = operator.index(batch)
         self._has_passed = False
+        self._is_ahead = False  # of the loop, which a loader's workers make it
 
     def state_dict(self, *, batches_done: int | None = None) -> dict[str, Any]:
         """The position, in built-in types, and the same on every rank.
 
         A DataLoader with workers draws batches before your loop gets them. With one, pass
-        `batches_done`: how many the loop has taken since it began to iterate.
+        `batches_done`: how many the loop has taken since it began to iterate. Without
+        it, a call in the middle of a pass is refused.
         """
+        if batches_done is None and self._is_ahead:
+            raise UsageError(
+                "The loader's workers have drawn batches that your loop has not had, and a resumed "
+                "run would skip them. Call state_dict(batches_done=N), with the number of batches "
+                "that the loop has taken since it began to iterate."
+            )
         batch = self._position if batches_done is None else self._began_at + batches_done
         return {"version": 1, "epoch": self.epoch, "batch": batch, "plan": self._plan()}
 
@@ -244,8 +254,22 @@ class BucketSampler(DistributedSampler[list[int]]):
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Carry on from a `state_dict`. If the plan has changed since, warn."""
         check_version(state)
-        warn_of_changes(state["plan"], self.state_dict()["plan"])
+        warn_of_changes(state["plan"], self._plan())
         self.seek(state["epoch"], min(state["batch"], len(self)))
+
+
+def _callers() -> Iterator[FrameType]:
+    """Yield the frames of the functions that led to the one that asks."""
+    frame = inspect.currentframe()
+    for _ in range(_CALLERS_SEARCHED):
+        frame = frame and frame.f_back
+        if frame is not None:
+            yield frame
+
+
+def _is_called_for_workers() -> bool:
+    names = (frame.f_code.co_qualname for frame in _callers())
+    return any(name.startswith("_MultiProcessingDataLoaderIter.") for name in names)
 
 
 def _ranks_dealt_by_accelerate() -> int | None:
@@ -255,10 +279,7 @@ def _ranks_dealt_by_accelerate() -> int | None:
     processes, and deals them out in turn. Were each rank's sampler to yield only its own batches,
     most clips would be lost in silence.
     """
-    frame = inspect.currentframe() if "accelerate" in sys.modules else None
-    for _ in range(_CALLERS_SEARCHED):
-        if frame is None:
-            break
+    for frame in _callers():
         if frame.f_globals.get("__name__") == "accelerate.data_loader":
             wrapper = frame.f_locals.get("self")
             classes = {base.__name__ for base in type(wrapper).__mro__}
@@ -270,7 +291,6 @@ def _ranks_dealt_by_accelerate() -> int | None:
             if wrapper is not None and "BatchSamplerShard" in classes:
                 wrapper.batch_size = None  # or it drops a round whose last batch has another size
                 return int(wrapper.num_processes)
-        frame = frame.f_back
     return None
 
 

@@ -16,7 +16,7 @@ from ttsdata.corpus.decisions import Decided, Decisions, DecisionsOption
 from ttsdata.corpus.decisions_file import FILE_NAME, Decision, DecisionsFile
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.corpus.selection import Filter
-from ttsdata.errors import CorpusError, TTSDataWarning
+from ttsdata.errors import CorpusError, TTSDataWarning, UsageError
 from ttsdata.store.part import KEPT
 from ttsdata.store.store import Store
 
@@ -79,7 +79,7 @@ def decisions_of(store: Store, given: DecisionsOption, decisions: Decisions) -> 
         if not store.files.is_remote:
             decisions += Decisions.find(None, [str(store.path)])
             for place in set(places) - set(local) if named is None else ():
-                _warn_of_moved(store, place)
+                _refuse_moved(store, place)
     if stale := decisions.after((store.header.recorded or {}).get("obeyed", {})):
         flag = " --no-decisions" if given is False else f" --decisions {given}" if given else ""
         warnings.warn(
@@ -93,8 +93,8 @@ def decisions_of(store: Store, given: DecisionsOption, decisions: Decisions) -> 
     return decisions
 
 
-def _warn_of_moved(store: Store, place: str) -> None:
-    """Name a file nearby that has new decisions about the clips of a corpus which is gone.
+def _refuse_moved(store: Store, place: str) -> None:
+    """Stop at a file nearby that has new decisions about the clips of a corpus which is gone.
 
     It is not obeyed unasked, because another corpus may have the same ids.
     """
@@ -111,12 +111,11 @@ def _warn_of_moved(store: Store, place: str) -> None:
             for mark in (store.header.recorded or {}).get("obeyed", {}).values():
                 nearby.after({path: mark})
             if nearby.changes_for(StoreTables(store)):
-                warnings.warn(
+                raise UsageError(
                     f"The store at {store.path} does not obey {path}, since its corpus was at "
                     f"{place}. If the corpus has moved there, give that file as decisions= "
-                    f"(--decisions), or run `ttsdata prepare` on it again.",
-                    TTSDataWarning,
-                    stacklevel=4,
+                    f"(--decisions), or run `ttsdata prepare` on it again. If the file is another "
+                    f"corpus's, pass decisions=False (--no-decisions)."
                 )
 
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.common.arrays import Ints, gather_lists, split_positions
-from ttsdata.common.lru import RecentValues
 from ttsdata.corpus import PROBLEM_SCHEMA, Problem
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA
 from ttsdata.errors import UsageError
@@ -34,12 +33,13 @@ class Store:
 
     It keeps showing the snapshot that it opened, in its loader workers too, while `prepare`
     writes newer ones. Every table is checked against its checksum when it is opened, and every
-    clip when it is first read.
+    clip when it is first read. `cp` over its files ends a reader with SIGBUS: use `copy_store`.
 
     Args:
         path: its folder, or its URL.
         cache_dir: for local copies of a bucket's files. None is `$TTSDATA_CACHE`, or the user's.
-        cache_limit: the most that those copies take, such as "20GB", which is the default.
+        cache_limit: the most that those copies take, for all processes of a machine together,
+            such as "20GB", which is the default.
 
     Attributes:
         path: where it is.
@@ -80,11 +80,10 @@ class Store:
         self.header = header
         self.path = files.location
         self._is_sample = is_sample
-        self._open_parts: RecentValues[StorePart] = RecentValues(_MOST_OPEN_PARTS)
-        self._closes_parts = True
+        self._keep_open(_MOST_OPEN_PARTS)
         name = f"{TABLES}/{header.snapshot}"
         if header.version == 1:
-            part = self._open_parts.get(0, lambda: StorePart(files, header, name))
+            part = self._part_named(name)
             summary = {
                 "index": name,
                 "clips": len(part.index),
@@ -99,6 +98,7 @@ class Store:
             summary = json.loads(self.snapshot.schema.metadata[b"sample"])
             self.snapshot = pa.Table.from_pylist([summary])
             self.problems = self.notes = []
+        self._index_names = self.snapshot["index"].to_pylist()
         self.starts = np.cumsum([0, *self.snapshot["clips"].to_pylist()])
         self.mel = LogMel(**header.mel)
         self.cleaning = Cleaning(**header.cleaning)
@@ -127,11 +127,7 @@ class Store:
 
     def part(self, number: int) -> StorePart:
         """Internal: open one part. The few that were used last stay open."""
-
-        def opened() -> StorePart:
-            return StorePart(self.files, self.header, self.snapshot["index"][number].as_py())
-
-        return self._open_parts.get(number, opened)
+        return self._part_named(self._index_names[number])
 
     def parts(self) -> list[StorePart]:
         """Internal: open every part."""
@@ -149,9 +145,13 @@ class Store:
 
         Whoever reads at random would otherwise open and check several indexes for every batch.
         """
-        if self._closes_parts and parts > _MOST_OPEN_PARTS:
-            self._closes_parts = False
-            self._open_parts = RecentValues(len(self.snapshot))
+        if parts > self._most_open:
+            self._keep_open(len(self.snapshot))
+
+    def _keep_open(self, parts: int) -> None:
+        self._most_open = parts
+        opened = functools.partial(StorePart, self.files, self.header)
+        self._part_named = functools.lru_cache(parts)(opened)
 
     def speakers(self) -> pa.ChunkedArray:
         """Internal: each part's speakers, without opening any."""
