@@ -6,7 +6,6 @@ Lengths are plain lists: for a few dozen, a NumPy call costs more than the loop 
 import math
 import numbers
 from collections.abc import Mapping, Sequence
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,13 +114,19 @@ class Collator:
         known = clips.column("spoken")
         if None not in known:
             return known
-        is_unread = [text is None for text in known]
-        all_names = [name or f"item {row}" for row, name in enumerate(clips.fields["id"])]
-        names = list(compress(all_names, is_unread))
-        written = list(compress(clips.column("text"), is_unread))
-        languages = list(compress(clips.column("language"), is_unread))
-        read = iter(self.frontend.read_batch(written, languages, ids=names))
-        return [next(read) if text is None else text for text in known]
+        unread = [row for row, text in enumerate(known) if text is None]
+        ids = clips.fields["id"]
+        written = clips.fields["text"]
+        languages = clips.column("language")
+        read = self.frontend.read_batch(
+            [written[row] for row in unread],
+            [languages[row] for row in unread],
+            ids=[ids[row] or f"item {row}" for row in unread],
+        )
+        spoken = list(known)
+        for row, text in zip(unread, read, strict=True):
+            spoken[row] = text
+        return spoken
 
     def _check_ids(self, clips: ExampleColumns, ids: Tensor, mask: Tensor) -> None:
         """Refuse ids other than those that the extras along the tokens were made for."""
@@ -393,7 +398,8 @@ def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 def mask_of(lengths: list[int], width: int) -> Tensor:
     """Return bool [B, width], True in the first `lengths[i]` places of each row."""
-    rows = bytearray().join([(b"\1" * length).ljust(width, b"\0") for length in lengths])
+    edge = b"\1" * width + b"\0" * width  # each row is a stretch of this
+    rows = bytearray().join([edge[width - length : 2 * width - length] for length in lengths])
     return torch.from_numpy(np.ndarray((len(lengths), width), bool, rows))
 
 

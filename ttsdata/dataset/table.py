@@ -153,8 +153,10 @@ class ClipTable:
             return np.arange(0)
         if self.chosen is not None:
             return np.asarray(self.chosen[given])
-        # Without a sign, negative indices are too large as well.
-        if given.dtype != np.int64 or given.view(np.uint64).max() >= len(self):
+        # For a batch's few indices, argmin and argmax take a fraction of the time of min and max.
+        lowest = given.item(given.argmin())
+        highest = given.item(given.argmax())
+        if given.dtype.kind != "i" or lowest < 0 or highest >= len(self):
             np.broadcast_to(False, len(self))[given]  # fails as an array of all would
             is_mask = given.dtype == bool
             given = np.flatnonzero(given) if is_mask else given.astype(np.int64) % len(self)
@@ -182,7 +184,7 @@ class ClipTable:
         pieces = (one for piece in self.pieces for one in (piece, piece.added) if one is not None)
         return [piece.store for piece in pieces]
 
-    @property
+    @functools.cached_property
     def is_remote(self) -> bool:
         return any(piece.store.files.is_remote for piece in self.pieces)
 
