@@ -11,6 +11,7 @@ import numpy as np
 
 from ttsdata.common.arrays import Ints
 from ttsdata.common.sound_notes import NOTE_MARKS, has_notes, without_notes
+from ttsdata.common.text_checks import checked_text, checked_texts
 from ttsdata.errors import TextError, TTSDataError, UsageError, UsageTypeError
 from ttsdata.frontend import espeak
 from ttsdata.frontend.characters import CharacterTable, Fold, fold
@@ -19,7 +20,6 @@ from ttsdata.frontend.scripts import MARK, count_letters, is_letter, lower
 from ttsdata.frontend.settings import TextSettings
 from ttsdata.frontend.spelling import Row, apply_rules, normalizer_for, spell_out_lacking
 from ttsdata.text import TextNormalizer
-from ttsdata.tokenizers.arguments import checked_text, checked_texts
 from ttsdata.tokenizers.base import IdRows
 from ttsdata.tokenizers.sentencepiece_model import changes_sound
 

@@ -9,6 +9,8 @@ import pyarrow as pa
 from torch import Tensor
 
 from ttsdata.common.code_keys import keeping_key
+from ttsdata.common.text_checks import checked_text, checked_texts
+from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
 from ttsdata.frontend import espeak, saving
 from ttsdata.frontend.converter import TextColumns, TextConverter, TextSlice
@@ -16,11 +18,11 @@ from ttsdata.frontend.report import RunningLosses
 from ttsdata.frontend.scripts import count_letters
 from ttsdata.frontend.settings import ASSUMED_ENGLISH, AssumedLanguage, Normalizer, TextSettings
 from ttsdata.frontend.spoken_texts import SpokenTexts, corpus_key, read_all
-from ttsdata.frontend.tokenizer_lookup import read_piper_config, settings_of
+from ttsdata.frontend.tokenizer_lookup import piper_tokenizer, settings_of
+from ttsdata.text import TextNormalizer
 from ttsdata.tokenizers import Tokenizer
-from ttsdata.tokenizers.arguments import checked_text, checked_texts
 from ttsdata.tokenizers.base import as_tensor
-from ttsdata.tokenizers.files import PathLike
+from ttsdata.tokenizers.files import PathLike, read_json
 
 TableCache = Callable[[str, Callable[[], pa.Table]], pa.Table]
 
@@ -54,19 +56,20 @@ class TextFrontend:
         lowercase: bool | None = None,
         g2p: str | None = None,
     ) -> None:
-        settings = settings_of(tokenizer, normalizer).overridden(
-            normalizer=normalizer,
-            language=language,
-            fold_letters=fold_letters,
-            lowercase=lowercase,
-            g2p=g2p,
-        )
-        self.tokenizer = settings.tokenizer
-        self.normalizer = settings.normalizer
-        self._language = settings.language
-        self.fold_letters = settings.fold_letters
-        self.lowercase = settings.lowercase
-        self.g2p = settings.g2p
+        brought = settings_of(tokenizer, normalizer)
+        check_type("fold_letters", fold_letters, bool | None)
+        if language is None or isinstance(language, AssumedLanguage):
+            language = brought.language
+        if isinstance(normalizer, TextNormalizer) and normalizer.language != "en":
+            is_open = language == "en" or isinstance(language, AssumedLanguage)
+            language = normalizer.language if is_open else language
+        self.tokenizer = brought.tokenizer
+        self.normalizer = brought.normalizer if normalizer == "auto" else normalizer
+        self._language = language
+        self.fold_letters = bool(fold_letters) or (brought.fold_letters and normalizer is not None)
+        self.lowercase = brought.lowercase if lowercase is None else lowercase
+        self.g2p = g2p or brought.g2p
+        self.settings.check()
         if self.g2p:
             espeak.check_language(self.language)
         self._losses = RunningLosses()
@@ -75,7 +78,7 @@ class TextFrontend:
     @classmethod
     def from_piper(cls, config: PathLike, **options: Any) -> Self:
         """The phonemes and ids of a Piper voice, from its .onnx.json. Options are as above."""
-        tokenizer, language = read_piper_config(config)
+        tokenizer, language = piper_tokenizer(read_json(config), config)
         options = {"language": language, "g2p": "espeak"} | options
         return cls(tokenizer, **options)
 
@@ -141,9 +144,10 @@ class TextFrontend:
         function = converter.settings.function
         with contextlib.nullcontext() if function is None else keeping_key(function):
             if cache is None:
-                return read_all(converter, columns, num_workers)
-            key = corpus_key(converter, columns, has_user_code=self.has_user_code)
-            table = cache(key, lambda: read_all(converter, columns, num_workers).to_table())
+                table = read_all(converter, columns, num_workers)
+            else:
+                key = corpus_key(converter, columns, has_user_code=self.has_user_code)
+                table = cache(key, lambda: read_all(converter, columns, num_workers))
         return SpokenTexts.from_table(table)
 
     def read_batch(
@@ -261,10 +265,10 @@ def as_frontend(
         )
     if not adopts and lowercase in (None, tokenizer.lowercase):
         return tokenizer
-    settings = tokenizer.settings.overridden(
-        language=language if adopts else None, lowercase=lowercase
-    )
     changed = copy.copy(tokenizer)
-    changed.language = settings.language
-    changed.lowercase = settings.lowercase
+    if language and adopts:
+        changed.language = language
+    if lowercase is not None:
+        changed.lowercase = lowercase
+    changed.settings.check()
     return changed

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 import yaml
 
 from ttsdata.common.languages import check_language
-from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.text import TextNormalizer
 from ttsdata.tokenizers import PhonemeTokenizer, Tokenizer
@@ -50,31 +49,8 @@ class TextSettings(NamedTuple):
         """Whether the written text is words, and not phonemes."""
         return self.g2p is not None or not isinstance(self.tokenizer, PhonemeTokenizer)
 
-    def overridden(
-        self,
-        *,
-        normalizer: Normalizer = "auto",
-        language: str | None = None,
-        fold_letters: bool = False,
-        lowercase: bool | None = None,
-        g2p: str | None = None,
-    ) -> "TextSettings":
-        """These settings, with each option that is not at its default in their place."""
-        check_type("fold_letters", fold_letters, bool | None)
-        if language is None or isinstance(language, AssumedLanguage):
-            language = self.language
-        if isinstance(normalizer, TextNormalizer) and normalizer.language != "en":
-            is_open = language == "en" or isinstance(language, AssumedLanguage)
-            language = normalizer.language if is_open else language
-        return self._replace(
-            normalizer=self.normalizer if normalizer == "auto" else normalizer,
-            language=language,
-            fold_letters=bool(fold_letters) or (self.fold_letters and normalizer is not None),
-            lowercase=self.lowercase if lowercase is None else lowercase,
-            g2p=g2p or self.g2p,
-        ).checked()
-
-    def checked(self) -> "TextSettings":
+    def check(self) -> None:
+        """Refuse a bad value, and options that do not go together."""
         is_function = callable(self.normalizer) and not isinstance(self.normalizer, type)
         is_function |= self.normalizer is str
         if not is_function and self.normalizer not in ("auto", None):
@@ -93,4 +69,3 @@ class TextSettings(NamedTuple):
         if self.g2p not in (None, "espeak", "piper", "matcha"):
             raise UsageError(f'g2p is "espeak", "piper", "matcha" or None, not {self.g2p!r:.60}.')
         check_language(self.language)
-        return self

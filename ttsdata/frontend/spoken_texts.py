@@ -46,19 +46,10 @@ class SpokenTexts:
     faults: pa.Array
     report: TextReport
 
-    def to_table(self) -> pa.Table:
-        """The columns, with the report in the schema's metadata."""
-        columns = {name: column for name, column in vars(self).items() if name != "report"}
-        return pa.table(columns, metadata={"report": json.dumps(self.report.to_dict())})
-
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:
-        """Undo `to_table`. A mapped table's texts are not copied."""
+        """Take what `read_all` gave. A mapped table's texts are not copied."""
         report = TextReport.from_dict(json.loads(table.schema.metadata[b"report"]))
-        return cls.from_columns(table, report)
-
-    @classmethod
-    def from_columns(cls, table: pa.Table, report: TextReport) -> Self:
         columns = {
             name: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
             for name, column in zip(table.column_names, table.columns, strict=True)
@@ -95,15 +86,15 @@ def corpus_key(converter: TextConverter, columns: TextColumns, *, has_user_code:
     return digest(*parts)
 
 
-def read_all(
-    converter: TextConverter, columns: TextColumns, num_workers: int | None
-) -> SpokenTexts:
+def read_all(converter: TextConverter, columns: TextColumns, num_workers: int | None) -> pa.Table:
+    """The columns of `SpokenTexts`, with the report in the schema's metadata."""
     report = converter.new_report()
     tables = []
     for table, part_report in _read_slices(converter, columns, num_workers):
         report.merge(part_report)
         tables.append(table)
-    return SpokenTexts.from_columns(pa.concat_tables(tables), report)
+    whole = pa.concat_tables(tables).combine_chunks()
+    return whole.replace_schema_metadata({"report": json.dumps(report.to_dict())})
 
 
 # Forked workers find their work here, so that a user's function need not be picklable.

@@ -20,7 +20,7 @@ from ttsdata.tokenizers import (
     Tokenizer,
     WordPieceTokenizer,
 )
-from ttsdata.tokenizers.files import PathLike, is_hub_id, pretrained_file, read_bytes, read_json
+from ttsdata.tokenizers.files import PathLike, is_hub_id, pretrained_file, read_bytes
 from ttsdata.tokenizers.phoneme import BOS, EOS, PAD
 from ttsdata.tokenizers.pretrained import load_transformers_tokenizer
 from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
@@ -91,13 +91,8 @@ def settings_of(tokenizer: Any, normalizer: Normalizer) -> TextSettings:
     return TextSettings(_as_tokenizer(tokenizer), g2p="espeak" if is_phonemes else None)
 
 
-def read_piper_config(file: PathLike) -> tuple[PhonemeTokenizer, str]:
-    """The tokenizer and the language of a Piper voice, from its .onnx.json."""
-    return piper_tokenizer(read_json(file), file)
-
-
 def piper_tokenizer(config: dict[str, Any], file: PathLike | None) -> tuple[PhonemeTokenizer, str]:
-    """The same from the file's contents."""
+    """The tokenizer and the language of a Piper voice, from the contents of its .onnx.json."""
     kind = config.get("phoneme_type", "espeak")
     if kind != "espeak" or config.get("phoneme_map"):
         uses = "a phoneme_map" if kind == "espeak" else f"the phoneme_type {kind!r}"

@@ -4,18 +4,18 @@ import re
 import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
-from typing import Any, Protocol
+from functools import cache, partial
+from typing import Any
 
 from ttsdata.common.languages import Tag, parse_tag
-from ttsdata.errors import TextError, UsageError, UsageTypeError
+from ttsdata.common.text_checks import checked_text
+from ttsdata.errors import UsageError, UsageTypeError
 from ttsdata.text.characters import is_word_character, numeral_edits
 from ttsdata.text.draft import Draft, Edit
 
 # Caches of spoken text are keyed by this. Raise it whenever a change alters any output.
 RULES_VERSION = 6
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_PASSES = 6
 
 _TOKEN = re.compile(r"[A-Za-z0-9]+|\S")
@@ -84,16 +84,15 @@ class TextNormalizer:
 
     def draft(self, text: str, *, spell_out: bool) -> Draft:
         """Internal: the spoken text, which knows where each of its words was written."""
-        _check_text(text, "The text")
-        reader = _reader(self._tag)
-        rules = reader.spell_out if spell_out else reader.read
+        checked_text(text)
+        rules = _rules(self._tag)
         draft = Draft(text)
         # One rewrite can give a neighbour the context it lacked, so go on until nothing changes.
         for count in range(_MAX_PASSES):
             (self._after_rules if count else self._replacements).apply(draft)
             draft.edit(numeral_edits(draft.text), is_reading=False)
             previous = draft.text
-            rules(draft)
+            rules(draft, spell_out=spell_out)
             if draft.text == previous:
                 break
         return draft
@@ -117,22 +116,16 @@ class TextNormalizer:
         TextNormalizer.__init__(self, **state)
 
 
-class _Reader(Protocol):
-    def spell_out(self, draft: Draft) -> None: ...
-
-    def read(self, draft: Draft) -> None: ...
-
-
 @cache
-def _reader(tag: Tag) -> _Reader:
+def _rules(tag: Tag) -> Callable[..., None]:
     """Load a language's rules, once a process and only when there is text to read."""
     if tag.language == "en":
-        from ttsdata.text.english import EnglishReader
+        from ttsdata.text.english import number_words, rewrite
 
-        return EnglishReader(tag)
+        return partial(rewrite, say=number_words.EnglishNumbers(tag))
     from ttsdata.text.world import WorldReader
 
-    return WorldReader(tag)
+    return WorldReader(tag).rewrite
 
 
 def _supported(language: str) -> Tag:
@@ -157,24 +150,13 @@ def _checked(replacements: Mapping[str, str] | None) -> dict[str, str]:
         )
     for written, spoken in replacements.items():
         for side in (written, spoken):
-            _check_text(side, f"Each side of the replacement {written!r}: {spoken!r}")
+            checked_text(side, f"Each side of the replacement {written!r}: {spoken!r}")
         if not written or written != written.strip():
             raise UsageError(
                 f"The replacement for {written!r} cannot match a whole word: "
                 "a written form must not be empty, or start or end with a space."
             )
     return dict(replacements)
-
-
-def _check_text(text: object, subject: str) -> None:
-    if not isinstance(text, str):
-        found = "None" if text is None else f"{type(text).__name__} ({reprlib.repr(text)})"
-        raise UsageTypeError(f"{subject} must be a string, not {found}.")
-    if surrogate := _SURROGATE.search(text):
-        raise TextError(
-            f"{subject} has a lone surrogate, U+{ord(surrogate[0]):04X}, at index "
-            f"{surrogate.start()}. That is not a character: check the encoding it was read with."
-        )
 
 
 class Replacements:

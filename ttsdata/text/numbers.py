@@ -58,6 +58,7 @@ class NumberWords:
         self._keep_zero_remainders()
         if language == "sl":
             self._count_threes_and_fours()
+        self.region = tag.region
         self._style = style
         self._max_digits = _MAX_DIGITS_IN.get(language, MAX_DIGITS)
         self._corrections = {"\xad": "", "\u200b": ""} | word_table(_CORRECTIONS.get(language, ""))

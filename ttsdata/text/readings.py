@@ -41,6 +41,9 @@ _WORDS = {
     "#": ["number", "hash", "sharp"],
     "@": ["at"],
 }
+_AMERICAN = EnglishNumbers(parse_tag("en"))
+_BRITISH = EnglishNumbers(parse_tag("en-GB"))
+_numbers = cache(NumberWords)
 
 
 class OpenReading(NamedTuple):
@@ -88,16 +91,6 @@ def _distinct(readings: Iterable[str]) -> list[str]:
     return list(by_letters.values())
 
 
-@cache
-def _numbers(tag: Tag) -> NumberWords:
-    return NumberWords(tag)
-
-
-@cache
-def _english_numbers(tag: str) -> EnglishNumbers:
-    return EnglishNumbers(parse_tag(tag))
-
-
 def _in_styles(written: str, tag: Tag) -> Iterator[str]:
     """Yield a lone number in each gender and case, as a count, an ordinal and a year."""
     if match := re.fullmatch(r"([0-9]{1,9})\.?", written):
@@ -120,11 +113,11 @@ def _english(written: str) -> Iterator[str]:
 
 
 def _number(written: str) -> list[str]:
-    say = _english_numbers("en")
+    say = _AMERICAN
     digits = written.replace(",", "")
     ways = []
     if digits[0] != "0" and len(digits) <= _LONGEST_NUMBER:
-        counts = [say.whole(digits), _english_numbers("en-GB").whole(digits)]
+        counts = [say.whole(digits), _BRITISH.whole(digits)]
         ways += [*counts, *(re.sub("^one (?=hundred|thousand)", "a ", one) for one in counts)]
         if len(digits) in (3, 4):
             ways.append(say.in_pairs(digits))
@@ -135,7 +128,7 @@ def _number(written: str) -> list[str]:
 
 
 def _dates(first: str, second: str, year: str | None) -> Iterator[str]:
-    say = _english_numbers("en")
+    say = _AMERICAN
     years = [""]
     if year:
         years = [say.year(year), *(_number(year)[:-1] if year[:2] == "20" else [])]
@@ -149,7 +142,7 @@ def _dates(first: str, second: str, year: str | None) -> Iterator[str]:
 
 
 def _times(hour: str, minute: str, second: str | None) -> Iterator[str]:
-    say = _english_numbers("en")
+    say = _AMERICAN
     counts = [str(int(one)) for one in (hour, minute, second) if one]
     units = ("hour", "minute", "second")
     for names in (units, units[1:]) if second is None else (units,):

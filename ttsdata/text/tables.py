@@ -10,7 +10,7 @@ def word_set(words: str) -> frozenset[str]:
 
 def word_table(entries: str) -> dict[str, str]:
     """Read "kg kgs=kilogram; lb=pound" as {"kg": "kilogram", "kgs": "kilogram", "lb": "pound"}."""
-    pairs = (entry.split("=") for entry in entries.split(";") if entry.strip())
+    pairs = (entry.rsplit("=", 1) for entry in entries.split(";") if entry.strip())
     return {key: " ".join(value.split()) for keys, value in pairs for key in keys.split()}
 
 

@@ -1,5 +1,6 @@
-"""The Tokenizer class, and the rows of ids that it pads and cuts."""
+"""The Tokenizer class, and the rows of ids that it checks, pads and cuts."""
 
+import operator
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -9,10 +10,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ttsdata.common.arrays import Ints
-from ttsdata.tokenizers.arguments import Ids, checked_texts, id_list, whole_number
+from ttsdata.common.text_checks import checked_texts
+from ttsdata.errors import UsageError, UsageTypeError
+
+Ids = Sequence[int] | Tensor | NDArray[np.integer[Any]]
 
 
 class IdRows(NamedTuple):
@@ -206,3 +211,25 @@ def token_splitter(tokens: Iterable[str]) -> re.Pattern[str]:
     """Splits text into [between, token, between...]. The longest token at a place wins."""
     choices = "|".join(map(re.escape, sorted(tokens, key=len, reverse=True)))
     return re.compile(f"({choices or '(?!)'})")
+
+
+def id_list(ids: Ids, limit: int | None = None) -> list[int]:
+    """One row of ids as Python integers, each checked to lie in [0, limit)."""
+    values: Any = ids.tolist() if hasattr(ids, "tolist") else ids
+    try:
+        row = [operator.index(i) for i in (values if isinstance(values, Iterable) else [values])]
+    except TypeError:
+        raise UsageTypeError(f"Expected one row of integer ids, not {values!r:.60}.") from None
+    for index in row:
+        if index < 0 or (limit is not None and index >= limit):
+            known = "are not negative" if limit is None else f"run from 0 to {limit - 1}"
+            raise UsageError(f"The id {index} is outside the vocabulary, whose ids {known}.")
+    return row
+
+
+def whole_number(value: Any, name: str, *, minimum: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise UsageTypeError(f"{name} must be a whole number, not {value!r}.")
+    if value < minimum:
+        raise UsageError(f"{name} must be at least {minimum}, not {value}.")
+    return operator.index(value)

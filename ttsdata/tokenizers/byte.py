@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from torch import Tensor
 
-from ttsdata.tokenizers.arguments import Ids, checked_text, id_list, whole_number
-from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor
+from ttsdata.common.text_checks import checked_text
+from ttsdata.tokenizers.base import IdRows, Ids, Saved, Tokenizer, as_tensor, id_list, whole_number
 
 _BYTES = 256
 _BOS = "<s>"

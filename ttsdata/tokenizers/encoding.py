@@ -6,8 +6,7 @@ import numpy as np
 import torch
 
 from ttsdata.errors import UsageError
-from ttsdata.tokenizers.arguments import whole_number
-from ttsdata.tokenizers.base import IdRows
+from ttsdata.tokenizers.base import IdRows, whole_number
 
 #: transformers' `model_max_length` for a model with no limit.
 NO_LIMIT = int(1e30)

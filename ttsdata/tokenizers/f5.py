@@ -8,10 +8,10 @@ from typing import Any
 
 from torch import Tensor
 
+from ttsdata.common.text_checks import checked_text
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import TextError, require
-from ttsdata.tokenizers.arguments import Ids, checked_text, id_list
-from ttsdata.tokenizers.base import IdRows, Tokenizer, as_tensor
+from ttsdata.tokenizers.base import IdRows, Ids, Tokenizer, as_tensor, id_list
 from ttsdata.tokenizers.files import PathLike, read_bytes, read_text
 
 _PLAIN_MARKS = str.maketrans(";“”‘’", ",\"\"''")

@@ -6,9 +6,9 @@ from typing import NoReturn
 
 from torch import Tensor
 
+from ttsdata.common.text_checks import checked_text
 from ttsdata.errors import TextError
-from ttsdata.tokenizers.arguments import Ids, checked_text, id_list, whole_number
-from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor
+from ttsdata.tokenizers.base import IdRows, Ids, Saved, Tokenizer, as_tensor, id_list, whole_number
 
 # `int` alone would also take "1_000" and other scripts' digits.
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 
 from torch import Tensor
 
+from ttsdata.common.text_checks import checked_text
 from ttsdata.errors import TextError, UsageError, UsageTypeError
-from ttsdata.tokenizers.arguments import Ids, checked_text, id_list, whole_number
-from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor
+from ttsdata.tokenizers.base import IdRows, Ids, Saved, Tokenizer, as_tensor, id_list, whole_number
 
 BOS, PAD, EOS = _SPECIAL = "<s>", "<pad>", "</s>"
 

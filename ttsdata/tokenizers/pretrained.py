@@ -8,9 +8,9 @@ from typing import Any, Self
 
 from torch import Tensor
 
+from ttsdata.common.text_checks import checked_text
 from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError, require
-from ttsdata.tokenizers.arguments import Ids, checked_text, id_list
-from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor
+from ttsdata.tokenizers.base import IdRows, Ids, Saved, Tokenizer, as_tensor, id_list
 from ttsdata.tokenizers.files import PathLike, first_line, json_bytes, write_files
 
 # A folder of its own: beside a model's config.json, transformers may take the model's tokenizer.

@@ -7,9 +7,17 @@ from typing import Any, Self
 
 from torch import Tensor
 
+from ttsdata.common.text_checks import checked_text, checked_texts
 from ttsdata.errors import TextError, UsageError
-from ttsdata.tokenizers.arguments import Ids, checked_text, checked_texts, id_list
-from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor, token_splitter
+from ttsdata.tokenizers.base import (
+    IdRows,
+    Ids,
+    Saved,
+    Tokenizer,
+    as_tensor,
+    id_list,
+    token_splitter,
+)
 from ttsdata.tokenizers.encoding import NO_LIMIT, Encoding, lay_out, widths
 from ttsdata.tokenizers.files import PathLike, read_bytes, write_files
 from ttsdata.tokenizers.sentencepiece_model import CodePointTable, SentencePieceModel
@@ -60,16 +68,18 @@ class SpeechT5Tokenizer(Tokenizer):
     def from_pretrained(cls, pretrained_model_name_or_path: PathLike, **options: Any) -> Self:
         """Load a folder or a hub id. Options are the constructor's, or for the download."""
         hub_options = {name: options.pop(name) for name in _HUB_OPTIONS if name in options}
-        folder = read_folder(pretrained_model_name_or_path, **hub_options)
-        limit = options.pop("model_max_length", folder.model_max_length)
-        if others := sorted(options.keys() - {*ROLES, "sp_model_kwargs"}):
+        saved, added = read_folder(pretrained_model_name_or_path, **hub_options)
+        if others := sorted(options.keys() - {*ROLES, "sp_model_kwargs", "model_max_length"}):
             hint = " TextNormalizer spells numbers out." if "normalize" in others else ""
             raise UsageError(f"SpeechT5Tokenizer has no option {others[0]!r}.{hint}")
-        tokenizer = cls(folder.model, **folder.options | options)
+        options = saved | options
+        limit = options.pop("model_max_length")
+        mask_token = options.pop("mask_token")
+        tokenizer = cls(**options)
         tokenizer.model_max_length = limit or tokenizer.model_max_length
-        if folder.added is not None:
-            vars(tokenizer)["mask_token"] = folder.mask_token  # its id comes with the others
-            tokenizer._set_added(folder.added)
+        if added is not None:
+            vars(tokenizer)["mask_token"] = mask_token  # its id comes with the others
+            tokenizer._set_added(added)
         return tokenizer
 
     def extended(self, characters: Iterable[str]) -> Self:

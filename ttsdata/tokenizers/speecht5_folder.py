@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ttsdata.errors import PathError, TextError, TTSDataWarning
@@ -23,19 +22,11 @@ class Added(NamedTuple):
     special: bool
 
 
-class Folder(NamedTuple):
-    """What `read_folder` finds."""
+def read_folder(
+    source: PathLike, **hub_options: Any
+) -> tuple[dict[str, Any], dict[str, Added] | None]:
+    """Return the settings by transformers' names, and the added tokens if the folder says any."""
 
-    model: Path
-    #: The constructor's keywords.
-    options: dict[str, Any]
-    #: None if the folder holds the model alone.
-    added: dict[str, Added] | None
-    mask_token: str | None
-    model_max_length: int | None
-
-
-def read_folder(source: PathLike, **hub_options: Any) -> Folder:
     def read(name: str) -> dict[str, Any]:
         file = pretrained_file(source, name, **hub_options)
         return {} if file is None else read_json(file)
@@ -66,10 +57,10 @@ def read_folder(source: PathLike, **hub_options: Any) -> Folder:
         for index, token in config.get("added_tokens_decoder", {}).items():
             added[_text(token)] = Added(int(index), bool(token.get("special")))
         options["sp_model_kwargs"] = dict(config.get("sp_model_kwargs") or {})
-        limit = int(config.get("model_max_length") or 0) or None
+        options["model_max_length"] = int(config.get("model_max_length") or 0)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise TextError(f"The tokenizer's JSON files in {source} are damaged: {error!r}.") from None
-    return Folder(model, options, added if config or added else None, mask, limit)
+    return options | {"vocab_file": model, "mask_token": mask}, added if config or added else None
 
 
 def folder_files(

@@ -8,10 +8,19 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from ttsdata.common.text_checks import checked_text
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError, UsageTypeError
-from ttsdata.tokenizers.arguments import Ids, checked_text, id_list, whole_number
-from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor, token_splitter
+from ttsdata.tokenizers.base import (
+    IdRows,
+    Ids,
+    Saved,
+    Tokenizer,
+    as_tensor,
+    id_list,
+    token_splitter,
+    whole_number,
+)
 from ttsdata.tokenizers.files import PathLike, read_bytes
 from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
 

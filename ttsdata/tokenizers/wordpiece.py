@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from torch import Tensor
 
+from ttsdata.common.text_checks import checked_text, checked_texts
 from ttsdata.errors import TextError, UsageError
-from ttsdata.tokenizers.arguments import Ids, checked_text, checked_texts, id_list, whole_number
-from ttsdata.tokenizers.base import IdRows, Saved, Tokenizer, as_tensor
+from ttsdata.tokenizers.base import IdRows, Ids, Saved, Tokenizer, as_tensor, id_list, whole_number
 from ttsdata.tokenizers.files import PathLike, json_bytes, read_json, read_text
 
 _UNKNOWN = -1

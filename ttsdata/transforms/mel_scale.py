@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from ttsdata.batch.example import Example, ExampleList
-from ttsdata.common.hashing import hash_each
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError
-
-_CLIPS_MEASURED = 10_000
+from ttsdata.transforms.standardize import moments
 
 
 class MelScale:
@@ -28,13 +26,7 @@ class MelScale:
                 "A validation set needs the training set's statistics. Give it "
                 "target=Matcha(Matcha.statistics_of(training_set))."
             )
-        sample = dataset.sample()
-        chosen = np.sort(np.argsort(hash_each(sample.column("id")))[:_CLIPS_MEASURED])
-        sums = np.zeros(3)
-        for block in np.array_split(chosen, len(chosen) // 64 + 1):
-            values = np.concatenate(sample.read("features", block.tolist()), dtype=np.float64)
-            sums += np.array([values.size, values.sum(), np.vdot(values, values)])
-        _, mean, square = (sums / sums[0]).tolist()
+        mean, square = (float(bins.mean()) for bins in moments(dataset.sample(), "features"))
         self.statistics = {"mel_mean": mean, "mel_std": math.sqrt(max(square - mean**2, 1e-8))}
 
     def __call__(self, example: Example, rng: Any = None) -> Example:

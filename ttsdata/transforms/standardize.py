@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ttsdata.batch.example import Example
@@ -111,7 +112,10 @@ class Standardize:
                 "and pass the same object here, or give it statistics=."
             )
         if self.mean is None:
-            self.mean, self.std = self._measure(dataset.sample())
+            mean, square = moments(dataset.sample(), self.of, self.max_clips)
+            std = np.sqrt(np.maximum(square - mean**2, 0))
+            self.mean = torch.tensor(mean, dtype=torch.float32)
+            self.std = torch.tensor(np.where(std < _LEAST_SPREAD, 1, std), dtype=torch.float32)
 
     def _check_source(self, dataset: TTSDataset) -> None:
         if self.of != "features" and self.of not in dataset.layouts:
@@ -135,25 +139,6 @@ class Standardize:
                 f"Use the mel= that they were taken with, or a new Standardize()."
             )
         self._mel = mel
-
-    def _measure(self, dataset: TTSDataset) -> tuple[Tensor, Tensor]:
-        positions = np.sort(np.argsort(hash_each(dataset.column("id")))[: self.max_clips])
-        is_single = self.of in dataset.layouts and dataset.layouts[self.of].axis == "clip"
-        count = 0
-        sums = np.zeros(())
-        squares = np.zeros(())
-        for start in range(0, len(positions), _BLOCK_CLIPS):
-            for array in dataset.read(self.of, positions[start : start + _BLOCK_CLIPS].tolist()):
-                values = np.asarray(array[None] if is_single else array, np.float64)
-                count += len(values)
-                sums = sums + values.sum(axis=0)
-                squares = squares + np.square(values).sum(axis=0)
-        if not count:
-            raise DataError(f"The training set has no {self.of} to take statistics from.")
-        mean = sums / count
-        std = np.sqrt(np.maximum(squares / count - mean**2, 0))
-        std = np.where(std < _LEAST_SPREAD, 1, std)
-        return torch.tensor(mean, dtype=torch.float32), torch.tensor(std, dtype=torch.float32)
 
     def __call__(self, example: Example, rng: np.random.Generator | None = None) -> Example:
         values = self.scaled(self._values_of(example))
@@ -190,6 +175,26 @@ class Standardize:
     def __repr__(self) -> str:
         options = changed_options(self, statistics=None, max_clips=_MAX_CLIPS)
         return f"Standardize({self.of!r}{options})"
+
+
+def moments(
+    dataset: TTSDataset, of: str, max_clips: int | None = _MAX_CLIPS
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return each bin's mean and mean square, over clips that are chosen by a hash of their ids."""
+    positions = np.sort(np.argsort(hash_each(dataset.column("id")))[:max_clips])
+    is_single = of in dataset.layouts and dataset.layouts[of].axis == "clip"
+    count = 0
+    sums = np.zeros(())
+    squares = np.zeros(())
+    for start in range(0, len(positions), _BLOCK_CLIPS):
+        for array in dataset.read(of, positions[start : start + _BLOCK_CLIPS].tolist()):
+            values = np.asarray(array[None] if is_single else array, np.float64)
+            count += len(values)
+            sums = sums + values.sum(axis=0)
+            squares = squares + np.square(values).sum(axis=0)
+    if not count:
+        raise DataError(f"The training set has no {of} to take statistics from.")
+    return sums / count, squares / count
 
 
 def _read(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """English: which rule goes before which."""
 
-from ttsdata.common.languages import Tag
 from ttsdata.text.draft import Draft
 from ttsdata.text.english import abbreviations, amounts, codes, dates, numerals, signs
 from ttsdata.text.english.number_words import EnglishNumbers
@@ -64,16 +63,12 @@ _SCANNER = Scanner(
 )
 
 
-class EnglishReader:
-    def __init__(self, tag: Tag) -> None:
-        self._numbers = EnglishNumbers(tag)
-
-    def spell_out(self, draft: Draft) -> None:
-        abbreviations.expand_labels(draft)
-        _SCANNER.rewrite(draft, self._numbers)
-
-    def read(self, draft: Draft) -> None:
+def rewrite(draft: Draft, say: EnglishNumbers, *, spell_out: bool) -> None:
+    """Apply the rules once. With `spell_out`, words such as "Mr." and "VIII" stay."""
+    if not spell_out:
         abbreviations.expand_addresses(draft)
-        self.spell_out(draft)
-        abbreviations.expand_roman_numerals(draft, self._numbers)
+    abbreviations.expand_labels(draft)
+    _SCANNER.rewrite(draft, say)
+    if not spell_out:
+        abbreviations.expand_roman_numerals(draft, say)
         abbreviations.expand_abbreviations(draft)

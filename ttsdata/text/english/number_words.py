@@ -45,7 +45,6 @@ class EnglishNumbers(NumberWords):
     """Numbers in English words. With `british`, 105 is "one hundred and five"."""
 
     def __init__(self, tag: Tag) -> None:
-        self.region = tag.region
         self.british = tag.region in _BRITISH_REGIONS
         super().__init__(tag, style="numbering-verbose" if self.british else "numbering")
 

@@ -55,7 +55,10 @@ class WorldReader:
             ]
         )
 
-    def spell_out(self, draft: Draft) -> None:
+    def rewrite(self, draft: Draft, *, spell_out: bool) -> None:
+        """Apply the rules once. No table here has abbreviations, so a full reading doubts them."""
+        if not spell_out:
+            draft.unread.add(_ABBREVIATION)
         draft.unread.add(_ROMAN_LETTER)
         if _DIGIT.search(draft.text):
             draft.unread.add(_CURRENCY_CODE)
@@ -63,8 +66,3 @@ class WorldReader:
             self._numbers.rewrite(draft, self._locale)
         else:
             self._signs.rewrite(draft, self._locale)
-
-    def read(self, draft: Draft) -> None:
-        """Spell out, and doubt the abbreviations that remain, since no table here has them."""
-        self.spell_out(draft)
-        draft.unread.add(_ABBREVIATION)

@@ -64,8 +64,10 @@ class Locale(NumberWords):
     case = Case()
     # The gender of every noun, unless `gender_of` is overridden.
     noun_gender = Gender("masculine", is_guess=True)
-    # Whether a date is said as its parts, with no word between them and no ordinal.
-    has_plain_dates = False
+    # What joins the parts of a date. With None a space does, and the date is a guess.
+    date_link: ClassVar[str | None] = None
+    # What joins the groups of a phone number, if all of them go digit by digit.
+    phone_link: ClassVar[str | None] = None
 
     def __init__(self, tag: Tag) -> None:
         super().__init__(tag)
@@ -74,7 +76,7 @@ class Locale(NumberWords):
         self.usage = usage
         self.cldr = Cldr(tag)
         self.lexicon = Lexicon(self.cldr, usage, self.gender_of)
-        self.signs = word_table(usage.signs) | ({"=": usage.equals} if usage.equals else {})
+        self.signs = word_table(usage.signs)
         self._before_nouns = word_table(usage.before_nouns)
         self._in_case: dict[Case, Any] = {self.case: self}
         self._cardinal_styles = [
@@ -222,12 +224,16 @@ class Locale(NumberWords):
             return self.digits(digits)
         return self.whole(digits, "numbering-year" if self.usage.years_in_hundreds else None)
 
+    def day(self, match: Match, day: int) -> str:
+        """Say the day of a month."""
+        return self.whole(str(day))
+
     def date(self, match: Match, day: int, month: int, year: str) -> str:
         """Say a date. It may lack its day, which is then 0, or its year."""
-        days = self.whole(str(day)) if day else ""
+        days = self.day(match, day) if day else ""
         parts = [days, self.cldr.months[month - 1], year and self.year(year)]
-        words = " ".join(filter(None, parts[::-1] if self.cldr.writes_year_first else parts))
-        return guess(words, when=not self.has_plain_dates)
+        said = filter(None, parts[::-1] if self.cldr.writes_year_first else parts)
+        return guess((self.date_link or " ").join(said), when=self.date_link is None)
 
     def time(self, match: Match, hour: int, minute: int) -> str:
         zero = self.whole("0") if 0 < minute < 10 else ""
@@ -251,7 +257,9 @@ class Locale(NumberWords):
         return words
 
     def phone(self, groups: list[str]) -> str:
-        """Say a phone number's groups: a pair as a number, and the others digit by digit."""
+        """Say a phone number's groups digit by digit or, with no `phone_link`, a pair as one."""
+        if self.phone_link:
+            return self.phone_link.join(map(self.digits, groups))
         words = (self.number(each) if len(each) == 2 else self.digits(each) for each in groups)
         return ", ".join(words)
 

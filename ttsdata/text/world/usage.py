@@ -1,6 +1,6 @@
 """What CLDR leaves out of a language, as far as tables of words can say it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,8 @@ class Usage:
     scales: str = ""
     of: str = ""
     # Other signs, with "-" for the dash of a range, ":" for a score, "^" for a power, "/" for "per"
-    # and "x" for the "by" of a size.
+    # and "x" for the "by" of a size. "==is" reads the sign "=" as "is".
     signs: str = ""
-    equals: str = ""
     # The word for the decimal mark, where the spell-out rules have none or a wrong one.
     point: str = ""
     # Words that show what the digits after them are: "14/11" a date, "9.30" a time, "3:10" a
@@ -81,13 +80,7 @@ USAGE = {
         other_words="s v V mi",
         prepositions=_WEST_SLAVIC,
     ),
-    "da": Usage(
-        names="USD=dollar; DKK=krone/kroner",
-        signs="&=og",
-        other_words="min",
-        before_years="i siden år året",
-        years_in_hundreds=True,
-    ),
+    "da": replace(_NORWEGIAN, names="USD=dollar; DKK=krone/kroner", other_words="min"),
     "el": Usage(genders="GBP INR=feminine; EUR USD JPY CHF % km cm mm kg km/h ml=neuter"),
     "hr": Usage(genders="GBP INR=feminine", other_words="s mi", prepositions=_SOUTH_SLAVIC),
     "hu": Usage(before_nouns="kettő=két", other_words="s ha mi"),

@@ -15,8 +15,7 @@ class Dutch(Locale):
         cents="EUR USD=cent; GBP=penny/pence",
         cents_link="en",
         scales="mln miljoen=miljoen; mld miljard=miljard",
-        signs="&=en; +=plus; -=tot; ^=tot de macht; ×=keer; x=bij; /=per; nr.=nummer",
-        equals="is",
+        signs="&=en; +=plus; -=tot; ^=tot de macht; ×=keer; x=bij; /=per; nr.=nummer; ==is",
         other_words="min",
         before_times="om",
         after_times="uur u",
@@ -27,7 +26,7 @@ class Dutch(Locale):
         years_in_hundreds=True,
     )
     noun_gender = MASCULINE
-    has_plain_dates = True
+    date_link = " "
 
     def fraction(self, fraction: Fraction, gender: Gender = NO_GENDER) -> str:
         whole, numerator, denominator = map(str, fraction)

@@ -135,8 +135,7 @@ class Chinese(EastAsian):
     usage = Usage(
         names="%=百分之{}; ‰=千分之{}; CNY=元; s=秒; t=吨",
         scales="万=万; 亿=亿; 万亿=万亿; 千万=千万; 百万=百万; 萬=萬; 億=億",
-        signs="&=和; +=加; -=到; × x=乘; :=比; /=每; √=根号; ÷=除以; ±=正负",
-        equals="等于",
+        signs="&=和; +=加; -=到; × x=乘; :=比; /=每; √=根号; ÷=除以; ±=正负; ==等于",
         before_phones="电话 電話 手机 手機 号码 號碼 热线 熱線 拨打 撥打 致电 传真 邮编 tel;"
         " 是 为 為 号 號 号码 號碼",
         is_unspaced=True,
@@ -206,8 +205,7 @@ class Japanese(EastAsian):
         names="%=パーセント; JPY=円; USD=ドル; GBP=ポンド; KRW=ウォン; CNY=元; INR=ルピー; °C=度",
         scales="万=万; 億=億; 兆=兆; 千=千; 百万=百万; 千万=千万",
         signs="&=アンド; +=プラス; -=から; × x=かける; :=対; /=毎; √=ルート; ÷=わる;"
-        "±=プラスマイナス; 〒=郵便番号",
-        equals="イコール",
+        "±=プラスマイナス; 〒=郵便番号; ==イコール",
         point="点",
         before_phones="電話 tel fax 携帯 〒 郵便番号; 番号 は",
         is_unspaced=True,
@@ -215,13 +213,11 @@ class Japanese(EastAsian):
     counters = "年月日時分秒"
     parts_of = "分の"
     conjunction = "と"
+    phone_link = "の"
 
     def counted(self, digits: str, following: str) -> str:
         is_zero = digits == "0" and following[:1] in ("時", "度", "点")
         return "零" if is_zero else self.number(digits)
-
-    def phone(self, groups: list[str]) -> str:
-        return "の".join(map(self.digits, groups))
 
 
 @rule("".join(_PARTICLE_PAIRS), r"(?<=\d)\w(?!\w)")

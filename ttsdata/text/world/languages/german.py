@@ -52,16 +52,6 @@ def _ending(match: Match) -> str | None:
     return "ordinal" if lead in _BEFORE_E else None
 
 
-def _day(match: Match, say: Locale, day: str) -> str:
-    """Say the day of a month as an ordinal, in the case that the words before it call for."""
-    lead = word_before(match).lower()
-    # The second day of "am 3.-5. Mai" is in the case of the first.
-    first = re.search(r"(\w*) ?\b\d\d?\.? ?[-–] ?$", before(match))
-    lead = first[1].lower() if first else lead
-    bare = "ordinal-n" if lead in _PREPOSITIONS | _BEFORE_EN or lead == "und" else "ordinal-r"
-    return say.whole(day, _ending(match) or bare)
-
-
 @rule(DIGITS, rf"(?<![\d./]){DAY}\.{MONTH}\.(?! ?\d)")
 def _day_and_month(match: Match, say: "German") -> str:
     return say.date(match, int(match["day"]), int(match["month"]), "") + say.final_stop(match)
@@ -76,7 +66,7 @@ def _ordinal(match: Match, say: "German") -> str | None:
     # The first day of "vom 3. bis 5. Mai" has its month later.
     month = re.match(r"(?:(?: bis(?: zum)? | und |)\d\d?\.)? ?(\w+)", after(match))
     if match["dash"] or (month and month[1].title() in say.cldr.months):
-        return _day(match, say, match[1]) + (" bis" if match["dash"] else "")
+        return say.day(match, int(match[1])) + (" bis" if match["dash"] else "")
     noun = word_after(match)
     is_first = not before(match).strip()
     if not after(match):
@@ -131,8 +121,7 @@ class German(Locale):
         "Mrd Milliarde Milliarden milliarde milliarden=Milliarde/Milliarden;"
         "Billion Billionen billion billionen=Billion/Billionen",
         signs="&=und; +=plus; -=bis; ^=hoch; §=Paragraf; × x=mal; :=zu; /=pro; Nr.=Nummer;"
-        "ca.=circa; ±=plus minus; ÷=geteilt durch",
-        equals="gleich",
+        "ca.=circa; ±=plus minus; ÷=geteilt durch; ==gleich",
         before_dates="am vom zum",
         before_times="um",
         after_times="Uhr h",
@@ -143,6 +132,7 @@ class German(Locale):
         eras="v.Chr=vor Christus; n.Chr=nach Christus",
         years_in_hundreds=True,
     )
+    date_link = " "
 
     def __init__(self, tag: Tag) -> None:
         super().__init__(tag)
@@ -207,9 +197,14 @@ class German(Locale):
         wholes = self.cardinal(str(whole), MASCULINE) if whole else ""
         return join([wholes, count, part[0].upper() + part[1:]])
 
-    def date(self, match: Match, day: int, month: int, year: str) -> str:
-        days = _day(match, self, str(day)) if day else ""
-        return join([days, self.cldr.months[month - 1], year and self.year(year)])
+    def day(self, match: Match, day: int) -> str:
+        """Say the day of a month as an ordinal, in the case that the words before it call for."""
+        lead = word_before(match).lower()
+        # The second day of "am 3.-5. Mai" is in the case of the first.
+        first = re.search(r"(\w*) ?\b\d\d?\.? ?[-–] ?$", before(match))
+        lead = first[1].lower() if first else lead
+        bare = "ordinal-n" if lead in _PREPOSITIONS | _BEFORE_EN or lead == "und" else "ordinal-r"
+        return self.whole(str(day), _ending(match) or bare)
 
     def time(self, match: Match, hour: int, minute: int) -> str:
         return join([self.whole(str(hour), "cardinal-masculine"), "Uhr", self.minutes(minute)])

@@ -57,8 +57,7 @@ class Hindi(Locale):
         cents="INR BDT=पैसा/पैसे; USD EUR=सेंट; GBP=पेंस",
         scales="हज़ार हजार=हज़ार; लाख=लाख; करोड़ करोड=करोड़; अरब=अरब; खरब=खरब; मिलियन=मिलियन;"
         "बिलियन=बिलियन",
-        signs="&=और; +=प्लस; -=से; ×=गुणा; x=बाई; /=प्रति; ÷=भाग",
-        equals="बराबर",
+        signs="&=और; +=प्लस; -=से; ×=गुणा; x=बाई; /=प्रति; ÷=भाग; ==बराबर",
         before_dates="दिनांक तारीख तारीख़",
         after_times="बजे",
         before_phones="फ़ोन फोन मोबाइल दूरभाष हेल्पलाइन पिन पिनकोड; नंबर नं कोड है",
@@ -66,7 +65,8 @@ class Hindi(Locale):
         before_years="सन् सन साल वर्ष संवत संवत्",
     )
     noun_gender = MASCULINE
-    has_plain_dates = True
+    date_link = " "
+    phone_link = ", "
 
     def in_sentence(self, match: Match) -> str:
         if not re.fullmatch(r"1[1-9]\d\d", match[0]):
@@ -110,6 +110,3 @@ class Hindi(Locale):
 
     def duration(self, *parts: int) -> str:
         return guess(re.sub("घंट[ाे]", "बजकर" if any(parts[1:]) else "बजे", super().duration(*parts)))
-
-    def phone(self, groups: list[str]) -> str:
-        return ", ".join(map(self.digits, groups))

@@ -81,8 +81,7 @@ class Spanish(Romance):
         scales="M millón millones=millón/millones; billón billones=billón/billones; mil=mil",
         of="de",
         signs="&=y; +=más; -=a; ^=elevado a; × x /=por; ⁄=sobre; :=a; n.º nº Nº n° N° núm.=número;"
-        "±=más menos; ÷=entre",
-        equals="igual a",
+        "±=más menos; ÷=entre; ==igual a",
         before_dates="el del al día",
         before_times="las",
         after_times="h hs hrs horas",
@@ -116,7 +115,6 @@ class Spanish(Romance):
 
     def __init__(self, tag: Tag) -> None:
         super().__init__(tag)
-        self._region = tag.region
         if not self.cldr.uses_decimal_comma:
             self.point = "punto"
         if tag.region in _PESO_REGIONS:
@@ -128,11 +126,11 @@ class Spanish(Romance):
         is_open = gender != NO_GENDER and self.split(written)[1] and words.endswith("uno")
         return guess(words, when=is_open)
 
-    def day(self, day: int) -> str:
+    def day(self, match: Match, day: int) -> str:
         """Spain says "uno de mayo", and America "primero de mayo"."""
-        if self._region and self._region != "ES":
-            return super().day(day)
-        return guess(self.whole(str(day)), when=day == 1 and not self._region)
+        if self.region and self.region != "ES":
+            return super().day(match, day)
+        return guess(self.whole(str(day)), when=day == 1 and not self.region)
 
     def part(self, denominator: int) -> str | None:
         digits = str(denominator)
@@ -165,8 +163,7 @@ class Portuguese(Romance):
         "tri trilhão trilhões=trilhão/trilhões",
         of="de",
         signs="&=e; +=mais; - :=a; ×=vezes; x /=por; ⁄=sobre; n.º nº Nº n° N°=número; ^=elevado a;"
-        "±=mais ou menos; ÷=dividido por",
-        equals="igual a",
+        "±=mais ou menos; ÷=dividido por; ==igual a",
         before_dates="em dia até desde",
         before_times="às das",
         after_times="h hs horas min",

@@ -39,10 +39,10 @@ class Romance(Locale):
     exceptions: ClassVar[str]
     feminine: ClassVar[str]
     masculine: ClassVar[str]
-    # "And", the masculine and feminine of "half" before a noun, and what joins the parts of a date.
+    # "And", and the masculine and feminine of "half" before a noun.
     conjunction: ClassVar[str]
     halves: ClassVar[tuple[str, str]]
-    date_link: ClassVar[str] = " "
+    date_link = " "
 
     def gender_of(self, noun: str) -> Gender:
         noun = re.split("[ -]", noun.lower())[0]
@@ -62,7 +62,7 @@ class Romance(Locale):
         noun = word_after(match)
         month = re.match(r"(?: de)? (\w+)", after(match))
         if written == "1" and month and month[1] in self.cldr.months:
-            return self.day(1)
+            return self.day(match, 1)
         if len(written) <= 2 and word_before(match).lower() in self.cldr.months:
             # A speaker may turn "enero 5" round.
             return guess(self.number(written), when=not self.is_counting(match))
@@ -107,14 +107,9 @@ class Romance(Locale):
         *earlier, last = self.duration_parts(*parts)
         return " ".join([*earlier, self.conjunction, last]) if earlier else last
 
-    def day(self, day: int) -> str:
+    def day(self, match: Match, day: int) -> str:
         """Say the day of a month, which is an ordinal only if it is the first."""
         return self.whole(str(day), MASCULINE_ORDINAL if day == 1 else None)
-
-    def date(self, match: Match, day: int, month: int, year: str) -> str:
-        days = self.day(day) if day else ""
-        parts = [days, self.cldr.months[month - 1], year and self.year(year)]
-        return self.date_link.join(filter(None, parts))
 
 
 @rule(DIGITS, r"([1-9]\d{0,2})°(?! ?[CFKNSEOWcf]\b|\d)")
@@ -152,8 +147,7 @@ class French(Romance):
         "Md Mds milliard milliards=milliard/milliards",
         of="de",
         signs="&=et; +=plus; - :=à; ^=puissance; ×=fois; x /=par; ⁄=sur; n° N° nº=numéro;"
-        "±=plus ou moins; ÷=divisé par",
-        equals="égale",
+        "±=plus ou moins; ÷=divisé par; ==égale",
         before_dates="le du au",
         after_times="h heures",
         near_scores="score gagné perdu échelle",
@@ -208,8 +202,7 @@ class Italian(Romance):
         cents_link="e",
         scales="mln milione milioni=milione/milioni; mld miliardo miliardi=miliardo/miliardi",
         of="di",
-        signs="&=e; +=più; × x /=per; ⁄=su; n° N°=numero",
-        equals="uguale a",
+        signs="&=e; +=più; × x /=per; ⁄=su; n° N°=numero; ==uguale a",
         before_dates="il dal al",
         before_times="alle dalle ore",
         before_phones="tel telefono cellulare fax; è",

@@ -52,14 +52,14 @@ class Vietnamese(Locale):
         "MW=mê ga oát; GW=gi ga oát; kWh=ki lô oát giờ; A=am pe",
         symbols="đ Đ VNĐ vnđ=VND",
         scales="nghìn=nghìn; ngàn=ngàn; triệu tr=triệu; tỷ=tỷ; tỉ=tỉ",
-        signs="&=và; +=cộng; -=đến; × x=nhân; /=trên; ÷=chia; ^=mũ",
-        equals="bằng",
+        signs="&=và; +=cộng; -=đến; × x=nhân; /=trên; ÷=chia; ^=mũ; ==bằng",
         before_dates=_BEFORE_DAYS + " tháng",
         after_times="giờ h",
         near_scores="thắng thua số",
         before_phones="thoại sđt đt hotline gọi; là số",
     )
     noun_gender = MASCULINE
+    phone_link = ", "
 
     def in_sentence(self, match: Match) -> str:
         written = match[0]
@@ -87,6 +87,3 @@ class Vietnamese(Locale):
 
     def time(self, match: Match, hour: int, minute: int) -> str:
         return self.duration(hour, minute)
-
-    def phone(self, groups: list[str]) -> str:
-        return ", ".join(map(self.digits, groups))
