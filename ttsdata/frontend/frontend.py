@@ -38,12 +38,15 @@ class TextFrontend:
             TextNormalizer or a function is applied to every text instead. After either, lacking
             punctuation is folded, and so are Latin letters in English. Sound notes, such as
             (sighs), are taken out unless the tokenizer has them as tokens. None changes nothing.
+            A function's results are cached by its code: if a file that it reads changes, use
+            another `cache_dir`.
         language: of texts that name none. A TextNormalizer's own takes the place of "en".
         fold_letters: fold every lacking letter to ASCII, in any language and however many.
         lowercase: True writes every text in lower case. None warns of a corpus in capitals,
             and False takes it as it is.
         g2p: "espeak" turns the spelled-out text into phonemes, with eSpeak NG. "piper" and
-            "matcha" do so with the punctuation of those trainers, for their targets.
+            "matcha" do so with the punctuation of those trainers, for their targets. eSpeak NG
+            and phonemizer are under the GPL, and no speaker has checked their phonemes here.
     """
 
     def __init__(
@@ -77,7 +80,10 @@ class TextFrontend:
 
     @classmethod
     def from_piper(cls, config: PathLike, **options: Any) -> Self:
-        """The phonemes and ids of a Piper voice, from its .onnx.json. Options are as above."""
+        """The phonemes and ids of a Piper voice, from its .onnx.json. Options are as above.
+
+        Several sentences get one row of ids, where Piper makes a row for each.
+        """
         tokenizer, language = piper_tokenizer(read_json(config), config)
         options = {"language": language, "g2p": "espeak"} | options
         return cls(tokenizer, **options)

@@ -26,12 +26,17 @@ _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
 class TextNormalizer:
     """Turns written text into what a voice says: "£5 in 1850" to "five pounds in eighteen fifty".
 
-    No digit is left. A sign for which the language has no word here stays as it is.
+    No digit is left, and over 15 in a row go one by one. Normalising twice changes nothing, so
+    text may be partly spelled out. A sign for which the language has no word here stays as it is.
+    Outside English so do Roman numerals, web addresses and abbreviations. Japanese numbers become
+    kanji, which do not show how they sound with a counter. Number words and the names of units,
+    currencies and months come from Unicode's CLDR, by way of unicode-rbnf and Babel.
 
     Args:
         language: A tag such as "en", "en-GB" or "pt_BR".
-        replacements: Written forms and how to say them. They match whole words, literally and
-            longest first, before the built-in rules and again on what those say.
+        replacements: Written forms and how to say them. They match whole words, with case
+            and longest first, before the built-in rules and again on what those say. One never
+            rewrites what another says, unless the text is normalised again.
     """
 
     def __init__(self, language: str = "en", *, replacements: dict[str, str] | None = None) -> None:

@@ -18,6 +18,8 @@ _PLAIN_ROW = re.compile(r"\s*+(?:[0-9]{1,18}+(?:\s++|$))*+")
 class NullTokenizer(Tokenizer):
     """Reads integers with spaces between them, such as phoneme numbers or codec units.
 
+    Unlike NeMo's class, it gives "" no ids, and refuses an integer outside the vocabulary.
+
     Args:
         vocab_size: how many ids the texts use. One more, `eod`, is added, and it pads.
     """

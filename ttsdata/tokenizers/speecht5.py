@@ -31,9 +31,15 @@ _MAX_TOKENS = 600  # of the released model
 class SpeechT5Tokenizer(Tokenizer):
     """SpeechT5's characters, or any SentencePiece model. Every row ends with `</s>`.
 
+    Unlike transformers' class, it pickles its model and not a path, saves to a missing folder, and
+    gives the released model `<mask>` and `<ctc_blank>` even as a bare file. It has no `normalize`,
+    which misreads numbers, and no text pairs, `text_target`, `clean_up_tokenization_spaces`,
+    `pad()` or flags of an `AddedToken`.
+
     Args:
         vocab_file: a SentencePiece model. None is the released one, and needs no download.
         sp_model_kwargs: for SentencePiece, such as `enable_sampling`, `nbest_size` and `alpha`.
+            Sampling needs a unigram or BPE model, and no seed repeats it in a loader's workers.
     """
 
     def __init__(

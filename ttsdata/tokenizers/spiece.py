@@ -30,6 +30,9 @@ _MODEL_FILE = "spiece.model"
 class SPieceTokenizer(Tokenizer):
     """Any SentencePiece model. One without a pad id pads with its EOS, or else its unknown id.
 
+    Unlike ComfyUI's class, it takes the longest of special tokens that overlap, and decodes
+    special ids beyond the model.
+
     Args:
         tokenizer_path: the model, as a path, bytes or a uint8 tensor.
         special_tokens: strings and their ids, which may lie beyond the model. A text that holds

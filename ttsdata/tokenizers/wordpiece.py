@@ -67,7 +67,8 @@ class WordPieceTokenizer(Tokenizer):
     ) -> tuple[list[str], list[int], list[int]]:
         """All tokens, their indices (-1 if unknown), and the count of tokens before each row.
 
-        A row is a text, or the texts between two of the boundaries `existing_rows`.
+        A row is a text, or the texts between two of the boundaries `existing_rows`. Unlike in
+        onnxruntime-extensions, they must run from 0 to the number of texts, and may repeat.
         """
         lists = [self._indices(text) for text in checked_texts(texts)]
         rows = list(accumulate(map(len, lists), initial=0))

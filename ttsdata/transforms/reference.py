@@ -27,7 +27,7 @@ class Reference:
     It is never the clip itself, nor a copy of its audio, and is not augmented. A speaker with one
     clip gets none, and a `reference_mask` that is all False, as does a clip without a speaker among
     named ones. A corpus that names no speakers is one voice. The budget counts the longest
-    possible reference with every clip.
+    possible reference with every clip. In a very large store it is from the clip's own part.
 
     Args:
         of: "features", "waveform", or the name of an extracted extra.

@@ -30,7 +30,8 @@ class Standardize:
     """For `transforms=`: give each bin of the features zero mean and unit spread.
 
     The statistics are taken once, from the first training set that it is set up for, as it is
-    stored. A data module saves them in its checkpoints. A reference's features are covered too.
+    stored. A data module saves them in its checkpoints, and a resumed run keeps them even if the
+    corpus has changed. A reference's features are covered too.
 
     Args:
         of: "features", or the name of an extracted extra of floats, such as pitch.
