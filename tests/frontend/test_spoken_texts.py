@@ -3,6 +3,7 @@ import os
 import pytest
 
 from ttsdata import TextFrontend
+from ttsdata.common.progress import progress_bar
 
 TEXTS = ["a", "on 3/4/2021", "naïve", "the longest of all texts"]
 
@@ -42,6 +43,12 @@ def test_a_cached_reading_is_the_same_and_follows_the_languages(cache):
         assert kept.tokens.tolist() == fresh.tokens.tolist()
     for language, two in [("de", "zwei"), ("fr", "deux")]:
         assert TextFrontend().read(["2"], [language], cache=cache).texts[0].as_py() == two
+
+
+def test_reading_counts_its_texts_within_a_progress_bar(capsys):
+    with progress_bar("Starting", shown=True):
+        TextFrontend().read(["a"] * 2500)
+    assert "Reading the texts [##########] 100% 2,500/2,500" in capsys.readouterr().err
 
 
 def test_a_function_is_cached_until_its_results_change(cache):

@@ -65,5 +65,5 @@ def test_code_in_a_folder_is_not_run(tmp_path):
 
 def test_without_transformers_it_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(RuntimeError, match="pip install transformers"):
+    with pytest.raises(RuntimeError, match=r"ttsdata\[train\]"):
         PretrainedTextTokenizer.from_pretrained(tmp_path)

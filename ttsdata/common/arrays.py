@@ -81,7 +81,7 @@ class Cells:
             numbers = self._numbers
             return [numbers[row] for row in rows]
         ends, text = self._text
-        return [str(text[ends[row] : ends[row + 1]], "utf-8") for row in rows]
+        return [text[ends[row] : ends[row + 1]].tobytes().decode() for row in rows]
 
     @functools.cached_property
     def _numbers(self) -> Any:

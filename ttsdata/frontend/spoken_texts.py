@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ttsdata.common.executors import available_cores, check_executor, open_executor
 from ttsdata.common.hashing import digest
+from ttsdata.common.progress import progress_step
 from ttsdata.frontend.converter import TextColumns, TextConverter, TextSlice
 from ttsdata.frontend.report import Remark, TextReport
 from ttsdata.frontend.saving import fingerprint
@@ -24,6 +25,9 @@ _ROWS = 1024
 # A process is worth starting for this many rows: few if each is slow, and many if not.
 _SLOW_ROWS_A_WORKER = 1024
 _ROWS_A_WORKER = 50_000
+
+# A slice's first row, its columns of `SpokenTexts`, and its report.
+_ReadSlice = tuple[int, pa.Table, TextReport]
 
 
 @dataclass(frozen=True)
@@ -88,11 +92,15 @@ def corpus_key(converter: TextConverter, columns: TextColumns, *, has_user_code:
 
 def read_all(converter: TextConverter, columns: TextColumns, num_workers: int | None) -> pa.Table:
     """The columns of `SpokenTexts`, with the report in the schema's metadata."""
+    slices = {}
+    with progress_step("Reading the texts", len(columns.texts)) as advance:
+        for start, table, slice_report in _read_slices(converter, columns, num_workers):
+            slices[start] = (table, slice_report)
+            advance(len(table))
+    tables, reports = zip(*(slices[start] for start in sorted(slices)), strict=True)
     report = converter.new_report()
-    tables = []
-    for table, part_report in _read_slices(converter, columns, num_workers):
-        report.merge(part_report)
-        tables.append(table)
+    for slice_report in reports:
+        report.merge(slice_report)
     whole = pa.concat_tables(tables).combine_chunks()
     return whole.replace_schema_metadata({"report": json.dumps(report.to_dict())})
 
@@ -103,7 +111,8 @@ _JOBS: dict[int, tuple[TextConverter, TextColumns]] = {}
 
 def _read_slices(
     converter: TextConverter, columns: TextColumns, num_workers: int | None
-) -> Iterator[tuple[pa.Table, TextReport]]:
+) -> Iterator[_ReadSlice]:
+    """Yield the slices as they are done, in any order."""
     check_executor("local", num_workers)
     size = len(columns.texts)
     starts = range(0, max(size, 1), _ROWS)
@@ -118,21 +127,17 @@ def _read_slices(
         # The first slice loads the rules and fills the converter's tables, for all to inherit.
         yield _read_slice(converter, columns, start=0)
         with open_executor("local", workers if workers > 1 else 0, clips=size) as executor:
-            parts = dict(executor.map(_run_task, ((job, start) for start in starts[1:])))
-        yield from (parts.pop(start) for start in starts[1:])
+            yield from executor.map(_run_task, ((job, start) for start in starts[1:]))
     finally:
         del _JOBS[job]
 
 
-def _run_task(task: tuple[int, int]) -> tuple[int, tuple[pa.Table, TextReport]]:
+def _run_task(task: tuple[int, int]) -> _ReadSlice:
     job, start = task
-    return start, _read_slice(*_JOBS[job], start)
+    return _read_slice(*_JOBS[job], start)
 
 
-def _read_slice(
-    converter: TextConverter, columns: TextColumns, start: int
-) -> tuple[pa.Table, TextReport]:
-    """One slice's columns of `SpokenTexts`, and its report."""
+def _read_slice(converter: TextConverter, columns: TextColumns, start: int) -> _ReadSlice:
     settings = converter.settings
     report = converter.new_report()
     stop = min(start + _ROWS, len(columns.texts))
@@ -158,4 +163,4 @@ def _read_slice(
     table = pa.table(
         {"texts": spoken, "tokens": tokens.astype(np.int32), "is_blank": is_blank, **arrays}
     )
-    return table, report
+    return start, table, report
