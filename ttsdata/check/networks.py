@@ -53,11 +53,19 @@ class Listener:
 
     def transcripts(self, chosen: Mask, recognizer: Recognizer, language: str) -> dict[int, str]:
         """Return what is heard in each chosen row."""
-        # In this process, since a copy of the model in each worker may not fit in memory.
-        alone = replace(self, writer=replace(self.writer, num_workers=0))
-        name = _HEARD_BY + recognizer.name
-        found = alone.compute(chosen, {name: Transcript(recognizer, language)})
-        return {row: "".join(map(chr, arrays[name])) for row, arrays in found}
+        heard = self.hear(chosen, _HEARD_BY + recognizer.name, Transcript(recognizer, language))
+        return {row: "".join(map(chr, codes)) for row, codes in heard}
+
+    def hear(
+        self, chosen: Mask, name: str, extractor: Extractor
+    ) -> Iterator[tuple[int, NDArray[Any]]]:
+        """Yield each chosen row with a recogniser's array."""
+        writer = self.writer
+        if writer.executor == "local" and writer.num_workers != 1:
+            # Threads share one model. A copy of it in each process may not fit in memory.
+            writer = replace(writer, num_workers=0)
+        for row, arrays in replace(self, writer=writer).compute(chosen, {name: extractor}):
+            yield row, arrays[name]
 
     def judge(
         self,

@@ -22,7 +22,7 @@ from ttsdata.check.networks import Listener, listening_extractors
 from ttsdata.check.report import CheckReport
 from ttsdata.check.texts import judge_texts
 from ttsdata.common.executors import check_executor, open_executor
-from ttsdata.common.progress import progress_bar, shows_progress
+from ttsdata.common.progress import progress_bar
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, as_corpus
 from ttsdata.corpus.decisions import Decisions, DecisionsOption
@@ -55,6 +55,7 @@ def check_corpus(
     scorer: str | Callable[..., Any] | None = None,
     speaker_encoder: Any = None,
     cache_dir: str | os.PathLike[str] | None = None,
+    executor: Literal["local", "ray"] = "local",
     num_workers: int | None = None,
     progress: bool | None = None,
     decisions: DecisionsOption = None,
@@ -83,16 +84,18 @@ def check_corpus(
             from a 16 kHz tensor to a number that is higher for better clips.
         speaker_encoder: a SpeechBrain model's hub id or folder, or a function from a 16 kHz
             tensor to a vector. None is Resemblyzer's.
-        cache_dir: keeps what the networks heard. None is the cache that datasets use.
+        cache_dir: keeps what the networks heard, so that a run that was stopped goes on.
+            None is the cache that datasets use.
+        executor: where the networks run: on this machine's cores or GPUs, or on Ray as for
+            `prepare`. Its machines must all see the corpus and `cache_dir`.
         num_workers: processes that decode audio. None is one for each core.
-        progress: show a bar. None shows one on a terminal.
+        progress: show a bar. None shows one once the work has taken a while.
         decisions: as for `read_corpus`. A clip that is dropped is not checked.
     """
-    check_executor("local", num_workers)
+    check_executor(executor, num_workers)
     check_type("mel", mel, LogMel | None)
     check_type("cleaning", cleaning, Cleaning | None)
     spec = as_spec(spec)
-    shown = shows_progress(progress)
     if not isinstance(asr, bool | str | os.PathLike | None) or asr == "":
         raise UsageTypeError(f"asr is a hub id, a folder or True, not {asr!r:.60}.")
     check_type("listen", listen, bool | Literal["cached"])
@@ -116,7 +119,7 @@ def check_corpus(
         corpus = as_corpus(source, keep=keep, decisions=decisions)
         mel = LogMel() if mel is None else mel
         cleaning = cleaning or Cleaning()
-    writer = StoreWriter(num_workers=num_workers, progress=progress)
+    writer = StoreWriter(executor=executor, num_workers=num_workers, progress=progress)
     listener = Listener(corpus, cache_root(cache_dir), writer)
     default_asr: bool | str | None = listen
     if listen == "cached":
@@ -131,19 +134,19 @@ def check_corpus(
     found = Findings(corpus)
     heard = heard_readings(corpus.origin)
     texts = judge_texts(table, frontend, spec, found, heard=heard, num_workers=num_workers)
-    with open_executor("local", num_workers, clips=len(table)) as executor:
-        with progress_bar("Measuring", len(table), shown=shown) as advance:
+    with open_executor("local", num_workers, clips=len(table)) as workers:
+        with progress_bar("Measuring", len(table), shown=progress) as advance:
             if store is None:
                 measure = functools.partial(measure_source, mel, cleaning)
                 audio = sources(table["audio"])
-                measures = measure_all(measure, audio, len(table), executor, advance)
+                measures = measure_all(measure, audio, len(table), workers, advance)
             else:
                 rows = pc.index_in(table["id"], store.index["id"]).to_numpy()
-                measures = measure_store(store, rows, executor, advance, found)
+                measures = measure_store(store, rows, workers, advance, found)
         clips = measures.values
         judge_durations(table["duration"].to_numpy(), clips, found)
         has_speech = judge_audio(measures, texts.letters, mel, spec, found)
-        copies = group_copies(table["audio"], clips, has_speech, executor)
+        copies = group_copies(table["audio"], clips, has_speech, workers)
     is_paired = has_speech & (texts.letters > 0)
     misfit = judge_speaking_rate(table["speaker"], texts, clips["speech"], is_paired, found)
     fits = has_speech & (spec.kept_frames(clips["frames"]) <= spec.max_frames)

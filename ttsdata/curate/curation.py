@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ttsdata.audio.decode import decode
 from ttsdata.check import CheckReport, check_corpus
+from ttsdata.check.networks import Listener
 from ttsdata.common.languages import base_language
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus import Corpus, read_corpus
@@ -24,18 +24,21 @@ from ttsdata.corpus.decisions import Decided, Decisions
 from ttsdata.corpus.decisions_file import CURATE, SETTLED_READING, Decision, DecisionsFile
 from ttsdata.corpus.reading import ReadRequest
 from ttsdata.curate.readings import settled
-from ttsdata.errors import AudioError, UsageError, UsageTypeError
+from ttsdata.errors import UsageError, UsageTypeError
+from ttsdata.extract.listening import Emissions
 from ttsdata.frontend import normalizer_for
+from ttsdata.io.files import cache_root
 from ttsdata.models.ctc import CTCRecognizer
 from ttsdata.models.recognizers import load_recognizer
 from ttsdata.store.store import is_stored
+from ttsdata.store.write.writer import StoreWriter
 from ttsdata.text.readings import open_readings
 
 # These depend on the tokenizer and the model, and training leaves such clips out by itself.
 _OF_THE_MODEL = ("unknown_characters", "too_many_tokens", "too_long")
 _READING = "uncertain_reading"
 _FEWEST_OF_A_TRAIT = 10
-_LONGEST_SECONDS = 60
+_OF_THE_WORK = ("executor", "num_workers", "progress")
 
 
 @dataclass(frozen=True)
@@ -128,25 +131,26 @@ def _settled_readings(
     asr = options.get("asr")
     if asr is False:
         return
-    for clip in corpus:
+    doubted = {}
+    for row, clip in enumerate(corpus):
         language = clip.language or options.get("language") or "en"
         normalizer = normalizer_for(language)
         is_known = base_language(language) == base_language(options.get("asr_language", "en"))
         if clip.id in standing or normalizer is None or not is_known:
             continue
-        readings = open_readings(clip.text, normalizer)
-        if not readings:
-            continue
-        recognizer = load_recognizer(None if asr is True else asr)
-        if not isinstance(recognizer, CTCRecognizer) or not recognizer.alphabet.is_of_letters:
-            return  # such as Whisper, which writes digits
-        try:
-            recording = decode(clip.audio)
-        except AudioError:  # which the check reports
-            continue
-        if len(recording.samples) > _LONGEST_SECONDS * recording.rate:
-            continue
-        emissions = recognizer.emissions(recording)
+        if readings := open_readings(clip.text, normalizer):
+            doubted[row] = (readings, normalizer)
+    if not doubted:
+        return
+    recognizer = load_recognizer(None if asr is True else asr)
+    if not isinstance(recognizer, CTCRecognizer) or not recognizer.alphabet.is_of_letters:
+        return  # such as Whisper, which writes digits
+    writer = StoreWriter(**{name: options[name] for name in _OF_THE_WORK if name in options})
+    listener = Listener(corpus, cache_root(options.get("cache_dir")), writer)
+    chosen = np.isin(np.arange(len(corpus)), list(doubted))
+    for row, emissions in listener.hear(chosen, "readings", Emissions(recognizer)):
+        clip = corpus[row]
+        readings, normalizer = doubted[row]
         text = settled(clip.text, readings, emissions, recognizer.alphabet, normalizer)
         is_usual = all(one.words[0] == "Doctor" for one in readings) and "Drive" not in (text or "")
         if text and text != clip.text and not is_usual:

@@ -1,22 +1,24 @@
 """A neural codec's codes, or its continuous latents."""
 
 import os
-from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor
 
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
-from ttsdata.extract.extractor import Extractor, ExtractorInput
-from ttsdata.models.codec import CodecModel, codec_config, takes_batches
+from ttsdata.extract.extractor import ExtractorInput
+from ttsdata.extract.network import NetworkExtractor
+from ttsdata.models.codec import CodecModel, codec_config
 from ttsdata.models.load import device_named, model_named, weights_key
+from ttsdata.models.mimi import is_causal_mimi
+from ttsdata.models.run import Network
 
 _CODEBOOKS = 8
 _GPU_BATCH = 16
 
 
-class Codec(Extractor):
+class Codec(NetworkExtractor):
     """Codes, int [T, codebooks], from a transformers audio codec such as Mimi, EnCodec or DAC.
 
     A clip gets what the model's `encode` gives it alone. The codes have a length of their own.
@@ -25,11 +27,13 @@ class Codec(Extractor):
         model: a hub id or a folder.
         codebooks: how many to keep, from the first. None is all of them.
         latents: give what goes into the quantiser, float [T, D], instead of codes.
-        device: where to run. None is the GPU if there is one.
+        device: where to run. None and "cuda" are all GPUs, if there is one, and "cuda:0" is one.
         batch_size: clips that Mimi encodes at once. None is 16 on a GPU and 1 on the CPU.
             Other codecs look ahead into a batch's padding, so they get one clip at a time.
         pad_value: fills the batch beyond each clip's end.
     """
+
+    _batch_seconds = 320.0
 
     def __init__(
         self,
@@ -55,20 +59,18 @@ class Codec(Extractor):
         self.latents = bool(latents)
         self.codebooks = None if latents or codebooks is None else int(codebooks)
         usual = 1 if self.device == "cpu" else _GPU_BATCH
-        self.batch_size = int(batch_size or usual) if takes_batches(config) else 1
+        self.batch_size = int(batch_size or usual) if is_causal_mimi(config) else 1
         self._weights = weights_key(self.model)
 
     @property
     def settings(self) -> dict[str, Any]:
         return super().settings | {"model": self._weights}
 
-    def load(self) -> None:
-        self._model = CodecModel(
-            self.model, codebooks=self.codebooks, latents=self.latents, device=self.device
+    def network(self, device: str) -> Network[ExtractorInput, Tensor]:
+        model = CodecModel(
+            self.model, codebooks=self.codebooks, latents=self.latents, device=device
         )
-
-    def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Tensor]:
-        return self._model.encode([clip.samples for clip in clips])
+        return lambda clips: model.encode([clip.samples for clip in clips])
 
     def __repr__(self) -> str:
         what = "latents=True" if self.latents else f"codebooks={self.codebooks}"

@@ -13,8 +13,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ttsdata.errors import AudioError, DataError, PathError
-from ttsdata.extract.extractor import Extractor, ExtractorInput
-from ttsdata.models.speaker_encoders import SpeakerEncoder
+from ttsdata.extract.extractor import ExtractorInput
+from ttsdata.extract.network import NetworkExtractor
+from ttsdata.models.load import device_named
+from ttsdata.models.run import Network
+from ttsdata.models.speaker_encoders import SpeakerEncoder, XVectorEncoder
 
 
 @dataclass(frozen=True)
@@ -115,19 +118,29 @@ def stack(vectors: list[NDArray[np.float32]], names: pa.Array) -> NDArray[np.flo
     return np.stack(vectors)
 
 
-class SpeakerVector(Extractor):
+class SpeakerVector(NetworkExtractor):
     """An encoder's vector of the whole clip at 16 kHz. It may be on a GPU, and need not pickle."""
 
     def __init__(self, encoder: SpeakerEncoder) -> None:
         super().__init__(axis="clip", sample_rate=16_000)
         self._encoder = encoder
+        self._is_thread_safe = False
+        if type(encoder) is XVectorEncoder:
+            self._is_thread_safe = True
+            self.device = device_named(encoder.device)
 
-    def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Any]:
-        vectors = [self._encoder(clip.samples.clone()) for clip in clips]
-        try:
-            return [as_vector(vector, "this clip") for vector in vectors]
-        except DataError as error:
-            raise AudioError(str(error), "speaker_vector") from None
+    def network(self, device: str) -> Network[ExtractorInput, Any]:
+        encoder = self._encoder
+        if type(encoder) is XVectorEncoder:
+            encoder = encoder.loaded_on(device)
+        return lambda clips: [_checked(encoder(clip.samples.clone())) for clip in clips]
+
+
+def _checked(vector: Any) -> NDArray[np.float32]:
+    try:
+        return as_vector(vector, "this clip")
+    except DataError as error:
+        raise AudioError(str(error), "speaker_vector") from None
 
 
 def speaker_vectors(

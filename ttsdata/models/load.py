@@ -3,8 +3,9 @@
 import importlib.util
 import os
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,6 +17,8 @@ from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError, require
 
 _MODEL_FILES = (".json", ".safetensors", ".bin")
+_quiet_lock = threading.Lock()
+_restorers: list[ExitStack] = []
 
 
 def device_named(device: str | torch.device | None) -> str:
@@ -66,6 +69,20 @@ def load_network(auto_class: Any, name: str) -> tuple[Any, list[str]]:
     return model.eval(), sorted(found["missing_keys"])
 
 
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Keep a GPU's convolutions from rounding to TF32, which makes codes depend on the batch."""
+    cudnn: Any = torch.backends.cudnn
+    rounds = cudnn.conv.fp32_precision == "tf32"
+    if rounds:  # by the older switch, which raises on being read once the newer has been set
+        cudnn.allow_tf32 = False
+    try:
+        yield
+    finally:
+        if rounds:
+            cudnn.allow_tf32 = True
+
+
 def weights_key(name: str) -> str:
     """Return the key of a model's results: a hash of its folder, or its hub id and commit."""
     if not os.path.isdir(name):
@@ -104,17 +121,22 @@ def _model_files(folder: str) -> list[Path]:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """Hold back transformers' advice, which is for those who call it, and its bars from logs."""
+    """Hold back transformers' advice, which is for those who call it, and its bars from logs.
+
+    The setting is the whole process's, so the last thread to leave restores it.
+    """
     from transformers import logging
 
-    verbosity = logging.get_verbosity()
-    had_bars = logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    if not sys.stderr.isatty():
-        logging.disable_progress_bar()
+    restoring = ExitStack()
+    with _quiet_lock:
+        restoring.callback(logging.set_verbosity, logging.get_verbosity())
+        logging.set_verbosity_error()
+        if logging.is_progress_bar_enabled() and not sys.stderr.isatty():
+            restoring.callback(logging.enable_progress_bar)
+            logging.disable_progress_bar()
+        _restorers.append(restoring)
     try:
         yield
     finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()
+        with _quiet_lock:
+            _restorers.pop().close()

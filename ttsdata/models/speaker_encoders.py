@@ -61,7 +61,7 @@ class XVectorEncoder(SpeakerEncoder):
     Args:
         source: a hub id, or a folder with SpeechBrain's `hyperparams.yaml` and weights.
         per_speaker: give every clip the mean of its speaker's vectors, not its own.
-        device: where to run. None is the process's current GPU if there is one.
+        device: where to run. None is all GPUs, if there is one, or in a distributed job its own.
     """
 
     def __init__(
@@ -77,6 +77,13 @@ class XVectorEncoder(SpeakerEncoder):
         super().__init__(self._x_vector, per_speaker=per_speaker, name=f"x-vector {version}")
         self.source = source
         self.device = device
+
+    def loaded_on(self, device: str) -> "XVectorEncoder":
+        """Internal: return this encoder with its model loaded, or a copy for another GPU."""
+        if device != device_named(self.device):
+            return XVectorEncoder(self.source, device=device).loaded_on(device)
+        _ = self._model
+        return self
 
     @functools.cached_property
     def _model(self) -> Any:

@@ -1,7 +1,7 @@
 """Whisper, which writes text with its case and punctuation, in about a hundred languages."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,10 @@ from ttsdata.models.recognizer import Heard, Recognizer, Word, join_tokens
 _TOKENS_A_SECOND = 20
 _MOST_TOKENS = 440
 _FRAME_SECONDS = 0.02
+# A batch spares reading the decoder's weights for each clip. On a CPU, a larger one gains little.
+_GPU_BATCH = 32
+_CPU_BATCH = 4
+_CPU_BATCH_BYTES = 450e6
 _SURE_OF_LANGUAGE = 0.8
 # Whisper's own names for languages that have several codes.
 _KNOWN_AS = {"nb": "no", "jv": "jw"}
@@ -41,37 +45,94 @@ class WhisperRecognizer(Recognizer):
             for layer in range(config.decoder_layers // 2, config.decoder_layers)
             for head in range(config.decoder_attention_heads)
         ]
+        clip_bytes = 2 * 4 * config.decoder_layers * config.max_source_positions * config.d_model
+        self.batch_size = _GPU_BATCH
+        if model.device.type == "cpu":
+            self.batch_size = int(np.clip(_CPU_BATCH_BYTES // clip_bytes, 1, _CPU_BATCH))
+        # The fast kernels give no weights of attention, so its queries and keys are collected.
+        self._watching = threading.local()
+        for layer in {layer for layer, _ in self._heads}:
+            attention = model.get_decoder().layers[layer].encoder_attn
+            attention.q_proj.register_forward_hook(self._collect)
+            attention.k_proj.register_forward_hook(self._collect)
 
-    @torch.inference_mode()
     def transcribe(self, recording: Recording, language: str = "en") -> str:
-        samples = self._samples(recording)
-        ids = self._generate(samples, language, **self._features(samples))
-        return self._text(ids).strip()
+        return self.transcribe_batch([recording], language)[0]
+
+    def listen(self, recording: Recording, language: str = "en") -> Heard:
+        return self.listen_batch([recording], language)[0]
 
     @torch.inference_mode()
-    def listen(self, recording: Recording, language: str = "en") -> Heard:
-        samples = self._samples(recording)
-        encoded = self._model.get_encoder()(self._features(samples)["input_features"])
-        ids = self._generate(samples, language, encoder_outputs=encoded)
-        ids = [id for id in ids if id < self._tokenizer.eos_token_id]
+    def transcribe_batch(self, recordings: Sequence[Recording], language: str) -> list[str]:
+        clips = list(map(self._samples, recordings))
+        short = {n: clip for n, clip in enumerate(clips) if len(clip) <= self._extractor.n_samples}
+        ids = {}
+        if short:
+            ids = dict(zip(short, self._write(list(short.values()), language)[1], strict=True))
+        return [
+            self._text(ids[n] if n in ids else self._write_long(clip, language)).strip()
+            for n, clip in enumerate(clips)
+        ]
+
+    @torch.inference_mode()
+    def listen_batch(self, recordings: Sequence[Recording], language: str) -> list[Heard]:
+        clips = list(map(self._samples, recordings))
+        rows = zip(clips, *self._write(clips, language), strict=True)
+        return [self._timed(clip, encoded, ids, language) for clip, encoded, ids in rows]
+
+    def _write(self, clips: list[Samples], language: str) -> tuple[torch.Tensor, list[list[int]]]:
+        """Return the encoder's states and the text's ids, for clips of at most 30 s.
+
+        Each is padded to 30 s, with or without others.
+        """
+        from transformers.modeling_outputs import BaseModelOutput
+
+        encoder = self._model.get_encoder()
+        # One clip keeps a device busy here, and several would only take more memory.
+        encoded = torch.cat([encoder(self._features(clip)["input_features"])[0] for clip in clips])
+        limits = list(map(self._most_tokens, clips))
+        rows = self._generate(
+            language,
+            encoder_outputs=BaseModelOutput(last_hidden_state=encoded),
+            return_timestamps=False,
+            force_unique_generate_call=True,
+            max_new_tokens=max(limits),
+        )
+        texts = ([id for id in row if id < self._tokenizer.eos_token_id] for row in rows)
+        return encoded, [ids[:limit] for ids, limit in zip(texts, limits, strict=True)]
+
+    def _write_long(self, clip: Samples, language: str) -> list[int]:
+        options = {"return_timestamps": True, "max_new_tokens": _MOST_TOKENS}
+        return self._generate(language, **self._features(clip), **options)[0]
+
+    def _timed(self, clip: Samples, encoded: torch.Tensor, ids: list[int], language: str) -> Heard:
+        """Read a clip's text again, for its words' times and confidences, and for its language."""
         if not ids:
             return Heard([])
         task = list(self._task(language).values())
         prompt = ["<|startoftranscript|>", *task, "<|notimestamps|>"]
         read = torch.tensor([self._tokenizer.convert_tokens_to_ids(prompt) + ids])
-        with self._watching_attention() as seen:
+        seen: dict[Any, torch.Tensor] = {}
+        self._watching.seen = seen
+        try:
             logits = self._model(
-                encoder_outputs=encoded,
+                encoder_outputs=(encoded[None],),
                 decoder_input_ids=read.to(self._model.device),
                 use_cache=False,
             ).logits[0]
+        finally:
+            del self._watching.seen
         # The position before a token is the one that predicts it.
         before = slice(len(prompt) - 1, None)
         chances = logits[before][:-1, : self._tokenizer.eos_token_id].softmax(-1).cpu()
-        frames = max(round(len(samples) / self.sample_rate / _FRAME_SECONDS), 1)
+        frames = max(round(len(clip) / self.sample_rate / _FRAME_SECONDS), 1)
         times = _token_frames(self._attention(seen, frames)[before])[:-1] * _FRAME_SECONDS
         words = self._words(ids, times.tolist(), chances[range(len(ids)), ids].tolist())
         return Heard(words, self._language(logits[0]))
+
+    def _collect(self, part: Any, inputs: Any, output: torch.Tensor) -> None:
+        if hasattr(self._watching, "seen"):
+            self._watching.seen[part] = output[0]
 
     def _features(self, samples: Samples) -> dict[str, torch.Tensor]:
         inputs = self._extractor(
@@ -98,30 +159,14 @@ class WhisperRecognizer(Recognizer):
             )
         return {"language": self._tokens[base_language(language)], "task": "<|transcribe|>"}
 
-    def _generate(self, samples: Samples, language: str, **inputs: Any) -> list[int]:
-        task = {key: token.strip("<|>") for key, token in self._task(language).items()}
-        most = 20 + _TOKENS_A_SECOND * len(samples) // self.sample_rate
-        with quiet_transformers():
-            ids = self._model.generate(
-                **inputs,
-                **task,
-                return_timestamps=len(samples) > self._extractor.n_samples,
-                max_new_tokens=min(most, _MOST_TOKENS),
-            )
-        return list(ids[0].tolist())
+    def _most_tokens(self, clip: Samples) -> int:
+        return min(20 + _TOKENS_A_SECOND * len(clip) // self.sample_rate, _MOST_TOKENS)
 
-    @contextmanager
-    def _watching_attention(self) -> Iterator[dict[Any, torch.Tensor]]:
-        """Collect the queries and keys of cross-attention: the fast kernels give no weights."""
-        seen: dict[Any, torch.Tensor] = {}
-        with ExitStack() as hooks:
-            for layer in {layer for layer, _ in self._heads}:
-                attention = self._model.get_decoder().layers[layer].encoder_attn
-                for part in (attention.q_proj, attention.k_proj):
-                    hooks.enter_context(
-                        part.register_forward_hook(lambda part, _, out: seen.update({part: out[0]}))
-                    )
-            yield seen
+    def _generate(self, language: str, **arguments: Any) -> list[list[int]]:
+        task = {key: token.strip("<|>") for key, token in self._task(language).items()}
+        with quiet_transformers():
+            ids = self._model.generate(**arguments, **task, return_dict_in_generate=False)
+        return list(ids.tolist())
 
     def _attention(self, seen: dict[Any, torch.Tensor], frames: int) -> NDArray[np.float32]:
         """The mean weights [tokens, frames] of the heads that follow the speech."""

@@ -8,16 +8,17 @@ from typing import Any
 
 from ttsdata.audio.decode import Recording
 from ttsdata.common.languages import base_language
-from ttsdata.common.progress import progress_bar, shows_progress
+from ttsdata.common.progress import progress_bar
 from ttsdata.errors import PathError, TextError, UsageError, printable
 from ttsdata.models.comparison import ErrorCounts, count_errors
 from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
 from ttsdata.models.recognizer import Recognizer
-from ttsdata.models.recognizers import load_recognizer
+from ttsdata.models.recognizers import load_recognizer, transcribe_all
 from ttsdata.training.names import GRIFFIN_LIM
 from ttsdata.training.voice import Synthesizer, Voice, seeded
 
 _WORST_SHOWN = 10
+_SENTENCES_AT_ONCE = 32
 # A recogniser's memory grows with the square of what it hears at once.
 _LONGEST_LINE = 600
 
@@ -128,7 +129,7 @@ def evaluate_voice(
         recognizer: a hub id or a folder. None is wav2vec 2.0 for English, and otherwise Whisper.
         speaker: None is the one with the most speech.
         language: None is the one that the voice was trained in.
-        progress: show a bar. None shows one on a terminal.
+        progress: show a bar. None shows one once the work has taken a while.
     """
     texts = read_sentences(sentences)
     if not isinstance(voice, Synthesizer):
@@ -136,15 +137,20 @@ def evaluate_voice(
     tag = language or voice.frontend.language
     listener = recognizer_for(tag, recognizer, voice.model.device)
     scored = []
-    with progress_bar("Listening", len(texts), shown=shows_progress(progress)) as advance:
-        for text in texts:
-            with seeded(text, voice.model.device):
-                speech = voice.speech(text, speaker=speaker, language=language)
-                recording = Recording(speech.samples, voice.sample_rate)
-                heard = listener.transcribe(recording, base_language(tag))
-            errors = count_errors(text, heard, tag)
-            scored.append(ScoredSentence(text, heard, errors, speech.stopped))
-            advance(1)
+    device = voice.model.device
+    with progress_bar("Speaking and listening", len(texts), shown=progress) as advance:
+        for start in range(0, len(texts), _SENTENCES_AT_ONCE):
+            some = texts[start : start + _SENTENCES_AT_ONCE]
+            speeches = []
+            for text in some:
+                with seeded(text, device):
+                    speeches.append(voice.speech(text, speaker=speaker, language=language))
+                advance(1)
+            sounds = [Recording(speech.samples, voice.sample_rate) for speech in speeches]
+            heard = transcribe_all(listener.name, sounds, base_language(tag), device=str(device))
+            for text, speech, guess in zip(some, speeches, heard, strict=True):
+                errors = count_errors(text, guess, tag)
+                scored.append(ScoredSentence(text, guess, errors, speech.stopped))
     return Evaluation(scored, listener.name)
 
 
