@@ -32,6 +32,17 @@ def private_environment(tmp_path_factory):
     os.environ.update(before)
 
 
+@pytest.fixture
+def cores(request):
+    """Give torch so many threads."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield request.param
+    torch.set_num_threads(before)
+
+
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
     import torch

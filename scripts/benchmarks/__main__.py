@@ -38,6 +38,7 @@ PARTS = (
     "doubts",
     "curating",
     "models",
+    "networks",
     "trainers",
 )
 USUAL = PARTS[:4]

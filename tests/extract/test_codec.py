@@ -3,11 +3,14 @@ import torch
 import transformers
 
 import ttsdata
+from tests.clips import voice
 from tests.models.hub import WAV2VEC2, downloaded
 from tests.tiny_models import tiny_model
 from ttsdata import Codec, TTSDataModule, TTSDataset
 from ttsdata.audio.decode import Recording
+from ttsdata.extract.extractor import ExtractorInput
 from ttsdata.models.comparison import ErrorCounts, count_errors
+from ttsdata.models.load import full_precision
 from ttsdata.models.recognizers import load_recognizer
 
 SMALL = {"hidden_size": 16, "codebook_size": 64, "codebook_dim": 16}
@@ -79,20 +82,34 @@ def test_latents_are_the_encoders_output(corpus_folder, tmp_path, kind):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options", [{}, {"pad_mode": "replicate"}])
-def test_latents_do_not_depend_on_batch_mates(corpus_folder, tmp_path, options):
-    saved("mimi", tmp_path / "mimi", **options)
-    alone, together = (
-        ttsdata.prepare(
-            corpus_folder,
-            tmp_path / f"store {size}",
-            extract={"z": Codec(tmp_path / "mimi", latents=True, batch_size=size)},
-        )
-        for size in (1, 12)
-    )
-    for one, other in zip(TTSDataset(alone)[:], TTSDataset(together)[:], strict=True):
-        size = float(one.extras["z"].abs().max())
-        torch.testing.assert_close(one.extras["z"], other.extras["z"], atol=1e-4 * size, rtol=0)
+@pytest.mark.parametrize("cores", [2], indirect=True)
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("mimi", {}),
+        ("mimi", {"pad_mode": "replicate", "num_residual_layers": 3}),
+        ("dac", {}),
+    ],
+)
+def test_latents_do_not_depend_on_batch_mates(tmp_path, kind, options, device, cores):
+    model = saved(kind, tmp_path, **options).to(device)
+    sound = torch.from_numpy(voice(3, rate=24_000)).float()
+    # Around the ends of the seconds in which Mimi's first layers run.
+    clips = [sound[:length] for length in (23_999, 700, 48_001, 24_000, 24_121, 60_007, 47_880)]
+    codec = Codec(tmp_path, latents=True, batch_size=4, device=device)
+    codec.load()
+    known = {"sample_rate": codec.sample_rate, "mel": ttsdata.LogMel(), "frames": 0}
+    together = codec.extract([ExtractorInput(samples=clip, **known) for clip in clips])
+    alone = []
+    last = model.encoder
+    if kind == "mimi":
+        [last] = (part for name, part in model.named_modules() if name.endswith("downsample"))
+    last.register_forward_hook(lambda part, inputs, output: alone.append(output[0].T.cpu()))
+    for clip, latents in zip(clips, together, strict=True):
+        with full_precision():
+            model.encode(clip[None, None].to(device))
+        size = float(latents.abs().max())
+        torch.testing.assert_close(latents, alone[-1], atol=1e-4 * size, rtol=0)
 
 
 @pytest.mark.slow

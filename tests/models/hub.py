@@ -47,3 +47,40 @@ def save_tiny_recognizer(folder, letter):
         model.lm_head.bias[labels.index(letter)] = 50
     model.save_pretrained(folder)
     return folder
+
+
+def save_tiny_whisper(folder):
+    """A Whisper with random weights and a few letters, whose text varies with what it hears."""
+    import torch
+    import transformers
+
+    names = ["endoftext", "startoftranscript", "en", "de", "transcribe", "notimestamps"]
+    special = [f"<|{name}|>" for name in names]
+    ids = {token: n for n, token in enumerate([*"abcdefghijklĠ", *special])}
+    end, start, english, german, transcribe, untimed = (ids[token] for token in special)
+    tokenizer = transformers.WhisperTokenizer(vocab=ids, merges=[])
+    tokenizer.add_tokens(special, special_tokens=True)
+    tokenizer.save_pretrained(folder)
+    transformers.WhisperFeatureExtractor().save_pretrained(folder)
+    marks = {"decoder_start_token_id": start, "eos_token_id": end, "pad_token_id": end}
+    sizes = {"layers": 1, "attention_heads": 1, "ffn_dim": 16}
+    config = transformers.WhisperConfig(
+        vocab_size=len(ids),
+        d_model=16,
+        init_std=0.5,
+        bos_token_id=end,
+        **marks,
+        **{f"{part}_{name}": n for part in ("encoder", "decoder") for name, n in sizes.items()},
+    )
+    torch.manual_seed(0)
+    model = transformers.WhisperForConditionalGeneration(config)
+    model.generation_config = transformers.GenerationConfig(
+        **marks,
+        is_multilingual=True,
+        lang_to_id={"<|en|>": english, "<|de|>": german},
+        task_to_id={"transcribe": transcribe},
+        no_timestamps_token_id=untimed,
+        suppress_tokens=list(range(start, len(ids))),
+    )
+    model.save_pretrained(folder)
+    return folder

@@ -1,11 +1,20 @@
 import numpy as np
 import pytest
 import torch
+import transformers
 
-from tests.models.hub import WAV2VEC2, WHISPER, aligned_words, downloaded, save_tiny_recognizer
+from tests.clips import voice
+from tests.models.hub import (
+    WAV2VEC2,
+    WHISPER,
+    aligned_words,
+    downloaded,
+    save_tiny_recognizer,
+    save_tiny_whisper,
+)
 from ttsdata.audio.decode import Recording, load_audio
 from ttsdata.errors import AudioError, UsageError
-from ttsdata.models.recognizers import load_aligner, load_recognizer
+from ttsdata.models.recognizers import listen_to, load_aligner, load_recognizer, transcribe_all
 
 pytestmark = pytest.mark.slow
 
@@ -73,3 +82,35 @@ def test_whisper_names_the_language_that_it_hears_and_refuses_what_it_cannot_do(
         whisper.transcribe(clip, "tlh")
     with pytest.raises(UsageError, match="cannot align"):
         load_aligner(downloaded(WHISPER))
+
+
+@pytest.mark.parametrize("cores", [1, 2], indirect=True)
+def test_whisper_hears_each_clip_of_a_batch_as_transformers_does_alone(tmp_path, device, cores):
+    folder = str(save_tiny_whisper(tmp_path))
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(folder).to(device)
+    processor = transformers.WhisperProcessor.from_pretrained(folder)
+    clips = []
+    expected = []
+    for seed, seconds in enumerate([0.5, 2, 1, 3, 0.25]):
+        samples = voice(seconds, seed=seed).astype(np.float32)
+        clips.append(Recording(samples, 16_000))
+        inputs = processor(samples, sampling_rate=16_000, return_tensors="pt").to(device)
+        ids = model.generate(**inputs, language="de", max_new_tokens=int(20 + 20 * seconds))
+        expected.append(processor.decode(ids[0], skip_special_tokens=True).strip())
+    assert len(set(expected)) > 2
+    assert list(transcribe_all(folder, clips, "de", device=device)) == expected
+
+    whisper = load_recognizer(folder, device=device)
+    together = listen_to(folder, clips, "de", device=device)
+    for clip, heard, text in zip(clips, together, expected, strict=True):
+        assert [word.text.strip() for word in heard.words] == text.split()
+        alone = [word[1:] for word in whisper.listen(clip, "de").words]
+        np.testing.assert_allclose([word[1:] for word in heard.words], alone, atol=1e-3)
+
+
+def test_whisper_hears_all_of_a_clip_of_over_30_seconds_beside_a_short_one(clip):
+    silence = np.zeros(30 * clip.rate, np.float32)
+    late = Recording(np.concatenate([clip.samples, silence, clip.samples]), clip.rate)
+    long, short = transcribe_all(downloaded("openai/whisper-tiny"), [late, clip], "en")
+    assert long.count("first importance") == 2
+    assert short.count("first importance") == 1

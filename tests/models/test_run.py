@@ -8,14 +8,6 @@ from ttsdata.models.run import Runner, ahead
 LENGTHS = [3, 9, 1, 7, 5, 2, 8, 4, 6]
 
 
-@pytest.fixture
-def cores(request):
-    before = torch.get_num_threads()
-    torch.set_num_threads(request.param)
-    yield request.param
-    torch.set_num_threads(before)
-
-
 def recording(batches):
     def network(batch):
         batches.append(batch)
@@ -40,10 +32,7 @@ def test_a_batch_holds_clips_of_like_length_within_its_seconds(cores):
 
 
 @pytest.mark.parametrize("cores", [1], indirect=True)
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_a_batch_that_runs_out_of_memory_is_halved_and_stays_so(cores, device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
     sizes = []
 
     def network(batch):
