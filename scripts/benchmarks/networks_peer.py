@@ -15,7 +15,7 @@ def prepared(extractor: str, manifest: str, workers: int) -> tuple[float, dict[s
     corpus = ttsdata.read_corpus(manifest)
     options = {"extract": {"it": getattr(ttsdata, extractor)(device="cpu")}, "features": False}
     with tempfile.TemporaryDirectory() as folder:
-        first = corpus.select(ids=[min(corpus, key=lambda clip: len(clip.text)).id])
+        first = corpus.select(exclude_ids=[clip.id for clip in corpus][1:])
         ttsdata.prepare(first, f"{folder}/first", num_workers=1, **options)
         start = time.perf_counter()
         ttsdata.prepare(corpus, f"{folder}/all", num_workers=workers, max_skipped=1, **options)
