@@ -29,6 +29,7 @@ SOUNDFILE_KINDS = {
     "mp3": ("MP3", "MPEG_LAYER_III", 16_000),
     "vorbis": ("OGG", "VORBIS", 16_000),
     "opus": ("OGG", "OPUS", 16_000),
+    "opus at 48 kHz": ("OGG", "OPUS", 48_000),
 }
 
 

@@ -66,14 +66,16 @@ def test_an_rf64_file_whose_header_was_never_finished_is_read_whole(declared):
     assert f"declares {declared} bytes" in found.notes[0]
 
 
-@pytest.mark.parametrize("kind", ["vorbis", "opus"])
+@pytest.mark.parametrize("kind", ["vorbis", "opus", "opus at 48 kHz"])
 def test_an_ogg_file_that_was_cut_between_two_pages_is_refused(kind):
     data = recording(kind, 6)
     with pytest.raises(AudioError, match="cut short"):
         load_audio(data[: data.rindex(b"OggS")])
 
 
-@pytest.mark.parametrize("kind", ["flac", "mp3", "vorbis", "opus", "m4a", "aac", "webm"])
+@pytest.mark.parametrize(
+    "kind", ["flac", "mp3", "vorbis", "opus", "opus at 48 kHz", "m4a", "aac", "webm"]
+)
 @pytest.mark.parametrize("place", ["middle", "end"])
 def test_a_file_with_a_stretch_of_zeros_is_refused(kind, place):
     data = bytearray(recording(kind, 6))
@@ -84,7 +86,7 @@ def test_a_file_with_a_stretch_of_zeros_is_refused(kind, place):
         load_audio(data)
 
 
-@pytest.mark.parametrize("kind", ["wav", "flac", "mp3", "vorbis", "opus", "webm"])
+@pytest.mark.parametrize("kind", ["wav", "flac", "mp3", "vorbis", "opus", "opus at 48 kHz", "webm"])
 def test_a_cut_recording_loses_only_the_slices_after_the_cut(kind):
     data = recording(kind, 12)
     rest = data[: len(data) * 6 // 10]

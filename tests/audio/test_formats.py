@@ -1,5 +1,8 @@
+import io
+
 import numpy as np
 import pytest
+import soundfile
 
 from tests.audio.recordings import (
     FFMPEG_KINDS,
@@ -19,7 +22,7 @@ from ttsdata.io.byte_ranges import LocalFile
 # Long enough for a decoder to be started again within the recording.
 SECONDS = {"m4a": 160, "aac": 160, "webm": 55, "mp4 video": 60, "mkv video": 115, "opus": 45}
 SECONDS |= {"transport stream": 90, "mp3": 45, "mp3 by ffmpeg": 20, "vorbis": 20, "alac": 30}
-SECONDS |= {"wma": 80, "flac": 20, "wav": 20}
+SECONDS |= {"wma": 80, "flac": 20, "wav": 20, "opus at 48 kHz": 40}
 
 
 def long_recording(kind):
@@ -105,6 +108,57 @@ def test_two_ogg_files_joined_end_to_end_are_both_read(kind):
     assert measure(AudioSource(data=recording(kind, 3) + recording(kind, 2))) == pytest.approx(
         5, abs=0.1
     )
+
+
+def with_ogg_pages(data, change):
+    """The file after `change(number, page)` has edited each page, with new checksums."""
+    pages = [bytearray(b"OggS" + page) for page in data.split(b"OggS")[1:]]
+    for number, page in enumerate(pages):
+        change(number, page)
+        page[22:26] = bytes(4)
+        value = 0
+        for byte in page:
+            value ^= byte << 24
+            for _ in range(8):
+                value = value << 1 ^ (0x104C11DB7 if value >> 31 else 0)
+        page[22:26] = value.to_bytes(4, "little")
+    return b"".join(pages)
+
+
+def louder(number, page):
+    if number == 0:
+        page[44:46] = (3 * 256).to_bytes(2, "little")
+
+
+def with_a_long_pre_skip(number, page):
+    if number == 0:
+        page[38:40] = (3840).to_bytes(2, "little")
+
+
+def from_a_live_stream(number, page):
+    if number > 1:
+        page[6:14] = (int.from_bytes(page[6:14], "little") + 48_000_000).to_bytes(8, "little")
+
+
+@pytest.mark.parametrize(
+    ("channels", "change"),
+    [
+        (1, None),
+        (2, None),
+        (6, None),
+        (1, louder),
+        (2, with_a_long_pre_skip),
+        (1, from_a_live_stream),
+    ],
+)
+def test_opus_at_48_khz_has_the_samples_that_libsndfile_gives(channels, change):
+    sound = np.stack([voice(2.31, rate=48_000, seed=seed) for seed in range(channels)])
+    data = by_ffmpeg(sound, 48_000, "ogg", "libopus")
+    data = with_ogg_pages(data, change) if change else data
+    expected, _ = soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True)
+    found = decode(AudioSource(data=data, channel=channels // 2))
+    assert (found.rate, found.format, found.notes) == (48_000, "OGG", ())
+    np.testing.assert_allclose(found.samples, expected[:, channels // 2], rtol=0, atol=1e-6)
 
 
 def test_an_mp3_that_goes_from_mono_to_stereo_is_read_whole():

@@ -166,12 +166,22 @@ class OggReader(SndfileReader):
         step = _STRETCH_SECONDS * self.rate
         while self.subtype == "OPUS" and stop is not None and start < stop:
             stretch = start - start % step
-            origin = 0 if start < first else stretch - int(_WARM_UP_SECONDS * self.rate)
             end = min(max(first, stretch + step), stop)
-            yield from self._read_from(origin, start, end)
+            if start < first:
+                yield from cut(self._first_stretch(end), 0, start, end)
+            else:
+                yield from self._read_from(stretch - int(_WARM_UP_SECONDS * self.rate), start, end)
             start = end
         if stop is None or start < stop:
             yield from self._read_from(start, start, stop)
+
+    def _first_stretch(self, stop: int) -> Iterator[Block]:
+        """PyAV's build of libopus gives the same samples twice as fast, but only at 48 kHz."""
+        if self.rate != 48_000 or self.channels > 2:  # more channels come in another order
+            return super().blocks(0, stop)
+        from ttsdata.audio.readers.ffmpeg import ContainerReader  # most corpora need no PyAV
+
+        return ContainerReader(self._file, loss=self.loss, end=0, is_sliced=False).blocks(0, stop)
 
     def _read_from(self, origin: int, start: int, stop: int | None) -> Iterator[Block]:
         if self.frames is not None:  # libsndfile misses its target in the last page
