@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from ttsdata.audio.source import sources
+from ttsdata.audio.source import source_at
 from ttsdata.common.arrays import Ints
 from ttsdata.common.executors import Executor, open_executor
 from ttsdata.common.progress import progress_step
@@ -40,6 +40,7 @@ class Computation:
         texts: what `texts_of` gives for the clips.
         is_kept: for each clip. After `run`, shards hold every array of those that are.
         failures: why the others are not, by their positions.
+        synced: the sizes of the new shards, which have reached the disk.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Computation:
         self.texts = texts_of(clips, spec)
         self.is_kept = np.ones(len(clips), bool)
         self.failures: dict[int, ClipFailure] = {}
+        self.synced: dict[str, int] = {}
         if self.texts is not None and spec.textgrids is not None:
             faults = self.texts["fault"]
             self.is_kept = np.array(faults.is_null())
@@ -205,9 +207,10 @@ class Computation:
         on_gpu = any(_is_on_gpu(recipe) for recipe in stage)
         new: dict[str, list[ShardSummary]] = {recipe.name: [] for recipe in stage}
         executor = self._executors.enter_context(opened)
+        syncs = []
         with (
             progress_step(f"Computing {_names_of(stage)}", len(due)) as advance,
-            ThreadPoolExecutor(1) as syncing,  # a head start, so that the commit waits less
+            ThreadPoolExecutor(1) as syncing,  # beside the work, so that the commit need not wait
         ):
             worker = ShardWorker(self._files, self._spec, arrays)
             for result in executor.map(worker, self._tasks(due, stage, executor), on_gpu=on_gpu):
@@ -220,11 +223,14 @@ class Computation:
                         self._is_new[positions] = True
                 for name, shards in result.shards.items():
                     new[name] += shards
-                    syncing.submit(self._files.sync, [shard.name for shard in shards])
+                    syncs.append(syncing.submit(self._files.sync, [one.name for one in shards]))
                 advance(len(result.fingerprints.keys() | result.failures.keys()))
                 if result.failures:
                     self._give_up_on_failing_code()
+        for sync in syncs:
+            sync.result()  # a disk reports a failed write only once
         for name, shards in new.items():
+            self.synced |= {shard.name: shard.size for shard in shards}
             self._catalogs[name].add(sorted(shards, key=lambda shard: shard.name))
 
     def _give_up_on_failing_code(self) -> None:
@@ -247,7 +253,7 @@ class Computation:
         least, most = _task_limits(stage, len(due), executor.workers)
         start = 0
         while start < len(due):
-            size = (len(due) - start) // (4 * executor.workers)
+            size = (len(due) - start) // (2 * executor.workers)
             end = start + min(max(size, least), most)
             positions = due[start:end]
             stat_keys = self._clips["stamp"].take(positions).to_pylist()
@@ -265,7 +271,7 @@ class Computation:
             if self._spec.recipes[name].extractor.axis == "clip":
                 inputs[name] = [array[0, ...] for array in inputs[name]]
         # `take` would first join all chunks of the column, whose cells may hold whole recordings.
-        audio = [next(sources(self._clips["audio"].slice(at, 1))) for at in positions.tolist()]
+        audio = [source_at(self._clips["audio"], at) for at in positions.tolist()]
         ids = self._clips["id"].take(positions).to_pylist()
         words: list[dict[str, Any]] = [{}] * len(ids)
         if self.texts is not None:

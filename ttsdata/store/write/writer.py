@@ -133,6 +133,7 @@ class StoreWriter(WorkOptions):
                 continue
             else:
                 stock = inventory.narrow_stock(draft.clips)
+            has_old_shards = any(catalog.shards for catalog in stock.catalogs.values())
             work = Computation(files, spec, draft.clips, stock, self)
             work.run()
             problems, notes = draft.findings(work)
@@ -141,12 +142,13 @@ class StoreWriter(WorkOptions):
                 snapshot.add_unusable(problems)
                 continue
             index = draft.index(files, work, write_findings(files, problems, notes))
-            if may_delete:
+            if may_delete and has_old_shards:
                 (index,) = compact(files, [index])
             header = draft.header if work.is_final else replace(draft.header, made_from=None)
             # The header says what a lone part was made from. Any other part's name does.
             made_from = None if snapshot.has_one_part else header.made_from
-            snapshot.add(write_index(files, index, inventory.synced, made_from=made_from), header)
+            synced = inventory.synced | work.synced
+            snapshot.add(write_index(files, index, synced, made_from=made_from), header)
         enforce_share(snapshot.problems, kept=snapshot.clips, max_skipped=self.max_skipped)
         store = Store.at_snapshot(files, snapshot.commit())
         store.computed = computed
