@@ -28,6 +28,7 @@ PARTS = (
     "layouts",
     "starting",
     "bucket",
+    "compressed",
     "checksums",
     "slices",
     "parquet",

@@ -79,8 +79,7 @@ class Bench:
                 Clip(name, path, " ".join(text.replace("|", " ").split()), seconds, original)
             )
             total += seconds
-        lines = "".join(f"{clip.id}|{clip.text}|{clip.text}\n" for clip in clips)
-        (self.folder / "metadata.csv").write_text(lines, encoding="utf-8")
+        write_metadata(self.folder, clips)
         return clips
 
     @property
@@ -102,22 +101,33 @@ class Bench:
         self,
         work: str,
         unit: str,
-        amount: float,
+        amount: float | Mapping[str, float],
         contenders: Mapping[str, Callable[[], Any]],
         *,
         times: int = 1,
+        at_least: float = 1.0,
         clock: Callable[[], float] = time.perf_counter,
     ) -> Row:
-        """The median rate of each, and the median of the ratios within a round."""
+        """The median rate of each, and the median of the ratios within a round.
+
+        `amount` is the work of one call, for all contenders or for each.
+        """
+        amounts = amount if isinstance(amount, Mapping) else dict.fromkeys(contenders, amount)
         print(f"Timing: {work}", file=sys.stderr)
+        timed = functools.partial(seconds_of, at_least=at_least, clock=clock)
         rounds = [
-            {name: seconds_of(one, at_least=1.0, clock=clock) for name, one in contenders.items()}
+            {name: timed(one) / amounts[name] for name, one in contenders.items()}
             for _ in range(times * self.rounds)
         ]
         ours, *others = contenders
-        rates = {name: amount / statistics.median(r[name] for r in rounds) for name in contenders}
+        rates = {name: 1 / statistics.median(r[name] for r in rounds) for name in contenders}
         ratios = {name: statistics.median(r[name] / r[ours] for r in rounds) for name in others}
         return Row(work, unit, rates, ratios)
+
+
+def write_metadata(folder: Path, clips: list[Clip]) -> None:
+    lines = "".join(f"{clip.id}|{clip.text}|{clip.text}\n" for clip in clips)
+    (folder / "metadata.csv").write_text(lines, encoding="utf-8")
 
 
 def seconds_of(
