@@ -28,6 +28,8 @@ _GATE_SECONDS = 0.4  # BS.1770 measures blocks of this length
 class Cleaning(OptionGroup):
     """What to do to each clip before its spectrogram is taken. The default is nothing.
 
+    A store is cleaned when it is prepared. A clip that trims to nothing is skipped and reported.
+
     Args:
         trim: cut leading and trailing silence down to `margin`.
         margin: seconds of silence to keep at each end.

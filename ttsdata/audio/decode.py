@@ -58,7 +58,15 @@ class Recording:
 
 
 def load_audio(audio: Any, sample_rate: int = 16_000) -> Samples:
-    """Mono float32 samples [N] of a path, URL, bytes, `(waveform, rate)` or Utterance's audio."""
+    """Mono float32 samples [N] of a path, URL, bytes, `(waveform, rate)` or Utterance's audio.
+
+    The content decides the format, and FFmpeg need not be installed. Channels are averaged, unless
+    the source names one, and soxr resamples. A clip is at most an hour long: for more, take blocks
+    from `ttsdata.audio.decode.stream`.
+
+    A file that has lost some of its sound is an AudioError. Some losses leave no trace, such as a
+    cut in a WAV file that was written to a pipe. A `duration` in the manifest shows those.
+    """
     _check_rate(sample_rate)
     return decode(as_source(audio)).at(sample_rate)
 

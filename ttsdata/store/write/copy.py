@@ -31,7 +31,8 @@ def copy_store(
     """Copy a store's current snapshot, and open the copy. Either may be at a URL.
 
     Every file is checked on the way, and the header is written last, so the copy is whole or
-    absent. Files that are there already stay, so an interrupted copy carries on.
+    absent. Files that are there already stay, so an interrupted copy carries on. Unlike `cp`, it
+    is safe while a job trains from `output`.
 
     Args:
         source: a Store, or its path or URL.

@@ -52,18 +52,23 @@ def prepare(
     extras' tokenizer, and its `mel`, `dtype`, `cleaning` and `waveforms`, unless you give others.
     Its extractors and speaker vectors must be given again.
 
+    After a crash or Ctrl-C the store opens as it was, and the next run keeps all finished shards.
+    A job may train from the store meanwhile.
+
     Args:
         source: a path, a list of paths, a Corpus or a `datasets.Dataset`.
         output: a new or empty folder or URL, or a store.
         target: the trainer that the store is for, as for TTSDataModule.
         mel: the spectrogram. None is the target's, or SpeechT5's.
         num_workers: processes. None is one for each core.
-        dtype: of the stored features. None is float32.
+        dtype: of the stored features. None is float32. "float16" halves the size, with an error of
+            0.002.
         max_skipped: the share of unusable rows above which nothing is committed.
         cleaning: trimming and loudness.
         waveforms: True also stores the samples, at the spectrogram's rate.
         speaker_embeddings: a vector, a mapping, a folder of .npy files, or an encoder.
-        executor: "ray" spreads the work over a Ray cluster.
+        executor: "ray" spreads the work over the cluster at `RAY_ADDRESS`, whose nodes must reach
+            the corpus and the store by the same paths. A speaker encoder runs in this process.
         verify: check every shard's checksum, hash the audio again, and compute what is wrong.
         progress: show a bar. None shows one once the work has taken a while: in a log, as a line
             every 30 s.
