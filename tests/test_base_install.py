@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
+from ttsdata.errors import UsageError, require
+
 ROOT = Path(__file__).parent.parent
 
 PROGRAM = """
@@ -78,3 +80,10 @@ def test_the_base_needs_no_extra_and_each_extra_is_named(corpus_folder, tmp_path
         text=True,
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_an_extra_that_does_not_load_says_how_to_mend_the_install(tmp_path, monkeypatch):
+    (tmp_path / "for_cuda.py").write_text('raise OSError("Could not load _torchaudio.so")')
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(UsageError, match=r"_torchaudio\.so.* from the same index"):
+        require("for_cuda", extra="speechbrain", purpose="XVectorEncoder")

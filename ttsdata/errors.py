@@ -72,13 +72,19 @@ class TTSDataWarning(UserWarning):
 
 def require(module: str, *, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say which extra brings it."""
+    package = module.partition(".")[0]
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        package = module.partition(".")[0]
         raise MissingExtraError(
-            f"{purpose} needs {package} ({error}). Install the extra ttsdata[{extra}], "
-            f'as in `pip install ".[{extra}]"` from a clone, or `pip install {package}`.'
+            f"{purpose} needs {package} ({error}). Install the extra ttsdata[{extra}], as in "
+            f'`pip install ".[{extra}]"` in a clone, or with [{extra}] after the path of the wheel.'
+        ) from error
+    except (OSError, RuntimeError) as error:  # PyPI's torchaudio beside a CPU build of torch
+        raise UsageError(
+            f"{purpose} needs {package}, which is installed but does not load ({error}). If that "
+            f"names torchaudio, install it and torch from the same index, so that both are built "
+            f"for the CPU or for one CUDA."
         ) from error
 
 
