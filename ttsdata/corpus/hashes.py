@@ -6,16 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
-import pyarrow as pa
 
 from ttsdata.common.arrays import Ints
-from ttsdata.corpus.arrays import as_list
 
 _LEAST_RECENT = 100_000
-
-
-def hashes_of(column: pa.Array | pa.ChunkedArray) -> Ints:
-    return np.fromiter(map(hash, as_list(column)), np.int64, len(column))
 
 
 class NameHashes:

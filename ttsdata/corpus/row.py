@@ -1,4 +1,7 @@
-"""A row as its source gives it, what each of its cells means, and the Problem of a bad one."""
+"""A row as its source gives it, what each of its cells means, and the Problem of a bad one.
+
+Row and FoundAudio are made for every clip, and a Struct is far quicker to make than a dataclass.
+"""
 
 import functools
 import math
@@ -6,8 +9,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from ttsdata.common.languages import base_language
@@ -19,8 +23,7 @@ ZERO_BYTES = "the row has zero bytes in it. If the file is damaged, copy it agai
 _TAGGED = re.compile(r"\[([A-Z]{2})\](.*?)\[\1\]\s*", re.DOTALL)
 
 
-@dataclass(slots=True)
-class Row:
+class Row(msgspec.Struct, gc=False):
     """One entry of a manifest, a table or a shard, before any value in it is checked.
 
     Every layout gives these to `RowCollector.add`, which says what they mean. `audio` is the cell
@@ -43,7 +46,7 @@ class Row:
     kept: Mapping[str, Any] | None = None
 
 
-class FoundAudio(NamedTuple):
+class FoundAudio(msgspec.Struct, gc=False):
     """A row's recording, and the id that the row gets from it if it has none of its own.
 
     `missing` says why the recording is not there. `part` holds the fields of its AudioSource

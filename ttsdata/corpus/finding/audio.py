@@ -5,6 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import repeat
 from typing import Any
 from unicodedata import normalize
 from urllib.parse import unquote
@@ -23,7 +24,6 @@ from ttsdata.corpus.subsets import is_split
 from ttsdata.io.files import can_list, files_in, folders_in, is_dir, is_file, names_in, normalized
 from ttsdata.io.urls import is_url
 
-ELSEWHERE = "If the clips are elsewhere, pass audio_root=."
 _MAX_DEPTH = 50
 _LONGEST_FOLDER = max(map(len, AUDIO_FOLDERS))
 _NAMES_AS_TEXT = 200_000  # with `saves_memory`, further ones are hashed, which is slower
@@ -127,7 +127,6 @@ class AudioFinder:
         # As a last resort, for the layouts of tools that start their paths there.
         self.tries_working_folder = False
         self._allowed = tuple(f"{r}/" for r in (audio_root, corpus_root) if r and is_url(r))
-        self.is_remote = bool(self._allowed)
         self._listings: dict[str, FolderListing] = {}
         self._names_listed = 0
         self._saves_memory = saves_memory
@@ -139,23 +138,25 @@ class AudioFinder:
         if isinstance(cell, dict):
             cell = cell.get("path") or ""
         written = id if cell is None else cell
-        if not isinstance(written, str) or not written.strip():
+        name = written.strip() if isinstance(written, str) else ""
+        if not name:
             raise BadRow(f"the audio path is {brief(cell)}, not the name of a file.")
-        if "\0" in written:
+        if "\0" in name:
             raise BadRow(ZERO_BYTES)
-        return self.find(written.strip())
+        return self.find(name)
 
     def find(self, written: str) -> FoundAudio:
         """The clip's absolute path, an id made from the path, and why it is missing if it is."""
         if "?" in written and is_url(written):  # a signature is no part of a name
             written, _, query = written.partition("?")
             bare = self.find(written)
-            is_signed = bare.path and not can_list(bare.path)
-            return bare._replace(path=f"{bare.path}?{query}") if is_signed else bare
+            if bare.path and not can_list(bare.path):
+                bare.path += f"?{query}"
+            return bare
         folder, slash, name = written.replace("\\", "/").rpartition("/")
-        listings, prefix = self._folders.get(folder + slash) or self.places(folder + slash)
+        listings, prefix = self._folders.get(folder + slash) or self._look_for(folder + slash)
         stem = audio_stem(name)
-        if not listings or (self.is_remote and not self._may_reach(listings[0].prefix + name)):
+        if not listings or (self._allowed and not self._may_reach(listings[0].prefix + name)):
             what = "a URL, and not" if "://" in written else "not"
             missing = (
                 f"({written} is {what} below the corpus's URL or audio_root, so it is not "
@@ -169,19 +170,35 @@ class AudioFinder:
             if found := listing.match_audio(name):
                 return FoundAudio(listing.prefix + found, prefix + stem)
         path = listings[0].prefix + file
-        return FoundAudio(path, prefix + stem, f"(looked for {path}). {ELSEWHERE}")
+        missing = f"(looked for {path}). If the clips are elsewhere, pass audio_root=."
+        return FoundAudio(path, prefix + stem, missing)
+
+    def find_all(self, written: list[str]) -> tuple[list[Any], list[str], bool]:
+        """The paths and ids that `find` gives, and whether none is missing.
+
+        Names that are spelt as they are in one folder take a single look at its listing.
+        """
+        folder, slash, name = written[0].rpartition("/")
+        extension = name.removeprefix(audio_stem(name))
+        self.find(written[0])  # which notes the folder, if it is a usual one
+        listings, prefix = self._folders.get(folder + slash, ([], ""))
+        names = list(map(str.removeprefix, written, repeat(folder + slash)))
+        stems = list(map(str.removesuffix, names, repeat(extension)))
+        files = names if extension else [f"{name}.wav" for name in names]
+        cut = len(written) * len(folder + slash + extension)
+        are_alike = len("".join(written)) - len("".join(stems)) == cut and all(stems)
+        is_plain = are_alike and (extension or "." not in "".join(names)) and not self._allowed
+        if is_plain and listings and all(map(listings[0].names.__contains__, files)):
+            return list(map(listings[0].prefix.__add__, files)), [prefix + s for s in stems], True
+        found = list(map(self.find, written))
+        are_there = not any(audio.missing for audio in found)
+        return [audio.path for audio in found], [audio.id for audio in found], are_there
 
     def find_file(self, written: str) -> FoundAudio:
         """As `find`, for a file whose name is not one of audio, such as an archive."""
         path = normalized(os.path.join(self._root or self._base, written))
         is_there = self._may_reach(path) and is_file(path)
         return FoundAudio(path, written) if is_there else self.find(written)
-
-    def places(self, folder: str) -> tuple[list[FolderListing], str]:
-        """Where `find` looks for the files of a written folder, and how their ids start."""
-        if folder not in self._folders:
-            self._folders[folder] = self._look_for(folder)
-        return self._folders[folder]
 
     def _listing(self, folder: str) -> FolderListing:
         if folder not in self._listings:
@@ -192,6 +209,7 @@ class AudioFinder:
         return self._listings[folder]
 
     def _look_for(self, written: str) -> tuple[list[FolderListing], str]:
+        """Where the files of a written folder may be, and how their ids start."""
         home = self._root or self._base
         if is_url(written) and (self._may_reach(normalized(written)) or not self._root):
             folder = normalized(written)
@@ -200,7 +218,8 @@ class AudioFinder:
         if not self._may_reach(folder):
             return [], ""
         listings = self._around(home) if folder == home else [self._listing(folder)]
-        return listings, id_prefix(folder, home)
+        self._folders[written] = listings, id_prefix(folder, home)
+        return self._folders[written]
 
     def _may_reach(self, path: str) -> bool:
         if not is_url(path):

@@ -3,18 +3,18 @@
 Bars may have a header. Without one, the cells say which column is which, or the user does.
 """
 
+import copy
 import functools
 import itertools
 import os
 import re
-from dataclasses import replace
-from functools import partial
 
 from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.finding.names import AUDIO_FOLDERS, is_audio
 from ttsdata.corpus.parsing import delimited, headerless
-from ttsdata.corpus.parsing.delimited import Cells, DelimitedFile, TableShape, find_header
+from ttsdata.corpus.parsing.delimited import Cells, TableShape, find_header
 from ttsdata.corpus.parsing.headerless import TWO_TEXTS, PunctuationSplitter, Roles, most
+from ttsdata.corpus.parsing.lines import NumberedLines
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.row import brief
 from ttsdata.corpus.rows.roles import IGNORED, role_of
@@ -64,16 +64,15 @@ def read(path: str, scan: Scan, roles: Roles | None = None) -> None:
     shape = find_header(head, separator)
     if shape is None and (head.columns.names or sample.has_unknown_header):
         raise delimited.refuse_header(head, separator)
-    file = DelimitedFile(path, scan, sample.finder, shape or TableShape(()), separator)
-    if sample.repair:
-        scan.rows.warn(sample.repair.warning, scan.place(path))
-        file = replace(file, repair=sample.repair.apply)
-    if shape is None:
-        file = _without_header(file, sample, head.columns.order or roles or _certain(sample))
-    if sample.splitter:
-        file.read_cells(sample.splitter.cells(scan.lines(path)))
+    lines = scan.lines(path)
+    if repair := sample.repair:
+        scan.rows.warn(repair.warning, scan.place(path))
+        lines = ((number, repair.apply(line)) for number, line in lines)
+    cells = sample.cells(lines, has_header=shape is not None)
+    if shape:
+        delimited.read_cells(path, scan, cells, shape, separator, sample.finder)
     else:
-        replace(file, is_quoted=bool(shape) or sample.is_quoted).read_lines()
+        _read_without_header(cells, scan, sample, head.columns.order or roles or _certain(sample))
 
 
 def fits_ljspeech(head: FileHead) -> bool:
@@ -98,22 +97,26 @@ class ListSample:
         mark = "|" if fits_file(head) else headerless.separator_of(head.lines) or "|"
         self.separator = mark
         self.repair = headerless.repair_of(head.lines[:200], mark)
-        self.head = head.repaired(self.repair.apply) if self.repair else head
-        self.splitter = None
-        lines = self.head.lines[:500]
-        if mark in "\t|":
-            split = list(enumerate(line.split(mark) for line in lines))
-            # Speech has quotation marks too, but not around a separator in most rows.
-            rows = [line for line in lines if mark in line]  # and not the rest of a quoted cell
-            widths = {len(delimited.split_quoted(row, mark) or row.split(mark)) for row in rows}
-            is_evened = len(widths) == 1 and len({row.count(mark) for row in rows}) > 1
-            self.is_quoted = is_evened or delimited.is_all_quoted(self.head, mark)
-            cells = delimited.unquoted(iter(split), mark, whole_rows=self.is_quoted)
-        else:
-            self.splitter = PunctuationSplitter.for_lines(lines, mark, len(head.columns.order))
-            cells = self.splitter.cells(enumerate(lines))
+        self.head = copy.copy(head)
+        if self.repair:
+            self.head.lines = list(map(self.repair.apply, head.lines))
+        cells = self.cells(enumerate(self.head.lines[:500]))
         self.rows = [[cell.strip(' \t"') for cell in row] for _, row in cells]
         self.rows = [row for row in self.rows if any(row)] or [[""]]
+
+    def cells(self, lines: NumberedLines, *, has_header: bool = False) -> Cells:
+        """Split lines of the file in the way that suits its first ones."""
+        mark = self.separator
+        first = self.head.lines[:500]
+        if mark not in "\t|":
+            width = len(self.head.columns.order)
+            return PunctuationSplitter.for_lines(first, mark, width).cells(lines)
+        # Speech has quotation marks too, but not around a separator in most rows.
+        rows = [line for line in first if mark in line]  # and not the rest of a quoted cell
+        widths = {len(delimited.split_quoted(row, mark) or row.split(mark)) for row in rows}
+        is_evened = len(widths) == 1 and len({row.count(mark) for row in rows}) > 1
+        is_quoted = has_header or is_evened or delimited.is_all_quoted(self.head, mark)
+        return delimited.line_cells(lines, mark, is_quoted=is_quoted)
 
     def is_clip(self, id: str) -> bool:
         return 0 < len(id) < 200 and "\0" not in id and not self.finder.find(id).missing
@@ -182,15 +185,16 @@ def _certain(sample: ListSample) -> Roles:
     )
 
 
-def _without_header(file: DelimitedFile, sample: ListSample, roles: Roles) -> DelimitedFile:
-    """Give the file these roles, if its cells allow them. Other columns are `column_4` etc."""
+def _read_without_header(cells: Cells, scan: Scan, sample: ListSample, roles: Roles) -> None:
+    """Add the rows in these roles, if the cells allow them. Other columns are `column_4` etc."""
+    path = sample.head.path
     names = [f"column_{at}" if sample.column(at - 1) else "" for at in range(1, len(roles) + 1)]
     if "speaker" in roles and not sample.head.columns.order:
         speakers = sample.column(roles.index("speaker"))
         if "language" not in roles and headerless.are_languages(speakers):
             advice = ",".join("language" if role == "speaker" else role for role in roles)
             raise CorpusError(
-                f"{file.path} has no header, and {speakers[0]!r} may be a speaker or a language. "
+                f"{path} has no header, and {speakers[0]!r} may be a speaker or a language. "
                 f"Pass columns={','.join(roles)} or columns={advice}"
             )
     is_guessed = not sample.head.columns.order and "speaker" not in roles
@@ -198,32 +202,33 @@ def _without_header(file: DelimitedFile, sample: ListSample, roles: Roles) -> De
     are_commands = (bool(_COMMAND.fullmatch(text)) for text in texts)
     if headerless.are_few_names(texts) and not most(are_commands):
         raise CorpusError(
-            f"The texts of {file.path} are a few words that repeat, such as {brief(texts[-1])}. If "
+            f"The texts of {path} are a few words that repeat, such as {brief(texts[-1])}. If "
             f"those are speakers, the text is missing. If not, pass columns={','.join(roles)}"
         )
     if roles == TWO_TEXTS and most((not any(row[2:]) for row in sample.rows), 0.66):
-        file = replace(file, width=2).mended(functools.partial(_without_stray_cells, file))
+        cells = _without_stray_cells(cells, scan, sample)
         if most(bool(_WITH_PINYIN.fullmatch(text)) for text in sample.column(1) or [""]):
             roles = ("audio", "text", IGNORED)
             names = ["", "", "pinyin"]
-            file = replace(file, width=0).mended(_with_pinyin_apart)
-    if "speaker" not in roles and "audio" in roles:
-        written = sample.column(roles.index("audio"))[:20]
-        if written and most(bool(_speaker_folder(sample.finder, name)) for name in written):
-            file = replace(file, width=0, speaker_of=partial(_speaker_folder, sample.finder))
-    return replace(file, shape=TableShape(roles, as_written=tuple(names)))
+            cells = _with_pinyin_apart(cells)
+    written = sample.column(roles.index("audio"))[:20] if "audio" in roles else []
+    speaker_of = functools.partial(_speaker_folder, sample.finder)
+    has_folders = "speaker" not in roles and written and most(map(bool, map(speaker_of, written)))
+    derived = {"speaker": speaker_of} if has_folders else {}
+    shape = TableShape(roles, as_written=tuple(names))
+    delimited.read_cells(path, scan, cells, shape, sample.separator, sample.finder, **derived)
 
 
-def _without_stray_cells(file: DelimitedFile, cells: Cells) -> Cells:
+def _without_stray_cells(cells: Cells, scan: Scan, sample: ListSample) -> Cells:
     """In a file of two columns, a third is most likely the rest of a text with the mark in it."""
     for number, row in cells:
         if len(row) > 2 and row[2].strip() and not headerless.is_respelling(row[1], row[2]):
             cause = (
                 "this row has more columns than the two that most have. "
-                f"Is there a {file.separator!r} in the text?"
+                f"Is there a {sample.separator!r} in the text?"
             )
-            where = f"{file.scan.place(file.path)}, line {number}"
-            file.scan.rows.malformed(where, cause, delimited.id_in(row, TWO_TEXTS))
+            where = f"{scan.place(sample.head.path)}, line {number}"
+            scan.rows.malformed(where, cause, delimited.id_in(row, TWO_TEXTS))
         else:
             yield number, row
 

@@ -3,30 +3,19 @@
 import functools
 import os
 import re
+from collections.abc import Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from ttsdata.common.arrays import Ints
-from ttsdata.corpus.arrays import as_mask, masked
 from ttsdata.corpus.finding.names import audio_stem
 from ttsdata.corpus.finding.recordings import cut_recordings
-from ttsdata.corpus.parsing.bulk import add_plain_rows, read_lines
-from ttsdata.corpus.parsing.json_rows import (
-    EXTENSIONS,
-    Objects,
-    is_list,
-    json_columns,
-    json_rows,
-    line_objects,
-)
-from ttsdata.corpus.parsing.lines import NumberedLines
+from ttsdata.corpus.parsing.json_rows import EXTENSIONS, json_runs
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.parsing.tar import TarIndex
 from ttsdata.corpus.row import BadRow, FoundAudio, brief, label
-from ttsdata.corpus.rows.roles import has_clip_and_text
+from ttsdata.corpus.rows.plain import add_plain
+from ttsdata.corpus.rows.roles import ROLES, has_clip_and_text
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.io.files import file_name, folder_of, names_in
 from ttsdata.io.urls import is_url
@@ -40,11 +29,9 @@ def fits_file(head: FileHead) -> bool:
 
 
 def read(path: str, scan: Scan) -> None:
-    columns = scan.options.columns
     rows = scan.rows
     finder = scan.finder(folder_of(path), file_name(path))
-    place = scan.place(path)
-    if columns.order:
+    if scan.options.columns.order:
         raise UsageError(f"{path} is JSON, so columns= goes by name, as in text=sentence.")
 
     shards = _shard_folder(folder_of(path), scan) if '"shard_id"' in scan.head(path).text else None
@@ -52,12 +39,12 @@ def read(path: str, scan: Scan) -> None:
     seeks_audio = rows.require_audio and not scan.options.audio_root
     recordings = cut_recordings(folder_of(path)) if seeks_audio else {}
 
-    def locate(cell: Any, id: str) -> FoundAudio:
+    def in_recording(cell: Any, id: str) -> FoundAudio:
         if isinstance(cell, str) and cell in recordings:
             try:
                 cell = recordings[cell].find(folder_of(path), cell)
             except AudioError as error:
-                rows.warn(str(error), place)
+                rows.warn(str(error), scan.place(path))
                 raise
         return finder.locate(cell, id)
 
@@ -70,29 +57,31 @@ def read(path: str, scan: Scan) -> None:
         names = name, name.replace(".", "_"), re.sub(r"-sub\d+$", "", name)
         return index(f"{shards}/audio_{shard}.tar").find(*names)
 
-    def add_each(objects: Objects) -> None:
-        for where, record in objects:
+    locate = in_recording if recordings else finder.locate
+    for places, records in json_runs(path, scan):
+        cells = None if shards or recordings else _columns(records, scan)
+        if cells and add_plain(rows, places, cells, finder):
+            continue
+        for where, record in zip(places, records, strict=True):
             keys = scan.keys_of(record)
             row = keys.row(where, record)
-            if keys.lacking is None:
-                is_tarred = "shard_id" in record and shards
-                rows.add(row, partial(in_shard, record["shard_id"]) if is_tarred else locate)
-            else:
+            if keys.lacking:
                 id = row.id or (finder.find(row.audio).id if isinstance(row.audio, str) else "")
                 rows.malformed(where, keys.lacking, str(id), row.kept)
+            elif shards and "shard_id" in record:
+                rows.add(row, partial(in_shard, record["shard_id"]))
+            else:
+                rows.add(row, locate)
 
-    def add_lines(lines: NumberedLines) -> None:
-        add_each(line_objects(lines, place, rows))
 
-    def add_many(numbers: Ints, lines: pa.Array) -> Ints:
-        whole = as_mask(pc.and_(pc.starts_with(lines, "{"), pc.ends_with(lines, "}\n")))
-        cells = json_columns(masked(lines, whole), scan) if whole.any() else None
-        return add_plain_rows(rows, finder, place, numbers[whole], cells) if cells else numbers[:0]
-
-    if shards or recordings or is_list(path, scan):
-        add_each(json_rows(path, scan))
-    else:
-        read_lines(path, scan, add_lines, add_many)
+def _columns(records: Sequence[dict[str, Any]], scan: Scan) -> dict[str, list[Any]] | None:
+    """A column for each role, if all records have the same keys and none is to be kept."""
+    keys = scan.keys_of(records[0])
+    names = set().union(*records)
+    if keys.kept or keys.lacking or min(map(len, records)) < len(names):
+        return None
+    roles = zip(ROLES, keys.roles, strict=True)
+    return {role: list(map(itemgetter(key), records)) for role, key in roles if key in names}
 
 
 def _shard_folder(folder: str, scan: Scan) -> str | None:

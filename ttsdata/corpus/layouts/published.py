@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
 
-from ttsdata.corpus.finding.names import is_audio, name_key, with_extension
+from ttsdata.corpus.finding.names import audio_stem, is_audio, name_key, with_extension
 from ttsdata.corpus.parsing import delimited
 from ttsdata.corpus.parsing.delimited import TableShape
 from ttsdata.corpus.parsing.scan import Scan
@@ -64,7 +63,7 @@ def _placed_lines(path: str, scan: Scan) -> list[tuple[str, str]]:
 
 
 def fits_libritts(folder: str, files: list[str]) -> bool:
-    return bool(with_extension(files, LIBRITTS_TABLE, _LIBRITTS_TEXT))
+    return any(name.lower().endswith((LIBRITTS_TABLE, _LIBRITTS_TEXT)) for name in files)
 
 
 def read_libritts(path: str, scan: Scan) -> None:
@@ -75,34 +74,29 @@ def read_libritts(path: str, scan: Scan) -> None:
     finder = scan.finder(folder)
     listed = set()
 
-    def add(row: Row) -> None:
-        row.audio = finder.find((row.id or row.audio or "").strip())
-        row.id = None
-        row.speaker = row.audio.id.partition("_")[0]
-        listed.add(row.audio.id + _LIBRITTS_TEXT)
-        scan.rows.add(row)
+    def speaker_of(name: str) -> str:
+        id = audio_stem(name)
+        listed.add(id + _LIBRITTS_TEXT)
+        return id.partition("_")[0]
 
     for file in with_extension(files, LIBRITTS_TABLE) if is_folder else files:
-        for row in _libritts_rows(os.path.join(folder, file), scan):
-            add(row)
+        head = scan.head(os.path.join(folder, file))
+        has_ids_only = all(line[0].isdigit() for line in head.lines[:10])
+        header = None if has_ids_only else delimited.find_header(head, "\t")
+        shape = header or TableShape(("id", "text", "normalized_text"))
+        cells = delimited.tabbed_cells(head, scan)
+        delimited.read_cells(head.path, scan, cells, shape, "\t", finder, speaker=speaker_of)
     for file in files:
         if file not in listed and file.endswith(_LIBRITTS_TEXT):
             sidecar = os.path.join(folder, file)
             id = file.removesuffix(_LIBRITTS_TEXT)
             try:
-                add(Row(scan.place(sidecar), id, text=scan.transcript_in(sidecar)))
+                text = scan.transcript_in(sidecar)
             except BadRow as cause:
                 scan.rows.malformed(scan.place(sidecar), cause, id)
-
-
-def _libritts_rows(path: str, scan: Scan) -> Iterator[Row]:
-    head = scan.head(path)
-    has_ids_only = all(line[0].isdigit() for line in head.lines[:10])
-    header = None if has_ids_only else delimited.find_header(head, "\t")
-    shape = header or TableShape(("id", "text", "normalized_text"))
-    split = ((number, line.split("\t")) for number, line in scan.lines(path))
-    cells = delimited.unquoted(split, "\t", whole_rows=delimited.is_all_quoted(head, "\t"))
-    return delimited.rows_by_role(path, scan, delimited.below_header(cells, shape), shape, "\t")
+            else:
+                row = Row(scan.place(sidecar), id, text=text, speaker=speaker_of(id))
+                scan.rows.add(row, finder.locate)
 
 
 def fits_vctk(folder: str, files: list[str]) -> bool:

@@ -4,7 +4,7 @@ import os
 
 from ttsdata.corpus.layouts import jsonl
 from ttsdata.corpus.parsing import delimited, json_rows
-from ttsdata.corpus.parsing.delimited import DelimitedFile, TableShape, find_header
+from ttsdata.corpus.parsing.delimited import TableShape, find_header
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.io.files import folder_of, is_file
 
@@ -26,8 +26,9 @@ def read_audiofolder(path: str, scan: Scan) -> None:
         jsonl.read(path, scan)
     elif scan.has_text(path):
         separator, shape = _shape(head)
-        table = DelimitedFile(path, scan, scan.finder(folder_of(path), head.name), shape, separator)
-        table.read_csv()
+        finder = scan.finder(folder_of(path), head.name)
+        cells = delimited.csv_cells(path, scan, separator)
+        delimited.read_cells(path, scan, cells, shape, separator, finder)
 
 
 def _shape(head: FileHead) -> tuple[str, TableShape]:
@@ -55,11 +56,9 @@ def read_commonvoice(path: str, scan: Scan) -> None:
     if shape is None:
         raise delimited.refuse_header(head, "\t")
     durations = _durations(os.path.join(folder, "clip_durations.tsv"), scan)
-    finder = scan.finder(folder)
-    quoted = delimited.is_all_quoted(head, "\t")
-    DelimitedFile(
-        path, scan, finder, shape, "\t", is_quoted=quoted, durations=durations
-    ).read_lines()
+    derived = {"duration": durations.get} if durations and "duration" not in shape.roles else {}
+    cells = delimited.tabbed_cells(head, scan)
+    delimited.read_cells(path, scan, cells, shape, "\t", scan.finder(folder), **derived)
 
 
 def _durations(path: str, scan: Scan) -> dict[str, float]:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS, is_video
 from ttsdata.corpus.parsing.json_rows import json_object
-from ttsdata.corpus.parsing.lines import MAX_LINE, as_text
+from ttsdata.corpus.parsing.lines import MAX_LINE
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.parsing.tar import DamagedTar, TarMember, ends_in_zeros, span_of, tar_members
 from ttsdata.corpus.row import BadRow, FoundAudio, Row, listed, transcript
@@ -162,6 +162,6 @@ def _row(sample: _Sample, where: str, scan: Scan) -> Row:
 def _text(field: _Field, scan: Scan) -> str:
     name, _, _, content = field
     try:
-        return as_text(content, scan.options.encoding)
+        return content.decode(scan.options.encoding)
     except UnicodeError as error:
         raise BadRow(f"{name} cannot be decoded. Name its encoding with encoding=.") from error

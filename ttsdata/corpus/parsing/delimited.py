@@ -1,24 +1,19 @@
 """Tables in text: find the header, split each row, and give each cell its role."""
 
 import csv
-import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
-
-from ttsdata.common.arrays import Ints
-from ttsdata.corpus.arrays import STRING, as_list, as_mask, masked, unzip
 from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.finding.names import audio_stem, is_audio
-from ttsdata.corpus.parsing.bulk import add_plain_rows, left_by, read_lines
-from ttsdata.corpus.parsing.lines import NumberedLines, numbered
+from ttsdata.corpus.parsing.lines import NumberedLines
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.row import Row
 from ttsdata.corpus.rows.kept import TextCell
+from ttsdata.corpus.rows.plain import add_plain, runs
 from ttsdata.corpus.rows.roles import IGNORED, ROLES, ColumnRoles, has_clip_and_text
 from ttsdata.errors import CorpusError
 
@@ -41,121 +36,6 @@ class TableShape:
     roles: tuple[str, ...]
     header: tuple[str, ...] = ()
     as_written: tuple[str, ...] = ()  # the names by which columns are kept
-
-
-@dataclass(frozen=True)
-class DelimitedFile:
-    """A manifest of cells between separators.
-
-    `repair` changes each line before it is split. `mend` is shown the rows before they are read,
-    and may change or report them. It must leave alone those that are `width` cells wide and
-    plain, as it may not see them; with a width of 0, it sees all. `is_quoted` says that quoting
-    may hide a separator. `durations` and `speaker_of` go by the audio cell.
-    """
-
-    path: str
-    scan: Scan
-    finder: AudioFinder
-    shape: TableShape
-    separator: str
-    mend: Callable[[Cells], Cells] = iter
-    repair: Callable[[str], str] | None = None
-    speaker_of: Callable[[str], str | None] | None = None
-    width: int | None = None
-    is_quoted: bool = False
-    durations: Mapping[str, float] = field(default_factory=dict)
-
-    def mended(self, mend: Callable[[Cells], Cells]) -> "DelimitedFile":
-        return replace(self, mend=lambda cells: mend(self.mend(cells)))
-
-    def read_cells(self, cells: Cells) -> None:
-        """Read a file whose rows are split already."""
-        self._add_each(below_header(self.mend(cells), self.shape))
-
-    def read_lines(self) -> None:
-        """Read a file in which each line is a row."""
-        is_top = True
-
-        def add_each(lines: NumberedLines) -> None:
-            nonlocal is_top
-            if self.repair:
-                lines = ((number, self.repair(line)) for number, line in lines)
-            split = ((number, line.split(self.separator)) for number, line in lines)
-            cells = self.mend(unquoted(split, self.separator, whole_rows=self.is_quoted))
-            self._add_each(below_header(cells, self.shape) if is_top else cells)
-            is_top = False
-
-        def add_many(numbers: Ints, lines: pa.Array) -> Ints:
-            if self.repair or self.width == 0:
-                return numbers[:0]
-            quoting = '"' if self.is_quoted else f'^[^{self.separator}]*"|""|[{self.separator}] *"'
-            bare = ~as_mask(pc.match_substring_regex(lines, quoting))
-            numbers = numbers[bare]
-            lines = masked(lines, bare)
-            rows = pc.split_pattern(lines, self.separator)
-            width = self.width or len(self.shape.roles)
-            whole = as_mask(pc.equal(pc.list_value_length(rows), width))
-            return self._add_columns(numbers[whole], unzip(masked(rows, whole), width))
-
-        read_lines(self.path, self.scan, add_each, add_many)
-
-    def read_csv(self) -> None:
-        """Read a file with quoting, in which a row may span lines."""
-        self.read_cells(quoted_cells(self._csv_lines(), self.path, self.scan, self.separator))
-
-    def _csv_lines(self) -> NumberedLines:
-        """The lines left after adding in bulk from blocks in which no cell spans lines."""
-        cell = rf'(?:"(?:[^"\n]|"")*"| *(?:[^" \n{self.separator}][^\n{self.separator}]*)?)'
-        width = len(self.shape.roles)
-        names = list(map(str, range(width)))
-        whole_row = rf"^{cell}(?:{self.separator}{cell}){{{width - 1}}}\n$"
-        closed_rows = rf"^(?:{cell}[\n{self.separator}])*{cell}$"
-
-        def add_many(numbers: Ints, lines: pa.Array) -> Ints:
-            whole = as_mask(pc.match_substring_regex(lines, whole_row))
-            if not whole.any():
-                return numbers[:0]
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(masked(lines, whole).buffers()[2]),
-                pyarrow.csv.ReadOptions(use_threads=False, column_names=names),
-                pyarrow.csv.ParseOptions(delimiter=self.separator),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, STRING)),
-            )
-            return self._add_columns(numbers[whole], [c.combine_chunks() for c in table.columns])
-
-        was_closed = False
-        for first, block in self.scan.blocks(self.path):
-            closed = pc.match_substring_regex(pa.scalar(block, STRING), closed_rows).as_py()
-            with self.scan.rows.in_line_order():
-                in_bulk = was_closed and closed
-                rest = left_by(add_many, first, block) if in_bulk else numbered(first, block)
-                yield from self.scan.usable(self.path, rest)
-            # A cell that was open before this block has been closed or given up by now.
-            was_closed = closed and len(block.split("\n", 2 * CELL_LINES)) > 2 * CELL_LINES
-
-    def _add_each(self, cells: Cells) -> None:
-        for row in rows_by_role(self.path, self.scan, cells, self.shape, self.separator):
-            if self.durations:
-                row.duration = self.durations.get((row.audio or "").strip(), row.duration)
-            if self.speaker_of:
-                row.speaker = self.speaker_of(row.audio.strip())
-            self.scan.rows.add(row, self.finder.locate)
-
-    def _add_columns(self, numbers: Ints, columns: list[pa.Array]) -> Ints:
-        if kept_cells(self.scan, self.shape):
-            return numbers[:0]
-        if self.shape.header:  # files that were joined end to end repeat it
-            first = pc.utf8_lower(pc.utf8_trim_whitespace(columns[0]))
-            is_row = as_mask(pc.not_equal(first, self.shape.header[0]))
-            numbers = numbers[is_row]
-            columns = [masked(column, is_row) for column in columns]
-        cells = dict(zip(self.shape.roles, columns, strict=False))
-        cells.pop(IGNORED, None)
-        if self.durations and "audio" in cells:
-            names = as_list(pc.utf8_trim_whitespace(cells["audio"]))
-            cells["duration"] = pa.array(list(map(self.durations.get, names)), pa.float64())
-        place = self.scan.place(self.path)
-        return add_plain_rows(self.scan.rows, self.finder, place, numbers, cells)
 
 
 def find_header(head: FileHead, separator: str) -> TableShape | None:
@@ -187,54 +67,53 @@ def is_all_quoted(head: FileHead, separator: str) -> bool:
     return any(re.match(f'"[^"{mark}]+"{mark}', line) for line in head.lines[:_HEADER_WITHIN])
 
 
-def unquoted(cells: Cells, separator: str, *, whole_rows: bool) -> Cells:
+def line_cells(lines: NumberedLines, separator: str, *, is_quoted: bool) -> Cells:
     """Undo the quoting of a spreadsheet, and leave alone the quotation marks of speech.
 
-    Speech never doubles them. Only with `whole_rows` may quoting hide a separator.
+    Speech never doubles them. Only in a file that `is_quoted` may quoting hide a separator.
     """
     mark = re.escape(separator)
     quoted = re.compile(f'^"|{mark}"[^"{mark}]*(?:""|{mark})')
-    for number, row in _with_line_breaks(cells, separator):
-        line = separator.join(row)
+    for number, line in _with_line_breaks(lines, separator):
+        row = line.split(separator)
         if '"' not in line:
             pass
         elif "\n" in line:
             row = split_quoted(line, separator) or row
         elif whole := _ONE_CELL.fullmatch(line):  # a spreadsheet that did not know the separator
             row = whole[1].replace('""', '"').split(separator)
-        elif whole_rows and quoted.search(line):
+        elif is_quoted and quoted.search(line):
             row = split_quoted(line, separator) or row
         elif '""' in line:
             row = [_DOUBLED.sub(lambda cell: cell[1].replace('""', '"'), cell) for cell in row]
         yield number, row
 
 
-def _with_line_breaks(cells: Cells, separator: str) -> Cells:
+def _with_line_breaks(lines: NumberedLines, separator: str) -> NumberedLines:
     """Join the lines of a quoted cell.
 
     Speech leaves quotation marks open too, but then the next line starts with a clip's name.
     """
-    held: list[tuple[int, list[str]]] = []
-    for number, row in cells:
-        if not held and '"' not in row[-1]:
-            yield number, row
+    held: list[tuple[int, str]] = []
+    for number, line in lines:
+        if not held and '"' not in line:
+            yield number, line
             continue
         is_near = 0 < len(held) <= CELL_LINES and number == held[-1][0] + 1
-        if is_near and _CLOSING.fullmatch(row[0]):
-            lines = [separator.join(part) for _, part in (*held, (number, row))]
-            yield held[0][0], "\n".join(lines).split(separator)
+        if is_near and _CLOSING.fullmatch(line.partition(separator)[0]):
+            yield held[0][0], "\n".join([*(text for _, text in held), line])
             held = []
-        elif is_near and len(row) == 1 and not _ONE_CELL.fullmatch(row[0]):
-            held.append((number, row))
+        elif is_near and separator not in line and not _ONE_CELL.fullmatch(line):
+            held.append((number, line))
         else:
             yield from held
-            held = [(number, row)] if _OPENING.fullmatch(row[-1]) else []
+            held = [(number, line)] if _OPENING.fullmatch(line.rpartition(separator)[2]) else []
             if not held:
-                yield number, row
+                yield number, line
     yield from held
 
 
-def quoted_cells(lines: NumberedLines, path: str, scan: Scan, separator: str) -> Cells:
+def csv_cells(path: str, scan: Scan, separator: str) -> Cells:
     """Rows of CSV. A quotation mark left open spoils its own row and not those that follow."""
     held: list[tuple[int, str]] = []
 
@@ -244,7 +123,7 @@ def quoted_cells(lines: NumberedLines, path: str, scan: Scan, separator: str) ->
         yield from ((number, line.split(separator)) for number, line in held[1:])
         held.clear()
 
-    for number, line in lines:
+    for number, line in scan.lines(path):
         if held and (number - held[0][0] > CELL_LINES or _names_audio(line, held, separator)):
             yield from give_up()
         if not held and '"' not in line:
@@ -279,58 +158,76 @@ def split_quoted(text: str, separator: str) -> list[str] | None:
         return None if tight == text else split_quoted(tight, separator)
 
 
-def below_header(cells: Cells, shape: TableShape) -> Cells:
-    if shape.header:
-        next((row for _, row in cells if _names(row) == shape.header), None)
-    return cells
-
-
-def kept_cells(scan: Scan, shape: TableShape) -> dict[str, int]:
-    """For each column to keep, where it is in a row."""
-    names = shape.as_written
-    columns = zip(names, shape.roles, strict=False)
-    used = [name for name, role in columns if role not in (IGNORED, "split")]
-    chosen = scan.keeper.choose(names[: len(shape.roles)], used)
-    return {name: names.index(key) for name, key in chosen.items()}
-
-
-def rows_by_role(
-    path: str, scan: Scan, cells: Cells, shape: TableShape, separator: str
-) -> Iterator[Row]:
-    """The rows that have the right number of cells. The others are reported."""
+def read_cells(
+    path: str,
+    scan: Scan,
+    cells: Cells,
+    shape: TableShape,
+    separator: str,
+    finder: AudioFinder,
+    **derived: Callable[[str], Any],
+) -> None:
+    """Add the rows below the header. For a role in `derived`, that is asked with the audio cell."""
     roles = shape.roles
-    width = len(shape.roles)
-    place = scan.place(path)
-    pick = operator.itemgetter(*(roles.index(role) if role in roles else -1 for role in ROLES))
-    needed = 1 + max(i for i, role in enumerate(roles) if role not in (IGNORED, "normalized_text"))
-    kept = kept_cells(scan, shape)
+    names = shape.as_written[: len(roles)]
+    used = [name for at, name in enumerate(names) if roles[at] not in (IGNORED, "split")]
+    kept = {name: names.index(key) for name, key in scan.keeper.choose(names, used).items()}
     # Spreadsheets separate with something else where they write 2,5 for two and a half.
-    times = {at for at, role in enumerate(roles) if role in _TIMES and separator != ","}
-    numbers = times.union(kept.values() if separator == ";" else ())
-    first_name = shape.header[0] if shape.header else None
+    numbers = {at for at, role in enumerate(roles) if role in _TIMES and separator != ","}
+    numbers.update(kept.values() if separator == ";" else ())
+    place = scan.place(path)
+    for run in runs(_whole_rows(place, scan, cells, shape, separator)):
+        places = [f"{place}, line {number}" for number, _ in run]
+        written: list[Sequence[str]] = list(zip(*(row for _, row in run), strict=True))
+        for at in numbers:
+            written[at] = list(map(_with_decimal_point, written[at]))
+        columns: dict[str, Sequence[Any]] = dict(zip(roles, written, strict=True))
+        columns.pop(IGNORED, None)
+        for role, of_audio in derived.items():
+            names_of_audio = map(str.strip, columns.get("audio") or columns["id"])
+            columns[role] = list(map(of_audio, names_of_audio))
+        if kept or not add_plain(scan.rows, places, columns, finder):
+            in_order = (columns.get(role, repeat(None)) for role in ROLES)
+            for number, row in enumerate(map(Row, places, *in_order)):
+                if kept:
+                    row.kept = {name: TextCell(written[at][number]) for name, at in kept.items()}
+                scan.rows.add(row, finder.locate)
+
+
+def _with_decimal_point(cell: str) -> str:
+    return cell.replace(",", ".") if "," in cell and _DECIMAL_COMMA.fullmatch(cell) else cell
+
+
+def _whole_rows(place: str, scan: Scan, cells: Cells, shape: TableShape, separator: str) -> Cells:
+    """The rows below the header, with a cell for each role. Those that cannot be are reported."""
+    roles = shape.roles
+    width = len(roles)
+    needed = 1 + max(i for i, role in enumerate(roles) if role not in (IGNORED, "normalized_text"))
+    header = shape.header
+    if header:
+        next((row for _, row in cells if _names(row) == header), None)
     for number, row in cells:
         first = row[0].strip()
         if not first and not "".join(row).strip():
             continue
-        if first_name and first.lower() == first_name and _names(row) == shape.header:
+        if header and first.lower() == header[0] and _names(row) == header:
             continue
         if number == 1 and first.startswith("sep=") and len(first) < 6:  # a hint for Excel
             continue
-        where = f"{place}, line {number}"
-        if len(row) != width:
-            if len(row) < needed or "".join(row[width:]).strip():
-                cause = (
-                    f"expected {width} columns ({separator.join(roles)!r}) and found {len(row)}. "
-                    + (f"Is there a {separator!r} in the text?" if len(row) > width else "")
-                )
-                scan.rows.malformed(where, cause.strip(), id_in(row, roles))
-                continue
-            row = (row + [""] * width)[:width]
-        for at in numbers:
-            if "," in row[at] and _DECIMAL_COMMA.fullmatch(row[at]):
-                row[at] = row[at].replace(",", ".")
-        others = {name: TextCell(row[at]) for name, at in kept.items()} if kept else None
-        yield Row(where, *pick([*row, None]), others)  # type: ignore[call-arg]
+        if len(row) == width:
+            yield number, row
+        elif len(row) >= needed and not "".join(row[width:]).strip():
+            yield number, (row + [""] * width)[:width]
+        else:
+            cause = f"expected {width} columns ({separator.join(roles)!r}) and found {len(row)}."
+            if len(row) > width:
+                cause += f" Is there a {separator!r} in the text?"
+            scan.rows.malformed(f"{place}, line {number}", cause, id_in(row, roles))
+
+
+def tabbed_cells(head: FileHead, scan: Scan) -> Cells:
+    """The cells of a file with tabs, whose publisher quotes nothing."""
+    return line_cells(scan.lines(head.path), "\t", is_quoted=is_all_quoted(head, "\t"))
 
 
 def id_in(row: list[str], roles: tuple[str, ...]) -> str:

@@ -182,9 +182,10 @@ def possible_roles(
     if width < 4 or widths[2] + widths[3] >= widths.total() / 2:
         width = 2 if widths[2] >= 0.66 * widths.total() or not widths[3] else 3
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
-    audio = [at for at, cells in enumerate(columns) if most(map(is_audio, cells))] or [
-        next((at for at, cells in enumerate(columns) if most(map(is_clip, cells[:20]))), 0)
-    ]
+    audio = [at for at, cells in enumerate(columns) if most(map(is_audio, cells))]
+    if not audio and not all(most(" " in cell for cell in cells) for cells in columns[1:]):
+        audio = [at for at, cells in enumerate(columns) if most(map(is_clip, cells[:20]))][:1]
+    audio = audio or [0]
     if width == 2:
         return [TWO_TEXTS] if audio == [0] else [("text", "audio")] if audio == [1] else []
     if width == 3 and audio == [0] and not any(_is_measure(c, columns) for c in columns[1:]):

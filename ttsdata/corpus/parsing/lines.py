@@ -12,7 +12,7 @@ from ttsdata.io.files import file_name, open_file, read_start
 MAX_LINE = 1_000_000  # characters; a longer line is a skipped row
 MAX_UNBROKEN = 64_000_000  # characters; a file with a longer line is refused
 MAX_EXPANSION = 200  # times its own size that a gzip file may unpack to
-_BLOCK = 1 << 20
+_BLOCK = 1 << 16  # bytes, few enough to stay in the processor's cache
 _SHORT = 1 << 13
 
 NumberedLines = Iterable[tuple[int, str]]
@@ -53,25 +53,14 @@ def short_text(path: str, encoding: str) -> str:
     if len(data) > MAX_LINE:
         raise CorpusError(f"the file is larger than the limit of {MAX_LINE:,} bytes.")
     try:
-        text = _checked(as_text(data, encoding))
+        text = _checked(data.decode(encoding))
     except UnicodeError as error:
         raise _not_text(path, 1, encoding, error) from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def as_text(data: bytes, encoding: str) -> str:
-    """`data.decode`, without the cost of the default codec, which is written in Python."""
-    if encoding == "utf-8-sig":
-        return data.decode().removeprefix("\ufeff")
-    return data.decode(encoding)
-
-
 def is_gzip(path: str) -> bool:
     return file_name(path).lower().endswith(".gz")
-
-
-def numbered(first: int, block: str) -> NumberedLines:
-    return enumerate(block.split("\n"), first)
 
 
 def _checked(start: str) -> str:
@@ -96,7 +85,7 @@ def _decoded(path: str, encoding: str) -> Iterator[str]:
         file = gzip.GzipFile(fileobj=raw) if is_gzip(path) else raw
         while data := file.read(_BLOCK):
             unpacked += len(data)
-            if unpacked > MAX_EXPANSION * raw.tell() + 4 * _BLOCK:
+            if unpacked > MAX_EXPANSION * raw.tell() + 4 * MAX_LINE:
                 raise CorpusError(
                     f"{path} unpacks to over {MAX_EXPANSION} times its size, which is the "
                     "limit. If it is a real manifest, unpack it first."

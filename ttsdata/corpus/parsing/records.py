@@ -67,11 +67,11 @@ class ArrowColumns:
         if keys.lacking:
             raise CorpusError(f"{place}: {keys.lacking}")
         # Other recordings and pictures cannot be kept, and would be long in the reading.
-        kept = {n: key for n, key in keys.kept.items() if not holds_bytes(schema.field(key).type)}
-        self._keys = keys._replace(kept=kept)
+        keys.kept = {n: k for n, k in keys.kept.items() if not holds_bytes(schema.field(k).type)}
+        self._keys = keys
         self._labels = _class_labels(schema)
         self.audio: str | None = columns.match(schema.names).get("audio")
-        wanted = [*keys.roles, *kept.values()]
+        wanted = [*keys.roles, *keys.kept.values()]
         self.besides_audio = [n for n in schema.names if n in wanted and n != self.audio]
 
     def rows(self, table: pa.Table, audio: list[Any], place: str, first: int) -> Iterator[Row]:

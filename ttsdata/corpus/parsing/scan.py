@@ -1,23 +1,14 @@
 """What a layout is given: a file's head to recognise, and a Scan to add its rows to."""
 
-import copy
 import functools
 import gzip
-import itertools
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from ttsdata.corpus.finding.audio import AudioFinder
-from ttsdata.corpus.parsing.lines import (
-    MAX_LINE,
-    NumberedLines,
-    is_gzip,
-    numbered,
-    short_text,
-    text_blocks,
-)
+from ttsdata.corpus.parsing.lines import MAX_LINE, is_gzip, short_text, text_blocks
 from ttsdata.corpus.row import BadRow, Row
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper
@@ -62,13 +53,9 @@ class FileHead:
     def lines(self) -> list[str]:
         return [line for line in self.text.replace("\r", "\n").split("\n") if line.strip()][:2000]
 
-    def repaired(self, repair: Callable[[str], str]) -> "FileHead":
-        head = copy.copy(self)
-        head.lines = list(map(repair, self.lines))
-        return head
 
-
-class RecordKeys(NamedTuple):
+@dataclass
+class RecordKeys:
     """In records of one kind: the key for each of ROLES, those to keep, and what they lack."""
 
     roles: list[Any]
@@ -76,8 +63,10 @@ class RecordKeys(NamedTuple):
     lacking: str | None
 
     def row(self, where: str, record: Mapping[Any, Any]) -> Row:
-        kept = {name: record[key] for name, key in self.kept.items()} if self.kept else None
-        return Row(where, *map(record.get, self.roles), kept)  # type: ignore[call-arg]
+        row = Row(where, *map(record.get, self.roles))
+        if self.kept:
+            row.kept = {name: record[key] for name, key in self.kept.items()}
+        return row
 
 
 @dataclass(frozen=True)
@@ -108,11 +97,12 @@ class Scan:
 
     def keys_of(self, record: Mapping[Any, Any]) -> RecordKeys:
         names = tuple(record)
-        if names not in self._keys:
+        keys = self._keys.get(names)
+        if keys is None:
             if len(self._keys) > 1000:
                 self._keys.clear()
-            self._keys[names] = self.keys_by(self.options.columns, names)
-        return self._keys[names]
+            keys = self._keys[names] = self.keys_by(self.options.columns, names)
+        return keys
 
     def keys_by(self, columns: ColumnRoles, names: Sequence[Any]) -> RecordKeys:
         roles = columns.match(names)
@@ -123,29 +113,20 @@ class Scan:
         """A record's cells in the roles that their keys name."""
         return self.keys_of(record).row(where, record)
 
-    def blocks(self, path: str) -> Iterator[tuple[int, str]]:
-        return text_blocks(path, self.options.encoding)
-
     def lines(self, path: str, limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
-        blocks = itertools.starmap(numbered, self.blocks(path))
-        return self.usable(path, itertools.chain.from_iterable(blocks), limit)
-
-    def usable(
-        self, path: str, lines: NumberedLines, limit: int = MAX_LINE
-    ) -> Iterator[tuple[int, str]]:
         """The numbered lines that are not blank. One that is too long is reported."""
-        for number, line in lines:
-            if len(line) > limit:
-                cause = f"the line is longer than the limit of {limit:,} characters."
-                self.rows.malformed(f"{self.place(path)}, line {number}", cause)
-                continue
-            line = line.lstrip("\ufeff")  # files that were joined end to end have one at each seam
-            if line and not line.isspace():
-                yield number, line
+        for first, block in text_blocks(path, self.options.encoding):
+            for number, line in enumerate(block.split("\n"), first):
+                line = line.lstrip("\ufeff")  # files that were joined have one at each seam
+                if len(line) > limit:
+                    cause = f"the line is longer than the limit of {limit:,} characters."
+                    self.rows.malformed(f"{self.place(path)}, line {number}", cause)
+                elif line and not line.isspace():
+                    yield number, line
 
     def has_text(self, path: str) -> bool:
         """Whether any line is not blank. Asking refuses a file in the wrong encoding."""
-        return any(block.strip() for _, block in self.blocks(path))
+        return any(block.strip() for _, block in text_blocks(path, self.options.encoding))
 
     def transcript_in(self, path: str) -> str:
         """The text of a file that holds one clip's transcript, on one line. Raises BadRow."""

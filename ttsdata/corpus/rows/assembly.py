@@ -5,7 +5,8 @@ lack an end, and the type of each kept column. Apart from the spool, memory hold
 row, and the rows whose ids are not unique.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ttsdata.common.arrays import Ints
-from ttsdata.corpus.arrays import STRING, as_list, joined
-from ttsdata.corpus.hashes import NameHashes, hashes_of
+from ttsdata.corpus.arrays import STRING, as_list
+from ttsdata.corpus.hashes import NameHashes
 from ttsdata.corpus.rows.clip_markup import ClipMarkup
 from ttsdata.corpus.rows.kept import ColumnKeeper
 from ttsdata.corpus.rows.schema import CorpusTables, Spool, in_memory, stacked
@@ -37,9 +38,15 @@ class _Subset(NamedTuple):
     markup: ClipMarkup
 
 
+class _Change(NamedTuple):
+    """A row's final id and, if an earlier row has that, the place of the earlier one."""
+
+    id: str
+    first: str | None
+
+
 class _Chunk(NamedTuple):
     subset: int
-    first_row: int
     clips: Callable[[], pa.Table]
     skipped: Callable[[], pa.Table]
     marked_rows: Ints
@@ -58,7 +65,7 @@ class CorpusAssembly:
         self.open_slices = OpenSlices()
         self._chunks: list[_Chunk] = []
         self._ids = NameHashes()
-        self._changes: pa.Table | None = None
+        self._changes: dict[int, dict[int, _Change]] = {}  # by chunk and row
 
     def begin_subset(self, name: str, source: Source, *, labels_win: bool = False) -> None:
         """Start a subset, whose `name` sets its ids apart from equal ones of earlier subsets.
@@ -72,7 +79,7 @@ class CorpusAssembly:
         skipped = self._spool(tables.skipped)
         subset = len(self._subsets) - 1
         marked_rows = self._subsets[subset].markup.study(tables.clips)
-        self._chunks.append(_Chunk(subset, len(self._ids), clips, skipped, marked_rows))
+        self._chunks.append(_Chunk(subset, clips, skipped, marked_rows))
         self.open_slices.count(tables.clips)
         self._ids.update(as_list(tables.clips["id"]))
         self.keeper.count(tables)
@@ -82,23 +89,23 @@ class CorpusAssembly:
         self.keeper.choose_types(has_clips=bool(self._ids))
         self.open_slices.settle(chunk.clips() for chunk in self._chunks)
         self._make_up_speakers()
-        shared = self._ids.repeated()
-        while len(shared):
-            self._changes = _settle_ids(self._rows_with(shared), [s.name for s in self._subsets])
+        shared: set[int] = set()
+        found = set(self._ids.repeated().tolist())
+        while not found <= shared:
+            shared |= found
+            self._settle_ids(shared)
             # A new id may be one that another row has already.
-            taken = [hash(id) for id in as_list(self._changes["id"]) if id in self._ids]
-            if np.isin(taken, shared).all():
-                break
-            shared = np.union1d(shared, taken)
+            ids = (change.id for own in self._changes.values() for change in own.values())
+            found = {hash(id) for id in ids if id in self._ids}
         self._ids = NameHashes()
 
     def __iter__(self) -> Iterator[CorpusTables]:
         """The finished chunks, of which there is at least one. All have the same columns."""
-        for chunk in self._chunks:
+        for number, chunk in enumerate(self._chunks):
             subset = self._subsets[chunk.subset]
             clips, faults = subset.markup.cleaned(chunk.clips(), chunk.marked_rows)
             untimed = self.open_slices.faults(clips)
-            clips, repeats = self._with_settled_ids(clips, chunk.first_row)
+            clips, repeats = _with_settled_ids(clips, self._changes.get(number, {}))
             problems = {row: ("unusable_text", cause) for row, cause in faults.items()}
             problems |= {row: ("duplicate_id", cause) for row, cause in repeats.items()}
             problems |= {row: ("missing_time", cause) for row, cause in untimed.items()}
@@ -126,31 +133,47 @@ class CorpusAssembly:
                 taken.add(name)
                 self._made_up_speakers[source] = name
 
-    def _rows_with(self, hashes: Ints) -> pa.Table:
-        found = []
-        for chunk in self._chunks:
-            clips = chunk.clips().select(["id", "where", "audio"])
-            own = hashes_of(clips["id"])
-            at = np.flatnonzero(hashes[np.searchsorted(hashes, own) % len(hashes)] == own)
-            rows = clips.take(at).append_column("row", pa.array(chunk.first_row + at))
-            found.append(rows.append_column("subset", pa.array(np.full(len(at), chunk.subset))))
-        return pa.concat_tables(found)
+    def _settle_ids(self, hashes: set[int]) -> None:
+        """Find what changes among the rows whose ids have these hashes.
 
-    def _with_settled_ids(self, clips: pa.Table, first: int) -> tuple[pa.Table, dict[int, str]]:
-        """The clips under their final ids, and what to say of each row that repeats one."""
-        if self._changes is None:
-            return clips, {}
-        rows = self._changes["row"].to_numpy()
-        start, end = np.searchsorted(rows, [first, first + len(clips)])
-        if start == end:
-            return clips, {}
-        changes = self._changes[start:end]
-        at = rows[start:end] - first
-        ids = clips["id"].to_numpy()
-        ids[at] = changes["id"].to_numpy()
-        clips = clips.set_column(0, clips.field(0), pa.array(ids, clips.field(0).type))
-        messages = zip(at.tolist(), as_list(changes["message"]), strict=True)
-        return clips, {row: message for row, message in messages if message}
+        The first row of an id is the clip. A later subset that gives the id to other audio gets
+        its name in front.
+        """
+        self._changes = defaultdict(dict)
+        written: dict[tuple[int, str], str] = {}  # the first place of each id in each subset
+        owners: dict[str, tuple[int, int, str]] = {}  # the subset, audio and place of a final id
+        for number, chunk in enumerate(self._chunks):
+            name = self._subsets[chunk.subset].name
+            clips = chunk.clips().select(["id", "where", "audio"])
+            rows = [row for row, id in enumerate(as_list(clips["id"])) if hash(id) in hashes]
+            for row, clip in zip(rows, clips.take(np.array(rows, int)).to_pylist(), strict=True):
+                id = clip["id"]
+                audio = hash(tuple(clip["audio"].values()))
+                first = written.get((chunk.subset, id))
+                if first is None:
+                    written[chunk.subset, id] = clip["where"]
+                    if id in owners and owners[id][0] < chunk.subset and owners[id][1] != audio:
+                        is_free = name and f"{name}/{id}" not in owners
+                        id = f"{name if is_free else chunk.subset + 1}/{id}"
+                    first = owners[id][2] if id in owners else None
+                    owners.setdefault(id, (chunk.subset, audio, clip["where"]))
+                if first is not None or id != clip["id"]:
+                    self._changes[number][row] = _Change(id, first)
+
+
+def _with_settled_ids(
+    clips: pa.Table, changes: Mapping[int, _Change]
+) -> tuple[pa.Table, dict[int, str]]:
+    """The clips under their final ids, and what to say of each row that repeats one."""
+    if not changes:
+        return clips, {}
+    ids = as_list(clips["id"])
+    repeats = {}
+    for row, (id, first) in changes.items():
+        ids[row] = id
+        if first is not None:
+            repeats[row] = f"the id '{id}' is already used at {first}."
+    return clips.set_column(0, "id", pa.array(ids, STRING)), repeats
 
 
 def _spoken_by(speaker: str, table: pa.Table) -> pa.Table:
@@ -183,52 +206,6 @@ def regrouped(chunks: Iterable[CorpusTables], size: int) -> Iterator[CorpusTable
             yield CorpusTables(clips[:size], skipped)
             del clips, skipped
     yield whole(held)
-
-
-def _settle_ids(rows: pa.Table, subsets: Sequence[str]) -> pa.Table:
-    """The `row` and `id` of those that change, with a `message` for each that is left out.
-
-    `rows` has `row`, `subset`, `id`, `where` and `audio`, in the order of reading. The first row
-    of an id is the clip. A later subset that gives the id to other audio gets its name in front.
-    """
-    firsts: list[pa.Table] = []
-    changed = []
-    for number, name in enumerate(subsets):
-        own, repeats = _split_repeats(rows.filter(pc.field("subset") == number))
-        firsts.append(_set_apart(own, name, firsts))
-        changed.append(repeats)
-    clips, repeats = _split_repeats(pa.concat_tables(firsts))
-    before = rows["id"].take(pc.index_in(clips["row"], rows["row"]))
-    renamed = clips.filter(pc.not_equal(clips["id"], before)).select(["row", "id"])
-    renamed = renamed.append_column("message", pa.nulls(len(renamed), STRING))
-    return pa.concat_tables([*changed, repeats, renamed]).sort_by("row").combine_chunks()
-
-
-def _split_repeats(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
-    codes = rows["id"].combine_chunks().dictionary_encode().indices.to_numpy()
-    first_rows = np.unique(codes, return_index=True)[1][codes]
-    repeated = first_rows != np.arange(len(rows))
-    later = rows.filter(repeated)
-    first = rows["where"].take(first_rows[repeated])
-    message = joined("the id '", later["id"], "' is already used at ", first, ".")
-    return rows.filter(~repeated), later.select(["row", "id"]).append_column("message", message)
-
-
-def _set_apart(rows: pa.Table, name: str, earlier: list[pa.Table]) -> pa.Table:
-    if not earlier:
-        return rows
-    before = pa.concat_tables(earlier)
-    twins = pc.index_in(rows["id"], before["id"]).combine_chunks()
-    ids = as_list(rows["id"])
-    taken = set(as_list(before["id"]))
-    shared = twins.is_valid()
-    ours = rows["audio"].filter(shared)
-    theirs = before["audio"].take(twins.drop_null())
-    for at, own, other in zip(as_list(pc.indices_nonzero(shared)), ours, theirs, strict=True):
-        if not own.equals(other):
-            renamed = f"{name}/{ids[at]}"
-            ids[at] = renamed if name and renamed not in taken else f"{len(earlier) + 1}/{ids[at]}"
-    return rows.set_column(rows.column_names.index("id"), "id", pa.array(ids, STRING))
 
 
 class OpenSlices:

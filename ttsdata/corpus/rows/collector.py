@@ -1,17 +1,17 @@
 """The one place that says what a Row means: a clip, or a problem. Both become Arrow tables."""
 
+import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, groupby, repeat
 from typing import Any
 from unicodedata import normalize
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ttsdata.audio.source import AUDIO_TYPE
-from ttsdata.corpus.arrays import STRING, as_list
+from ttsdata.corpus.arrays import STRING
 from ttsdata.corpus.hashes import NameCounter
 from ttsdata.corpus.row import (
     MAX_LABEL,
@@ -28,10 +28,9 @@ from ttsdata.corpus.row import (
     transcript,
     untagged,
 )
-from ttsdata.corpus.rows import schema
 from ttsdata.corpus.rows.assembly import CorpusAssembly
 from ttsdata.corpus.rows.kept import with_untyped_columns
-from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, SKIPPED_SCHEMA, CorpusTables, stacked
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.corpus.subsets import SplitColumn
 from ttsdata.errors import AudioError, TTSDataWarning, without_secrets
 
@@ -41,6 +40,7 @@ Kept = Mapping[str, Any] | None
 Locate = Callable[[Any, str], FoundAudio]
 
 _CHUNK_ROWS = 4000
+_WIDTH = 9  # CORPUS_SCHEMA's columns, with the audio as its path and its part, and the kept cells
 
 
 class RowCollector:
@@ -62,13 +62,10 @@ class RowCollector:
         self.require_audio = require_audio
         self.assembly = assembly
         self._warnings: dict[str, tuple[str, int]] = {}
-        self._is_sorting = False
         self._made_up = NameCounter()
-        # The columns of CORPUS_SCHEMA, with the audio as its path and the rest, and kept cells.
-        self._clips: list[tuple[Any, ...]] = []
+        # The cells of one clip after another, which is far quicker to cut into columns than tuples.
+        self._cells: list[Any] = []
         self._skips: list[tuple[Any, ...]] = []
-        self._clip_chunks: list[pa.Table] = []
-        self._skip_chunks: list[pa.Table] = []
 
     def add(self, row: Row, locate: Locate | None = None) -> None:
         """Add the clip that a row describes, or the problem with it.
@@ -77,17 +74,12 @@ class RowCollector:
         """
         id = ""
         audio: Any = None
-        is_chosen = True
         try:
-            if row.split is not None or self.splits.asked:
-                is_chosen = self.splits.admits(row.split)
-                if not is_chosen and row.offset is None and row.end is None:
-                    return
+            if (row.split is not None or self.splits.asked) and not self.splits.admits(row.split):
+                self._pass_over(row, locate)
+                return
             id = own_id = "" if row.id is None else label(row.id, "id") or ""
             audio = row.audio if locate is None else locate(row.audio, id)
-            if not is_chosen:
-                self._note_times(row, audio)
-                return
             if not id or row.audio is None:
                 id = audio.id
             duration = None if row.duration is None else seconds(row.duration, "duration")
@@ -108,28 +100,43 @@ class RowCollector:
                 language = tags[0] if tags else language
             language = language_tag(language) if language else self.language
             speaker = None if row.speaker is None else label(row.speaker, "speaker")
-            _refuse_damage(id, text, speaker or "")
+            if "\0" in id or "\0" in text or (speaker and "\0" in speaker):
+                raise BadRow(ZERO_BYTES)
+            if len(id) > MAX_LABEL or (speaker and len(speaker) > MAX_LABEL):
+                shown = f"id {brief(id)}" if len(id) > MAX_LABEL else f"speaker {brief(speaker)}"
+                raise BadRow(f"the {shown} is over the limit of {MAX_LABEL:,} characters.")
         except (BadRow, AudioError) as error:
-            if is_chosen:
-                kind = error.kind if isinstance(error, AudioError) else "malformed_row"
-                self.skip(id[:MAX_LABEL], kind, row.where, str(error), kept=row.kept)
+            kind = error.kind if isinstance(error, AudioError) else "malformed_row"
+            self.skip(id[:MAX_LABEL], kind, row.where, str(error), kept=row.kept)
             self._note_times(row, audio)
             return
         id = normalize("NFC", id)
         speaker = speaker and normalize("NFC", speaker)
         labels = (speaker, language, duration)
         if audio.missing and self.require_audio:
-            message = _no_audio(id, audio.missing)
+            message = f"no audio for {id!r} {audio.missing}"
             self.skip(id, "missing_audio", row.where, message, labels, row.kept)
         elif not text:
             self.skip(id, "empty_text", row.where, f"no text for {id!r}.", labels, row.kept)
             self._note_times(row, audio)
         else:
             text = normalize("NFC", text)
-            clip = (id, text, speaker, language, duration, row.where, audio.path, part, row.kept)
-            self._clips.append(clip)
-            if len(self._clips) >= _CHUNK_ROWS:
+            self._cells += id, text, *labels, row.where, audio.path, part, row.kept
+            if len(self._cells) >= _CHUNK_ROWS * _WIDTH:
                 self._flush()
+
+    def add_clips(self, *columns: Iterable[Any]) -> None:
+        """Add clips that are checked already, as CORPUS_SCHEMA's columns with a path for audio."""
+        self._cells += chain.from_iterable(zip(*columns, repeat(None), repeat(None)))
+        if len(self._cells) >= _CHUNK_ROWS * _WIDTH:
+            self._flush()
+
+    def _pass_over(self, row: Row, locate: Locate | None) -> None:
+        """Leave out a row of another split, whose faults are no concern."""
+        if row.offset is not None or row.end is not None:
+            with suppress(BadRow, AudioError):
+                id = label(row.id, "id") or ""
+                self._note_times(row, row.audio if locate is None else locate(row.audio, id))
 
     def _note_times(self, row: Row, audio: FoundAudio | None) -> None:
         """A row that is left out still tells where the slice before it cannot run on."""
@@ -139,32 +146,6 @@ class RowCollector:
                     source = {"path": audio.path, "channel": channel_number(row.channel)}
                     self.assembly.open_slices.note({**(audio.part or {}), **source}, time)
                     return
-
-    def add_columns(self, columns: Mapping[str, pa.Array], missing: pa.Array) -> None:
-        """Take many clips at once. `missing` says of each why its audio was not found."""
-        language = columns["language"].fill_null(pa.scalar(self.language, STRING))
-        table = pa.table({**columns, "language": language}, CORPUS_SCHEMA)
-        if self.require_audio and missing.null_count < len(missing):
-            lost = table.filter(missing.is_valid())
-            causes = map(_no_audio, as_list(lost["id"]), as_list(missing.drop_null()))
-            message = pa.array(causes, STRING, size=len(lost))
-            self._skip_chunks.append(schema.as_skipped(lost, "missing_audio", message))
-            table = table.filter(missing.is_null())
-        self._clip_chunks.append(table)
-
-    @contextmanager
-    def in_line_order(self) -> Iterator[None]:
-        """Sort what is added and skipped meanwhile by the line numbers that end its places."""
-        self._flush()
-        self._is_sorting = True
-        yield
-        self._flush()
-        self._is_sorting = False
-        if len(self._clip_chunks) > 1:
-            self._clip_chunks = [_by_line(self._clip_chunks)]
-        if self._skip_chunks:
-            self._skip_chunks = [_by_line(self._skip_chunks)]
-        self._flush()
 
     def skip(
         self,
@@ -198,38 +179,21 @@ class RowCollector:
             warnings.warn(f"{first}{others}: {message}", TTSDataWarning, stacklevel=6)
 
     def _flush(self) -> None:
-        self._flush_clips()
-        self._flush_skips()
-        if not self._is_sorting and (self._clip_chunks or self._skip_chunks):
-            clips = stacked(self._clip_chunks or [CORPUS_SCHEMA.empty_table()])
-            skipped = stacked(self._skip_chunks or [SKIPPED_SCHEMA.empty_table()])
-            self._clip_chunks = []
-            self._skip_chunks = []
-            self.assembly.add(CorpusTables(clips, skipped))
-
-    def _flush_clips(self) -> None:
-        clips = self._clips
-        self._clips = []
+        columns = [self._cells[at::_WIDTH] for at in range(_WIDTH)]
+        self._cells = []
         try:
-            self._clip_chunks += [_clip_chunk(clips)] if clips else []
+            clips = _clip_table(columns)
         except UnicodeEncodeError:  # half a surrogate pair, from a JSON escape or a file name
-            for clip in clips:
+            for clip in zip(*columns, strict=True):
                 if _escaped(clip) == clip:
-                    self._clips.append(clip)
+                    self._cells += clip
                 else:
                     self.malformed(clip[5], "a name or the text is not valid Unicode.", clip[0])
-            self._flush_clips()
-
-    def _flush_skips(self) -> None:
-        if self._skips:
-            *columns, kept = zip(*map(_escaped, self._skips), strict=True)
-            table = pa.table(columns, schema=SKIPPED_SCHEMA)
-            self._skip_chunks.append(with_untyped_columns(table, kept))
+            self._flush()
+            return
+        if len(clips) or self._skips:
+            self.assembly.add(CorpusTables(clips, _skipped_table(self._skips)))
             self._skips = []
-
-
-def _no_audio(id: str, cause: str) -> str:
-    return f"no audio for {id!r} {cause}"
 
 
 def _escaped(row: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -239,21 +203,25 @@ def _escaped(row: tuple[Any, ...]) -> tuple[Any, ...]:
     )
 
 
-def _clip_chunk(clips: Sequence[tuple[Any, ...]]) -> pa.Table:
-    *columns, paths, parts, kept = zip(*clips, strict=True)
-    fields = {"path": pa.array(paths, STRING)}
+def _clip_table(cells: list[list[Any]]) -> pa.Table:
+    *columns, paths, parts, kept = cells
+    fields = {field.name: pa.nulls(len(paths), field.type) for field in AUDIO_TYPE}
+    fields["path"] = pa.array(paths, STRING)
     for name in set().union(*filter(None, parts)):
         values = [part.get(name) if part else None for part in parts]
-        fields[name] = pa.array(values, AUDIO_TYPE.field(name).type)
-    table = pa.table([*columns, schema.audio_column(fields)], schema=CORPUS_SCHEMA)
-    return with_untyped_columns(table, kept)
+        fields[name] = pa.array(values, fields[name].type)
+    audio = pa.StructArray.from_arrays(fields.values(), fields=list(AUDIO_TYPE))
+    return with_untyped_columns(pa.table([*columns, audio], schema=CORPUS_SCHEMA), kept)
 
 
-def _by_line(chunks: list[pa.Table]) -> pa.Table:
-    table = stacked(chunks)
-    words = pc.split_pattern(table["where"], " ", max_splits=1, reverse=True)
-    lines = pc.list_element(words, 1).cast(pa.int64()).to_numpy()
-    return table.take(np.argsort(lines, kind="stable")) if (np.diff(lines) < 0).any() else table
+def _skipped_table(skips: Sequence[tuple[Any, ...]]) -> pa.Table:
+    if not skips:
+        return SKIPPED_SCHEMA.empty_table()
+    # A file's lines are split some way ahead of its rows, and either may have problems.
+    by_file = groupby(skips, lambda skip: re.sub(r"(line|item) \d+$", "", skip[2]))
+    ordered = (sorted(own, key=lambda skip: (len(skip[2]), skip[2])) for _, own in by_file)
+    *columns, kept = zip(*map(_escaped, chain.from_iterable(ordered)), strict=True)
+    return with_untyped_columns(pa.table(columns, schema=SKIPPED_SCHEMA), kept)
 
 
 def _start_and_duration(row: Row, duration: float | None) -> tuple[float | None, float | None]:
@@ -286,11 +254,3 @@ def _sliced(
     if channel is not None:
         sliced["channel"] = channel
     return sliced
-
-
-def _refuse_damage(id: str, text: str, speaker: str) -> None:
-    if "\0" in id or "\0" in text or "\0" in speaker:
-        raise BadRow(ZERO_BYTES)
-    if len(id) > MAX_LABEL or len(speaker) > MAX_LABEL:
-        shown = f"id {brief(id)}" if len(id) > MAX_LABEL else f"speaker {brief(speaker)}"
-        raise BadRow(f"the {shown} is over the limit of {MAX_LABEL:,} characters.")

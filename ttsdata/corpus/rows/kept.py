@@ -159,7 +159,7 @@ class TextCell(str):
 
 
 def with_untyped_columns(table: pa.Table, kept: Sequence[Mapping[str, Any] | None]) -> pa.Table:
-    for name in dict.fromkeys(name for cells in kept if cells for name in cells):
+    for name in dict.fromkeys(name for cells in filter(None, kept) for name in cells):
         values = [cells.get(name) if cells else None for cells in kept]
         for kind, column in _by_type(values).items():
             table = table.append_column(f"{KEPT_PREFIX}{name}\0{kind}", column)

@@ -32,33 +32,19 @@ class CorpusTables(NamedTuple):
         if not problems:
             return self
         rows = sorted(problems)
-        kinds = pa.array([problems[row][0] for row in rows], STRING)
-        messages = pa.array([problems[row][1] for row in rows], STRING)
-        lost = as_skipped(self.clips.take(rows), kinds, messages)
+        kinds, messages = zip(*map(problems.__getitem__, rows), strict=True)
+        taken = self.clips.take(rows)
+        said = {"kind": pa.array(kinds, STRING), "message": pa.array(messages, STRING)}
+        lost = {name: said[name] if name in said else taken[name] for name in SKIPPED_SCHEMA.names}
+        for name in taken.column_names[len(CORPUS_SCHEMA) :]:
+            lost[KEPT_PREFIX + name.removeprefix(KEPT_PREFIX)] = taken[name]
         clips = self.clips.filter(~np.isin(np.arange(len(self.clips)), rows))
-        return CorpusTables(clips, stacked([self.skipped, lost]))
-
-
-def audio_column(fields: Mapping[str, pa.Array]) -> pa.StructArray:
-    """AudioSources from their paths, and from whichever other fields they have."""
-    count = len(fields["path"])
-    arrays = [fields[f.name] if f.name in fields else pa.nulls(count, f.type) for f in AUDIO_TYPE]
-    return pa.StructArray.from_arrays(arrays, fields=list(AUDIO_TYPE))
+        return CorpusTables(clips, stacked([self.skipped, pa.table(lost)]))
 
 
 def stacked(tables: list[pa.Table]) -> pa.Table:
     """The tables one below another. A column that one lacks is null there."""
     return pa.concat_tables(tables, promote_options="default")
-
-
-def as_skipped(clips: pa.Table, kind: str | pa.Array, message: pa.Array) -> pa.Table:
-    """Rows of a table of clips, as rows of a table of skipped ones."""
-    kinds = pa.repeat(pa.scalar(kind, STRING), len(clips)) if isinstance(kind, str) else kind
-    columns = {"kind": kinds, "message": message}
-    skipped = {n: columns[n] if n in columns else clips[n] for n in SKIPPED_SCHEMA.names}
-    for name in clips.column_names[len(CORPUS_SCHEMA) :]:
-        skipped[KEPT_PREFIX + name.removeprefix(KEPT_PREFIX)] = clips[name]
-    return pa.table(skipped)
 
 
 def in_memory(table: pa.Table) -> Callable[[], pa.Table]:

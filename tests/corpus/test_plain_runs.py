@@ -1,4 +1,4 @@
-"""Large manifests, whose plain rows are read thousands at a time."""
+"""Runs of plain rows take a short cut, which changes nothing."""
 
 import csv
 import io
@@ -9,8 +9,9 @@ import pytest
 
 from tests.corpus.writers import put
 from ttsdata.corpus import read_corpus
-from ttsdata.corpus.parsing import bulk, lines
-from ttsdata.corpus.parsing import delimited as tables
+from ttsdata.corpus.parsing import lines
+from ttsdata.corpus.rows import plain
+from ttsdata.corpus.rows.collector import RowCollector
 
 # A row is usual but for one of these, which takes the place of a cell or of the whole line.
 NAMES = ["", " ", "wavs\\{}.wav", "WAVS/{}.WAV", "{}", "{}.flac", "wavs/{}", "gone/{}.wav", "n1"]
@@ -26,7 +27,7 @@ CELLS = [
     "a,b",
     "\x1f7\x85",
 ]
-CELLS += ["0", "-1", "1e3", "nan", " 2.5", "\0", "2020-01-01"]
+CELLS += ["[EN]Hi.[EN]", "x" * 2001, "0", "-1", "1e3", "nan", " 2.5", "\0", "2020-01-01"]
 VALUES = [None, True, 0, -1, 1.0, 2**70, float("nan"), float("inf"), [], {"a": 1}, "\udc00"]
 LINES = [
     "",
@@ -68,7 +69,7 @@ MANIFESTS = {
     "folder.csv": ("file_name,text,duration", as_csv),
     "nemo.json": ("", as_json("audio", "text", "normalized_text", "speaker", "duration", "more")),
     "slices.jsonl": ("", as_json("audio", "text", "offset", "duration", "language")),
-    "ids.jsonl": ("", as_json("id", "audio", "normalized_text", "offset")),
+    "ids.jsonl": ("", as_json("id", "audio", "normalized_text", "language")),
 }
 
 
@@ -95,48 +96,47 @@ def write(folder, name, count, oddness):
 
 
 @pytest.fixture
-def small_blocks(monkeypatch):
-    """Make a manifest of a few rows a large one, and list the rows that are read in bulk."""
+def one_by_one(monkeypatch):
+    """The rows that do not take the short cut, in runs and blocks of a few."""
     monkeypatch.setattr(lines, "_BLOCK", 2000)
-    monkeypatch.setattr(tables, "CELL_LINES", 10)
-    counts, find = [], bulk._find
-    monkeypatch.setattr(bulk, "_find", lambda *args: counts.append(len(args[0])) or find(*args))
-    return counts
+    monkeypatch.setattr(plain, "_RUN", 3)
+    rows, add = [], RowCollector.add
+    monkeypatch.setattr(RowCollector, "add", lambda *args: rows.append(args[1]) or add(*args))
+    return rows
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MANIFESTS)
-def test_rows_read_in_bulk_are_what_they_are_when_read_one_by_one(tmp_path, request, name):
+def test_rows_in_runs_are_what_they_are_one_by_one(tmp_path, monkeypatch, one_by_one, name):
     manifest = write(tmp_path, name, 500, oddness=0.3)
     (tmp_path / "empty").mkdir()
     settings = [{}, {"require_audio": False, "language": "de"}, {"audio_root": tmp_path / "empty"}]
-    expected = [read_corpus(manifest, **options) for options in settings]
-    in_bulk = request.getfixturevalue("small_blocks")
-    for options, one_by_one in zip(settings, expected, strict=True):
-        corpus = read_corpus(manifest, **options)
-        assert corpus.table.to_pylist() == one_by_one.table.to_pylist()
-        assert corpus.problems == one_by_one.problems
-    assert len(expected[0]) > 380
-    assert len(expected[0].problems) > 10
-    assert sum(in_bulk) > 200
+    found = [read_corpus(manifest, **options) for options in settings]
+    assert len(one_by_one) < 1300 or name == "slices.jsonl"
+    monkeypatch.setattr(plain, "_ROLES", set())
+    for options, corpus in zip(settings, found, strict=True):
+        expected = read_corpus(manifest, **options)
+        assert corpus.table.to_pylist() == expected.table.to_pylist()
+        assert corpus.problems == expected.problems
+    assert len(found[0]) > 380
+    assert len(found[0].problems) > 10
 
 
-@pytest.mark.parametrize("name", MANIFESTS)
-def test_a_clean_manifest_is_read_in_bulk(tmp_path, small_blocks, name):
-    corpus = read_corpus(write(tmp_path, name, 250, oddness=0))
-    assert (len(corpus), corpus.problems) == (250, [])
-    assert sum(small_blocks) > 130
+@pytest.mark.parametrize("name", sorted(MANIFESTS.keys() - {"slices.jsonl"}))
+def test_a_clean_manifest_takes_the_short_cut(tmp_path, one_by_one, name):
+    corpus = read_corpus(write(tmp_path, name, 50, oddness=0))
+    assert (len(corpus), corpus.problems, one_by_one) == (50, [], [])
 
 
 @pytest.mark.parametrize("depth", [900, 200_000])
-def test_deep_json_far_down_a_manifest_is_one_row(tmp_path, small_blocks, depth):
+def test_deep_json_far_down_a_manifest_is_one_row(tmp_path, one_by_one, depth):
     rows = [json.dumps({"path": f"{n}.wav", "text": "Hi."}) for n in range(200)]
     rows[150] = '{"path": "b.wav", "text": ' + "[" * depth + "]" * depth + "}"
     corpus = read_corpus(put(tmp_path / "m.jsonl", rows), require_audio=False)
     assert (len(corpus), [p.where for p in corpus.problems]) == (199, ["m.jsonl, line 151"])
 
 
-def test_lines_inside_a_csv_cell_are_not_rows_wherever_a_block_ends(tmp_path, small_blocks):
+def test_lines_inside_a_csv_cell_are_not_rows_wherever_a_block_ends(tmp_path, one_by_one):
     texts = [f"Number {n}." if n % 149 else "A list:" + "\nof, items" * 9 for n in range(3000)]
     rows = ["id,text", *(f'{n},"{text}"' for n, text in enumerate(texts))]
     corpus = read_corpus(put(tmp_path / "t.csv", rows), require_audio=False)

@@ -1,0 +1,72 @@
+"""A short cut for runs of rows that need only trimming, which halves the time of a large manifest.
+
+`RowCollector.add` says what a row means. It gets all of a run in which any row needs more.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, repeat
+from typing import Any, TypeVar
+from unicodedata import normalize
+
+from ttsdata.corpus.finding.audio import AudioFinder
+from ttsdata.corpus.row import MAX_LABEL, BadRow, label, language_tag, seconds
+from ttsdata.corpus.rows.collector import RowCollector
+
+T = TypeVar("T")
+
+_ROLES = {"id", "audio", "text", "normalized_text", "speaker", "language", "duration"}
+_RUN = 128  # rows
+
+
+def runs(rows: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(rows)
+    return iter(lambda: list(islice(rest, _RUN)), [])
+
+
+def add_plain(
+    rows: RowCollector,
+    places: Sequence[str],
+    cells: Mapping[str, Sequence[Any]],
+    finder: AudioFinder,
+) -> bool:
+    """Add all of a run, given a column for each role, or else none. Return whether it was added."""
+    if rows.splits.asked or not cells.keys() <= _ROLES:
+        return False
+    speakers: Iterable[str | None] = repeat(None)
+    durations: Iterable[float | None] = repeat(None)
+    languages: Iterable[str | None] = repeat(rows.language)
+    try:
+        spoken = cells.get("normalized_text", ())
+        texts = _trimmed(spoken if any(spoken) else cells.get("text", spoken))
+        paths, ids, are_there = finder.find_all(_trimmed(cells.get("audio") or cells["id"]))
+        if "id" in cells and "audio" in cells:
+            ids = _trimmed(map(label, cells["id"], repeat("id")))
+        if "speaker" in cells:
+            speakers = _labels(_trimmed(map(label, cells["speaker"], repeat("speaker"))))
+        if "language" in cells:
+            languages = list(map(language_tag, _trimmed(cells["language"])))
+        if "duration" in cells:
+            durations = list(map(seconds, cells["duration"], repeat("duration")))
+        ids = _labels(ids)
+    except (BadRow, TypeError):
+        return False
+    has_tags = any(map(str.startswith, texts, repeat("[")))
+    if has_tags or (rows.require_audio and not are_there):
+        return False
+    composed = map(normalize, repeat("NFC"), texts)
+    rows.add_clips(ids, composed, speakers, languages, durations, places, paths)
+    return True
+
+
+def _trimmed(cells: Iterable[Any]) -> list[str]:
+    """Raises TypeError for a cell that is no text, and BadRow for an empty or a damaged one."""
+    texts = list(map(str.strip, cells))
+    if not all(texts) or "\0" in "".join(texts):
+        raise BadRow
+    return texts
+
+
+def _labels(texts: list[str]) -> list[str]:
+    if max(map(len, texts)) > MAX_LABEL:
+        raise BadRow
+    return list(map(normalize, repeat("NFC"), texts))
