@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.clips import assert_matches_audio, read_rows, write_corpus, write_rows
-from ttsdata import Store, TTSDataModule, TTSDataset, prepare, read_corpus
+from ttsdata import Mix, Store, TTSDataModule, TTSDataset, prepare, read_corpus
 from ttsdata.cli.main import main
-from ttsdata.store.write import writer
+from ttsdata.store.write import catalog, computation, writer
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*clip.s. of")
 
@@ -144,3 +144,27 @@ def test_a_wrong_command_prunes_nothing(corpus_folder, command, arguments):
     cached(corpus_folder)
     assert main(["cache", *arguments.split()]) == 2
     assert len(command()["entries"]) == 1
+
+
+def test_a_new_source_opens_its_own_shards_and_not_the_rest_of_the_cache(
+    corpus_folder, tmp_path, cache, monkeypatch
+):
+    monkeypatch.setattr(computation, "MOST_CLIPS", 1)  # a shard for each clip, so there are many
+    large = write_corpus(tmp_path / "large", 60, seconds=(0.1, 0.15))
+    cached(large)
+    others = {f"shards/{path.name}" for path in cache.glob("shards/*")}
+    cached(corpus_folder)  # the first job after them lists their keys
+
+    opened = []
+    summarize = catalog.summarize
+    monkeypatch.setattr(catalog, "summarize", lambda *a: opened.append(a[1]) or summarize(*a))
+    moved = read_corpus(shutil.copytree(large, tmp_path / "moved"))
+    new = write_corpus(tmp_path / "new", 2, seconds=(0.2, 0.3))
+    stores = TTSDataset(Mix({"new": new, "old": moved[:3]}), precompute=True).table.stores
+    assert [store.computed for store in stores] == [2, 0]
+    assert len(others) == 120
+    assert len(others.intersection(opened)) == 6  # the lengths and the features of three clips
+
+    for path in cache.glob("tables/keys-*"):
+        path.write_bytes(b"damaged")
+    assert cached(moved[3:9]).table.stores[0].computed == 0

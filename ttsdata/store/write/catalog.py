@@ -23,6 +23,7 @@ from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
 from ttsdata.store.header import Header, files_below, parse_header
 from ttsdata.store.part import StorePart
 from ttsdata.store.shards import MOST_CLIPS, ROW_SCHEMA, ArrayType, ShardSummary, summarize
+from ttsdata.store.write.shard_keys import Halves, ShardKeys
 from ttsdata.store.write.worker import WorkOptions
 
 # A key is 16 bytes, held as two numbers.
@@ -31,6 +32,7 @@ Keys = NDArray[np.uint64]
 _SCHEMA = pa.schema([*ROW_SCHEMA, ("shard", pa.int32()), ("row", pa.int32())])
 _STAT_KEYS = pa.schema([("stamp", KEY), ("fingerprint", KEY)])
 _SHARDS_AT_ONCE = 256
+_CLIPS_A_SUMMARY = 8  # that can be hashed in the time that it takes to read one
 
 
 def as_keys(column: pa.Array | pa.ChunkedArray) -> Keys:
@@ -134,7 +136,7 @@ class Inventory:
         self._files = files
         self._shards = files.sizes(SHARDS)
         self._suspects = files.suspects()
-        self._key_halves: dict[tuple[str, str], dict[str, Keys]] = {}
+        self._shard_keys: dict[str, ShardKeys] = {}
         with suppress(StoreError):
             if header := parse_header(files):
                 self.synced = files_below(files, f"{TABLES}/{header.snapshot}")
@@ -158,7 +160,12 @@ class Inventory:
         return None
 
     def whole_stock(self, clips: pa.Table) -> Stock:
-        """Return all shards, and what they or the snapshot know of these clips' fingerprints."""
+        """Return all shards, and what they or the snapshot know of these clips' fingerprints.
+
+        Of a cache that is much larger than the job, return just the shards that it needs.
+        """
+        if self._files.is_in_cache and len(clips) < _CLIPS_A_SUMMARY * len(self._shards):
+            return self.narrow_stock(clips)
         catalogs = self._catalogs(self._shards)
         if self._options.verify:
             return Stock(catalogs, _STAT_KEYS.empty_table())
@@ -176,7 +183,7 @@ class Inventory:
         Meanwhile memory holds 8 bytes for each stored array, and 8 more for each stored clip.
         """
         prefixes = self._prefixes.values()
-        if not len(clips) or not any(self._halves(prefix, "fingerprint") for prefix in prefixes):
+        if not len(clips) or not any(self._keys(prefix, "fingerprint") for prefix in prefixes):
             return Stock(self._catalogs([]), _STAT_KEYS.empty_table())
         lengths = self._prefixes[LENGTH]
         unchanged = [] if self._options.verify else self._holding(lengths, "stamp", clips["stamp"])
@@ -195,24 +202,22 @@ class Inventory:
             for name, prefix in self._prefixes.items()
         }
 
-    def _halves(self, prefix: str, column: str) -> dict[str, Keys]:
-        """Return the second half of each key in a column, by shard. No salt changes that half."""
-        if (prefix, column) not in self._key_halves:
-            self._key_halves[prefix, column] = {
-                shard.name: as_keys(shard.rows[column])[:, 1].copy()
-                for shard in self._summaries(self._shards, prefix, check=False)
-            }
-        return self._key_halves[prefix, column]
+    def _keys(self, prefix: str, column: str) -> ShardKeys:
+        """Return the keys in one column of an array's shards."""
+
+        def read(names: list[str]) -> Iterator[tuple[str, Halves]]:
+            for shard in self._summaries(names, prefix, check=False):
+                yield shard.name, as_keys(shard.rows[column])[:, 1].copy()
+
+        subject = f"{prefix} {column}"
+        if subject not in self._shard_keys:
+            names = [name for name in self._shards if name.startswith(f"{SHARDS}/{prefix}-")]
+            self._shard_keys[subject] = ShardKeys(self._files, subject, names, read)
+        return self._shard_keys[subject]
 
     def _holding(self, prefix: str, column: str, keys: pa.ChunkedArray) -> list[str]:
         """Return the shards that have any of these keys in a column."""
-        by_shard = self._halves(prefix, column)
-        if not by_shard:
-            return []
-        held = pa.chunked_array(list(by_shard.values()))
-        matches = np.asarray(pc.is_in(held, pa.array(as_keys(keys)[:, 1])))
-        starts = np.cumsum([0, *map(len, by_shard.values())])[:-1]
-        return list(itertools.compress(by_shard, np.logical_or.reduceat(matches, starts)))
+        return self._keys(prefix, column).holding(as_keys(keys)[:, 1])
 
     def _summaries(
         self, shards: Iterable[str], prefix: str, *, check: bool
