@@ -1,15 +1,22 @@
-"""Reading one large corpus in each layout."""
+"""Reading one large corpus in each layout.
+
+With TTSDATA_BASELINE set to the folder of another checkout, the two are compared too.
+"""
 
 import csv
 import gzip
 import io
 import json
+import os
 import shutil
 import statistics
+import sys
 import tarfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +24,24 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import soundfile
 
-from benchmarks.measure import Bench, Row, seconds_of
-from ttsdata import read_corpus
+import ttsdata
+from benchmarks.measure import Bench, Row
 
 CLIPS = 50_000
 _SECONDS = 0.064
 _CLIPS_A_CHAPTER, _CLIPS_A_SPEAKER, _CLIPS_A_SHARD = 50, 500, 5000
+_READ = """
+import sys, time
+from ttsdata.corpus import read_corpus
+from ttsdata.errors import CorpusError
+for line in sys.stdin:
+    start = time.process_time()
+    try:
+        clips = len(read_corpus(line.rstrip()))
+    except CorpusError:
+        clips = 0
+    print([clips, time.process_time() - start], flush=True)
+"""
 
 
 class Entry(NamedTuple):
@@ -33,18 +52,49 @@ class Entry(NamedTuple):
     audio: bytes
 
 
+class Reading(NamedTuple):
+    clips: int
+    seconds: float
+
+
 Entries = Sequence[Entry]
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    clips, seconds = entries(min(CLIPS, bench.most_clips), bench.texts()), {}
-    for name, write in WRITERS.items():
-        write(folder := bench.new_folder(), clips)
-        assert len(read_corpus(folder)) == len(clips), name
-        read = partial(read_corpus, folder)
-        seconds[name] = statistics.median(seconds_of(read) for _ in range(bench.rounds))
-        shutil.rmtree(folder)
-    yield Row(f"reading {len(clips):,} clips again", "seconds", seconds)
+    clips = entries(min(CLIPS, bench.most_clips), bench.texts())
+    baseline = os.environ.get("TTSDATA_BASELINE")
+    if baseline and not Path(baseline, "ttsdata").is_dir():
+        raise SystemExit(f"TTSDATA_BASELINE is {baseline}, which holds no ttsdata package.")
+    checkouts = [Path(ttsdata.__file__).parents[1], *([baseline] if baseline else [])]
+    seconds = {}
+    ratios = {}
+    with ExitStack() as stack:
+        readers = [stack.enter_context(_reader(checkout)) for checkout in checkouts]
+        for name, write in WRITERS.items():
+            folder = bench.new_folder()
+            write(folder, clips)
+            counts = [read(folder).clips for read in readers]
+            assert counts[0] == len(clips), name
+            rounds = [[read(folder).seconds for read in readers] for _ in range(bench.rounds)]
+            seconds[name] = statistics.median(times[0] for times in rounds)
+            if counts[1:] == [len(clips)]:  # an old checkout lacks some layouts
+                ratios[name] = statistics.median(theirs / ours for ours, theirs in rounds)
+            shutil.rmtree(folder)
+    compared = ", and how many times as fast as the baseline" if baseline else ""
+    yield Row(f"reading {len(clips):,} clips again{compared}", "seconds of CPU", seconds, ratios)
+
+
+@contextmanager
+def _reader(checkout: Path | str) -> Iterator[Callable[[Path], Reading]]:
+    """A process that reads folders with this checkout, which -c imports from its working folder."""
+    command = [sys.executable, "-c", _READ]
+    with Popen(command, cwd=checkout, stdin=PIPE, stdout=PIPE, text=True) as process:
+
+        def read(folder: Path) -> Reading:
+            print(folder.absolute(), file=process.stdin, flush=True)
+            return Reading(*json.loads(process.stdout.readline()))
+
+        yield read
 
 
 def entries(count: int, texts: Sequence[str]) -> Entries:
