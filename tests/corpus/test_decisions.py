@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from tests.clips import edit_row, write_corpus, write_decisions
-from ttsdata import read_corpus
-from ttsdata.corpus import read_in_parts
+from ttsdata import TTSDataset, prepare, read_corpus
+from ttsdata.corpus import as_corpus, read_in_parts
 from ttsdata.corpus.decisions_file import FILE_NAME, Decision, DecisionsFile
 from ttsdata.errors import CorpusError, PathError, TTSDataWarning, UsageError
 
@@ -203,3 +203,26 @@ def test_decisions_far_below_the_opened_folder_are_not_passed_over(tmp_path):
         next(read_in_parts(tmp_path, clips=2))
     assert len(read_corpus(tmp_path, decisions=False)) == 4
     assert [len(read_corpus(place)) for place in (folder, folder.parent)] == [3, 3]
+
+
+@pytest.mark.parametrize("name", [FILE_NAME, "mine.jsonl"])
+def test_a_corpus_that_was_read_earlier_obeys_later_decisions(corpus_folder, tmp_path, name):
+    file = write_decisions(corpus_folder, name=name)
+    early = read_corpus(corpus_folder, decisions=None if name == FILE_NAME else file)[:4]
+    ignoring = read_corpus(corpus_folder, decisions=False)
+    write_decisions(corpus_folder, ("c001", "drop"), ("c002", {"text": "new words"}), name=name)
+    store = prepare(early, tmp_path / "store")
+    for clips in (store.index, as_corpus(early).table):
+        assert clips["id"].to_pylist() == ["c000", "c002", "c003"]
+        assert clips["text"][1].as_py() == "new words"
+    assert [example.text for example in TTSDataset(early)] == store.index["text"].to_pylist()
+    assert len(as_corpus(ignoring)) == 12
+
+
+def test_a_corpus_that_holds_a_correction_which_was_taken_back_is_refused(corpus_folder):
+    file = write_decisions(corpus_folder, ("c002", {"text": "wrong words"}))
+    corpus = read_corpus(corpus_folder)
+    assert list(as_corpus(corpus)) == list(corpus)
+    file.write_text("")
+    with pytest.raises(UsageError, match="Call read_corpus again"):
+        as_corpus(corpus)

@@ -1,5 +1,6 @@
 """A corpus in memory: an Arrow table of clips, one of skipped rows, and how notebooks show it."""
 
+import ast
 import base64
 import functools
 import html
@@ -213,6 +214,12 @@ class Corpus:
             raise KeyError(f"The row {id!r} was skipped. {self.problems[row]}")
         example = f" The ids look like {self[0].id!r}." if len(self) else ""
         raise KeyError(f"There is no clip {id!r}.{example}")
+
+
+def places_of(origin: str | None) -> list[str]:
+    """The paths, URLs and datasets' fingerprints that a corpus of this origin was read from."""
+    places, is_read, _ = (origin or "").partition("] read with ")
+    return list(ast.literal_eval(places + "]")) if is_read else []
 
 
 def _row_with_id(table: pa.Table, id: str) -> int:

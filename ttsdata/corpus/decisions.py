@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from ttsdata.common.hashing import digest
 from ttsdata.corpus.anchors import Anchor, Clip, same_clip
 from ttsdata.corpus.arrays import STRING
-from ttsdata.corpus.corpus import Corpus
+from ttsdata.corpus.corpus import Corpus, places_of
 from ttsdata.corpus.decisions_file import FILE_NAME, Decision, DecisionsFile
 from ttsdata.corpus.row import brief
 from ttsdata.corpus.rows.schema import CorpusTables
@@ -30,6 +30,7 @@ DecisionsOption = str | Path | bool | None
 #: For each file that was obeyed, the number of its decisions and their hash.
 Obeyed = dict[str, list[Any]]
 _OBEYED_MARK = " obeying "
+_OPTION_MARK = " and decisions="
 _CUT_ANEW = "cut_anew"
 _SHOWN = 5
 
@@ -261,14 +262,37 @@ def obeyed_by(origin: str | None) -> Obeyed:
     return dict(json.loads("{" + rest)) if rest else {}
 
 
+def origin_with(origin: str | None, given: DecisionsOption) -> str | None:
+    """Return an origin that says so if `decisions=` took the place of the corpus's own file."""
+    if origin is None or given in (None, True):
+        return origin
+    path = given and without_secrets(DecisionsFile.of("", given).path)
+    return origin + _OPTION_MARK + json.dumps(path)
+
+
 def decided(corpus: Corpus, given: DecisionsOption) -> Corpus:
-    """Return a Corpus that was read earlier, as `decisions=` asks for it."""
-    if given is False and (obeyed := obeyed_by(corpus.origin)):
+    """Return a Corpus that was read earlier, after what was decided since and what is given."""
+    obeyed = obeyed_by(corpus.origin)
+    if given is False:
+        if obeyed:
+            raise UsageError(
+                f"decisions=False comes too late: this Corpus has obeyed {next(iter(obeyed))}. "
+                f"Give the option to read_corpus."
+            )
+        return corpus
+    _, _, option = (corpus.origin or "").partition(_OBEYED_MARK + "{")[0].partition(_OPTION_MARK)
+    named = [*obeyed, json.loads(option)] if option else obeyed
+    files = [DecisionsFile(path) for path in named if path and not is_url(path)]
+    decisions = Decisions([_Sheet(file.path, file.read()) for file in files])
+    if not option:
+        places = [place if os.path.exists(place) else None for place in places_of(corpus.origin)]
+        decisions += Decisions.find(None, places)
+    decisions += Decisions.find(given)
+    if stale := decisions.after(obeyed):
         raise UsageError(
-            f"decisions=False comes too late: this Corpus has obeyed {next(iter(obeyed))}. Give "
-            f"the option to read_corpus."
+            f"This Corpus has the drops and corrections of the time when it was read, but "
+            f"{', and '.join(stale)}. Call read_corpus again."
         )
-    decisions = Decisions.find(given)
     corpus = decisions.applied_to(corpus)
     decisions.report()
     return corpus

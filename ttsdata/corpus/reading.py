@@ -13,9 +13,16 @@ import pyarrow.compute as pc
 
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
+from ttsdata.common.progress import progress_step
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus.corpus import Corpus
-from ttsdata.corpus.decisions import Decisions, DecisionsOption, decided, refuse_unread_decisions
+from ttsdata.corpus.decisions import (
+    Decisions,
+    DecisionsOption,
+    decided,
+    origin_with,
+    refuse_unread_decisions,
+)
 from ttsdata.corpus.detection import choose_manifests, find_manifests
 from ttsdata.corpus.layouts import LAYOUTS
 from ttsdata.corpus.parsing.lines import known_encoding
@@ -60,20 +67,26 @@ def read_corpus(
     """Read a corpus's folder, manifest or URL, a `datasets.Dataset`, or a list of them as one.
 
     No audio is decoded. A bad row is left out and listed in `problems`, so the corpus is empty
-    if every row is bad.
+    if every row is bad. A clip's id is the manifest's, or else its path without the extension
+    and without folders such as `wavs`. In a list, an id that is taken gets its folder's name in
+    front, and a corpus that names no speaker gets that name as its speaker.
 
     Args:
         format: the layout, such as "ljspeech". None recognises it.
         columns: their roles, in order ("audio,speaker,text", with "_" to ignore one) or by name
-            ("text=words"). A list or a mapping will do too.
+            ("text=words"). A list or a mapping will do too. Times are in seconds, and columns of
+            starts and ends cut slices only if they are named ("offset=start,end=end").
         audio_root: where the clips are, if the manifest's paths do not lead to them.
         subsets: the parts to read, such as "train", of a corpus that has several.
         language: of the rows that name none.
         encoding: of the text files.
         require_audio: False keeps the rows whose audio is absent.
-        keep: other columns of the source to carry along, or "all".
+        keep: other columns of the source to carry along, or "all". A row is skipped if its cell
+            has another type than most, or is empty and was named. Without a header, the columns
+            are `column_4` and so on.
         decisions: the file of clips to drop or correct. None is `ttsdata-decisions.jsonl` in the
-            corpus's folder, and False is none.
+            corpus's folder, and False is none. Training, `prepare`, `check` and `export` also obey
+            the lines that are added to a local file later.
     """
     request = ReadRequest(
         path,
@@ -87,9 +100,12 @@ def read_corpus(
     )
     found = Decisions.find(decisions, request.sources)
     assembly = CorpusAssembly(ColumnKeeper(keep))
-    request.read_into(assembly)
+    with progress_step("Reading the corpus"):
+        request.read_into(assembly)
     refuse_unread_decisions(decisions, request.deep_folders)
-    corpus = Corpus(*whole(assembly), request.origin, assembly.keeper.unkept)
+    corpus = Corpus(
+        *whole(assembly), origin_with(request.origin, decisions), assembly.keeper.unkept
+    )
     _refuse_unread_times(corpus, request)
     corpus = found.applied_to(corpus)
     found.report()
@@ -99,7 +115,7 @@ def read_corpus(
 def as_corpus(
     data: Any, *, keep: Keep = None, decisions: DecisionsOption = None, **options: Any
 ) -> Corpus:
-    """A Corpus as it is, and anything else through `read_corpus` with these options.
+    """A Corpus after the decisions made since, and anything else through `read_corpus` with these options.
 
     With names in `keep`, a Corpus must have those columns, and comes back with no others.
     """
@@ -120,7 +136,8 @@ def read_in_parts(
     """Read a corpus that is too large for memory, as one Corpus after another.
 
     Each problem is in one part, near its row. All of the source is read into a temporary file
-    before the first part comes, so an error comes first too.
+    before the first part comes, so an error comes first too. Memory holds about 16 bytes a clip,
+    the rows whose ids repeat, the names in the largest folder, and Kaldi's tables.
 
     Args:
         source: a Corpus, or what `read_corpus` takes.
@@ -142,9 +159,10 @@ def read_in_parts(
             request = ReadRequest(source, **options)
             found = Decisions.find(decisions, request.sources)
             chunks = CorpusAssembly(ColumnKeeper(keep), spool=partial(in_file, file))
-            request.read_into(chunks)
+            with progress_step("Reading the corpus"):
+                request.read_into(chunks)
             refuse_unread_decisions(decisions, request.deep_folders)
-            origin = found.origin_after(request.origin)
+            origin = found.origin_after(origin_with(request.origin, decisions))
             unkept = chunks.keeper.unkept
             _refuse_unread_times(Corpus(*next(iter(chunks)), origin, unkept), request)
             chunks = found.over(chunks)

@@ -13,7 +13,8 @@ class Mix(WeightedSources):
     """Sources that each get a share of the audio. Give it to a data module or to `TTSDataset`.
 
     A source goes through all its clips, across epochs, before any comes again. Ids become
-    `name/id`, and speakers `name/speaker`, or `name` where a clip has none.
+    `name/id`, and speakers `name/speaker`, or `name` where a clip has none, so give `val_data` as
+    a Mix with the same names. All must have one spectrogram. A count in `val_size` is for each.
     """
 
     @classmethod
@@ -26,7 +27,10 @@ class Mix(WeightedSources):
         temperature: float = 0.0,
         epoch_hours: float | None = None,
     ) -> Self:
-        """Mix one source's clips by "speaker", "language" or a kept column. Their ids stay."""
+        """Mix one source's clips by "speaker", "language" or a kept column. Their ids stay.
+
+        Clips without a value form the source "unknown". All parts of a large store are opened.
+        """
         check_type("The column to mix by", column, str)
         sources = {"data": source}
         return cls(

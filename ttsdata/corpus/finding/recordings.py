@@ -1,7 +1,5 @@
 """The recordings that a folder from `segment` was cut from, which may not have moved with it."""
 
-import ast
-import contextlib
 import functools
 import json
 import os
@@ -10,6 +8,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from ttsdata.common.hashing import checksum, digest
+from ttsdata.corpus.corpus import places_of
 from ttsdata.errors import AudioError, CorpusError
 from ttsdata.io.files import file_state
 
@@ -81,9 +80,7 @@ def reading_key(id: str, letters: str) -> str:
 
 def heard_readings(origin: str | None) -> set[str]:
     """Return the keys that `segment` has noted in the folders which a corpus's origin lists."""
-    places = []
-    with contextlib.suppress(SyntaxError):
-        places = ast.literal_eval((origin or "").partition("] read with ")[0] + "]")
+    places = places_of(origin)
     folders = [place if os.path.isdir(place) else os.path.dirname(place) for place in places]
     paths = [Path(folder, READINGS) for folder in folders if folder]
     texts = [path.read_text("ascii", "replace") for path in paths if os.path.isfile(path)]
