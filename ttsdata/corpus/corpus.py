@@ -218,8 +218,10 @@ class Corpus:
 
 def places_of(origin: str | None) -> list[str]:
     """The paths, URLs and datasets' fingerprints that a corpus of this origin was read from."""
-    places, is_read, _ = (origin or "").partition("] read with ")
-    return list(ast.literal_eval(places + "]")) if is_read else []
+    try:
+        return list(ast.literal_eval((origin or "").partition("] read with ")[0] + "]"))
+    except SyntaxError:  # it was not read from files
+        return []
 
 
 def _row_with_id(table: pa.Table, id: str) -> int:

@@ -222,7 +222,7 @@ class Decisions:
                     f"\nA new cut has other clips in place of {_listed(unfit)}. The correction "
                     f"does not fit those, so they are among the dropped. Decide on them anew."
                 )
-            warnings.warn("\n".join([message, *sheet.unmatched()]), TTSDataWarning, stacklevel=3)
+            warnings.warn("\n".join([message, *sheet.unmatched()]), TTSDataWarning, stacklevel=4)
 
     def unmatched(self) -> list[str]:
         return [message for sheet in self._sheets for message in sheet.unmatched()]

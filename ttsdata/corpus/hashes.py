@@ -58,7 +58,6 @@ class NameCounter:
         self._recent: dict[str, int] = {}
         self._earlier = NameHashes()
         self._limit = _LEAST_RECENT
-        self._has_earlier = False
 
     def add(self, name: str) -> int:
         """How often the name has come, this time included."""
@@ -66,6 +65,5 @@ class NameCounter:
             self._earlier.update(Counter(self._recent).elements())
             self._recent = {}
             self._limit = max(_LEAST_RECENT, len(self._earlier) // 50)
-            self._has_earlier = True
         count = self._recent[name] = self._recent.get(name, 0) + 1
-        return count + self._earlier.count(name) if self._has_earlier else count
+        return count + self._earlier.count(name) if self._earlier else count

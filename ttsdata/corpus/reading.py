@@ -33,7 +33,7 @@ from ttsdata.corpus.rows.assembly import CorpusAssembly, Source, regrouped, whol
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper, Keep
 from ttsdata.corpus.rows.roles import ColumnRoles
-from ttsdata.corpus.rows.schema import CorpusTables, in_file
+from ttsdata.corpus.rows.schema import CorpusTables, Spool, in_file, in_memory
 from ttsdata.corpus.selection import Selection
 from ttsdata.corpus.subsets import corpus_folder, left_for_rows, match_subsets, unasked_merge
 from ttsdata.errors import (
@@ -98,24 +98,14 @@ def read_corpus(
         encoding=encoding,
         require_audio=require_audio,
     )
-    found = Decisions.find(decisions, request.sources)
-    assembly = CorpusAssembly(ColumnKeeper(keep))
-    with progress_step("Reading the corpus"):
-        request.read_into(assembly)
-    refuse_unread_decisions(decisions, request.deep_folders)
-    corpus = Corpus(
-        *whole(assembly), origin_with(request.origin, decisions), assembly.keeper.unkept
-    )
-    _refuse_unread_times(corpus, request)
-    corpus = found.applied_to(corpus)
-    found.report()
-    return corpus
+    (tables,), origin, unkept = _read(request, keep, decisions, in_memory)
+    return Corpus(*tables, origin, unkept)
 
 
 def as_corpus(
     data: Any, *, keep: Keep = None, decisions: DecisionsOption = None, **options: Any
 ) -> Corpus:
-    """A Corpus after the decisions made since, and anything else through `read_corpus` with these options.
+    """A Corpus after the decisions made since, and anything else through `read_corpus`.
 
     With names in `keep`, a Corpus must have those columns, and comes back with no others.
     """
@@ -157,16 +147,7 @@ def read_in_parts(
             unkept = corpus.unkept_columns
         else:
             request = ReadRequest(source, **options)
-            found = Decisions.find(decisions, request.sources)
-            chunks = CorpusAssembly(ColumnKeeper(keep), spool=partial(in_file, file))
-            with progress_step("Reading the corpus"):
-                request.read_into(chunks)
-            refuse_unread_decisions(decisions, request.deep_folders)
-            origin = found.origin_after(origin_with(request.origin, decisions))
-            unkept = chunks.keeper.unkept
-            _refuse_unread_times(Corpus(*next(iter(chunks)), origin, unkept), request)
-            chunks = found.over(chunks)
-            found.report()
+            chunks, origin, unkept = _read(request, keep, decisions, partial(in_file, file))
         for tables in regrouped(map(selection.filter_for(chunks), chunks), clips):
             yield Corpus(*tables, origin, unkept)
 
@@ -275,6 +256,23 @@ class ReadRequest:
         may_merge = bool(self._subsets) or kept is None or "split" in kept
         scan.rows.splits.check(place, present, may_merge=may_merge)
         scan.rows.finish()
+
+
+def _read(
+    request: ReadRequest, keep: Keep, decisions: DecisionsOption, spool: Spool
+) -> tuple[Iterable[CorpusTables], str | None, tuple[str, ...]]:
+    """Return a corpus's chunks (just one, in memory), its origin and its unkept columns."""
+    found = Decisions.find(decisions, request.sources)
+    assembly = CorpusAssembly(ColumnKeeper(keep), spool)
+    with progress_step("Reading the corpus"):
+        request.read_into(assembly)
+    refuse_unread_decisions(decisions, request.deep_folders)
+    chunks: Iterable[CorpusTables] = assembly if assembly.is_on_disk else [whole(assembly)]
+    unkept = assembly.keeper.unkept
+    _refuse_unread_times(Corpus(*next(iter(chunks)), None, unkept), request)
+    chunks = found.over(chunks)
+    found.report()
+    return chunks, found.origin_after(origin_with(request.origin, decisions)), unkept
 
 
 def _refuse_unread_times(corpus: Corpus, request: ReadRequest) -> None:

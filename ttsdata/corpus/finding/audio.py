@@ -15,7 +15,6 @@ from ttsdata.corpus.finding.names import (
     audio_stem,
     id_prefix,
     is_audio,
-    is_video,
     recordings_by_key,
 )
 from ttsdata.corpus.hashes import NameHashes
@@ -77,9 +76,7 @@ class FolderListing:
 
     @functools.cached_property
     def _stems(self) -> dict[str, str]:
-        names = sorted(filter(is_audio, self.names), reverse=True)  # so FLAC wins over MP3
-        names.sort(key=is_video, reverse=True)
-        exact = {audio_stem(name): name for name in names}
+        exact = recordings_by_key(sorted(self.names))
         return {_fold(stem): name for stem, name in exact.items()} | exact
 
 

@@ -28,22 +28,20 @@ _LEAST_REQUEST = 1 << 14  # bytes; small, so that reading the texts fetches no a
 
 def read_parquet(path: str, scan: Scan) -> None:
     """Parquet as Hugging Face writes it: an `audio` struct of `bytes` and `path`, and a text."""
-    with (
-        _refusing_damage(path, "Parquet", "Download it again, or move it away."),
-        open_file(path, _LEAST_REQUEST) as raw,
-    ):
+    with _refusing_damage(path, "Parquet"), open_file(path, _LEAST_REQUEST) as raw:
         _read_parquet_file(pq.ParquetFile(raw, pre_buffer=False), path, scan)
 
 
 @contextmanager
-def _refusing_damage(path: str, format: str, way_out: str) -> Iterator[None]:
+def _refusing_damage(path: str, format: str) -> Iterator[None]:
     """A damaged file is not a skipped row: it would count as one, and stand for thousands."""
     try:
         yield
     except RemoteError:
         raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise CorpusError(f"{path} cannot be read as {format} ({error}). {way_out}") from error
+        message = f"{path} cannot be read as {format} ({error}). Download it again, or remove it."
+        raise CorpusError(message) from error
 
 
 def _read_parquet_file(file: pq.ParquetFile, path: str, scan: Scan) -> None:
@@ -132,7 +130,7 @@ def read_arrow(path: str, scan: Scan) -> None:
         raise CorpusError(f"{path} lacks {listed(lost)}. Copy the folder again.")
     for name in names:
         file = os.path.join(path, name)
-        with _refusing_damage(file, "Arrow", "Copy it again."):
+        with _refusing_damage(file, "Arrow"):
             _read_arrow_file(file, scan)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.parsing.scan import Scan
-from ttsdata.corpus.parsing.tar import span_of
 from ttsdata.corpus.row import BadRow, FoundAudio, Row, brief, channel_number, seconds
 from ttsdata.errors import CorpusError
 from ttsdata.io.files import folder_of, is_file, open_file
@@ -110,4 +109,4 @@ def _in_archive(archive: FoundAudio, offset: int) -> FoundAudio:
         missing = f"(there is no WAV at byte {offset} of {archive.path}; features are no audio)."
         return FoundAudio(None, "", missing)
     size = 8 + int.from_bytes(start[4:], "little")
-    return FoundAudio(archive.path, archive.id, part=span_of(offset, size))
+    return FoundAudio(archive.path, archive.id, part={"byte_offset": offset, "byte_size": size})

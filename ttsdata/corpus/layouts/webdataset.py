@@ -10,7 +10,7 @@ from ttsdata.corpus.finding.names import AUDIO_EXTENSIONS, is_video
 from ttsdata.corpus.parsing.json_rows import json_object
 from ttsdata.corpus.parsing.lines import MAX_LINE
 from ttsdata.corpus.parsing.scan import FileHead, Scan
-from ttsdata.corpus.parsing.tar import DamagedTar, TarMember, ends_in_zeros, span_of, tar_members
+from ttsdata.corpus.parsing.tar import DamagedTar, TarMember, ends_in_zeros, tar_members
 from ttsdata.corpus.row import BadRow, FoundAudio, Row, listed, transcript
 from ttsdata.errors import CorpusError
 from ttsdata.io.files import file_name, folder_of, is_file, names_in, open_file
@@ -18,10 +18,7 @@ from ttsdata.io.files import file_name, folder_of, is_file, names_in, open_file
 _MAX_MEMBER = 256 << 20  # bytes of audio; a transcript may have MAX_LINE
 _KINDS = dict.fromkeys(AUDIO_EXTENSIONS, "audio") | {"json": "json", "txt": "txt"}
 
-# A member's name, offset and size, and its content if it is a text. A whole shard's are held at
-# once, so they are plain tuples, which the garbage collector does not go through.
-_Field = tuple[str, int, int, bytes]
-_Sample = dict[str, _Field]  # by "audio", "json" and "txt"
+_Sample = dict[str, TarMember]  # by "audio", "json" and "txt"
 
 
 def fits_file(head: FileHead) -> bool:
@@ -54,15 +51,14 @@ def read(path: str, scan: Scan) -> None:
     with open_file(path) as file:
         samples = _samples(file, path, scan)
     for key, sample in _joined_at_first_dot(samples, place, scan).items():
-        where = f"{place}, {next(iter(sample.values()))[0]}"
+        where = f"{place}, {next(iter(sample.values())).name}"
         try:
             row = _row(sample, where, scan)
         except BadRow as cause:
             scan.rows.malformed(where, cause, key)
             continue
         if "audio" in sample:
-            _, offset, size, _ = sample["audio"]
-            row.audio = FoundAudio(path, key, part=span_of(offset, size), may_repeat=True)
+            row.audio = FoundAudio(path, key, part=sample["audio"].span, may_repeat=True)
         else:
             missing = "(the shard has no audio member of that name)."
             row.audio = FoundAudio(None, key, missing, may_repeat=True)
@@ -75,11 +71,11 @@ def _samples(file: BinaryIO, path: str, scan: Scan) -> dict[str, _Sample]:
     member = None
     try:
         for key, kind, member in _fields(file):
-            is_text = kind != "audio" and member.size <= MAX_LINE
-            content = file.read(member.size) if is_text else b""
+            if kind != "audio" and member.size <= MAX_LINE:
+                member.content = file.read(member.size)
             sample = samples[key]
-            if kind not in sample or is_video(sample[kind][0]):
-                sample[kind] = member.name, member.offset, member.size, content
+            if kind not in sample or is_video(sample[kind].name):
+                sample[kind] = member
             elif not is_video(member.name):
                 message = f"{key!r} has a second {kind} member."
                 scan.rows.skip(key, "duplicate_id", f"{scan.place(path)}, {member.name}", message)
@@ -129,8 +125,7 @@ def _joined_at_first_dot(samples: dict[str, _Sample], place: str, scan: Scan) ->
         sample = dict(samples.get(key, {}))
         for kind in ("audio", "json", "txt"):
             fields = [samples[other][kind] for other in keys if kind in samples[other]]
-            fields = [f for f in fields if ".normalized." in f[0]] or fields
-            names = listed([name for name, *_ in fields])
+            fields = [f for f in fields if ".normalized." in f.name] or fields
             if len(fields) == 1:
                 sample[kind] = fields[0]
             elif kind in sample:
@@ -138,6 +133,7 @@ def _joined_at_first_dot(samples: dict[str, _Sample], place: str, scan: Scan) ->
                     "Members beside the one that is named by the key are not read.", where
                 )
             elif fields:
+                names = listed([field.name for field in fields])
                 scan.rows.malformed(where, f"it is not clear which to use of {names}.", key)
                 break
         else:
@@ -146,12 +142,12 @@ def _joined_at_first_dot(samples: dict[str, _Sample], place: str, scan: Scan) ->
 
 
 def _row(sample: _Sample, where: str, scan: Scan) -> Row:
-    for kind, (name, _, size, _) in sample.items():
+    for kind, member in sample.items():
         limit = _MAX_MEMBER if kind == "audio" else MAX_LINE
-        if size > limit:
-            raise BadRow(f"{name} is larger than the limit of {limit:,} bytes.")
+        if member.size > limit:
+            raise BadRow(f"{member.name} is larger than the limit of {limit:,} bytes.")
     if field := sample.get("json"):
-        row = scan.row_of(where, json_object(_text(field, scan), field[0]))
+        row = scan.row_of(where, json_object(_text(field, scan), field.name))
     else:
         row = Row(where)
     if "txt" in sample and not transcript(row.normalized_text, row.text):
@@ -159,9 +155,8 @@ def _row(sample: _Sample, where: str, scan: Scan) -> Row:
     return row
 
 
-def _text(field: _Field, scan: Scan) -> str:
-    name, _, _, content = field
+def _text(member: TarMember, scan: Scan) -> str:
     try:
-        return content.decode(scan.options.encoding)
+        return member.content.decode(scan.options.encoding)
     except UnicodeError as error:
-        raise BadRow(f"{name} cannot be decoded. Name its encoding with encoding=.") from error
+        raise BadRow(f"{member.name} cannot be decoded. Pass its encoding=.") from error

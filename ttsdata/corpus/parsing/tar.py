@@ -7,8 +7,9 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import BinaryIO
+
+import msgspec
 
 from ttsdata.common.arrays import ceil_div
 from ttsdata.corpus.finding.names import audio_stem, is_audio
@@ -23,13 +24,17 @@ _ADLER_MODULUS = 65521
 _PAX_FIELD = re.compile(rb"(?:^|\n)\d+ (path|size|GNU\.sparse\.\w+)=([^\n]*)")
 
 
-@dataclass(slots=True)
-class TarMember:
+class TarMember(msgspec.Struct, gc=False):
     """A plain file, whose content is `size` bytes from `offset`."""
 
     name: str
     offset: int
     size: int
+    content: bytes = b""  # where it has been read
+
+    @property
+    def span(self) -> dict[str, int]:
+        return {"byte_offset": self.offset, "byte_size": self.size}
 
 
 class DamagedTar(Exception):
@@ -124,12 +129,8 @@ class TarIndex:
         id = audio_stem(names[0])
         for name in names:
             if member := self._members.get(name) or self._members.get(audio_stem(name)):
-                return FoundAudio(self._path, id, part=span_of(member.offset, member.size))
+                return FoundAudio(self._path, id, part=member.span)
         return FoundAudio(None, id, f"(looked in {self._path}, {self._fault}).")
-
-
-def span_of(offset: int, size: int) -> dict[str, int]:
-    return {"byte_offset": offset, "byte_size": size}
 
 
 def ends_in_zeros(file: BinaryIO, member: TarMember) -> bool:

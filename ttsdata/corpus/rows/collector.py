@@ -176,7 +176,7 @@ class RowCollector:
         self._flush()
         for message, (first, count) in self._warnings.items():
             others = f" and {count - 1:,} more" if count > 1 else ""
-            warnings.warn(f"{first}{others}: {message}", TTSDataWarning, stacklevel=6)
+            warnings.warn(f"{first}{others}: {message}", TTSDataWarning, stacklevel=7)
 
     def _flush(self) -> None:
         columns = [self._cells[at::_WIDTH] for at in range(_WIDTH)]
