@@ -3,7 +3,6 @@
 import io
 import json
 import tarfile
-from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -153,7 +152,7 @@ def test_tar_members_are_where_tarfile_finds_them(format):
             info.size, info.mtime = 511 * size * info.isfile(), 1.5
             tar.addfile(info, io.BytesIO(bytes(info.size)))
     with tarfile.open(fileobj=io.BytesIO(file.getvalue())) as tar:
-        assert list(map(astuple, tar_members(file))) == [
+        assert [(m.name, m.offset, m.size) for m in tar_members(file)] == [
             (m.name, m.offset_data, m.size) for m in tar if m.isfile()
         ]
 

@@ -9,6 +9,7 @@ import pytest
 
 from tests.corpus.writers import put
 from ttsdata.corpus import read_corpus
+from ttsdata.corpus.parsing import delimited as tables
 from ttsdata.corpus.parsing import lines
 from ttsdata.corpus.rows import plain
 from ttsdata.corpus.rows.collector import RowCollector
@@ -98,8 +99,8 @@ def write(folder, name, count, oddness):
 @pytest.fixture
 def one_by_one(monkeypatch):
     """The rows that do not take the short cut, in runs and blocks of a few."""
-    monkeypatch.setattr(lines, "_BLOCK", 2000)
-    monkeypatch.setattr(plain, "_RUN", 3)
+    monkeypatch.setattr(lines, "_BLOCK", 300)
+    monkeypatch.setattr(tables, "_RUN", 3)
     rows, add = [], RowCollector.add
     monkeypatch.setattr(RowCollector, "add", lambda *args: rows.append(args[1]) or add(*args))
     return rows

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from ttsdata.io.files import (
     folder_of,
     folders_in,
     is_dir,
+    is_file,
 )
 from ttsdata.io.urls import is_url
 
@@ -164,7 +166,7 @@ def _in_tree(root: str, format: str | None, options: ReadOptions) -> list[Manife
         f"No {format or 'known'} layout fits {root}, which "
         + (f"holds {listed(names)}. " if names else "is empty. ")
         + ("There is audio, but no transcript was found. " if found else "")
-        + f"Give the corpus's own folder, which may be above this one, or its manifest. {_FORMATS}"
+        + f"{_way_out(root, options)} {_FORMATS}"
     )
 
 
@@ -181,6 +183,17 @@ def _may_be_manifest(head: FileHead) -> bool:
     """Whether a file is a table, or names a clip. Most text and JSON files are no manifest."""
     cells = re.split(r"[\t,;\n]", "\n".join(head.lines[:10]))
     return not head.name.endswith((".txt", ".json")) or any(is_audio(c.strip()) for c in cells)
+
+
+def _way_out(folder: str, options: ReadOptions) -> str:
+    layouts = [name for name in LAYOUTS if name not in _SIDECARS]
+    for _ in range(0 if is_url(folder) else 2):
+        folder = os.path.dirname(folder)
+        with suppress(OSError, CorpusError):
+            parts = _Search(layouts, options).in_folder(folder, files_in(folder))
+            if parts or is_file(os.path.join(folder, "etc", "txt.done.data")):
+                return f"It may be part of the corpus at {folder}: give that folder."
+    return "Give the corpus's own folder or its manifest."
 
 
 def _worth_searching(folder: str, subfolders: list[str]) -> list[str]:

@@ -186,7 +186,8 @@ class AudioFinder:
         are_alike = len("".join(written)) - len("".join(stems)) == cut and all(stems)
         is_plain = are_alike and (extension or "." not in "".join(names)) and not self._allowed
         if is_plain and listings and all(map(listings[0].names.__contains__, files)):
-            return list(map(listings[0].prefix.__add__, files)), [prefix + s for s in stems], True
+            start = listings[0].prefix
+            return [start + file for file in files], [prefix + stem for stem in stems], True
         found = list(map(self.find, written))
         are_there = not any(audio.missing for audio in found)
         return [audio.path for audio in found], [audio.id for audio in found], are_there

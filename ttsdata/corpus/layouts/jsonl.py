@@ -3,19 +3,17 @@
 import functools
 import os
 import re
-from collections.abc import Sequence
 from functools import partial
-from operator import itemgetter
 from typing import Any
 
 from ttsdata.corpus.finding.names import audio_stem
 from ttsdata.corpus.finding.recordings import cut_recordings
-from ttsdata.corpus.parsing.json_rows import EXTENSIONS, json_runs
+from ttsdata.corpus.parsing.json_rows import EXTENSIONS, json_columns, json_rows
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.parsing.tar import TarIndex
 from ttsdata.corpus.row import BadRow, FoundAudio, brief, label
 from ttsdata.corpus.rows.plain import add_plain
-from ttsdata.corpus.rows.roles import ROLES, has_clip_and_text
+from ttsdata.corpus.rows.roles import has_clip_and_text
 from ttsdata.errors import AudioError, UsageError
 from ttsdata.io.files import file_name, folder_of, names_in
 from ttsdata.io.urls import is_url
@@ -57,31 +55,22 @@ def read(path: str, scan: Scan) -> None:
         names = name, name.replace(".", "_"), re.sub(r"-sub\d+$", "", name)
         return index(f"{shards}/audio_{shard}.tar").find(*names)
 
+    def take(first: int, lines: list[str]) -> bool:
+        cells = json_columns(lines, scan)
+        numbers = range(first, first + len(lines))
+        return cells is not None and add_plain(rows, scan.place(path), numbers, cells, finder)
+
     locate = in_recording if recordings else finder.locate
-    for places, records in json_runs(path, scan):
-        cells = None if shards or recordings else _columns(records, scan)
-        if cells and add_plain(rows, places, cells, finder):
-            continue
-        for where, record in zip(places, records, strict=True):
-            keys = scan.keys_of(record)
-            row = keys.row(where, record)
-            if keys.lacking:
-                id = row.id or (finder.find(row.audio).id if isinstance(row.audio, str) else "")
-                rows.malformed(where, keys.lacking, str(id), row.kept)
-            elif shards and "shard_id" in record:
-                rows.add(row, partial(in_shard, record["shard_id"]))
-            else:
-                rows.add(row, locate)
-
-
-def _columns(records: Sequence[dict[str, Any]], scan: Scan) -> dict[str, list[Any]] | None:
-    """A column for each role, if all records have the same keys and none is to be kept."""
-    keys = scan.keys_of(records[0])
-    names = set().union(*records)
-    if keys.kept or keys.lacking or min(map(len, records)) < len(names):
-        return None
-    roles = zip(ROLES, keys.roles, strict=True)
-    return {role: list(map(itemgetter(key), records)) for role, key in roles if key in names}
+    for where, record in json_rows(path, scan, take=None if shards or recordings else take):
+        keys = scan.keys_of(record)
+        row = keys.row(where, record)
+        if keys.lacking:
+            id = row.id or (finder.find(row.audio).id if isinstance(row.audio, str) else "")
+            rows.malformed(where, keys.lacking, str(id), row.kept)
+        elif shards and "shard_id" in record:
+            rows.add(row, partial(in_shard, record["shard_id"]))
+        else:
+            rows.add(row, locate)
 
 
 def _shard_folder(folder: str, scan: Scan) -> str | None:

@@ -56,7 +56,7 @@ def read_commonvoice(path: str, scan: Scan) -> None:
     if shape is None:
         raise delimited.refuse_header(head, "\t")
     durations = _durations(os.path.join(folder, "clip_durations.tsv"), scan)
-    derived = {"duration": durations.get} if durations and "duration" not in shape.roles else {}
+    derived = {"duration": durations.get} if durations else {}
     cells = delimited.tabbed_cells(head, scan)
     delimited.read_cells(path, scan, cells, shape, "\t", scan.finder(folder), **derived)
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 from ttsdata.corpus.finding.audio import AudioFinder
@@ -13,12 +13,13 @@ from ttsdata.corpus.parsing.lines import NumberedLines
 from ttsdata.corpus.parsing.scan import FileHead, Scan
 from ttsdata.corpus.row import Row
 from ttsdata.corpus.rows.kept import TextCell
-from ttsdata.corpus.rows.plain import add_plain, runs
+from ttsdata.corpus.rows.plain import add_plain
 from ttsdata.corpus.rows.roles import IGNORED, ROLES, ColumnRoles, has_clip_and_text
 from ttsdata.errors import CorpusError
 
 _HEADER_WITHIN = 10  # lines
 CELL_LINES = 50  # that one quoted cell may span
+_RUN = 256  # rows that are offered to the short cut together
 _DOUBLED = re.compile(r'^ *"([^"]*(?:""[^"]*)+)" *$')
 _TIMES = ("duration", "offset", "end")
 _DECIMAL_COMMA = re.compile(r" *-?\d+,\d+ *")
@@ -176,9 +177,9 @@ def read_cells(
     numbers = {at for at, role in enumerate(roles) if role in _TIMES and separator != ","}
     numbers.update(kept.values() if separator == ";" else ())
     place = scan.place(path)
-    for run in runs(_whole_rows(place, scan, cells, shape, separator)):
-        places = [f"{place}, line {number}" for number, _ in run]
-        written: list[Sequence[str]] = list(zip(*(row for _, row in run), strict=True))
+    rows = _whole_rows(place, scan, cells, shape, separator)
+    while run := dict(islice(rows, _RUN)):
+        written: list[Sequence[str]] = list(zip(*run.values(), strict=True))
         for at in numbers:
             written[at] = list(map(_with_decimal_point, written[at]))
         columns: dict[str, Sequence[Any]] = dict(zip(roles, written, strict=True))
@@ -186,7 +187,8 @@ def read_cells(
         for role, of_audio in derived.items():
             names_of_audio = map(str.strip, columns.get("audio") or columns["id"])
             columns[role] = list(map(of_audio, names_of_audio))
-        if kept or not add_plain(scan.rows, places, columns, finder):
+        if kept or not add_plain(scan.rows, place, run, columns, finder):
+            places = (f"{place}, line {number}" for number in run)
             in_order = (columns.get(role, repeat(None)) for role in ROLES)
             for number, row in enumerate(map(Row, places, *in_order)):
                 if kept:

@@ -1,16 +1,18 @@
 """The objects in a file of JSON lines, or in one JSON list."""
 
+import functools
 import json
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
 from ttsdata.corpus.parsing.lines import MAX_LINE, whole_text
-from ttsdata.corpus.parsing.scan import Scan
+from ttsdata.corpus.parsing.scan import Scan, TakeLines
 from ttsdata.corpus.row import BadRow, brief
-from ttsdata.corpus.rows.plain import runs
+from ttsdata.corpus.rows.roles import ROLES
 from ttsdata.errors import CorpusError
 
 EXTENSIONS = (".jsonl", ".json", ".ndjson")
@@ -19,35 +21,47 @@ _DECODER = json.JSONDecoder(strict=False)  # a raw tab in a transcript is no rea
 # JSON allows these unescaped, but many readers take them for line ends.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 Objects = Iterator[tuple[str, dict[str, Any]]]
-Runs = Iterator[tuple[list[str], list[dict[str, Any]]]]
 
 
-def json_rows(path: str, scan: Scan, limit: int = MAX_LINE) -> Objects:
-    """Each object after its place."""
-    for places, objects in json_runs(path, scan, limit):
-        yield from zip(places, objects, strict=True)
-
-
-def json_runs(path: str, scan: Scan, limit: int = MAX_LINE) -> Runs:
-    """The places and the objects of a few rows at a time. Whatever is no object is reported."""
+def json_rows(
+    path: str, scan: Scan, limit: int = MAX_LINE, take: TakeLines | None = None
+) -> Objects:
+    """Each object and its place. Whatever is not an object is reported."""
     is_one_value = re.match(r'\s*(\[\s*[{\]]|\{\s*\n\s*")', scan.head(path).text)
     items = _as_list(path, scan) if is_one_value else None
     place = scan.place(path) + (", line " if items is None else ", item ")
-    for run in runs(scan.lines(path, limit) if items is None else enumerate(items, 1)):
-        places = []
-        objects = []
-        for number, entry in run:
-            try:
-                value = _value_of(entry) if items is None else entry
-                if type(value) is not dict:
-                    raise BadRow(f"expected a JSON object and found {brief(value)}.")
-            except BadRow as cause:
-                scan.rows.malformed(f"{place}{number}", cause)
-            else:
-                places.append(f"{place}{number}")
-                objects.append(value)
-        if objects:
-            yield places, objects
+    for number, entry in scan.lines(path, limit, take) if items is None else enumerate(items, 1):
+        try:
+            value = _value_of(entry) if items is None else entry
+            if not isinstance(value, dict):
+                raise BadRow(f"expected a JSON object and found {brief(value)}.")
+        except BadRow as cause:
+            scan.rows.malformed(f"{place}{number}", cause)
+        else:
+            yield f"{place}{number}", value
+
+
+def json_columns(lines: list[str], scan: Scan) -> dict[str, list[Any]] | None:
+    """A column for each role, if all lines have the same keys, and none that is to be kept."""
+    try:
+        first = _QUICK_DECODER.decode(lines[0])
+        records = list(map(_decoder_for(tuple(first)).decode, lines))
+    except (msgspec.DecodeError, ValueError, TypeError, RecursionError):
+        return None
+    keys = scan.keys_of(first)
+    if keys.kept or keys.lacking:
+        return None
+    fields = dict(zip(first, records[0].__struct_fields__, strict=True))
+    roles = {role: fields[key] for role, key in zip(ROLES, keys.roles, strict=True) if key in first}
+    return {role: list(map(attrgetter(field), records)) for role, field in roles.items()}
+
+
+@functools.lru_cache(maxsize=16)
+def _decoder_for(keys: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
+    """A decoder of objects with just these keys, which is twice as quick as making dicts."""
+    names = {f"field_{number}": key for number, key in enumerate(keys)}
+    record = msgspec.defstruct("Record", names, rename=names, forbid_unknown_fields=True, gc=False)
+    return msgspec.json.Decoder(record)
 
 
 def _value_of(text: str) -> Any:

@@ -3,7 +3,7 @@
 import functools
 import gzip
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,8 @@ from ttsdata.io.files import file_name, open_file
 from ttsdata.io.urls import is_url
 
 _HEAD_BYTES = 1 << 18
+# Is offered some lines after the number of the first, and says whether it has dealt with them all.
+TakeLines = Callable[[int, list[str]], bool]
 
 
 @dataclass(frozen=True)
@@ -113,10 +115,15 @@ class Scan:
         """A record's cells in the roles that their keys name."""
         return self.keys_of(record).row(where, record)
 
-    def lines(self, path: str, limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
+    def lines(
+        self, path: str, limit: int = MAX_LINE, take: TakeLines | None = None
+    ) -> Iterator[tuple[int, str]]:
         """The numbered lines that are not blank. One that is too long is reported."""
         for first, block in text_blocks(path, self.options.encoding):
-            for number, line in enumerate(block.split("\n"), first):
+            lines = block.split("\n")
+            if take and len(block) <= limit and take(first, lines):
+                continue
+            for number, line in enumerate(lines, first):
                 line = line.lstrip("\ufeff")  # files that were joined have one at each seam
                 if len(line) > limit:
                     cause = f"the line is longer than the limit of {limit:,} characters."

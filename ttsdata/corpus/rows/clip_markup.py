@@ -19,7 +19,8 @@ from ttsdata.corpus.transcripts import MAY_HAVE_MARKUP, UNTRANSCRIBED, Conventio
 
 _FILE_ENDING = r"\.(?i:txt|lab|trn|srt|vtt|json|xml|textgrid|wav|flac|mp3)$"
 _PATH = re.compile(rf"(\S+|\S*[/\\].*){_FILE_ENDING}")
-_MAY_CHANGE = re.compile(f"{MAY_HAVE_MARKUP}|{UNTRANSCRIBED}|{_FILE_ENDING}")
+# Within a text, none of these starts at a word in small letters. Saying so saves most of the time.
+_MAY_CHANGE = re.compile(f"(?:^|(?! ?[a-z]))(?:{MAY_HAVE_MARKUP}|{UNTRANSCRIBED}|{_FILE_ENDING})")
 # Finds all that _MAY_CHANGE does. It is short, since Arrow compiles it again for each table.
 _MARKS = r"[:\[(<>&\n\t：《（【]|^-|,[ァ-ヿ]|SPEAKER_|\.\w+$"
 # Books in Russian or French set one reader's dialogue with dashes too, so only this form counts.

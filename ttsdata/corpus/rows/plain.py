@@ -3,29 +3,22 @@
 `RowCollector.add` says what a row means. It gets all of a run in which any row needs more.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice, repeat
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
+from typing import Any
 from unicodedata import normalize
 
 from ttsdata.corpus.finding.audio import AudioFinder
 from ttsdata.corpus.row import MAX_LABEL, BadRow, label, language_tag, seconds
 from ttsdata.corpus.rows.collector import RowCollector
 
-T = TypeVar("T")
-
 _ROLES = {"id", "audio", "text", "normalized_text", "speaker", "language", "duration"}
-_RUN = 128  # rows
-
-
-def runs(rows: Iterable[T]) -> Iterator[list[T]]:
-    rest = iter(rows)
-    return iter(lambda: list(islice(rest, _RUN)), [])
 
 
 def add_plain(
     rows: RowCollector,
-    places: Sequence[str],
+    place: str,
+    lines: Iterable[int],
     cells: Mapping[str, Sequence[Any]],
     finder: AudioFinder,
 ) -> bool:
@@ -54,6 +47,7 @@ def add_plain(
     if has_tags or (rows.require_audio and not are_there):
         return False
     composed = map(normalize, repeat("NFC"), texts)
+    places = [f"{place}, line {number}" for number in lines]
     rows.add_clips(ids, composed, speakers, languages, durations, places, paths)
     return True
 
