@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any
 from unicodedata import normalize
@@ -13,6 +14,7 @@ from ttsdata.corpus.row import MAX_LABEL, BadRow, label, language_tag, seconds
 from ttsdata.corpus.rows.collector import RowCollector
 
 _ROLES = {"id", "audio", "text", "normalized_text", "speaker", "language", "duration"}
+_composed = partial(normalize, "NFC")
 
 
 def add_plain(
@@ -46,9 +48,8 @@ def add_plain(
     has_tags = any(map(str.startswith, texts, repeat("[")))
     if has_tags or (rows.require_audio and not are_there):
         return False
-    composed = map(normalize, repeat("NFC"), texts)
     places = [f"{place}, line {number}" for number in lines]
-    rows.add_clips(ids, composed, speakers, languages, durations, places, paths)
+    rows.add_clips(ids, map(_composed, texts), speakers, languages, durations, places, paths)
     return True
 
 
@@ -63,4 +64,4 @@ def _trimmed(cells: Iterable[Any]) -> list[str]:
 def _labels(texts: list[str]) -> list[str]:
     if max(map(len, texts)) > MAX_LABEL:
         raise BadRow
-    return list(map(normalize, repeat("NFC"), texts))
+    return list(map(_composed, texts))
