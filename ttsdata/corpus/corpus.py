@@ -1,6 +1,5 @@
 """A corpus in memory: an Arrow table of clips, one of skipped rows, and how notebooks show it."""
 
-import ast
 import base64
 import functools
 import html
@@ -214,14 +213,6 @@ class Corpus:
             raise KeyError(f"The row {id!r} was skipped. {self.problems[row]}")
         example = f" The ids look like {self[0].id!r}." if len(self) else ""
         raise KeyError(f"There is no clip {id!r}.{example}")
-
-
-def places_of(origin: str | None) -> list[str]:
-    """The paths, URLs and datasets' fingerprints that a corpus of this origin was read from."""
-    try:
-        return list(ast.literal_eval((origin or "").partition("] read with ")[0] + "]"))
-    except SyntaxError:  # it was not read from files
-        return []
 
 
 def _row_with_id(table: pa.Table, id: str) -> int:

@@ -16,8 +16,9 @@ import pyarrow.compute as pc
 from ttsdata.common.hashing import digest
 from ttsdata.corpus.anchors import Anchor, Clip, same_clip
 from ttsdata.corpus.arrays import STRING
-from ttsdata.corpus.corpus import Corpus, places_of
+from ttsdata.corpus.corpus import Corpus
 from ttsdata.corpus.decisions_file import FILE_NAME, Decision, DecisionsFile
+from ttsdata.corpus.origin import places_of
 from ttsdata.corpus.row import brief
 from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.corpus.subsets import corpus_folder

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from ttsdata.common.hashing import checksum, digest
-from ttsdata.corpus.corpus import places_of
+from ttsdata.corpus.origin import places_of
 from ttsdata.errors import AudioError, CorpusError
 from ttsdata.io.files import file_state
 
