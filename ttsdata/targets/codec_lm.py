@@ -23,7 +23,7 @@ from ttsdata.errors import DataError, UsageError
 from ttsdata.extract.codec import Codec
 from ttsdata.frontend import TextFrontend
 from ttsdata.models.codec import codec_config
-from ttsdata.targets.coded import CodedTarget
+from ttsdata.targets.trainer import CodedTarget
 from ttsdata.tokenizers import PretrainedTextTokenizer, Tokenizer
 from ttsdata.transforms.reference import Reference
 

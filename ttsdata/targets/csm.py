@@ -16,7 +16,7 @@ from ttsdata.errors import UsageError
 from ttsdata.extract.codec import Codec
 from ttsdata.models.codec import codec_config
 from ttsdata.models.load import loading
-from ttsdata.targets.coded import CodedTarget
+from ttsdata.targets.trainer import CodedTarget
 from ttsdata.tokenizers import PretrainedTextTokenizer
 from ttsdata.transforms import Reference
 

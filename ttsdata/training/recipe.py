@@ -29,6 +29,7 @@ from ttsdata.training.speecht5 import (
     new_model,
     pretrained_model,
     read_history,
+    transformers,
     write_model,
 )
 from ttsdata.training.voice import seeded
@@ -67,6 +68,7 @@ class Recipe(LightningModule, ABC):
         output_dir: str | Path | None = None,
     ) -> None:
         super().__init__()
+        transformers()  # names a missing extra before the corpus is prepared
         if not (learning_rate > 0 and warmup_steps >= 0 and weight_decay >= 0):
             raise UsageError(
                 f"learning_rate must be positive, and warmup_steps and weight_decay at least 0, "
