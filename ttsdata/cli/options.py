@@ -249,6 +249,7 @@ def add_check_options(parser: "ArgumentParser") -> None:
     add("--max-tokens", type=int, default=600, metavar="N", help="that the model takes")
     add("--max-frames", type=int, default=3752, metavar="N", help="that the model takes")
     add("--num-workers", type=int, metavar="N", help="processes; the default is one a core")
+    add("--executor", choices=("local", "ray"), default="local", help="where the networks run")
 
 
 def report_from(args: Any, source: "Corpus | Store") -> "CheckReport":
@@ -282,4 +283,5 @@ def check_options_from(args: Any) -> dict[str, Any]:
         "speaker_encoder": args.speaker_encoder,
         "cache_dir": args.cache_dir,
         "num_workers": args.num_workers,
+        "executor": args.executor,
     }

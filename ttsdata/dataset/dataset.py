@@ -209,10 +209,6 @@ class TTSDataset(Dataset[Example]):
         report([problem for problem in problems if problem not in self._unfit], [], kept=kept)
         self._unfit.update(dict.fromkeys(problems))
 
-    def within(self, limits: Limits) -> tuple[Self, list[Problem]]:
-        """Internal: this dataset after `leave_out_too_long`, and what that returns."""
-        return self, self.leave_out_too_long(limits)
-
     def leave_out_too_long(self, limits: Limits) -> list[Problem]:
         """Internal: leave out the clips that do not fit after the steps, which are set up."""
         # A clip that is too long both as it is stored and after the steps goes first, and the

@@ -169,9 +169,9 @@ class Splits:
             dataset.set_up(steps)
             datasets[name] = dataset
             if steps.changes_lengths:
-                datasets[name], unfit = dataset.within(limits)
-                self._count(unfit, kept=len(datasets[name].sample()), earlier=[])
-            self._unfit |= dict.fromkeys(datasets[name].unpaired)
+                unfit = dataset.leave_out_too_long(limits)
+                self._count(unfit, kept=len(dataset.sample()), earlier=[])
+            self._unfit |= dict.fromkeys(dataset.unpaired)
         return datasets
 
     def screen(
