@@ -1,50 +1,71 @@
-"""What cutting a long recording by its text costs beyond the recogniser, and what it keeps."""
+"""Cutting one recording of `--hours` by its text, with the default options and on all cores.
 
+With TTSDATA_BASELINE set to the folder of another checkout, that cuts the same recording too.
+Each does so once, in a new process. Loading the models counts, so download them beforehand.
+"""
+
+import json
 import os
-import time
-import warnings
+import subprocess
+import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
 
-from benchmarks.measure import Bench, Row, cores, in_new_process, megabytes
-from ttsdata import load_audio, segment_recordings
-from ttsdata.models.recognizers import load_recognizer
+import ttsdata
+from benchmarks.measure import Bench, Row
 
-RATE, PAUSE_SECONDS = 22_050, 0.5
+RATE = 22_050
+PAUSE_SECONDS = 0.5
+SEGMENT = """
+import json, sys, time
+from ttsdata import segment_recordings
+recording, text, output = sys.argv[1:]
+clock, processor = time.perf_counter(), time.process_time()
+corpus = segment_recordings(recording, output, text=text)
+clock, processor = time.perf_counter() - clock, time.process_time() - processor
+peak = next(int(line.split()[1]) for line in open("/proc/self/status") if "VmHWM" in line) / 1024
+words = [word for clip in corpus for word in clip.text.split()]
+print(json.dumps({"clock": clock, "processor": processor, "peak": peak, "words": words}))
+"""
 
 
 def run(bench: Bench) -> Iterator[Row]:
+    checkouts = {"ttsdata": Path(ttsdata.__file__).parents[1]}
+    if baseline := os.environ.get("TTSDATA_BASELINE"):
+        if not Path(baseline, "ttsdata").is_dir():
+            raise SystemExit(f"TTSDATA_BASELINE is {baseline}, which holds no ttsdata package.")
+        checkouts["baseline"] = Path(baseline)
     folder = bench.new_folder()
     with soundfile.SoundFile(folder / "book.flac", "w", RATE, 1) as file:
         for clip in bench.clips:
-            file.write(load_audio(clip.path, RATE))
+            file.write(ttsdata.load_audio(clip.path, RATE))
             file.write(np.zeros(round(PAUSE_SECONDS * RATE)))
         minutes = file.frames / RATE / 60
-    (folder / "book.txt").write_text(" ".join(clip.text for clip in bench.clips), "utf-8")
-    yield from in_new_process(_segment, folder, f"a recording of {minutes:.0f} minutes")
+    text = " ".join(clip.text for clip in bench.clips)
+    (folder / "book.txt").write_text(text, "utf-8")
+
+    results = {name: _segment(path, folder, folder / name) for name, path in checkouts.items()}
+    for work, unit, key in (
+        (f"a recording of {minutes:.1f} minutes", "seconds", "clock"),
+        ("the same", "seconds of CPU", "processor"),
+        ("the process's peak memory", "MB", "peak"),
+    ):
+        values = {name: result[key] for name, result in results.items()}
+        ratios = {"baseline": values["baseline"] / values["ttsdata"]} if baseline else {}
+        yield Row(work, unit, values, ratios)
+    kept = {name: Counter(result["words"]) for name, result in results.items()}
+    if baseline:
+        kept["only the baseline"] = kept["baseline"] - kept["ttsdata"]
+    counts = {name: words.total() for name, words in kept.items()}
+    yield Row(f"kept of a text of {len(text.split()):,}", "words", counts)
 
 
-def _segment(folder: Path, work: str) -> list[Row]:
-    """The model's own time is taken within the same run, so the machine's drift cancels out."""
-    warnings.simplefilter("ignore")
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # processor time would miss the work of a GPU
-    model, marks = load_recognizer()._model, []
-    for register in (model.register_forward_pre_hook, model.register_forward_hook):
-        register(lambda *_: marks.append(time.process_time()))
-    loaded = megabytes("VmRSS")
-    with cores(1):
-        start = time.process_time()
-        corpus = segment_recordings(folder / "book.flac", folder / "out", text=folder / "book.txt")
-        total = time.process_time() - start
-    own = sum(marks[1::2]) - sum(marks[::2])
-    kept = sum(len(clip.text.split()) for clip in corpus)
-    written = len((folder / "book.txt").read_text("utf-8").split())
-    times = {"the recogniser's forward passes": own, "segment": total}
-    return [
-        Row(work, "seconds on one core", times, {"segment": total / own}),
-        Row("peak memory beyond the loaded model", "MB", {"segment": megabytes("VmHWM") - loaded}),
-        Row("words that are in a clip", "%", {"segment": 100 * kept / written}),
-    ]
+def _segment(checkout: Path, folder: Path, output: Path) -> dict[str, Any]:
+    # A command given with -c imports from its working folder first.
+    command = [sys.executable, "-c", SEGMENT, folder / "book.flac", folder / "book.txt", output]
+    return json.loads(subprocess.check_output(command, cwd=checkout))

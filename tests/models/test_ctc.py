@@ -46,6 +46,9 @@ def noise(length):
         ("hubert", {}),
         ("wavlm", {}),
         ("unispeech", {}),
+        ("unispeech-sat", {}),
+        ("sew", {"conv_dim": [8] * 13}),
+        ("sew-d", {"conv_dim": [8] * 13}),  # which keeps its own convolutions
     ],
 )
 def test_emissions_are_those_of_transformers(model_type, options, tmp_path):
@@ -72,6 +75,18 @@ def test_threads_hear_what_one_does_and_draw_no_random_numbers(tmp_path):
     assert torch.equal(state, torch.get_rng_state())
     for found, expected in zip(heard, alone, strict=True):
         np.testing.assert_allclose(found.emissions, expected, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_new_lengths_leave_few_kernels_behind(tmp_path, capfd):
+    save_model(tmp_path, "wav2vec2")
+    recognizer = load_recognizer(tmp_path, device="cpu")
+    with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
+        for frames in range(65, 128, 3):
+            recognizer.emissions(Recording(noise(320 * frames + 80), 16_000))
+    lines = capfd.readouterr().out.splitlines()
+    kernels = {line.rpartition(",")[0] for line in lines if ",exec," in line}
+    assert 0 < len(kernels) < 6
 
 
 def test_the_best_path_is_torchaudios():

@@ -10,10 +10,11 @@ def remembering(model, method):
     recognizer, results = load_recognizer(downloaded(model)), {}
     compute = getattr(recognizer, method)
 
-    def remembered(recording, *arguments):
-        key = (recording.samples.tobytes(), *arguments)
+    def remembered(sound, *arguments):
+        recordings = sound if isinstance(sound, list) else [sound]
+        key = (*(one.samples.tobytes() for one in recordings), *arguments)
         if key not in results:
-            results[key] = compute(recording, *arguments)
+            results[key] = compute(sound, *arguments)
         return results[key]
 
     setattr(recognizer, method, remembered)
@@ -28,7 +29,7 @@ def wav2vec2():
 
 @pytest.fixture(scope="session")
 def whisper():
-    yield from remembering(WHISPER, "listen")
+    yield from remembering(WHISPER, "listen_batch")
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from tests.models.hub import save_tiny_recognizer
 from ttsdata import TTSDataModule, load_audio, read_corpus, segment_recordings
 from ttsdata.cli.main import main
 from ttsdata.errors import CorpusError, PathError, TTSDataWarning, UsageError
+from ttsdata.models.recognizers import load_recognizer
 from ttsdata.segment.folder import open_folder
 
 
@@ -146,6 +147,39 @@ def test_a_killed_run_keeps_the_recordings_that_it_finished(cut, short_reading, 
     second.unlink()
     assert [clip.id for clip in cut("a.wav", "b.wav")] == [finished.id, "b" + finished.id[1:]]
     assert not (tmp_path / "out" / "manifest.old").exists()
+
+
+@pytest.mark.slow
+def test_a_killed_run_hears_no_window_again(reading, wav2vec2, tmp_path, monkeypatch):
+    recording = reading.save(tmp_path / "a.wav")
+    (tmp_path / "a.txt").write_text(reading.text)
+    program = """
+import os, signal, sys
+from ttsdata import segment_recordings
+from ttsdata.segment import listener
+
+def write_and_die(*arguments, write=listener.write_whole):
+    write(*arguments)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+listener.write_whole = write_and_die
+segment_recordings(sys.argv[1], sys.argv[2], model=sys.argv[3])
+"""
+    run = subprocess.run([sys.executable, "-c", program, recording, tmp_path / "out", wav2vec2])
+    assert run.returncode == -signal.SIGKILL
+
+    recognizer = load_recognizer(wav2vec2)
+    emissions = recognizer.emissions
+    heard = []
+    monkeypatch.setattr(recognizer, "emissions", lambda one: heard.append(one) or emissions(one))
+    resumed = segment_recordings(recording, tmp_path / "out", model=wav2vec2)
+    fewer = len(heard)
+    heard.clear()
+    whole = segment_recordings(recording, tmp_path / "whole", model=wav2vec2)
+    assert fewer == len(heard) - 1
+    reading.assert_right(resumed)
+    assert [(c.id, c.text) for c in resumed] == [(c.id, c.text) for c in whole]
+    assert not [path for path in (tmp_path / "out").iterdir() if path.is_dir()]
 
 
 @pytest.mark.slow

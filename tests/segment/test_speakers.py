@@ -13,6 +13,7 @@ from ttsdata.segment.channels import Channel, find_channels
 from ttsdata.segment.folder import Record, open_folder
 from ttsdata.segment.results import Clip
 from ttsdata.segment.speakers import MIXED, Voice, find_turns, name_voices
+from ttsdata.segment.voice_activity import Speech
 
 pytestmark = pytest.mark.filterwarnings("ignore:Not everything is in a clip")
 
@@ -35,22 +36,27 @@ def join(clips, ids, path):
     return list(itertools.pairwise(edges))
 
 
+def turns_in(path):
+    channel = Channel(path)
+    return find_turns(channel, Speech(channel.blocks, 16, is_exact=True), VoiceEncoder())
+
+
 def test_three_voices_are_told_apart_and_known_again(clips, tmp_path):
     spans = join(clips, [SHOP, STILL, LADY, BEST, COME], tmp_path / "a.wav")
-    turns = find_turns(Channel(tmp_path / "a.wav"), VoiceEncoder())
+    turns = turns_in(tmp_path / "a.wav")
     assert [turns.speaker(*span) for span in spans] == [0, 1, 2, 0, 1]
     assert turns.speaker(spans[0][0], spans[1][1]) == MIXED
 
     names = name_voices(turns.voices, {}, "a")
     known = {name: [voice] for name, voice in zip(names, turns.voices, strict=True)}
     join(clips, [NEWS, "367-130732-0008"], tmp_path / "b.wav")
-    later = find_turns(Channel(tmp_path / "b.wav"), VoiceEncoder())
+    later = turns_in(tmp_path / "b.wav")
     assert name_voices(later.voices, known, "b") == ["a/voice_3", "b/voice_1"]
 
 
 def test_a_reader_who_repeats_short_phrases_is_one_voice(clips, tmp_path):
     join(clips, ["2414-128291-0001", *["2414-128291-0008"] * 6], tmp_path / "a.wav")
-    assert len(find_turns(Channel(tmp_path / "a.wav"), VoiceEncoder()).voices) == 1
+    assert len(turns_in(tmp_path / "a.wav").voices) == 1
 
 
 def bursts(*seconds):

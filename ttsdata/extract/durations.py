@@ -34,15 +34,20 @@ class Durations(NetworkExtractor):
 
     A pause falls to the space before the next word, or else to the token before it. Silence at
     the start and at the end falls to the first and the last token. A token may have no frames.
+    A phoneme takes the time of the letters that it resembles, so only the starts of words are
+    exact: a median of 20 ms from the Montreal Forced Aligner's. A clip of over 120 s is skipped.
 
     Args:
         model: the hub id or the folder of a CTC model that writes letters. None is English.
         textgrids: in place of a model, the folder that the Montreal Forced Aligner wrote. The ids
             are then its phones and pauses, and a clip's words must agree with its TextGrid's.
+            A file is named after its clip's id or audio, and has a tier "phones". Phones beyond
+            ARPAbet and the IPA's letters are numbered in sorted order, so save the frontend to
+            keep their ids.
         min_confidence: a clip is skipped as "unaligned" if the model's mean probability for the
             letters of its text is lower, as it is for a wrong text. 0 keeps every clip.
             Texts of fewer than ten letters are not judged.
-        device: where to run. None is the GPU if there is one.
+        device: where to run. None is every GPU, or else every core.
         pad_value: fills the batch beyond each text's end.
     """
 

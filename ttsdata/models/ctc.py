@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from anyascii import anyascii
 from numpy.typing import NDArray
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from ttsdata.audio.decode import Recording
@@ -26,6 +27,8 @@ LATE_SECONDS = 0.043
 _PAUSE_SECONDS = 0.2
 # Before a pause, a word's sound goes on for about this long after its last letter.
 _TAIL_SECONDS = 0.18
+# Convolutions are given a multiple of so many frames.
+_CONVOLVED_FRAMES = 64
 
 
 @dataclass(frozen=True)
@@ -83,15 +86,24 @@ class Alphabet:
         return []
 
 
-class _OwnRandomNumbers(TorchFunctionMode):
-    """Some models draw a number for each layer, which would change a training run's own numbers.
+class _WithoutTraces(TorchFunctionMode):
+    """Keeps a model from changing its process. Unlike torch's switches, it holds for one thread.
 
-    Unlike `fork_rng`, this holds while several threads run the model.
+    Some models draw a number for each layer, which would change a training run's own numbers.
+    And oneDNN keeps a kernel for each new length, around which the heap grows by megabytes.
     """
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        own = {"generator": torch.Generator()} if func is torch.rand else {}
-        return func(*args, **(kwargs or {}) | own)
+        kwargs = kwargs or {}
+        if func is torch.rand:
+            return func(*args, **kwargs | {"generator": torch.Generator()})
+        if func is functional.gelu and args[0].is_contiguous():
+            return func(args[0].mT, **kwargs).mT  # oneDNN takes only contiguous tensors
+        if func is functional.conv1d and args[3:4] == ((1,),):  # with a stride of 1
+            extra = -args[0].shape[-1] % _CONVOLVED_FRAMES
+            result = func(functional.pad(args[0], (0, extra)), *args[1:], **kwargs)
+            return result[..., : result.shape[-1] - extra]
+        return func(*args, **kwargs)
 
 
 class CTCRecognizer(Recognizer):
@@ -122,7 +134,7 @@ class CTCRecognizer(Recognizer):
         inputs = self._extractor(
             self._samples(recording), sampling_rate=self.sample_rate, return_tensors="pt"
         )
-        with _OwnRandomNumbers():
+        with _WithoutTraces():
             logits = self._model(**inputs.to(self._model.device)).logits[0]
         return np.asarray(logits.float().log_softmax(-1).cpu().numpy())
 

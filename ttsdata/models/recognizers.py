@@ -1,6 +1,7 @@
 """Load a recogniser by its hub id or its folder, and run it on many clips."""
 
 import functools
+import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -46,11 +47,24 @@ def load_aligner(
     return recognizer
 
 
+def unload_recognizers() -> None:
+    """Free the memory of the loaded recognisers that nobody holds."""
+    _load.cache_clear()
+    gc.collect()
+
+
 def listen_to(
-    name: str, recordings: Iterable[Recording], language: str, *, device: str | None = None
+    name: str,
+    recordings: Iterable[Recording],
+    language: str,
+    *,
+    device: str | None = None,
+    batch_size: int | None = None,
 ) -> Iterator[Heard]:
     """Yield what a recogniser hears in each window. None for `device` is all GPUs, or all cores."""
-    return _run(name, device, recordings, lambda one, batch: one.listen_batch(batch, language))
+    return _run(
+        name, device, recordings, lambda one, batch: one.listen_batch(batch, language), batch_size
+    )
 
 
 def transcribe_all(
@@ -65,11 +79,12 @@ def _run(
     device: str | None,
     recordings: Iterable[Recording],
     hear: Callable[[Recognizer, list[Recording]], Sequence[Result]],
+    batch_size: int | None = None,
 ) -> Iterator[Result]:
     runner: Runner[Recording, Result] = Runner(
         lambda own: functools.partial(hear, load_recognizer(name, device=own)),
         device=device_named(device),
-        batch_size=load_recognizer(name, device=device).batch_size,
+        batch_size=batch_size or load_recognizer(name, device=device).batch_size,
     )
     return runner.map(recordings, lambda recording: len(recording.samples) / recording.rate)
 

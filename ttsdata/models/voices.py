@@ -28,7 +28,7 @@ _PAUSE_DB = 25.0
 _PAUSE_MARGIN = 5
 # Resemblyzer reads powers and not their logarithms, so it hears the level too.
 _LEVEL_DBFS = -28.0
-_WINDOWS_IN_BATCH = 64
+_WINDOWS_IN_BATCH = 16
 
 
 class Windows(NamedTuple):

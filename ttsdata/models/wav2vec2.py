@@ -10,16 +10,29 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import parametrize
 
 # A piece gives so many of the model's frames.
-_FRAMES_IN_PIECE = 48
-_MODEL_TYPES = ("data2vec-audio", "hubert", "wav2vec2", "wav2vec2-conformer", "wavlm")
+_FRAMES_IN_PIECE = 24
+_MODEL_TYPES = (
+    "data2vec-audio",
+    "hubert",
+    "sew",
+    "unispeech",
+    "unispeech-sat",
+    "wav2vec2",
+    "wav2vec2-conformer",
+    "wavlm",
+)
 
 
 def arrange_for_cpu(model: Any) -> None:
     """Replace a transformers model's convolutions, if it has those of wav2vec 2.0."""
     if model.config.model_type in _MODEL_TYPES:
         model.base_model.feature_extractor = _FeatureEncoder(model.base_model.feature_extractor)
+    for module in list(model.modules()):
+        if parametrize.is_parametrized(module, "weight"):  # or each call would compute it again
+            parametrize.remove_parametrizations(module, "weight")
 
 
 class _FeatureEncoder(nn.Module):

@@ -207,25 +207,16 @@ class OutputFolder:
         }
 
     def save_records(self) -> None:
-        self.write(_STATE, self._state())
+        write_whole(self.path / _STATE, self._state())
         # `read_corpus` checks the recordings by this, and finds them if the folder moves alone.
         files = {
             self._reference(path): record.file._asdict()
             for path, record in self.records.items()
             if record.file.checksum
         }
-        self.write(RECORDINGS, json.dumps(files).encode())
+        write_whole(self.path / RECORDINGS, json.dumps(files).encode())
         keys = (key for record in self.records.values() for key in record.readings)
-        self.write(READINGS, " ".join(keys).encode())
-
-    def write(self, name: str, content: bytes) -> None:
-        """Write a file of the folder whole, or not at all."""
-        partial = self.path / f".{name.lstrip('.')}.partial"
-        with open(partial, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, self.path / name)
+        write_whole(self.path / READINGS, " ".join(keys).encode())
 
     def _decided_ids(self) -> set[str]:
         """Return the ids that are dropped or corrected, as a manifest may spell them."""
@@ -318,8 +309,8 @@ class OutputFolder:
         """Write the manifest and the records as one, or a new cut would be taken for edits."""
         before = self.manifest.read_bytes() if self.manifest.exists() else b""
         if _encoded(lines) != before:
-            self.write(_NEXT_MANIFEST, _encoded(lines))
-            self.write(_NEXT_STATE, self._state())
+            write_whole(self.path / _NEXT_MANIFEST, _encoded(lines))
+            write_whole(self.path / _NEXT_STATE, self._state())
             os.replace(self.path / _NEXT_MANIFEST, self.manifest)
             self._finish_commit()
         self.save_records()
@@ -394,6 +385,16 @@ def open_folder(path: Path, recordings: Sequence[Path] = ()) -> Iterator[OutputF
         ) from None
     with lock:
         yield OutputFolder(path, recordings)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file whole, or not at all."""
+    partial = path.with_name(f".{path.name.lstrip('.')}.partial")
+    with open(partial, "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(partial, path)
 
 
 def _lasts(recording: Path, seconds: float) -> bool:

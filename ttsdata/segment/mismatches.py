@@ -96,18 +96,20 @@ def _confirmed(
     """Yield the pairs between the agreed ones that the second recogniser hears as written."""
     said = transcript.script
     edges = [Pair(range(0), range(0)), *agreed, Pair(_at(len(text.words)), _at(len(said.words)))]
-    for before, after in itertools.pairwise(edges):
-        gap = _between(before, after)
-        if not gap.text or not gap.heard:
-            continue
-        gaps = [gap]
-        # Where the text goes on with what others say, or nobody, only its ends can be meant.
-        if len(gap.text) > 2 * len(gap.heard) + _SLIP_WORDS:
-            count = len(gap.heard)
-            gaps = [gap._replace(text=gap.text[:count]), gap._replace(text=gap.text[-count:])]
-        found = max((dict(second.confirmed(text, each)) for each in gaps), key=len)
+    gaps = [gap for gap in itertools.starmap(_between, itertools.pairwise(edges)) if all(gap)]
+    confirmed = second.confirmed(text, [meant for gap in gaps for meant in _meant(gap)])
+    for gap in gaps:
+        found = max((confirmed[meant] for meant in _meant(gap)), key=len)
         for pair in _whole_tokens(iter(found), text, said):
             yield pair, min(found[part] for part in found if part.text.start in pair.text)
+
+
+def _meant(gap: Pair) -> list[Pair]:
+    """Where the text goes on with what others say, or nobody, only a gap's ends can be meant."""
+    count = len(gap.heard)
+    if len(gap.text) <= 2 * count + _SLIP_WORDS:
+        return [gap]
+    return [gap._replace(text=gap.text[:count]), gap._replace(text=gap.text[-count:])]
 
 
 def _with_slips(pairs: list[Pair], text: Script, transcript: Transcript) -> Iterator[Pair]:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import tempfile
 import warnings
 from collections import Counter
@@ -14,7 +15,7 @@ import pyarrow as pa
 
 from ttsdata.common.hashing import digest
 from ttsdata.common.languages import base_language
-from ttsdata.common.progress import shows_progress
+from ttsdata.common.progress import progress_bar, progress_step
 from ttsdata.common.type_checks import OptionGroup, check_type
 from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
 from ttsdata.corpus.finding.recordings import CutRecording
@@ -23,21 +24,31 @@ from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
 from ttsdata.models.load import model_named, weights_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER, SECOND_RECOGNIZER
-from ttsdata.models.recognizers import load_recognizer
 from ttsdata.models.voices import VoiceEncoder
 from ttsdata.segment.channels import Channel, find_channels
 from ttsdata.segment.cuts import Cutter
-from ttsdata.segment.folder import PAGE, PROBLEMS, REPLACED, OutputFolder, Record, open_folder
+from ttsdata.segment.folder import (
+    PAGE,
+    PROBLEMS,
+    REPLACED,
+    OutputFolder,
+    Record,
+    open_folder,
+    write_whole,
+)
 from ttsdata.segment.inputs import Text, find_recordings, find_texts, read_text
+from ttsdata.segment.listener import Listener
 from ttsdata.segment.mismatches import compare_with_text
 from ttsdata.segment.page import render
 from ttsdata.segment.results import Clip, Omission, Passage, clock
 from ttsdata.segment.second_opinion import SecondOpinion
 from ttsdata.segment.speakers import Turns, Voice, find_turns, name_voices
 from ttsdata.segment.transcript import believed_words, transcribe
-from ttsdata.segment.voice_activity import load_detector
+from ttsdata.segment.voice_activity import Speech, load_detector
 
 PathLike = str | os.PathLike[str]
+# By their channel and their number in it.
+_Voices = dict[tuple[int | None, int | None], Voice]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,13 +104,20 @@ def segment_recordings(
 ) -> Corpus:
     """Cut long recordings at their pauses into a corpus of slices, each with its text.
 
-    A clip's `extras["confidence"]` is from 0 to 1. What is left out is in `problems`, with its
-    time. If none of the recordings gives a clip, that is a CorpusError.
+    A clip's `extras["confidence"]` is the recogniser's probability for its words, times how alike
+    the written and the heard letters are. One under 0.6 is left out. What is left out is in
+    `problems`, with its time. If none of the recordings gives a clip, that is a CorpusError.
+
+    A clip never spans two speakers, two paragraphs or a pause of over 1.5 s. It keeps up to 0.15 s
+    of the pause before it, and 0.25 s of the one after it. The models run on all GPUs, or else on
+    all cores. They are downloaded when first needed: wav2vec 2.0 has 380 MB, whisper-base 290 MB
+    and whisper-small 970 MB.
 
     Args:
         recordings: audio or video files, or folders of them.
         output: a folder for the manifest, the problems and a page to listen on. A later call
-            keeps the recordings that are finished there, and every edit to the manifest.
+            keeps the recordings that are finished there and every edit to the manifest, and
+            does not hear again what a killed one has heard.
         text: what is read: a text or subtitle file, or a folder with one for each recording.
             None takes the subtitles or `.txt` of a recording's name, or else transcribes it.
         language: of the speech.
@@ -112,7 +130,7 @@ def segment_recordings(
         min_seconds: of a clip. A shorter sentence joins its neighbour.
         max_seconds: of a clip. A longer sentence is cut at its clauses.
         encoding: of the texts.
-        progress: show a bar. None shows one on a terminal.
+        progress: show a bar. None shows one once the work has taken a while.
     """
     check_type("output", output, str | os.PathLike | None)
     options = _Options(
@@ -133,29 +151,24 @@ def segment_recordings(
         place = stack.enter_context(tempfile.TemporaryDirectory()) if output is None else output
         folder = stack.enter_context(open_folder(Path(place).expanduser().resolve(), list(texts)))
         is_alone = len(texts.keys() | folder.records.keys()) == 1
-        shown = shows_progress(progress)
-        for recording, own_text in texts.items():
-            _cut_and_save(recording, own_text, folder, options, is_alone=is_alone, shown=shown)
+        with progress_bar("Recordings", len(texts), shown=progress) as advance:
+            for recording, own_text in texts.items():
+                _cut_and_save(recording, own_text, folder, options, is_alone=is_alone)
+                advance(1)
         for own_text in {each.path: each for each in texts.values() if each}.values():
             _note_unread(own_text, folder)
         folder.save_records()
         problems = _problems_in(folder)
-        folder.write(PROBLEMS, "".join(f"{p.kind}: {p}\n" for p in problems).encode())
+        write_whole(folder.path / PROBLEMS, "".join(f"{p.kind}: {p}\n" for p in problems).encode())
         _report([folder.records[recording] for recording in texts])
         corpus = _corpus(folder, problems, is_kept=output is not None)
         if output is not None:
-            folder.write(PAGE, render(corpus, folder).encode())
+            write_whole(folder.path / PAGE, render(corpus, folder).encode())
         return corpus
 
 
 def _cut_and_save(
-    recording: Path,
-    text: Text | None,
-    folder: OutputFolder,
-    options: _Options,
-    *,
-    is_alone: bool,
-    shown: bool,
+    recording: Path, text: Text | None, folder: OutputFolder, options: _Options, *, is_alone: bool
 ) -> None:
     """Cut a recording and save the result, unless that is saved already."""
     file = CutRecording.of(recording)
@@ -165,40 +178,47 @@ def _cut_and_save(
     if saved and saved.key == key:
         saved.failures = []
         return
+    scratch = folder.path / f".heard-{file.checksum}"
     try:
-        clips, voices = _cut(recording, text, record, options, shown=shown)
+        clips, voices = _cut(recording, text, record, options, scratch)
     except AudioError as error:
         cause = str(error).removeprefix(f"{recording}: ")
         faults = [Omission(error.kind, 0.0, record.seconds, cause), *record.omissions]
         folder.put_failure(recording, faults)
-        return
-    if not is_alone:
-        clips = [_with_own_speaker(clip, record.name) for clip in clips]
+    else:
+        if not is_alone:
+            clips = [_with_own_speaker(clip, record.name) for clip in clips]
+        clips = _with_speakers(clips, voices, record, folder, options.speaker)
+        record.key = key
+        record.clips = len(clips)
+        folder.put(recording, record, clips, options.language)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _with_speakers(
+    clips: list[Clip], voices: _Voices, record: Record, folder: OutputFolder, given: str | None
+) -> list[Clip]:
+    """Name the voices in `record`, and return the clips with a speaker wherever one is known."""
     names = name_voices(list(voices.values()), folder.voices(), record.name)
     record.voices = dict(zip(names, voices.values(), strict=True))
     name_of = dict(zip(voices, names, strict=True))
-    for n, clip in enumerate(clips):
-        speaker = clip.speaker or options.speaker or name_of.get((clip.channel, clip.voice))
-        clips[n] = clip._replace(speaker=speaker)
-    record.key = key
-    record.clips = len(clips)
-    folder.put(recording, record, clips, options.language)
+    return [
+        clip._replace(speaker=clip.speaker or given or name_of.get((clip.channel, clip.voice)))
+        for clip in clips
+    ]
 
 
 def _cut(
-    recording: Path, text: Text | None, record: Record, options: _Options, *, shown: bool
-) -> tuple[list[Clip], dict[tuple[int | None, int | None], Voice]]:
-    """Return the clips, and the voices of those without a label by channel and number.
-
-    All else is written into `record`.
-    """
+    recording: Path, text: Text | None, record: Record, options: _Options, scratch: Path
+) -> tuple[list[Clip], _Voices]:
+    """Return the clips, and the voices of those without a label. All else goes into `record`."""
     clips = []
-    voices: dict[tuple[int | None, int | None], Voice] = {}
+    voices: _Voices = {}
     failures = []
     channels = find_channels(recording)
     for channel in channels:
         try:
-            own, turns = _cut_channel(channel, text, record, options, shown=shown)
+            own, turns = _cut_channel(channel, text, record, options, scratch)
         except AudioError as error:
             failures.append(error)
             if len(failures) == len(channels):
@@ -215,27 +235,30 @@ def _cut(
 
 
 def _cut_channel(
-    channel: Channel, text: Text | None, record: Record, options: _Options, *, shown: bool
+    channel: Channel, text: Text | None, record: Record, options: _Options, scratch: Path
 ) -> tuple[list[Clip], Turns]:
     has_english_text = text is not None and base_language(options.language) == "en"
     model = options.model or (DEFAULT_RECOGNIZER if has_english_text else DEFAULT_WHISPER)
-    recognizer = load_recognizer(model)
-    turns = find_turns(channel, None if options.speaker else VoiceEncoder())
-    with transcribe(channel, recognizer, options.language, turns.changes(), shown=shown) as heard:
-        record.seconds = heard.seconds
-        if text is None:
-            stretches, omissions = believed_words(heard, options.language)
-        else:
-            faults = text.timing_faults(heard.seconds)
-            record.omissions += [fault for fault in faults if fault not in record.omissions]
-            second = None
-            if options.second_model and heard.emissions:
-                second = SecondOpinion(options.second_model, heard, options.language)
-            stretches, omissions, read = compare_with_text(text, heard, second)
-            record.read += read
-        cutter = Cutter(heard, turns, options.min_seconds, options.max_seconds)
-        for stretch in stretches:
-            cutter.cut(stretch)
+    listener = Listener(model, options.language, scratch)
+    encoder = None if options.speaker else VoiceEncoder()
+    with progress_step(f"Finding the speech in {channel.path.name}"):
+        speech = Speech(channel.blocks, listener.window_seconds, is_exact=listener.is_exact)
+    turns = find_turns(channel, speech, encoder)
+    heard = transcribe(channel, speech, listener, turns.changes())
+    record.seconds = heard.seconds
+    if text is None:
+        stretches, omissions = believed_words(heard, options.language)
+    else:
+        faults = text.timing_faults(heard.seconds)
+        record.omissions += [fault for fault in faults if fault not in record.omissions]
+        second = None
+        if options.second_model and heard.emissions:
+            second = SecondOpinion(options.second_model, heard, options.language, scratch)
+        stretches, omissions, read = compare_with_text(text, heard, second)
+        record.read += read
+    cutter = Cutter(heard, turns, options.min_seconds, options.max_seconds)
+    for stretch in stretches:
+        cutter.cut(stretch)
     record.omissions += [*omissions, *cutter.omissions]
     if text is None or channel.number is not None:
         return cutter.clips, turns

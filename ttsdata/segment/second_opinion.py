@@ -5,17 +5,18 @@ import itertools
 import os
 import statistics
 from collections.abc import Iterator
+from pathlib import Path
 
-from ttsdata.audio.decode import Recording
 from ttsdata.common.languages import base_language
 from ttsdata.errors import UsageError
 from ttsdata.models.comparison import distance, opcodes, plain_words, relative_distance
+from ttsdata.models.load import device_named
 from ttsdata.models.recognizer import Word
-from ttsdata.models.recognizers import load_recognizer
+from ttsdata.models.recognizers import unload_recognizers
 from ttsdata.segment.alignment import Pair
+from ttsdata.segment.listener import Listener, Span
 from ttsdata.segment.script import Script
 from ttsdata.segment.transcript import Transcript
-from ttsdata.segment.voice_activity import RATE
 
 # Whisper mends a reader's slips and drops repeated words. So the first recogniser must have
 # heard about as many letters as the text has, and some of the same.
@@ -24,28 +25,31 @@ _MOST_EXTRA_SHARE = 0.4
 _SPARE_LETTERS = 2
 _FEW_WORDS = 6
 _OTHER_SPEECH = 0.55
+# Beside the work on so long a recording, loading a model again costs a CPU little.
+_LONG_SECONDS = 300
 
 
 class SecondOpinion:
-    """A second recogniser, which is loaded when it is first needed."""
+    """A second recogniser, which is loaded only if it is needed. `folder` is its Listener's."""
 
-    def __init__(self, model: str | os.PathLike[str], transcript: Transcript, language: str):
+    def __init__(
+        self, model: str | os.PathLike[str], transcript: Transcript, language: str, folder: Path
+    ) -> None:
         self._model = model
         self._transcript = transcript
         self._language = language
-        self._heard: dict[float, list[Word]] = {}
+        self._folder = folder
 
-    def confirmed(self, text: Script, gap: Pair) -> Iterator[tuple[Pair, float]]:
-        """Yield the parts of a gap in which it hears the text's very words, with its confidence."""
+    def confirmed(self, text: Script, gaps: list[Pair]) -> dict[Pair, dict[Pair, float]]:
+        """For each gap, return the parts in which it hears the very text, with its confidence."""
         said = self._transcript.script.words
-        parts = [part for part in _parts(text.words, said, gap) if _may_be(text.words, said, part)]
-        # A long passage that is mostly unlike the text is other speech, and not worth the time.
-        if len(gap.heard) > _FEW_WORDS and _unlikeness(text.words, said, gap) > _OTHER_SPEECH:
-            return
-        for part in parts:
+        parts = [(gap, part) for gap in gaps for part in _worth_asking(text.words, said, gap)]
+        heard = self._listen(sorted({span for _, part in parts for span in self._windows(part)}))
+        confirmed: dict[Pair, dict[Pair, float]] = {gap: {} for gap in gaps}
+        for gap, part in parts:
             start, end = self._transcript.time_of(part.heard)
-            windows = [w for w in self._transcript.windows if w[0] < end and start < w[1]]
-            words = [word for window in windows for word in self._listen(*window)]
+            windows = self._windows(part)
+            words = [word for window in windows for word in heard.get(window, [])]
             # The text on either side shows where in those windows the part belongs.
             before = text.words[
                 max(part.text.start - self._count(windows[0][0], start), 0) : part.text.start
@@ -55,7 +59,12 @@ class SecondOpinion:
             # Digits stay as they are, since they do not show how a number was read.
             found = plain_words("".join(word.text for word in words))
             if _has_between(found, before, own, after):
-                yield part, statistics.fmean(word.confidence for word in words)
+                confirmed[gap][part] = statistics.fmean(word.confidence for word in words)
+        return confirmed
+
+    def _windows(self, part: Pair) -> list[Span]:
+        start, end = self._transcript.time_of(part.heard)
+        return [span for span in self._transcript.windows if span[0] < end and start < span[1]]
 
     def _count(self, start: float, end: float) -> int:
         """Return how many words the first recogniser heard between two times."""
@@ -63,18 +72,36 @@ class SecondOpinion:
         first = bisect.bisect_left(words, start, key=lambda word: word.start)
         return bisect.bisect_left(words, end, key=lambda word: word.start) - first
 
-    def _listen(self, start: float, end: float) -> list[Word]:
-        if start not in self._heard:
-            try:
-                recognizer = load_recognizer(self._model)
-            except UsageError as error:
-                advice = "It gives the second opinion. To do without, pass second_model=None"
-                raise UsageError(f"{error}\n{advice} (--second-model none).") from error
-            if recognizer.languages and base_language(self._language) not in recognizer.languages:
-                return []
-            sound = Recording(self._transcript.channel.sound(start, end), RATE)
-            self._heard[start] = recognizer.listen(sound, self._language).words
-        return self._heard[start]
+    def _listen(self, windows: list[Span]) -> dict[Span, list[Word]]:
+        """For a long recording on a CPU, hold one model and one window a core at a time."""
+        if not windows:
+            return {}
+        if self._transcript.seconds < _LONG_SECONDS or device_named(None) != "cpu":
+            return self._words_in(windows, batch_size=None)
+        unload_recognizers()
+        words = self._words_in(windows, batch_size=1)
+        unload_recognizers()
+        return words
+
+    def _words_in(self, windows: list[Span], batch_size: int | None) -> dict[Span, list[Word]]:
+        try:
+            listener = Listener(self._model, self._language, self._folder)
+        except UsageError as error:
+            advice = "It gives the second opinion. To do without, pass second_model=None"
+            raise UsageError(f"{error}\n{advice} (--second-model none).") from error
+        if listener.languages and base_language(self._language) not in listener.languages:
+            return {}
+        sounds = ((start, self._transcript.channel.sound(start, end)) for start, end in windows)
+        heard = listener.listen(sounds, self._transcript.seconds, batch_size=batch_size)
+        return {span: one.words for span, one in zip(windows, heard.values(), strict=True)}
+
+
+def _worth_asking(text: list[str], said: list[str], gap: Pair) -> list[Pair]:
+    """Return the parts of a gap that may be the text after all."""
+    # A long passage that is mostly unlike the text is other speech, and not worth the time.
+    if len(gap.heard) > _FEW_WORDS and _unlikeness(text, said, gap) > _OTHER_SPEECH:
+        return []
+    return [part for part in _parts(text, said, gap) if _may_be(text, said, part)]
 
 
 def _parts(text: list[str], said: list[str], gap: Pair) -> Iterator[Pair]:

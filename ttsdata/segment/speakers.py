@@ -2,21 +2,24 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ttsdata.audio.decode import Samples
+from ttsdata.common.progress import progress_step
+from ttsdata.models.run import Runner
 from ttsdata.models.voices import Vectors, VoiceEncoder, Windows, unit
 from ttsdata.segment.channels import Channel
-from ttsdata.segment.voice_activity import Pauses, SpeechFinder
+from ttsdata.segment.voice_activity import RATE, Speech
 
 # In place of a voice's number: several people speak, or it is unclear who does.
 MIXED = -1
 _NOBODY = -2
 _STEPS_A_SECOND = 50
-_WINDOW_SECONDS = 16.0
+_PHRASES_IN_BATCH = 4
 
 # The figures below are for the vectors of VoiceEncoder's default model.
 # The cosine of a vector from t seconds of speech with its voice's own is 1 / sqrt(1 + this / t).
@@ -74,24 +77,31 @@ class Turns:
         return times
 
 
-def find_turns(channel: Channel, encoder: VoiceEncoder | None) -> Turns:
+def find_turns(channel: Channel, speech: Speech, encoder: VoiceEncoder | None) -> Turns:
     """Find a channel's voices, and give each phrase to one of them. Without an encoder, none."""
-    finder = SpeechFinder(channel.blocks(), _WINDOW_SECONDS)
-    pauses = Pauses(is_exact=True)
-    for window in finder:
-        pauses.add(window)
-    pauses.close(finder.seconds)
-    phrases = []
-    for start, end in pauses.phrases():
-        if encoder:
-            windows = encoder.windows(channel.sound(start, end))
-            starts = start + np.append(0, windows.starts[1:])
-            ends = np.append(start + windows.ends[:-1], end)
-            phrases.append(Windows(windows.vectors, starts, ends))
-    turns = turns_of(phrases, finder.seconds)
+    phrases = list(_encoded(channel, speech.pauses.phrases(), encoder)) if encoder else []
+    turns = turns_of(phrases, speech.seconds)
     for start, end in channel.crosstalk:
         turns.mark(start, end, MIXED)
     return turns
+
+
+def _encoded(
+    channel: Channel, phrases: list[tuple[float, float]], encoder: VoiceEncoder
+) -> Iterator[Windows]:
+    """Yield the windows of each phrase, which reach from its start to its end."""
+    runner: Runner[Samples, Windows] = Runner(
+        lambda device: encoder.on(device).windows_of_each,
+        device=encoder.device,
+        batch_size=_PHRASES_IN_BATCH,
+    )
+    found = runner.map(itertools.starmap(channel.sound, phrases), lambda sound: len(sound) / RATE)
+    with progress_step("Voices of phrases", len(phrases)) as advance:
+        for (start, end), windows in zip(phrases, found, strict=True):
+            starts = start + np.append(0, windows.starts[1:])
+            ends = np.append(start + windows.ends[:-1], end)
+            yield Windows(windows.vectors, starts, ends)
+            advance(1)
 
 
 def turns_of(phrases: list[Windows], seconds: float) -> Turns:

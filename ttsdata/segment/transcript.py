@@ -2,26 +2,20 @@
 
 import itertools
 import re
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from rich.markup import escape
 
-from ttsdata.audio.decode import Recording, measure
-from ttsdata.audio.source import AudioSource
 from ttsdata.common.languages import base_language
-from ttsdata.common.progress import progress_bar
 from ttsdata.errors import AudioError
-from ttsdata.models.ctc import Alphabet, CTCRecognizer, best_path
-from ttsdata.models.recognizer import Heard, Recognizer, Word
+from ttsdata.models.ctc import best_path
+from ttsdata.models.recognizer import Heard, Word
 from ttsdata.segment.channels import Channel
+from ttsdata.segment.listener import Listener, Span
 from ttsdata.segment.results import Omission, Piece
 from ttsdata.segment.script import Script, Token, break_between
-from ttsdata.segment.voice_activity import RATE, Pauses, SpeechFinder
+from ttsdata.segment.voice_activity import Pauses, Speech
 
 _SILENT_PEAK = 1e-3
 
@@ -40,28 +34,19 @@ _CLOSE_LANGUAGES = ["no nb nn da", "hr sr bs", "id ms", "hi ur", "zh yue", "es g
 
 
 class Emissions:
-    """A CTC model's emissions for a recording. They stay in a file, as an hour's can take GB."""
+    """A CTC model's emissions for the windows of a recording."""
 
-    def __init__(self, file: IO[bytes], alphabet: Alphabet) -> None:
-        self._file = file
-        self._alphabet = alphabet
-        self._times = np.zeros(0)
-        self._labels = 0
-
-    def add(self, values: NDArray[np.float32], start: float, seconds: float) -> None:
-        self._file.write(values.astype(np.float16).tobytes())
-        middles = start + (np.arange(len(values)) + 0.5) * seconds / len(values)
-        self._times = np.append(self._times, middles)
-        self._labels = values.shape[1]
+    def __init__(self, listener: Listener, windows: list[Span]) -> None:
+        assert listener.alphabet is not None
+        self._alphabet = listener.alphabet
+        self._listener = listener
+        self._windows = windows
 
     def surprise(self, text: str, start: float, end: float) -> float:
         """How much less likely `text` is than what was heard between two times, in nats."""
         if self._alphabet.lacking(text):  # or it would cost nothing, said or not
             return np.inf
-        first, after = np.searchsorted(self._times, [start, end]).tolist()
-        self._file.seek(2 * self._labels * first)
-        stored = np.frombuffer(self._file.read(2 * self._labels * (after - first)), np.float16)
-        values = stored.reshape(-1, self._labels).astype(np.float32)
+        values = self._between(start, end)
         blank = self._alphabet.blank
         space = self._alphabet.space
         if space is not None:  # where words are parted cannot be heard
@@ -70,6 +55,16 @@ class Emissions:
         labels = [label for label in self._alphabet.spell(text)[0] if label != space]
         found = best_path(values, labels, blank)
         return np.inf if found is None else float(values.max(1).sum() - found[1].sum())
+
+    def _between(self, start: float, end: float) -> NDArray[np.float32]:
+        """Return the frames whose middles lie between the start of a word and the end of one."""
+        parts = []
+        for first, last in self._windows:
+            if first <= end and start <= last:
+                values = self._listener.emissions((first, last))
+                middles = first + (np.arange(len(values)) + 0.5) * (last - first) / len(values)
+                parts.append(values[(start <= middles) & (middles < end)])
+        return np.concatenate(parts, dtype=np.float32)
 
 
 class Transcript:
@@ -82,7 +77,7 @@ class Transcript:
     def __init__(
         self,
         channel: Channel,
-        heard: dict[tuple[float, float], Heard],
+        heard: dict[Span, Heard],
         language: str,
         pauses: Pauses,
         emissions: Emissions | None,
@@ -117,47 +112,27 @@ class Transcript:
         return start, max(start, end)
 
 
-@contextmanager
 def transcribe(
-    channel: Channel, recognizer: Recognizer, language: str, changes: list[float], *, shown: bool
-) -> Iterator[Transcript]:
-    """Yield a channel's Transcript. One without speech is an AudioError.
+    channel: Channel, speech: Speech, listener: Listener, changes: list[float]
+) -> Transcript:
+    """Return a channel's Transcript. One without speech is an AudioError.
 
     No window reaches across one of the `changes` of speaker, where Whisper would skip a turn.
     """
-    total = round(measure(AudioSource(str(channel.path)))) if shown else 0
-    bar = progress_bar(f"Seconds of {escape(channel.path.name)}", total, shown=shown)
-    with tempfile.TemporaryFile() as file, bar as advance:
-        emissions = None
-        if isinstance(recognizer, CTCRecognizer) and recognizer.alphabet.is_of_letters:
-            emissions = Emissions(file, recognizer.alphabet)
-        finder = SpeechFinder(channel.blocks(), recognizer.window_seconds)
-        pauses = Pauses(is_exact=isinstance(recognizer, CTCRecognizer))
-        heard = {}
-        done = 0
-        for window in finder:
-            for start, samples in window.split(changes):
-                found = recognizer.listen(Recording(samples, RATE), language)
-                if emissions and found.emissions is not None:
-                    emissions.add(found.emissions, start, len(samples) / RATE)
-                words = [w._replace(start=w.start + start, end=w.end + start) for w in found.words]
-                heard[start, start + len(samples) / RATE] = Heard(words, found.language)
-            pauses.add(window)
-            advance(round(window.start) - done)
-            done = round(window.start)
-        advance(round(finder.seconds) - done)
-        pauses.close(finder.seconds)
-        transcript = Transcript(channel, heard, language, pauses, emissions, finder.seconds)
-        if not transcript.script.words:
-            length = f"its {finder.seconds:.1f} s"
-            cause = f"no speech was found in {length}, only silence, noise or music."
-            if finder.peak < _SILENT_PEAK:
-                cause = (
-                    f"it is silent for all of {length}. Check the microphone, or the channel that "
-                    "was exported."
-                )
-            raise AudioError(cause, "silent")
-        yield transcript
+    windows = (part for window in speech.windows() for part in window.split(changes))
+    heard = listener.listen(windows, speech.seconds)
+    emissions = Emissions(listener, list(heard)) if listener.alphabet else None
+    found = Transcript(channel, heard, listener.language, speech.pauses, emissions, speech.seconds)
+    if not found.script.words:
+        length = f"its {speech.seconds:.1f} s"
+        cause = f"no speech was found in {length}, only silence, noise or music."
+        if speech.peak < _SILENT_PEAK:
+            cause = (
+                f"it is silent for all of {length}. Check the microphone, or the channel that "
+                "was exported."
+            )
+        raise AudioError(cause, "silent")
+    return found
 
 
 def believed_words(

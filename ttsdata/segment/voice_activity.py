@@ -3,7 +3,7 @@
 import functools
 import importlib.util
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,22 +63,34 @@ class Window:
                 yield self.start + first / RATE, self.samples[first:after]
 
 
-class SpeechFinder:
-    """Yields a stream's speech, once, in windows that end in pauses.
+class Speech:
+    """What Silero VAD finds in a stream, which `read` gives anew at each call.
 
-    `seconds` and `peak` then describe the whole recording.
+    `is_exact` is for its `pauses`. `seconds` and `peak` describe the whole stream.
     """
 
-    def __init__(self, blocks: Iterable[Samples], window_seconds: float) -> None:
-        self._blocks = blocks
+    def __init__(
+        self, read: Callable[[], Iterable[Samples]], window_seconds: float, *, is_exact: bool
+    ) -> None:
+        self._read = read
         self._width = int(window_seconds * _FRAMES_A_SECOND)
+        self._chances: list[NDArray[np.float32]] = []  # of each block
         self.seconds = self.peak = 0.0
+        self.pauses = Pauses(is_exact=is_exact)
+        for window in self._windows(self._judged()):
+            self.pauses.add(window)
+        self.pauses.close(self.seconds)
 
-    def __iter__(self) -> Iterator[Window]:
+    def windows(self) -> Iterator[Window]:
+        """Read the stream again, and yield its speech in windows that end in pauses."""
+        return self._windows(zip(even_blocks(self._read()), self._chances, strict=False))
+
+    def _windows(self, judged: Iterable[tuple[Samples, NDArray[np.float32]]]) -> Iterator[Window]:
         samples = np.zeros(0, np.float32)
         chances = np.zeros(0, np.float32)
         done = 0
-        for block, found, is_last in self._judged():
+        for block, found in judged:
+            is_last = len(block) < _BLOCK
             samples = np.append(samples, block)
             chances = np.append(chances, found)
             while len(chances) > (0 if is_last else self._width + _LONG_PAUSE):
@@ -104,21 +116,21 @@ class SpeechFinder:
         half = self._width // 2
         return self._width - int(quiet[self._width : half : -1].round(4).argmax())
 
-    def _judged(self) -> Iterator[tuple[Samples, NDArray[np.float32], bool]]:
-        """Yield each block with Silero VAD's chance for each frame, and whether it is the last."""
+    def _judged(self) -> Iterator[tuple[Samples, NDArray[np.float32]]]:
+        """Yield each block with Silero VAD's chance for each frame."""
         context = np.zeros(_CONTEXT, np.float32)
         hidden = cell = np.zeros((1, 1, 128), np.float32)
-        for block in even_blocks(self._blocks):
+        for block in even_blocks(self._read()):
             self.seconds += len(block) / RATE
             self.peak = max(self.peak, float(np.abs(block).max(initial=0)))
-            is_last = len(block) < _BLOCK
-            padding = FRAME - len(block) % FRAME if is_last else 0
+            padding = FRAME - len(block) % FRAME if len(block) < _BLOCK else 0
             joined = np.append(context, np.pad(block, (0, padding)))
             context = joined[-_CONTEXT:]
             frames = np.lib.stride_tricks.sliding_window_view(joined, _CONTEXT + FRAME)[::FRAME]
             inputs = {"input": frames.copy(), "h": hidden, "c": cell}
             chances, hidden, cell = load_detector().run(["speech_probs", "hn", "cn"], inputs)
-            yield block, chances.reshape(-1), is_last
+            self._chances.append(chances.reshape(-1))
+            yield block, self._chances[-1]
 
 
 def even_blocks(blocks: Iterable[Samples]) -> Iterator[Samples]:
@@ -141,6 +153,7 @@ def load_detector() -> Any:
         package = require("silero_vad", extra="segment", purpose="Finding speech").__spec__
     options = runtime.SessionOptions()
     options.inter_op_num_threads = options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # it would be kept while the recogniser works
     path = Path(str(package and package.origin)).with_name("data") / "silero_vad_16k_sequence.onnx"
     return runtime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 
