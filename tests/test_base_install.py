@@ -33,6 +33,7 @@ fit = ["--config", "tiny", "--data.data", "corpus"]
 for extra, call in [
     ("train", ttsdata.Codec),
     ("train", ttsdata.Durations),
+    ("train", ttsdata.SpeechT5TTS),
     ("train", lambda: ttsdata.load_tokenizer("some/model")),
     ("train", lambda: ttsdata.check_corpus("corpus", asr=True)),
     ("train", lambda: ttsdata.models.comparison.count_errors("a", "b")),
