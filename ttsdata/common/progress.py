@@ -120,10 +120,6 @@ def _clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-def shows_progress(progress: bool | None) -> bool:
-    return sys.stderr.isatty() if progress is None else progress
-
-
 @contextmanager
 def progress_bar(
     label: str, total: int | None = None, *, shown: bool | None = None

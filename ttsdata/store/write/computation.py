@@ -297,7 +297,7 @@ def _task_limits(stage: Sequence[ArrayRecipe], clips: int, workers: int) -> tupl
     """Return the fewest and the most clips of a task."""
     networks = [one.extractor for one in stage if isinstance(one.extractor, NetworkExtractor)]
     if networks:
-        least = max(4, *(one.clips_at_once if workers == 1 else one.batch_size for one in networks))
+        least = max(2, *(one.clips_at_once if workers == 1 else one.batch_size for one in networks))
         most = MOST_CLIPS if any(map(_is_on_gpu, stage)) else max(least, _SLOW_CLIPS)
         return least, min(most, MOST_CLIPS)
     least = max(8, *(recipe.extractor.batch_size for recipe in stage))

@@ -85,7 +85,7 @@ def _carry_decisions(store: Store, target: StoreFiles) -> None:
     own = Path(store.files.location, FILE_NAME)
     copied = Path(target.location, FILE_NAME)
     if target.is_remote:
-        if decisions_of(store, None, Decisions()).changes_for(StoreTables(store)):
+        if _has_new_decisions(store):
             message = (
                 f"The copy at {target.location} lacks the decisions made since the store was "
                 f"prepared. Give their file as decisions= (--decisions) to whatever opens it."
@@ -96,6 +96,13 @@ def _carry_decisions(store: Store, target: StoreFiles) -> None:
     elif own.is_file() and own.read_bytes() != copied.read_bytes():
         message = f"{copied} differs from {own}, and stays as it is. Add the lines that you want."
         warnings.warn(message, TTSDataWarning, stacklevel=3)
+
+
+def _has_new_decisions(store: Store) -> bool:
+    try:
+        return bool(decisions_of(store, None, Decisions()).changes_for(StoreTables(store)))
+    except UsageError:  # which says that a moved corpus has some
+        return True
 
 
 def _is_sound(files: StoreFiles, name: str) -> bool:
