@@ -75,8 +75,8 @@ def main(argv: list[str]) -> int:
     if export.commands:
         lines += ["Next:", *(f"  {command}" for command in export.commands)]
     result = asdict(export) | {"path": str(export.path), "dropped": list(map(asdict, dropped))}
-    result["hours"] = result.pop("seconds") / 3600
-    print_result(args, result, *lines)
+    del result["seconds"]
+    print_result(args, result | {"hours": export.seconds / 3600}, *lines)
     return 0
 
 
