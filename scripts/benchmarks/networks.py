@@ -5,6 +5,7 @@ their results compared. Each runs once, the extractors on the CPU. `--size` scal
 """
 
 import dataclasses
+import functools
 import os
 import pickle
 import subprocess
@@ -18,11 +19,12 @@ import numpy as np
 from benchmarks import networks_peer
 from benchmarks.measure import Bench, Row, cores, seconds_of
 from ttsdata import check_corpus
+from ttsdata.common.executors import available_cores
 from ttsdata.models.comparison import ErrorCounts, count_errors
 from ttsdata.models.recognizers import load_recognizer
 
 WHISPER = "openai/whisper-base"
-AUDIO_SECONDS = 120
+AUDIO_SECONDS = 100
 UNIT = "times real time"
 
 
@@ -67,7 +69,12 @@ def transcribing(bench: Bench) -> Iterator[Row]:
     from faster_whisper import WhisperModel
 
     converter = TransformersConverter(WHISPER, copy_files=["tokenizer.json"])
-    peer = WhisperModel(converter.convert(str(bench.new_folder() / "model")))
+    converted = converter.convert(str(bench.new_folder() / "model"))
+    peers = {
+        "faster-whisper": WhisperModel(converted),
+        # Its default is four threads, which on fewer cores get in each other's way.
+        "faster-whisper, a thread a core": WhisperModel(converted, cpu_threads=available_cores()),
+    }
     load_recognizer(WHISPER)
     heard = {}
 
@@ -75,11 +82,13 @@ def transcribing(bench: Bench) -> Iterator[Row]:
         report = check_corpus(bench.folder, asr=WHISPER, cache_dir=bench.new_folder())
         heard["ttsdata"] = report.clips["heard"].fill_null("").to_pylist()
 
-    def theirs() -> None:
-        runs = (peer.transcribe(str(one.path), language="en", beam_size=1) for one in bench.clips)
-        heard["faster-whisper"] = ["".join(part.text for part in parts) for parts, _ in runs]
+    def theirs(name: str) -> None:
+        paths = (str(clip.path) for clip in bench.clips)
+        runs = (peers[name].transcribe(path, language="en", beam_size=1) for path in paths)
+        heard[name] = ["".join(part.text for part in parts) for parts, _ in runs]
 
-    seconds = {"ttsdata": seconds_of(ours), "faster-whisper": seconds_of(theirs)}
+    seconds = {"ttsdata": seconds_of(ours)}
+    seconds |= {name: seconds_of(functools.partial(theirs, name)) for name in peers}
     yield compared(f"transcribing {len(bench.clips)} clips, all cores", bench.seconds, **seconds)
     rates = {}
     for name, guesses in heard.items():

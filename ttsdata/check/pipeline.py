@@ -63,7 +63,8 @@ def check_corpus(
     """Find what is wrong with a corpus. However many of its rows are bad, there is a report.
 
     Give it the settings that you will train with: its errors are then what training would
-    skip or refuse.
+    skip or refuse. Without `asr`, a wrong text of the right length passes. A store's clips are
+    listened to only while their original files are there.
 
     Args:
         source: a path or URL, a list of them, a Corpus, a `datasets.Dataset` or a store.
@@ -76,14 +77,17 @@ def check_corpus(
         cleaning: trimming and loudness, as for `prepare`.
         spec: the model's limits. None is SpeechT5's.
         asr: compare the transcripts with a recogniser's: a hub id, a folder, or True for
-            facebook/wav2vec2-base-960h. None is `listen`.
+            facebook/wav2vec2-base-960h. None is `listen`. A text is flagged if over about 16% of
+            its letters differ. Clips in a language that the model lacks are only counted.
         asr_language: the language of a recogniser that knows only one.
         listen: look for noise, reverberation and wrong voices too. It needs the extra `curate`.
             "cached" listens only to a corpus that has been listened to before.
-        scorer: what gives `quality`: "dnsmos-p808", which None is, "dnsmos-p835", or a function
-            from a 16 kHz tensor to a number that is higher for better clips.
+        scorer: what gives `quality`, on which no finding rests: "dnsmos-p808", which None is,
+            "dnsmos-p835", which is twenty times as slow, or a function from a 16 kHz tensor to a
+            number that is higher for better clips.
         speaker_encoder: a SpeechBrain model's hub id or folder, or a function from a 16 kHz
-            tensor to a vector. None is Resemblyzer's.
+            tensor to a vector. None is Resemblyzer's. With another, no finding about voices is
+            certain, so `curate` drops nothing for one.
         cache_dir: keeps what the networks heard, so that a run that was stopped goes on.
             None is the cache that datasets use.
         executor: where the networks run: on this machine's cores or GPUs, or on Ray as for

@@ -72,11 +72,13 @@ def curate_corpus(
     """Drop the clips that are certainly bad, and write out the doubted readings as they are spoken.
 
     A clip that a person has decided on is left as it is. It needs the extra `curate`.
+    Readings are settled only by a CTC recogniser of the clip's language, and not by Whisper.
 
     Args:
         source: a corpus's folder or manifest.
         decisions: the file to write. None is `ttsdata-decisions.jsonl` in the corpus's folder.
-        drop_worst: the share of all clips to drop at least, the worst first.
+        drop_worst: the share of all clips to drop at least, the worst first: by quality, voice
+            and transcript, each against the speaker's other clips.
         reading, select: the arguments of `read_corpus`, and of `Corpus.select`.
         options: those of `check_corpus`.
     """

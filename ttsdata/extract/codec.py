@@ -1,6 +1,7 @@
 """A neural codec's codes, or its continuous latents."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor
@@ -10,7 +11,7 @@ from ttsdata.errors import UsageError
 from ttsdata.extract.extractor import ExtractorInput
 from ttsdata.extract.network import NetworkExtractor
 from ttsdata.models.codec import CodecModel, codec_config
-from ttsdata.models.load import device_named, model_named, weights_key
+from ttsdata.models.load import device_named, full_precision, model_named, weights_key
 from ttsdata.models.mimi import is_causal_mimi
 from ttsdata.models.run import Network
 
@@ -22,6 +23,8 @@ class Codec(NetworkExtractor):
     """Codes, int [T, codebooks], from a transformers audio codec such as Mimi, EnCodec or DAC.
 
     A clip gets what the model's `encode` gives it alone. The codes have a length of their own.
+    Another device rounds differently, which changes a code now and then. Results are filed under
+    the model's files, or its hub id and commit.
 
     Args:
         model: a hub id or a folder.
@@ -71,6 +74,10 @@ class Codec(NetworkExtractor):
             self.model, codebooks=self.codebooks, latents=self.latents, device=device
         )
         return lambda clips: model.encode([clip.samples for clip in clips])
+
+    def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Tensor]:
+        with full_precision():
+            return super().extract(clips)
 
     def __repr__(self) -> str:
         what = "latents=True" if self.latents else f"codebooks={self.codebooks}"

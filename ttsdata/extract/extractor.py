@@ -66,6 +66,7 @@ class Extractor:
 
     Give it a function, or subclass it and override `extract`. A subclass may set the arguments
     and the attributes below as attributes of its class. An argument that is not None wins.
+    If it raises, or gives NaN or infinity, the clip is skipped and listed in `problems`.
 
     Args:
         function: from float32 samples [N] to a number, an array or a tensor.
@@ -74,14 +75,17 @@ class Extractor:
             None is "own".
         sample_rate: of the samples. None is the spectrogram's.
         pad_value: fills the batch beyond each clip's end. None is 0.
-        version: what the results are filed under. Change it when they would change. None is a
-            hash of the code, and two clips are computed again at each start to check it.
+        version: what the results are filed under, with the public attributes. Change it when the
+            code, a model or a file's contents do. None is a hash of the code and its weights,
+            which cannot see files or other modules. So two clips are computed again at each
+            start, in the calling process, and a change that affects neither is missed.
 
     Attributes:
         batch_size: the most clips that `extract` gets at once.
         device: where a subclass runs its model. On a GPU it runs in the calling process, or in
             Ray's workers.
         uses_text: whether `extract` reads the text or its ids. It always does along "tokens".
+            Its store then refuses another tokenizer, and subword sampling.
         counts_frames: whether the values are durations that sum to the clip's frames.
     """
 

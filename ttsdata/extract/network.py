@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from ttsdata.extract.extractor import Extractor, ExtractorInput
-from ttsdata.models.load import full_precision
 from ttsdata.models.run import Network, Runner, lanes_of, window_size
 
 
@@ -37,5 +36,4 @@ class NetworkExtractor(Extractor):
         )
 
     def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Any]:
-        with full_precision():
-            return list(self._runner.map(clips, lambda clip: len(clip.samples) / clip.sample_rate))
+        return list(self._runner.map(clips, lambda clip: len(clip.samples) / clip.sample_rate))

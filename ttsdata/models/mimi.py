@@ -11,6 +11,7 @@ from ttsdata.common.arrays import ceil_div
 # The first layers make 6 MB of each second. In pieces, that stays in the processor's cache.
 _PIECE_FRAMES = 200
 _STRIDES_IN_PIECES = 3
+_LARGEST_REUSED_BYTES = 31 << 20
 
 
 def is_causal_mimi(config: Any) -> bool:
@@ -44,6 +45,14 @@ class MimiEncoder:
             if isinstance(part, torch.nn.Conv1d):
                 self._reach += (part.kernel_size[0] - 1) * part.dilation[0] * self._hop
                 self._hop *= part.stride[0]
+        # A residual block still needs what its first activation reads. The others can overwrite.
+        inner = [part for layer in layers for part in getattr(layer, "block", [])[1:]]
+        for part in layers + inner:
+            if isinstance(part, torch.nn.ELU):
+                part.inplace = True
+        # Once it has freed a block this large, glibc keeps smaller ones in its heap. Otherwise
+        # the system clears new pages for every piece.
+        torch.empty(_LARGEST_REUSED_BYTES, dtype=torch.uint8)
 
     def __call__(self, clips: Sequence[Tensor]) -> list[Tensor]:
         """Return [T, codebooks] or [T, D] for each clip's samples."""

@@ -82,10 +82,12 @@ class Runner(Generic[Item, Result]):
                 window = list(itertools.islice(items, self._window))
 
     def _batches(self, lengths: list[float]) -> Iterator[list[int]]:
-        """Yield each batch's places in a window, the longest first, so that lanes end together."""
+        """Yield each batch's places in a window. The last are the least work, to even the lanes."""
         order = sorted(range(len(lengths)), key=lambda n: -lengths[n])
-        share = ceil_div(len(order), len(self._lanes))
+        lanes = len(self._lanes)
+        smallest = min(ceil_div(len(order), lanes), self._batch_size // 2)
         while order:
+            share = max(ceil_div(len(order), lanes), smallest)
             fitting = self._batch_seconds / max(lengths[order[0]], 1e-3)
             size = max(int(min(self._batch_size, share, fitting)), 1)
             yield order[:size]

@@ -20,7 +20,7 @@ _MOST_TOKENS = 440
 _FRAME_SECONDS = 0.02
 # A batch spares reading the decoder's weights for each clip. On a CPU, a larger one gains little.
 _GPU_BATCH = 32
-_CPU_BATCH = 4
+_CPU_BATCH = 8
 _CPU_BATCH_BYTES = 450e6
 _SURE_OF_LANGUAGE = 0.8
 # Whisper's own names for languages that have several codes.
