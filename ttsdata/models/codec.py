@@ -78,6 +78,7 @@ class _ClipEncoder:
             arguments["bandwidth"] = max(bandwidths)
         self._quantised.inputs = []
         output = self._model.encode(**{k: v for k, v in arguments.items() if k in self._parameters})
+        result: Tensor
         if self._latents:
             result = self._quantised.inputs[0] if self._quantised.inputs else output["latents"]
         elif "audio_codes" in output:

@@ -179,7 +179,7 @@ def _in_lanes(lanes: list[str]) -> Iterator[Callable[[Callable[[str], Any]], Fut
             free.put(device)
 
     with _thread_pool(len(lanes), cores_each=max(torch.get_num_threads() // len(lanes), 1)) as pool:
-        yield functools.partial(pool.submit, work)
+        yield lambda job: pool.submit(work, job)
 
 
 @contextmanager
