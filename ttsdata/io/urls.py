@@ -12,7 +12,14 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, TypeVar
 
-from ttsdata.errors import MissingExtraError, PathError, RemoteError, UsageError, without_secrets
+from ttsdata.errors import (
+    MissingExtraError,
+    PathError,
+    RemoteError,
+    StoreError,
+    UsageError,
+    without_secrets,
+)
 
 Result = TypeVar("Result")
 
@@ -112,6 +119,8 @@ def request(url: str, action: Callable[[Any, str], Result], *, must_exist: bool 
         except FileNotFoundError:
             if not must_exist or time.monotonic() - started > _FIRST_PATIENCE_SECONDS * 4:
                 raise FileNotFoundError(f"There is no {without_secrets(url)}") from None
+        except StoreError:  # the action's own, and no failure of the server
+            raise
         except RemoteError as error:
             raise RemoteError(str(error)) from None  # without the URL's secrets
         except Exception as error:  # each client has its own kinds

@@ -8,19 +8,19 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
 from ttsdata.store import locks
-from ttsdata.store.files import FINISHED, writing_to
+from ttsdata.store.files import writing_to
 
 Span = tuple[str, int, int]  # a file's name, an offset and a size
 
 FETCHED = "fetched"
 DEFAULT_LIMIT = "20GB"
 
-_ARRIVING = ".arriving"
+_ARRIVING = ".arriving"  # after the name and the size that a copy will have
+_COPY = re.compile(r"[a-z]+-[0-9a-f-]{32,}(\.arrow|(\.(?P<size>\d+))?\.arriving)")
 _ABANDONED_AFTER_SECONDS = 600  # where locks cannot tell
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
@@ -71,11 +71,11 @@ class LocalCopies:
             self.path(name).unlink()
 
     def fetch(
-        self, name: str, size: int, download: Callable[[BinaryIO], None], keep: Collection[str] = ()
+        self, name: str, size: int, download: Callable[[Path], None], keep: Collection[str] = ()
     ) -> bool:
         """Return once it is here, whoever fetched it. False if there is no room beside `keep`."""
         path = self.path(name)
-        arriving = path.with_suffix(_ARRIVING)
+        arriving = path.with_suffix(f".{size}{_ARRIVING}")
         with writing_to(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
             while True:
@@ -86,16 +86,15 @@ class LocalCopies:
                     if _clear_if_abandoned(arriving):
                         if not self._make_room(size, keep):
                             return False
-                        with arriving.open("wb") as file:
-                            file.truncate(size)
+                        arriving.touch()
                         lease = locks.hold(arriving)
                         break
                 time.sleep(0.02)
             has_arrived = False
             try:
-                with arriving.open("r+b") as file:
-                    download(file)
-                has_arrived = True
+                with suppress(FileNotFoundError):  # someone has emptied the cache
+                    download(arriving)
+                    has_arrived = True
             finally:
                 with self._locked(), suppress(FileNotFoundError):
                     if lease is not None:
@@ -118,9 +117,10 @@ class LocalCopies:
     def _make_room(self, size: int, keep: Collection[str]) -> bool:
         found = []
         for entry in os.scandir(self.folder):
-            if FINISHED.fullmatch(entry.name.replace(_ARRIVING, ".arrow")):
+            if match := _COPY.fullmatch(entry.name):
                 with suppress(FileNotFoundError):
-                    found.append((entry.stat().st_mtime_ns, entry.stat().st_size, entry.name))
+                    own = int(match["size"] or entry.stat().st_size)
+                    found.append((entry.stat().st_mtime_ns, own, entry.name))
         excess = sum(own for _, own, _ in found) + size - self.limit
         wanted = {name.partition("/")[2] for name in keep}
         spare = [(own, name) for _, own, name in sorted(found) if name not in wanted]

@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 import pyarrow as pa
-import xxhash
 
+from ttsdata.common.hashing import checksum
 from ttsdata.errors import StoreError, without_secrets
 from ttsdata.io.byte_ranges import Cursor, RemoteFile
 from ttsdata.io.urls import RangeError, check_bucket, is_in_bucket, request
 from ttsdata.store import locks
 from ttsdata.store.files import (
+    DISK_FULL,
     FINISHED,
     HEADER,
     LOCK,
@@ -27,13 +28,13 @@ from ttsdata.store.files import (
     DamageError,
     StoreFiles,
     serialize,
+    write_error,
 )
 from ttsdata.store.header import parse_header
 from ttsdata.store.local_copies import LocalCopies, Span
 
 Result = TypeVar("Result")
 
-_BLOCK = 8 << 20  # larger ones take fresh pages, and smaller ones more requests
 _ATTEMPTS = 3  # at a download whose checksum is wrong
 
 
@@ -98,16 +99,20 @@ class RemoteFiles(StoreFiles):
         """Make a local copy, checked against its checksum. False if there is no room for it."""
         return self.copies.fetch(name, size, functools.partial(self._download, name, size), keep)
 
-    def _download(self, name: str, size: int, file: BinaryIO) -> None:
+    def _download(self, name: str, size: int, copy: Path) -> None:
+        def get(system: Any, path: str) -> None:
+            try:
+                system.get_file(path, os.fspath(copy))
+            except OSError as error:
+                if error.errno in DISK_FULL:
+                    raise write_error(copy.parent, error) from error
+                raise
+
         for _ in range(_ATTEMPTS):
-            file.seek(0)
-            digest = xxhash.xxh3_128()
-            for offset in range(0, size, _BLOCK):
-                (data,) = self.request_spans([(name, offset, min(_BLOCK, size - offset))])
-                digest.update(data)
-                file.write(data)
-            if name.endswith(f"-{digest.hexdigest()}.arrow"):
+            self._ask(name, get, must_exist=True)
+            if name.endswith(f"-{checksum(copy).hex()}.arrow"):
                 return
+        self.check_size(name, size, copy.stat().st_size)
         raise self.damaged(name, "is damaged: it does not match its checksum")
 
     def download(self, name: str) -> bytes:
