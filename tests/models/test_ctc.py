@@ -54,7 +54,7 @@ def noise(length):
 def test_emissions_are_those_of_transformers(model_type, options, tmp_path):
     model = save_model(tmp_path, model_type, **options)
     recognizer = load_recognizer(tmp_path, device="cpu")
-    for length in (4000, 15_759, 15_760, 40_001):  # the last sample before a 49th frame, and it
+    for length in (4000, 15_759, 15_760, 90_001):  # 15,760 begins a new piece
         expected = model(torch.from_numpy(noise(length))[None]).logits[0].log_softmax(-1)
         found = recognizer.emissions(Recording(noise(length), 16_000))
         np.testing.assert_allclose(found, expected, atol=1e-4)
@@ -79,7 +79,7 @@ def test_threads_hear_what_one_does_and_draw_no_random_numbers(tmp_path):
 
 @pytest.mark.slow
 def test_new_lengths_leave_few_kernels_behind(tmp_path, capfd):
-    save_model(tmp_path, "wav2vec2")
+    save_model(tmp_path, "data2vec-audio")
     recognizer = load_recognizer(tmp_path, device="cpu")
     with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
         for frames in range(65, 128, 3):

@@ -1,5 +1,7 @@
 import itertools
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -160,6 +162,18 @@ def test_a_second_opinion_saves_what_was_said_and_nothing_else(clips, wav2vec2, 
         cut(said, tmp_path / "absent")
     for word, wrong in [("news", "note"), ("send", "lend"), ("that", "that good")]:
         assert wrong not in cut(said.replace(word, wrong), whisper)
+
+
+@pytest.mark.slow
+def test_a_long_recording_gets_a_second_opinion_too(clips, wav2vec2, whisper, tmp_path):
+    """It unloads the models, so it has a process of its own."""
+    parts = [load_audio(clips[id].audio) for id in (NEWS, COME)]
+    soundfile.write(tmp_path / "a.wav", np.concatenate([*parts, np.zeros(300 * RATE)]), RATE)
+    (tmp_path / "a.txt").write_text(f"{clips[NEWS].text} {clips[COME].text}")
+    options = ["--output", tmp_path / "out", "--model", wav2vec2, "--second-model", whisper]
+    command = [sys.executable, "-m", "ttsdata", "segment", tmp_path / "a.wav", *options]
+    subprocess.run(command, check=True)
+    assert clips[NEWS].text in " ".join(clip.text for clip in read_corpus(tmp_path / "out"))
 
 
 @pytest.mark.slow

@@ -59,11 +59,18 @@ def listen_to(
     language: str,
     *,
     device: str | None = None,
-    batch_size: int | None = None,
+    spares_memory: bool = False,
 ) -> Iterator[Heard]:
-    """Yield what a recogniser hears in each window. None for `device` is all GPUs, or all cores."""
+    """Yield what a recogniser hears in each window. None for `device` is all GPUs, or all cores.
+
+    With `spares_memory`, it hears one window at a time.
+    """
     return _run(
-        name, device, recordings, lambda one, batch: one.listen_batch(batch, language), batch_size
+        name,
+        device,
+        recordings,
+        lambda one, batch: one.listen_batch(batch, language),
+        spares_memory=spares_memory,
     )
 
 
@@ -79,12 +86,14 @@ def _run(
     device: str | None,
     recordings: Iterable[Recording],
     hear: Callable[[Recognizer, list[Recording]], Sequence[Result]],
-    batch_size: int | None = None,
+    *,
+    spares_memory: bool = False,
 ) -> Iterator[Result]:
     runner: Runner[Recording, Result] = Runner(
         lambda own: functools.partial(hear, load_recognizer(name, device=own)),
         device=device_named(device),
-        batch_size=batch_size or load_recognizer(name, device=device).batch_size,
+        batch_size=1 if spares_memory else load_recognizer(name, device=device).batch_size,
+        is_thread_safe=not spares_memory,
     )
     return runner.map(recordings, lambda recording: len(recording.samples) / recording.rate)
 

@@ -1,8 +1,8 @@
-"""The convolutions with which wav2vec 2.0 and its relatives begin, arranged for a CPU.
+"""wav2vec 2.0 and its relatives, arranged for a CPU. The results differ only by rounding.
 
-As transformers has them, they take half of the model's time for a third of its arithmetic, and
-6 MB for each second of speech in every layer. Here they are matrix products over [time, channels],
-on pieces that fit the processor's cache. The results differ only by rounding.
+As transformers has them, the first convolutions take half of the model's time for a third of its
+arithmetic, and 6 MB for each second of speech. Here they are matrix products over [time, channels],
+on pieces that fit the processor's cache.
 """
 
 from typing import Any
@@ -10,10 +10,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils import parametrize
+
+from ttsdata.common.arrays import ceil_div
 
 # A piece gives so many of the model's frames.
-_FRAMES_IN_PIECE = 24
+_FRAMES_IN_PIECE = 48
+_FRAMES_FED_FORWARD = 512
+# Each Fourier transform gives so many frames. More would be faster, with larger weights.
+_FRAMES_TRANSFORMED = 33
 _MODEL_TYPES = (
     "data2vec-audio",
     "hubert",
@@ -27,12 +31,56 @@ _MODEL_TYPES = (
 
 
 def arrange_for_cpu(model: Any) -> None:
-    """Replace a transformers model's convolutions, if it has those of wav2vec 2.0."""
-    if model.config.model_type in _MODEL_TYPES:
-        model.base_model.feature_extractor = _FeatureEncoder(model.base_model.feature_extractor)
-    for module in list(model.modules()):
-        if parametrize.is_parametrized(module, "weight"):  # or each call would compute it again
-            parametrize.remove_parametrizations(module, "weight")
+    """Replace the layers of a transformers model, if it has those of wav2vec 2.0."""
+    if model.config.model_type not in _MODEL_TYPES:
+        return
+    model.base_model.feature_extractor = _FeatureEncoder(model.base_model.feature_extractor)
+    for name, module in list(model.named_modules()):
+        if name.endswith(".feed_forward"):
+            model.set_submodule(name, _FeedForward(module))
+        elif name.endswith(".pos_conv_embed.conv"):
+            model.set_submodule(name, _FourierConvolution(module))
+
+
+class _FeedForward(nn.Module):
+    """Works in pieces, to spare memory."""
+
+    def __init__(self, original: nn.Module) -> None:
+        super().__init__()
+        self._original = original
+
+    def forward(self, frames: Tensor) -> Tensor:
+        pieces = frames.chunk(ceil_div(frames.shape[1], _FRAMES_FED_FORWARD), dim=1)
+        return torch.cat(list(map(self._original, pieces)), dim=1)
+
+
+class _FourierConvolution(nn.Module):
+    """A grouped convolution with a long kernel, as products of spectra (overlap-save)."""
+
+    def __init__(self, original: Any) -> None:
+        super().__init__()
+        self._kernel = original.kernel_size[0]
+        self._stride = original.stride[0]
+        self._padding = original.padding[0]
+        self._size = self._kernel - 1 + _FRAMES_TRANSFORMED
+        self._bias = original.bias.detach()[:, None]
+        self._spectra = [  # of each group: [bins, outputs, inputs]
+            torch.fft.rfft(weight, self._size).conj_physical().permute(2, 0, 1).contiguous()
+            for weight in original.weight.detach().chunk(original.groups)
+        ]
+
+    def forward(self, values: Tensor) -> Tensor:
+        """From [1, channels, frames] to the same."""
+        length = values.shape[2] + 2 * self._padding - self._kernel + 1
+        after = self._padding + -length % _FRAMES_TRANSFORMED
+        padded = functional.pad(values[0], (self._padding, after))
+        blocks = padded.unfold(1, self._size, _FRAMES_TRANSFORMED)
+        results = []
+        for group, spectra in zip(blocks.chunk(len(self._spectra)), self._spectra, strict=True):
+            product = spectra @ torch.fft.rfft(group).permute(2, 0, 1).contiguous()
+            result = torch.fft.irfft(product.permute(1, 2, 0), self._size)
+            results.append(result[..., :_FRAMES_TRANSFORMED].flatten(1))
+        return (torch.cat(results)[:, : length : self._stride] + self._bias)[None]
 
 
 class _FeatureEncoder(nn.Module):
@@ -60,12 +108,28 @@ class _FeatureEncoder(nn.Module):
         for start in range(0, len(signal) - self._reach + 1, _FRAMES_IN_PIECE * self._hop):
             values = signal[start : start + (_FRAMES_IN_PIECE - 1) * self._hop + self._reach]
             for layer, (weight, bias) in zip(self._layers, weights, strict=True):
-                values = functional.linear(_patches(values, layer.conv), weight, bias)
+                values = _convolve(values, layer.conv, weight, bias)
                 if isinstance(getattr(layer, "layer_norm", None), nn.LayerNorm):
                     values = layer.layer_norm(values)
                 values = layer.activation(values)
             pieces.append(values)
         return torch.cat(pieces).T[None]
+
+
+def _convolve(values: Tensor, conv: nn.Conv1d, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """From [time, inputs] to [steps, outputs], with a weight of [outputs, kernel * inputs]."""
+    if conv.kernel_size != (3,) or conv.stride != (2,):
+        return functional.linear(_patches(values, conv), weight, bias)
+    # Two neighbouring steps share an input, so five products do for six (Winograd's F(2, 2)).
+    first, middle, last = weight.chunk(3, dim=1)
+    steps = (len(values) - 1) // 2
+    pairs = steps // 2
+    shared = values[2::4]
+    both = functional.linear(shared, first + last, bias)
+    result = values[1 : 2 * steps : 2] @ middle.T
+    result[0::2].add_(both).addmm_(values[0 : 2 * steps : 4] - shared, first.T)
+    result[1::2].add_(both[:pairs]).addmm_(values[4::4] - shared[:pairs], last.T)
+    return result
 
 
 def _patches(values: Tensor, conv: nn.Conv1d) -> Tensor:

@@ -51,7 +51,7 @@ class Listener:
         windows: Iterable[tuple[float, Samples]],
         seconds: float,
         *,
-        batch_size: int | None = None,
+        spares_memory: bool = False,
     ) -> dict[Span, Heard]:
         """Hear windows, each a start and its samples, in the order of a recording of `seconds`."""
         waiting: deque[Span] = deque()
@@ -66,7 +66,9 @@ class Listener:
 
         with progress_step(f"Seconds heard by {Path(self._name).name}", round(seconds)) as advance:
             done = 0
-            for heard in listen_to(self._name, unheard(), self.language, batch_size=batch_size):
+            for heard in listen_to(
+                self._name, unheard(), self.language, spares_memory=spares_memory
+            ):
                 span = waiting.popleft()
                 self._save(span, heard)
                 advance(round(span[1]) - done)

@@ -73,17 +73,17 @@ class SecondOpinion:
         return bisect.bisect_left(words, end, key=lambda word: word.start) - first
 
     def _listen(self, windows: list[Span]) -> dict[Span, list[Word]]:
-        """For a long recording on a CPU, hold one model and one window a core at a time."""
+        """For a long recording on a CPU, hold one model and one window at a time."""
         if not windows:
             return {}
         if self._transcript.seconds < _LONG_SECONDS or device_named(None) != "cpu":
-            return self._words_in(windows, batch_size=None)
+            return self._words_in(windows, spares_memory=False)
         unload_recognizers()
-        words = self._words_in(windows, batch_size=1)
+        words = self._words_in(windows, spares_memory=True)
         unload_recognizers()
         return words
 
-    def _words_in(self, windows: list[Span], batch_size: int | None) -> dict[Span, list[Word]]:
+    def _words_in(self, windows: list[Span], *, spares_memory: bool) -> dict[Span, list[Word]]:
         try:
             listener = Listener(self._model, self._language, self._folder)
         except UsageError as error:
@@ -92,7 +92,7 @@ class SecondOpinion:
         if listener.languages and base_language(self._language) not in listener.languages:
             return {}
         sounds = ((start, self._transcript.channel.sound(start, end)) for start, end in windows)
-        heard = listener.listen(sounds, self._transcript.seconds, batch_size=batch_size)
+        heard = listener.listen(sounds, self._transcript.seconds, spares_memory=spares_memory)
         return {span: one.words for span, one in zip(windows, heard.values(), strict=True)}
 
 
