@@ -55,7 +55,7 @@ def main() -> None:
     add("--hours", type=float, default=1.0, help="of audio: the corpus is cut or copied to this")
     add("--rounds", type=int, default=3, help="that each median is taken over")
     add("--clips", type=int, default=1_000_000, help="in the largest manifest and store")
-    add("--size", type=float, default=1.0, help="the share of its full work that curating does")
+    add("--size", type=float, default=1.0, help="scales the work of curating and networks")
     add("--json", action="store_true", help="print one JSON object on stdout")
     args = parser.parse_args()
     parts = PARTS if args.only == "all" else args.only.split(",")

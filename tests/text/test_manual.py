@@ -9,7 +9,8 @@ PAGE = Path(__file__).parents[2] / "docs/text.md"
 
 
 def rows_like(pattern):
-    return re.findall(rf"^\| {pattern} \|$", PAGE.read_text(encoding="utf-8"), re.MULTILINE)
+    section = PAGE.read_text(encoding="utf-8").partition("## Tokenizers")[0]
+    return re.findall(rf"^\| {pattern} \|$", section, re.MULTILINE)
 
 
 def test_the_manual_s_table_of_english_readings_is_true():
