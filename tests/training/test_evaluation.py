@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 import torch
 from lightning.pytorch import Callback
@@ -22,6 +23,7 @@ from ttsdata import (
 from ttsdata.cli.demo import SAMPLE
 from ttsdata.training.callbacks import EvaluateVoice
 from ttsdata.training.evaluation import evaluate_voice
+from ttsdata.training.voice import Speech
 
 # Heard as "A", these have 0, 1 and 3 word errors in 1, 2 and 3 words.
 SENTENCES = ["A.", "A boat!", "£21"]
@@ -43,6 +45,34 @@ def test_errors_are_summed_over_words_and_the_worst_come_first(tmp_path, recogni
 def test_a_sentence_that_never_stopped_is_named(tmp_path, recognizer):
     result = evaluate_voice(save_voice(tmp_path, stops=False), ["A."], recognizer=recognizer)
     assert result.never_stopped == ["A."]
+
+
+@pytest.mark.parametrize(("change", "said_again"), [(None, 2), ("weights", 34), ("speaker", 34)])
+def test_a_stopped_evaluation_goes_on_unless_the_voice_has_changed(
+    tmp_path, monkeypatch, recognizer, change, said_again
+):
+    monkeypatch.setenv("TTSDATA_CACHE", str(tmp_path / "cache"))
+    said = []
+
+    class Interrupted(Voice):
+        def speech(self, text, **options):
+            said.append(text)
+            if len(said) == 34:
+                raise KeyboardInterrupt
+            return Speech(np.zeros(4000, np.float32), stopped=text != "A boat!")
+
+    voice = Interrupted(save_voice(tmp_path / "voice"), vocoder="griffin-lim")
+    sentences = ["A.", "A boat!"] * 17
+    with pytest.raises(KeyboardInterrupt):
+        evaluate_voice(voice, sentences, recognizer=recognizer)
+    if change == "weights":
+        next(voice.model.parameters()).data += 1
+    speaker = "7" if change == "speaker" else None
+    result = evaluate_voice(voice, sentences, recognizer=recognizer, speaker=speaker)
+    assert len(said) - 34 == said_again
+    assert (result.wer, result.never_stopped) == (1 / 3, ["A boat!"] * 17)
+    unfinished = list((tmp_path / "cache").glob("evaluation-*"))
+    assert len(unfinished) == (1 if change else 0)
 
 
 @pytest.mark.slow

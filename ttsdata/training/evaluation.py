@@ -1,19 +1,25 @@
 """A voice speaks sentences, a recogniser listens, and its errors are counted."""
 
+import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ttsdata.audio.decode import Recording
+from ttsdata.common.hashing import digest
 from ttsdata.common.languages import base_language
 from ttsdata.common.progress import progress_bar
 from ttsdata.errors import PathError, TextError, UsageError, printable
+from ttsdata.io.files import cache_root
 from ttsdata.models.comparison import ErrorCounts, count_errors
+from ttsdata.models.load import weights_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
 from ttsdata.models.recognizer import Recognizer
 from ttsdata.models.recognizers import load_recognizer, transcribe_all
+from ttsdata.segment.folder import write_whole
 from ttsdata.training.names import GRIFFIN_LIM
 from ttsdata.training.voice import Synthesizer, Voice, seeded
 
@@ -23,6 +29,8 @@ _SENTENCES_AT_ONCE = 32
 _LONGEST_LINE = 600
 
 Sentences = str | os.PathLike[str] | Iterable[str]
+# What was heard of a sentence, and whether the model stopped by itself.
+_Result = tuple[str, bool]
 
 
 @dataclass(frozen=True)
@@ -121,7 +129,7 @@ def evaluate_voice(
     """Have a voice say each sentence, and count what a recogniser gets wrong.
 
     A sentence is said the same way on every call. Case, punctuation and how a number is written
-    make no error.
+    make no error. A run that was stopped goes on, from a file in the cache.
 
     Args:
         voice: a Voice, or a model's folder, which then speaks through Griffin-Lim.
@@ -136,22 +144,62 @@ def evaluate_voice(
         voice = Voice(voice, vocoder=GRIFFIN_LIM)
     tag = language or voice.frontend.language
     listener = recognizer_for(tag, recognizer, voice.model.device)
-    scored = []
     device = voice.model.device
-    with progress_bar("Speaking and listening", len(texts), shown=progress) as advance:
-        for start in range(0, len(texts), _SENTENCES_AT_ONCE):
-            some = texts[start : start + _SENTENCES_AT_ONCE]
+    saved = _file_for(voice, texts, listener.name, speaker, language)
+    results = _results_in(saved)
+    with progress_bar("Speaking and listening", len(texts) - len(results), shown=progress) as bar:
+        for start in range(len(results), len(texts), _SENTENCES_AT_ONCE):
             speeches = []
-            for text in some:
+            for text in texts[start : start + _SENTENCES_AT_ONCE]:
                 with seeded(text, device):
                     speeches.append(voice.speech(text, speaker=speaker, language=language))
-                advance(1)
+                bar(1)
             sounds = [Recording(speech.samples, voice.sample_rate) for speech in speeches]
             heard = transcribe_all(listener.name, sounds, base_language(tag), device=str(device))
-            for text, speech, guess in zip(some, speeches, heard, strict=True):
-                errors = count_errors(text, guess, tag)
-                scored.append(ScoredSentence(text, guess, errors, speech.stopped))
+            results += zip(heard, [speech.stopped for speech in speeches], strict=True)
+            _keep(results, saved, is_finished=len(results) == len(texts))
+    scored = [
+        ScoredSentence(text, guess, count_errors(text, guess, tag), stopped)
+        for text, (guess, stopped) in zip(texts, results, strict=True)
+    ]
     return Evaluation(scored, listener.name)
+
+
+def _file_for(
+    voice: Synthesizer, texts: list[str], recognizer: str, speaker: str | None, language: str | None
+) -> Path | None:
+    """Return where a long evaluation's results wait, under a key of all that they depend on.
+
+    A model in training changes, and so may a user's code, so those have no such file.
+    """
+    frontend = voice.frontend
+    if len(texts) <= _SENTENCES_AT_ONCE or not isinstance(voice, Voice) or frontend.has_user_code:
+        return None
+    weights = [*voice.model.state_dict().values(), *voice.vocoder.state_dict().values()]
+    weights.append(voice.speaker_vector(speaker))
+    key = digest(
+        [digest(one.float().numpy(force=True)) for one in weights],
+        voice.model.config.to_json_string(),
+        [frontend.fingerprint, frontend.language, language],
+        weights_key(recognizer),
+        texts,
+    )
+    return cache_root() / f"evaluation-{key}.json"
+
+
+def _results_in(file: Path | None) -> list[_Result]:
+    with suppress(OSError, ValueError):
+        return list(json.loads(file.read_bytes())) if file else []
+    return []
+
+
+def _keep(results: list[_Result], file: Path | None, *, is_finished: bool) -> None:
+    with suppress(OSError):  # without a cache, the evaluation still runs
+        if file and is_finished:
+            file.unlink()
+        elif file:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(file, json.dumps(results).encode())
 
 
 def recognizer_for(language: str, name: str | os.PathLike[str] | None, device: Any) -> Recognizer:
