@@ -108,6 +108,22 @@ def test_whisper_hears_each_clip_of_a_batch_as_transformers_does_alone(tmp_path,
         np.testing.assert_allclose([word[1:] for word in heard.words], alone, atol=1e-3)
 
 
+def test_whisper_does_not_take_a_batchs_padding_for_text(tmp_path):
+    """Some checkpoints pad with an ordinary token, and not with their end of text."""
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(
+        save_tiny_whisper(tmp_path)
+    )
+    model.generation_config.pad_token_id = 0
+    embeddings = model.get_input_embeddings().weight.data
+    embeddings[model.config.eos_token_id] = 1.01 * embeddings[0]  # so that some texts end early
+    model.save_pretrained(tmp_path)
+    whisper = load_recognizer(tmp_path)
+    clips = [Recording(voice(n + 1, seed=n).astype(np.float32), 16_000) for n in range(4)]
+    alone = [whisper.transcribe(clip) for clip in clips]
+    assert len(alone[0]) < 40  # its limit
+    assert whisper.transcribe_batch(clips, "en") == alone
+
+
 def test_whisper_hears_all_of_a_clip_of_over_30_seconds_beside_a_short_one(clip):
     silence = np.zeros(30 * clip.rate, np.float32)
     late = Recording(np.concatenate([clip.samples, silence, clip.samples]), clip.rate)

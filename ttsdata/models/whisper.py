@@ -98,7 +98,8 @@ class WhisperRecognizer(Recognizer):
             force_unique_generate_call=True,
             max_new_tokens=max(limits),
         )
-        texts = ([id for id in row if id < self._tokenizer.eos_token_id] for row in rows)
+        end = self._tokenizer.eos_token_id  # what pads a row after it may be an ordinary token
+        texts = ([id for id in row[: [*row, end].index(end)] if id < end] for row in rows)
         return encoded, [ids[:limit] for ids, limit in zip(texts, limits, strict=True)]
 
     def _write_long(self, clip: Samples, language: str) -> list[int]:
