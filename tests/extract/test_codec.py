@@ -171,3 +171,16 @@ def test_a_batch_of_mimis_codes_is_exact_and_decodes_to_speech(reference, device
         errors += count_errors(text, recognizer.transcribe(speech), "en")
     assert len(batch.texts) > 1
     assert errors.wer < 0.1
+
+
+def test_a_training_scripts_rounding_is_off_for_codes_and_then_back():
+    backends = torch.backends
+    kinds = (backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul, backends.mkldnn.matmul)
+    torch.set_float32_matmul_precision("medium")
+    try:
+        with full_precision():
+            assert {kind.fp32_precision for kind in kinds} == {"ieee"}
+        assert torch.get_float32_matmul_precision() == "medium"
+        assert backends.cudnn.allow_tf32
+    finally:
+        torch.set_float32_matmul_precision("highest")

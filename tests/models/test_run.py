@@ -3,7 +3,7 @@ import threading
 import pytest
 import torch
 
-from ttsdata.models.run import Runner, ahead
+from ttsdata.models.run import Runner, ahead, lanes_of
 
 LENGTHS = [3, 9, 1, 7, 5, 2, 8, 4, 6]
 
@@ -96,3 +96,23 @@ def test_cuda_means_every_gpu():
         return network
 
     assert set(Runner(load, device="cuda").map(range(count), float)) == set(range(count))
+
+
+def test_a_rank_that_no_launcher_named_keeps_to_its_gpu(tmp_path, monkeypatch):
+    monkeypatch.delenv("LOCAL_RANK", raising=False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert lanes_of("cuda") == ["cuda:0", "cuda:1"]
+    meeting = (tmp_path / "meeting").as_uri()
+    torch.distributed.init_process_group("gloo", meeting, rank=0, world_size=1)
+    try:
+        assert lanes_of("cuda") == ["cuda"]
+    finally:
+        torch.distributed.destroy_process_group()
+
+
+@pytest.mark.parametrize("cores", [1, 2], indirect=True)
+def test_the_callers_autocast_does_not_reach_the_network(cores, device):
+    ones = torch.ones(2, 2, device=device)
+    runner = Runner(lambda own: lambda batch: [(ones @ ones).dtype], device=device)
+    with torch.autocast(device):
+        assert set(runner.map(range(3), float)) == {torch.float32}

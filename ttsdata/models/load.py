@@ -71,16 +71,18 @@ def load_network(auto_class: Any, name: str) -> tuple[Any, list[str]]:
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """Keep a GPU's convolutions from rounding to TF32, which makes codes depend on the batch."""
-    cudnn: Any = torch.backends.cudnn
-    rounds = cudnn.conv.fp32_precision == "tf32"
-    if rounds:  # by the older switch, which raises on being read once the newer has been set
-        cudnn.allow_tf32 = False
-    try:
+    """Keep float32 from being rounded to TF32 or bfloat16, which makes codes depend on the batch.
+
+    A GPU's convolutions round by default, and many training scripts let products do so too.
+    """
+    backends: Any = torch.backends
+    kinds = (backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul, backends.mkldnn.matmul)
+    with ExitStack() as restoring:
+        for kind in kinds:
+            if kind.fp32_precision in ("tf32", "bf16"):
+                restoring.callback(setattr, kind, "fp32_precision", kind.fp32_precision)
+                kind.fp32_precision = "ieee"
         yield
-    finally:
-        if rounds:
-            cudnn.allow_tf32 = True
 
 
 def weights_key(name: str) -> str:

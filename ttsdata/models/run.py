@@ -69,7 +69,9 @@ class Runner(Generic[Item, Result]):
             networks = {device: self._load(device) for device in lanes}
 
             def run(batch: list[Item], device: str) -> Sequence[Result]:
-                return self._halving(networks[device], batch)
+                # A caller's autocast would hold in its own thread alone, and change the results.
+                with torch.no_grad(), torch.autocast(torch.device(device).type, enabled=False):
+                    return self._halving(networks[device], batch)
 
             running: list[tuple[list[int], Future[Sequence[Result]]]] = []
             while window or running:
@@ -97,8 +99,7 @@ class Runner(Generic[Item, Result]):
         """Run a batch, or its halves if memory runs out. Later batches are no larger than those."""
         if len(batch) <= self._batch_size:
             try:
-                with torch.no_grad():
-                    return network(batch)
+                return network(batch)
             except Exception as error:
                 if len(batch) == 1 or not is_out_of_memory(error):
                     raise
@@ -113,7 +114,9 @@ def lanes_of(device: str) -> list[str]:
     if device == "cpu":
         cores = torch.get_num_threads()
         return [device] * (cores // ceil_div(cores, _MOST_THREADS))
-    if device == "cuda" and "LOCAL_RANK" not in os.environ and torch.cuda.device_count() > 1:
+    is_in_group = torch.distributed.is_available() and torch.distributed.is_initialized()
+    is_rank = is_in_group or "LOCAL_RANK" in os.environ  # which SLURM and `spawn` do not set
+    if device == "cuda" and not is_rank and torch.cuda.device_count() > 1:
         return [f"cuda:{number}" for number in range(torch.cuda.device_count())]
     return [device]
 
