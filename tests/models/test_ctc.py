@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -42,6 +43,7 @@ def noise(length):
         ("wav2vec2", {"conv_bias": True, "feat_extract_norm": "layer"}),
         ("wav2vec2", {"conv_dim": [4, 6, 8], "conv_kernel": [9, 4, 3], "conv_stride": [7, 5, 3]}),
         ("wav2vec2-conformer", {}),
+        ("wav2vec2-conformer", {"position_embeddings_type": "rotary"}),
         ("data2vec-audio", {}),
         ("hubert", {}),
         ("wavlm", {}),
@@ -75,6 +77,30 @@ def test_threads_hear_what_one_does_and_draw_no_random_numbers(tmp_path):
     assert torch.equal(state, torch.get_rng_state())
     for found, expected in zip(heard, alone, strict=True):
         np.testing.assert_allclose(found.emissions, expected, atol=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cores", [4], indirect=True)
+def test_threads_do_not_get_each_others_rotary_positions(tmp_path, cores):
+    save_model(tmp_path, "wav2vec2-conformer", position_embeddings_type="rotary")
+    frames = [12 + 2 * (n // 4 % 20) for n in range(400)]
+    recordings = [Recording(noise(320 * count + 160), 16_000) for count in frames]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        heard = list(listen_to(str(tmp_path), recordings, "en", device="cpu"))
+    finally:
+        sys.setswitchinterval(interval)
+    assert [len(one.emissions) for one in heard] == frames
+
+
+def test_a_callers_autocast_changes_no_emissions(tmp_path):
+    save_model(tmp_path, "wav2vec2")
+    recognizer = load_recognizer(tmp_path, device="cpu")
+    recording = Recording(noise(8000), 16_000)
+    with torch.autocast("cpu"):
+        found = recognizer.emissions(recording)
+    np.testing.assert_array_equal(found, recognizer.emissions(recording))
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 """Recognise speech with a CTC model, such as wav2vec 2.0, or force a given text onto it."""
 
+import copy
+import functools
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -106,6 +108,10 @@ class _WithoutTraces(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
+def _forward_of_a_copy(module: Any, *arguments: Any) -> Any:
+    return type(module).forward(copy.copy(module), *arguments)
+
+
 class CTCRecognizer(Recognizer):
     """A recogniser that gives a label for each frame, and so can also align a given text."""
 
@@ -115,6 +121,10 @@ class CTCRecognizer(Recognizer):
         super().__init__(name, model, extractor, tokenizer)
         if model.device.type == "cpu":
             arrange_for_cpu(model)
+        for module in model.modules():
+            # A conformer's rotary positions keep their last result, which may be another thread's.
+            if hasattr(module, "cached_sequence_length"):
+                module.forward = functools.partial(_forward_of_a_copy, module)
         labels = {t: id for t, id in tokenizer.get_vocab().items() if id < model.config.vocab_size}
         space = labels.get(getattr(tokenizer, "word_delimiter_token", None) or " ")
         # Some models' configurations name another label than the one that they learnt as blank.
@@ -134,7 +144,7 @@ class CTCRecognizer(Recognizer):
         inputs = self._extractor(
             self._samples(recording), sampling_rate=self.sample_rate, return_tensors="pt"
         )
-        with _WithoutTraces():
+        with _WithoutTraces(), torch.autocast("cpu", enabled=False):
             logits = self._model(**inputs.to(self._model.device)).logits[0]
         return np.asarray(logits.float().log_softmax(-1).cpu().numpy())
 
