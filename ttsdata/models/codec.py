@@ -78,14 +78,13 @@ class _ClipEncoder:
             arguments["bandwidth"] = max(bandwidths)
         self._quantised.inputs = []
         output = self._model.encode(**{k: v for k, v in arguments.items() if k in self._parameters})
-        result: Tensor
         if self._latents:
             result = self._quantised.inputs[0] if self._quantised.inputs else output["latents"]
         elif "audio_codes" in output:
             result = output["audio_codes"]
         else:
             raise UsageError(f"The codec {self._name!r} has no codes. Pass latents=True.")
-        return result.reshape(result.shape[-2:]).cpu()
+        return torch.reshape(result, result.shape[-2:]).cpu()
 
 
 def codec_config(name: str) -> Any:

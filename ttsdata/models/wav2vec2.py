@@ -63,7 +63,7 @@ class _FourierConvolution(nn.Module):
         self._stride = original.stride[0]
         self._padding = original.padding[0]
         self._size = self._kernel - 1 + _FRAMES_TRANSFORMED
-        self._bias = original.bias.detach()[:, None]
+        self._bias: Tensor = original.bias.detach()[:, None]
         self._spectra = [  # of each group: [bins, outputs, inputs]
             torch.fft.rfft(weight, self._size).conj_physical().permute(2, 0, 1).contiguous()
             for weight in original.weight.detach().chunk(original.groups)
