@@ -43,8 +43,15 @@ def test_a_model_that_never_stops_is_cut_off_with_a_warning_and_the_seed_decides
     save_voice(Path("voice"), stops=False, initializer_range=0.3)
     for name, seed in (("a.wav", "0"), ("b.wav", "0"), ("c.wav", "1")):
         assert main([*SPEAK, "A", name, "--seed", seed]) == 0
-    assert "did not stop" in capsys.readouterr().err
+    warnings = capsys.readouterr().err
+    assert "did not stop" in warnings
+    assert "too soon" not in warnings
     assert Path("a.wav").read_bytes() == Path("b.wav").read_bytes() != Path("c.wav").read_bytes()
+
+
+def test_a_model_that_stops_at_once_gets_a_warning(capsys):
+    assert main([*SPEAK, "The train leaves at noon.", "out.wav"]) == 0
+    assert "stopped after 0.02 seconds, too soon" in capsys.readouterr().err
 
 
 def test_evaluate_reads_a_file_as_notepad_saves_it(capsys):

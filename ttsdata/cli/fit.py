@@ -120,6 +120,7 @@ class _Fit(LightningCLI):
 
 def main(argv: list[str]) -> int:
     warnings.filterwarnings("ignore", "LightningCLI's args parameter")
+    warnings.filterwarnings("ignore", ".*LeafSpec.* is deprecated")  # between Lightning and torch
     argv = list(_with_config_paths(argv))
     checkpoints = Checkpoints()
     cli = _Fit(

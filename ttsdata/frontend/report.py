@@ -173,9 +173,10 @@ class TextReport:
         doubts = self._total("doubt")
         if doubts.count:
             messages["doubt"] = (
-                f"The reading of {doubts.count:,} of {self.rows:,} texts is partly a guess, as of "
-                f"{doubts.quoted}. `ttsdata check` lists them as uncertain_reading. Write them out "
-                "as they are spoken, or leave them out with `ttsdata export --drop-flagged`."
+                f"The reading of {doubts.count:,} of {self.rows:,} texts is partly a guess, "
+                f"such as {doubts.quoted}. Write them out as they are spoken. Given the same "
+                "tokenizer and language, `ttsdata check` lists them as uncertain_reading, and "
+                "`ttsdata export --drop-flagged` leaves them out."
             )
         capitals = self._total("capitals")
         was_lowered = any(change.fate == "lower-cased" for change in self._changes.values())

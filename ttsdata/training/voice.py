@@ -24,6 +24,7 @@ from ttsdata.training.speecht5 import load_pretrained, read_speakers
 
 _MOST_FRAMES_A_TOKEN = 20
 _PAUSE_SECONDS = 0.25
+_FASTEST_LETTERS_A_SECOND = 60  # four times as fast as people read
 # About 15 seconds. Few models have been trained on longer clips, and they lose their place.
 _MOST_CHARACTERS = 240
 
@@ -57,6 +58,12 @@ class Synthesizer:
         if not speech.stopped:
             warn(
                 "The model did not stop by itself at the end of a sentence, and was cut off. "
+                "That usually means that it needs more training."
+            )
+        seconds = len(speech.samples) / self.sample_rate
+        if seconds < sum(map(str.isalpha, text)) / _FASTEST_LETTERS_A_SECOND:
+            warn(
+                f"The model stopped after {seconds:.2f} seconds, too soon to have said the text. "
                 "That usually means that it needs more training."
             )
         return speech.samples
