@@ -39,6 +39,7 @@ for extra, call in [
     ("train", lambda: ttsdata.models.comparison.count_errors("a", "b")),
     ("train", lambda: ttsdata.cli.fit.main(fit)),
     ("curate", lambda: ttsdata.check_corpus("corpus", listen=True)),
+    ("piper", lambda: ttsdata.Piper.model_for(None)),
     ("pitch", ttsdata.Pitch),
     ("segment", lambda: ttsdata.segment_recordings("corpus/c000.wav", text="text.txt")),
     ("phonemes", lambda: ttsdata.TextFrontend("phonemes").encode("A text.")),

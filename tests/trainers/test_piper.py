@@ -20,7 +20,6 @@ TINY = {
     "upsample_initial_channel": 32,
     "gin_channels": 8,
     "segment_size": 1024,
-    "mos_metric": None,
 }
 
 
@@ -95,14 +94,14 @@ def test_with_pipers_phonemizer_the_ids_are_exactly_its_own(language, voice, tex
     assert frontend.encode(text).tolist() == their_ids(voice, text)
 
 
-def test_pipers_model_trains_and_its_voice_file_opens(speech, vits_model, tmp_path):
+def test_pipers_model_trains_and_its_voice_file_opens(speech, tmp_path):
     from piper import PiperConfig
 
     seed_everything(0)
     data = TTSDataModule(
         speech[0], target="piper", batch_size=2, val_size=2, select={"max_duration": 4.1}
     )
-    model = vits_model(num_speakers=len(data.speakers), learning_rate=2e-3, **TINY)
+    model = Piper.model_for(data, learning_rate=2e-3, **TINY)
     losses = []
     record = LambdaCallback(
         on_train_batch_end=lambda run, *_: losses.append(float(run.callback_metrics["loss_g"]))

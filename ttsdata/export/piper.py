@@ -46,4 +46,4 @@ class Piper(TrainerWriter):
             "model.num_speakers": speakers,
         }
         flags = (f"--{name}={value}" for name, value in options.items())
-        self.add_command("python", "-m", "piper.train", "fit", *flags)
+        self.add_command("python", "-m", "ttsdata.piper", "fit", *flags)

@@ -19,6 +19,7 @@ from ttsdata.frontend import TextFrontend, espeak, languages_by_count
 from ttsdata.frontend.spelling import normalizer_for
 from ttsdata.frontend.tokenizer_lookup import piper_tokenizer
 from ttsdata.targets.aligning import AligningTarget, Speakers
+from ttsdata.targets.piper_repairs import import_piper
 from ttsdata.tokenizers import PhonemeTokenizer
 from ttsdata.tokenizers.files import read_json
 
@@ -145,6 +146,22 @@ class Piper(AligningTarget):
             SimpleNamespace(phoneme_ids=one.phoneme_ids[0], speaker_id=one.speaker_ids, text=c.text)
             for c, one in zip(clips, batches, strict=True)
         ]
+
+    @staticmethod
+    def model_for(data: Any, **options: Any) -> Any:
+        """Return a new `VitsModel` with the rate and speakers of a data module or a dataset.
+
+        `options` are the model's own. This mends what keeps piper-tts 1.8 from training.
+        """
+        vits = import_piper("vits.lightning")
+        dataset = getattr(data, "train_dataset", data)
+        target = Piper.of(dataset)
+        defaults = {
+            "num_speakers": 1 if target.speakers == "one" else len(dataset.speakers),
+            "sample_rate": dataset.mel.sample_rate,
+            "mos_metric": None,  # Piper's default downloads code, and runs it
+        }
+        return vits.VitsModel(**defaults | options)
 
     @staticmethod
     def save_voice(data: Any, path: str | os.PathLike[str], *, language: str | None = None) -> None:
