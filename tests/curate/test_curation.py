@@ -60,6 +60,14 @@ def test_it_drops_what_is_certain_overrules_no_person_and_does_nothing_twice(fol
 
 
 @pytest.mark.slow
+def test_it_names_the_rows_that_training_would_stop_on(folder, capsys):
+    for row in read_rows(folder)[:2]:
+        (folder / row["audio_filepath"]).unlink()
+    write_decisions(folder, ("synthetic-01", "drop"))
+    assert "count towards max_skipped: 1." in curate(folder, capsys, "--no-asr")
+
+
+@pytest.mark.slow
 def test_a_reading_is_written_as_spoken_until_a_person_changes_the_text(folder):
     rows = read_rows(SAMPLE)
     write_rows(

@@ -107,6 +107,11 @@ def curate_corpus(
     (tables,) = Decided([corpus.tables], corrections)
     report = check_corpus(Corpus(*tables, corpus.origin), **{**options, "listen": True})
     notes += report.notes
+    if unread := len(earlier.applied_to(corpus).problem_table):
+        notes.append(
+            f"Rows that cannot be read, and count towards max_skipped: {unread:,}. "
+            f"`ttsdata check` lists them."
+        )
     reasons = _certain_faults(report, notes)
     for row in _worst_first(report, reasons)[: round(drop_worst * len(corpus))].tolist():
         reasons.setdefault(row, "worst")
