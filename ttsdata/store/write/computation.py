@@ -253,7 +253,7 @@ class Computation:
         least, most = _task_limits(stage, len(due), executor.workers)
         start = 0
         while start < len(due):
-            size = (len(due) - start) // (2 * executor.workers)
+            size = (len(due) - start) // (4 * executor.workers)
             end = start + min(max(size, least), most)
             positions = due[start:end]
             stat_keys = self._clips["stamp"].take(positions).to_pylist()
