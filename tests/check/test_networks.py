@@ -7,6 +7,7 @@ import pytest
 
 from tests.clips import write_corpus
 from tests.models.hub import save_tiny_recognizer
+from tests.processes import result_of
 from ttsdata.check import check_corpus
 from ttsdata.models.recognizers import load_recognizer
 
@@ -40,8 +41,12 @@ def test_a_check_that_was_killed_hears_only_the_rest(tmp_path):
 def test_on_ray_the_workers_run_the_recogniser(corpus_folder, tmp_path):
     os.environ.pop("RAY_ADDRESS", None)  # so the cluster is a private one
     model = save_tiny_recognizer(tmp_path / "model", "B")
-    calls = []
-    load_recognizer(model)._model.register_forward_hook(lambda *_: calls.append(1))
-    report = check_corpus(corpus_folder, asr=model, executor="ray", num_workers=1)
-    assert report.clips["heard"].to_pylist() == ["B"] * 12
-    assert calls == []
+
+    def check():
+        calls = []
+        load_recognizer(model)._model.register_forward_hook(lambda *_: calls.append(1))
+        report = check_corpus(corpus_folder, asr=model, executor="ray", num_workers=1)
+        return report.clips["heard"].to_pylist(), calls
+
+    # A process that has started Ray cannot fork one that starts it again, as other tests do.
+    assert result_of(check) == (["B"] * 12, [])

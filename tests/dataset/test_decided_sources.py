@@ -171,6 +171,13 @@ def test_a_store_names_the_new_decisions_of_a_corpus_that_has_moved(tmp_path, mo
     assert len(TTSDataset(store)) == 4
 
 
+def test_another_corpus_with_the_same_ids_is_not_taken_for_the_moved_one(tmp_path):
+    store = stored(write_corpus(tmp_path / "corpus", 6)).path
+    (tmp_path / "corpus").rename(tmp_path / "renamed")
+    write_decisions(write_corpus(tmp_path / "other", 6, seconds=(1, 2)), ("c001", "drop"))
+    assert len(TTSDataset(store)) == 6
+
+
 def test_a_copy_has_the_store_s_own_decisions_or_says_that_it_lacks_them(corpus_folder, tmp_path):
     store = stored(corpus_folder)
     write_decisions(store.path, *DECISIONS)

@@ -5,20 +5,25 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.audio.identity import fingerprint
+from ttsdata.audio.source import sources
 from ttsdata.common.arrays import Ints
 from ttsdata.corpus.decisions import Decided, Decisions, DecisionsOption
 from ttsdata.corpus.decisions_file import FILE_NAME, Decision, DecisionsFile
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.corpus.selection import Filter
-from ttsdata.errors import CorpusError, TTSDataWarning, UsageError
+from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
 from ttsdata.store.part import KEPT
 from ttsdata.store.store import Store
+
+_COMPARED_CLIPS = 16
 
 
 class StoreTables:
@@ -101,8 +106,10 @@ def _refuse_moved(store: Store, place: str) -> None:
     folder = os.path.dirname(place) if os.path.splitext(place)[1] else place
     beside = glob.escape(os.path.dirname(os.path.abspath(store.path)))
     name = glob.escape(os.path.basename(folder))
-    patterns = [f"{beside}/*", f"{os.path.dirname(beside)}/*/{name}", f"{beside}/*/{name}"]
-    patterns.append(f"{glob.escape(os.path.dirname(folder))}/*")
+    parent = os.path.dirname(folder)
+    patterns = [f"{beside}/*", f"{beside}/*/{name}", f"{glob.escape(parent)}/*"]
+    if not os.path.exists(parent):  # a whole project may have moved
+        patterns.append(f"{os.path.dirname(beside)}/*/{name}")
     paths = {path for pattern in patterns for path in glob.glob(f"{pattern}/{FILE_NAME}")}
     obeyed = [os.path.abspath(store.path), *_local_places(store)]
     for path in sorted(paths - {DecisionsFile.of(one).path for one in obeyed}):
@@ -110,13 +117,27 @@ def _refuse_moved(store: Store, place: str) -> None:
             nearby = Decisions.find(path)
             for mark in (store.header.recorded or {}).get("obeyed", {}).values():
                 nearby.after({path: mark})
-            if nearby.changes_for(StoreTables(store)):
+            is_moved = _has_audio(store, old=folder, new=os.path.dirname(path))
+            if is_moved and nearby.changes_for(StoreTables(store)):
                 raise UsageError(
                     f"The store at {store.path} does not obey {path}, since its corpus was at "
                     f"{place}. If the corpus has moved there, give that file as decisions= "
                     f"(--decisions), or run `ttsdata prepare` on it again. If the file is another "
                     f"corpus's, pass decisions=False (--no-decisions)."
                 )
+
+
+def _has_audio(store: Store, *, old: str, new: str) -> bool:
+    """Whether the folder `new` may have the audio that `old` had, by the store's first clips."""
+    clips = store.part(0).index[:_COMPARED_CLIPS]
+    for source, stored in zip(sources(clips["audio"]), clips["fingerprint"], strict=True):
+        if source.path is None or not Path(source.path).is_relative_to(old):
+            return True
+        moved = replace(source, path=str(new / Path(source.path).relative_to(old)))
+        with suppress(AudioError):
+            if fingerprint(moved)[0] == stored.as_py():
+                return True
+    return False
 
 
 def _local_places(store: Store) -> list[str]:
