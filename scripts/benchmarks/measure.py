@@ -148,6 +148,7 @@ def seconds_of(
 @contextmanager
 def cores(count: int) -> Iterator[None]:
     """Keep this process, its threads and its children to so many cores."""
+    import threadpoolctl
     import torch
 
     def pin(allowed: set[int]) -> None:
@@ -155,6 +156,7 @@ def cores(count: int) -> Iterator[None]:
             with suppress(ProcessLookupError):
                 os.sched_setaffinity(int(thread), allowed)
         torch.set_num_threads(len(allowed))
+        threadpoolctl.threadpool_limits(len(allowed), "blas")  # or its threads spin on one core
 
     before = os.sched_getaffinity(0)
     pin(set(sorted(before)[:count]))

@@ -173,7 +173,7 @@ def test_a_row_beyond_the_usual_budget_is_a_batch(folder):
 def test_a_mix_is_packed_by_its_shares_in_workers(folder):
     sources = {"a": folder / "store", "b": folder / "store"}
     mix = Mix(sources, weights={"a": 3, "b": 1})
-    options = {"val_size": 0, "batch_size": 2, "shuffle_window": 1, "num_workers": 1}
+    options = {"val_size": 0, "batch_size": 2, "shuffle_window": 4, "num_workers": 1}
     loader = TTSDataModule(mix, target=target_in(folder, 256), **options).train_dataloader()
     for _ in range(2):
         batches = list(loader)
