@@ -195,3 +195,13 @@ def _remote_listing(folder: str) -> dict[str, str]:
         return request(folder, entries) if can_list(folder) else {}
     except FileNotFoundError:
         return {}
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file whole, or not at all."""
+    partial = path.with_name(f".{path.name.lstrip('.')}.partial")
+    with open(partial, "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(partial, path)

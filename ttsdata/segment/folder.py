@@ -21,6 +21,7 @@ from ttsdata.corpus.decisions_file import DecisionsFile
 from ttsdata.corpus.finding.recordings import READINGS, RECORDINGS, CutRecording, reading_key
 from ttsdata.corpus.parsing.json_rows import json_line
 from ttsdata.errors import AudioError, UsageError
+from ttsdata.io.files import write_whole
 from ttsdata.segment.edits import UNPLACED, Entry, Row, guess_cut, keeps_its_times, merge, span_of
 from ttsdata.segment.results import Clip, Omission, Passage
 from ttsdata.segment.speakers import Voice
@@ -385,16 +386,6 @@ def open_folder(path: Path, recordings: Sequence[Path] = ()) -> Iterator[OutputF
         ) from None
     with lock:
         yield OutputFolder(path, recordings)
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file whole, or not at all."""
-    partial = path.with_name(f".{path.name.lstrip('.')}.partial")
-    with open(partial, "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(partial, path)
 
 
 def _lasts(recording: Path, seconds: float) -> bool:

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from ttsdata.audio.decode import Recording, Samples
 from ttsdata.common.hashing import digest
 from ttsdata.common.progress import progress_step
+from ttsdata.io.files import write_whole
 from ttsdata.models.ctc import CTCRecognizer
 from ttsdata.models.load import weights_key
 from ttsdata.models.recognizer import Heard, Word
 from ttsdata.models.recognizers import listen_to, load_recognizer
-from ttsdata.segment.folder import write_whole
 from ttsdata.segment.voice_activity import RATE
 
 # A window's start and end, in seconds of its recording.

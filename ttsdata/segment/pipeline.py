@@ -22,20 +22,13 @@ from ttsdata.corpus.finding.recordings import CutRecording
 from ttsdata.corpus.parsing.lines import known_encoding
 from ttsdata.corpus.transcripts import is_numbered
 from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
+from ttsdata.io.files import write_whole
 from ttsdata.models.load import model_named, weights_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER, SECOND_RECOGNIZER
 from ttsdata.models.voices import VoiceEncoder
 from ttsdata.segment.channels import Channel, find_channels
 from ttsdata.segment.cuts import Cutter
-from ttsdata.segment.folder import (
-    PAGE,
-    PROBLEMS,
-    REPLACED,
-    OutputFolder,
-    Record,
-    open_folder,
-    write_whole,
-)
+from ttsdata.segment.folder import PAGE, PROBLEMS, REPLACED, OutputFolder, Record, open_folder
 from ttsdata.segment.inputs import Text, find_recordings, find_texts, read_text
 from ttsdata.segment.listener import Listener
 from ttsdata.segment.mismatches import compare_with_text

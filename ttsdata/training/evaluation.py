@@ -13,13 +13,12 @@ from ttsdata.common.hashing import digest
 from ttsdata.common.languages import base_language
 from ttsdata.common.progress import progress_bar
 from ttsdata.errors import PathError, TextError, UsageError, printable
-from ttsdata.io.files import cache_root
+from ttsdata.io.files import cache_root, write_whole
 from ttsdata.models.comparison import ErrorCounts, count_errors
 from ttsdata.models.load import weights_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
 from ttsdata.models.recognizer import Recognizer
 from ttsdata.models.recognizers import load_recognizer, transcribe_all
-from ttsdata.segment.folder import write_whole
 from ttsdata.training.names import GRIFFIN_LIM
 from ttsdata.training.voice import Synthesizer, Voice, seeded
 
