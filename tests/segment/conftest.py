@@ -7,7 +7,9 @@ from ttsdata.models.recognizers import load_recognizer
 
 def remembering(model, method):
     """The real model, which works out each window of sound only once."""
-    recognizer, results = load_recognizer(downloaded(model)), {}
+    folder = downloaded(model)
+    name = model if model == WAV2VEC2 else folder  # only under its own name does it run in int8
+    recognizer, results = load_recognizer(name, may_round=True), {}
     compute = getattr(recognizer, method)
 
     def remembered(sound, *arguments):
@@ -18,7 +20,7 @@ def remembering(model, method):
         return results[key]
 
     setattr(recognizer, method, remembered)
-    yield downloaded(model)
+    yield name
     delattr(recognizer, method)
 
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 import soundfile
 
-from tests.models.hub import save_tiny_recognizer
+from tests.models.hub import downloaded, save_tiny_recognizer
 from ttsdata import TTSDataModule, load_audio, read_corpus, segment_recordings
 from ttsdata.cli.main import main
 from ttsdata.errors import CorpusError, PathError, TTSDataWarning, UsageError
@@ -115,7 +115,7 @@ def test_a_model_folder_counts_by_its_weights(cut, wav2vec2, tmp_path):
         return segment_recordings(tmp_path / "a.wav", tmp_path / "out", text=text, model=model)
 
     cut("a.wav")
-    (link := tmp_path / "model").symlink_to(wav2vec2)
+    (link := tmp_path / "model").symlink_to(downloaded(wav2vec2))
     cut_with(link)
     assert not (tmp_path / "out" / "manifest.old").exists()
     link.unlink()
@@ -168,7 +168,7 @@ segment_recordings(sys.argv[1], sys.argv[2], model=sys.argv[3])
     run = subprocess.run([sys.executable, "-c", program, recording, tmp_path / "out", wav2vec2])
     assert run.returncode == -signal.SIGKILL
 
-    recognizer = load_recognizer(wav2vec2)
+    recognizer = load_recognizer(wav2vec2, may_round=True)
     emissions = recognizer.emissions
     heard = []
     monkeypatch.setattr(recognizer, "emissions", lambda one: heard.append(one) or emissions(one))

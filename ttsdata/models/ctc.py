@@ -18,7 +18,6 @@ from torch.overrides import TorchFunctionMode
 from ttsdata.audio.decode import Recording
 from ttsdata.errors import AudioError
 from ttsdata.models.recognizer import Heard, Recognizer, Word, join_tokens
-from ttsdata.models.wav2vec2 import arrange_for_cpu
 
 # SentencePiece's mark of a piece that begins a word.
 _WORD_START = "▁"
@@ -119,8 +118,6 @@ class CTCRecognizer(Recognizer):
 
     def __init__(self, name: str, model: Any, extractor: Any, tokenizer: Any) -> None:
         super().__init__(name, model, extractor, tokenizer)
-        if model.device.type == "cpu":
-            arrange_for_cpu(model)
         for module in model.modules():
             # A conformer's rotary positions keep their last result, which may be another thread's.
             if hasattr(module, "cached_sequence_length"):

@@ -15,23 +15,30 @@ from ttsdata.models.load import device_named, load_network, loading, model_named
 from ttsdata.models.names import DEFAULT_RECOGNIZER
 from ttsdata.models.recognizer import Heard, Recognizer
 from ttsdata.models.run import Result, Runner
+from ttsdata.models.wav2vec2 import arrange_for_cpu
 from ttsdata.models.whisper import WhisperRecognizer
 
 _ADVICE = "Give the hub id or the folder of a Whisper model, or of a CTC model such as wav2vec 2.0."
 
 
 def load_recognizer(
-    model: str | os.PathLike[str] | None = None, *, device: str | torch.device | None = None
+    model: str | os.PathLike[str] | None = None,
+    *,
+    device: str | torch.device | None = None,
+    may_round: bool = False,
 ) -> Recognizer:
     """Whisper or a CTC model such as wav2vec 2.0, loaded once for each process.
 
     None is the default English model. It runs on the GPU if there is one, unless `device` is given.
+    With `may_round`, a CPU runs the default model in int8, which hears as well. No other model has
+    been measured so, and times that are stored must not move.
     """
     name = DEFAULT_RECOGNIZER if model is None else model_named(model)
     device = device_named(device or None)
     if device == "cuda":
         device = f"cuda:{torch.cuda.current_device()}"
-    return _load(name, device, weights_stat_key(name))
+    in_int8 = may_round and name == DEFAULT_RECOGNIZER and device == "cpu"
+    return _load(name, device, in_int8, weights_stat_key(name))
 
 
 def load_aligner(
@@ -66,7 +73,7 @@ def listen_to(
     With `spares_memory`, it hears one window at a time.
     """
     return _run(
-        name,
+        functools.partial(load_recognizer, name, may_round=True),
         device,
         recordings,
         lambda one, batch: one.listen_batch(batch, language),
@@ -78,11 +85,12 @@ def transcribe_all(
     name: str, recordings: Iterable[Recording], language: str, *, device: str | None = None
 ) -> Iterator[str]:
     """As `listen_to`, for the texts alone of clips of any length."""
-    return _run(name, device, recordings, lambda one, batch: one.transcribe_batch(batch, language))
+    load = functools.partial(load_recognizer, name)
+    return _run(load, device, recordings, lambda one, batch: one.transcribe_batch(batch, language))
 
 
 def _run(
-    name: str,
+    load: Callable[..., Recognizer],
     device: str | None,
     recordings: Iterable[Recording],
     hear: Callable[[Recognizer, list[Recording]], Sequence[Result]],
@@ -90,16 +98,16 @@ def _run(
     spares_memory: bool = False,
 ) -> Iterator[Result]:
     runner: Runner[Recording, Result] = Runner(
-        lambda own: functools.partial(hear, load_recognizer(name, device=own)),
+        lambda own: functools.partial(hear, load(device=own)),
         device=device_named(device),
-        batch_size=1 if spares_memory else load_recognizer(name, device=device).batch_size,
+        batch_size=1 if spares_memory else load(device=device).batch_size,
         is_thread_safe=not spares_memory,
     )
     return runner.map(recordings, lambda recording: len(recording.samples) / recording.rate)
 
 
 @functools.lru_cache(maxsize=2 * max(torch.cuda.device_count(), 1))
-def _load(name: str, device: str, stat_key: str) -> Recognizer:
+def _load(name: str, device: str, in_int8: bool, stat_key: str) -> Recognizer:
     """`stat_key` only keeps a model that was trained further from being taken for the old one."""
     load_metrics()
     with loading(name, role="recogniser", advice=_ADVICE) as library:
@@ -110,5 +118,7 @@ def _load(name: str, device: str, stat_key: str) -> Recognizer:
         tokenizer = library.AutoTokenizer.from_pretrained(name)
         if any(weight.startswith("lm_head") for weight in lacking):
             raise ValueError("it was not trained to write text")
+    if device == "cpu":
+        arrange_for_cpu(model, in_int8=in_int8)
     kind = WhisperRecognizer if is_whisper else CTCRecognizer
     return kind(name, model.to(device), extractor, tokenizer)

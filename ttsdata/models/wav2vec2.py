@@ -1,10 +1,12 @@
-"""wav2vec 2.0 and its relatives, arranged for a CPU. The results differ only by rounding.
+"""wav2vec 2.0 and its relatives, arranged for a CPU. In floats, the results are the same.
 
 As transformers has them, the first convolutions take half of the model's time for a third of its
 arithmetic, and 6 MB for each second of speech. Here they are matrix products over [time, channels],
 on pieces that fit the processor's cache.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,10 +14,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ttsdata.common.arrays import ceil_div
+from ttsdata.models.int8 import Int8Linear
 
 # A piece gives so many of the model's frames.
 _FRAMES_IN_PIECE = 48
-_FRAMES_FED_FORWARD = 512
+_FRAMES_FED_FORWARD = 200
 # Each Fourier transform gives so many frames. More would be faster, with larger weights.
 _FRAMES_TRANSFORMED = 33
 _MODEL_TYPES = (
@@ -30,11 +33,18 @@ _MODEL_TYPES = (
 )
 
 
-def arrange_for_cpu(model: Any) -> None:
+def arrange_for_cpu(model: Any, *, in_int8: bool) -> None:
     """Replace the layers of a transformers model, if it has those of wav2vec 2.0."""
     if model.config.model_type not in _MODEL_TYPES:
         return
-    model.base_model.feature_extractor = _FeatureEncoder(model.base_model.feature_extractor)
+    base = model.base_model
+    if in_int8:
+        for name, module in list(base.encoder.named_modules()):
+            if isinstance(module, nn.Linear):
+                base.encoder.set_submodule(name, Int8Linear(module.weight, module.bias))
+        for weight in model.parameters():
+            weight.data = weight.data.clone()  # so that the file of floats leaves the memory
+    base.feature_extractor = _FeatureEncoder(base.feature_extractor, in_int8=in_int8)
     for name, module in list(model.named_modules()):
         if name.endswith(".feed_forward"):
             model.set_submodule(name, _FeedForward(module))
@@ -86,7 +96,7 @@ class _FourierConvolution(nn.Module):
 class _FeatureEncoder(nn.Module):
     """Stands in for `Wav2Vec2FeatureEncoder`: from samples [1, N] to [1, channels, frames]."""
 
-    def __init__(self, original: Any) -> None:
+    def __init__(self, original: Any, *, in_int8: bool) -> None:
         super().__init__()
         self._layers = original.conv_layers
         # How many samples a frame depends on, and how many lie between two frames.
@@ -96,19 +106,21 @@ class _FeatureEncoder(nn.Module):
             conv = layer.conv
             self._reach += (conv.kernel_size[0] - 1) * self._hop
             self._hop *= conv.stride[0]
-            # With the channels last in memory, `forward` gets its matrices without a copy.
-            conv.weight.data = conv.weight.data.mT.contiguous().mT
+        self._later = [_convolution(layer.conv, in_int8=in_int8) for layer in self._layers[1:]]
 
     def forward(self, samples: Tensor) -> Tensor:
         signal = samples.reshape(-1, 1)
-        weights = [(layer.conv.weight.mT.flatten(1), layer.conv.bias) for layer in self._layers]
-        if isinstance(getattr(self._layers[0], "layer_norm", None), nn.GroupNorm):
-            weights[0] = _with_group_norm(self._layers[0], signal)
+        first = self._layers[0]
+        weight = first.conv.weight.flatten(1)
+        bias = first.conv.bias
+        if isinstance(getattr(first, "layer_norm", None), nn.GroupNorm):
+            weight, bias = _with_group_norm(first, signal)
+        convolutions = [functools.partial(_convolve, first.conv, weight, bias), *self._later]
         pieces = []
         for start in range(0, len(signal) - self._reach + 1, _FRAMES_IN_PIECE * self._hop):
             values = signal[start : start + (_FRAMES_IN_PIECE - 1) * self._hop + self._reach]
-            for layer, (weight, bias) in zip(self._layers, weights, strict=True):
-                values = _convolve(values, layer.conv, weight, bias)
+            for layer, convolve in zip(self._layers, convolutions, strict=True):
+                values = convolve(values)
                 if isinstance(getattr(layer, "layer_norm", None), nn.LayerNorm):
                     values = layer.layer_norm(values)
                 values = layer.activation(values)
@@ -116,7 +128,18 @@ class _FeatureEncoder(nn.Module):
         return torch.cat(pieces).T[None]
 
 
-def _convolve(values: Tensor, conv: nn.Conv1d, weight: Tensor, bias: Tensor | None) -> Tensor:
+def _convolution(conv: nn.Conv1d, *, in_int8: bool) -> Callable[[Tensor], Tensor]:
+    """Return a function from [time, inputs] to [steps, outputs]."""
+    # With the channels last in memory, the matrix is the same values and no copy.
+    conv.weight.data = conv.weight.data.mT.contiguous().mT
+    weight = conv.weight.mT.flatten(1)
+    if not in_int8:
+        return functools.partial(_convolve, conv, weight, conv.bias)
+    linear = Int8Linear(weight, conv.bias)
+    return lambda values: linear(_patches(values, conv))
+
+
+def _convolve(conv: nn.Conv1d, weight: Tensor, bias: Tensor | None, values: Tensor) -> Tensor:
     """From [time, inputs] to [steps, outputs], with a weight of [outputs, kernel * inputs]."""
     if conv.kernel_size != (3,) or conv.stride != (2,):
         return functional.linear(_patches(values, conv), weight, bias)

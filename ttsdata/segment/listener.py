@@ -33,7 +33,7 @@ class Listener:
     """
 
     def __init__(self, model: str | os.PathLike[str], language: str, folder: Path) -> None:
-        recognizer = load_recognizer(model)  # not held, so that it can be unloaded
+        recognizer = load_recognizer(model, may_round=True)  # not held, so that it can be unloaded
         self.language = language
         self.languages = recognizer.languages
         self.window_seconds = recognizer.window_seconds
