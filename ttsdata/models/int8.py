@@ -53,7 +53,7 @@ class Int8Linear(nn.Module):
         super().__init__()
         mixing = _hadamard(_MIXED_CHANNELS)
         integers = torch.empty(weight.T.shape, dtype=torch.int8)
-        steps = torch.empty(len(weight))
+        steps = torch.empty(len(weight), dtype=torch.float32)
         for first in range(0, len(weight), _ROWS_AT_ONCE):
             some = slice(first, first + _ROWS_AT_ONCE)
             mixed = (weight[some].detach().unflatten(1, (-1, _MIXED_CHANNELS)) @ mixing).flatten(1)
@@ -63,7 +63,7 @@ class Int8Linear(nn.Module):
             "mixing": mixing.numpy(),
             "weight": integers.numpy(),
             "weight_steps": steps.numpy(),
-            "bias": (torch.zeros(len(weight)) if bias is None else bias.detach().clone()).numpy(),
+            "bias": (torch.zeros_like(steps) if bias is None else bias.detach().clone()).numpy(),
         }
 
     def forward(self, values: Tensor) -> Tensor:
@@ -73,7 +73,7 @@ class Int8Linear(nn.Module):
             for piece in rows.chunk(ceil_div(len(rows), _ROWS_AT_ONCE))
         ]
         result = results[0] if len(results) == 1 else torch.cat(results)
-        return result.unflatten(0, values.shape[:-1])
+        return result.reshape(*values.shape[:-1], -1)
 
 
 @functools.cache
@@ -88,5 +88,5 @@ def _session() -> Any:
 
 def _hadamard(size: int) -> Tensor:
     """Return the orthogonal matrix whose entries are all equally large. `size` is a power of 2."""
-    pair = torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / 2**0.5
+    pair = torch.tensor([[1, 1], [1, -1]], dtype=torch.float32) / 2**0.5
     return functools.reduce(torch.kron, [pair] * (size.bit_length() - 1))

@@ -115,7 +115,7 @@ class _FeatureEncoder(nn.Module):
         bias = first.conv.bias
         if isinstance(getattr(first, "layer_norm", None), nn.GroupNorm):
             weight, bias = _with_group_norm(first, signal)
-        convolutions = [functools.partial(_convolve, first.conv, weight, bias), *self._later]
+        convolutions = [lambda values: _convolve(first.conv, weight, bias, values), *self._later]
         pieces = []
         for start in range(0, len(signal) - self._reach + 1, _FRAMES_IN_PIECE * self._hop):
             values = signal[start : start + (_FRAMES_IN_PIECE - 1) * self._hop + self._reach]
