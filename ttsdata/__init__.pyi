@@ -24,9 +24,9 @@ from .extract import Extractor as Extractor
 from .extract import ExtractorInput as ExtractorInput
 from .extract import ExtraLayout as ExtraLayout
 from .extract.codec import Codec as Codec
+from .extract.contours import Energy as Energy
+from .extract.contours import Pitch as Pitch
 from .extract.durations import Durations as Durations
-from .extract.energy import Energy as Energy
-from .extract.pitch import Pitch as Pitch
 from .frontend import TextFrontend as TextFrontend
 from .frontend import load_tokenizer as load_tokenizer
 from .models.speaker_encoders import SpeakerEncoder as SpeakerEncoder

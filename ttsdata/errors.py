@@ -1,8 +1,12 @@
 """Every error and warning that ttsdata raises on purpose."""
 
 import importlib
+import inspect
+import itertools
 import re
+import traceback
 import unicodedata
+import warnings
 from types import ModuleType
 
 # A secret key often has a slash. Digits alone after the colon are a port.
@@ -70,6 +74,14 @@ class TTSDataWarning(UserWarning):
         return printable(without_secrets(super().__str__()))
 
 
+def warn(message: str) -> None:
+    """Give a TTSDataWarning, at the nearest line that is not this package's."""
+    callers = traceback.walk_stack(inspect.currentframe())
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in callers)
+    ours = itertools.takewhile(lambda module: module.startswith("ttsdata."), modules)
+    warnings.warn(message, TTSDataWarning, stacklevel=len(list(ours)) + 1)
+
+
 def require(module: str, *, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say which extra brings it."""
     package = module.partition(".")[0]
@@ -91,6 +103,11 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
 def without_secrets(text: str) -> str:
     """A URL, or a message that quotes one, as it may be shown or stored."""
     return re.sub(SECRETS, r"\1\2", text)
+
+
+def shortened(text: str, most: int = 40) -> str:
+    """Cut users' text to fit in a message."""
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def printable(text: str) -> str:

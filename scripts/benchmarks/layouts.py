@@ -159,6 +159,13 @@ def _jsonl(root: Path, clips: Entries) -> None:
     _put(root / "manifest.jsonl", map(json.dumps, rows))
 
 
+def _jsonl_slices(root: Path, clips: Entries) -> None:
+    _wavs(root / "wavs", clips)
+    half = {"offset": _SECONDS / 2, "duration": _SECONDS / 2}
+    rows = ({"audio_filepath": f"wavs/{c.id}.wav", "text": c.text, **half} for c in clips)
+    _put(root / "manifest.jsonl", map(json.dumps, rows))
+
+
 def _audiofolder(root: Path, clips: Entries) -> None:
     _wavs(root / "wavs", clips)
     rows = [("file_name", "text"), *((f"wavs/{c.id}.wav", c.text) for c in clips)]
@@ -282,5 +289,6 @@ WRITERS: dict[str, Callable[[Path, Entries], None]] = {
     for write in (
         *(_ljspeech, _filelist, _jsonl, _audiofolder, _commonvoice, _kaldi, _lhotse, _libritts),
         *(_librispeech, _arctic, _vctk, _pairs, _subtitles, _webdataset, _parquet, _arrow),
+        _jsonl_slices,
     )
 }

@@ -70,6 +70,7 @@ MANIFESTS = {
     "folder.csv": ("file_name,text,duration", as_csv),
     "nemo.json": ("", as_json("audio", "text", "normalized_text", "speaker", "duration", "more")),
     "slices.jsonl": ("", as_json("audio", "text", "offset", "duration", "language")),
+    "cuts.csv": ("id,path,text,offset", delimited(",", "id", "audio", "text", "offset")),
     "ids.jsonl": ("", as_json("id", "audio", "normalized_text", "language")),
 }
 
@@ -113,7 +114,7 @@ def test_rows_in_runs_are_what_they_are_one_by_one(tmp_path, monkeypatch, one_by
     (tmp_path / "empty").mkdir()
     settings = [{}, {"require_audio": False, "language": "de"}, {"audio_root": tmp_path / "empty"}]
     found = [read_corpus(manifest, **options) for options in settings]
-    assert len(one_by_one) < 1300 or name == "slices.jsonl"
+    assert len(one_by_one) < 1300
     monkeypatch.setattr(plain, "_ROLES", set())
     for options, corpus in zip(settings, found, strict=True):
         expected = read_corpus(manifest, **options)
@@ -123,7 +124,7 @@ def test_rows_in_runs_are_what_they_are_one_by_one(tmp_path, monkeypatch, one_by
     assert len(found[0].problems) > 10
 
 
-@pytest.mark.parametrize("name", sorted(MANIFESTS.keys() - {"slices.jsonl"}))
+@pytest.mark.parametrize("name", MANIFESTS)
 def test_a_clean_manifest_takes_the_short_cut(tmp_path, one_by_one, name):
     corpus = read_corpus(write(tmp_path, name, 50, oddness=0))
     assert (len(corpus), corpus.problems, one_by_one) == (50, [], [])

@@ -4,7 +4,7 @@ import pytest
 
 from tests.clips import edit_row
 from ttsdata import ASRDataModule, TTSDataError, TTSDataModule, TTSDataset, TTSDataWarning
-from ttsdata.dataset.pace import has_too_much_text
+from ttsdata.dataset.limits import has_too_much_text
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tests.models.hub import WAV2VEC2, aligned_words, downloaded
 from tests.tiny_models import tiny_model
 from tests.tokenizers.kinds import build
 from ttsdata import Durations, TextFrontend, TTSDataModule, TTSDataset
-from ttsdata.extract.token_times import times_of_places, token_places
+from ttsdata.extract.durations import times_of_places, token_places
 
 
 def pieces_with_starts(tokenizer, text):

@@ -1,7 +1,6 @@
 """An AudioSource to mono float32 samples, and its length against what a manifest declares."""
 
 import math
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.readers import SoundReader, open_reader
 from ttsdata.audio.source import AudioSource, as_source
 from ttsdata.common.type_checks import check_type
-from ttsdata.errors import AudioError, TTSDataWarning, UsageError
+from ttsdata.errors import AudioError, UsageError, warn
 from ttsdata.io.byte_ranges import MemoryBytes
 from ttsdata.io.urls import is_url
 
@@ -127,7 +126,7 @@ def stream(source: Any, sample_rate: int = 16_000) -> Iterator[Samples]:
         if len(rest):
             yield rest
     for note in dict.fromkeys(notes):
-        warnings.warn(f"{source}: {note}.", TTSDataWarning, stacklevel=2)
+        warn(f"{source}: {note}.")
 
 
 def measure(source: AudioSource) -> float:

@@ -69,15 +69,14 @@ def _remote_states(audio: pa.Array | pa.ChunkedArray) -> dict[str, str]:
     paths = pc.struct_field(audio, "path")
     urls = list(filter(is_url, paths.filter(pc.match_substring(paths, "://")).unique().to_pylist()))
     states = {url: file_state(url) for url in urls[:1]}  # so that a refusal comes once
-    pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
-    try:
-        with progress_step("Asking the server", len(urls[1:])) as advance:
-            for url, state in zip(urls[1:], pool.map(file_state, urls[1:]), strict=True):
-                states[url] = state
-                advance(1)
-        return states
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with (
+        ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool,
+        progress_step("Asking the server", len(urls[1:])) as advance,
+    ):
+        for url, state in zip(urls[1:], pool.map(file_state, urls[1:]), strict=True):
+            states[url] = state
+            advance(1)
+    return states
 
 
 def fingerprint(source: AudioSource) -> tuple[bytes, bytes | None]:

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from matplotlib.figure import Figure
 
-from ttsdata.check.summary import shortened, time_span
+from ttsdata.check.summary import time_span
 from ttsdata.common.html import Markup, document, tag
+from ttsdata.errors import shortened
 
 _MOST_SPEAKERS = 200
 _BARS = 40

@@ -113,7 +113,7 @@ def check_corpus(
         check_same_settings(store, mel, cleaning, advice="check the corpus that it was made from.")
         skipped = pa.Table.from_pylist(list(map(asdict, store.problems)), SKIPPED_SCHEMA)
         obeyed = decisions_of(store, decisions, Decisions.find(decisions))
-        (tables,) = obeyed.over([CorpusTables(store.corpus_table(), skipped)])
+        (tables,) = obeyed.over([CorpusTables(store.corpus().table, skipped)])
         obeyed.report()
         corpus = Corpus(*tables, repr([str(store.path)]))
         mel = store.mel

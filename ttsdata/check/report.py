@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ttsdata.check import summary
 from ttsdata.check.findings import FIELDS, SEVERITIES, Finding, Findings, Severity
-from ttsdata.check.verdict import usable_minutes, verdict_lines
+from ttsdata.check.summary import usable_minutes, verdict_lines
 from ttsdata.corpus import Corpus
 from ttsdata.errors import UsageError, printable
 

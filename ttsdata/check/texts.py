@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 
 from ttsdata.batch.spec import BatchSpec
 from ttsdata.check.findings import Findings
-from ttsdata.common.arrays import Mask
+from ttsdata.common.arrays import Mask, as_mask
 from ttsdata.common.languages import base_language
 from ttsdata.common.sound_notes import NOTE_MARKS, without_notes
-from ttsdata.corpus.arrays import as_mask
 from ttsdata.corpus.finding.recordings import reading_key
 from ttsdata.frontend import SpokenTexts, TextFrontend
 from ttsdata.frontend.scripts import is_letter

@@ -10,8 +10,8 @@ from ttsdata.cli.options import (
     selection_from,
     with_flags,
 )
-from ttsdata.cli.parser import command_parser, print_json
-from ttsdata.errors import UsageError, printable
+from ttsdata.cli.parser import command_parser, print_result
+from ttsdata.errors import UsageError
 
 _SHOWN = 50
 
@@ -46,11 +46,6 @@ def main(argv: list[str]) -> int:
         select=selection_from(args),
         **check_options_from(args),
     )
-    if args.json:
-        keys = ("id", "action", "reason", "text")
-        added = [{key: getattr(one, key) for key in keys} for one in done.added]
-        print_json(vars(done) | {"added": added})
-        return 0
     lines = [
         f"dropped {one.id} ({one.reason})"
         if one.action == "drop"
@@ -71,6 +66,7 @@ def main(argv: list[str]) -> int:
         lines.append(f"Nothing new to decide about {done.clips:,} clips.")
     if done.doubtful:
         lines.append(f"Left for `ttsdata review`: {len(done.doubtful):,} doubtful clip(s).")
-    for line in lines:
-        print(printable(line).replace("\n", "\\n"))
+    keys = ("id", "action", "reason", "text")
+    added = [{key: getattr(one, key) for key in keys} for one in done.added]
+    print_result(args, vars(done) | {"added": added}, *lines)
     return 0

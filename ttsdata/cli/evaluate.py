@@ -1,6 +1,6 @@
 """Have a trained model say sentences, and count the words that a recogniser gets wrong."""
 
-from ttsdata.cli.parser import command_parser, print_json
+from ttsdata.cli.parser import command_parser, print_result
 from ttsdata.cli.speak import add_voice_options
 from ttsdata.training.names import GRIFFIN_LIM
 
@@ -26,8 +26,5 @@ def main(argv: list[str]) -> int:
         speaker=args.speaker,
         language=args.language,
     )
-    if args.json:
-        print_json(result.to_dict())
-    else:
-        print(result)
+    print_result(args, result.to_dict(), *str(result).splitlines())
     return 0

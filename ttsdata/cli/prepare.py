@@ -15,8 +15,8 @@ from ttsdata.cli.options import (
     reading_from,
     selection_from,
 )
-from ttsdata.cli.parser import changed_flags, command_parser, print_json
-from ttsdata.errors import UsageError, printable
+from ttsdata.cli.parser import changed_flags, command_parser, print_result
+from ttsdata.errors import UsageError
 
 
 def main(argv: list[str]) -> int:
@@ -87,24 +87,21 @@ def main(argv: list[str]) -> int:
         tokenizer=args.tokenizer,
         reset=args.reset,
     )
-    if args.json:
-        print_json(
-            {
-                "path": str(store.path),
-                "utterances": len(store),
-                "hours": store.seconds / 3600,
-                "computed": store.computed,
-                "reused": store.reused,
-                "skipped": len(store.problems),
-                "problems": [dataclasses.asdict(problem) for problem in store.problems],
-            }
-        )
-    else:
-        print(
-            f"{len(store):,} clips ({store.seconds / 3600:.2f} hours, {store.nbytes / 1e6:,.0f} MB)"
-            f" in {printable(str(store.path))}: {store.computed:,} computed, "
-            f"{store.reused:,} reused, {len(store.problems):,} skipped."
-        )
+    result = {
+        "path": str(store.path),
+        "utterances": len(store),
+        "hours": store.seconds / 3600,
+        "computed": store.computed,
+        "reused": store.reused,
+        "skipped": len(store.problems),
+        "problems": [dataclasses.asdict(problem) for problem in store.problems],
+    }
+    line = (
+        f"{len(store):,} clips ({store.seconds / 3600:.2f} hours, {store.nbytes / 1e6:,.0f} MB) in "
+        f"{store.path}: {store.computed:,} computed, {store.reused:,} reused, "
+        f"{len(store.problems):,} skipped."
+    )
+    print_result(args, result, line)
     return 0
 
 

@@ -14,7 +14,7 @@ from ttsdata.cli.options import (
     source_from,
 )
 from ttsdata.cli.parser import command_parser, print_result
-from ttsdata.corpus import SKIPPED_SCHEMA, Corpus
+from ttsdata.corpus import Corpus
 from ttsdata.corpus.decisions import Decisions
 from ttsdata.corpus.decisions_file import DecisionsFile
 from ttsdata.corpus.reading import ReadRequest
@@ -48,7 +48,7 @@ def main(argv: list[str]) -> int:
     if isinstance(source, Corpus) and "confidence" in source.unkept_columns:  # from `segment`
         args.keep = ",".join([*source.kept_columns, "confidence"])
         source = source_from(args)
-    corpus = source if isinstance(source, Corpus) else _corpus_of(source)
+    corpus = source if isinstance(source, Corpus) else source.corpus()
     if not len(corpus):
         raise CorpusError(f"No row can be read. The first problem: {corpus.problems[0]}")
     file, read_decisions = _decisions(source, place, given)
@@ -67,10 +67,6 @@ def main(argv: list[str]) -> int:
         sys.stdout.flush()
         server.run()
     return 0
-
-
-def _corpus_of(store: "Store") -> Corpus:
-    return Corpus(store.corpus_table(), SKIPPED_SCHEMA.empty_table(), str(store.path))
 
 
 def _decisions(

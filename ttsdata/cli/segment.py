@@ -48,17 +48,9 @@ def main(argv: list[str]) -> int:
     from ttsdata.segment.folder import MANIFEST, PAGE, PROBLEMS
     from ttsdata.segment.results import clock
 
-    names = (
-        "text",
-        "language",
-        "speaker",
-        "model",
-        "second_model",
-        "min_seconds",
-        "max_seconds",
-        "encoding",
-    )
-    corpus = segment_recordings(args.recordings, args.output, **{n: args[n] for n in names})
+    names = ("text", "language", "speaker", "model", "second_model", "encoding")
+    options = {name: args[name] for name in (*names, "min_seconds", "max_seconds")}
+    corpus = segment_recordings(args.recordings, args.output, **options)
     seconds = sum(clip.duration or 0.0 for clip in corpus)
     folder = Path(args.output)
     result = {

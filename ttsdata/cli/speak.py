@@ -23,7 +23,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--force", action="store_true", help="replace any file, not only a take")
     args = parser.parse_args(argv)
 
-    from ttsdata.training.evaluation import read_text
+    from ttsdata.io.files import read_text
     from ttsdata.training.voice import Voice, seeded
 
     output = Path(args.output).expanduser()

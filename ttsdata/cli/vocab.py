@@ -14,8 +14,7 @@ from ttsdata.cli.options import (
     frontend_from,
 )
 from ttsdata.cli.parser import command_parser, print_result
-from ttsdata.common.warning import warn
-from ttsdata.errors import TextError, UsageError
+from ttsdata.errors import TextError, UsageError, warn
 
 if TYPE_CHECKING:
     from ttsdata.corpus import Corpus

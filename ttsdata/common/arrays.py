@@ -1,4 +1,4 @@
-"""Arithmetic on positions, and fast ways into a few rows of a column."""
+"""Arithmetic on positions, and quick ways to read and replace Arrow's columns."""
 
 import functools
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 _Whole = TypeVar("_Whole", int, Ints)
+STRING = pa.large_string()
 
 
 def ceil_div(total: _Whole, size: int | _Whole) -> _Whole:
@@ -94,3 +95,17 @@ class Cells:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.array,)
+
+
+def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """Return the table with this column in place of the one of its name."""
+    return table.set_column(table.column_names.index(name), name, column)
+
+
+def as_list(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """The column's cells, several times as fast as by `to_pylist`."""
+    return list(column.to_numpy(zero_copy_only=False).tolist())
+
+
+def as_mask(column: pa.Array) -> Mask:
+    return np.array(column.to_numpy(zero_copy_only=False))

@@ -21,13 +21,13 @@ from ttsdata.audio.decode import decode, measure
 from ttsdata.audio.source import AudioSource
 from ttsdata.corpus.parsing.records import read_records
 from ttsdata.corpus.parsing.scan import ReadOptions, Scan
-from ttsdata.corpus.row import Problem, brief, shortened
+from ttsdata.corpus.row import Problem, brief
 from ttsdata.corpus.rows.assembly import CorpusAssembly, Source, whole
 from ttsdata.corpus.rows.collector import RowCollector
 from ttsdata.corpus.rows.kept import ColumnKeeper, Keep, absent_column, kept_names, only_kept
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, PROBLEM_SCHEMA, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.corpus.selection import Filter, Names, Selection
-from ttsdata.errors import AudioError, CorpusError, UsageError, printable
+from ttsdata.errors import AudioError, CorpusError, UsageError, printable, shortened
 
 _SHOWN_ROWS = 10
 _CELL_LENGTH = 300

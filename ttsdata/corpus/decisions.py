@@ -3,7 +3,6 @@
 import glob
 import json
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,16 +12,22 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.arrays import STRING, with_column
 from ttsdata.common.hashing import digest
 from ttsdata.corpus.anchors import Anchor, Clip, same_clip
-from ttsdata.corpus.arrays import STRING
 from ttsdata.corpus.corpus import Corpus
 from ttsdata.corpus.decisions_file import FILE_NAME, Decision, DecisionsFile
 from ttsdata.corpus.origin import places_of
 from ttsdata.corpus.row import brief
 from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.corpus.subsets import corpus_folder
-from ttsdata.errors import PathError, TTSDataWarning, UsageError, UsageTypeError, without_secrets
+from ttsdata.errors import (
+    PathError,
+    UsageError,
+    UsageTypeError,
+    warn,
+    without_secrets,
+)
 from ttsdata.io.files import folder_of, is_dir, is_file
 from ttsdata.io.urls import is_url
 
@@ -101,8 +106,7 @@ class Decided:
         def applied(table: pa.Table) -> pa.Table:
             table = table.filter(is_kept) if dropped else table
             for name in columns.keys() & table.column_names:
-                column = corrected(table["id"], table[name], columns[name])
-                table = table.set_column(table.column_names.index(name), name, column)
+                table = with_column(table, name, corrected(table["id"], table[name], columns[name]))
             return table
 
         return (CorpusTables(*map(applied, tables)) for tables in self.whole)
@@ -223,7 +227,7 @@ class Decisions:
                     f"\nA new cut has other clips in place of {_listed(unfit)}. The correction "
                     f"does not fit those, so they are among the dropped. Decide on them anew."
                 )
-            warnings.warn("\n".join([message, *sheet.unmatched()]), TTSDataWarning, stacklevel=4)
+            warn("\n".join([message, *sheet.unmatched()]))
 
     def unmatched(self) -> list[str]:
         return [message for sheet in self._sheets for message in sheet.unmatched()]

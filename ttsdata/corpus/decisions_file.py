@@ -5,11 +5,11 @@ import difflib
 import json
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, Self
 from unicodedata import normalize
 
@@ -18,7 +18,7 @@ from ttsdata.corpus.corpus import Utterance
 from ttsdata.corpus.parsing.scan import FileHead
 from ttsdata.corpus.row import brief
 from ttsdata.errors import CorpusError, UsageError
-from ttsdata.io.files import folder_of, is_dir, is_file, read_range
+from ttsdata.io.files import folder_of, is_dir, is_file, read_range, write_whole
 from ttsdata.io.urls import is_url
 
 FILE_NAME = "ttsdata-decisions.jsonl"
@@ -163,15 +163,7 @@ class DecisionsFile:
                 return False
             lines = self._lines()
             del lines[numbers[-1] - 1]
-            real = os.path.realpath(self.path)
-            folder, name = os.path.split(real)
-            partial = os.path.join(folder, f".{name}.partial")
-            with open(partial, "wb") as file:
-                file.writelines(lines)
-                file.flush()
-                os.fsync(file.fileno())
-            shutil.copymode(real, partial)
-            os.replace(partial, real)
+            write_whole(Path(self.path).resolve(), b"".join(lines))
         return True
 
     def _lines(self) -> list[bytes]:

@@ -14,8 +14,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ttsdata.common.languages import base_language
-from ttsdata.errors import printable
+from ttsdata.common.languages import base_language, is_sentence
+from ttsdata.errors import printable, shortened
 
 MAX_SECONDS = 1e9
 MAX_LABEL = 2000  # characters in an id or a speaker's name
@@ -151,14 +151,7 @@ def untagged(text: str) -> tuple[str, list[str]]:
 @functools.lru_cache(maxsize=1024)
 def language_tag(written: str) -> str:
     """The standard code for one that tools write, such as KR or cmn. Others stay as they are."""
-    words = written.split()
-    is_sentence = (
-        len(written) > 50
-        or (len(words) > 3 and "(" not in written)
-        or written.endswith(tuple("。！？।؟"))
-        or (len(words) > 1 and written.endswith(tuple(".!?")))
-    )
-    if is_sentence:
+    if is_sentence(written):
         raise BadRow(
             f"the language is {brief(written)}, which is a sentence and no code such as 'en'. "
             "Is it in the wrong column? Give the roles with columns=."
@@ -170,10 +163,6 @@ def language_tag(written: str) -> str:
 def brief(value: object) -> str:
     """A value's repr, cut to fit in a message."""
     return shortened(repr(value[:80] if isinstance(value, str | bytes) else value), 70)
-
-
-def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def listed(names: Collection[str]) -> str:

@@ -1,7 +1,6 @@
 """The conditions of `Corpus.select`. Each filters the clips, and the skipped rows with them."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -13,12 +12,12 @@ import pyarrow.compute as pc
 
 from ttsdata.audio.decode import measure
 from ttsdata.audio.source import AudioSource
+from ttsdata.common.arrays import STRING
 from ttsdata.common.languages import parse_tag
-from ttsdata.corpus.arrays import STRING
 from ttsdata.corpus.finding.names import audio_stem, is_audio
 from ttsdata.corpus.row import brief
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, KEPT_PREFIX, CorpusTables
-from ttsdata.errors import AudioError, TTSDataWarning, UsageError, UsageTypeError
+from ttsdata.errors import AudioError, UsageError, UsageTypeError, warn
 
 Names = str | int | Iterable[str | int]
 Filter = Callable[[CorpusTables], CorpusTables]
@@ -65,11 +64,10 @@ def _without_ids(whole: Iterable[CorpusTables], excluded: Names) -> Filter:
             example = f" Its own look like {known[0].as_py()!r}."
     if len(strangers):
         _refuse_file_names(whole, strangers.to_pylist())
-        message = (
+        warn(
             f"Of the ids to exclude, the corpus lacks {len(strangers):,}, "
             f"such as {brief(strangers[0].as_py())}.{example}"
         )
-        warnings.warn(message, TTSDataWarning, stacklevel=4)
     return lambda tables: CorpusTables(*(t.filter(~pc.field("id").isin(ids)) for t in tables))
 
 
@@ -101,8 +99,7 @@ def _by_expression(tables: CorpusTables, where: pc.Expression) -> CorpusTables:
             f"are {columns}. For another of the source's, read the corpus with keep=."
         ) from error
     if undecided:
-        message = f"where={where} leaves out {undecided:,} clips because a cell of theirs is empty."
-        warnings.warn(message, TTSDataWarning, stacklevel=4)
+        warn(f"where={where} leaves out {undecided:,} clips because a cell of theirs is empty.")
     as_clips = {"\0": np.arange(len(skipped))}  # positions, under a name that no column has
     for field in clips.schema:
         name = field.name if field.name in CORPUS_SCHEMA.names else KEPT_PREFIX + field.name

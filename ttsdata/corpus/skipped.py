@@ -1,11 +1,10 @@
 """Say which rows were skipped, and refuse when they are too many."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 
 from ttsdata.corpus.row import Problem
-from ttsdata.errors import CorpusError, TTSDataWarning, printable
+from ttsdata.errors import CorpusError, printable, warn
 
 _SHOWN = 10
 
@@ -45,8 +44,6 @@ def enforce_share(problems: Sequence[Problem], *, kept: int, max_skipped: float)
 
 def report(problems: Sequence[Problem], notes: Sequence[Problem], *, kept: int) -> None:
     if problems:
-        message = f"Skipped {len(problems)} of {kept + len(problems)} rows:{_listing(problems)}"
-        warnings.warn(message, TTSDataWarning, stacklevel=3)
+        warn(f"Skipped {len(problems)} of {kept + len(problems)} rows:{_listing(problems)}")
     if notes:
-        message = f"Mended {len(notes)} of {kept} clips, or kept them with a note:{_listing(notes)}"
-        warnings.warn(message, TTSDataWarning, stacklevel=3)
+        warn(f"Mended {len(notes)} of {kept} clips, or kept them with a note:{_listing(notes)}")

@@ -3,7 +3,6 @@
 import copy
 import operator
 import os
-import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, cast, overload
@@ -29,7 +28,7 @@ from ttsdata.dataset.planner_choice import PlannerChoice
 from ttsdata.dataset.sources import SourceOpener
 from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Augmentation, EpochCounter, Transform, Transforms
-from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.errors import UsageError, warn
 from ttsdata.extract import Extractor
 from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.extract.vectors import SpeakerVectors
@@ -428,11 +427,9 @@ class TTSDataset(Dataset[Example]):
                 "validation give the dataset train=False."
             )
         if table.is_remote:
-            warnings.warn(
+            warn(
                 "This loader fetches each clip from the bucket by itself, in every epoch, which is "
-                "slow. Pass it batch_sampler=dataset.sampler(), which fetches whole shards ahead.",
-                TTSDataWarning,
-                stacklevel=2,
+                "slow. Pass it batch_sampler=dataset.sampler(), which fetches whole shards ahead."
             )
 
     def __repr__(self) -> str:

@@ -1,6 +1,5 @@
 """A store that the user prepared, checked against what they ask of it now."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -8,14 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.common.arrays import Cells, Ints
-from ttsdata.corpus import SKIPPED_SCHEMA, Corpus
+from ttsdata.common.arrays import Cells, Ints, with_column
 from ttsdata.corpus.decisions import corrections
 from ttsdata.dataset.cache import Cache, with_vectors
 from ttsdata.dataset.piece import Piece
 from ttsdata.dataset.recordings import Recordings
 from ttsdata.dataset.table import ClipTable
-from ttsdata.errors import AudioError, CorpusError, DataError, TTSDataWarning, UsageError
+from ttsdata.errors import AudioError, CorpusError, DataError, UsageError, warn
 from ttsdata.extract.array_spec import (
     SPEAKER,
     ArrayRecipe,
@@ -96,13 +94,11 @@ def _rows_with_stale_extras(piece: Piece) -> Ints:
 
 def _warn_of_stale_extras(piece: Piece, rows: Ints) -> None:
     store = piece.store
-    warnings.warn(
+    warn(
         f"{len(rows):,} clip(s) are left out, first {piece.column('id', rows[:1])[0].as_py()!r}: "
         f"their texts were corrected, and the extras in {store.path} follow the old ones. Give "
         f"extract= for {', '.join(store.header.extracted)} here, or run `ttsdata prepare` again "
-        f"as before. Either computes just these clips' extras.",
-        TTSDataWarning,
-        stacklevel=2,
+        f"as before. Either computes just these clips' extras."
     )
 
 
@@ -138,10 +134,9 @@ def _compute(piece: Piece, rows: Ints, spec: ArraySpec, cache: Cache, writer: St
             f"The store at {store.path} was made from audio in memory, which cannot be reached "
             f"now. Pass the extractor or the encoder to prepare()."
         )
-    table = store.corpus_table()
+    corpus = store.corpus()
     for name in piece.corrections:
-        table = table.set_column(table.column_names.index(name), name, piece.column(name))
-    corpus = Corpus(table, SKIPPED_SCHEMA.empty_table(), str(store.path))
+        corpus.table = with_column(corpus.table, name, piece.column(name))
     if len(rows) < len(store):
         corpus = corpus.take(rows)
     try:
@@ -207,11 +202,9 @@ def _holds(store: Store, spec: ArraySpec, recipe: ArrayRecipe) -> bool:
             if error.kind in ("extractor", "speaker_vector"):
                 return False
             name = "speaker_embeddings=" if recipe.name == SPEAKER else repr(recipe.name)
-            warnings.warn(
+            warn(
                 f"What {store.path} holds for {name} was made by code with the same hash. Without "
-                f"the audio, it cannot be checked further. To accept it, omit the option.",
-                TTSDataWarning,
-                stacklevel=2,
+                f"the audio, it cannot be checked further. To accept it, omit the option."
             )
             break
         if now is None or not agree(sample.read(recipe.name, np.array([row]))[0], now):

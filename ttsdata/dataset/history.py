@@ -11,7 +11,6 @@ import numpy as np
 
 from ttsdata.common.arrays import Mask
 from ttsdata.common.hashing import digest
-from ttsdata.common.warning import warn
 from ttsdata.dataset.holdout import DEFAULT_VAL_SIZE, Sides, held_out, held_out_in_groups, separate
 from ttsdata.dataset.speech import (
     SPEECH,
@@ -23,7 +22,7 @@ from ttsdata.dataset.speech import (
 )
 from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Transforms
-from ttsdata.errors import DataError
+from ttsdata.errors import DataError, warn
 from ttsdata.sampling.sampler import check_version
 
 # Each takes 86 bytes of a checkpoint.

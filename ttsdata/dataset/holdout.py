@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from ttsdata.common.arrays import Ints, Mask, ceil_div
 from ttsdata.common.hashing import hash_each
-from ttsdata.common.warning import warn
 from ttsdata.dataset.speech import (
     Speech,
     chains,
@@ -20,7 +19,7 @@ from ttsdata.dataset.speech import (
     shares_speech,
 )
 from ttsdata.dataset.table import ClipTable
-from ttsdata.errors import DataError, UsageError, printable
+from ttsdata.errors import DataError, UsageError, printable, warn
 
 DEFAULT_VAL_SIZE = 0.02
 _FEW_SOURCES = 10

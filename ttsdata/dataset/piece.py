@@ -1,7 +1,6 @@
 """The clips that a table takes from one store: their columns, and their arrays."""
 
 import functools
-import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -16,7 +15,7 @@ from ttsdata.common.arrays import Cells, Ints, gather_column, gather_lists
 from ttsdata.common.hashing import hash_each
 from ttsdata.corpus.decisions import corrected
 from ttsdata.dataset.recordings import Recordings
-from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.errors import UsageError, warn
 from ttsdata.extract import ExtraLayout
 from ttsdata.extract.vectors import SpeakerVectors
 from ttsdata.store.files import DamageError
@@ -255,11 +254,7 @@ class Piece:
             array = self.recordings.compute(name, int(rows[0]), self.arrays)
             if array is None:
                 raise
-            warnings.warn(
-                f"{self.store.files.root / error.name} is damaged. Its clips are computed again.",
-                TTSDataWarning,
-                stacklevel=2,
-            )
+            warn(f"{self.store.files.root / error.name} is damaged. Its clips are computed again.")
             return [array]
 
 

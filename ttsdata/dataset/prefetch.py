@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import warnings
 import weakref
 from collections import Counter, deque
 from collections.abc import Collection, Iterator
@@ -15,7 +14,7 @@ import numpy as np
 from ttsdata.common.arrays import Ints
 from ttsdata.dataset.shares import EpochShares
 from ttsdata.dataset.table import ClipTable
-from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.errors import UsageError, warn
 from ttsdata.sampling.plan import Step, Window, steps_of
 from ttsdata.store.files import SHARDS
 from ttsdata.store.local_copies import shown_size
@@ -131,7 +130,7 @@ class Prefetcher:
     ) -> Iterator[Step]:
         # Of the first window a resumed run may read only the end, so the second is judged.
         planned = (
-            (window, self._shards_to_fetch(window, room, warn=number == 1))
+            (window, self._shards_to_fetch(window, room, is_judged=number == 1))
             for number, window in enumerate(windows)
         )
         threads = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
@@ -159,7 +158,7 @@ class Prefetcher:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
-    def _shards_to_fetch(self, window: Window, room: int, *, warn: bool) -> list[_Shard]:
+    def _shards_to_fetch(self, window: Window, room: int, *, is_judged: bool) -> list[_Shard]:
         spans = window.steps.reshape(-1, 2)
         places = np.concatenate([np.arange(0), *itertools.starmap(np.arange, spans.tolist())])
         ranks = window.steps.shape[1]
@@ -167,14 +166,12 @@ class Prefetcher:
         read = self._shards_read(window.clips[places], steps) if len(places) else []
         fetched = _fitting(_worth_fetching(read), room)
         single = sum(shard.clips for shard in read) - sum(shard.clips for shard in fetched)
-        if warn and single > len(places) * _MOST_SINGLE_SHARE:
-            warnings.warn(
+        if is_judged and single > len(places) * _MOST_SINGLE_SHARE:
+            warn(
                 f"A shuffle window of {len(places):,} clips takes {single:,} requests for single "
                 "clips, which is slow. Either cache_limit is too low for its shards, or it uses "
                 "little of each, as Mix.by and a subset do. Raise the limit, or train from a local "
-                "copy.",
-                TTSDataWarning,
-                stacklevel=2,
+                "copy."
             )
         return fetched
 

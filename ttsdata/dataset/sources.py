@@ -135,7 +135,7 @@ class SourceOpener:
     ) -> ClipTable | None:
         """Return None if the selection takes nothing of it."""
         if isinstance(source, DecidedStore):
-            made_for = (source.store.header.recorded or {}).get("target")
+            made_for = source.store.header.recorded.get("target")
             if made_for and self.spec.target is None and self.spec.mel is None:
                 raise UsageError(
                     f"The store at {source.store.path} was made for the target {made_for!r}. "

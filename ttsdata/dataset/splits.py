@@ -11,7 +11,6 @@ import numpy as np
 
 from ttsdata.common.arrays import Ints, Mask
 from ttsdata.common.progress import progress_bar
-from ttsdata.common.warning import warn
 from ttsdata.corpus import Problem
 from ttsdata.corpus.skipped import enforce_share, report
 from ttsdata.dataset.dataset import TTSDataset, sort_speakers
@@ -22,7 +21,7 @@ from ttsdata.dataset.sources import SourceOpener
 from ttsdata.dataset.speech import Speech, SpeechReader, shares_speech
 from ttsdata.dataset.table import ClipTable, check_vectors
 from ttsdata.dataset.transforms import Transforms
-from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.errors import TTSDataWarning, UsageError, warn
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -27,7 +26,7 @@ from ttsdata.common.hashing import digest
 from ttsdata.corpus import Problem
 from ttsdata.dataset.piece import EXTRA, NUMBER_TYPES, Piece, as_floats
 from ttsdata.dataset.shares import WeightedSources
-from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.errors import DataError, UsageError, warn
 from ttsdata.extract import ExtraLayout
 from ttsdata.extract.vectors import SpeakerVectors
 from ttsdata.sampling.parts import PARTS_AT_ONCE
@@ -444,7 +443,6 @@ def _common_extras(tables: Mapping[str, ClipTable]) -> dict[str, ExtraLayout | N
             key for key, table in tables.items() if (name, layout) not in table.extras.items()
         ]
         if lacking:
-            message = f"The extra {name!r} is left out, since {lacking[0]} lacks it or differs."
-            warnings.warn(message, TTSDataWarning, stacklevel=2)
+            warn(f"The extra {name!r} is left out, since {lacking[0]} lacks it or differs.")
             del extras[name]
     return extras

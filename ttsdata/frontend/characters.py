@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from anyascii import anyascii
 
-from ttsdata.frontend.report import ENGLISH, Fate, shortened
+from ttsdata.errors import shortened
+from ttsdata.frontend.report import ENGLISH, Fate
 from ttsdata.frontend.scripts import SPOKEN_PUNCTUATION, is_letter, lower, sentence_mark
 from ttsdata.tokenizers import Tokenizer
 from ttsdata.tokenizers.base import token_splitter

@@ -2,13 +2,12 @@
 
 import dataclasses
 import math
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from ttsdata.errors import TextError, TTSDataWarning, printable
+from ttsdata.errors import TextError, printable, shortened, warn
 from ttsdata.frontend.scripts import is_letter
 from ttsdata.tokenizers import Tokenizer
 
@@ -293,17 +292,13 @@ class RunningLosses:
         self.told.update(notices, [(change.character, change.fate) for change in changes])
 
 
-def shortened(text: str, longest: int = 40) -> str:
-    return text if len(text) <= longest else text[:longest] + "…"
-
-
 def _warn(changes: list[Change], notices: Iterable[str], extend: str) -> None:
     for fate, message in _WARNINGS.items():
         if chosen := [change for change in changes if change.fate == fate]:
             text = message.format(_listed(chosen), extend=extend)
-            warnings.warn(text, TTSDataWarning, stacklevel=4)
+            warn(text)
     for notice in notices:
-        warnings.warn(notice, TTSDataWarning, stacklevel=4)
+        warn(notice)
 
 
 def _languages(changes: Iterable[Change]) -> str:

@@ -1,7 +1,6 @@
 """Text settings as a folder (the tokenizer's files and one JSON file), and as a hash."""
 
 import unicodedata
-import warnings
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -12,7 +11,7 @@ import xxhash
 from ttsdata import tokenizers
 from ttsdata.common.code_keys import code_key
 from ttsdata.common.hashing import digest
-from ttsdata.errors import PathError, TextError, TTSDataWarning, UsageError
+from ttsdata.errors import PathError, TextError, UsageError, warn
 from ttsdata.frontend.converter import CONVERTER_VERSION
 from ttsdata.frontend.settings import AssumedLanguage, Normalizer, TextSettings
 from ttsdata.text import RULES_VERSION, TextNormalizer
@@ -123,11 +122,9 @@ def load(folder: Path, given: Normalizer) -> TextSettings:
     except (KeyError, TypeError) as error:
         raise _damaged(folder / SETTINGS_FILE, error) from None
     if normalizer is not None and rules != [RULES_VERSION, CONVERTER_VERSION]:
-        warnings.warn(
+        warn(
             f"{folder} was saved by a ttsdata with other rules for spelling text out. The ids "
-            "are the same, but a few numbers or signs may now be read differently.",
-            TTSDataWarning,
-            stacklevel=4,
+            "are the same, but a few numbers or signs may now be read differently."
         )
     return settings
 

@@ -4,14 +4,22 @@ import functools
 import io
 import os
 import posixpath
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import platformdirs
 
-from ttsdata.errors import MissingExtraError, RemoteError, UsageError, without_secrets
+from ttsdata.errors import (
+    MissingExtraError,
+    PathError,
+    RemoteError,
+    TextError,
+    UsageError,
+    without_secrets,
+)
 from ttsdata.io.byte_ranges import (
     ByteRange,
     LocalFile,
@@ -198,10 +206,23 @@ def _remote_listing(folder: str) -> dict[str, str]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Write a file whole, or not at all."""
+    """Write a file whole, or not at all. One that is there keeps its permissions."""
     partial = path.with_name(f".{path.name.lstrip('.')}.partial")
     with open(partial, "wb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+    with suppress(FileNotFoundError):
+        shutil.copymode(path, partial)
     os.replace(partial, path)
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """Return the contents of a local file that a user has typed."""
+    file = Path(path).expanduser()
+    if not os.path.exists(file) or file.is_dir():
+        raise PathError(f"There is no text file at {os.fspath(path)!r:.200}.")
+    try:
+        return file.read_text("utf-8-sig")
+    except UnicodeError as error:
+        raise TextError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error

@@ -3,7 +3,6 @@
 import inspect
 import math
 import operator
-import warnings
 from collections.abc import Iterator, Mapping
 from types import FrameType
 from typing import Any, Self
@@ -14,7 +13,7 @@ from torch import distributed
 from torch.utils.data import DistributedSampler
 
 from ttsdata.common.type_checks import check_type
-from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.errors import DataError, UsageError, warn
 from ttsdata.sampling.plan import BatchLimits, Planner, Schedule, steps_of
 from ttsdata.sampling.windows import ClipSet
 
@@ -316,11 +315,9 @@ def warn_of_changes(saved: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
         if now.get(key, was) != was
     ]
     if changes:
-        warnings.warn(
+        warn(
             f"Changed since the checkpoint: {', '.join(changes)}. The rest of this epoch may "
-            f"repeat or miss clips. The next epoch follows the new plan in full.",
-            TTSDataWarning,
-            stacklevel=3,
+            f"repeat or miss clips. The next epoch follows the new plan in full."
         )
     return bool(changes)
 

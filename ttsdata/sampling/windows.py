@@ -7,7 +7,6 @@ Every source runs through its clips in cycles that take no notice of where an ep
 import functools
 import itertools
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -17,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ttsdata.common.arrays import Ints, ceil_div
 from ttsdata.common.hashing import digest
-from ttsdata.errors import DataError, TTSDataWarning, UsageError
+from ttsdata.errors import DataError, UsageError, warn
 from ttsdata.sampling.buckets import BucketPlanner
 from ttsdata.sampling.packing import PackPlanner
 from ttsdata.sampling.plan import BatchLimits, Planner, Schedule, Screen, Window
@@ -190,8 +189,7 @@ class WindowPlanner:
                 )
             lacking = self.steps * limits.world_size - self._length
             if lacking > 0:
-                message = f"{lacking} clip(s) come twice, so that every rank has as many batches."
-                warnings.warn(message, TTSDataWarning, stacklevel=2)
+                warn(f"{lacking} clip(s) come twice, so that every rank has as many batches.")
                 self._length += lacking
 
     def _usual_steps(self) -> int:
@@ -255,8 +253,7 @@ class WindowPlanner:
                 end -= max(end // 200, 1)
                 planner = self._planner(sequence[:end])
             if left_out := len(sequence) - end:
-                message = f"{left_out} clip(s) of the mix do not fit this epoch, and miss a turn."
-                warnings.warn(message, TTSDataWarning, stacklevel=2)
+                warn(f"{left_out} clip(s) of the mix do not fit this epoch, and miss a turn.")
         elif self._least_rows > 1 and planner.least_steps > self.steps:
             raise DataError(
                 f"A clip of the mix comes more often than an epoch has batches ({self.steps}), so "

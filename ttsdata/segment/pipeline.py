@@ -4,7 +4,6 @@ import functools
 import os
 import shutil
 import tempfile
-import warnings
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -21,7 +20,7 @@ from ttsdata.corpus import SKIPPED_SCHEMA, Corpus, Problem, read_corpus
 from ttsdata.corpus.finding.recordings import CutRecording
 from ttsdata.corpus.parsing.lines import known_encoding
 from ttsdata.corpus.transcripts import is_numbered
-from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
+from ttsdata.errors import AudioError, CorpusError, UsageError, warn
 from ttsdata.io.files import write_whole
 from ttsdata.models.load import model_named, weights_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER, SECOND_RECOGNIZER
@@ -329,19 +328,17 @@ def _report(records: list[Record]) -> None:
         more = [f"So did {len(failures) - 5:,} more."] if len(failures) > 5 else []
         raise CorpusError("\n".join([*failures[:5], *more]))
     for failure in failures:
-        warnings.warn(failure, TTSDataWarning, stacklevel=3)
+        warn(failure)
     finished = [record for record in records if record not in failed]
     kinds = Counter(o.kind for record in finished for o in [*record.omissions, *record.unread])
     if kinds:
-        message = f"Not everything is in a clip. The problems give each one's time: {_list(kinds)}."
-        warnings.warn(message, TTSDataWarning, stacklevel=3)
+        warn(f"Not everything is in a clip. The problems give each one's time: {_list(kinds)}.")
     kinds = Counter(note.kind for record in finished for note in record.notes)
     if kinds:
-        message = (
+        warn(
             "Some of your edits do not fit the new cut. They stay in the manifest or, if the "
             f"audio has changed, in {REPLACED}. The problems give each one's time: {_list(kinds)}."
         )
-        warnings.warn(message, TTSDataWarning, stacklevel=3)
 
 
 def _list(kinds: Counter[str]) -> str:

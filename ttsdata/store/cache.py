@@ -17,11 +17,12 @@ import pyarrow as pa
 
 from ttsdata.common.hashing import digest
 from ttsdata.corpus import Corpus
+from ttsdata.corpus.origin import RECORD_MARK
 from ttsdata.errors import StoreError, UsageError
 from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.store import locks
 from ttsdata.store.files import FINISHED, HEADER, SHARDS, SUSPECTS, TABLES, StoreFiles, writing_to
-from ttsdata.store.header import RECORD_MARK, Header, parse_header
+from ttsdata.store.header import Header, parse_header
 from ttsdata.store.local_copies import FETCHED
 from ttsdata.store.location import CACHE_MARK, CACHED_STORES, is_store
 from ttsdata.store.store import Store

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,7 +18,7 @@ from ttsdata.corpus.decisions import Decided, Decisions, DecisionsOption
 from ttsdata.corpus.decisions_file import FILE_NAME, Decision, DecisionsFile
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.corpus.selection import Filter
-from ttsdata.errors import AudioError, CorpusError, TTSDataWarning, UsageError
+from ttsdata.errors import AudioError, CorpusError, UsageError, warn
 from ttsdata.store.part import KEPT
 from ttsdata.store.store import Store
 
@@ -85,15 +84,13 @@ def decisions_of(store: Store, given: DecisionsOption, decisions: Decisions) -> 
             decisions += Decisions.find(None, [str(store.path)])
             for place in set(places) - set(local) if named is None else ():
                 _refuse_moved(store, place)
-    if stale := decisions.after((store.header.recorded or {}).get("obeyed", {})):
+    if stale := decisions.after(store.header.recorded.get("obeyed", {})):
         flag = " --no-decisions" if given is False else f" --decisions {given}" if given else ""
-        warnings.warn(
+        warn(
             f"The store at {store.path} lacks the clips that were dropped when it was prepared, "
             f"and has the corrections of that time, but {', and '.join(stale)}. To bring those "
             f"clips back as they were, run `ttsdata prepare CORPUS {store.path}{flag}` again, "
-            f"which computes only what is missing.",
-            TTSDataWarning,
-            stacklevel=3,
+            f"which computes only what is missing."
         )
     return decisions
 
@@ -115,7 +112,7 @@ def _refuse_moved(store: Store, place: str) -> None:
     for path in sorted(paths - {DecisionsFile.of(one).path for one in obeyed}):
         with suppress(CorpusError):  # of a file that may be another corpus's
             nearby = Decisions.find(path)
-            for mark in (store.header.recorded or {}).get("obeyed", {}).values():
+            for mark in store.header.recorded.get("obeyed", {}).values():
                 nearby.after({path: mark})
             is_moved = _has_audio(store, old=folder, new=os.path.dirname(path))
             if is_moved and nearby.changes_for(StoreTables(store)):
@@ -146,5 +143,5 @@ def _local_places(store: Store) -> list[str]:
 
 def _named_file(store: Store) -> str | None:
     """Return the file that `prepare` was given, if it is on this machine."""
-    path = (store.header.recorded or {}).get("reading", {}).get("decisions")
+    path = store.header.recorded.get("reading", {}).get("decisions")
     return path if isinstance(path, str) and os.path.isfile(path) else None

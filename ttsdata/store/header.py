@@ -5,7 +5,6 @@ shards and tables that it needs. So replacing the header switches from one whole
 next. In format 1 the header names the only index itself.
 """
 
-import ast
 import json
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,13 +15,13 @@ from typing import Any
 import pyarrow as pa
 
 from ttsdata.common.hashing import digest
+from ttsdata.corpus.origin import RECORD_MARK, places_of
 from ttsdata.errors import PathError, StoreError
 from ttsdata.extract.array_spec import StoredArray, features_key, waveform_key
 from ttsdata.store.files import FINISHED, HEADER, LOCK, SHARDS, TABLES, StoreFiles, repair_advice
 
 FORMAT = "ttsdata-store"
 VERSION = 2
-RECORD_MARK = " read with "
 _NAMES_ON_DISK = {"arrays": "products", "snapshot": "edition"}
 
 
@@ -53,17 +52,15 @@ class Header:
     snapshot: str = ""
 
     @property
-    def recorded(self) -> dict[str, Any] | None:
-        """The options that no other field has. None in the cache and in old stores."""
+    def recorded(self) -> dict[str, Any]:
+        """The options that no other field has. There are none in the cache and in old stores."""
         _, _, options = (self.origin or "").partition(RECORD_MARK)
-        return json.loads(options) if options else None
+        return dict(json.loads(options or "{}"))
 
     @property
     def places(self) -> list[str]:
         """The paths of the corpora that it was made from, as far as they are known."""
-        with suppress(ValueError, SyntaxError):
-            return list(ast.literal_eval((self.origin or "").partition(RECORD_MARK)[0]) or [])
-        return []
+        return places_of(self.origin)
 
     @property
     def extracted(self) -> list[str]:

@@ -3,7 +3,6 @@
 import errno
 import os
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import BinaryIO
 
 import filelock
 
-from ttsdata.errors import TTSDataWarning
+from ttsdata.errors import warn
 
 try:
     import fcntl
@@ -38,11 +37,9 @@ def exclusive(path: Path, *, is_brief: bool = False) -> Iterator[bool]:
     except (OSError, NotImplementedError) as error:
         if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
             raise
-        warnings.warn(
+        warn(
             f"The file system of {path.parent} has no flock. Two runs may then compute the same "
-            f"clips, and old shards are never deleted.",
-            TTSDataWarning,
-            stacklevel=3,
+            f"clips, and old shards are never deleted."
         )
     try:
         yield lock.is_locked

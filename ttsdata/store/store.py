@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
 from ttsdata.common.arrays import Ints, gather_lists, split_positions
-from ttsdata.corpus import PROBLEM_SCHEMA, Problem
+from ttsdata.corpus import PROBLEM_SCHEMA, SKIPPED_SCHEMA, Corpus, Problem
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA
 from ttsdata.errors import UsageError
 from ttsdata.extract.vectors import SpeakerVectors
@@ -166,10 +166,11 @@ class Store:
         indexes = (part.index for part in self.parts())
         return pa.concat_tables(indexes, promote_options="permissive")
 
-    def corpus_table(self) -> pa.Table:
-        """Internal: its clips with a corpus's columns. It keeps no declared durations."""
+    def corpus(self) -> Corpus:
+        """Internal: its clips as a corpus. It keeps no declared durations."""
         clips = {name: self.index[name] for name in CORPUS_SCHEMA.names if name != "duration"}
-        return pa.table(clips | {"duration": pa.nulls(len(self), pa.float64())}, CORPUS_SCHEMA)
+        table = pa.table(clips | {"duration": pa.nulls(len(self), pa.float64())}, CORPUS_SCHEMA)
+        return Corpus(table, SKIPPED_SCHEMA.empty_table(), str(self.path))
 
     @property
     def seconds(self) -> float:

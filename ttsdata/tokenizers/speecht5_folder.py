@@ -1,10 +1,9 @@
 """The folder in which transformers keeps a SpeechT5 tokenizer."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ttsdata.errors import PathError, TextError, TTSDataWarning
+from ttsdata.errors import PathError, TextError, warn
 from ttsdata.tokenizers.files import PathLike, json_bytes, pretrained_file, read_json
 
 MODEL_FILE = "spm_char.model"
@@ -43,11 +42,9 @@ def read_folder(
     config |= read(_SPECIAL) if older else {}
     numbered = read(_ADDED) if older else {}
     if config.get("normalize"):
-        warnings.warn(
+        warn(
             f"{source} asks for transformers' normalize=True, which misreads numbers and is not "
-            "applied. TextFrontend and the collators spell numbers out.",
-            TTSDataWarning,
-            stacklevel=3,
+            "applied. TextFrontend and the collators spell numbers out."
         )
     try:
         options: dict[str, Any] = {role: _text(config[role]) for role in ROLES if config.get(role)}

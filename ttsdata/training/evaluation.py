@@ -12,8 +12,8 @@ from ttsdata.audio.decode import Recording
 from ttsdata.common.hashing import digest
 from ttsdata.common.languages import base_language
 from ttsdata.common.progress import progress_bar
-from ttsdata.errors import PathError, TextError, UsageError, printable
-from ttsdata.io.files import cache_root, write_whole
+from ttsdata.errors import TextError, UsageError, printable
+from ttsdata.io.files import cache_root, read_text, write_whole
 from ttsdata.models.comparison import ErrorCounts, count_errors
 from ttsdata.models.load import weights_key
 from ttsdata.models.names import DEFAULT_RECOGNIZER, DEFAULT_WHISPER
@@ -232,13 +232,3 @@ def read_sentences(sentences: Sentences) -> list[str]:
     if not texts:
         raise TextError(f"{place} holds no sentence. Put one on each line.")
     return texts
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    """The contents of a file of text to say."""
-    if not os.path.isfile(os.path.expanduser(path)):
-        raise PathError(f"There is no text file at {os.fspath(path)!r:.200}.")
-    try:
-        return Path(path).expanduser().read_text("utf-8-sig")
-    except UnicodeError as error:
-        raise TextError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error

@@ -15,9 +15,8 @@ from torch import Tensor
 
 from ttsdata.batch.batch import Batch
 from ttsdata.common.hashing import digest
-from ttsdata.common.warning import warn
 from ttsdata.dataset.history import History
-from ttsdata.errors import DataError, UsageError
+from ttsdata.errors import DataError, UsageError, warn
 from ttsdata.frontend import TextFrontend, languages_by_count
 from ttsdata.models.comparison import ErrorCounts
 from ttsdata.training.data_module import DataModule

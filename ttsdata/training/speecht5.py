@@ -18,9 +18,8 @@ from torch import Tensor
 
 from ttsdata.batch.spec import BatchSpec
 from ttsdata.common.arrays import ceil_div
-from ttsdata.common.warning import warn
 from ttsdata.dataset.history import History
-from ttsdata.errors import DataError, PathError, UsageError, require
+from ttsdata.errors import DataError, PathError, UsageError, require, warn
 from ttsdata.frontend import TextFrontend, saved_folder
 from ttsdata.io.urls import is_url
 from ttsdata.store.files import writing_to

@@ -14,8 +14,7 @@ from torch import Tensor
 
 from ttsdata.audio.decode import Samples
 from ttsdata.audio.griffin_lim import GriffinLim
-from ttsdata.common.warning import warn
-from ttsdata.errors import PathError, TextError, UsageError
+from ttsdata.errors import PathError, TextError, UsageError, warn
 from ttsdata.frontend import TextFrontend
 from ttsdata.models.load import device_named
 from ttsdata.segment.script import Token, by_sentence, split_words

@@ -13,8 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.common.arrays import Ints
-from ttsdata.corpus.arrays import STRING, as_list
+from ttsdata.common.arrays import STRING, Ints, as_list, with_column
 from ttsdata.corpus.hashes import NameHashes
 from ttsdata.corpus.rows.clip_markup import ClipMarkup
 from ttsdata.corpus.rows.kept import ColumnKeeper
@@ -173,12 +172,11 @@ def _with_settled_ids(
         ids[row] = id
         if first is not None:
             repeats[row] = f"the id '{id}' is already used at {first}."
-    return clips.set_column(0, "id", pa.array(ids, STRING)), repeats
+    return with_column(clips, "id", pa.array(ids, STRING)), repeats
 
 
 def _spoken_by(speaker: str, table: pa.Table) -> pa.Table:
-    column = pa.repeat(pa.scalar(speaker, STRING), len(table))
-    return table.set_column(table.column_names.index("speaker"), "speaker", column)
+    return with_column(table, "speaker", pa.repeat(pa.scalar(speaker, STRING), len(table)))
 
 
 def whole(chunks: Iterable[CorpusTables]) -> CorpusTables:

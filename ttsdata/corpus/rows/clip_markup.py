@@ -10,10 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ttsdata.common.arrays import Ints
+from ttsdata.common.arrays import STRING, Ints, as_list, as_mask, with_column
 from ttsdata.common.sound_notes import without_notes
 from ttsdata.corpus import transcripts
-from ttsdata.corpus.arrays import STRING, as_list, as_mask
 from ttsdata.corpus.row import BadRow, brief
 from ttsdata.corpus.transcripts import MAY_HAVE_MARKUP, UNTRANSCRIBED, Conventions, Turn
 
@@ -66,7 +65,7 @@ class ClipMarkup:
             if turn.speaker and (self._labels_win or not speakers[row]):
                 speakers[row] = turn.speaker
         for name, cells in {"text": texts, "speaker": speakers}.items():
-            clips = clips.set_column(clips.column_names.index(name), name, pa.array(cells, STRING))
+            clips = with_column(clips, name, pa.array(cells, STRING))
         return clips, faults
 
     def _only_turn(self, text: str) -> Turn:

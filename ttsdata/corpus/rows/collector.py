@@ -1,7 +1,6 @@
 """The one place that says what a Row means: a clip, or a problem. Both become Arrow tables."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, groupby, repeat
@@ -11,7 +10,7 @@ from unicodedata import normalize
 import pyarrow as pa
 
 from ttsdata.audio.source import AUDIO_TYPE
-from ttsdata.corpus.arrays import STRING
+from ttsdata.common.arrays import STRING
 from ttsdata.corpus.hashes import NameCounter
 from ttsdata.corpus.row import (
     MAX_LABEL,
@@ -32,7 +31,7 @@ from ttsdata.corpus.rows.assembly import CorpusAssembly
 from ttsdata.corpus.rows.kept import with_untyped_columns
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, SKIPPED_SCHEMA, CorpusTables
 from ttsdata.corpus.subsets import SplitColumn
-from ttsdata.errors import AudioError, TTSDataWarning, without_secrets
+from ttsdata.errors import AudioError, warn, without_secrets
 
 Labels = tuple[str | None, str | None, float | None]  # speaker, language, duration
 Kept = Mapping[str, Any] | None
@@ -126,8 +125,8 @@ class RowCollector:
                 self._flush()
 
     def add_clips(self, *columns: Iterable[Any]) -> None:
-        """Add clips that are checked already, as CORPUS_SCHEMA's columns with a path for audio."""
-        self._cells += chain.from_iterable(zip(*columns, repeat(None), repeat(None)))
+        """Add clips that are checked already, as CORPUS_SCHEMA's with a path and a part."""
+        self._cells += chain.from_iterable(zip(*columns, repeat(None)))
         if len(self._cells) >= _CHUNK_ROWS * _WIDTH:
             self._flush()
 
@@ -176,7 +175,7 @@ class RowCollector:
         self._flush()
         for message, (first, count) in self._warnings.items():
             others = f" and {count - 1:,} more" if count > 1 else ""
-            warnings.warn(f"{first}{others}: {message}", TTSDataWarning, stacklevel=7)
+            warn(f"{first}{others}: {message}")
 
     def _flush(self) -> None:
         columns = [self._cells[at::_WIDTH] for at in range(_WIDTH)]

@@ -15,8 +15,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.arrays import STRING, as_mask
 from ttsdata.common.type_checks import check_type
-from ttsdata.corpus.arrays import STRING, as_mask
 from ttsdata.corpus.row import listed
 from ttsdata.corpus.rows.roles import plain_name
 from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, KEPT_PREFIX, SKIPPED_SCHEMA, CorpusTables

@@ -10,10 +10,10 @@ from typing import Any
 from unicodedata import normalize
 
 from ttsdata.corpus.finding.audio import AudioFinder
-from ttsdata.corpus.row import MAX_LABEL, BadRow, label, language_tag, seconds
+from ttsdata.corpus.row import MAX_LABEL, BadRow, label, language_tag, offset_suffix, seconds
 from ttsdata.corpus.rows.collector import RowCollector
 
-_ROLES = {"id", "audio", "text", "normalized_text", "speaker", "language", "duration"}
+_ROLES = {"id", "audio", "text", "normalized_text", "speaker", "language", "duration", "offset"}
 _composed = partial(normalize, "NFC")
 
 
@@ -30,6 +30,7 @@ def add_plain(
     speakers: Iterable[str | None] = repeat(None)
     durations: Iterable[float | None] = repeat(None)
     languages: Iterable[str | None] = repeat(rows.language)
+    slices: Iterable[dict[str, Any] | None] = repeat(None)
     try:
         spoken = cells.get("normalized_text", ())
         texts = _trimmed(spoken if any(spoken) else cells.get("text", spoken))
@@ -42,6 +43,14 @@ def add_plain(
             languages = list(map(language_tag, _trimmed(cells["language"])))
         if "duration" in cells:
             durations = list(map(seconds, cells["duration"], repeat("duration")))
+        if "offset" in cells:
+            starts = list(map(seconds, cells["offset"], repeat("offset")))
+            if None in starts:
+                return False
+            pairs = zip(starts, durations, strict=False)
+            slices = [{"start": start, "duration": duration or None} for start, duration in pairs]
+            if "id" not in cells:
+                ids = list(map(str.__add__, ids, map(offset_suffix, starts)))
         ids = _labels(ids)
     except (BadRow, TypeError):
         return False
@@ -49,7 +58,8 @@ def add_plain(
     if has_tags or (rows.require_audio and not are_there):
         return False
     places = [f"{place}, line {number}" for number in lines]
-    rows.add_clips(ids, map(_composed, texts), speakers, languages, durations, places, paths)
+    said = map(_composed, texts)
+    rows.add_clips(ids, said, speakers, languages, durations, places, paths, slices)
     return True
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ttsdata.audio.source import AUDIO_TYPE
-from ttsdata.corpus.arrays import STRING
+from ttsdata.common.arrays import STRING
 
 _LABELS = [("speaker", STRING), ("language", STRING), ("duration", pa.float64())]
 CORPUS_SCHEMA = pa.schema(

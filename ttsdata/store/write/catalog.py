@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.identity import KEY, fingerprint
 from ttsdata.audio.source import AudioSource, sources
 from ttsdata.common.executors import open_executor
+from ttsdata.common.hashing import digest
 from ttsdata.common.progress import progress_step
 from ttsdata.errors import AudioError, StoreError
 from ttsdata.extract.array_spec import LENGTH, ArraySpec
@@ -23,7 +24,6 @@ from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
 from ttsdata.store.header import Header, files_below, parse_header
 from ttsdata.store.part import StorePart
 from ttsdata.store.shards import MOST_CLIPS, ROW_SCHEMA, ArrayType, ShardSummary, summarize
-from ttsdata.store.write.shard_keys import Halves, ShardKeys
 from ttsdata.store.write.worker import WorkOptions
 
 # A key is 16 bytes, held as two numbers.
@@ -33,6 +33,10 @@ _SCHEMA = pa.schema([*ROW_SCHEMA, ("shard", pa.int32()), ("row", pa.int32())])
 _STAT_KEYS = pa.schema([("stamp", KEY), ("fingerprint", KEY)])
 _SHARDS_AT_ONCE = 256
 _CLIPS_A_SUMMARY = 8  # that can be hashed in the time that it takes to read one
+Halves = NDArray[np.uint64]
+
+_HALVES_SCHEMA = pa.schema({"shard": pa.string(), "halves": pa.large_list(pa.uint64())})
+_MOST_UNLISTED = 16  # shards that each job reads for itself, until one lists them for all
 
 
 def as_keys(column: pa.Array | pa.ChunkedArray) -> Keys:
@@ -107,6 +111,51 @@ def usual_type(places: pa.Table, shards: list[ShardSummary]) -> ArrayType:
     for shard, count in zip(shards, np.bincount(places["shard"].chunk(0).indices), strict=True):
         counts[shard.array_type] += int(count)
     return counts.most_common(1)[0][0]
+
+
+class ShardKeys:
+    """The second half of each key in some shards. No salt changes that half.
+
+    The cache keeps them in a table for later jobs. That table only saves work: a shard never
+    changes, one that is not listed is read, and one that is found is read before it is used.
+
+    Args:
+        subject: tells these keys from others, such as those of another array.
+        shards: the names of those that are there now.
+        read: yields the name and the halves of each sound one among these shards.
+    """
+
+    def __init__(
+        self,
+        files: StoreFiles,
+        subject: str,
+        shards: list[str],
+        read: Callable[[list[str]], Iterable[tuple[str, Halves]]],
+    ) -> None:
+        prefix = f"keys-{digest(subject)}"
+        saved = list(files.sizes(TABLES, prefix)) if files.is_in_cache else []
+        listed = _HALVES_SCHEMA.empty_table()
+        for name in saved[:1]:
+            with suppress(StoreError):
+                listed = files.table(name).filter(pc.field("shard").isin(pa.array(shards, "str")))
+        new = dict(read(sorted(set(shards).difference(listed["shard"].to_pylist()))))
+        added = pa.table([list(new), list(new.values())], schema=_HALVES_SCHEMA)
+        self._table = pa.concat_tables([listed, added])
+        if files.is_in_cache and len(new) > _MOST_UNLISTED:
+            current, _ = files.write(self._table, TABLES, prefix)
+            for name in set(saved) - {current}:
+                with suppress(OSError):  # another job was first, or has it open
+                    (files.root / name).unlink()
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def holding(self, halves: Halves) -> list[str]:
+        """Return the shards that have any of these, in the order of their names."""
+        held = self._table["halves"]
+        matches = pc.is_in(pc.list_flatten(held), pa.array(halves))
+        rows = pc.list_parent_indices(held).filter(matches).unique()
+        return sorted(self._table["shard"].take(rows).to_pylist())
 
 
 @dataclass(frozen=True)

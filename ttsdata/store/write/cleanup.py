@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.arrays import with_column
 from ttsdata.errors import StoreError
 from ttsdata.store import locks
 from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
@@ -115,11 +116,11 @@ def _repointed(index: pa.Table, moved: dict[str, tuple[ShardSummary, ShardCatalo
                 pieces.append(_plain(new))
                 sizes |= {shard.name: shard.size for shard in shards}
         joined = pa.concat_tables(pieces).take(order).combine_chunks()
-        encoded = joined.set_column(0, "shard", joined["shard"].dictionary_encode())
+        encoded = with_column(joined, "shard", joined["shard"].dictionary_encode())
         index = with_places(index, array, encoded)
     return with_files(index, sizes)
 
 
 def _plain(places: pa.Table) -> pa.Table:
     places = places.select(PLACE_COLUMNS).replace_schema_metadata()
-    return places.set_column(0, "shard", places["shard"].cast(pa.string()))
+    return with_column(places, "shard", places["shard"].cast(pa.string()))

@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ttsdata.common.progress import progress_bar
 from ttsdata.corpus.decisions import Decisions
 from ttsdata.corpus.decisions_file import FILE_NAME
-from ttsdata.errors import TTSDataWarning, UsageError
+from ttsdata.errors import UsageError, warn
 from ttsdata.store.decisions import StoreTables, decisions_of
 from ttsdata.store.files import SHARDS, TABLES, DamageError, StoreFiles
 from ttsdata.store.header import files_below
@@ -64,13 +63,12 @@ def copy_store(
                 target.put(name, data)
                 target.sync([name])
 
-        threads = ThreadPoolExecutor(_FILES_AT_ONCE)
-        try:
-            with progress_bar("Copying", len(needed), shown=progress) as advance:
-                for _ in threads.map(copy, needed):
-                    advance(1)
-        finally:
-            threads.shutdown(cancel_futures=True)
+        with (
+            ThreadPoolExecutor(_FILES_AT_ONCE) as threads,
+            progress_bar("Copying", len(needed), shown=progress) as advance,
+        ):
+            for _ in threads.map(copy, needed):
+                advance(1)
         target.check_present(needed)
         _carry_decisions(store, target)
         target.write_header(header_bytes)
@@ -86,16 +84,14 @@ def _carry_decisions(store: Store, target: StoreFiles) -> None:
     copied = Path(target.location, FILE_NAME)
     if target.is_remote:
         if _has_new_decisions(store):
-            message = (
+            warn(
                 f"The copy at {target.location} lacks the decisions made since the store was "
                 f"prepared. Give their file as decisions= (--decisions) to whatever opens it."
             )
-            warnings.warn(message, TTSDataWarning, stacklevel=3)
     elif own.is_file() and not copied.exists():
         shutil.copyfile(own, copied)
     elif own.is_file() and own.read_bytes() != copied.read_bytes():
-        message = f"{copied} differs from {own}, and stays as it is. Add the lines that you want."
-        warnings.warn(message, TTSDataWarning, stacklevel=3)
+        warn(f"{copied} differs from {own}, and stays as it is. Add the lines that you want.")
 
 
 def _has_new_decisions(store: Store) -> bool:

@@ -14,13 +14,14 @@ from ttsdata.audio.identity import stat_keys
 from ttsdata.common.hashing import digest
 from ttsdata.corpus import Corpus, Problem
 from ttsdata.corpus.decisions import obeyed_by
+from ttsdata.corpus.origin import RECORD_MARK
 from ttsdata.corpus.skipped import describe
 from ttsdata.errors import SECRETS, DataError, UsageError, without_secrets
 from ttsdata.extract.array_spec import LENGTH, SPEAKER, ArraySpec, subclass_key, subject_of
 from ttsdata.extract.vectors import speaker_vectors
 from ttsdata.frontend import TextFrontend
 from ttsdata.store.files import TABLES, StoreFiles
-from ttsdata.store.header import RECORD_MARK, Header, with_files
+from ttsdata.store.header import Header, with_files
 from ttsdata.store.part import KEPT, with_places
 from ttsdata.store.shards import ArrayType, ShardSummary
 from ttsdata.store.write.catalog import usual_type

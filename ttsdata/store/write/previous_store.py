@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -15,12 +14,18 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
-from ttsdata.common.arrays import Mask
+from ttsdata.common.arrays import Mask, with_column
 from ttsdata.common.hashing import hash_each
 from ttsdata.corpus import Corpus
 from ttsdata.corpus.rows.kept import kept_names
 from ttsdata.corpus.transcripts import MAY_HAVE_MARKUP
-from ttsdata.errors import StoreError, TTSDataError, TTSDataWarning, UsageError, without_secrets
+from ttsdata.errors import (
+    StoreError,
+    TTSDataError,
+    UsageError,
+    warn,
+    without_secrets,
+)
 from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.extract.texts import texts_of
 from ttsdata.frontend import TextFrontend
@@ -43,7 +48,7 @@ class PreviousStore:
         self._files = files
         self._header = header
         self._is_repair = is_repair
-        self._recorded = header.recorded or {}
+        self._recorded = header.recorded
 
     def is_replaced_by(self, source: Source, spec: ArraySpec) -> bool:
         """Whether the source is records in memory, which are a new corpus each time."""
@@ -54,7 +59,7 @@ class PreviousStore:
         if self._header.speaker_vectors and spec.speaker_embeddings is None:
             lost.append("the speaker vectors")
         if lost:
-            _warn(f"These records replace {self._files.location}, without {', '.join(lost)}.")
+            warn(f"These records replace {self._files.location}, without {', '.join(lost)}.")
         return bool(lost)
 
     @property
@@ -109,12 +114,12 @@ class PreviousStore:
         taken = (reading.keys() - source.reading.keys()) | (select.keys() - source.select.keys())
         if taken and not self._is_repair:
             names = ", ".join(sorted(taken))
-            _warn(
+            warn(
                 f"The store at {self._files.location} keeps the options that it was made with "
                 f"({names}). {_RESET}"
             )
         if self._recorded.get("was_read") and not (source.is_read or self._is_repair):
-            _warn(
+            warn(
                 f"The store at {self._files.location} was made from a Corpus, and now gets all "
                 f"that this source holds. Give that Corpus, or verify=True, to keep its clips."
             )
@@ -219,8 +224,7 @@ class PreviousStore:
         pairs = zip(clips["text"].to_pylist(), stored["text"].to_pylist(), strict=True)
         lost_markup = pa.array([old is not None and _is_left_of(new, old) for new, old in pairs])
         for name in ("text", "speaker"):
-            column = pc.if_else(lost_markup, stored[name], clips[name])
-            clips = clips.set_column(clips.column_names.index(name), clips.field(name), column)
+            clips = with_column(clips, name, pc.if_else(lost_markup, stored[name], clips[name]))
         return clips
 
     def _check_is_newer(self, clips: pa.Table, stored: pa.Table) -> None:
@@ -304,10 +308,6 @@ def _from_anywhere(path: str | os.PathLike[str]) -> str:
     """Return a path as it holds in any folder, and a URL or a name without secrets."""
     path = os.path.expanduser(path)
     return os.path.abspath(path) if os.path.exists(path) else without_secrets(path)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, TTSDataWarning, stacklevel=4)
 
 
 def _hashes_of(indexes: Iterable[pa.Table]) -> tuple[Hashes, Hashes]:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ttsdata.common.arrays import with_column
 from ttsdata.common.hashing import hash_each
 from ttsdata.corpus import PROBLEM_SCHEMA, Problem
 from ttsdata.corpus.skipped import enforce_share
@@ -168,7 +169,7 @@ class _Sample:
         chosen = np.sort(np.argsort(hashes)[:SAMPLE_CLIPS])
         rows = part.index.take(chosen).replace_schema_metadata()
         for array in array_types(part.index):
-            rows = _with(rows, f"{array}.shard", rows[f"{array}.shard"].cast(pa.string()))
+            rows = with_column(rows, f"{array}.shard", rows[f"{array}.shard"].cast(pa.string()))
         rows = rows.append_column("position", pa.array(first_position + chosen))
         rows = rows.append_column("hash", pa.array(hashes[chosen]))
         speakers = part.side_table("speakers")
@@ -189,13 +190,9 @@ class _Sample:
             shards = rows[f"{array}.shard"]
             for name in shards.unique().to_pylist():
                 sizes[f"{SHARDS}/{name}"] = shard_sizes[f"{SHARDS}/{name}"]
-            rows = _with(rows, f"{array}.shard", shards.dictionary_encode())
+            rows = with_column(rows, f"{array}.shard", shards.dictionary_encode())
         if "vector" in rows.column_names:
             sizes.update([files.write(rows.select(["name", "vector"]), TABLES, "speakers")])
             rows = rows.drop_columns(["name", "vector"])
-            rows = _with(rows, "speaker_row", pa.array(np.arange(len(rows), dtype=np.int32)))
+            rows = with_column(rows, "speaker_row", pa.array(np.arange(len(rows), dtype=np.int32)))
         return with_files(rows.replace_schema_metadata({"files": "", "types": types}), sizes)
-
-
-def _with(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
-    return table.set_column(table.column_names.index(name), name, column)

@@ -99,9 +99,8 @@ class StoreWriter(WorkOptions):
         header = parse_header(files)
         if not header or (header.version, header.made_from) != (VERSION, whole.header.made_from):
             return None
-        if {"reading", "obeyed"} & set(
-            header.recorded or ()
-        ) and header.recorded != whole.header.recorded:
+        recorded = header.recorded
+        if recorded.keys() & {"reading", "obeyed"} and recorded != whole.header.recorded:
             return None
         with suppress(StoreError):
             store = Store.at_snapshot(files, header)
