@@ -178,11 +178,7 @@ class TTSDataset(Dataset[Example]):
     def _fit_to_target(self, steps: Transforms, cache: Path, max_skipped: float) -> None:
         """Keep the clips that the target can take, and set the steps up for those."""
         self._limits = limits = Limits(self.target, None)
-        sample, spoken = limits.with_spoken(self.table.sample(), cache)
-        faults = limits.text_faults(sample, spoken)
-        if not steps.changes_lengths:  # or else the lengths are known only after their setup
-            faults += limits.audio_faults(sample, Transforms())
-        faults.append(pace_fault(sample, spoken.texts))
+        sample, faults = limits.examine(self.table.sample(), steps, cache)
         self._count(self._leave_out(sample, faults), max_skipped)
         self.set_up(steps)
         if steps.changes_lengths:

@@ -107,22 +107,31 @@ class Limits:
         languages = table.column("language")
         return self.target.frontend.read(texts, languages, ids=table.column("id"), **options)
 
-    def with_spoken(self, table: ClipTable, cache: Path) -> tuple[ClipTable, SpokenTexts]:
-        """Return the table with the columns "spoken" and "tokens". Report what the texts lose."""
+    def examine(
+        self, table: ClipTable, steps: Transforms, cache: Path
+    ) -> tuple[ClipTable, list[Fault]]:
+        """Return the table with the columns "spoken" and "tokens", and its faults, the pace last.
+
+        What the texts lose is reported. `steps` are not set up yet, so if they change lengths,
+        the audio is not judged.
+        """
         if (vectors := table.sample().vectors()) is not None:
             vectors.check_width(self.target.spec.speaker_width)
         kept = functools.partial(cached_table, cache)
         spoken = self.read_texts(table, num_workers=None, cache=kept)
         spoken.report.enforce()
         tokens = pa.array(np.asarray(spoken.tokens, np.int64))
-        return table.with_columns(spoken=spoken.texts, tokens=tokens), spoken
+        table = table.with_columns(spoken=spoken.texts, tokens=tokens)
+        return table, self.faults(table, spoken, None if steps.changes_lengths else Transforms())
 
-    def faults(self, table: ClipTable, spoken: SpokenTexts, steps: Transforms) -> list[Fault]:
-        """Return all faults, for `steps` that are set up."""
-        faults = self.text_faults(table, spoken) + self.audio_faults(table, steps)
-        return [*faults, pace_fault(table, spoken.texts)]
+    def faults(
+        self, table: ClipTable, spoken: SpokenTexts, steps: Transforms | None
+    ) -> list[Fault]:
+        """Return the faults of the text, and with `steps` that are set up, of the audio too."""
+        of_audio = [] if steps is None else self.audio_faults(table, steps)
+        return [*self._text_faults(table, spoken), *of_audio, pace_fault(table, spoken.texts)]
 
-    def text_faults(self, table: ClipTable, spoken: SpokenTexts) -> list[Fault]:
+    def _text_faults(self, table: ClipTable, spoken: SpokenTexts) -> list[Fault]:
         tokens = np.asarray(spoken.tokens)
         most = self.target.spec.max_tokens
         frames = table.numbers("frames")

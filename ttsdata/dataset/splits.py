@@ -16,7 +16,7 @@ from ttsdata.corpus.skipped import enforce_share, report
 from ttsdata.dataset.dataset import TTSDataset, sort_speakers
 from ttsdata.dataset.history import Division, History
 from ttsdata.dataset.holdout import Sides, check_val_size, warn_of_leaks
-from ttsdata.dataset.limits import OVERLAP, Limits, judge, overlap_fault, pace_fault
+from ttsdata.dataset.limits import OVERLAP, Limits, judge, overlap_fault
 from ttsdata.dataset.sources import SourceOpener
 from ttsdata.dataset.speech import Speech, SpeechReader, shares_speech
 from ttsdata.dataset.table import ClipTable, check_vectors
@@ -110,13 +110,10 @@ class Splits:
         usable = {}
         for name, whole in self.opened.items():
             table = whole.sample() if name == "train" else whole
-            table, spoken = limits.with_spoken(table, root)
-            faults = limits.text_faults(table, spoken)
-            if not self._steps.changes_lengths:
-                faults += limits.audio_faults(table, Transforms())
-            is_fit, unfit = judge(table, [*faults, pace_fault(table, spoken.texts)])
+            table, faults = limits.examine(table, self._steps, root)
+            is_fit, unfit = judge(table, faults)
             if name == "train":
-                fits_model = ~np.any([fault.found for fault in faults], axis=0)
+                fits_model = ~np.any([fault.found for fault in faults[:-1]], axis=0)
                 self._division = Division(
                     table.take(fits_model),
                     is_fit[fits_model],
