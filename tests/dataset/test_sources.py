@@ -227,6 +227,10 @@ def test_a_large_store_leaves_out_unsayable_texts_beyond_its_sample(tmp_path):
         texts = [e.text for batch in dataset.sampler(batch_size=16) for e in dataset[batch]]
     assert len(texts) == 203
     assert sorted(problem.id for problem in dataset.problems) == [row["id"] for row in rows[::30]]
+    in_order = {"batch_sampler": dataset.sampler(batch_size=16, shuffle=False)}
+    for options in ({"batch_size": 16, "shuffle": True}, in_order):
+        loader = DataLoader(dataset, collate_fn=list, **options)
+        assert sorted(e.text for batch in loader for e in batch) == sorted(texts)
 
 
 def test_a_subset_keeps_its_clips_when_the_indices_are_shuffled_later(sources):
@@ -266,3 +270,68 @@ def test_a_kept_number_has_one_type_whichever_source_a_batch_is_from(odd):
     scores = [TTSCollator()(dataset[[index]]).extras["score"] for index in range(4)]
     assert {score.dtype for score in scores} == {torch.float32}
     np.testing.assert_array_equal(torch.cat(scores), np.array([*odd, 3, 4], float))
+
+
+@pytest.fixture
+def namesakes(tmp_path):
+    """Two corpora without speakers, whose clips have the same ids, as paths and as others."""
+    for seed, name in enumerate(("anna", "ben")):
+        (tmp_path / name).mkdir()
+        write_rows(tmp_path / name, [{"audio": f"c{n}.wav", "text": name} for n in range(3)])
+        for n in range(3):
+            soundfile.write(tmp_path / name / f"c{n}.wav", voice(0.2, seed=9 * seed + n), 16_000)
+    paths = [tmp_path / "anna", tmp_path / "ben"]
+    return paths, [prepare(path, tmp_path / "stores" / path.name).path for path in paths]
+
+
+@pytest.mark.parametrize(
+    ("select", "ids"),
+    [
+        ({"exclude_ids": ["c0"]}, ["c1", "c2", "ben/c0", "ben/c1", "ben/c2"]),
+        ({"exclude_ids": ["ben/c0", "c2"]}, ["c0", "c1", "ben/c1", "ben/c2"]),
+        ({"speakers": ["ben"]}, ["ben/c0", "ben/c1", "ben/c2"]),
+        ({"speakers": "anna", "exclude_ids": "c1"}, ["c0", "c2"]),
+    ],
+)
+def test_a_list_is_selected_by_the_names_that_its_dataset_shows(namesakes, select, ids):
+    paths, stores = namesakes
+    for listed in (paths, stores, [paths[0], stores[1]], [stores[0], paths[1]]):
+        assert [example.id for example in TTSDataset(listed, select=select)] == ids
+        mixed = TTSDataset(Mix({"all": listed}), select=select)
+        assert [example.id for example in mixed] == [f"all/{id}" for id in ids]
+
+
+def test_an_excluded_clip_does_not_come_back_from_a_second_copy(namesakes):
+    paths, stores = namesakes
+    with pytest.warns(TTSDataWarning, match="repeats this clip"):
+        dataset = TTSDataset([stores[0], paths[0]], select={"exclude_ids": ["c0"]}, max_skipped=1)
+    assert [example.id for example in dataset] == ["c1", "c2"]
+
+
+def test_a_mix_is_selected_by_an_iterator_and_by_a_sources_name(namesakes):
+    mix = Mix(dict(zip("ab", namesakes[1], strict=True)))
+    dataset = TTSDataset(mix, select={"exclude_ids": iter(["a/c0", "b/c1", "c2"])})
+    assert [example.id for example in dataset] == ["a/c1", "b/c0"]
+    with pytest.raises(TTSDataError, match="where= sees each source's own"):
+        TTSDataset(mix, select={"where": pc.field("speaker") != "a/george"})
+
+
+def test_an_id_may_begin_with_its_sources_name():
+    rows = [row | {"id": f"en/{n}"} for n, row in enumerate(records(3))]
+    mix = Mix({"en": Corpus.from_records(rows)})
+    dataset = TTSDataset(mix, select={"exclude_ids": ["en/0", "en/en/1"]})
+    assert [example.id for example in dataset] == ["en/en/2"]
+
+
+def test_a_mix_by_language_keeps_its_groups_when_one_language_reads_all():
+    rows = [row | {"language": "en-US" if n else "en-GB"} for n, row in enumerate(records(6))]
+    dataset = TTSDataset(Mix.by(Corpus.from_records(rows), "language"), language="en")
+    assert [(e.source, e.language) for e in dataset[:2]] == [("en-GB", "en"), ("en-US", "en")]
+
+
+def test_loaders_that_ask_for_single_clips_do_not_ignore_shares_either(namesakes):
+    dataset = TTSDataset(Mix(dict(zip("ab", namesakes[1], strict=True)), weights={"a": 9, "b": 1}))
+    assert dataset[0].id == "a/c0"
+    for loader in (DataLoader(dataset + dataset), DataLoader(dataset, batch_size=None)):
+        with pytest.raises(TTSDataError, match="whatever the Mix's shares"):
+            next(iter(loader))

@@ -1,8 +1,7 @@
 """CorpusReader: the options that say how a source is read, and which of its clips are taken."""
 
 import dataclasses
-import itertools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,8 +9,9 @@ from ttsdata.common.type_checks import OptionGroup, check_type
 from ttsdata.corpus import Corpus, as_corpus
 from ttsdata.corpus.decisions import Decisions
 from ttsdata.corpus.rows.kept import kept_names
-from ttsdata.corpus.rows.schema import CORPUS_SCHEMA, CorpusTables
-from ttsdata.corpus.selection import Filter, Selection
+from ttsdata.corpus.rows.schema import CORPUS_SCHEMA
+from ttsdata.corpus.selection import Selection
+from ttsdata.dataset.selection import NAMED
 from ttsdata.dataset.shares import WeightedSources
 from ttsdata.errors import UsageError
 from ttsdata.store.decisions import DecidedStore, StoreTables, decisions_of
@@ -38,9 +38,14 @@ class CorpusReader(OptionGroup):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        select = self.select or {}
+        select = dict(self.select or {})
         if unknown := sorted(select.keys() - set(_CONDITIONS)):
             raise UsageError(f"select= has {unknown[0]!r}, and takes {', '.join(_CONDITIONS)}.")
+        for key in NAMED:
+            names = select.get(key)
+            if names is not None:  # an iterator would serve only its first use
+                select[key] = [names] if isinstance(names, str | int) else list(names)
+        object.__setattr__(self, "select", select)
         for name in ("min_duration", "max_duration"):
             check_type(f"{name} in select=, in seconds,", select.get(name), float | None)
 
@@ -108,28 +113,6 @@ class CorpusReader(OptionGroup):
         shared.report()
         return found
 
-    def filters(self, sources: Mapping[str, Sequence[Corpus | DecidedStore]]) -> dict[str, Filter]:
-        """Return the selection for each source. A name need only be in one of them.
-
-        An id or a speaker may be a source's own, or have the source's name in a Mix before it.
-        """
-        assert self.select
-        whole: list[CorpusTables] = []
-        for one in itertools.chain(*sources.values()):
-            whole += [one.tables] if isinstance(one, Corpus) else one.parts
-        by_names: dict[str, Filter] = {}
-        filters = {}
-        for source in sources:
-            names = {
-                key: _own_names(self.select[key], source, sources)
-                for key in ("speakers", "exclude_ids")
-                if self.select.get(key) is not None
-            }
-            if repr(names) not in by_names:
-                by_names[repr(names)] = Selection(**{**self.select, **names}).filter_for(whole)
-            filters[source] = by_names[repr(names)]
-        return filters
-
 
 def is_read(source: Any) -> bool:
     return isinstance(source, Corpus) or is_stored(source)
@@ -139,12 +122,3 @@ def _is_all_read(source: Any) -> bool:
     if isinstance(source, WeightedSources):
         return all(map(_is_all_read, source.sources.values()))
     return all(map(is_read, source)) if isinstance(source, list | tuple) else is_read(source)
-
-
-def _own_names(names: Any, source: str, sources: Collection[str]) -> list[str]:
-    """Return the names without this source's prefix, and without those that have another's."""
-    listed = [str(name) for name in ([names] if isinstance(names, str | int) else names)]
-    if not source:  # it is no Mix's, and an id may begin with a slash
-        return listed
-    others = tuple(f"{other}/" for other in sources if other != source)
-    return [name.removeprefix(f"{source}/") for name in listed if not name.startswith(others)]

@@ -1,6 +1,7 @@
 """Examples by position, from a store or straight from the audio."""
 
 import copy
+import inspect
 import operator
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -20,7 +21,7 @@ from ttsdata.common.arrays import Ints, Mask
 from ttsdata.common.type_checks import check_type
 from ttsdata.corpus import Problem
 from ttsdata.corpus.decisions import DecisionsOption
-from ttsdata.corpus.skipped import enforce_share, report
+from ttsdata.corpus.skipped import describe, enforce_share, report
 from ttsdata.dataset.cache import Cache
 from ttsdata.dataset.corpus_reader import CorpusReader
 from ttsdata.dataset.limits import Fault, Limits, judge, pace_fault
@@ -28,13 +29,16 @@ from ttsdata.dataset.planner_choice import PlannerChoice
 from ttsdata.dataset.sources import SourceOpener
 from ttsdata.dataset.table import ClipTable
 from ttsdata.dataset.transforms import Augmentation, EpochCounter, Transform, Transforms
-from ttsdata.errors import UsageError, warn
+from ttsdata.errors import DataError, UsageError, warn
 from ttsdata.extract import Extractor
 from ttsdata.extract.array_spec import ArraySpec
 from ttsdata.extract.vectors import SpeakerVectors
 from ttsdata.sampling.plan import BatchIndices
 from ttsdata.sampling.sampler import BucketSampler, positive_or_none, rank_and_size
 from ttsdata.store.write.writer import StoreWriter
+
+# The parts of torch's loaders that ask for one clip at a time.
+_READ_SINGLY = ("ConcatDataset.__getitem__", "_MapDatasetFetcher.fetch")
 
 
 class _AskedFor(list[int]):
@@ -381,10 +385,16 @@ class TTSDataset(Dataset[Example]):
             if indices.dtype == bool:
                 indices = np.arange(len(self))[indices]
             return list(self.__getitems__(_AskedFor(indices.tolist())))
-        return self.__getitems__(_AskedFor([operator.index(index)]))[0]
+        alone = _AskedFor([operator.index(index)])
+        caller = inspect.currentframe().f_back  # type: ignore[union-attr]
+        if caller is not None and caller.f_code.co_qualname in _READ_SINGLY:
+            self._check_sampler(list(alone))
+        return self.__getitems__(alone)[0]
 
     def __getitems__(self, indices: Sequence[int]) -> Sequence[Example]:
         self._check_sampler(indices)
+        if not (isinstance(indices, _AskedFor) or getattr(indices, "is_screened", False)):
+            indices = self._without_unfit(indices)
         columns = self.table.read(indices, audio=self.arrays, extras=self.table.extras)
         columns.fields["speaker_id"] = list(map(self._speaker_ids.get, columns.fields["speaker"]))
         examples = ExampleList(columns)
@@ -399,6 +409,21 @@ class TTSDataset(Dataset[Example]):
             draws = self._epochs.draws(rows, seed=self._seed, rank=rank)
         parts = self.table.part_starts.searchsorted(rows, "right") - 1
         return self.steps.apply(examples, draws, parts, audio=self.audio)
+
+    def _without_unfit(self, indices: Sequence[int]) -> Sequence[int]:
+        """Examine the clips that the start has not, for a sampler that does not do so itself."""
+        unseen = self.table.unsampled(indices)
+        if not len(unseen):
+            return indices
+        unfit = unseen[~self._screen(unseen)[0]]
+        kept = copy.copy(indices) if isinstance(indices, BatchIndices) else []
+        kept[:] = [index for index in indices if index not in unfit]
+        if not kept:
+            raise DataError(
+                f"No clip of a batch can be used, such as {describe(list(self._unfit)[-1])}. Give "
+                f"the loader batch_sampler=dataset.sampler(), which puts others in their place."
+            )
+        return kept
 
     def _check_sampler(self, indices: Sequence[int]) -> None:
         """Refuse a sampler that is for other clips, or that knows nothing of a Mix's shares."""
@@ -429,14 +454,8 @@ class TTSDataset(Dataset[Example]):
             )
 
     def __repr__(self) -> str:
-        sample = self.table.sample()
-        hours = sample.numbers("samples").sum() / self.mel.sample_rate / 3600
-        hours *= len(self) / max(len(sample), 1)
         extras = f", with {', '.join(self.extras)}" if self.extras else ""
-        speakers = len(sample.speakers() if len(sample) == len(self) else self.speakers)
-        return (
-            f"<TTSDataset of {len(self)} clips, {hours:.2f} hours, {speakers} speaker(s){extras}>"
-        )
+        return f"<TTSDataset of {self.table}{extras}>"
 
 
 def _holds_waveforms(table: ClipTable) -> bool:

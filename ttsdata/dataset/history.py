@@ -184,7 +184,8 @@ class Division:
 
     def history(self, sides: Sides) -> History:
         trained = self.speech[:0] if self.earlier is None else self.earlier.trained
-        if trained is not None and len(self._source.sample()) == len(self._source):
+        knows_all_speech = len(self._source.narrowed_to(self._table)) == len(self._table)
+        if trained is not None and knows_all_speech:
             trained = np.unique(np.concatenate([trained, self.speech[sides.training]]))
         else:
             trained = None

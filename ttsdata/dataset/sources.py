@@ -1,7 +1,8 @@
 """From whatever a user gives as data to a ClipTable: a corpus, a store, a list, or a Mix."""
 
+import itertools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -14,12 +15,14 @@ from ttsdata.audio.clean import Cleaning
 from ttsdata.common.arrays import concat_columns
 from ttsdata.corpus import Corpus, Problem
 from ttsdata.corpus.rows.kept import kept_names
+from ttsdata.corpus.rows.schema import CorpusTables
 from ttsdata.corpus.selection import Filter
 from ttsdata.corpus.skipped import enforce_share, report
 from ttsdata.dataset.cache import Cache
 from ttsdata.dataset.corpus_reader import VECTOR_COLUMNS, CorpusReader, is_read
 from ttsdata.dataset.given_store import open_given_store
 from ttsdata.dataset.piece import prefixed
+from ttsdata.dataset.selection import Member, filters_for
 from ttsdata.dataset.shares import WeightedSources
 from ttsdata.dataset.table import ClipTable
 from ttsdata.errors import DataError, UsageError
@@ -78,14 +81,21 @@ class SourceOpener:
             with _errors_naming(name):
                 undecided[name] = self._read(source)
         read = self.reader.decided(undecided)
-        members = {name: list(own.values()) for name, own in read.items()}
-        filters = self.reader.filters(members) if self.reader.select else {}
-        spec = self._with_mel_of([one for own in members.values() for one in own])
+        members = {
+            Member(source, name if len(own) > 1 else ""): one
+            for source, own in read.items()
+            for name, one in own.items()
+        }
+        filters = {}
+        if self.reader.select:
+            parts = {member: list(_parts_of(one)) for member, one in members.items()}
+            filters = filters_for(self.reader.select, parts)
+        spec = self._with_mel_of(list(members.values()))
         tables = {}
         for name, own in read.items():
             own_spec = replace(spec, cleaning=self.cleanings.get(name, spec.cleaning))
             with _errors_naming(name):
-                table = self._open_list(own, filters.get(name), own_spec)
+                table = self._open_list(name, own, filters, own_spec)
             tables[name] = replace(table, language=spec.language)
         return tables
 
@@ -113,16 +123,25 @@ class SourceOpener:
         return self.spec
 
     def _open_list(
-        self, sources: Mapping[str, Corpus | DecidedStore], select: Filter | None, spec: ArraySpec
+        self,
+        name_in_mix: str,
+        sources: Mapping[str, Corpus | DecidedStore],
+        filters: Mapping[Member, Filter],
+        spec: ArraySpec,
     ) -> ClipTable:
         tables: dict[str, ClipTable] = {}
-        for name, source in sources.items():
-            table = self._open_one(source, select, spec)
+        for number, (name, source) in enumerate(sources.items()):
+            member = Member(name_in_mix, name if len(sources) > 1 else "")
+            table = self._open_one(source, filters.get(member), spec)
             if table is None:
                 continue
             if len(sources) > 1 and table.speakers() == [None]:
                 table = table.with_pieces(unnamed_speaker=name)
-            tables[name] = _set_apart(table, name, list(tables.values())) if tables else table
+            if number:
+                earlier = itertools.islice(sources.values(), number)
+                taken = [part.clips["id"] for one in earlier for part in _parts_of(one)]
+                table = _set_apart(table, name, concat_columns(taken), list(tables.values()))
+            tables[name] = table
         if not tables:
             enforce_share([], kept=0, max_skipped=1)
         whole = ClipTable.concat(tables)
@@ -170,6 +189,10 @@ def _name_of(source: Any) -> str:
     return os.path.basename(str(path).rstrip("/")) if isinstance(path, str | os.PathLike) else ""
 
 
+def _parts_of(source: Corpus | DecidedStore) -> Iterable[CorpusTables]:
+    return [source.tables] if isinstance(source, Corpus) else source.parts
+
+
 def _vectors_in(corpus: Corpus) -> dict[str, Any] | None:
     """Return the speaker vectors by id, of a dataset that brings a column of them."""
     for name in VECTOR_COLUMNS:
@@ -194,29 +217,34 @@ def _keeping(table: ClipTable, keep: Any) -> ClipTable:
     return replace(table, extras=extras)
 
 
-def _set_apart(table: ClipTable, name: str, earlier: list[ClipTable]) -> ClipTable:
-    """Settle the ids that are taken, as `read_corpus` does.
+def _set_apart(
+    table: ClipTable, name: str, taken: pa.ChunkedArray, earlier: list[ClipTable]
+) -> ClipTable:
+    """Settle the ids that earlier sources have `taken`, selected or not, as `read_corpus` does.
 
-    The same clip again is skipped, and another gets its source's name before its id.
+    A clip of the `earlier` tables is skipped, and another gets its source's name before its id.
     """
     ids = table.column("id")
-    twins = pc.index_in(ids, concat_columns([one.column("id") for one in earlier]))
-    if twins.null_count == len(ids):
+    is_taken = pc.is_in(ids, taken)
+    if not pc.any(is_taken).as_py():
         return table
-    fingerprints = concat_columns([one.column("fingerprint") for one in earlier]).take(twins)
-    is_same = pc.equal(table.column("fingerprint"), fingerprints).fill_null(False)
+    is_same = np.zeros(len(table), bool)
+    for other in earlier:
+        twins = other.column("fingerprint").take(pc.index_in(ids, other.column("id")))
+        is_same |= np.asarray(pc.equal(table.column("fingerprint"), twins).fill_null(False))
     repeats = np.flatnonzero(is_same)
     places = table.column("where", repeats).to_pylist()
     problems = tuple(
         Problem(id, "duplicate_id", where, f"{name} repeats this clip of an earlier source.")
         for id, where in zip(ids.take(repeats).to_pylist(), places, strict=True)
     )
-    renamed = table.with_columns(id=pc.if_else(twins.is_valid(), prefixed(name, ids), ids))
+    renamed = table.with_columns(id=pc.if_else(is_taken, prefixed(name, ids), ids))
     return replace(renamed.without(repeats), skipped=problems)
 
 
 def _mixed_by_column(table: ClipTable, mix: WeightedSources, column: str) -> ClipTable:
-    values = table.column(table.full_name(column))
+    # `language=` says how the texts are read, and the clips stay in their own groups.
+    values = replace(table, language=None).column(table.full_name(column))
     is_opaque = pa.types.is_nested(values.type) or "binary" in str(values.type)
     if is_opaque or values.null_count == len(values):
         raise DataError(f"Mix.by needs a name or a number in the column {column!r}.")

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -330,6 +330,17 @@ class ClipTable:
         left_out = np.flatnonzero(np.isin(sampled, self.left_out))
         return replace(self, pieces=tuple(pieces), left_out=left_out), sampled
 
+    def unsampled(self, indices: Sequence[int]) -> Ints:
+        """Return those of the indices that are not in the sample, and so were never examined."""
+        if not self.is_large:
+            return np.arange(0)
+        return np.array(indices)[~np.isin(self.positions(indices), self._sampled[1])]
+
+    def check_all_at_hand(self, who: str, advice: str) -> None:
+        """Refuse work that must look at every clip at once, if they are too many."""
+        if self.is_large:
+            raise UsageError(f"{who} looks among all clips, and this store is too large. {advice}")
+
     def narrowed_to(self, kept: Self) -> Self:
         """Return this table without the clips of its sample that are not in `kept`."""
         if not self.is_large:
@@ -393,6 +404,13 @@ class ClipTable:
                 sizes = sorted(piece.store.snapshot["index_bytes"].to_pylist())
                 total += sum(sizes[-PARTS_AT_ONCE:] if self.is_large and piece.is_large else sizes)
         return total
+
+    def __str__(self) -> str:
+        sample = self.sample()
+        hours = sample.numbers("samples").sum() / self.mel.sample_rate / 3600
+        hours *= len(self) / max(len(sample), 1)
+        speakers = self.stored_speakers() if self.is_large else self.speakers()
+        return f"{len(self)} clips, {hours:.2f} hours, {len(speakers)} speaker(s)"
 
     def lengths_key(self, bounded: Callable[[Ints], Ints]) -> str:
         """Return a hash of what an order follows from. `bounded` gives transformed lengths."""

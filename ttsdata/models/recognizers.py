@@ -108,7 +108,7 @@ def _run(
 
 @functools.lru_cache(maxsize=2 * max(torch.cuda.device_count(), 1))
 def _load(name: str, device: str, in_int8: bool, stat_key: str) -> Recognizer:
-    """`stat_key` only keeps a model that was trained further from being taken for the old one."""
+    """Load a recogniser. `stat_key` changes with its files, so that the cache loads it again."""
     load_metrics()
     with loading(name, role="recogniser", advice=_ADVICE) as library:
         is_whisper = library.AutoConfig.from_pretrained(name).model_type == "whisper"

@@ -17,6 +17,7 @@ class BatchIndices(list[int]):
     Attributes:
         repeats: how often each clip has come before in this epoch, where any has.
         is_from_lengths: whether it is for training, from a sampler that knows only the lengths.
+        is_screened: whether a Screen has passed its clips.
         lengths_key: of the dataset that it is for, where that may be mistaken.
     """
 
@@ -24,6 +25,7 @@ class BatchIndices(list[int]):
     epoch: int = 0
     repeats: list[int] | None = None
     is_from_lengths: bool = False
+    is_screened: bool = False
     lengths_key: str | None = None
 
 
@@ -59,6 +61,7 @@ class Window:
     clips: Ints
     steps: Ints
     repeats: Ints | None = None
+    is_screened: bool = False
 
     def since(self, step: int) -> "Window":
         """Return the window without its steps before this one."""
@@ -68,6 +71,7 @@ class Window:
         first, end = self.steps[step, rank].tolist()
         batch = BatchIndices(self.clips[first:end].tolist())
         batch.repeats = None if self.repeats is None else self.repeats[first:end].tolist()
+        batch.is_screened = self.is_screened
         return batch
 
 
@@ -97,7 +101,7 @@ class Schedule:
     Attributes:
         widths: every width of batch that a clip needs, to hold against the budget.
         planner: makes the planner, once the number of ranks is known.
-        identity: hashes of what the order follows from. They are saved with a position.
+        identity: hashes of what the order follows from, "corpus" at least. A position has them.
         prefetcher: takes windows, rank and world size, and yields each step once it is downloaded.
         summary: for the user, such as a Mix's shares.
         pack: the width of the rows that clips share. None gives each clip its own.

@@ -323,7 +323,7 @@ def warn_of_changes(saved: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
 
 
 def positive_or_none(value: Any, name: str) -> int | None:
-    is_number = hasattr(value, "__float__")
+    is_number = hasattr(value, "__float__") and not isinstance(value, bool)
     if value is not None and (not is_number or not 1 <= value < 2**62 or value % 1):
         raise UsageError(f"{name} must be a positive whole number, not {value!r}.")
     return None if value is None else int(value)

@@ -290,7 +290,8 @@ class WindowPlanner:
                 fixed = 2 if is_first else 0  # the largest steps stay in front
                 batches = _balanced(batches, clips.sources[chosen], clips.widths[chosen], fixed)
             positions = chosen if clips.positions is None else clips.positions[chosen]
-            window = Window(positions, batches, repeats[places[order]] if repeats.any() else None)
+            own_repeats = repeats[places[order]] if repeats.any() else None
+            window = Window(positions, batches, own_repeats, is_screened=self._screen is not None)
             yield window.since(max(start - first_step, 0))
 
     def _screened(self, sequence: Ints, places: Ints, steps: int) -> tuple[Ints, _Batcher]:

@@ -18,7 +18,10 @@ _LENGTH = "number of batches in an epoch"
 
 
 def _counters(trainer: Trainer) -> tuple[int, int]:
-    """Batches processed in all, and begun in Lightning's epoch. Undocumented: tests watch it."""
+    """Return the batches processed in all, and those begun in Lightning's epoch.
+
+    Lightning does not document these counters, so tests watch them.
+    """
     progress: Any = trainer.fit_loop.epoch_loop.batch_progress
     return progress.total.processed, progress.current.ready
 

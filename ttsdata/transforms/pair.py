@@ -10,7 +10,6 @@ from ttsdata.common.arrays import Ints
 from ttsdata.common.languages import base_language
 from ttsdata.common.type_checks import check_type
 from ttsdata.dataset.table import ClipTable
-from ttsdata.errors import UsageError
 from ttsdata.transforms.other_clips import OtherClips, unknown_speakers
 from ttsdata.transforms.reference import Reference
 from ttsdata.transforms.steps import changed_options
@@ -47,11 +46,7 @@ class Pair(Reference):
 
     def partner_groups(self, table: ClipTable) -> Ints:
         """Internal: a number that each clip shares with its partners, or -1 if it has none."""
-        if len(table.sample()) < len(table):
-            raise UsageError(
-                "Pair looks among all clips, and this store is too large for that. Prepare a "
-                "store of those that several speakers say."
-            )
+        table.check_all_at_hand("Pair", "Prepare a store of those that several speakers say.")
         sentences = self._sentences(table)
         speakers = table.column("speaker")
         is_known = ~np.asarray(pc.is_in(speakers, unknown_speakers(table)))
