@@ -20,11 +20,11 @@ from ttsdata.tokenizers import (
     Tokenizer,
     WordPieceTokenizer,
 )
-from ttsdata.tokenizers.files import PathLike, is_hub_id, pretrained_file, read_bytes
+from ttsdata.tokenizers.files import PathLike, is_hub_id, pretrained_file
 from ttsdata.tokenizers.phoneme import BOS, EOS, PAD
 from ttsdata.tokenizers.pretrained import load_transformers_tokenizer
 from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
-from ttsdata.tokenizers.speecht5_folder import MODEL_FILE
+from ttsdata.tokenizers.speecht5 import MODEL_FILE
 
 _SHORT_NAMES: dict[str, Callable[[], Tokenizer]] = {
     "speecht5": SpeechT5Tokenizer,
@@ -145,7 +145,7 @@ def _from_file(file: Path) -> Tokenizer:
         return _from_folder(file.parent)
     if file.suffix.lower() in (".txt", ".json"):
         return WordPieceTokenizer(file)
-    model = SentencePieceModel(read_bytes(file), name=str(file))
+    model = SentencePieceModel(file)
     if model.by_character and model.vocab.keys() >= {"<s>", "</s>", "<pad>", "<unk>"}:
         return SpeechT5Tokenizer(file)
     return SPieceTokenizer(file, add_eos=model.processor.eos_id() >= 0)

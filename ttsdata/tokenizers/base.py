@@ -99,6 +99,9 @@ class Tokenizer(ABC):
     #: What messages advise for characters that the vocabulary lacks.
     how_to_extend = "add them to the vocabulary with `ttsdata vocab extend`"
 
+    samples_subwords: bool = False
+    """Whether a text is split differently each time."""
+
     _end_id: int | None = None
     _min_width = 0
 
@@ -161,11 +164,6 @@ class Tokenizer(ABC):
         """The text after the tokenizer's own rules, if it has any: what its ids hold."""
         return text
 
-    @property
-    def samples_subwords(self) -> bool:
-        """Whether a text is split differently each time."""
-        return False
-
     def whole_tokens(self) -> list[str]:
         """Tokens such as "<mask>", which have an id even where their characters have none."""
         return []
@@ -184,9 +182,8 @@ class Tokenizer(ABC):
         rows = self._encode_rows(texts, sample)
         if sample and max_tokens is not None and self.samples_subwords:
             long = np.flatnonzero(rows.lengths > max_tokens).tolist()
-            rows = rows.replaced(
-                long, self._encode_rows([texts[row] for row in long], sample=False)
-            )
+            plain = self._encode_rows([texts[row] for row in long], sample=False)
+            rows = rows.replaced(long, plain)
         return rows.padded(self.pad_token_id, self._min_width)
 
     def to_saved(self) -> Saved:

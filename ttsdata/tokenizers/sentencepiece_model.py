@@ -18,7 +18,7 @@ from ttsdata.common.type_checks import check_type
 from ttsdata.errors import TextError, UsageError
 from ttsdata.tokenizers import proto
 from ttsdata.tokenizers.base import IdRows
-from ttsdata.tokenizers.files import first_line
+from ttsdata.tokenizers.files import PathLike, first_line, read_bytes
 
 SPACE = "▁"
 
@@ -47,9 +47,13 @@ def changes_sound(character: str) -> bool:
 class SentencePieceModel:
     """The model's bytes and SentencePiece's options. A pickle holds just those."""
 
-    def __init__(
-        self, content: bytes, options: Mapping[str, Any] | None = None, name: str = "The model"
-    ) -> None:
+    def __init__(self, source: PathLike | bytes, options: Mapping[str, Any] | None = None) -> None:
+        if isinstance(source, bytes | bytearray):
+            content = bytes(source)
+            name = "the content"
+        else:
+            content = read_bytes(source)
+            name = str(source)
         self.content = content
         check_type("sp_model_kwargs", options, Mapping[str, Any] | None)
         self.options = dict(options or {})

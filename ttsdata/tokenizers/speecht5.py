@@ -1,14 +1,18 @@
 """transformers' SpeechT5Tokenizer, with the same ids and no need of transformers."""
 
 import copy
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+import torch
 from torch import Tensor
 
+from ttsdata.common.arrays import Ints, ceil_div
 from ttsdata.common.text_checks import checked_text, checked_texts
-from ttsdata.errors import TextError, UsageError
+from ttsdata.errors import PathError, TextError, UsageError, warn
 from ttsdata.tokenizers.base import (
     IdRows,
     Ids,
@@ -17,15 +21,37 @@ from ttsdata.tokenizers.base import (
     as_tensor,
     id_list,
     token_splitter,
+    whole_number,
 )
-from ttsdata.tokenizers.encoding import NO_LIMIT, Encoding, lay_out, widths
-from ttsdata.tokenizers.files import PathLike, read_bytes, write_files
+from ttsdata.tokenizers.files import PathLike, json_bytes, pretrained_file, read_json, write_files
 from ttsdata.tokenizers.sentencepiece_model import CodePointTable, SentencePieceModel
-from ttsdata.tokenizers.speecht5_folder import MODEL_FILE, ROLES, Added, folder_files, read_folder
-from ttsdata.tokenizers.speecht5_model import BLANK, MASK, PIECES, build_model, is_released
+from ttsdata.tokenizers.speecht5_model import BLANK, MASK, build_model, is_released
 
+MODEL_FILE = "spm_char.model"
+_CONFIG_FILE = "tokenizer_config.json"
+_ADDED_FILE = "added_tokens.json"
+
+_ROLES = ("bos_token", "eos_token", "unk_token", "pad_token")
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "token")
 _MAX_TOKENS = 600  # of the released model
+_NO_LIMIT = int(1e30)  # transformers' `model_max_length` for any other
+
+# The values of `padding` that pad, and those of `truncation` that cut.
+_PADS = (True, "longest", "max_length")
+_CUTS = (True, "longest_first", "only_first")
+
+
+class Encoding(dict[str, Any]):
+    """`input_ids` and `attention_mask`, as keys and as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+    def to(self, device: str | torch.device) -> Self:
+        self.update({key: value.to(device) for key, value in self.items()})
+        return self
 
 
 class SpeechT5Tokenizer(Tokenizer):
@@ -52,30 +78,24 @@ class SpeechT5Tokenizer(Tokenizer):
         sp_model_kwargs: dict[str, Any] | None = None,
     ) -> None:
         source = build_model() if vocab_file is None else vocab_file
-        if isinstance(source, bytes):
-            self._model = SentencePieceModel(source, sp_model_kwargs)
-        else:
-            self._model = SentencePieceModel(read_bytes(source), sp_model_kwargs, str(source))
+        self._model = SentencePieceModel(source, sp_model_kwargs)
         self.bos_token = _token(bos_token)
         self.eos_token = _token(eos_token)
         self.unk_token = _token(unk_token)
         self.pad_token = _token(pad_token)
         self.model_input_names = ["input_ids", "attention_mask"]
         released = is_released(self._model.pieces)
-        self.model_max_length = _MAX_TOKENS if released else NO_LIMIT
+        self.model_max_length = _MAX_TOKENS if released else _NO_LIMIT
         self.mask_token = MASK if released else None
-        on_top = {
-            MASK: Added(len(PIECES), special=True),
-            BLANK: Added(len(PIECES) + 1, special=False),
-        }
-        self._set_added(on_top if released else {})
+        self._set_added({MASK: True, BLANK: False} if released else {})
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: PathLike, **options: Any) -> Self:
         """Load a folder or a hub id. Options are the constructor's, or for the download."""
+        source = pretrained_model_name_or_path
         hub_options = {name: options.pop(name) for name in _HUB_OPTIONS if name in options}
-        saved, added = read_folder(pretrained_model_name_or_path, **hub_options)
-        if others := sorted(options.keys() - {*ROLES, "sp_model_kwargs", "model_max_length"}):
+        saved, added = _read_folder(source, hub_options)
+        if others := sorted(options.keys() - {*_ROLES, "sp_model_kwargs", "model_max_length"}):
             hint = " TextNormalizer spells numbers out." if "normalize" in others else ""
             raise UsageError(f"SpeechT5Tokenizer has no option {others[0]!r}.{hint}")
         options = saved | options
@@ -83,30 +103,36 @@ class SpeechT5Tokenizer(Tokenizer):
         mask_token = options.pop("mask_token")
         tokenizer = cls(**options)
         tokenizer.model_max_length = limit or tokenizer.model_max_length
-        if added is not None:
-            vars(tokenizer)["mask_token"] = mask_token  # its id comes with the others
-            tokenizer._set_added(added)
+        if added is None:
+            return tokenizer
+        vars(tokenizer)["mask_token"] = mask_token  # its id comes with the others
+        tokenizer._set_added({token: special for _, token, special in added})
+        for index, token, _ in added:
+            if tokenizer._vocab[token] != index:
+                raise TextError(
+                    f"The added token {token!r} has the id {index}, but with this model it would "
+                    f"be {tokenizer._vocab[token]}. The files in {source} do not belong together."
+                )
         return tokenizer
 
     def extended(self, characters: Iterable[str]) -> Self:
         """A copy that also knows these characters. Every old id stays, and new ones follow."""
         text = characters if isinstance(characters, str) else " ".join(checked_texts(characters))
-        tokenizer = copy.copy(self)
-        tokenizer.extend_in_place(checked_text(text))
+        on_top = self._tokens[self._model.size :]
+        tokenizer: Self = copy.copy(self)
+        tokenizer._model = self._model.extended(checked_text(text), on_top=on_top)
+        tokenizer._set_added(self._added)
         return tokenizer
-
-    def extend_in_place(self, text: str) -> None:
-        """Internal: learn the characters of the text."""
-        self._model = self._model.extended(text, on_top=self._tokens[self._model.size :])
-        self._set_added(self._added)
 
     def add_tokens(self, new_tokens: str | Iterable[Any], special_tokens: bool = False) -> int:
         """Add tokens that are matched whole, and count the new ids. For letters, use `extended`."""
         if isinstance(new_tokens, str) or not isinstance(new_tokens, Iterable):
             new_tokens = [new_tokens]
         before = len(self)
-        more = [(_token(token), special_tokens) for token in new_tokens if token != ""]
-        self._set_added(self._added, more)
+        added = dict(self._added)
+        for token in (_token(each) for each in new_tokens if each != ""):
+            added[token] = special_tokens or added.get(token, False)
+        self._set_added(added)
         return len(self) - before
 
     def __call__(
@@ -122,20 +148,26 @@ class SpeechT5Tokenizer(Tokenizer):
         return_attention_mask: bool | None = None,
     ) -> Encoding:
         """`input_ids` and `attention_mask` of a text or a list of texts, as transformers gives."""
-        cut, width = widths(padding, truncation, max_length, self.model_max_length)
+        _check_choice("padding", padding, (False, "do_not_pad", *_PADS))
+        _check_choice("truncation", truncation, (None, False, "do_not_truncate", *_CUTS))
+        _check_choice("return_tensors", return_tensors, (None, "pt", "np"))
+        limit = self.model_max_length
+        if max_length is not None:
+            limit = whole_number(max_length, "max_length", minimum=1)
+            if truncation is None and padding is False:
+                truncation = True
         rows = self.encode_rows([text] if isinstance(text, str) else text)
         if not add_special_tokens:
             rows = rows.without_last()
-        if cut < NO_LIMIT:
-            rows = rows.cut(cut, self._end_id if add_special_tokens else None)
-        encoding = lay_out(
-            rows,
-            self.pad_token_id,
-            padding=padding,
-            width=width,
-            multiple=pad_to_multiple_of,
-            tensors=return_tensors,
-        )
+        if truncation in _CUTS and limit < _NO_LIMIT:
+            rows = rows.cut(limit, self._end_id if add_special_tokens else None)
+        widths = rows.lengths
+        if padding in _PADS:
+            is_fixed = padding == "max_length" and limit < _NO_LIMIT
+            width = limit if is_fixed else int(widths.max(initial=0))
+            step = whole_number(pad_to_multiple_of or 1, "pad_to_multiple_of", minimum=1)
+            widths = np.maximum(widths, ceil_div(width, step) * step)
+        encoding = _encoding(rows, self.pad_token_id, widths, return_tensors)
         if return_attention_mask is False:
             del encoding["attention_mask"]
         if isinstance(text, str) and return_tensors is None:
@@ -212,10 +244,6 @@ class SpeechT5Tokenizer(Tokenizer):
     def normalized(self, text: str) -> str:
         return self._model.normalized(text)
 
-    @property
-    def samples_subwords(self) -> bool:
-        return self._model.samples
-
     def whole_tokens(self) -> list[str]:
         return [*self._added, *self._model.tags()]
 
@@ -245,7 +273,7 @@ class SpeechT5Tokenizer(Tokenizer):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Setting a token such as `pad_token` also sets its id."""
-        changes_role = name in (*ROLES, "mask_token") and "_added" in vars(self)
+        changes_role = name in (*_ROLES, "mask_token") and "_added" in vars(self)
         super().__setattr__(name, _token(value) if changes_role else value)
         if changes_role:
             self._set_added(self._added)
@@ -257,36 +285,28 @@ class SpeechT5Tokenizer(Tokenizer):
         vars(self).update(state)
         self._set_added(self._added)
 
-    def _set_added(self, added: dict[str, Added], more: Sequence[tuple[str, bool]] = ()) -> None:
-        """Rebuild the vocabulary: the model, `added`, the roles' tokens, then (token, special)s."""
-        added = dict(added)
-        tokens = list(self._model.pieces)
-        vocab = dict(self._model.vocab)
-        roles = [getattr(self, role) for role in (*ROLES, "mask_token") if getattr(self, role)]
-        given = [(token, added[token].special) for token in sorted(added, key=added.__getitem__)]
-        for token, special in [*given, *((token, True) for token in roles), *more]:
-            index = vocab.setdefault(token, len(tokens))
-            if index == len(tokens):
-                tokens.append(token)
-            before = added.get(token, Added(index, special))
-            if before.id != index:
-                raise TextError(
-                    f"The added token {token!r} has the id {before.id}, but with this model it "
-                    f"would be {index}. The model and the JSON files do not belong together."
-                )
-            added[token] = Added(index, special or before.special)
+    def _set_added(self, added: dict[str, bool]) -> None:
+        """Rebuild the vocabulary: the model's pieces, then `added`, then the roles' tokens.
+
+        `added` says of each token that is matched whole whether it is special.
+        """
+        roles = [getattr(self, role) for role in (*_ROLES, "mask_token") if getattr(self, role)]
+        added = added | dict.fromkeys(roles, True)
+        on_top = [token for token in added if token not in self._model.vocab]
+        vocab = self._model.vocab | dict(zip(on_top, itertools.count(self._model.size)))
         self._added = added
-        self._tokens = tokens
+        self._tokens = self._model.pieces + on_top
         self._vocab = vocab
         self._pattern = token_splitter(added)
         self.vocab_size = self._model.size
+        self.samples_subwords = self._model.samples
         self.unknown_id = self.sp_model.unk_id()
         self.bos_token_id = vocab[self.bos_token]
         self.eos_token_id = self._end_id = vocab[self.eos_token]
         self.unk_token_id = vocab[self.unk_token]
         self.pad_token_id = vocab[self.pad_token]
         self.mask_token_id = vocab[self.mask_token] if self.mask_token else None
-        marked = [token for token in added if added[token].special]
+        marked = [token for token, special in added.items() if special]
         self.all_special_tokens = list(dict.fromkeys(roles + marked))
         self.all_special_ids = [vocab[token] for token in self.all_special_tokens]
         self._table = None
@@ -316,9 +336,22 @@ class SpeechT5Tokenizer(Tokenizer):
         return rows
 
     def to_saved(self) -> Saved:
-        names = (*ROLES, "mask_token", "model_max_length", "sp_model_kwargs")
-        settings = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-        return Saved({}, folder_files(self._model.content, self.vocab_size, self._added, settings))
+        names = (*_ROLES, "mask_token", "model_max_length", "sp_model_kwargs")
+        config = {"tokenizer_class": "SpeechT5Tokenizer"}
+        config |= {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        flags = dict.fromkeys(("lstrip", "rstrip", "single_word"), False)
+        added = sorted((self._vocab[token], token, flag) for token, flag in self._added.items())
+        decoder = {
+            index: {"content": token, **flags, "normalized": not special, "special": special}
+            for index, token, special in added
+        }
+        on_top = {token: index for index, token, _ in added if index >= self.vocab_size}
+        files = {
+            MODEL_FILE: self._model.content,
+            _ADDED_FILE: json_bytes(on_top),
+            _CONFIG_FILE: json_bytes(config | {"added_tokens_decoder": decoder}),
+        }
+        return Saved(options={}, files=files)
 
     @classmethod
     def load_saved(cls, folder: Path, options: dict[str, Any]) -> Self:
@@ -331,3 +364,72 @@ def _token(token: Any) -> str:
     if not text:
         raise UsageError("A token cannot be empty.")
     return text
+
+
+def _check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    if value not in choices:
+        raise UsageError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def _encoding(rows: IdRows, pad_id: int, widths: Ints, tensors: str | None) -> Encoding:
+    """Pad each row to its width, and give the rows as lists, tensors ("pt") or arrays ("np")."""
+    ids, mask = rows.padded(pad_id, int(widths.max(initial=0)))
+    columns = {"input_ids": ids, "attention_mask": mask.long()}
+    if tensors is None:
+        return Encoding(
+            (key, [row[:width].tolist() for row, width in zip(value.numpy(), widths, strict=True)])
+            for key, value in columns.items()
+        )
+    if (widths != ids.shape[1]).any():
+        raise UsageError(
+            f"Rows of {widths.min()} to {widths.max()} ids make no tensor. Pass padding=True, "
+            'or truncation=True with padding="max_length".'
+        )
+    return Encoding(columns if tensors == "pt" else {k: v.numpy() for k, v in columns.items()})
+
+
+def _read_folder(
+    source: PathLike, hub_options: dict[str, Any]
+) -> tuple[dict[str, Any], list[tuple[int, str, bool]] | None]:
+    """Return a folder's settings by transformers' names, and its (id, token, special)s in order.
+
+    The tokens are None for a folder that holds only the model.
+    """
+
+    def read(name: str) -> dict[str, Any]:
+        file = pretrained_file(source, name, **hub_options)
+        return {} if file is None else read_json(file)
+
+    def text(token: Any) -> str:
+        return token if isinstance(token, str) else str(token["content"])
+
+    model = pretrained_file(source, MODEL_FILE, **hub_options)
+    if model is None:
+        raise PathError(
+            f"Found no {MODEL_FILE} in {source}: it is not a SpeechT5 tokenizer, or cannot be "
+            "reached. `load_tokenizer` opens the other kinds."
+        )
+    config = read(_CONFIG_FILE)
+    numbered = {}
+    if "added_tokens_decoder" not in config:
+        # Older folders spread their tokens over two more files.
+        config |= read("special_tokens_map.json")
+        numbered = read(_ADDED_FILE)
+    if config.get("normalize"):
+        warn(
+            f"{source} asks for transformers' normalize=True, which misreads numbers and is not "
+            "applied. TextFrontend and the collators spell numbers out."
+        )
+    try:
+        options: dict[str, Any] = {role: text(config[role]) for role in _ROLES if config.get(role)}
+        options["vocab_file"] = model
+        options["mask_token"] = text(config["mask_token"]) if config.get("mask_token") else None
+        options["sp_model_kwargs"] = dict(config.get("sp_model_kwargs") or {})
+        options["model_max_length"] = int(config.get("model_max_length") or 0)
+        special = set(map(text, config.get("additional_special_tokens") or ()))
+        added = [(int(index), token, token in special) for token, index in numbered.items()]
+        for index, token in config.get("added_tokens_decoder", {}).items():
+            added.append((int(index), text(token), bool(token.get("special"))))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise TextError(f"The tokenizer's JSON files in {source} are damaged: {error!r}.") from None
+    return options, sorted(added) if config or added else None

@@ -21,7 +21,7 @@ from ttsdata.tokenizers.base import (
     token_splitter,
     whole_number,
 )
-from ttsdata.tokenizers.files import PathLike, read_bytes
+from ttsdata.tokenizers.files import PathLike
 from ttsdata.tokenizers.sentencepiece_model import SentencePieceModel
 
 _MODEL_FILE = "spiece.model"
@@ -49,8 +49,9 @@ class SPieceTokenizer(Tokenizer):
         *,
         sp_model_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        content, name = _model_bytes(tokenizer_path)
-        self._model = SentencePieceModel(content, sp_model_kwargs, name)
+        if isinstance(tokenizer_path, Tensor):
+            tokenizer_path = _tensor_bytes(tokenizer_path)
+        self._model = SentencePieceModel(tokenizer_path, sp_model_kwargs)
         model = self._model.processor
         self.add_bos = bool(add_bos)
         self.add_eos = bool(add_eos)
@@ -58,6 +59,7 @@ class SPieceTokenizer(Tokenizer):
         self._after = [_present(model.eos_id(), "eos")] if add_eos else []
         self._end_id = model.eos_id() if add_eos else None
         self.vocab_size = self._model.size
+        self.samples_subwords = self._model.samples
         self.unknown_id = model.unk_id()
         self.pad_token_id = next(
             index for index in (model.pad_id(), model.eos_id(), model.unk_id()) if index >= 0
@@ -83,7 +85,7 @@ class SPieceTokenizer(Tokenizer):
         return self._model.processor
 
     def __call__(self, string: str) -> dict[str, list[int]]:
-        return {"input_ids": self._lists([checked_text(string)], True)[0]}
+        return {"input_ids": self._lists([checked_text(string)], sample=True)[0]}
 
     def encode(self, text: str) -> Tensor:
         return as_tensor(self(text)["input_ids"])
@@ -106,10 +108,6 @@ class SPieceTokenizer(Tokenizer):
 
     def normalized(self, text: str) -> str:
         return self._model.normalized(text)
-
-    @property
-    def samples_subwords(self) -> bool:
-        return self._model.samples
 
     def whole_tokens(self) -> list[str]:
         return [*self.special_tokens, *self._model.tags()]
@@ -147,15 +145,10 @@ class SPieceTokenizer(Tokenizer):
         return cls(folder / _MODEL_FILE, **options)
 
 
-def _model_bytes(source: PathLike | bytes | Tensor) -> tuple[bytes, str]:
-    """The model, and what to call it in a message."""
-    if isinstance(source, Tensor):
-        if source.dtype != torch.uint8:
-            raise UsageTypeError(f"invalid tokenizer: the tensor is {source.dtype}, not uint8.")
-        return source.cpu().numpy().tobytes(), "the tensor"
-    if isinstance(source, bytes | bytearray):
-        return bytes(source), "the content"
-    return read_bytes(source), str(source)
+def _tensor_bytes(model: Tensor) -> bytes:
+    if model.dtype != torch.uint8:
+        raise UsageTypeError(f"invalid tokenizer: the tensor is {model.dtype}, not uint8.")
+    return model.cpu().numpy().tobytes()
 
 
 def _present(index: int, role: str) -> int:

@@ -160,10 +160,9 @@ class WordPieceTokenizer(Tokenizer):
 
 
 def _read(path: PathLike) -> Mapping[str, Any]:
-    text = read_text(path)
     if not str(path).lower().endswith(".json"):
         # Not splitlines: some vocabularies have U+2028 as a piece.
-        lines = text.replace("\r\n", "\n").rstrip("\n").split("\n")
+        lines = read_text(path).replace("\r\n", "\n").rstrip("\n").split("\n")
         return {line.strip(" \t"): index for index, line in enumerate(lines)}
     content = read_json(path)
     # The pieces themselves, or those under "vocab", or a tokenizer.json's under "model".
