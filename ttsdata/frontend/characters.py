@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections import Counter
-from typing import NamedTuple
 
 from anyascii import anyascii
 
@@ -114,18 +113,15 @@ def _is_untidy(text: str) -> bool:
     return "  " in text or text != text.strip(" ") or not unicodedata.is_normalized("NFC", text)
 
 
-class Fold(NamedTuple):
-    fate: Fate
-    becomes: str
-
-
-def fold(character: str, language: str, tokenizer: Tokenizer, *, any_letter: bool) -> Fold | None:
-    """The character's stand-in, or None if it has to stay and become unknown."""
+def fold(
+    character: str, language: str, tokenizer: Tokenizer, *, any_letter: bool
+) -> tuple[Fate, str] | None:
+    """Return a lacking character's fate and its stand-in, or None if it must become unknown."""
     category = unicodedata.category(character)
     if character.isspace():
-        return Fold("replaced", " ")
+        return "replaced", " "
     if category in ("Cc", "Cf") or "VARIATION SELECTOR" in unicodedata.name(character, ""):
-        return Fold("replaced", "")
+        return "replaced", ""
     if character in _PUNCTUATION or (category[0] == "P" and character not in SPOKEN_PUNCTUATION):
         return _punctuation(character, language, tokenizer)
     if not is_letter(character):
@@ -133,27 +129,27 @@ def fold(character: str, language: str, tokenizer: Tokenizer, *, any_letter: boo
     uncased = tokenizer.knows("e") and not any(map(tokenizer.knows, "AEIST"))
     small = lower(character, language)
     if uncased and _first_known(tokenizer, small):
-        return Fold("lower-cased", small)
+        return "lower-cased", small
     if any_letter or (language == ENGLISH and _is_latin(character)):
         plain = anyascii(character)
         if plain or category[0] == "M" or any_letter:
             known = _first_known(tokenizer, plain, plain.lower())
-            return None if known is None else Fold("folded", known)
+            return None if known is None else ("folded", known)
     return None
 
 
-def _punctuation(mark: str, language: str, tokenizer: Tokenizer) -> Fold:
+def _punctuation(mark: str, language: str, tokenizer: Tokenizer) -> tuple[Fate, str]:
     plain = _LOCAL_MARKS.get((language, mark)) or sentence_mark(mark) or anyascii(mark)
     nearest = list(_NEAREST.get(mark, ()))
     if plain and not any(map(str.isalnum, plain)):
         nearest.append(plain)
     if known := _first_known(tokenizer, *nearest):
-        return Fold("replaced", known)
+        return "replaced", known
     # WordPiece vocabularies often have a mark only as a word of its own.
     for alone in [mark, *nearest]:
         if not tokenizer.loses(alone):
-            return Fold("replaced", f" {alone} ")
-    return Fold("dropped", "" if plain == "'" else " ")
+            return "replaced", f" {alone} "
+    return "dropped", "" if plain == "'" else " "
 
 
 def _first_known(tokenizer: Tokenizer, *choices: str) -> str | None:

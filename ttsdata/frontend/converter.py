@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ttsdata.common.sound_notes import NOTE_MARKS, has_notes, without_notes
 from ttsdata.common.text_checks import checked_text, checked_texts
 from ttsdata.errors import TextError, TTSDataError, UsageError, UsageTypeError
 from ttsdata.frontend import espeak
-from ttsdata.frontend.characters import CharacterTable, Fold, fold
+from ttsdata.frontend.characters import CharacterTable, fold
 from ttsdata.frontend.report import Fate, TextReport
 from ttsdata.frontend.scripts import MARK, count_letters, is_letter, lower
 from ttsdata.frontend.settings import TextSettings
@@ -22,9 +22,6 @@ from ttsdata.frontend.spelling import Row, apply_rules, normalizer_for, spell_ou
 from ttsdata.text import TextNormalizer
 from ttsdata.tokenizers.base import IdRows
 from ttsdata.tokenizers.sentencepiece_model import changes_sound
-
-# Caches of spoken text are keyed by this. Raise it whenever folding or the report changes.
-CONVERTER_VERSION = 5
 
 _SPACES = re.compile("  +")
 # SentencePiece's rules make other numbers of these: "102" of "10²", and "11⁄2" of "1½".
@@ -89,7 +86,9 @@ class TextConverter:
         self._changes_all = (
             callable(settings.normalizer) or settings.lowercase or settings.has_phonemes
         )
-        self._folds: dict[tuple[str, str], Fold | None] = {}
+        self._stand_in = cache(
+            partial(fold, tokenizer=settings.tokenizer, any_letter=settings.fold_letters)
+        )
         self._drops_notes = settings.reads_words and settings.normalizer is not None
         replaced = getattr(settings.normalizer, "replacements", None) or ()
         self._kept_notes = {*self._characters.tokens, *replaced}
@@ -102,32 +101,33 @@ class TextConverter:
         )
 
     def needs_nothing(self, texts: list[str]) -> bool:
+        """Whether `convert` would surely leave the texts as they are, and report no loss."""
         return not self._changes_all and self._characters.holds(texts) and not self._noted(texts)
 
     def convert(
         self, written: TextSlice, report: TextReport
     ) -> tuple[list[str], Ints, dict[int, Row]]:
         """The spoken texts, their lengths in tokens, and the rows that needed work, by number."""
-        texts = (
-            self._without_notes(written.texts) if self.settings.function is None else written.texts
-        )
+        texts = written.texts
+        if self.settings.function is None:
+            texts = self._without_notes(texts)
         unknown_id = self._tokenizer.unknown_id
         tokens = np.zeros(len(texts), np.int64)
         chosen = list(range(len(texts)))
         if not self._changes_all:
             encoded = self._encode(texts, written, chosen)
             tokens = encoded.lengths
-            lacking = [*encoded.holding(unknown_id), *self._shunned(texts)]
-            chosen = sorted({*lacking, *self._rewritten(texts)})
+            chosen = sorted({*encoded.holding(unknown_id), *self._lost_with_ids(texts)})
         spoken = list(texts)
         rows = {}
         for number in chosen:
             context = _with_neighbours(texts, written.tags, number)
             row = rows[number] = Row(written.tags[number], written.ids[number], report, context)
             text = self._normalized(texts[number], row)
-            text = (
-                self._phonemes(text, row) if self.settings.has_phonemes else self._mended(text, row)
-            )
+            if self.settings.has_phonemes:
+                text = self._phonemes(text, row)
+            else:
+                text = self._mended(text, row)
             spoken[number] = self._as_held(text, row)
             if row.doubts:
                 row.remark("doubt", row.doubts[0])
@@ -138,7 +138,8 @@ class TextConverter:
                 for character, count in self._characters.lost(spoken[number]).items():
                     rows[number].unknown += character
                     rows[number].note(character, "unknown", becomes="", count=count)
-        report.count_rows(written.texts)
+        report.rows += len(texts)
+        report.words += len(texts) + "".join(written.texts).count(" ")
         report.letters += count_letters("".join(spoken))
         return spoken, tokens, rows
 
@@ -166,14 +167,12 @@ class TextConverter:
         rules = self.settings.normalizer
         return apply_rules(text, rules, row) if isinstance(rules, TextNormalizer) else text
 
-    def _shunned(self, texts: list[str]) -> list[int]:
-        shunned = self._tokenizer.shunned
-        return [row for row, text in enumerate(texts) if shunned.search(text)] if shunned else []
-
-    def _rewritten(self, texts: list[str]) -> list[int]:
-        if not self._characters.may_rewrite(" ".join(texts)):
-            return []
-        return [row for row, text in enumerate(texts) if self._characters.may_rewrite(text)]
+    def _lost_with_ids(self, texts: list[str]) -> Iterator[int]:
+        """Yield the rows that the tokenizer shuns or rewrites, which no unknown id gives away."""
+        if shunned := self._tokenizer.shunned:
+            yield from (row for row, text in enumerate(texts) if shunned.search(text))
+        if self._characters.may_rewrite(" ".join(texts)):
+            yield from (row for row, text in enumerate(texts) if self._characters.may_rewrite(text))
 
     def _encode(self, texts: list[str], written: TextSlice, chosen: list[int]) -> IdRows:
         """The ids of the chosen texts. An error names its row."""
@@ -189,7 +188,7 @@ class TextConverter:
             raise
 
     def _phonemes(self, text: str, row: Row) -> str:
-        """The phonemes, or "" with the row's fault. None is folded, as that is another sound."""
+        """Return the phonemes, or "" and set the row's fault. A phoneme is never folded."""
         settings = self.settings
         has_rules = settings.normalizer == "auto" and espeak.needs_rules(text, settings.g2p)
         rules = normalizer_for(row.tag) if has_rules else None
@@ -251,15 +250,11 @@ class TextConverter:
     def _fold(self, text: str, row: Row) -> str:
         written = text = unicodedata.normalize("NFC", text)
         for character in self._characters.lacking(written):
-            key = (character, row.language)
-            if key not in self._folds:
-                self._folds[key] = fold(
-                    *key, self._tokenizer, any_letter=self.settings.fold_letters
-                )
-            if found := self._folds[key]:
-                row.note(character, found.fate, found.becomes, written.count(character))
-                text = text.replace(character, found.becomes)
-                if found.fate == "folded" and character not in row.folded:
+            if found := self._stand_in(character, row.language):
+                fate, becomes = found
+                row.note(character, fate, becomes, written.count(character))
+                text = text.replace(character, becomes)
+                if fate == "folded" and character not in row.folded:
                     row.folded += character
         return text
 

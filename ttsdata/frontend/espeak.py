@@ -20,6 +20,7 @@ from ttsdata.frontend.scripts import (
     scripts_of,
     sentence_mark,
 )
+from ttsdata.text.tables import word_table
 
 _GARBLED = {
     "ja": "it reads every kanji as the words 'Chinese letter'",
@@ -50,12 +51,10 @@ _PIPER_MARKS = {",": ", ", ";": "; ", ":": ": ", "–": "; ", "—": "; "}
 _PIPER_MARKS |= {mark: f"{mark}\n" for mark in ".!?"}
 # Piper's newer eSpeak writes the glide in "the end". Ours leaves an empty phoneme there.
 _GLIDE = re.compile("([iɪ]ː?)_(?=[_ ][ˈˌ]?[aeiouæɐɑɒɔəɚɛɜɪʊʌᵻ])")
-_MATCHA_WORDS = dict(
-    pair.split(":")
-    for pair in """capt:captain co:company col:colonel dr:doctor drs:doctors esq:esquire ft:fort
-    gen:general hon:honorable jr:junior lt:lieutenant ltd:limited maj:major mr:mister mrs:misess
-    rev:reverend sgt:sergeant st:saint""".split()  # noqa: SIM905
-)
+_MATCHA_WORDS = word_table("""
+    capt=captain; co=company; col=colonel; dr=doctor; drs=doctors; esq=esquire; ft=fort;
+    gen=general; hon=honorable; jr=junior; lt=lieutenant; ltd=limited; maj=major; mr=mister;
+    mrs=misess; rev=reverend; sgt=sergeant; st=saint""")
 _DASH = re.compile(r"\s[-–]\s|--+|―")
 _NOT_ASCII = re.compile(r"[^ -~]")
 _LANGUAGE_FLAG = re.compile(r"\([a-z][a-z0-9-]+\)")
@@ -68,11 +67,6 @@ _is_sign = lru_cache(maxsize=1 << 14)(may_be_spoken)
 _LOCK = threading.Lock()
 
 
-def check_language(tag: str) -> None:
-    """Raise TextError if eSpeak lacks the language, or garbles it."""
-    _speaker(voice_for(tag))
-
-
 def needs_rules(text: str, style: str | None) -> bool:
     """Whether to spell the text out first. A trainer's abbreviations are read as it reads them."""
     return style == "espeak" or (style is not None and any(map(_is_sign, text)))
@@ -83,13 +77,13 @@ def phonemize(text: str, tag: str, style: str, *, dash: str) -> tuple[str, list[
 
     `style` is a value of `g2p=`. In our own, `dash` stands for "—".
     """
-    speaker = _speaker(voice_for(tag))
+    voice_for(tag)  # a lacking language is the first fault to name
     text = unicodedata.normalize("NFC", text)
     _check_script(text, tag)
     if style != "espeak":
         text = " ".join(text.split())
         as_trainer = _as_piper if style == "piper" else _as_matcha
-        return as_trainer(speaker, text, tag), _guesses(text, tag)
+        return as_trainer(text, tag), _guesses(text, tag)
     text = _NOT_ASCII.sub(lambda found: _plain_mark(found[0]), _DASH.sub("—", text)).strip()
     clauses = []
     start = 0
@@ -99,31 +93,31 @@ def phonemize(text: str, tag: str, style: str, *, dash: str) -> tuple[str, list[
             clauses.append((words, end[1] or dash))
             start = end.end()
     clauses.append((text[start:], ""))
-    said = " ".join(_clause(speaker, words, tag) + mark for words, mark in clauses)
+    said = " ".join(_clause(words, tag) + mark for words, mark in clauses)
     return " ".join(said.split()), _guesses(text, tag)
 
 
-def _as_piper(speaker: Any, text: str, tag: str) -> str:
-    """A line for each sentence."""
+def _as_piper(text: str, tag: str) -> str:
+    """Return the phonemes as Piper writes them, with a line for each sentence."""
     text = _NOT_ASCII.sub(lambda found: _plain_mark(found[0]), text)
     said = ""
     start = 0
     for end in _PIPER_CLAUSE_END.finditer(text):
         if end[1] == "." and text[end.end() :].lstrip()[:1].islower():
             continue
-        if phonemes := _clause(speaker, text[start : end.end()], tag, glides=True):
+        if phonemes := _clause(text[start : end.end()], tag, glides=True):
             said += phonemes + _PIPER_MARKS.get(end[1], "")
         start = end.end()
-    return (said + _clause(speaker, text[start:], tag, glides=True)).removesuffix("\n")
+    return (said + _clause(text[start:], tag, glides=True)).removesuffix("\n")
 
 
-def _as_matcha(speaker: Any, text: str, tag: str) -> str:
-    """With every mark but brackets where it was written."""
+def _as_matcha(text: str, tag: str) -> str:
+    """Return the phonemes as Matcha writes them, with every mark but brackets kept in place."""
     if parse_tag(tag).language == "en":
         text = _NOT_ASCII.sub(_in_ascii, text).lower()
         text = re.sub(r"\b(\w+)\.", lambda found: _MATCHA_WORDS.get(found[1], found[0]), text)
     text = text.lower()
-    if not _clause(speaker, text, tag):  # which also refuses what eSpeak garbles
+    if not _clause(text, tag):  # which also refuses what eSpeak garbles
         return ""
     with _LOCK:
         (said,) = _backend(voice_for(tag)).phonemize([text], strip=True)
@@ -131,7 +125,7 @@ def _as_matcha(speaker: Any, text: str, tag: str) -> str:
 
 
 def _in_ascii(found: re.Match[str]) -> str:
-    """A sign that our rules have left, such as an emoji, is dropped."""
+    """Return a character in ASCII. A sign that our rules left, such as an emoji, is dropped."""
     if found[0] == "—":
         return "--"
     return "" if unicodedata.category(found[0]) == "So" else anyascii(found[0])
@@ -155,11 +149,11 @@ def _backend(voice: str) -> Any:
         )
 
 
-def _clause(speaker: Any, words: str, tag: str, *, glides: bool = False) -> str:
+def _clause(words: str, tag: str, *, glides: bool = False) -> str:
     if not words.strip():
         return ""
     with _LOCK:
-        said: str = speaker.text_to_phonemes(words)
+        said: str = _speaker(voice_for(tag)).text_to_phonemes(words)
     if glides and parse_tag(tag).language == "en":
         said = _GLIDE.sub(r"\1ʲ", said)
     said = _LANGUAGE_FLAG.sub("", said).replace("_", "").strip()
@@ -182,7 +176,7 @@ def _plain_mark(character: str) -> str:
 
 
 def _check_script(text: str, tag: str) -> None:
-    """Given a foreign letter, eSpeak says its name, or the name of its script."""
+    """Refuse a foreign letter, for which eSpeak would say its name or that of its script."""
     if text.isascii():
         return
     allowed = {None, "LATIN", *scripts_of(tag)}
@@ -211,6 +205,7 @@ def _guesses(text: str, tag: str) -> list[str]:
 
 @cache
 def voice_for(tag: str) -> str:
+    """Return eSpeak's voice for a language. Raise TextError if it lacks or garbles that."""
     language, _, region = parse_tag(tag)
     if language in _GARBLED:
         raise TextError(f"eSpeak garbles the language {tag!r}: {_GARBLED[language]}. {_WAY_OUT}")

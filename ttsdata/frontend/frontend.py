@@ -3,6 +3,7 @@
 import contextlib
 import copy
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import pyarrow as pa
@@ -12,11 +13,17 @@ from ttsdata.common.code_keys import keeping_key
 from ttsdata.common.text_checks import checked_text, checked_texts
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
-from ttsdata.frontend import espeak, saving
+from ttsdata.frontend import espeak
 from ttsdata.frontend.converter import TextColumns, TextConverter, TextSlice
 from ttsdata.frontend.report import RunningLosses
 from ttsdata.frontend.scripts import count_letters
-from ttsdata.frontend.settings import ASSUMED_ENGLISH, AssumedLanguage, Normalizer, TextSettings
+from ttsdata.frontend.settings import (
+    ASSUMED_ENGLISH,
+    AssumedLanguage,
+    Normalizer,
+    TextSettings,
+    checked_folder,
+)
 from ttsdata.frontend.spoken_texts import SpokenTexts, corpus_key, read_all
 from ttsdata.frontend.tokenizer_lookup import piper_tokenizer, settings_of
 from ttsdata.text import TextNormalizer
@@ -74,7 +81,7 @@ class TextFrontend:
         self.g2p = g2p or brought.g2p
         self.settings.check()
         if self.g2p:
-            espeak.check_language(self.language)
+            espeak.voice_for(self.language)  # refuses a language that eSpeak lacks or garbles
         self._losses = RunningLosses()
         self._cached: tuple[tuple[Any, ...], TextConverter] | None = None
 
@@ -149,11 +156,8 @@ class TextFrontend:
         columns = TextColumns(texts, languages, ids)
         function = converter.settings.function
         with contextlib.nullcontext() if function is None else keeping_key(function):
-            if cache is None:
-                table = read_all(converter, columns, num_workers)
-            else:
-                key = corpus_key(converter, columns, has_user_code=self.has_user_code)
-                table = cache(key, lambda: read_all(converter, columns, num_workers))
+            make = partial(read_all, converter, columns, num_workers)
+            table = make() if cache is None else cache(corpus_key(converter, columns), make)
         return SpokenTexts.from_table(table)
 
     def read_batch(
@@ -180,17 +184,17 @@ class TextFrontend:
     @property
     def fingerprint(self) -> str:
         """Changes with the vocabulary, the settings, the rules, and most edits to your code."""
-        return saving.fingerprint(self.settings)
+        return self.settings.fingerprint()
 
     @property
     def settings_key(self) -> str:
         """Internal: what stored extras are filed under. It is the same under any rules."""
-        return saving.fingerprint(self.settings, rules=[5, 4])  # as when stores first held extras
+        return self.settings.fingerprint(rules=[5, 4])  # as when stores first held extras
 
     @property
     def has_user_code(self) -> bool:
         """Whether the normaliser is a function, or the tokenizer a class, of your own."""
-        return self.settings.function is not None or not saving.is_ours(self.tokenizer)
+        return self.settings.has_user_code
 
     @property
     def samples_subwords(self) -> bool:
@@ -202,16 +206,16 @@ class TextFrontend:
 
         Of a function as the normaliser only the name is kept, and `load` asks for it.
         """
-        saving.save(self.settings, folder)
+        self.settings.save(folder)
 
     @classmethod
     def load(cls, folder: PathLike, **options: Any) -> Self:
         """Open what `save` wrote. The options are the constructor's, and win over saved ones."""
-        return cls(saving.checked_folder(folder), **options)
+        return cls(checked_folder(folder), **options)
 
     def differences(self, folder: PathLike) -> list[str]:
         """Where this frontend departs from the one saved in a folder, apart from its language."""
-        return saving.differences(saving.checked_folder(folder), self.settings)
+        return self.settings.differences(checked_folder(folder))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cached": None}
@@ -241,7 +245,7 @@ class TextFrontend:
             return written.texts
         report = converter.new_report()
         spoken, _, _ = converter.convert(written, report)
-        losses.enforce(report)
+        report.enforce(losses)
         return spoken
 
 

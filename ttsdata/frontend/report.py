@@ -51,10 +51,6 @@ class Change:
     count: int = 0
     ids: list[str] = field(default_factory=list)
 
-    @property
-    def loses_letter(self) -> bool:
-        return self.fate in ("folded", "unknown") and is_letter(self.character)
-
 
 @dataclass
 class Remark:
@@ -81,6 +77,16 @@ class Remark:
         """The examples, as in: '3/4' in LJ001, '5s' in LJ004."""
         quotes = [repr(shortened(quote, 60)) + (id and f" in {id}") for id, quote in self.examples]
         return printable(", ".join(quotes))
+
+
+@dataclass
+class RunningLosses:
+    """Running counts over text that comes a batch at a time."""
+
+    letters: int = 0
+    lost: int = 0
+    #: What has been warned of: a kind of remark, or a character with its fate.
+    told: set[RemarkKind | tuple[str, Fate]] = field(default_factory=set)
 
 
 @dataclass
@@ -124,10 +130,6 @@ class TextReport:
                 return
         self.remarks.append(remark)
 
-    def count_rows(self, texts: list[str]) -> None:
-        self.rows += len(texts)
-        self.words += len(texts) + "".join(texts).count(" ")
-
     def merge(self, later: "TextReport") -> None:
         """Add the report of the rows that follow these."""
         self.letters += later.letters
@@ -158,11 +160,25 @@ class TextReport:
         changes = [Change(**change) for change in fields.pop("changes")]
         return cls(**fields, _changes={(c.character, c.fate, c.language): c for c in changes})
 
-    def enforce(self) -> None:
-        """Raise TextError if too much is lost, and otherwise warn of what is lost or guessed."""
-        if refusal := self.refusal():
+    def enforce(self, so_far: RunningLosses | None = None) -> None:
+        """Raise TextError if too much is lost, and otherwise warn of what is lost or guessed.
+
+        With `so_far`, these rows are one batch of many: unless they are refused they are counted
+        there, and nothing is warned of twice.
+        """
+        if refusal := self.refusal(so_far):
             raise TextError(refusal)
-        _warn(self.changes, self.notices().values(), self.extend)
+        so_far = so_far or RunningLosses()
+        so_far.letters += self.letters
+        so_far.lost += sum(change.count for change in self.lost_letters())
+        changes = [c for c in self.changes if (c.character, c.fate) not in so_far.told]
+        for fate, message in _WARNINGS.items():
+            if chosen := [change for change in changes if change.fate == fate]:
+                warn(message.format(_listed(chosen), extend=self.extend))
+        notices = {kind: text for kind, text in self.notices().items() if kind not in so_far.told}
+        for notice in notices.values():
+            warn(notice)
+        so_far.told.update(notices, [(change.character, change.fate) for change in changes])
 
     def notices(self) -> dict[RemarkKind, str]:
         """The warnings that the remarks call for, by their kind."""
@@ -187,7 +203,7 @@ class TextReport:
             )
         return messages
 
-    def refusal(self, so_far: "RunningLosses | None" = None) -> str | None:
+    def refusal(self, so_far: RunningLosses | None = None) -> str | None:
         """Why the text cannot be used, or None. With `so_far`, these rows are a part of more."""
         if refusal := self.script_refusal():
             return refusal
@@ -217,10 +233,10 @@ class TextReport:
 
     def lost_letters(self) -> list[Change]:
         """The letters that are unknown, or were folded without being asked for."""
-        asked = "folded" if self.fold_letters else None
-        return [change for change in self.changes if change.loses_letter and change.fate != asked]
+        fates = ("unknown",) if self.fold_letters else ("unknown", "folded")
+        return [c for c in self.changes if c.fate in fates and is_letter(c.character)]
 
-    def _loss_refusal(self, so_far: "RunningLosses | None") -> str | None:
+    def _loss_refusal(self, so_far: RunningLosses | None) -> str | None:
         lost = self.lost_letters()
         ways = self.extend if self.fold_letters else f"{self.extend}, or {_FOLD}"
         if foreign := [change for change in lost if change.language != ENGLISH]:
@@ -244,7 +260,8 @@ class TextReport:
                 f"not, pass language= or --language. To go on, {ways}."
             )
         digits = [c for c in self.changes if c.fate == "unknown" and c.character.isnumeric()]
-        if digits := [change for change in digits if change.language in self.unsupported]:
+        digits = [change for change in digits if change.language in self.unsupported]
+        if digits:
             return (
                 f"The tokenizer lacks the digits {_listed(digits)}, and there are no rules for "
                 f"numbers in {_languages(digits)}. Spell them out in the text, correct language=, "
@@ -269,36 +286,6 @@ class TextReport:
             if remark.kind == kind:
                 total.add(remark)
         return total
-
-
-@dataclass
-class RunningLosses:
-    """Running counts over text that comes a batch at a time."""
-
-    letters: int = 0
-    lost: int = 0
-    #: What has been warned of: a kind of remark, or a character with its fate.
-    told: set[RemarkKind | tuple[str, Fate]] = field(default_factory=set)
-
-    def enforce(self, report: TextReport) -> None:
-        """Judge one more batch, and warn of each character once. A refused one is not counted."""
-        if refusal := report.refusal(self):
-            raise TextError(refusal)
-        self.letters += report.letters
-        self.lost += sum(change.count for change in report.lost_letters())
-        notices = {kind: text for kind, text in report.notices().items() if kind not in self.told}
-        changes = [c for c in report.changes if (c.character, c.fate) not in self.told]
-        _warn(changes, notices.values(), report.extend)
-        self.told.update(notices, [(change.character, change.fate) for change in changes])
-
-
-def _warn(changes: list[Change], notices: Iterable[str], extend: str) -> None:
-    for fate, message in _WARNINGS.items():
-        if chosen := [change for change in changes if change.fate == fate]:
-            text = message.format(_listed(chosen), extend=extend)
-            warn(text)
-    for notice in notices:
-        warn(notice)
 
 
 def _languages(changes: Iterable[Change]) -> str:

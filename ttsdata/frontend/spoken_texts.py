@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -11,23 +12,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ttsdata.common.arrays import ceil_div
 from ttsdata.common.executors import available_cores, check_executor, open_executor
 from ttsdata.common.hashing import digest
 from ttsdata.common.progress import progress_step
 from ttsdata.frontend.converter import TextColumns, TextConverter, TextSlice
 from ttsdata.frontend.report import Remark, TextReport
-from ttsdata.frontend.saving import fingerprint
 from ttsdata.frontend.scripts import is_in_capitals
-from ttsdata.frontend.settings import AssumedLanguage
+from ttsdata.frontend.settings import AssumedLanguage, TextSettings
 
 # Small enough for a slice's arrays to stay in the processor's cache.
 _ROWS = 1024
 # A process is worth starting for this many rows: few if each is slow, and many if not.
 _SLOW_ROWS_A_WORKER = 1024
 _ROWS_A_WORKER = 50_000
-
-# A slice's first row, its columns of `SpokenTexts`, and its report.
-_ReadSlice = tuple[int, pa.Table, TextReport]
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ def languages_by_count(languages: pa.Array | pa.ChunkedArray, default: str) -> l
     return [row["values"] for row in sorted(counts, key=lambda row: -row["counts"])]
 
 
-def corpus_key(converter: TextConverter, columns: TextColumns, *, has_user_code: bool) -> str:
+def corpus_key(converter: TextConverter, columns: TextColumns) -> str:
     """The key of cached texts. No hash sees every edit, so users' code also reads two of them."""
     settings = converter.settings
     arrays = [
@@ -80,8 +78,8 @@ def corpus_key(converter: TextConverter, columns: TextColumns, *, has_user_code:
     ]
     rules = getattr(settings.normalizer, "language", None)
     assumed = [isinstance(language, AssumedLanguage) for language in (settings.language, rules)]
-    parts: list[Any] = [*arrays, assumed, fingerprint(settings)]
-    if has_user_code and len(columns.texts):
+    parts: list[Any] = [*arrays, assumed, settings.fingerprint()]
+    if settings.has_user_code and len(columns.texts):
         lengths = pc.binary_length(arrays[0]).fill_null(0).to_numpy()
         for row in sorted({int(np.argmin(lengths)), int(np.argmax(lengths))}):
             written = TextSlice(columns, range(row, row + 1), settings.language)
@@ -92,12 +90,19 @@ def corpus_key(converter: TextConverter, columns: TextColumns, *, has_user_code:
 
 def read_all(converter: TextConverter, columns: TextColumns, num_workers: int | None) -> pa.Table:
     """The columns of `SpokenTexts`, with the report in the schema's metadata."""
-    slices = {}
-    with progress_step("Reading the texts", len(columns.texts)) as advance:
-        for start, table, slice_report in _read_slices(converter, columns, num_workers):
-            slices[start] = (table, slice_report)
-            advance(len(table))
-    tables, reports = zip(*(slices[start] for start in sorted(slices)), strict=True)
+    size = len(columns.texts)
+    starts = range(0, max(size, 1), _ROWS)
+    workers = _worker_count(converter.settings, size, num_workers)
+    read = partial(_read_slice, converter, columns)
+    with progress_step("Reading the texts", size) as advance:
+        # The first slice loads the rules and fills the converter's tables, for all to inherit.
+        first = read(0)
+        slices = {}
+        with open_executor("local", workers, clips=size) as executor:
+            for start, table, slice_report in chain([first], executor.map(read, starts[1:])):
+                slices[start] = (table, slice_report)
+                advance(len(table))
+    tables, reports = zip(*(slices[start] for start in starts), strict=True)
     report = converter.new_report()
     for slice_report in reports:
         report.merge(slice_report)
@@ -105,39 +110,21 @@ def read_all(converter: TextConverter, columns: TextColumns, num_workers: int | 
     return whole.replace_schema_metadata({"report": json.dumps(report.to_dict())})
 
 
-# Forked workers find their work here, so that a user's function need not be picklable.
-_JOBS: dict[int, tuple[TextConverter, TextColumns]] = {}
-
-
-def _read_slices(
-    converter: TextConverter, columns: TextColumns, num_workers: int | None
-) -> Iterator[_ReadSlice]:
-    """Yield the slices as they are done, in any order."""
-    check_executor("local", num_workers)
-    size = len(columns.texts)
-    starts = range(0, max(size, 1), _ROWS)
-    if num_workers is None:
-        is_slow = callable(converter.settings.normalizer) or converter.settings.g2p
+def _worker_count(settings: TextSettings, size: int, asked: int | None) -> int:
+    """The processes in which to read `size` rows. Only a forked one inherits the converter."""
+    check_executor("local", asked)
+    if asked is None:
+        is_slow = callable(settings.normalizer) or settings.g2p
         worth = size // (_SLOW_ROWS_A_WORKER if is_slow else _ROWS_A_WORKER)
-        num_workers = min(available_cores(), worth)
-    workers = min(num_workers, len(starts)) if sys.platform == "linux" else 0
-    job = id(columns)
-    _JOBS[job] = converter, columns
-    try:
-        # The first slice loads the rules and fills the converter's tables, for all to inherit.
-        yield _read_slice(converter, columns, start=0)
-        with open_executor("local", workers if workers > 1 else 0, clips=size) as executor:
-            yield from executor.map(_run_task, ((job, start) for start in starts[1:]))
-    finally:
-        del _JOBS[job]
+        asked = min(available_cores(), worth)
+    workers = min(asked, ceil_div(size, _ROWS))
+    return workers if workers > 1 and sys.platform == "linux" else 0
 
 
-def _run_task(task: tuple[int, int]) -> _ReadSlice:
-    job, start = task
-    return _read_slice(*_JOBS[job], start)
-
-
-def _read_slice(converter: TextConverter, columns: TextColumns, start: int) -> _ReadSlice:
+def _read_slice(
+    converter: TextConverter, columns: TextColumns, start: int
+) -> tuple[int, pa.Table, TextReport]:
+    """Return the slice's first row, its columns of `SpokenTexts`, and its report."""
     settings = converter.settings
     report = converter.new_report()
     stop = min(start + _ROWS, len(columns.texts))

@@ -8,8 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ttsdata.errors import PathError, TextError, UsageError, UsageTypeError, require
-from ttsdata.frontend import saving
-from ttsdata.frontend.settings import Normalizer, TextSettings
+from ttsdata.frontend.settings import (
+    SETTINGS_FILE,
+    Normalizer,
+    TextSettings,
+    load_settings,
+    read_saved,
+)
 from ttsdata.tokenizers import (
     ByteTokenizer,
     NullTokenizer,
@@ -32,6 +37,7 @@ _SHORT_NAMES: dict[str, Callable[[], Tokenizer]] = {
     "phonemes": PhonemeTokenizer,
     "ipa": PhonemeTokenizer,
 }
+_TRANSFORMERS_FILES = ("tokenizer.json", "tokenizer_config.json")
 _PIPER_SPECIAL = {"_": PAD, "^": BOS, "$": EOS}
 _CHOICES = (
     "speecht5, byte, phonemes, ipa, null:SIZE, a saved folder, a SentencePiece .model, a "
@@ -61,11 +67,7 @@ def load_tokenizer(name_or_path: PathLike) -> Tokenizer:
         return _from_folder(path)
     if not is_hub_id(name_or_path):
         raise PathError(f"There is no tokenizer {str(name_or_path)!r}. Give {_CHOICES}.")
-    if folder := saved_folder(name_or_path):
-        return saving.load_saved_tokenizer(folder)
-    if pretrained_file(name_or_path, MODEL_FILE):
-        return SpeechT5Tokenizer.from_pretrained(name_or_path)
-    return _from_transformers(name_or_path)
+    return _from_folder(name_or_path)
 
 
 def saved_folder(name: object) -> Path | None:
@@ -74,19 +76,19 @@ def saved_folder(name: object) -> Path | None:
         return None
     if isinstance(name, str) and name.lower() in _SHORT_NAMES:
         return None
-    if is_hub_id(name) and pretrained_file(name, saving.SETTINGS_FILE):
+    if is_hub_id(name) and pretrained_file(name, SETTINGS_FILE):
         hub = require("huggingface_hub", extra="train", purpose=f"Fetching {name}")
         return Path(hub.snapshot_download(name, allow_patterns=["*.json", "*.model", "*.txt"]))
     path = Path(os.path.expanduser(name))
-    if path.name in (saving.SETTINGS_FILE, MODEL_FILE, "tokenizer_config.json"):
+    if path.name in (SETTINGS_FILE, MODEL_FILE, "tokenizer_config.json"):
         path = path.parent
-    return path if os.path.isfile(path / saving.SETTINGS_FILE) else None
+    return path if os.path.isfile(path / SETTINGS_FILE) else None
 
 
 def settings_of(tokenizer: Any, normalizer: Normalizer) -> TextSettings:
     """The tokenizer, with the settings that it brings. `normalizer` is the caller's."""
     if folder := saved_folder(tokenizer):
-        return saving.load(folder, normalizer)
+        return load_settings(folder, normalizer)
     is_phonemes = isinstance(tokenizer, str) and tokenizer.lower() == "phonemes"
     return TextSettings(_as_tokenizer(tokenizer), g2p="espeak" if is_phonemes else None)
 
@@ -141,7 +143,7 @@ def _as_tokenizer(tokenizer: Any) -> Tokenizer:
 
 
 def _from_file(file: Path) -> Tokenizer:
-    if file.name in (saving.SETTINGS_FILE, "tokenizer.json", "tokenizer_config.json"):
+    if file.name in (SETTINGS_FILE, *_TRANSFORMERS_FILES):
         return _from_folder(file.parent)
     if file.suffix.lower() in (".txt", ".json"):
         return WordPieceTokenizer(file)
@@ -151,20 +153,18 @@ def _from_file(file: Path) -> Tokenizer:
     return SPieceTokenizer(file, add_eos=model.processor.eos_id() >= 0)
 
 
-def _from_folder(folder: Path) -> Tokenizer:
-    if (folder / saving.SETTINGS_FILE).is_file():
-        return saving.load_saved_tokenizer(folder)
-    if (folder / MODEL_FILE).is_file():
-        return SpeechT5Tokenizer.from_pretrained(folder)
-    if (folder / "tokenizer_config.json").is_file() or (folder / "tokenizer.json").is_file():
-        return _from_transformers(folder)
+def _from_folder(source: PathLike) -> Tokenizer:
+    """Open a folder, or a model on the hub, by the files that it holds."""
+    if saved := saved_folder(source):
+        return read_saved(saved)[0]
+    if pretrained_file(source, MODEL_FILE):
+        return SpeechT5Tokenizer.from_pretrained(source)
+    folder = Path(source)
+    if is_hub_id(source) or any((folder / name).is_file() for name in _TRANSFORMERS_FILES):
+        tokenizer = load_transformers_tokenizer(source)
+        return PretrainedTextTokenizer(tokenizer, add_bos=tokenizer.bos_token_id is not None)
     files = sorted([*folder.glob("*.model"), *folder.glob("vocab.txt")])
     if len(files) != 1:
         found = f"several: {', '.join(file.name for file in files)}" if files else "no tokenizer"
         raise TextError(f"{folder} holds {found}. Give {_CHOICES}.")
     return _from_file(files[0])
-
-
-def _from_transformers(source: PathLike) -> Tokenizer:
-    tokenizer = load_transformers_tokenizer(source)
-    return PretrainedTextTokenizer(tokenizer, add_bos=tokenizer.bos_token_id is not None)
