@@ -151,6 +151,7 @@ class Draft:
         return start, end
 
     def doubted_spans(self) -> list[tuple[int, int]]:
+        """Where the `doubts` are in the written text, in order. Those that touch are joined."""
         spans = _find_leftovers(self.text, self._masked(), self.unread)
         for step in reversed(self._steps):
             spans = [_span_before(step.changes, *span) for span in spans]
@@ -277,8 +278,5 @@ def _is_abbreviation(word: re.Match[str]) -> bool:
 
 
 def _is_other_script(character: str) -> bool:
-    return (
-        character > "\u036f"
-        and not unicodedata.name(character, "").startswith("LATIN")
-        and (unicodedata.category(character)[0] in "LM")
-    )
+    is_letter = character > "\u036f" and unicodedata.category(character)[0] in "LM"
+    return is_letter and not unicodedata.name(character, "").startswith("LATIN")

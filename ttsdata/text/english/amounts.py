@@ -71,7 +71,9 @@ def _forms(unit: str) -> tuple[str, str]:
 
 def unit_name(unit: str) -> str | None:
     """The singular of a unit, as it is said after "per"."""
-    return _forms(unit)[0] if unit in _UNITS else unit if unit in _PERIODS else None
+    if unit in _UNITS:
+        return _forms(unit)[0]
+    return unit if unit in _PERIODS else None
 
 
 UNIT_WORDS = frozenset(word for unit in _UNITS for word in _forms(unit)) | word_set(
@@ -125,12 +127,11 @@ def measure(match: Match, say: EnglishNumbers) -> str | None:
         return f"{size}{gap or ' '}{power}{one}{suffix}"
     words = say.counted(amount, power + one, power + many) + suffix
     # "5m" may be millions or minutes, and in old books "5s." is shillings and "5l." pounds.
-    is_open = not gap and (
-        unit in ("m", "pt", "pts") or (unit in ("s", "l") and after(match)[:1] == ".")
-    )
+    is_open = not gap and not power and unit in ("m", "pt", "pts")
+    has_stop = match["stop"] or (after(match)[:1] == "." and not power)
+    is_old_money = not gap and unit in ("s", "l") and has_stop
     is_decade = unit == "s" and re.search(r"(?:\b(?:1\d|20)|the )\d0$", before(match) + amount)
-    is_old_money = not gap and unit in ("s", "l") and match["stop"]
-    return guess(words, when=(is_open and not power) or is_old_money or is_decade)
+    return guess(words, when=is_open or is_old_money or is_decade)
 
 
 @rule(
@@ -163,9 +164,8 @@ def _is_unit_here(match: Match, unit: str) -> bool:
         return False
     # "5 W. Main Street" has an initial, and "3L9" is a code.
     is_initial = len(unit) == 1 and unit.isupper() and re.match(r"\. [A-Z]", following)
-    return not (match["gap"] and is_initial) and (
-        unit in ("h", "ft") or not following[:1].isdigit()
-    )
+    is_code = following[:1].isdigit() and unit not in ("h", "ft")
+    return not (match["gap"] and is_initial) and not is_code
 
 
 @rule(

@@ -134,8 +134,7 @@ def labelled_number(match: Match, say: EnglishNumbers) -> str | None:
     if label in _READ_BY_DIGIT or is_zip or is_dialled:
         return say.digits(digits)
     if label in _READ_IN_PAIRS:
-        is_long = len(digits) > 4 or earlier in _READ_BY_DIGIT
-        if is_long:
+        if len(digits) > 4 or earlier in _READ_BY_DIGIT:
             return say.digits(digits)
         # "Number 250" is as often said in full.
         return guess(say.in_pairs(digits), when=label in _ANY_LABELS)

@@ -106,9 +106,8 @@ class EnglishNumbers(NumberWords):
 
 def is_plural(word: str) -> bool:
     """Whether a word in lower case looks like a plural noun."""
-    return word in _PLURALS or (
-        bool(re.fullmatch("[a-z]+[^su]s", word)) and word not in _NOT_PLURAL
-    )
+    has_ending = re.fullmatch("[a-z]+[^su]s", word) is not None
+    return word in _PLURALS or (has_ending and word not in _NOT_PLURAL)
 
 
 def is_attribute(match: Match, *, after_the: bool = False) -> bool:

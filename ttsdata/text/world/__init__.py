@@ -15,8 +15,8 @@ from ttsdata.text.world.locale import Locale
 
 # The languages with a grammar of their own, each with its class in the folder `languages`.
 _GRAMMARS = word_table("""
-    de=german.German; nl=dutch.Dutch; fr=romance.French; it=romance.Italian; es=iberian.Spanish;
-    pt=iberian.Portuguese; ru=russian.Russian; hi=hindi.Hindi; vi=vietnamese.Vietnamese;
+    de=german.German; nl=dutch.Dutch; fr=romance.French; it=romance.Italian; es=romance.Spanish;
+    pt=romance.Portuguese; ru=russian.Russian; hi=hindi.Hindi; vi=vietnamese.Vietnamese;
     ja=east_asian.Japanese; ko=east_asian.Korean; yue zh=east_asian.Chinese""")
 _DIGIT = re.compile(r"\d")
 
@@ -34,6 +34,8 @@ _ABBREVIATION = re.compile(
 
 
 class WorldReader:
+    """One language's own rules, followed by those that all languages but English share."""
+
     def __init__(self, tag: Tag) -> None:
         grammar = _GRAMMARS.get(tag.language)
         kind = resolve_name(f"{__name__}.languages.{grammar}") if grammar else Locale

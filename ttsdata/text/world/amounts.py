@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ttsdata.text.characters import digits_of
 from ttsdata.text.draft import guess, join
-from ttsdata.text.scanner import DIGITS, Match, Rule, after, before, rule, word_after
+from ttsdata.text.scanner import DIGITS, Match, Rule, after, before, word_after
 from ttsdata.text.tables import any_of, word_set
 from ttsdata.text.world.lexicon import Noun, is_currency
 from ttsdata.text.world.locale import FRACTION, Fraction, Locale
@@ -35,10 +35,10 @@ def amount_rules(locale: Locale) -> list[Rule[Locale]]:
     stop = r"(?P<stop>\.(?!\.))?"
     initials = "".join(sign[0] for sign in lexicon.leading)
     return [
-        rule(initials, rf"{name_first}{number}(?:{scale}{stop})?[元円원]?")(_amount),
-        rule(DIGITS, rf"{number}(?:{scale}\.?)? ?{of}{name}{stop}")(_amount),
-        rule(DIGITS, number + scale + stop)(_scaled),
-        rule("/", rf"/ ?(?:{name}|(?=[^\W\d_]))")(_rate),
+        Rule(initials, rf"{name_first}{number}(?:{scale}{stop})?[元円원]?", _amount),
+        Rule(DIGITS, rf"{number}(?:{scale}\.?)? ?{of}{name}{stop}", _amount),
+        Rule(DIGITS, number + scale + stop, _scaled),
+        Rule("/", rf"/ ?(?:{name}|(?=[^\W\d_]))", _rate),
     ]
 
 

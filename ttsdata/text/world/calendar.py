@@ -102,13 +102,14 @@ def _time(match: Match, say: Locale) -> str | None:
 
 
 def calendar_rules(locale: Locale) -> list[Rule[Locale]]:
-    time = rule(
+    time = Rule(
         DIGITS,
         r"(?<!\d[:.,])(?P<hour>2[0-4]|[01]?\d)(?P<mark>[:.]| ?h ?)(?P<minute>[0-5]\d)"
         r"(?:(?<=:\d\d):(?P<second>[0-5]\d))?(?![:.,]?\d)"
         rf"(?P<word> ?(?:{any_of(locale.usage.after_times.split())})(?!\w))?",
+        _time,
     )
-    return [_full_date, time(_time), _month_and_year, _day_and_month]
+    return [_full_date, time, _month_and_year, _day_and_month]
 
 
 class ShortNames:

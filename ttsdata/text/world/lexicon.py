@@ -76,6 +76,8 @@ _IN_LOWER_CASE = word_set("eur usd inr rub aud cad mxn ars cop")
 
 
 class Cldr:
+    """What CLDR says of one language: its months, its decimal mark, its units and currencies."""
+
     def __init__(self, tag: Tag) -> None:
         language = "_".join(filter(None, [tag.language, tag.written_script]))
         names = (f"{language}_{tag.region}", language, tag.language)
@@ -191,8 +193,12 @@ class Noun(NamedTuple):
     forms: Forms
     gender: Gender
 
+    def form(self, category: str) -> str:
+        """The noun in a plural category, with "{}" for the number."""
+        return self.forms.get(category, self.forms["other"])
+
     def name(self, category: str = "one") -> str:
-        return self.forms.get(category, self.forms["other"]).format("").strip()
+        return self.form(category).format("").strip()
 
 
 class Lexicon:

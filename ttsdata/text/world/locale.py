@@ -199,11 +199,11 @@ class Locale(NumberWords):
 
     def inflect(self, noun: Noun, category: str) -> str:
         """The form of `noun` after a number of that plural category, with "{}" for the number."""
-        return noun.forms.get(category, noun.forms["other"])
+        return noun.form(category)
 
     def count_millions(self, amount: str, noun: Noun) -> str:
         """Name what an amount in thousands or millions counts: "deux millions d'euros"."""
-        form = noun.forms.get("many", noun.forms["other"])
+        form = noun.form("many")
         if self.usage.of and not amount.endswith((" mil", " mille")):
             form = form.replace("{}", "{} " + self.usage.of)
         return form.format(amount)
