@@ -387,12 +387,8 @@ class Russian(Locale):
             # "From" or "with": a range shows which.
             is_range = re.match(r"(?: \w+)? (?:до|по) ", following) or is_time
             return Case(GENITIVE, is_guess=not is_range and not noun)
-        if (
-            lead == "по"
-            and (noun or not is_bare)
-            and _ends_in_one(match[0].split()[0])
-            and not is_time
-        ):
+        is_amount = (noun or not is_bare) and not is_time
+        if lead == "по" and is_amount and _ends_in_one(match[0].split()[0]):
             # "По одному яблоку", but "по два яблока".
             return Case(DATIVE)
         if lead in _PREPOSITIONS:
