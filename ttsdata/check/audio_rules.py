@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from ttsdata.audio.decode import duration_faults
 from ttsdata.audio.mel import LogMel
 from ttsdata.batch.spec import BatchSpec
-from ttsdata.check.findings import Findings
+from ttsdata.check.findings import Findings, Remark
 from ttsdata.check.levels import SILENT_DBFS
-from ttsdata.check.measures import Measures, needed_bandwidth
+from ttsdata.check.measures import needed_bandwidth
 from ttsdata.common.arrays import Mask
 
 _FAINT_DBFS = -60.0
@@ -30,14 +30,9 @@ _TRAIT_CLIPS = 20
 
 
 def judge_audio(
-    measures: Measures, letters: NDArray[Any], mel: LogMel, spec: BatchSpec, found: Findings
+    clips: NDArray[Any], letters: NDArray[Any], mel: LogMel, spec: BatchSpec, found: Findings
 ) -> Mask:
-    """Add the findings, and return the clips that hold speech to judge further."""
-    clips = measures.values
-    for kind in dict.fromkeys(kind for kind, _ in measures.failures.values()):
-        messages = {row: why for row, (own, why) in measures.failures.items() if own == kind}
-        found.add_rows(kind, "error", messages)
-    found.add_rows("unreadable_audio", "warning", measures.mended)
+    """Add the findings of the clips' MEASURES, and return those with speech to judge further."""
     frames = spec.kept_frames(clips["frames"])
     seconds = clips["seconds"]
     measured = clips["frames"] > 0
@@ -73,8 +68,10 @@ def judge_audio(
 def judge_durations(declared: NDArray[Any], clips: NDArray[Any], found: Findings) -> None:
     """Compare the seconds that a manifest declares with those of the clips that were decoded."""
     faults = duration_faults(np.where(clips["frames"] > 0, declared, np.nan), clips["seconds"])
-    found.add_rows("wrong_duration", "error", {f.row: f.message for f in faults if f.is_loss})
-    found.add_rows("wrong_duration", "warning", {f.row: f.message for f in faults if not f.is_loss})
+    found.add_remarks(
+        Remark(row, "wrong_duration", "error" if is_loss else "warning", message)
+        for row, message, is_loss in faults
+    )
 
 
 def _silence(clips: NDArray[Any], judged: Mask, found: Findings) -> Mask:
@@ -123,12 +120,9 @@ def _low_bandwidth(clips: NDArray[Any], judged: Mask, mel: LogMel, found: Findin
             f"{usual / 1000:.1f} kHz, and {reach}",
         )
         is_low &= hz < 0.75 * usual
-    found.add(
-        "low_bandwidth",
-        "warning",
-        is_low,
-        lambda n: (
-            f"sampled at {rate[n]:,} Hz, it holds nothing above {hz[n] / 1000:.1f} kHz, and {reach}"
-        ),
-        -hz,
-    )
+
+    def message(n: int) -> str:
+        top = f"{hz[n] / 1000:.1f} kHz"
+        return f"sampled at {rate[n]:,} Hz, it holds nothing above {top}, and {reach}"
+
+    found.add("low_bandwidth", "warning", is_low, message, -hz)

@@ -1,8 +1,9 @@
 """The kinds of finding, one finding, and the list that the checks add theirs to."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -85,6 +86,15 @@ class Finding:
         return printable(f"{place}: {self.message}")
 
 
+class Remark(NamedTuple):
+    """A finding about the clip in `row`, from a check that looks at one clip at a time."""
+
+    row: int
+    kind: str
+    severity: Severity
+    message: str
+
+
 class Findings:
     """The findings so far, which start with the rows that could not be read.
 
@@ -139,11 +149,16 @@ class Findings:
             )
             self._parts.append(part)
 
-    def add_rows(self, kind: str, severity: Severity, messages: Mapping[int, str]) -> None:
-        """A finding for each row that has a message."""
-        chosen = np.zeros(len(self.errors), np.bool_)
-        chosen[list(messages)] = True
-        self.add(kind, severity, chosen, messages.__getitem__)
+    def add_remarks(self, remarks: Iterable[Remark]) -> None:
+        """Add a finding for each. Those of one kind about one clip become one."""
+        groups: dict[tuple[str, Severity], dict[int, str]] = defaultdict(dict)
+        for row, kind, severity, message in remarks:
+            messages = groups[kind, severity]
+            messages[row] = f"{messages[row]}; {message}" if row in messages else message
+        for (kind, severity), messages in groups.items():
+            chosen = np.zeros(len(self.errors), np.bool_)
+            chosen[list(messages)] = True
+            self.add(kind, severity, chosen, messages.__getitem__)
 
     def add_trait(self, kind: str, message: str) -> None:
         """One warning for what nearly every clip has, and no choice of clips would mend."""

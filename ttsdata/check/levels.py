@@ -40,7 +40,7 @@ _LOWEST_CLIFF_HZ = 2500
 
 
 class Levels(NamedTuple):
-    """Levels are in dBFS, the rest in seconds. `speech` leaves out silences and pauses."""
+    """A clip's levels in dBFS, and the seconds of its silences and of the `speech` between."""
 
     loudest: float
     contrast: float  # of the loudest lasting sound with the noise

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -19,10 +18,11 @@ from ttsdata.audio.identity import fingerprint
 from ttsdata.audio.mel import LogMel
 from ttsdata.audio.source import AudioSource, sources
 from ttsdata.check.duplicates import EXCERPT_SIZE, SKETCH_SIZE, excerpt, sketch
-from ttsdata.check.findings import Findings
+from ttsdata.check.findings import Findings, Remark
 from ttsdata.check.levels import Levels, bandwidth, clipped_share, measure_levels
-from ttsdata.common.arrays import Ints, Mask
+from ttsdata.common.arrays import Ints
 from ttsdata.common.executors import Executor
+from ttsdata.common.progress import Advance
 from ttsdata.errors import AudioError, RemoteError, StoreError
 from ttsdata.store.store import Store
 
@@ -35,83 +35,74 @@ MEASURES = np.dtype(
         ("hash", np.uint64),
         ("sketch", np.float32, SKETCH_SIZE),
         ("excerpt", np.int8, EXCERPT_SIZE),
+        ("is_gone", np.bool_),  # a stored clip's file no longer gives the sound that was stored
     ]
 )
 _MOST_CLIPS_IN_TASK = 128
+_USUAL_SPEECH_SHARE = 0.85
 
 # A clip's original audio, and the fingerprint which that had when it was stored.
 _Original = tuple[AudioSource, bytes]
-
-_USUAL_SPEECH_SHARE = 0.85
-
-
-@dataclass
-class Measures:
-    """A record of MEASURES for each clip, and by row why it is unusable or how it was mended.
-
-    `is_decodable` says which clips' AudioSource gives the sound that was measured.
-    """
-
-    values: NDArray[Any]
-    is_decodable: Mask
-    failures: dict[int, tuple[str, str]] = field(default_factory=dict)
-    mended: dict[int, str] = field(default_factory=dict)
-
-    @classmethod
-    def empty(cls, clips: int) -> "Measures":
-        return cls(np.zeros(clips, MEASURES), np.ones(clips, np.bool_))
+# Fills in a clip's record of MEASURES, and returns what it had to mend or raises an AudioError.
+_Measure = Callable[[Any, Any], str]
 
 
 def needed_bandwidth(mel: LogMel) -> float:
-    """A clip that stops below this leaves a good part of the spectrogram empty."""
+    """Return the Hz that a clip must reach, lest a good part of the spectrogram stay empty."""
     return float(0.8 * mel.f_max)
 
 
-def measure_all(
-    measure: Callable[[Any, Any], str],
-    clips: Iterator[Any],
-    count: int,
+def measure_corpus(
+    audio: pa.ChunkedArray,
+    mel: LogMel,
+    cleaning: Cleaning,
     executor: Executor,
-    advance: Callable[[int], None],
-) -> Measures:
-    """Call `measure(clip, record)` in the executor's workers, for each of `count` clips.
+    advance: Advance,
+    found: Findings,
+) -> NDArray[Any]:
+    """Return each clip's MEASURES, and add the findings of what is unusable or had to be mended."""
+    measure = functools.partial(_measure_source, mel, cleaning)
+    clips, remarks = _measure_all(measure, sources(audio), len(audio), executor, advance)
+    found.add_remarks(remarks)
+    return clips
 
-    It fills in the record, and returns what it had to mend or raises an AudioError.
-    """
+
+def _measure_all(
+    measure: _Measure, clips: Iterator[Any], count: int, executor: Executor, advance: Advance
+) -> tuple[NDArray[Any], list[Remark]]:
     size = min(count // (4 * executor.workers) + 1, _MOST_CLIPS_IN_TASK)
     tasks = ((start, list(islice(clips, size))) for start in range(0, count, size))
-    whole = Measures.empty(count)
-    for start, part in executor.map(functools.partial(_measure_some, measure), tasks):
-        whole.values[start : start + len(part.values)] = part.values
-        whole.failures |= part.failures
-        whole.mended |= part.mended
-        advance(len(part.values))
-    return whole
+    records = np.zeros(count, MEASURES)
+    remarks = []
+    for start, some, own_remarks in executor.map(functools.partial(_measure_some, measure), tasks):
+        records[start : start + len(some)] = some
+        remarks += own_remarks
+        advance(len(some))
+    return records, remarks
 
 
 def _measure_some(
-    measure: Callable[[Any, Any], str], task: tuple[int, list[Any]]
-) -> tuple[int, Measures]:
+    measure: _Measure, task: tuple[int, list[Any]]
+) -> tuple[int, NDArray[Any], list[Remark]]:
     start, clips = task
-    part = Measures.empty(len(clips))
-    for row, (clip, record) in enumerate(zip(clips, part.values, strict=True), start):
+    records = np.zeros(len(clips), MEASURES)
+    remarks = []
+    for row, (clip, record) in enumerate(zip(clips, records, strict=True), start):
         try:
-            mended = measure(clip, record)
+            if mended := measure(clip, record):
+                remarks.append(Remark(row, "unreadable_audio", "warning", mended))
         except AudioError as error:
-            part.failures[row] = error.kind, str(error)
-        else:
-            if mended:
-                part.mended[row] = mended
-    return start, part
+            remarks.append(Remark(row, error.kind, "error", str(error)))
+    return start, records, remarks
 
 
-def measure_source(mel: LogMel, cleaning: Cleaning, source: AudioSource, record: Any) -> str:
+def _measure_source(mel: LogMel, cleaning: Cleaning, source: AudioSource, record: Any) -> str:
     recording = decode(source)
-    measure_recording(recording, mel, cleaning, record)
+    _measure_recording(recording, mel, cleaning, record)
     return "; ".join(recording.notes)
 
 
-def measure_recording(recording: Recording, mel: LogMel, cleaning: Cleaning, record: Any) -> None:
+def _measure_recording(recording: Recording, mel: LogMel, cleaning: Cleaning, record: Any) -> None:
     """Fill in a record of MEASURES. What `prepare` would skip is an AudioError."""
     samples = recording.samples
     rate = recording.rate
@@ -136,15 +127,15 @@ def measure_recording(recording: Recording, mel: LogMel, cleaning: Cleaning, rec
 
 
 def measure_store(
-    store: Store, rows: Ints, executor: Executor, advance: Callable[[int], None], found: Findings
-) -> Measures:
-    """A clip is measured from its file if that has not changed, or else from its stored waveform.
+    store: Store, rows: Ints, executor: Executor, advance: Advance, found: Findings
+) -> NDArray[Any]:
+    """As `measure_corpus`, from a clip's file if that is unchanged, or else its stored waveform.
 
     With neither, only its length is known, and its levels are NaN.
     """
     index = store.index.take(rows) if len(rows) < len(store) else store.index
     hashes = np.arange(len(rows), dtype=np.uint64)
-    damaged = {}
+    remarks = []
 
     def originals() -> Iterator[_Original | None]:
         """Read each clip's arrays on the way, while the workers measure."""
@@ -152,7 +143,7 @@ def measure_store(
             try:
                 held = _read_all(store, rows[row])
             except StoreError as error:
-                damaged[row] = "damaged_store", str(error)
+                remarks.append(Remark(row, "damaged_store", "error", str(error)))
                 yield None
                 continue
             sound = held.get("features", held.get("waveform"))
@@ -161,21 +152,26 @@ def measure_store(
             yield source, index["fingerprint"][row].as_py()
 
     measure = functools.partial(_measure_original, store.mel, store.cleaning)
-    whole = measure_all(measure, originals(), len(rows), executor, advance)
-    whole.failures = damaged
-    clips = whole.values
+    clips, _ = _measure_all(measure, originals(), len(rows), executor, advance)
     frames = index["frames"].to_numpy()
-    whole.is_decodable[:] = clips["frames"] == frames
-    is_intact = ~np.isin(np.arange(len(rows)), list(whole.failures))
-    for row in np.flatnonzero(is_intact & ~whole.is_decodable).tolist():
+    is_gone = clips["frames"] != frames
+    is_intact = ~np.isin(np.arange(len(rows)), [remark.row for remark in remarks])
+    for row in np.flatnonzero(is_intact & is_gone).tolist():
         clips[row] = _measure_waveform(store, rows[row])
+    clips["is_gone"] = is_gone
     clips["seconds"] = index["samples"].to_numpy() / store.mel.sample_rate
     clips["hash"] = hashes
     clips["frames"] = frames * is_intact
     clips["rate"][clips["rate"] == 0] = store.mel.sample_rate
     _guess_speech(clips, is_intact, found)
-    _add_notes(store, index["id"], found)
-    return whole
+    ids = pa.array([note.id for note in store.notes], index["id"].type)
+    for note, row in zip(store.notes, pc.index_in(ids, index["id"]).to_pylist(), strict=True):
+        if row is None:
+            found.notes.append(str(note))
+        else:  # something that `prepare` had to mend
+            remarks.append(Remark(row, note.kind, "warning", note.message))
+    found.add_remarks(remarks)
+    return clips
 
 
 def _read_all(store: Store, row: int) -> dict[str, NDArray[Any]]:
@@ -191,7 +187,7 @@ def _measure_original(
         with suppress(AudioError, RemoteError):  # a store needs no corpus
             present, encoded = fingerprint(source)
             if present == stored:
-                measure_recording(decode(source, encoded), mel, cleaning, record)
+                _measure_recording(decode(source, encoded), mel, cleaning, record)
     return ""  # the store's notes have what was mended
 
 
@@ -204,7 +200,7 @@ def _measure_waveform(store: Store, row: int) -> Any:
         samples = np.array(store.read("waveform", np.array([row]))[0], np.float32)
         with suppress(AudioError):
             recording = Recording(samples, store.mel.sample_rate)
-            measure_recording(recording, store.mel, Cleaning(), record)
+            _measure_recording(recording, store.mel, Cleaning(), record)
     return record
 
 
@@ -219,16 +215,3 @@ def _guess_speech(clips: NDArray[Any], is_intact: NDArray[Any], found: Findings)
             f"The audio of {is_unheard.sum():,} of the store's clips has moved or changed, and it "
             "holds no waveforms. Their silences, clipping and bandwidth were not checked."
         )
-
-
-def _add_notes(store: Store, checked: pa.ChunkedArray, found: Findings) -> None:
-    """Add a warning for each thing that `prepare` had to mend."""
-    ids = pa.array([note.id for note in store.notes], checked.type)
-    messages: dict[str, dict[int, list[str]]] = {}
-    for note, row in zip(store.notes, pc.index_in(ids, checked).to_pylist(), strict=True):
-        if row is None:
-            found.notes.append(str(note))
-        else:
-            messages.setdefault(note.kind, {}).setdefault(row, []).append(note.message)
-    for kind, by_row in messages.items():
-        found.add_rows(kind, "warning", {row: "; ".join(parts) for row, parts in by_row.items()})

@@ -32,7 +32,9 @@ _VARIANCE_OF_A_LETTER = 0.3
 _ENOUGH_CLIPS = 5
 _VARIANCE_OF_SPEAKERS = 0.13**2
 _VARIANCE_OF_LANGUAGES = 0.15**2
-_HUMAN_PACE, _SLOWEST, _FASTEST = np.log([15.5, 7.0, 28.0])
+_HUMAN_PACE = np.log(15.5)
+_SLOWEST = np.log(7.0)
+_FASTEST = np.log(28.0)
 # A lively speaker gets up to this much more room. More would let a shuffled manifest pass.
 _WIDEST = 1.8
 # The spread of this many clips earns half of that room.
@@ -139,16 +141,13 @@ def judge_transcripts(
     differs = edits > np.maximum(_SPARE_EDITS + allowed * lengths, _WORD_EDITS)
     compared = np.count_nonzero(lengths)
     is_trusted = differs.sum() <= compared / 2
-    found.add(
-        "transcript_mismatch",
-        "warning",
-        differs,
-        lambda n: f"{rates[n]:.0%} of the letters differ from what was heard: {heard[n].lower()!r}",
-        rates,
-        certain=is_trusted
-        & (rates > np.maximum(_CERTAIN_RATE, 2 * allowed))
-        & (edits > _CERTAIN_EDITS),
-    )
+    is_far = (rates > np.maximum(_CERTAIN_RATE, 2 * allowed)) & (edits > _CERTAIN_EDITS)
+
+    def message(n: int) -> str:
+        return f"{rates[n]:.0%} of the letters differ from what was heard: {heard[n].lower()!r}"
+
+    certain = is_trusted & is_far
+    found.add("transcript_mismatch", "warning", differs, message, rates, certain=certain)
     found.columns["heard"] = pa.array(map(heard.get, range(len(clips))), pa.large_string())
     found.add_column("mismatch", np.where(lengths > 0, rates, np.nan))
     found.notes.append(f"Transcripts compared with {recognizer.name}: {compared:,}.")

@@ -40,7 +40,7 @@ _NOISE_NAMES = ("the background", "a steady noise", "music or a hum")
 
 
 class Verdicts(NamedTuple):
-    """A clip that is neither is spoilt for certain, or was not heard."""
+    """How each clip sounds. One that is neither is spoilt for certain, or was not heard."""
 
     is_clean: Mask
     is_doubtful: Mask

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,24 @@ from ttsdata.errors import shortened
 
 _MOST_SPEAKERS = 200
 _BARS = 40
+
+
+def _kilohertz(rates: list[int]) -> str:
+    listed = ", ".join(f"{rate / 1000:g}" for rate in sorted(rates))
+    return f"{shortened(listed, 40)} kHz" if rates else "–"
+
+
+# For each heading of the table: Arrow's aggregation of a speaker's clips, and how it is written.
+_TOTALS: dict[str, tuple[Any, Callable[[Any], str]]] = {
+    "Clips": (([], "count_all"), "{:,}".format),
+    "Audio": (("seconds", "sum", pc.ScalarAggregateOptions(min_count=0)), time_span),
+    "Mean length": (("seconds", "mean"), "{:.1f} s".format),
+    "Letters a second": (("rate", "approximate_median"), "{:.1f}".format),
+    "Loudest moment": (("loudest_dbfs", "approximate_median"), "{:.0f} dBFS".format),
+    "Sample rates": (("sample_rate", "distinct"), _kilohertz),
+    "Errors": (("errors", "sum"), "{:,}".format),
+    "Warnings": (("warnings", "sum"), "{:,}".format),
+}
 
 
 def render(title: str, text: str, clips: pa.Table) -> str:
@@ -65,42 +83,17 @@ def _charts(clips: pa.Table) -> bytes:
 
 def _speakers(clips: pa.Table) -> list[Markup]:
     """Return a table of the speakers with the most audio."""
-    totals = clips.group_by("speaker", use_threads=False).aggregate(
-        [
-            ([], "count_all"),
-            ("seconds", "sum", pc.ScalarAggregateOptions(min_count=0)),
-            ("seconds", "mean"),
-            ("rate", "approximate_median"),
-            ("loudest_dbfs", "approximate_median"),
-            ("sample_rate", "distinct"),
-            ("errors", "sum"),
-            ("warnings", "sum"),
-        ]
-    )
-    listed = totals.sort_by([("seconds_sum", "descending")])[:_MOST_SPEAKERS].to_pylist()
-    names = ["Speaker", "Clips", "Audio", "Mean length", "Letters a second", "Loudest moment"]
-    names += ["Sample rates", "Errors", "Warnings"]
-    heading = tag("tr", *(tag("th", name) for name in names))
-    rows = [tag("tr", *(tag("td", cell) for cell in _cells(speaker))) for speaker in listed]
-    parts = [tag("h2", "Speakers"), tag("table", heading, *rows)]
+    groups = clips.group_by("speaker", use_threads=False)
+    totals = groups.aggregate([aggregation for aggregation, _ in _TOTALS.values()])
+    totals = totals.rename_columns(["Speaker", *_TOTALS])
+    listed = totals.sort_by([("Audio", "descending")])[:_MOST_SPEAKERS].to_pylist()
+    rows = [tag("tr", *(tag("th", name) for name in totals.column_names))]
+    for speaker in listed:
+        cells = [shortened(speaker["Speaker"] or "(not named)", 40)]
+        for name, (_, written) in _TOTALS.items():
+            cells.append("–" if speaker[name] is None else written(speaker[name]))
+        rows.append(tag("tr", *(tag("td", cell) for cell in cells)))
+    parts = [tag("h2", "Speakers"), tag("table", *rows)]
     if len(listed) < len(totals):
         parts.append(tag("p", f"The {len(listed)} with the most audio, of {len(totals):,}."))
     return parts
-
-
-def _cells(speaker: Mapping[str, Any]) -> list[str]:
-    def shown(column: str, form: str) -> str:
-        return "–" if speaker[column] is None else form.format(speaker[column])
-
-    rates = ", ".join(f"{rate / 1000:g}" for rate in sorted(speaker["sample_rate_distinct"]))
-    return [
-        shortened(speaker["speaker"] or "(not named)", 40),
-        shown("count_all", "{:,}"),
-        time_span(speaker["seconds_sum"]),
-        shown("seconds_mean", "{:.1f} s"),
-        shown("rate_approximate_median", "{:.1f}"),
-        shown("loudest_dbfs_approximate_median", "{:.0f} dBFS"),
-        f"{shortened(rates, 40)} kHz" if rates else "–",
-        shown("errors_sum", "{:,}"),
-        shown("warnings_sum", "{:,}"),
-    ]

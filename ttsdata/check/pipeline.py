@@ -1,6 +1,5 @@
 """Run every check on a corpus or a store."""
 
-import functools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -11,12 +10,11 @@ import pyarrow.compute as pc
 
 from ttsdata.audio.clean import Cleaning
 from ttsdata.audio.mel import LogMel
-from ttsdata.audio.source import sources
 from ttsdata.batch.spec import BatchSpec, as_spec
 from ttsdata.check.audio_rules import judge_audio, judge_durations
 from ttsdata.check.duplicates import group_copies, judge_duplicates
 from ttsdata.check.findings import Findings
-from ttsdata.check.measures import measure_all, measure_source, measure_store
+from ttsdata.check.measures import measure_corpus, measure_store
 from ttsdata.check.mismatches import judge_speaking_rate, judge_transcripts
 from ttsdata.check.networks import Listener, listening_extractors
 from ttsdata.check.report import CheckReport
@@ -141,23 +139,20 @@ def check_corpus(
     with open_executor("local", num_workers, clips=len(table)) as workers:
         with progress_bar("Measuring", len(table), shown=progress) as advance:
             if store is None:
-                measure = functools.partial(measure_source, mel, cleaning)
-                audio = sources(table["audio"])
-                measures = measure_all(measure, audio, len(table), workers, advance)
+                clips = measure_corpus(table["audio"], mel, cleaning, workers, advance, found)
             else:
                 rows = pc.index_in(table["id"], store.index["id"]).to_numpy()
-                measures = measure_store(store, rows, workers, advance, found)
-        clips = measures.values
+                clips = measure_store(store, rows, workers, advance, found)
         judge_durations(table["duration"].to_numpy(), clips, found)
-        has_speech = judge_audio(measures, texts.letters, mel, spec, found)
+        has_speech = judge_audio(clips, texts.letters, mel, spec, found)
         copies = group_copies(table["audio"], clips, has_speech, workers)
     is_paired = has_speech & (texts.letters > 0)
     misfit = judge_speaking_rate(table["speaker"], texts, clips["speech"], is_paired, found)
     fits = has_speech & (spec.kept_frames(clips["frames"]) <= spec.max_frames)
-    gone = int((fits & ~measures.is_decodable).sum())
+    gone = int((fits & clips["is_gone"]).sum())
     if gone and (recognizer or listen):
         found.notes.append(f"Not listened to, as their audio has moved or changed: {gone:,}.")
-    fits &= measures.is_decodable
+    fits &= ~clips["is_gone"]
     if listen:
         is_ours = speaker_encoder is None
         listener.judge(fits, extractors, clips["speech"], found, is_calibrated=is_ours)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ttsdata.check import summary
 from ttsdata.check.findings import FIELDS, SEVERITIES, Finding, Findings, Severity
-from ttsdata.check.summary import usable_minutes, verdict_lines
 from ttsdata.corpus import Corpus
 from ttsdata.errors import UsageError, printable
 
@@ -39,12 +38,11 @@ class CheckReport:
         self.utterances = len(corpus)
         self.hours = float(measures["seconds"].sum()) / 3600
         self.finding_table = found.table()
-        self.errors: int = pc.sum(
-            pc.equal(self.finding_table["severity"], "error"), min_count=0
-        ).as_py()
+        is_error = pc.equal(self.finding_table["severity"], "error")
+        self.errors: int = pc.sum(is_error, min_count=0).as_py()
         self.warnings = len(self.finding_table) - self.errors
-        self._usable = usable_minutes(self.clips, self.finding_table)
-        self.verdict = verdict_lines(self._usable, self.clips, self.finding_table)
+        self._usable = summary.usable_minutes(self.clips, self.finding_table)
+        self.verdict = summary.verdict_lines(self._usable, self.clips, self.finding_table)
 
     @functools.cached_property
     def findings(self) -> list[Finding]:
@@ -71,9 +69,7 @@ class CheckReport:
 
     def to_text(self, *, most: int | None = 10) -> str:
         """The summary, and at most so many findings of each kind. None lists them all."""
-        return summary.describe(
-            self._overview(), summary.groups_of(self.finding_table), self.notes, most
-        )
+        return summary.describe(self._overview(), self.finding_table, self.notes, most)
 
     def write_html(self, path: str | os.PathLike[str], *, title: str = "Corpus") -> None:
         """Write one page that works offline, with the report, charts and the speakers."""

@@ -1,7 +1,6 @@
 """What a corpus holds, in numbers and as text for a terminal."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ttsdata.check.findings import FIELDS, Finding, Findings, Severity, advice_for
+from ttsdata.check.findings import FIELDS, SEVERITIES, Finding, Findings, advice_for
 from ttsdata.corpus import Corpus
 from ttsdata.errors import printable, shortened
 
@@ -20,29 +19,6 @@ _LONGEST_NAME = 60
 _THINGS = 3
 # A trait of the whole corpus weighs as much as doubts about this share of its clips.
 _TRAIT_SHARE = 0.25
-
-
-@dataclass(frozen=True)
-class Group:
-    """The findings of one kind and severity."""
-
-    kind: str
-    severity: Severity
-    findings: pa.Table
-
-
-def groups_of(findings: pa.Table) -> list[Group]:
-    """Split a sorted table of findings into its groups."""
-    labels = pc.binary_join_element_wise(
-        findings["kind"], findings["severity"], pa.scalar(" ", pa.large_string())
-    )
-    groups = []
-    start = 0
-    for entry in pc.value_counts(labels).to_pylist():
-        kind, severity = entry["values"].split()
-        groups.append(Group(kind, severity, findings.slice(start, entry["counts"])))
-        start += entry["counts"]
-    return groups
 
 
 def clip_table(corpus: Corpus, measures: NDArray[Any], letters: Any, found: Findings) -> pa.Table:
@@ -81,7 +57,7 @@ def extent(column: pa.ChunkedArray) -> dict[str, float] | None:
     return {"min": low, "median": middle, "max": high}
 
 
-def counted(count: int, noun: str) -> str:
+def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
@@ -92,25 +68,37 @@ def time_span(seconds: float) -> str:
 
 
 def describe(
-    overview: Mapping[str, Any], groups: Sequence[Group], notes: Sequence[str], most: int | None
+    overview: Mapping[str, Any], findings: pa.Table, notes: Sequence[str], most: int | None
 ) -> str:
+    """Return a report's text, with at most so many findings of each kind and severity."""
     lines = [*overview["verdict"], ""]
-    lines += [f"{name:<14}{value}" for name, value in facts(overview).items()]
-    for group in groups:
-        size = counted(len(group.findings), group.severity)
-        lines += ["", f"{group.kind}: {size}. {advice_for(group.kind)}"]
-        shown = group.findings.select(FIELDS).slice(0, most).to_pylist()
-        lines += [f"  {shortened(str(Finding(**row)), _LONGEST_LINE)}" for row in shown]
-        if len(shown) < len(group.findings):
-            more = len(group.findings) - len(shown)
-            lines.append(f"  and {more:,} more, which --all and --json list")
+    lines += [f"{name:<14}{value}" for name, value in _facts(overview).items()]
+    lines += _listed(findings, most)
     if notes:
         lines += ["", *notes]
-    lines += ["", verdict(overview)]
-    return "\n".join(printable(line).replace("\n", "\\n") for line in lines)
+    totals = " and ".join(_counted(overview[f"{name}s"], name) for name in SEVERITIES)
+    lines += ["", f"{totals}." if len(findings) else "No errors and no warnings."]
+    return "\n".join(map(_one_line, lines))
 
 
-def facts(overview: Mapping[str, Any]) -> dict[str, str]:
+def _listed(findings: pa.Table, most: int | None) -> Iterator[str]:
+    for severity in SEVERITIES:
+        is_severe = pc.equal(findings["severity"], severity)
+        for kind in findings["kind"].filter(is_severe).unique().to_pylist():
+            rows = np.flatnonzero(pc.and_(is_severe, pc.equal(findings["kind"], kind)))
+            yield ""
+            yield f"{kind}: {_counted(len(rows), severity)}. {advice_for(kind)}"
+            shown = findings.select(FIELDS).take(rows[:most]).to_pylist()
+            yield from (f"  {shortened(str(Finding(**row)), _LONGEST_LINE)}" for row in shown)
+            if len(shown) < len(rows):
+                yield f"  and {len(rows) - len(shown):,} more, which --all and --json list"
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def _facts(overview: Mapping[str, Any]) -> dict[str, str]:
     rates = overview["sample_rates"]
     form = "{:,} Hz ({:,})" if len(rates) > 1 else "{:,} Hz"
     listed = [form.format(int(rate), clips) for rate, clips in rates.items()]
@@ -123,7 +111,7 @@ def facts(overview: Mapping[str, Any]) -> dict[str, str]:
         "Sample rates": ", ".join(listed) or "none",
     }
     if overview["unread_rows"]:
-        lines["Clips"] += f", and {counted(overview['unread_rows'], 'row')} that could not be read"
+        lines["Clips"] += f", and {_counted(overview['unread_rows'], 'row')} that could not be read"
     if overview["hours"] < 1:
         lines["Hours"] += f" ({time_span(overview['hours'] * 3600)})"
     if seconds := overview["seconds"]:
@@ -131,12 +119,6 @@ def facts(overview: Mapping[str, Any]) -> dict[str, str]:
     if letters := overview["letters"]:
         lines["Texts"] = "{min:,.0f} to {max:,.0f} letters, median {median:,.0f}".format(**letters)
     return lines
-
-
-def verdict(overview: Mapping[str, Any]) -> str:
-    if not overview["errors"] and not overview["warnings"]:
-        return "No errors and no warnings."
-    return f"{counted(overview['errors'], 'error')} and {counted(overview['warnings'], 'warning')}."
 
 
 def usable_minutes(clips: pa.Table, findings: pa.Table) -> list[dict[str, Any]]:
@@ -153,10 +135,8 @@ def usable_minutes(clips: pa.Table, findings: pa.Table) -> list[dict[str, Any]]:
         "usable": minutes * ~is_flagged,
         "doubtful": minutes * (is_flagged & ~is_lost),
     }
-    groups = pa.table({"speaker": clips["speaker"], **columns}).group_by(
-        "speaker", use_threads=False
-    )
-    sums = groups.aggregate([(name, "sum") for name in columns])
+    table = pa.table({"speaker": clips["speaker"], **columns})
+    sums = table.group_by("speaker", use_threads=False).aggregate([(n, "sum") for n in columns])
     sums = sums.rename_columns({f"{name}_sum": name for name in columns})
     return list(sums.sort_by([("minutes", "descending")]).to_pylist())
 
@@ -166,16 +146,15 @@ def verdict_lines(usable: list[dict[str, Any]], clips: pa.Table, findings: pa.Ta
     lines = [f"Usable: {_minutes({name: sum(one[name] for one in usable) for name in names})}."]
     if any(one["speaker"] for one in usable):
         for one in usable[:_SPEAKERS]:
-            lines.append(
-                f"  {shortened(one['speaker'] or 'no name', _LONGEST_NAME)}: {_minutes(one)}"
-            )
+            name = shortened(one["speaker"] or "no name", _LONGEST_NAME)
+            lines.append(f"  {name}: {_minutes(one)}")
     if len(usable) > _SPEAKERS:
-        lines.append(f"  and {counted(len(usable) - _SPEAKERS, 'other')}, which --json lists")
+        lines.append(f"  and {_counted(len(usable) - _SPEAKERS, 'other')}, which --json lists")
     if "quality" not in clips.column_names:
         lines.append("Add --listen to look for noise, echo and wrong voices too.")
     if len(findings):
         lines += ["Most worth fixing:", *_worth_fixing(findings, len(clips))]
-    return [printable(line).replace("\n", "\\n") for line in lines]
+    return list(map(_one_line, lines))
 
 
 def _minutes(sums: dict[str, Any]) -> str:
@@ -196,7 +175,7 @@ def _worth_fixing(findings: pa.Table, clips: int) -> list[str]:
     )
     lines: list[str] = []
     for kind in kinds.sort_by([("weight_sum", "descending")])[:_THINGS].to_pylist():
-        where = "the whole corpus" if kind["trait_any"] else counted(kind["weight_count"], "clip")
+        where = "the whole corpus" if kind["trait_any"] else _counted(kind["weight_count"], "clip")
         name = kind["kind"].replace("_", " ").capitalize()
         lines.append(f"  {len(lines) + 1}. {name}: {where}. {advice_for(kind['kind'])}")
     return lines

@@ -77,10 +77,11 @@ def judge_voices(
 
     is_judged = (sound.is_clean | sound.is_doubtful) & (speech >= _SHORTEST_SECONDS)
     is_sure &= sound.is_clean
-    for message, scores in ((wrong_speaker, foreign), (second_voice, second)):
+    kinds = [("wrong_speaker", wrong_speaker, foreign), ("second_voice", second_voice, second)]
+    for kind, message, scores in kinds:
         is_certain = is_sure & (scores > _CERTAIN_SCORE)
         chosen = is_judged & (scores > 1)
-        found.add(message.__name__, "warning", chosen, message, scores, certain=is_certain)
+        found.add(kind, "warning", chosen, message, scores, certain=is_certain)
     if mixed:
         listed = ", ".join(mixed[:10]) + (" and others" if len(mixed) > 10 else "")
         found.add_trait("wrong_speaker", f"the clips under {listed} seem to hold several voices")
@@ -100,9 +101,8 @@ class _Speaker:
         has_others = np.isfinite(roughness)
         self.similarity = np.where(has_others, (clips * others).sum(axis=1), np.nan)
         whole = (1 - self.similarity) / (_CLIP_LIMIT + _LIMIT_OF_A_SECOND / seconds + roughness)
-        parts = (1 - np.einsum("cwd,cd->cw", windows, others)) / (_WINDOW_LIMIT + roughness)[
-            :, None
-        ]
+        distances = 1 - np.einsum("cwd,cd->cw", windows, others)
+        parts = distances / (_WINDOW_LIMIT + roughness[:, None])
         self.odd_window = parts.argmax(axis=1)
 
         typical = is_clean & has_others & (speech >= _SHORTEST_SECONDS)

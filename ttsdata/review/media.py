@@ -68,13 +68,6 @@ def spectrogram(recording: Recording) -> bytes:
     level = 20 * np.log10(np.abs(np.fft.rfft(frames)) / (_WINDOW / 4) + 1e-10)
     top = max(level.max(), _QUIETEST_TOP_DB)
     file = io.BytesIO()
-    imsave(
-        file,
-        level.T[::-1],
-        vmin=top - _RANGE_DB,
-        vmax=top,
-        cmap="magma",
-        origin="upper",
-        format="png",
-    )
+    bottom = top - _RANGE_DB
+    imsave(file, level.T, vmin=bottom, vmax=top, cmap="magma", origin="lower", format="png")
     return file.getvalue()

@@ -129,7 +129,7 @@ class ReviewServer:
 
 
 def _in_thread(answer: Callable[[web.Request, Any], web.Response]) -> Handler:
-    """Decoding a long clip then holds up no decision. `answer` gets the JSON that was sent."""
+    """Call `answer` with the JSON that was sent, in a thread so that it holds up no other."""
 
     async def handler(request: web.Request) -> web.Response:
         sent = await request.json() if request.can_read_body else None
