@@ -45,7 +45,7 @@ def test_the_rounded_recogniser_hears_the_words_of_the_exact_one_at_their_times(
     assert sum(weight.numel() for weight in rounded._model.parameters()) < 12_000_000  # of 94
     for clip in list(read_corpus(reference / "ljspeech"))[:3]:
         sound = Recording(load_audio(clip.audio), 16_000)
-        expected, found = exact.listen(sound).words, rounded.listen(sound).words
+        expected, found = (one.listen_batch([sound], "en")[0].words for one in (exact, rounded))
         assert Levenshtein.distance([w.text for w in expected], [w.text for w in found]) <= 1
         starts = np.array([word.start for word in expected])
         assert max(np.abs(starts - word.start).min() for word in found) < 0.021  # one frame

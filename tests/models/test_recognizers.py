@@ -51,13 +51,9 @@ def test_aligned_words_agree_with_the_montreal_forced_aligner(clip, reference):
     assert np.abs(np.median(errors, axis=0)).max() < 0.025
     assert np.abs(errors).max() < 0.2
 
-    starts, ends = alignment.characters.T
-    assert np.array_equal(starts[1:], ends[:-1])
-    assert all(
-        (end > start) == c.isalpha()
-        for c, start, end in zip(TEXT, starts, ends, strict=True)
-        if c != " "
-    )
+    lengths = np.diff(alignment.edges)
+    assert lengths.min() >= 0
+    assert all((n > 0) == c.isalpha() for c, n in zip(TEXT, lengths, strict=True) if c != " ")
 
 
 @pytest.mark.parametrize(("text", "cause"), [(TEXT, "too short"), ("?!", "none of the letters")])
@@ -69,7 +65,7 @@ def test_a_text_that_cannot_be_aligned_is_refused(text, cause):
 
 @pytest.mark.parametrize("model", [WAV2VEC2, WHISPER])
 def test_heard_words_lie_where_they_are_said(clip, reference, model):
-    words = load_recognizer(downloaded(model)).listen(clip).words
+    words = load_recognizer(downloaded(model)).listen_batch([clip], "en")[0].words
     expected = aligned_words(reference, CLIP)
     for word, (_, start, end) in zip(words, expected, strict=True):
         assert start - 0.1 < word.start < word.end < end + 0.1
@@ -77,7 +73,7 @@ def test_heard_words_lie_where_they_are_said(clip, reference, model):
 
 def test_whisper_names_the_language_that_it_hears_and_refuses_what_it_cannot_do(clip):
     whisper = load_recognizer(downloaded(WHISPER))
-    assert whisper.listen(clip, "de").language == "en"
+    assert whisper.listen_batch([clip], "de")[0].language == "en"
     with pytest.raises(UsageError, match="does not know the language 'tlh'"):
         whisper.transcribe(clip, "tlh")
     with pytest.raises(UsageError, match="cannot align"):
@@ -104,7 +100,7 @@ def test_whisper_hears_each_clip_of_a_batch_as_transformers_does_alone(tmp_path,
     together = listen_to(folder, clips, "de", device=device)
     for clip, heard, text in zip(clips, together, expected, strict=True):
         assert [word.text.strip() for word in heard.words] == text.split()
-        alone = [word[1:] for word in whisper.listen(clip, "de").words]
+        alone = [word[1:] for word in whisper.listen_batch([clip], "de")[0].words]
         np.testing.assert_allclose([word[1:] for word in heard.words], alone, atol=1e-3)
 
 

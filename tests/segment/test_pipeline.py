@@ -11,9 +11,11 @@ import soundfile
 from tests.models.hub import downloaded, save_tiny_recognizer
 from ttsdata import TTSDataModule, load_audio, read_corpus, segment_recordings
 from ttsdata.cli.main import main
+from ttsdata.corpus.finding.recordings import CutRecording
 from ttsdata.errors import CorpusError, PathError, TTSDataWarning, UsageError
 from ttsdata.models.recognizers import load_recognizer
 from ttsdata.segment.folder import open_folder
+from ttsdata.segment.listener import Scratch
 
 
 @pytest.fixture
@@ -180,6 +182,43 @@ segment_recordings(sys.argv[1], sys.argv[2], model=sys.argv[3])
     reading.assert_right(resumed)
     assert [(c.id, c.text) for c in resumed] == [(c.id, c.text) for c in whole]
     assert not [path for path in (tmp_path / "out").iterdir() if path.is_dir()]
+
+
+@pytest.mark.slow
+def test_a_finished_run_leaves_only_the_heard_windows_that_are_still_of_use(cut, tmp_path):
+    out = tmp_path / "out"
+
+    def left_by_a_kill(name, key="unfinished"):
+        if not (tmp_path / name).exists():
+            (tmp_path / name).write_text(name)
+        scratch = Scratch(out, CutRecording.of(tmp_path / name), key)
+        scratch.make()
+        (scratch.path / "0123456789abcdef.npz").touch()
+        (scratch.path / ".fedcba9876543210.npz.partial").touch()
+        return scratch.path
+
+    cut("a.wav")
+    with open_folder(out) as folder:
+        [saved] = folder.records.values()
+    left_by_a_kill("a.wav")
+    left_by_a_kill("saved.wav", saved.key)
+    left_by_a_kill("changed.wav")
+    (tmp_path / "changed.wav").write_text("another take")
+    left_by_a_kill("deleted.wav")
+    (tmp_path / "deleted.wav").unlink()
+    (left_by_a_kill("no note.wav") / "recording.json").write_text("")
+    waiting = left_by_a_kill("waiting.wav")
+    shared = left_by_a_kill("shared.wav", saved.key)
+    (shared / "mine.npz").touch()
+    for folder in (out / ".heard-by-me", tmp_path / "elsewhere"):
+        folder.mkdir()
+        (folder / "0123456789abcdef.npz").touch()
+    link = out / f".heard-{'0' * 32}"
+    link.symlink_to(tmp_path / "elsewhere")
+
+    cut("a.wav")
+    left = {path: len(os.listdir(path)) for path in out.glob(".heard-*")}
+    assert left == {waiting: 3, shared: 1, out / ".heard-by-me": 1, link: 1}
 
 
 @pytest.mark.slow

@@ -50,8 +50,7 @@ def test_what_is_invented_or_unsure_is_left_out(heard, kind, kept):
     pauses = Pauses(is_exact=False)
     pauses.add(Window(0.0, sound.astype(np.float32), np.ones(5 * RATE // FRAME, np.float32)))
     pauses.close(10.0)
-    stretches, [omission] = believed_words(
-        Transcript(None, {(0, 10): Heard(words)}, "en", pauses, None, 10.0), "en"
-    )
+    transcript = Transcript(None, {(0, 10): Heard(words)}, "en", pauses)
+    stretches, [omission] = believed_words(transcript, "en")
     assert "".join(piece.text for stretch in stretches for piece in stretch).strip() == kept
     assert omission.kind == kind

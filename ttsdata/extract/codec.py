@@ -8,9 +8,8 @@ from torch import Tensor
 
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import UsageError
-from ttsdata.extract.extractor import ExtractorInput
-from ttsdata.extract.network import NetworkExtractor
-from ttsdata.models.codec import CodecModel, codec_config
+from ttsdata.extract.extractor import ExtractorInput, NetworkExtractor
+from ttsdata.models.codec import codec_config, load_codec
 from ttsdata.models.load import device_named, full_precision, model_named, weights_key
 from ttsdata.models.mimi import is_causal_mimi
 from ttsdata.models.run import Network
@@ -70,10 +69,10 @@ class Codec(NetworkExtractor):
         return super().settings | {"model": self._weights}
 
     def network(self, device: str) -> Network[ExtractorInput, Tensor]:
-        model = CodecModel(
+        encode = load_codec(
             self.model, codebooks=self.codebooks, latents=self.latents, device=device
         )
-        return lambda clips: model.encode([clip.samples for clip in clips])
+        return lambda clips: encode([clip.samples for clip in clips])
 
     def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Tensor]:
         with full_precision():

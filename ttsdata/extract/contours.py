@@ -23,7 +23,10 @@ _PEAK = 0.5
 
 
 class Contour(Extractor, ABC):
-    """With `per="token"`, it averages over the frames that the durations beside it give."""
+    """A number for each frame, or with `per="token"` its mean over each token's duration."""
+
+    # Whether a frame of 0 has no value, and stays out of a token's mean.
+    _skips_zeros = False
 
     def __init__(self, per: Per = "frame", *, pad_value: float | None = None) -> None:
         check_type("per", per, Per)
@@ -50,15 +53,12 @@ class Contour(Extractor, ABC):
         return [self._by_token(contour, *clip.extras.values()) for contour, clip in pairs]
 
     def _by_token(self, contour: NDArray[Any], durations: NDArray[Any]) -> NDArray[Any]:
-        """0 for a token without a frame that counts."""
+        """Return each token's mean, which is 0 if it has no frame with a value."""
         tokens = np.repeat(np.arange(len(durations)), durations)
         sums = np.bincount(tokens, contour, len(durations))
-        counts = np.bincount(tokens[self._counts(contour)], minlength=len(durations))
+        counted = tokens[contour > 0] if self._skips_zeros else tokens
+        counts = np.bincount(counted, minlength=len(durations))
         return np.asarray(sums / counts.clip(1))
-
-    def _counts(self, contour: NDArray[Any]) -> NDArray[np.bool_]:
-        """The frames that a token's mean is taken over."""
-        return np.ones(len(contour), bool)
 
     @abstractmethod
     def _by_frame(self, clip: ExtractorInput) -> NDArray[Any]: ...
@@ -102,6 +102,8 @@ class Pitch(Contour):
         pad_value: fills the batch beyond each clip's end.
     """
 
+    _skips_zeros = True
+
     def __init__(
         self,
         per: Per = "frame",
@@ -144,6 +146,3 @@ class Pitch(Contour):
         track = np.median(sliding_window_view(np.pad(track, 1, "edge"), 3), axis=1)
         hz = np.interp(times, found.timestamps, track)
         return np.where(np.interp(times, found.timestamps, is_voiced) >= 0.5, hz, 0)
-
-    def _counts(self, contour: NDArray[Any]) -> NDArray[np.bool_]:
-        return contour > 0

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from ttsdata.audio.decode import Recording
 from ttsdata.common.type_checks import check_type
 from ttsdata.errors import AudioError, UsageError
-from ttsdata.extract.extractor import ExtractorInput
-from ttsdata.extract.network import NetworkExtractor
+from ttsdata.extract.extractor import ExtractorInput, NetworkExtractor
 from ttsdata.extract.textgrids import TextGrids
 from ttsdata.models.comparison import common_prefix, common_subsequence, spelled_out
 from ttsdata.models.ctc import CTCRecognizer
@@ -170,7 +169,7 @@ class Durations(NetworkExtractor):
                 f"text, or give a model= of its language",
                 "unaligned",
             )
-        return np.append(alignment.characters[:, 0], alignment.characters[-1, 1])
+        return alignment.edges
 
     def __repr__(self) -> str:
         if self._textgrids is not None:

@@ -153,7 +153,7 @@ def _kind(recipe: ArrayRecipe) -> str:
 
 
 def _failure(recipe: ArrayRecipe, error: Exception) -> AudioError:
-    """With a cause, the clip is tried again at the next start. Our own verdict on it is final."""
+    """Return why a clip is skipped. If that has a `__cause__`, the next start tries again."""
     if isinstance(error, AudioError):
         failure = AudioError(f"{subject_of(recipe.name)}: {error}", error.kind)
         if recipe.is_ours:

@@ -1,6 +1,7 @@
 """The interface of everything that is computed once from a clip."""
 
 import copy
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from ttsdata.common.hashing import digest
 from ttsdata.common.type_checks import check_type, positive
 from ttsdata.errors import UsageError
 from ttsdata.extract.attributes import attributes_of
+from ttsdata.models.run import Network, Runner, lanes_of, window_size
 
 Axis = Literal["frames", "tokens", "own", "clip"]
 
@@ -185,3 +187,34 @@ def extra_key(extractor: Extractor, name: str, mel: LogMel, cleaning: Cleaning) 
     sees_mel = extractor.axis == "frames" or kind is not Extractor
     audio = mel.settings if sees_mel else mel.sample_rate
     return digest(origin, extractor.settings, audio, cleaning.settings)
+
+
+class NetworkExtractor(Extractor):
+    """Hands its clips to a Runner. A subclass gives `network`, and sets `device`."""
+
+    # The most audio in a batch of several clips, padding included.
+    _batch_seconds = math.inf
+    # A user's function may not be, and then runs in the calling thread.
+    _is_thread_safe = True
+
+    def network(self, device: str) -> Network[ExtractorInput, Any]:
+        """Internal: load the function from a batch to its results, which threads may share."""
+        raise NotImplementedError
+
+    @property
+    def clips_at_once(self) -> int:
+        """Internal: enough clips to sort into batches for every core or GPU."""
+        lanes = len(lanes_of(self.device or "cpu")) if self._is_thread_safe else 1
+        return window_size(lanes, self.batch_size)
+
+    def load(self) -> None:
+        self._runner = Runner(
+            self.network,
+            device=self.device or "cpu",
+            batch_size=self.batch_size,
+            batch_seconds=self._batch_seconds,
+            is_thread_safe=self._is_thread_safe,
+        )
+
+    def extract(self, clips: Sequence[ExtractorInput]) -> Sequence[Any]:
+        return list(self._runner.map(clips, lambda clip: len(clip.samples) / clip.sample_rate))

@@ -12,8 +12,7 @@ import numpy as np
 from ttsdata.audio.acoustics import measure_acoustics
 from ttsdata.audio.decode import Recording
 from ttsdata.errors import AudioError
-from ttsdata.extract.extractor import Extractor, ExtractorInput
-from ttsdata.extract.network import NetworkExtractor
+from ttsdata.extract.extractor import Extractor, ExtractorInput, NetworkExtractor
 from ttsdata.models.dnsmos import DnsMos
 from ttsdata.models.load import device_named, weights_key
 from ttsdata.models.recognizer import Recognizer
@@ -62,7 +61,7 @@ class Voice(NetworkExtractor):
 
     def network(self, device: str) -> Network[ExtractorInput, Any]:
         encoder = self._encoder.on(device)
-        return lambda clips: [_summary(encoder.windows(clip.samples.numpy())) for clip in clips]
+        return lambda clips: [_summary(*encoder.windows([c.samples.numpy()])) for c in clips]
 
 
 def _summary(found: Windows) -> Any:

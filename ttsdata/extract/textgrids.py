@@ -35,7 +35,7 @@ class Interval(NamedTuple):
 
 
 class TextGrid(NamedTuple):
-    """The phones follow each other without a gap, from 0 to the end of the audio."""
+    """One clip's file. Its phones follow each other without a gap, from 0 to the audio's end."""
 
     phones: list[Interval]
     words: str
@@ -43,7 +43,7 @@ class TextGrid(NamedTuple):
 
 @dataclass(frozen=True)
 class TextGrids:
-    """The files are read anew at each start, so that an edit is noticed.
+    """An aligner's folder. Its files are read anew at each start, so that an edit is noticed.
 
     Attributes:
         min_agreement: the share of its transcript's letters that a TextGrid's words must have.
@@ -107,7 +107,7 @@ class TextGrids:
     def _find(
         self, clip: dict[str, Any], paths: Mapping[str, list[Path]], speakers: Collection[str]
     ) -> Path:
-        """A TextGrid is named after its clip or its audio, and may be in its speaker's folder."""
+        """Return the file named after a clip or its audio, first from its speaker's folder."""
         audio = Path(clip["audio"] or "")
         names = [clip["id"].rpartition("/")[2], audio.stem]
         named = next(filter(None, (paths.get(_name(name)) for name in names)), [])
@@ -178,7 +178,7 @@ def read_textgrid(path: Path) -> TextGrid:
 
 
 def _tiers_called(name: str, tiers: list[tuple[str, list[Interval]]]) -> list[list[Interval]]:
-    """The aligner puts a speaker before the name, as in "anna - phones"."""
+    """Return the tiers of this name, which may follow a speaker's, as in "anna - phones"."""
     return [tier for own, tier in tiers if own.rpartition(" - ")[2].strip().lower() == name]
 
 

@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ttsdata.errors import AudioError, DataError, PathError
-from ttsdata.extract.extractor import ExtractorInput
-from ttsdata.extract.network import NetworkExtractor
+from ttsdata.extract.extractor import ExtractorInput, NetworkExtractor
 from ttsdata.models.load import device_named
 from ttsdata.models.run import Network
 from ttsdata.models.speaker_encoders import SpeakerEncoder, XVectorEncoder
@@ -67,9 +66,8 @@ class SpeakerVectors:
         """One vector for each distinct value of a column, which becomes its name."""
         encoded = groups.dictionary_encode(null_encoding="encode")
         numbers = encoded.indices.to_numpy()
-        pairs, counts = np.unique(
-            numbers * np.int64(len(self.matrix)) + self.rows, return_counts=True
-        )
+        pairs = numbers * np.int64(len(self.matrix)) + self.rows
+        pairs, counts = np.unique(pairs, return_counts=True)
         owners, rows = np.divmod(pairs, len(self.matrix))
         borders = np.flatnonzero(np.diff(owners)) + 1
         means = []
@@ -77,9 +75,9 @@ class SpeakerVectors:
             vectors = self.matrix[own]
             mean = np.average(vectors, axis=0, weights=weights)
             is_unit = np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-3)  # and stays so
-            means.append(
-                mean / max(np.linalg.norm(mean), 1e-12) if is_unit and len(own) > 1 else mean
-            )
+            if is_unit and len(own) > 1:
+                mean = mean / max(np.linalg.norm(mean), 1e-12)
+            means.append(mean)
         return type(self)(np.array(means, np.float32), numbers, encoded.dictionary)
 
     def check_width(self, width: int) -> None:
@@ -124,9 +122,8 @@ class SpeakerVector(NetworkExtractor):
     def __init__(self, encoder: SpeakerEncoder) -> None:
         super().__init__(axis="clip", sample_rate=16_000)
         self._encoder = encoder
-        self._is_thread_safe = False
+        self._is_thread_safe = type(encoder) is XVectorEncoder
         if type(encoder) is XVectorEncoder:
-            self._is_thread_safe = True
             self.device = device_named(encoder.device)
 
     def network(self, device: str) -> Network[ExtractorInput, Any]:
@@ -178,7 +175,7 @@ def _load(value: Any, name: str) -> NDArray[np.float32]:
 
 
 def _look_up(given: Mapping[Any, Any], clips: pa.Table, lack: str) -> SpeakerVectors:
-    """A vector under the clip's id wins over one under its speaker."""
+    """Find each clip's vector by its id, or else its speaker. `lack` words a missing {name}."""
     values = {unicodedata.normalize("NFC", str(key)): value for key, value in given.items()}
     keys = pa.array(list(values), pa.large_string())
     found = pc.index_in(clips["id"], keys)

@@ -14,35 +14,29 @@ from ttsdata.models.mimi import MimiEncoder, is_causal_mimi
 
 _ADVICE = "Give the hub id or the folder of a transformers audio codec, such as kyutai/mimi."
 
+Encoder = Callable[[Sequence[Tensor]], list[Tensor]]
 
-class CodecModel:
-    """A loaded codec. It gives the first `codebooks` codes, or with `latents`, floats."""
 
-    def __init__(self, name: str, *, codebooks: int | None, latents: bool, device: str) -> None:
-        with loading(name, role="codec", advice=_ADVICE) as transformers:
-            model, lacking = load_network(transformers.AutoModel, name)
-            preprocess = None
-            if "input_features" in inspect.signature(model.encode).parameters:
-                preprocess = transformers.AutoFeatureExtractor.from_pretrained(name)
-        if absent := [key for key in lacking if "decoder" not in key]:
-            raise UsageError(f"The codec {name!r} lacks weights, such as {absent[0]}.")
-        model.to(device).requires_grad_(False)
-        self._codebooks = codebooks
-        self._encoder: Callable[[Sequence[Tensor]], list[Tensor]]
-        if is_causal_mimi(model.config):
-            self._encoder = MimiEncoder(model, codebooks=codebooks, latents=latents)
-        else:
-            self._encoder = _ClipEncoder(name, model, preprocess, latents=latents)
-        held = self._encoder([torch.zeros(model.config.sampling_rate // 4)])[0].shape[1]
-        if (codebooks or 0) > held:
-            raise UsageError(
-                f"The codec {name!r} has {held} codebook(s), not {codebooks}. "
-                f"Pass codebooks={held}."
-            )
-
-    def encode(self, clips: Sequence[Tensor]) -> list[Tensor]:
-        """Return [T, codebooks] or [T, D] for each clip's samples, as if it were alone."""
-        return [row[:, : self._codebooks] for row in self._encoder(clips)]
+def load_codec(name: str, *, codebooks: int | None, latents: bool, device: str) -> Encoder:
+    """Return a function that gives each clip's [T, codebooks] or [T, D], as if it were alone."""
+    with loading(name, role="codec", advice=_ADVICE) as transformers:
+        model, lacking = load_network(transformers.AutoModel, name)
+        preprocess = None
+        if "input_features" in inspect.signature(model.encode).parameters:
+            preprocess = transformers.AutoFeatureExtractor.from_pretrained(name)
+    if absent := [key for key in lacking if "decoder" not in key]:
+        raise UsageError(f"The codec {name!r} lacks weights, such as {absent[0]}.")
+    model.to(device).requires_grad_(False)
+    if is_causal_mimi(model.config):
+        encode: Encoder = MimiEncoder(model, codebooks=codebooks, latents=latents)
+    else:
+        encode = _ClipEncoder(name, model, preprocess, latents=latents)
+    held = encode([torch.zeros(model.config.sampling_rate // 4)])[0].shape[1]
+    if (codebooks or 0) > held:
+        raise UsageError(
+            f"The codec {name!r} has {held} codebook(s), not {codebooks}. Pass codebooks={held}."
+        )
+    return lambda clips: [row[:, :codebooks] for row in encode(clips)]
 
 
 class _ClipEncoder:

@@ -7,7 +7,7 @@ import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from types import ModuleType
 from typing import Any
@@ -55,8 +55,9 @@ def count_errors(reference: str, heard: str, language: str = "en") -> ErrorCount
     wanted = spoken_words(reference, language)
     found = spoken_words(heard, language)
     letters = "".join(wanted)
+    pairs = [(wanted[place], theirs) for place, theirs in differences(wanted, found)]
     return ErrorCounts(
-        word_errors=_word_errors(wanted, found),
+        word_errors=sum(distance(_joined(a, b), _joined(b, a)) for a, b in pairs),
         words=len(wanted),
         character_errors=distance(letters, "".join(found)),
         characters=len(letters),
@@ -96,18 +97,17 @@ def word_forms(text: str) -> list[tuple[str, str]]:
     return [(word, plain) for word, plain in forms if plain]
 
 
-def _word_errors(wanted: list[str], found: list[str]) -> int:
-    """Levenshtein's distance, in which a word that is only split or joined is no error."""
-    errors = 0
-    steps = opcodes(wanted, found)
-    for is_equal, group in itertools.groupby(steps, lambda step: step.tag == "equal"):
-        if not is_equal:
-            run = list(group)
-            ours = wanted[run[0].src_start : run[-1].src_end]
-            theirs = found[run[0].dest_start : run[-1].dest_end]
-            if "".join(ours) != "".join(theirs):
-                errors += distance(_joined(ours, theirs), _joined(theirs, ours))
-    return errors
+def differences(wanted: list[str], found: list[str]) -> Iterator[tuple[slice, list[str]]]:
+    """Yield each stretch of `wanted` in whose place `found` has other words, with those words.
+
+    A word that is only split or joined is no difference.
+    """
+    for is_equal, group in itertools.groupby(opcodes(wanted, found), lambda op: op.tag == "equal"):
+        run = list(group)
+        place = slice(run[0].src_start, run[-1].src_end)
+        theirs = found[run[0].dest_start : run[-1].dest_end]
+        if not is_equal and "".join(wanted[place]) != "".join(theirs):
+            yield place, theirs
 
 
 def _joined(words: list[str], others: list[str]) -> list[str]:

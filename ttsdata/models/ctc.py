@@ -4,9 +4,8 @@ import copy
 import functools
 import re
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -32,16 +31,15 @@ _TAIL_SECONDS = 0.18
 _CONVOLVED_FRAMES = 64
 
 
-@dataclass(frozen=True)
-class Alignment:
+class Alignment(NamedTuple):
     """Where a text is said. `words` are what whitespace sets apart.
 
-    `characters` is [len(text), 2], a start and an end in seconds for each. They are in order and
-    touch: a space lasts as long as its pause, and punctuation takes no time.
+    `edges` has the second at which each character starts, and then that at which the last ends.
+    A space lasts as long as its pause, and punctuation takes no time.
     """
 
     words: list[Word]
-    characters: NDArray[np.float64]
+    edges: NDArray[np.float64]
 
 
 class Alphabet:
@@ -145,10 +143,10 @@ class CTCRecognizer(Recognizer):
             logits = self._model(**inputs.to(self._model.device)).logits[0]
         return np.asarray(logits.float().log_softmax(-1).cpu().numpy())
 
-    def transcribe(self, recording: Recording, language: str = "en") -> str:
-        return "".join(word.text for word in self.listen(recording).words).strip()
+    def listen_batch(self, recordings: Sequence[Recording], language: str) -> list[Heard]:
+        return list(map(self._listen, recordings))
 
-    def listen(self, recording: Recording, language: str = "en") -> Heard:
+    def _listen(self, recording: Recording) -> Heard:
         emissions = self.emissions(recording)
         path = emissions.argmax(-1)
         step = len(recording.samples) / recording.rate / len(emissions)
@@ -244,4 +242,4 @@ def _align_text(
         confidence = float(np.exp(scores[own]).mean()) if len(own) else 1.0
         start, end = edges[list(match.span())].tolist()
         words.append(Word(match[0], start, end, confidence))
-    return Alignment(words, np.stack([edges[:-1], edges[1:]], axis=1))
+    return Alignment(words, edges)

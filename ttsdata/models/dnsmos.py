@@ -27,10 +27,11 @@ class DnsMos:
             raise UsageError(f"scorer is {' or '.join(_FILES)}, or a function, not {name!r:.60}.")
         require("onnxruntime", extra="curate", purpose="Listening to voices and noise")
         self._name = name
-        self._path, self.key = packaged_file("speechmos", f"dnsmos_models/{_FILES[name]}")
+        file = f"dnsmos_models/{_FILES[name]}"
+        self._path, self.key = packaged_file("speechmos", file, extra="curate")
 
     def __call__(self, samples: Samples) -> float:
-        """The networks take 9 s, so a short clip is repeated, and a long one gets a mean."""
+        """Return the mean score of windows of 9 s. A shorter clip is repeated to fill one."""
         samples = np.resize(samples, max(len(samples), _WINDOW))
         starts = np.linspace(0, len(samples) - _WINDOW, ceil_div(len(samples), _WINDOW), dtype=int)
         return float(np.mean([self._score(samples[start : start + _WINDOW]) for start in starts]))

@@ -95,12 +95,10 @@ def weights_key(name: str) -> str:
     return files_key(_model_files(name))
 
 
-def packaged_file(package: str, name: str, extra: str = "curate") -> tuple[str, str]:
-    """Return the path and the key of weights in a package of an extra, unimported."""
-    spec = (
-        importlib.util.find_spec(package)
-        or require(package, extra=extra, purpose="Listening to voices and noise").__spec__
-    )
+def packaged_file(package: str, name: str, *, extra: str) -> tuple[str, str]:
+    """Return the path and the key of weights in an extra's package, without importing that."""
+    spec = importlib.util.find_spec(package)
+    spec = spec or require(package, extra=extra, purpose="Listening to speech").__spec__
     assert spec is not None
     path = Path(str(spec.origin)).parent / name
     return str(path), f"{package} {files_key([path])}"

@@ -18,7 +18,7 @@ _UNSPACED_START = re.compile(f"[{UNSPACED}]")
 
 
 class Word(NamedTuple):
-    """Times are in seconds, and `confidence` is from 0 to 1."""
+    """A word that was heard. Times are in seconds, and `confidence` is from 0 to 1."""
 
     text: str
     start: float
@@ -59,24 +59,20 @@ class Recognizer(ABC):
         self._extractor = extractor
         self._tokenizer = tokenizer
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.name} on {self._model.device}>"
-
     @abstractmethod
-    def transcribe(self, recording: Recording, language: str = "en") -> str:
-        """Return a clip's text."""
+    def listen_batch(self, recordings: Sequence[Recording], language: str) -> list[Heard]:
+        """Return the timed words of each recording, which has at most `window_seconds` of speech.
 
-    @abstractmethod
-    def listen(self, recording: Recording, language: str = "en") -> Heard:
-        """The words of at most `window_seconds` of speech, with their times."""
+        None depends on the others, and several threads may call it at once.
+        """
 
     def transcribe_batch(self, recordings: Sequence[Recording], language: str) -> list[str]:
-        """Return what `transcribe` gives each clip alone. Several threads may call it at once."""
-        return [self.transcribe(recording, language) for recording in recordings]
+        """As `listen_batch`, for the texts alone of clips of any length."""
+        heard = self.listen_batch(recordings, language)
+        return ["".join(word.text for word in one.words).strip() for one in heard]
 
-    def listen_batch(self, recordings: Sequence[Recording], language: str) -> list[Heard]:
-        """Return what `listen` gives each clip alone. Several threads may call it at once."""
-        return [self.listen(recording, language) for recording in recordings]
+    def transcribe(self, recording: Recording, language: str = "en") -> str:
+        return self.transcribe_batch([recording], language)[0]
 
     def _samples(self, recording: Recording) -> Samples:
         samples = recording.at(self.sample_rate)

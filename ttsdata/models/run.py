@@ -63,25 +63,33 @@ class Runner(Generic[Item, Result]):
         items = iter(items)
         window = list(itertools.islice(items, self._window))
         lanes = self._lanes[: len(window)]
-        if not lanes:
-            return
-        with _in_lanes(lanes) as submit:
-            networks = {device: self._load(device) for device in lanes}
+        free: queue.SimpleQueue[str] = queue.SimpleQueue()
+        for device in lanes:
+            self._load(device)
+            free.put(device)
 
-            def run(batch: list[Item], device: str) -> Sequence[Result]:
-                # A caller's autocast would hold in its own thread alone, and change the results.
-                with torch.no_grad(), torch.autocast(torch.device(device).type, enabled=False):
-                    return self._halving(networks[device], batch)
+        def run(batch: list[Item]) -> Sequence[Result]:
+            device = free.get()
+            try:
+                with (
+                    torch.cuda.device(device) if device.startswith("cuda:") else nullcontext(),
+                    torch.no_grad(),
+                    # A caller's autocast would hold in its own thread alone, and change results.
+                    torch.autocast(torch.device(device).type, enabled=False),
+                ):
+                    return self._halving(self._load(device), batch)
+            finally:
+                free.put(device)
 
-            running: list[tuple[list[int], Future[Sequence[Result]]]] = []
-            while window or running:
-                earlier = running
-                running = [
-                    (places, submit(functools.partial(run, [window[n] for n in places])))
-                    for places in self._batches(list(map(seconds, window)))
-                ]
-                yield from _in_order(earlier)
+        with _in_lanes(len(lanes)) as map_in_lanes:
+            earlier: Iterable[Result] = ()
+            while window:
+                batches = list(self._batches(list(map(seconds, window))))
+                results = map_in_lanes(run, [[window[n] for n in places] for places in batches])
+                yield from earlier
+                earlier = _in_order(batches, results)
                 window = list(itertools.islice(items, self._window))
+            yield from earlier
 
     def _batches(self, lengths: list[float]) -> Iterator[list[int]]:
         """Yield each batch's places in a window. The last are the least work, to even the lanes."""
@@ -101,7 +109,7 @@ class Runner(Generic[Item, Result]):
             try:
                 return network(batch)
             except Exception as error:
-                if len(batch) == 1 or not is_out_of_memory(error):
+                if len(batch) == 1 or not _is_out_of_memory(error):
                     raise
             # Only outside the handler is the memory free, which the error's traceback held.
             self._batch_size = ceil_div(len(batch), 2)
@@ -126,7 +134,7 @@ def window_size(lanes: int, batch_size: int) -> int:
     return 1 if lanes == batch_size == 1 else _BATCHES_IN_WINDOW * lanes * batch_size
 
 
-def is_out_of_memory(error: BaseException) -> bool:
+def _is_out_of_memory(error: BaseException) -> bool:
     if isinstance(error, MemoryError | torch.OutOfMemoryError):
         return True
     return isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)
@@ -150,39 +158,22 @@ def ahead(
             yield running.popleft().result()
 
 
-def _in_order(batches: list[tuple[list[int], Future[Sequence[Result]]]]) -> list[Result]:
-    results: dict[int, Result] = {}
-    for places, future in batches:
-        results.update(zip(places, future.result(), strict=True))
-    return [results[place] for place in range(len(results))]
+def _in_order(batches: list[list[int]], results: Iterable[Sequence[Result]]) -> Iterator[Result]:
+    """Wait for the results of a window's batches, and yield them by their places in it."""
+    by_place: dict[int, Result] = {}
+    for places, own in zip(batches, results, strict=True):
+        by_place.update(zip(places, own, strict=True))
+    yield from map(by_place.pop, range(len(by_place)))
 
 
 @contextmanager
-def _in_lanes(lanes: list[str]) -> Iterator[Callable[[Callable[[str], Any]], Future[Any]]]:
-    """Yield a function that has a job called with the device of the next free lane."""
-
-    def here(job: Callable[[str], Any]) -> Future[Any]:
-        future: Future[Any] = Future()
-        future.set_result(job(lanes[0]))
-        return future
-
-    if len(lanes) == 1:
-        yield here
+def _in_lanes(count: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Yield a `map` that works in so many threads. A single lane is the calling thread."""
+    if count <= 1:
+        yield map
         return
-    free: queue.SimpleQueue[str] = queue.SimpleQueue()
-    for device in lanes:
-        free.put(device)
-
-    def work(job: Callable[[str], Any]) -> Any:
-        device = free.get()
-        try:
-            with nullcontext() if device == "cpu" else torch.cuda.device(device):
-                return job(device)
-        finally:
-            free.put(device)
-
-    with _thread_pool(len(lanes), cores_each=max(torch.get_num_threads() // len(lanes), 1)) as pool:
-        yield lambda job: pool.submit(work, job)
+    with _thread_pool(count, cores_each=max(torch.get_num_threads() // count, 1)) as pool:
+        yield pool.map
 
 
 @contextmanager

@@ -116,7 +116,7 @@ class XVectorEncoder(SpeakerEncoder):
 
 
 def _import_speechbrain(module: str) -> ModuleType:
-    """Left to itself, the import turns TF32 on for the process, and so for the user's training."""
+    """Import a module of SpeechBrain, and keep it from turning TF32 on for the whole process."""
     before = os.environ.get(_QUIRKS_OFF)
     os.environ[_QUIRKS_OFF] = f"{before or ''},allow_tf32"
     try:

@@ -28,6 +28,9 @@ _PAUSE_DB = 25.0
 _PAUSE_MARGIN = 5
 # Resemblyzer reads powers and not their logarithms, so it hears the level too.
 _LEVEL_DBFS = -28.0
+# A window has so much sound, and the next one starts about so much later.
+_WINDOW_FRAMES = 120
+_STEP_FRAMES = 30
 _WINDOWS_IN_BATCH = 16
 
 
@@ -45,17 +48,17 @@ class VoiceEncoder:
     Args:
         model: None is Resemblyzer's network, whose weights come with the extra `segment`. Or a
             SpeechBrain model's hub id or folder, a SpeakerEncoder, or a function from [N] to [D].
-        device: where to run. None is the GPU if there is one.
 
     Attributes:
         key: changes when the vectors would.
+        device: the GPU if there is one.
     """
 
-    def __init__(self, model: Any = None, *, device: str | None = None) -> None:
-        self.device = device_named(device)
+    def __init__(self, model: Any = None) -> None:
+        self.device = device_named(None)
         self._other: SpeakerEncoder | None = None
         if model is None:
-            self._weights, self.key = packaged_file("resemblyzer", "pretrained.pt", "segment")
+            self._weights, self.key = packaged_file("resemblyzer", "pretrained.pt", extra="segment")
             return
         if isinstance(model, str | os.PathLike):
             model = XVectorEncoder(os.fspath(model), device=self.device)
@@ -78,28 +81,16 @@ class VoiceEncoder:
         moved.device = device
         return moved
 
-    def embed(self, waveforms: Sequence[Samples]) -> Vectors:
-        """Return [B, D]: the mean of each waveform's windows. None depends on the others."""
-        each = [self.windows(waveform, seconds=1.6, step=0.8).vectors for waveform in waveforms]
-        return unit(np.stack([vectors.mean(axis=0) for vectors in each]))
+    def windows(self, waveforms: Sequence[Samples]) -> list[Windows]:
+        """Encode each waveform in windows, from its first sound to its last. There is at least one.
 
-    def windows(self, waveform: Samples, *, seconds: float = 1.2, step: float = 0.3) -> Windows:
-        """Encode windows of so much sound, about `step` apart, from the first sound to the last.
-
-        Pauses are left out, so a window may span more than `seconds`. There is at least one.
+        Pauses are left out, so a window may span more time than it has sound.
         """
-        return self.windows_of_each([waveform], seconds=seconds, step=step)[0]
-
-    def windows_of_each(
-        self, waveforms: Sequence[Samples], *, seconds: float = 1.2, step: float = 0.3
-    ) -> list[Windows]:
-        """As `windows`, in shared batches. That is faster for short waveforms."""
-        size = round(seconds * _FRAMES_A_SECOND)
         framed = [np.pad(one, (0, _FRAME - len(one) % _FRAME)) for one in waveforms]
         framed = [one.astype(np.float32).reshape(-1, _FRAME) for one in framed]
-        spans = [_spans(frames, size, step) for frames in framed]
+        spans = list(map(_spans, framed))
         sounds = (
-            frames[np.resize(span, size)].ravel()
+            frames[np.resize(span, _WINDOW_FRAMES)].ravel()
             for frames, own in zip(framed, spans, strict=True)
             for span in own
         )
@@ -134,23 +125,17 @@ def unit(vectors: Vectors) -> Vectors:
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
 
 
-def _spans(frames: Samples, size: int, step: float) -> NDArray[np.intp]:
-    """Return the numbers of each window's frames, [W, size]. A short sound has fewer."""
-    sounding = _sounding(frames)
-    spare = len(sounding) - size
-    if spare < 0:
-        return sounding[None]
-    count = 1 + round(spare / (step * _FRAMES_A_SECOND))
-    firsts = np.linspace(0, spare, count).round().astype(np.intp)
-    return np.asarray(sliding_window_view(sounding, size)[firsts])
-
-
-def _sounding(frames: Samples) -> NDArray[np.intp]:
-    """Return the numbers of the frames that are no pause."""
+def _spans(frames: Samples) -> NDArray[np.intp]:
+    """Return the numbers of each window's frames, [W, _WINDOW_FRAMES]. A short sound has fewer."""
     power = frames.var(axis=1)
     is_loud = power >= np.quantile(power, 0.95) * 10 ** (-_PAUSE_DB / 10)
     nearby = sliding_window_view(np.pad(is_loud, _PAUSE_MARGIN), 2 * _PAUSE_MARGIN + 1)
-    return np.flatnonzero(nearby.any(axis=1))
+    sounding = np.flatnonzero(nearby.any(axis=1))
+    spare = len(sounding) - _WINDOW_FRAMES
+    if spare < 0:
+        return sounding[None]
+    firsts = np.linspace(0, spare, 1 + round(spare / _STEP_FRAMES)).round().astype(np.intp)
+    return np.asarray(sliding_window_view(sounding, _WINDOW_FRAMES)[firsts])
 
 
 @functools.cache
@@ -160,9 +145,8 @@ def _resemblyzer(weights: str, device: str) -> tuple[LogMel, torch.nn.ModuleDict
         n_fft=400, hop_length=_FRAME, n_mels=40, f_min=0, f_max=8000, power=2, log=None, floor=0
     )
     lstm = torch.nn.LSTM(40, 256, num_layers=3, batch_first=True, device="meta")
-    network = torch.nn.ModuleDict(
-        {"lstm": lstm, "linear": torch.nn.Linear(256, 256, device="meta")}
-    )
+    linear = torch.nn.Linear(256, 256, device="meta")
+    network = torch.nn.ModuleDict({"lstm": lstm, "linear": linear})
     # The file is older than the format of `weights_only`. It is a part of an installed package.
     state = torch.load(weights, map_location=device, weights_only=False)["model_state"]
     network.load_state_dict({name: state[name] for name in network.state_dict()}, assign=True)

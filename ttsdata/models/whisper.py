@@ -56,12 +56,6 @@ class WhisperRecognizer(Recognizer):
             attention.q_proj.register_forward_hook(self._collect)
             attention.k_proj.register_forward_hook(self._collect)
 
-    def transcribe(self, recording: Recording, language: str = "en") -> str:
-        return self.transcribe_batch([recording], language)[0]
-
-    def listen(self, recording: Recording, language: str = "en") -> Heard:
-        return self.listen_batch([recording], language)[0]
-
     @torch.inference_mode()
     def transcribe_batch(self, recordings: Sequence[Recording], language: str) -> list[str]:
         clips = list(map(self._samples, recordings))

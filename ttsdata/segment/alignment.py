@@ -122,7 +122,7 @@ def match(text: Script, transcript: Transcript) -> list[Pair]:
             sides = (left is not ends[0], right is not ends[-1]) if anchors else (True, True)
             ours = _near(left.text, right.text, len(text.words), *sides)
             theirs = _near(left.heard, right.heard, len(heard), *sides)
-            pairs += _pair_up(text.words, ours, heard, theirs, edge_cost, sides)
+            pairs += _pair_up(text, ours, transcript.script, theirs, edge_cost, sides)
         pairs.append(Pair(range(right.text, right.text + 1), range(right.heard, right.heard + 1)))
     return pairs[:-1]
 
@@ -137,14 +137,17 @@ def _near(left: int, right: int, count: int, from_left: bool, from_right: bool) 
 
 
 def _pair_up(
-    text: list[str],
+    text: Script,
     ours: list[int | None],
-    heard: list[str],
+    heard: Script,
     theirs: list[int | None],
     edge_cost: Callable[[int, int], float],
     sides: tuple[bool, bool],
 ) -> tuple[Pair, ...]:
-    """The best pairs, by dynamic programming over two states: in step, and passing words over."""
+    """The best pairs, by dynamic programming over two states: in step, and passing words over.
+
+    `ours` and `theirs` are from `_near`. `sides` says whether an anchor is before and after them.
+    """
     nowhere = _Path(-float("inf"), ())
     in_step = {(0, 0): _Path(0.0, ())} if sides[0] else {}
     passing = {} if sides[0] else {(0, 0): _Path(0.0, ())}
@@ -166,9 +169,7 @@ def _pair_up(
             words = _run(ours, i - m, i)
             heard_words = _run(theirs, j - n, j)
             if words and heard_words:
-                gain = _gain(
-                    text[words.start : words.stop], heard[heard_words.start : heard_words.stop]
-                )
+                gain = _gain(text.letters(words), heard.letters(heard_words), extra_words=m + n - 2)
                 before = in_step[i - m, j - n]
                 if before.score + gain > best.score:
                     best = _Path(before.score + gain, (*before.pairs, Pair(words, heard_words)))
@@ -179,12 +180,9 @@ def _pair_up(
     return (in_step if sides[1] else passing)[len(ours), len(theirs)].pairs
 
 
-def _gain(words: list[str], heard: list[str]) -> float:
-    ours = "".join(words)
-    theirs = "".join(heard)
+def _gain(ours: str, theirs: str, *, extra_words: int) -> float:
     edits = distance(ours, theirs)
-    extra = len(words) + len(heard) - 2
-    return (len(ours) + len(theirs)) / 2 - _EDIT * edits - _EXTRA_WORD * extra
+    return (len(ours) + len(theirs)) / 2 - _EDIT * edits - _EXTRA_WORD * extra_words
 
 
 def _run(positions: list[int | None], first: int, after: int) -> range:
@@ -196,7 +194,7 @@ def _run(positions: list[int | None], first: int, after: int) -> range:
 
 
 def _edge(positions: list[int | None], index: int, *, is_leaving: bool) -> int | None:
-    """The position between two of the list, from the side that is paired."""
+    """Return the word before which pairing stops (`is_leaving`) or resumes, at this index."""
     before = positions[index - 1] if index else None
     after = positions[index] if index < len(positions) else None
     following = None if before is None else before + 1

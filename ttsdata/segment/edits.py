@@ -81,7 +81,7 @@ class Merged:
 
 
 def span_of(row: Row) -> Span:
-    """A row without a duration goes on to the end. Raises if a time is no number."""
+    """Return a row's times, to the end if it has no duration. Raises if one is no number."""
     start = float(row.get("offset") or 0.0)
     return Span(start, start + float(row.get("duration") or math.inf))
 

@@ -154,9 +154,7 @@ class OutputFolder:
             renamed = self._renamed_voices(lines)
             merged.rows = [row | renamed.get(row.get("speaker", ""), {}) for row in merged.rows]
         pairs = zip(new, clips, strict=True)
-        record.readings = [
-            reading_key(row["id"], clip.reading) for row, clip in pairs if clip.reading
-        ]
+        record.readings = [reading_key(row["id"], c.reading) for row, c in pairs if c.reading]
         record.cut = merged.cut
         record.notes = merged.notes
         record.unplaced = merged.unplaced
@@ -174,7 +172,8 @@ class OutputFolder:
         for path, record in self.records.items():
             for row in record.cut or ():
                 if "speaker" not in row and len(record.voices) == 1:
-                    [row["speaker"]] = [names[path]] = record.voices
+                    names[path] = next(iter(record.voices))
+                    row["speaker"] = names[path]
         named = []
         for line in lines:
             if line.recording in names and not line.row.get("speaker"):
@@ -317,7 +316,7 @@ class OutputFolder:
         self.save_records()
 
     def _finish_commit(self) -> None:
-        """The next records hold if the next manifest has taken its place, even after a kill."""
+        """End a commit, even a killed one: its records count only if its manifest is in place."""
         state = self.path / _NEXT_STATE
         if (self.path / _NEXT_MANIFEST).exists():
             state.unlink(missing_ok=True)
@@ -328,9 +327,8 @@ class OutputFolder:
     def _state(self) -> bytes:
         records = {self._reference(path): asdict(one) for path, one in self.records.items()}
         state = {"version": _VERSION, "records": records}
-        return json.dumps(
-            state, default=lambda vector: vector.astype(float).round(4).tolist()
-        ).encode()
+        text = json.dumps(state, default=lambda vector: vector.astype(float).round(4).tolist())
+        return text.encode()
 
     def _lines(self) -> list[_Line]:
         content = self.manifest.read_bytes() if self.manifest.exists() else b""
@@ -421,7 +419,7 @@ def _with_lasting_id(row: Row, taken: set[str]) -> Row:
 
 
 def _is_given(value: object) -> bool:
-    """A table's tools write null or NaN where a row lacks a column, which is no edit."""
+    """Whether a cell has a value. Table tools write null or NaN where a row lacks a column."""
     return value is not None and not (isinstance(value, float) and math.isnan(value))
 
 

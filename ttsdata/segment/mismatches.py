@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ttsdata.errors import AudioError
 from ttsdata.models.comparison import plain_words, relative_distance, word_forms
@@ -10,7 +10,7 @@ from ttsdata.segment.alignment import Pair, match
 from ttsdata.segment.inputs import Text
 from ttsdata.segment.results import Omission, Passage, Piece
 from ttsdata.segment.script import Break, Script
-from ttsdata.segment.second_opinion import SecondOpinion
+from ttsdata.segment.second_opinion import SecondListener, second_opinion
 from ttsdata.segment.transcript import Transcript
 
 # Up to this many words without a partner may be the recogniser's slip.
@@ -40,7 +40,7 @@ _SPELLINGS = [
 
 
 def compare_with_text(
-    given: Text, transcript: Transcript, second: SecondOpinion | None
+    given: Text, transcript: Transcript, second: SecondListener | None
 ) -> tuple[list[list[Piece]], list[Omission], list[Passage]]:
     """Return the stretches that are said as written, what is left out, and the passages read.
 
@@ -67,15 +67,13 @@ def compare_with_text(
     spans = [_joined(run[0], run[-1]) for run in runs]
     read = [_passage(span, transcript) for span in spans]
     omissions = []
-    edges = [Pair(range(0), range(0)), *spans, Pair(_at(len(text.words)), _at(len(said.words)))]
-    for before, after in itertools.pairwise(edges):
-        gap = _between(before, after)
+    for number, gap in enumerate(_gaps(spans, text, said)):
         if not gap.heard:
             continue
         times = transcript.time_of(gap.heard)
         heard = said.quoted(gap.heard)
         # At the recording's ends, much text may belong to other recordings.
-        is_end = before is edges[0] or after is edges[-1]
+        is_end = number in (0, len(spans))
         if gap.text and len(gap.text) <= 2 * len(gap.heard) + (2 if is_end else 30):
             place = f"{given.path.name}, line {text.line_of(gap.text.start)}"
             message = f"the text has {text.quoted(gap.text)} ({place}), but {heard} was heard."
@@ -91,21 +89,27 @@ def compare_with_text(
 
 
 def _confirmed(
-    agreed: list[Pair], text: Script, transcript: Transcript, second: SecondOpinion
+    agreed: list[Pair], text: Script, transcript: Transcript, second: SecondListener
 ) -> Iterator[tuple[Pair, float]]:
     """Yield the pairs between the agreed ones that the second recogniser hears as written."""
     said = transcript.script
-    edges = [Pair(range(0), range(0)), *agreed, Pair(_at(len(text.words)), _at(len(said.words)))]
-    gaps = [gap for gap in itertools.starmap(_between, itertools.pairwise(edges)) if all(gap)]
-    confirmed = second.confirmed(text, [meant for gap in gaps for meant in _meant(gap)])
+    gaps = list(filter(all, _gaps(agreed, text, said)))
+    asked = [meant for gap in gaps for meant in _meant(gap)]
+    confirmed = second_opinion(text, transcript, asked, second)
     for gap in gaps:
         found = max((confirmed[meant] for meant in _meant(gap)), key=len)
-        for pair in _whole_tokens(iter(found), text, said):
+        for pair in _whole_tokens(found, text, said):
             yield pair, min(found[part] for part in found if part.text.start in pair.text)
 
 
+def _gaps(pairs: list[Pair], text: Script, said: Script) -> list[Pair]:
+    """Return what lies before each of the pairs, and after the last."""
+    edges = [_at(0, 0), *pairs, _at(len(text.words), len(said.words))]
+    return list(itertools.starmap(_between, itertools.pairwise(edges)))
+
+
 def _meant(gap: Pair) -> list[Pair]:
-    """Where the text goes on with what others say, or nobody, only a gap's ends can be meant."""
+    """Return what a gap's speech may stand for: its text, or the ends of a much longer one."""
     count = len(gap.heard)
     if len(gap.text) <= 2 * count + _SLIP_WORDS:
         return [gap]
@@ -125,13 +129,13 @@ def _with_slips(pairs: list[Pair], text: Script, transcript: Transcript) -> Iter
         yield after
 
 
-def _whole_tokens(pairs: Iterator[Pair], text: Script, said: Script) -> Iterator[Pair]:
+def _whole_tokens(pairs: Iterable[Pair], text: Script, said: Script) -> Iterator[Pair]:
     """Join pairs up to where both sides can be cut, and drop those that hold part of a token.
 
     A word that was not heard could be on either side of a pause, so it binds its neighbours.
     """
     group: list[Pair] = []
-    for pair in itertools.chain(pairs, [Pair(_at(-1), _at(-1))]):
+    for pair in itertools.chain(pairs, [_at(-1, -1)]):
         if group:
             last = group[-1]
             can_cut = last.text.stop in text.edges and last.heard.stop in said.edges
@@ -155,13 +159,12 @@ def _runs(pairs: list[Pair], transcript: Transcript) -> list[list[Pair]]:
 
 
 def _piece(pair: Pair, text: Script, transcript: Transcript, confirmed: float | None) -> Piece:
-    """`confirmed` is the second recogniser's confidence, if the pair rests on that."""
+    """Return a pair as a Piece. `confirmed` is the second recogniser's confidence, if any."""
     words = transcript.words_of(pair.heard)
-    reading = "".join(text.words[n] for n in pair.text)
-    heard = "".join(transcript.script.words[n] for n in pair.heard)
-    likeness = 1 - relative_distance(reading, heard)
+    reading = text.letters(pair.text)
+    likeness = 1 - relative_distance(reading, transcript.script.letters(pair.heard))
     # Whisper writes "1455" however it is read, and "i.e." also agrees if it is said as letters.
-    is_sure = transcript.emissions is not None and (
+    is_sure = transcript.speller is not None and (
         bool(confirmed)
         or likeness > _SAME_READING
         or reading == "".join(plain_words(text.written(pair.text)))
@@ -193,8 +196,8 @@ def _joined(first: Pair, last: Pair) -> Pair:
     return Pair(range(first.text.start, last.text.stop), range(first.heard.start, last.heard.stop))
 
 
-def _at(position: int) -> range:
-    return range(position, position)
+def _at(text: int, heard: int) -> Pair:
+    return Pair(range(text, text), range(heard, heard))
 
 
 def _agrees(text: Script, transcript: Transcript, pair: Pair) -> bool:
@@ -211,7 +214,7 @@ def _agrees(text: Script, transcript: Transcript, pair: Pair) -> bool:
         if "".join(words) == "".join(heard):
             return True
         likeness = _likeness(words, heard, is_name=_is_name(text, pair.text))
-        if transcript.emissions is None:
+        if transcript.speller is None:
             if likeness:
                 return True
             continue
@@ -222,13 +225,13 @@ def _agrees(text: Script, transcript: Transcript, pair: Pair) -> bool:
         spellings = [spelling for spelling, _ in reading]
         phrase = [*said[first : pair.heard.start], *spellings, *said[pair.heard.stop : after]]
         start, end = transcript.time_of(range(first, after))
-        if transcript.emissions.surprise(" ".join(phrase), start, end) <= _NATS[likeness]:
+        if transcript.speller.surprise(" ".join(phrase), start, end) <= _NATS[likeness]:
             return True
     return False
 
 
 def _likeness(words: list[str], heard: list[str], *, is_name: bool) -> str | None:
-    """Why two spellings may stand for one sound. A whole word more or less is never a spelling."""
+    """Return how two spellings are alike, as a key of _NATS. A word more or less is unlike."""
     ours = "".join(words)
     theirs = "".join(heard)
     if min(len(ours), len(theirs)) < 3 or theirs in _shortened(words) or ours in _shortened(heard):

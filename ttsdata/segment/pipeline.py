@@ -2,7 +2,6 @@
 
 import functools
 import os
-import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
@@ -29,11 +28,10 @@ from ttsdata.segment.channels import Channel, find_channels
 from ttsdata.segment.cuts import Cutter
 from ttsdata.segment.folder import PAGE, PROBLEMS, REPLACED, OutputFolder, Record, open_folder
 from ttsdata.segment.inputs import Text, find_recordings, find_texts, read_text
-from ttsdata.segment.listener import Listener
+from ttsdata.segment.listener import Listener, Scratch, remove_scratch, remove_stale_scratch
 from ttsdata.segment.mismatches import compare_with_text
 from ttsdata.segment.page import render
 from ttsdata.segment.results import Clip, Omission, Passage, clock
-from ttsdata.segment.second_opinion import SecondOpinion
 from ttsdata.segment.speakers import Turns, Voice, find_turns, name_voices
 from ttsdata.segment.transcript import believed_words, transcribe
 from ttsdata.segment.voice_activity import Speech, load_detector
@@ -150,6 +148,7 @@ def segment_recordings(
         for own_text in {each.path: each for each in texts.values() if each}.values():
             _note_unread(own_text, folder)
         folder.save_records()
+        remove_stale_scratch(folder.path, {record.key for record in folder.records.values()})
         problems = _problems_in(folder)
         write_whole(folder.path / PROBLEMS, "".join(f"{p.kind}: {p}\n" for p in problems).encode())
         _report([folder.records[recording] for recording in texts])
@@ -166,11 +165,12 @@ def _cut_and_save(
     file = CutRecording.of(recording)
     record = Record(folder.name_for(recording), file=file, text=text.key if text else "")
     key = digest(file.checksum, record.text, *options.key_parts)
+    scratch = Scratch(folder.path, file, key)
     saved = folder.records.get(recording)
     if saved and saved.key == key:
         saved.failures = []
+        remove_scratch(scratch.path)
         return
-    scratch = folder.path / f".heard-{file.checksum}"
     try:
         clips, voices = _cut(recording, text, record, options, scratch)
     except AudioError as error:
@@ -178,30 +178,22 @@ def _cut_and_save(
         faults = [Omission(error.kind, 0.0, record.seconds, cause), *record.omissions]
         folder.put_failure(recording, faults)
     else:
-        if not is_alone:
-            clips = [_with_own_speaker(clip, record.name) for clip in clips]
-        clips = _with_speakers(clips, voices, record, folder, options.speaker)
+        names = name_voices(list(voices.values()), folder.voices(), record.name)
+        record.voices = dict(zip(names, voices.values(), strict=True))
+        name_of = dict(zip(voices, names, strict=True))
+        for n, clip in enumerate(clips):
+            speaker = clip.speaker or options.speaker or name_of.get((clip.channel, clip.voice))
+            if clip.speaker and is_numbered(clip.speaker) and not is_alone:
+                speaker = f"{record.name}/{clip.speaker}"  # SPEAKER_00 is another in each recording
+            clips[n] = clip._replace(speaker=speaker)
         record.key = key
         record.clips = len(clips)
         folder.put(recording, record, clips, options.language)
-    shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _with_speakers(
-    clips: list[Clip], voices: _Voices, record: Record, folder: OutputFolder, given: str | None
-) -> list[Clip]:
-    """Name the voices in `record`, and return the clips with a speaker wherever one is known."""
-    names = name_voices(list(voices.values()), folder.voices(), record.name)
-    record.voices = dict(zip(names, voices.values(), strict=True))
-    name_of = dict(zip(voices, names, strict=True))
-    return [
-        clip._replace(speaker=clip.speaker or given or name_of.get((clip.channel, clip.voice)))
-        for clip in clips
-    ]
+    remove_scratch(scratch.path)
 
 
 def _cut(
-    recording: Path, text: Text | None, record: Record, options: _Options, scratch: Path
+    recording: Path, text: Text | None, record: Record, options: _Options, scratch: Scratch
 ) -> tuple[list[Clip], _Voices]:
     """Return the clips, and the voices of those without a label. All else goes into `record`."""
     clips = []
@@ -227,7 +219,7 @@ def _cut(
 
 
 def _cut_channel(
-    channel: Channel, text: Text | None, record: Record, options: _Options, scratch: Path
+    channel: Channel, text: Text | None, record: Record, options: _Options, scratch: Scratch
 ) -> tuple[list[Clip], Turns]:
     has_english_text = text is not None and base_language(options.language) == "en"
     model = options.model or (DEFAULT_RECOGNIZER if has_english_text else DEFAULT_WHISPER)
@@ -244,8 +236,8 @@ def _cut_channel(
         faults = text.timing_faults(heard.seconds)
         record.omissions += [fault for fault in faults if fault not in record.omissions]
         second = None
-        if options.second_model and heard.emissions:
-            second = SecondOpinion(options.second_model, heard, options.language, scratch)
+        if options.second_model and heard.speller:
+            second = functools.partial(Listener, options.second_model, options.language, scratch)
         stretches, omissions, read = compare_with_text(text, heard, second)
         record.read += read
     cutter = Cutter(heard, turns, options.min_seconds, options.max_seconds)
@@ -257,13 +249,6 @@ def _cut_channel(
     clips, crosstalk = text.without_crosstalk(cutter.clips)
     record.omissions += crosstalk
     return clips, turns
-
-
-def _with_own_speaker(clip: Clip, recording: str) -> Clip:
-    """Put the recording's name before a speaker such as SPEAKER_00, who is another in each."""
-    if clip.speaker and is_numbered(clip.speaker):
-        return clip._replace(speaker=f"{recording}/{clip.speaker}")
-    return clip
 
 
 def _note_unread(text: Text, folder: OutputFolder) -> None:

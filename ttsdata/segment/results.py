@@ -20,7 +20,7 @@ class Piece(NamedTuple):
 
 
 class Clip(NamedTuple):
-    """`speaker` is a name, and `voice` a number among the voices of the clip's channel."""
+    """A slice to keep. `speaker` is a name, and `voice` a number among its channel's voices."""
 
     start: float
     end: float

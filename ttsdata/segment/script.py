@@ -69,9 +69,9 @@ def by_sentence(tokens: list[Token]) -> list[list[Token]]:
 
 
 def split_words(text: str) -> list[Token]:
-    """Joined, the tokens are the text with single spaces. Lines may be wrapped anywhere.
+    """Split a text into tokens, which joined are the text with single spaces.
 
-    In a script without spaces, each character is a word.
+    Lines may be wrapped anywhere. In a script without spaces, each character is a word.
     """
     words = _words(text)
     widths = [len(line.strip()) for line in text.split("\n")]
@@ -111,7 +111,7 @@ def break_between(word: str, following: str) -> Break:
 
 
 def _words(text: str) -> list[str]:
-    """Punctuation that stands alone goes with the word that it opens or closes."""
+    """Split a text into words. Lone punctuation goes with the word that it opens or closes."""
     words: list[str] = []
     opening = ""
     for piece in _WORD.findall(text):
@@ -147,7 +147,7 @@ def _first_letter(word: str) -> str:
 
 
 class Script:
-    """`tokens` are written, and `words` are said: "£5" is one token and two words.
+    """A text as `tokens` are written and as `words` are said: "£5" is one token and two words.
 
     `words` are in plain letters, and `spellings` are the same in the language's own. `edges` maps
     each position among the words at which the text can be cut to its position among the tokens.
@@ -174,6 +174,10 @@ class Script:
         first = next(n for n in range(words.start, -1, -1) if n in self.edges)
         after = next(n for n in itertools.count(words.stop) if n in self.edges)
         return range(self.edges[first], self.edges[after])
+
+    def letters(self, words: range) -> str:
+        """Return these words as they are said, in plain letters without spaces."""
+        return "".join(self.words[words.start : words.stop])
 
     def written(self, words: range) -> str:
         return "".join(self.tokens[n].text for n in self.tokens_of(words))
@@ -203,7 +207,7 @@ class Script:
 
 
 def _edges(tokens: list[str], said: list[str]) -> Iterator[tuple[int, int]]:
-    """(word, token) wherever a token's edge has one sure place among the words that are said."""
+    """Yield (word, token) for each token's edge that has one sure place among the said words."""
     words = [plain_words(token) for token in tokens]
     written = list(itertools.chain.from_iterable(words))
     places = defaultdict(set)

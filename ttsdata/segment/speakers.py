@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Samples
+from ttsdata.common.arrays import ceil_div
 from ttsdata.common.progress import progress_step
 from ttsdata.models.run import Runner
 from ttsdata.models.voices import Vectors, VoiceEncoder, Windows, unit
@@ -80,7 +81,7 @@ class Turns:
 def find_turns(channel: Channel, speech: Speech, encoder: VoiceEncoder | None) -> Turns:
     """Find a channel's voices, and give each phrase to one of them. Without an encoder, none."""
     phrases = list(_encoded(channel, speech.pauses.phrases(), encoder)) if encoder else []
-    turns = turns_of(phrases, speech.seconds)
+    turns = _turns_of(phrases, speech.seconds)
     for start, end in channel.crosstalk:
         turns.mark(start, end, MIXED)
     return turns
@@ -91,7 +92,7 @@ def _encoded(
 ) -> Iterator[Windows]:
     """Yield the windows of each phrase, which reach from its start to its end."""
     runner: Runner[Samples, Windows] = Runner(
-        lambda device: encoder.on(device).windows_of_each,
+        lambda device: encoder.on(device).windows,
         device=encoder.device,
         batch_size=_PHRASES_IN_BATCH,
     )
@@ -104,7 +105,7 @@ def _encoded(
             advance(1)
 
 
-def turns_of(phrases: list[Windows], seconds: float) -> Turns:
+def _turns_of(phrases: list[Windows], seconds: float) -> Turns:
     """Return the turns of a recording that lasts `seconds`, from the windows of its phrases."""
     runs = [run for phrase in phrases for run in _runs(phrase) if run.seconds >= _FEWEST_SECONDS]
     voices: list[Voice] = []
@@ -147,8 +148,9 @@ def name_voices(voices: list[Voice], known: Mapping[str, list[Voice]], recording
 
 
 def _runs(phrase: Windows) -> Iterable[Voice]:
+    """Yield the mean voice of each few windows of a phrase."""
     count = len(phrase.vectors)
-    for run in np.array_split(np.arange(count), -(-count // _WINDOWS_IN_RUN)):
+    for run in np.array_split(np.arange(count), ceil_div(count, _WINDOWS_IN_RUN)):
         seconds = float(phrase.ends[run[-1]] - phrase.starts[run[0]])
         yield Voice(unit(phrase.vectors[run].mean(axis=0)), seconds)
 
@@ -208,9 +210,8 @@ def _likeliest_voices(phrases: list[Windows], cosines: list[Vectors]) -> list[ND
     path = [totals.argmax()]
     for origin in reversed(origins[1:]):
         path.append(origin[path[-1]])
-    return np.split(
-        np.array(path[::-1]), np.cumsum([len(rows) for rows in cosines[:-1]], dtype=int)
-    )
+    borders = np.cumsum([len(rows) for rows in cosines[:-1]], dtype=int)
+    return np.split(np.array(path[::-1]), borders)
 
 
 def _step(seconds: float) -> int:

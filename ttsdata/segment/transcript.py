@@ -4,12 +4,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ttsdata.common.languages import base_language
 from ttsdata.errors import AudioError
-from ttsdata.models.ctc import best_path
 from ttsdata.models.recognizer import Heard, Word
 from ttsdata.segment.channels import Channel
 from ttsdata.segment.listener import Listener, Span
@@ -33,45 +29,11 @@ _DESCRIPTION = re.compile(
 _CLOSE_LANGUAGES = ["no nb nn da", "hr sr bs", "id ms", "hi ur", "zh yue", "es gl", "cs sk"]
 
 
-class Emissions:
-    """A CTC model's emissions for the windows of a recording."""
-
-    def __init__(self, listener: Listener, windows: list[Span]) -> None:
-        assert listener.alphabet is not None
-        self._alphabet = listener.alphabet
-        self._listener = listener
-        self._windows = windows
-
-    def surprise(self, text: str, start: float, end: float) -> float:
-        """How much less likely `text` is than what was heard between two times, in nats."""
-        if self._alphabet.lacking(text):  # or it would cost nothing, said or not
-            return np.inf
-        values = self._between(start, end)
-        blank = self._alphabet.blank
-        space = self._alphabet.space
-        if space is not None:  # where words are parted cannot be heard
-            values[:, blank] = np.logaddexp(values[:, blank], values[:, space])
-            values[:, space] = -np.inf
-        labels = [label for label in self._alphabet.spell(text)[0] if label != space]
-        found = best_path(values, labels, blank)
-        return np.inf if found is None else float(values.max(1).sum() - found[1].sum())
-
-    def _between(self, start: float, end: float) -> NDArray[np.float32]:
-        """Return the frames whose middles lie between the start of a word and the end of one."""
-        parts = []
-        for first, last in self._windows:
-            if first <= end and start <= last:
-                values = self._listener.emissions((first, last))
-                middles = first + (np.arange(len(values)) + 0.5) * (last - first) / len(values)
-                parts.append(values[(start <= middles) & (middles < end)])
-        return np.concatenate(parts, dtype=np.float32)
-
-
 class Transcript:
     """All that was heard in a recording. `script` has a token for each of `words`.
 
     `languages` has, for each word, the language that the recogniser took its window for.
-    `windows` has the start and the end of each.
+    `windows` has the start and the end of each. `speller` is the Listener, if it writes letters.
     """
 
     def __init__(
@@ -80,13 +42,12 @@ class Transcript:
         heard: dict[Span, Heard],
         language: str,
         pauses: Pauses,
-        emissions: Emissions | None,
-        seconds: float,
+        speller: Listener | None = None,
     ) -> None:
         self.channel = channel
         self.pauses = pauses
-        self.emissions = emissions
-        self.seconds = seconds
+        self.speller = speller
+        self.seconds = pauses.seconds
         self.windows = list(heard)
         self.words = [word for window in heard.values() for word in window.words]
         self.languages = [window.language for window in heard.values() for _ in window.words]
@@ -121,8 +82,8 @@ def transcribe(
     """
     windows = (part for window in speech.windows() for part in window.split(changes))
     heard = listener.listen(windows, speech.seconds)
-    emissions = Emissions(listener, list(heard)) if listener.alphabet else None
-    found = Transcript(channel, heard, listener.language, speech.pauses, emissions, speech.seconds)
+    speller = listener if listener.alphabet else None
+    found = Transcript(channel, heard, listener.language, speech.pauses, speller)
     if not found.script.words:
         length = f"its {speech.seconds:.1f} s"
         cause = f"no speech was found in {length}, only silence, noise or music."
@@ -144,14 +105,14 @@ def believed_words(
     omissions = []
     tokens = transcript.script.tokens
     words = transcript.words
-    pieces = [
-        Piece(token.text, token.after, range(n, n + 1), words[n].confidence)
-        for n, token in enumerate(tokens)
-    ]
+
+    def piece(n: int) -> Piece:
+        return Piece(tokens[n].text, tokens[n].after, range(n, n + 1), words[n].confidence)
+
     for doubt, group in itertools.groupby(range(len(words)), doubts.get):
         run = list(group)
         if doubt is None:
-            stretches.append([pieces[n] for n in run])
+            stretches.append(list(map(piece, run)))
         else:
             kind, cause = doubt
             heard = "".join(tokens[n].text for n in run).strip()

@@ -1,18 +1,18 @@
 """Find the speech in a recording, and the pauses in which it can be cut."""
 
 import functools
-import importlib.util
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Samples
 from ttsdata.errors import require
+from ttsdata.models.load import packaged_file
 
 RATE = 16_000
 # Silero VAD judges frames of 32 ms, each with the end of the one before.
@@ -20,7 +20,7 @@ FRAME = 512
 _CONTEXT = 64
 _FRAMES_A_SECOND = RATE / FRAME
 _BLOCK = 512 * FRAME
-SPEECH_CHANCE = 0.3
+_SPEECH_CHANCE = 0.3
 # In frames: what a window keeps around its speech, a pause that ends it, and a usual pause.
 _MARGIN = 12
 _LONG_PAUSE = 60
@@ -59,7 +59,7 @@ class Window:
         edges = [0, *(n for n in places if 0 < n < len(self.samples)), len(self.samples)]
         for first, after in itertools.pairwise(edges):
             part = self.chances[first // FRAME : after // FRAME + 1]
-            if (part > SPEECH_CHANCE).any():
+            if (part > _SPEECH_CHANCE).any():
                 yield self.start + first / RATE, self.samples[first:after]
 
 
@@ -75,7 +75,8 @@ class Speech:
         self._read = read
         self._width = int(window_seconds * _FRAMES_A_SECOND)
         self._chances: list[NDArray[np.float32]] = []  # of each block
-        self.seconds = self.peak = 0.0
+        self.seconds = 0.0
+        self.peak = 0.0
         self.pauses = Pauses(is_exact=is_exact)
         for window in self._windows(self._judged()):
             self.pauses.add(window)
@@ -94,7 +95,7 @@ class Speech:
             samples = np.append(samples, block)
             chances = np.append(chances, found)
             while len(chances) > (0 if is_last else self._width + _LONG_PAUSE):
-                speech = np.flatnonzero(chances > SPEECH_CHANCE)
+                speech = np.flatnonzero(chances > _SPEECH_CHANCE)
                 if not len(speech):
                     used = len(chances) - (0 if is_last else _MARGIN)
                 elif speech[0] > _MARGIN:
@@ -126,7 +127,7 @@ class Speech:
             padding = FRAME - len(block) % FRAME if len(block) < _BLOCK else 0
             joined = np.append(context, np.pad(block, (0, padding)))
             context = joined[-_CONTEXT:]
-            frames = np.lib.stride_tricks.sliding_window_view(joined, _CONTEXT + FRAME)[::FRAME]
+            frames = sliding_window_view(joined, _CONTEXT + FRAME)[::FRAME]
             inputs = {"input": frames.copy(), "h": hidden, "c": cell}
             chances, hidden, cell = load_detector().run(["speech_probs", "hn", "cn"], inputs)
             self._chances.append(chances.reshape(-1))
@@ -148,14 +149,11 @@ def even_blocks(blocks: Iterable[Samples]) -> Iterator[Samples]:
 def load_detector() -> Any:
     runtime = require("onnxruntime", extra="segment", purpose="Finding speech")
     # Importing silero_vad would limit torch to one thread, so only its file is looked up.
-    package = importlib.util.find_spec("silero_vad")
-    if package is None:
-        package = require("silero_vad", extra="segment", purpose="Finding speech").__spec__
+    path, _ = packaged_file("silero_vad", "data/silero_vad_16k_sequence.onnx", extra="segment")
     options = runtime.SessionOptions()
     options.inter_op_num_threads = options.intra_op_num_threads = 1
     options.enable_cpu_mem_arena = False  # it would be kept while the recogniser works
-    path = Path(str(package and package.origin)).with_name("data") / "silero_vad_16k_sequence.onnx"
-    return runtime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    return runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 class Gap(NamedTuple):
@@ -185,20 +183,20 @@ class Pauses:
         self._tail = 0.45 if is_exact else 0.9
         self._sounding = bytearray()
         self._speaking = bytearray()
-        self._seconds = 0.0
+        self.seconds = 0.0
 
     def add(self, window: Window) -> None:
         chances = window.chances.repeat(FRAME // _HOP)
         # The detector is late for the start of a word.
         ahead = np.pad(chances, (0, 12), "edge")
-        may_speak = np.lib.stride_tricks.sliding_window_view(ahead, 13).max(1) > _NO_SPEECH
+        may_speak = sliding_window_view(ahead, 13).max(1) > _NO_SPEECH
         sounding = _is_sounding(window, len(chances)) & may_speak
         self._extend(window.start)
         self._sounding += sounding.tobytes()
         self._speaking += (sounding & (chances > _SURELY_SPEECH)).tobytes()
 
     def close(self, seconds: float) -> None:
-        self._seconds = seconds
+        self.seconds = seconds
         self._extend(seconds + _STEP_SECONDS)
 
     def speech_between(self, start: float, end: float) -> float:
@@ -207,15 +205,15 @@ class Pauses:
 
     def phrases(self) -> list[tuple[float, float]]:
         """Return the start and the end of each stretch of speech that pauses set apart."""
-        quiet = [(a, b) for a, b in self._quiet_runs(0, self._seconds) if b - a >= _TURN_SECONDS]
-        pairs = itertools.pairwise([(0.0, 0.0), *quiet, (self._seconds, self._seconds)])
+        quiet = [(a, b) for a, b in self._quiet_runs(0, self.seconds) if b - a >= _TURN_SECONDS]
+        pairs = itertools.pairwise([(0.0, 0.0), *quiet, (self.seconds, self.seconds)])
         spans = [(before[1], after[0]) for before, after in pairs]
         return [span for span in spans if self.speech_between(*span) >= _TURN_SECONDS]
 
     def gap(self, before: float | None, after: float | None) -> Gap:
-        """Between the end of a word and the start of the next. None is an end of the recording."""
+        """Return the Gap from a word's end to the next start. None is an end of the recording."""
         first = 0.0 if before is None else before
-        last = max(first, self._seconds if after is None else after)
+        last = max(first, self.seconds if after is None else after)
         runs = self._quiet_runs(first, last)
         # The ends of the recording count as pauses.
         if before is None:
@@ -233,14 +231,11 @@ class Pauses:
         tail = min(_TAIL_SECONDS, max(end_pause / 2, end_pause - _LEAD_SECONDS))
         lead = min(_LEAD_SECONDS, start_pause / 2)
         is_set_off = min(end_pause, start_pause) >= _CLEAR_SECONDS
-        return Gap(
-            min(closing[0] + tail, self._seconds),
-            end_pause,
-            max(opening[1] - lead, 0.0),
-            start_pause,
-            self.speech_between(first, last) > self._lead + self._tail
-            or (is_set_off and self.speech_between(closing[1], opening[0]) > self._lead),
-        )
+        has_speech = self.speech_between(first, last) > self._lead + self._tail
+        has_speech |= is_set_off and self.speech_between(closing[1], opening[0]) > self._lead
+        end = min(closing[0] + tail, self.seconds)
+        start = max(opening[1] - lead, 0.0)
+        return Gap(end, end_pause, start, start_pause, has_speech)
 
     def _quiet_runs(self, start: float, end: float) -> list[tuple[float, float]]:
         sounding = np.frombuffer(self._sounding[_step(start) : _step(end)], np.int8)
@@ -266,7 +261,7 @@ def _clearest(runs: list[tuple[float, float]], otherwise: float) -> tuple[float,
 def _is_sounding(window: Window, steps: int) -> NDArray[np.bool_]:
     """For each step, whether any band stands out. A hiss does in its band, though it is weak."""
     padded = np.pad(window.samples, (_HOP // 2, _WIDTH + FRAME), "symmetric")
-    frames = np.lib.stride_tricks.sliding_window_view(padded, _WIDTH)[::_HOP][:steps]
+    frames = sliding_window_view(padded, _WIDTH)[::_HOP][:steps]
     frames = (frames - frames.mean(1, keepdims=True)) * np.hanning(_WIDTH).astype(np.float32)
     power = np.add.reduceat(np.abs(np.fft.rfft(frames)) ** 2, _BANDS, axis=1)
     power = np.pad(power, ((1, 1), (0, 0)), "edge")

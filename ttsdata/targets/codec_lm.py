@@ -95,7 +95,11 @@ class CodecLM(CodedTarget):
                 f"The model has {config.vocab_size} ids, and the text and the codes need "
                 f"{self.vocab_size}. Call model.resize_token_embeddings(target.vocab_size)."
             )
-        if self.pack and not keeps_clips_apart(model):
+        if not self.pack:
+            return
+        takes_positions = "position_ids" in inspect.signature(model.base_model.forward).parameters
+        layers = getattr(config, "layer_types", None) or getattr(config, "layers_block_type", ())
+        if not (takes_positions and set(layers) <= _MASKED_LAYERS):
             raise UsageError(
                 f"In a {config.model_type} model, the clips of a packed row would see each other: "
                 f"it has layers that ignore position_ids. Leave pack= out."
@@ -164,7 +168,7 @@ class CodecLM(CodedTarget):
     def collate(self, batch: TTSBatch) -> Batch:
         clips = [self._laid_out(batch, number) for number in range(len(batch.utterance_ids))]
         width = self.pack or max(len(clip.ids) for clip in clips)
-        places = places_in_rows([len(clip.ids) for clip in clips], self.pack)
+        places = _places_in_rows([len(clip.ids) for clip in clips], self.pack)
         shape = (places[-1][0] + 1, width)
         ids = torch.full(shape, self.frontend.tokenizer.pad_token_id)
         labels = torch.full(shape, IGNORED_LABEL)
@@ -176,7 +180,7 @@ class CodecLM(CodedTarget):
             labels[row, start + clip.prompt_length : end] = clip.ids[clip.prompt_length :]
             positions[row, start:end] = torch.arange(len(clip.ids))
             mask[row, start:end] = 1
-        apart = packing_arguments(positions) if self.pack else {"attention_mask": mask}
+        apart = _packing_arguments(positions) if self.pack else {"attention_mask": mask}
         batch.padded_seconds = batch.seconds * mask.numel() / int(mask.sum())
         return batch.holding(input_ids=ids, labels=labels, **apart)
 
@@ -255,7 +259,7 @@ class _CodebooksInTurn:
         return allowed
 
 
-def places_in_rows(lengths: list[int], pack: int | None) -> list[tuple[int, int]]:
+def _places_in_rows(lengths: list[int], pack: int | None) -> list[tuple[int, int]]:
     """Return each clip's row and its start there. A clip that does not fit begins a new row."""
     places = []
     row = 0
@@ -269,7 +273,7 @@ def places_in_rows(lengths: list[int], pack: int | None) -> list[tuple[int, int]
     return places
 
 
-def packing_arguments(positions: Tensor) -> dict[str, Any]:
+def _packing_arguments(positions: Tensor) -> dict[str, Any]:
     """Return the arguments from which a model keeps the clips of a row from seeing each other.
 
     It ignores the positions if it has a cache, and with FlashAttention if there are several rows.
@@ -285,11 +289,3 @@ def packing_arguments(positions: Tensor) -> dict[str, Any]:
         "max_length_q": longest,
         "max_length_k": longest,
     }
-
-
-def keeps_clips_apart(model: Any) -> bool:
-    """Whether every layer of a transformers model follows `position_ids` that restart."""
-    config = model.config.get_text_config()
-    takes_positions = "position_ids" in inspect.signature(model.base_model.forward).parameters
-    layers = getattr(config, "layer_types", None) or getattr(config, "layers_block_type", ())
-    return takes_positions and set(layers) <= _MASKED_LAYERS

@@ -12,7 +12,7 @@ from ttsdata.common.type_checks import check_type
 from ttsdata.dataset.dataset import TTSDataset
 from ttsdata.errors import UsageError
 from ttsdata.frontend import TextFrontend
-from ttsdata.targets.aligning import AligningTarget, Speakers
+from ttsdata.targets.trainer import AligningTarget, Speakers
 from ttsdata.tokenizers import PhonemeTokenizer
 from ttsdata.tokenizers.phoneme import BOS, EOS, PAD
 from ttsdata.transforms.mel_scale import MelScale
@@ -104,11 +104,16 @@ class Matcha(AligningTarget):
         elif not all(math.isclose(theirs[k], self._given[k], rel_tol=0.01) for k in theirs):
             self._check_agrees("data_statistics", theirs, self._given)
         if dataset is model.trainer.datamodule.val_dataset and model.trainer.is_global_zero:
-            _check_rows(len(next(batches).utterance_ids))
+            rows = len(next(batches).utterance_ids)
+            if rows < _ROWS_PLOTTED:
+                raise UsageError(
+                    f"MatchaTTS plots {_ROWS_PLOTTED} clips of its first validation batch, and "
+                    f"that has {rows}. Raise val_size= or the size of a batch, or give val_size=0."
+                )
 
 
 class _Blanks(PhonemeTokenizer):
-    """A blank stands before, between and after the symbols, and there is no start or end."""
+    """Matcha's tokenizer: a blank before, between and after the symbols, and no start or end."""
 
     def _row(self, text: str) -> list[int]:
         return super()._row(text)[1:-1]
@@ -124,11 +129,3 @@ def _checked(statistics: Mapping[str, float]) -> dict[str, float]:
     raise UsageError(
         f"statistics= must be like {{'mel_mean': -5.5, 'mel_std': 2.1}}, not {statistics!r:.80}."
     )
-
-
-def _check_rows(rows: int) -> None:
-    if rows < _ROWS_PLOTTED:
-        raise UsageError(
-            f"MatchaTTS plots {_ROWS_PLOTTED} clips of its first validation batch, and that has "
-            f"{rows}. Raise val_size= or the size of a batch, or give val_size=0."
-        )

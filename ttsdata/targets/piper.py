@@ -18,8 +18,8 @@ from ttsdata.errors import TextError, UsageError
 from ttsdata.frontend import TextFrontend, espeak, languages_by_count
 from ttsdata.frontend.spelling import normalizer_for
 from ttsdata.frontend.tokenizer_lookup import piper_tokenizer
-from ttsdata.targets.aligning import AligningTarget, Speakers
 from ttsdata.targets.piper_repairs import import_piper
+from ttsdata.targets.trainer import AligningTarget, Speakers
 from ttsdata.tokenizers import PhonemeTokenizer
 from ttsdata.tokenizers.files import read_json
 
@@ -208,7 +208,7 @@ def _phonemes(phonemizer: Any, language: str, normalizer: Any, text: str) -> str
 
 @dataclass(eq=False, repr=False)
 class PiperBatch(Batch):
-    """Piper's model reads the tensors as attributes."""
+    """A Batch whose tensors are attributes too, which is how Piper's model reads them."""
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -218,7 +218,7 @@ class PiperBatch(Batch):
 
 
 class _Sentences(PhonemeTokenizer):
-    """Each sentence, which is a line, has its own start and end."""
+    """Piper's tokenizer, in which each line is a sentence with its own start and end."""
 
     def _row(self, text: str) -> list[int]:
         return list(itertools.chain.from_iterable(map(super()._row, text.split("\n"))))

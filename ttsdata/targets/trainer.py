@@ -1,13 +1,21 @@
 """What the targets for other projects' trainers share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
+from torch import Tensor
+
+from ttsdata.batch.batch import TTSBatch
+from ttsdata.batch.spec import BatchSpec
 from ttsdata.batch.target import Target
+from ttsdata.common.type_checks import check_type
+from ttsdata.dataset.dataset import TTSDataset, sort_by_number
 from ttsdata.errors import DataError, UsageError
 from ttsdata.extract.codec import Codec
 from ttsdata.frontend import TextFrontend
 from ttsdata.transforms import Crop, Standardize
+
+Speakers = Mapping[str, int] | Literal["one"] | None
 
 
 class TrainerTarget(Target):
@@ -70,3 +78,54 @@ class CodedTarget(TrainerTarget):
         if self.extract["codes"] is not self.codec:
             reason = f"'codes' are those of the codec that {self.name} was given"
             raise self.refusal("extract", reason)
+
+
+class AligningTarget(TrainerTarget):
+    """A trainer whose model searches for a monotonic alignment, and has a table of speakers."""
+
+    spec = BatchSpec(reduction_factor=1, pad_value=0.0, max_tokens=10**5, max_frames=10**6)
+    fixed: tuple[str, ...] = (*TrainerTarget.fixed, "spec.pad_value")
+    needs_a_frame_a_token = True
+
+    def __init__(self, speakers: Speakers) -> None:
+        check_type("speakers", speakers, Mapping[str, int] | Literal["one"] | None)
+        numbers = list(speakers.values()) if isinstance(speakers, Mapping) else []
+        if len(set(numbers)) < len(numbers) or min(numbers, default=0) < 0:
+            raise UsageError(f"speakers= needs a number from 0 up for each, not {speakers!r:.80}.")
+        self.speakers = speakers
+        self._has_speakers = False
+
+    def number_speakers(self, names: list[str | None]) -> list[str | None]:
+        if not isinstance(self.speakers, Mapping):
+            self._has_speakers = self.speakers is None and len(names) > 1
+            return sort_by_number(names)
+        self._check_numbered(names, self.speakers)
+        self._has_speakers = True
+        by_number = {number: name or None for name, number in self.speakers.items()}
+        return [by_number.get(number, f"<{number}>") for number in range(max(by_number) + 1)]
+
+    def _speaker_ids(self, batch: TTSBatch) -> Tensor | None:
+        return batch.speaker_ids if self._has_speakers else None
+
+    def _fit_sizes(self, dataset: TTSDataset, *, symbols: int, speakers: int) -> None:
+        """Refuse a model whose embeddings have too few rows."""
+        if len(self.frontend.tokenizer) > symbols:
+            raise UsageError(
+                f"The vocabulary has {len(self.frontend.tokenizer)} ids, and the model has "
+                f"{symbols}. Make the model with that many, or use the model's own vocabulary."
+            )
+        needed = 1 if self.speakers == "one" else len(dataset.speakers)
+        if needed > speakers or (self.speakers == "one" and speakers > 1):
+            raise UsageError(
+                f"The data has {needed} speaker(s), and the model has {speakers}. Make the model "
+                f"with {needed}, or if all clips are of one voice, give "
+                f'{type(self).__name__}(speakers="one") and a model with 1.'
+            )
+        self._has_speakers = speakers > 1
+
+    def _check_agrees(self, option: str, theirs: Any, ours: Any) -> None:
+        if theirs != ours:
+            raise UsageError(
+                f"The model has {option}={theirs}, and the data has {ours}. Make the model with "
+                f"{option}={ours}, or give {type(self).__name__}(...) what it was trained with."
+            )

@@ -18,8 +18,7 @@ from ttsdata.common.progress import progress_step
 from ttsdata.errors import AudioError, CorpusError
 from ttsdata.extract.array_spec import LENGTH, SPEAKER, ArrayRecipe, ArraySpec
 from ttsdata.extract.extraction import Array, ClipOrder, Extraction, agree, disagrees_with_itself
-from ttsdata.extract.extractor import is_ours
-from ttsdata.extract.network import NetworkExtractor
+from ttsdata.extract.extractor import NetworkExtractor, is_ours
 from ttsdata.extract.texts import texts_of, words_of
 from ttsdata.store.files import DamageError, StoreFiles
 from ttsdata.store.shards import MOST_CLIPS, ShardSummary, read_array
