@@ -8,7 +8,7 @@ from tests.models.hub import WAV2VEC2, downloaded
 from ttsdata import load_audio, read_corpus
 from ttsdata.audio.decode import Recording
 from ttsdata.models.int8 import Int8Linear
-from ttsdata.models.recognizers import load_aligner, load_recognizer
+from ttsdata.models.recognizers import load_aligner, load_recognizer, unload_recognizers
 
 
 @pytest.mark.parametrize("rows", [1, 200, 451])
@@ -42,6 +42,11 @@ def test_a_row_does_not_depend_on_the_others():
 def test_the_rounded_recogniser_hears_the_words_of_the_exact_one_at_their_times(reference):
     downloaded(WAV2VEC2)
     exact, rounded = load_aligner(device="cpu"), load_recognizer(device="cpu", may_round=True)
+    noise = Recording(np.random.default_rng(0).normal(size=8000).astype(np.float32), 16_000)
+    unload_recognizers()
+    with torch.autocast("cpu"):
+        again = load_recognizer(device="cpu", may_round=True)
+    np.testing.assert_array_equal(again.emissions(noise), rounded.emissions(noise))
     assert sum(weight.numel() for weight in rounded._model.parameters()) < 12_000_000  # of 94
     for clip in list(read_corpus(reference / "ljspeech"))[:3]:
         sound = Recording(load_audio(clip.audio), 16_000)
