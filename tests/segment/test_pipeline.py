@@ -262,3 +262,24 @@ def test_a_wrong_call_is_refused_before_any_listening(options, error, cause, tmp
     (tmp_path / "texts" / "latin.txt").write_bytes("Le\ncafé".encode("cp1252"))
     with open_folder(tmp_path / "busy"), pytest.raises(error, match=cause):
         segment_recordings(**{"recordings": "a.wav", "model": "absent"} | options)
+
+
+@pytest.mark.slow
+def test_on_ray_the_workers_listen_and_the_clips_are_the_same(reading, wav2vec2, tmp_path):
+    (tmp_path / "a.txt").write_text(reading.text)
+    recording = reading.save(tmp_path / "a.wav")
+    program = """
+import sys
+from ttsdata.cli.main import main
+from ttsdata.models.recognizers import load_recognizer
+
+load_recognizer(may_round=True)._model.register_forward_hook(lambda *_: sys.exit("heard here"))
+sys.exit(main(["segment", sys.argv[1], "--output", sys.argv[2], "--executor", "ray"]))
+"""
+    private = {name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"}
+    command = [sys.executable, "-c", program, recording, tmp_path / "ray"]
+    subprocess.run(command, env=private, check=True)
+    here = segment_recordings(recording, tmp_path / "here", model=wav2vec2)
+    assert [(c.id, c.text, c.audio) for c in read_corpus(tmp_path / "ray")] == [
+        (c.id, c.text, c.audio) for c in here
+    ]

@@ -8,6 +8,7 @@ import soundfile
 from tests.segment.recordings import RATE, chords
 from ttsdata import segment_recordings
 from ttsdata.errors import CorpusError, TTSDataWarning
+from ttsdata.segment import mismatches
 from ttsdata.segment.mismatches import _likeness
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Not everything is in a clip")]
@@ -217,3 +218,14 @@ def test_a_recording_without_speech_is_refused(samples, cause, wav2vec2, tmp_pat
     soundfile.write(tmp_path / "a.wav", samples, RATE)
     with pytest.raises(CorpusError, match=cause):
         segment_recordings(tmp_path / "a.wav", model=wav2vec2)
+
+
+def test_a_word_that_the_text_lacks_is_no_slip_however_faintly_it_is_heard(
+    cut, reading, monkeypatch
+):
+    monkeypatch.setitem(mismatches._NATS, None, float("inf"))
+    assert "the first importance" in reading.text
+    with pytest.warns(TTSDataWarning, match="extra_speech"):
+        corpus = cut(reading.text.replace("the first importance", "the importance"))
+    assert len(corpus)
+    assert not any("the importance" in clip.text for clip in corpus)

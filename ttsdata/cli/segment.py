@@ -42,6 +42,7 @@ def main(argv: list[str]) -> int:
     add("--min-seconds", type=float, default=1.0, metavar="SECONDS", help="of a clip")
     add("--max-seconds", type=float, default=12.0, metavar="SECONDS", help="of a clip")
     add("--encoding", default="utf-8-sig", metavar="NAME", help="of the texts")
+    add("--executor", choices=("local", "ray"), default="local", help="where the recognisers run")
     args = parser.parse_args(argv)
 
     from ttsdata.segment import segment_recordings
@@ -49,7 +50,7 @@ def main(argv: list[str]) -> int:
     from ttsdata.segment.results import clock
 
     names = ("text", "language", "speaker", "model", "second_model", "encoding")
-    options = {name: args[name] for name in (*names, "min_seconds", "max_seconds")}
+    options = {name: args[name] for name in (*names, "min_seconds", "max_seconds", "executor")}
     corpus = segment_recordings(args.recordings, args.output, **options)
     seconds = sum(clip.duration or 0.0 for clip in corpus)
     folder = Path(args.output)

@@ -119,6 +119,7 @@ def _load(name: str, device: str, in_int8: bool, stat_key: str) -> Recognizer:
         if any(weight.startswith("lm_head") for weight in lacking):
             raise ValueError("it was not trained to write text")
     if device == "cpu":
-        arrange_for_cpu(model, in_int8=in_int8)
+        with torch.autocast("cpu", enabled=False):  # a caller's would round the weights for good
+            arrange_for_cpu(model, in_int8=in_int8)
     kind = WhisperRecognizer if is_whisper else CTCRecognizer
     return kind(name, model.to(device), extractor, tokenizer)

@@ -33,7 +33,6 @@ _MODEL_TYPES = (
 )
 
 
-@torch.autocast("cpu", enabled=False)  # a caller's would round the new weights for good
 def arrange_for_cpu(model: Any, *, in_int8: bool) -> None:
     """Replace the layers of a transformers model, if it has those of wav2vec 2.0."""
     if model.config.model_type not in _MODEL_TYPES:

@@ -1,6 +1,7 @@
 """Run a recogniser on a recording's windows, and keep what it heard for a run that is killed."""
 
 import io
+import itertools
 import json
 import os
 import re
@@ -13,19 +14,22 @@ from pathlib import Path
 import numpy as np
 
 from ttsdata.audio.decode import Recording, Samples
+from ttsdata.common.executors import Executor
 from ttsdata.common.hashing import digest
 from ttsdata.common.progress import progress_step
 from ttsdata.corpus.finding.recordings import CutRecording
 from ttsdata.io.files import write_whole
 from ttsdata.models.ctc import CTCRecognizer, best_path
-from ttsdata.models.load import weights_key
+from ttsdata.models.load import device_named, weights_key
 from ttsdata.models.recognizer import Heard, Word
 from ttsdata.models.recognizers import listen_to, load_recognizer
 from ttsdata.segment.voice_activity import RATE
 
 # A window's start and end, in seconds of its recording.
 Span = tuple[float, float]
+PathLike = str | os.PathLike[str]
 
+_WINDOWS_IN_TASK = 8
 _NOTE = "recording.json"
 _SCRATCH_FOLDER = re.compile(r"\.heard-[0-9a-f]{32}")
 _SCRATCH_FILE = re.compile(rf"\.?[0-9a-f]{{16}}\.npz(\.partial)?|{re.escape(_NOTE)}")
@@ -73,13 +77,17 @@ def remove_scratch(path: Path) -> None:
 class Listener:
     """A recogniser with a file in `scratch` for each window. It hears none of those again.
 
+    It runs on the workers of a `cluster`, or without one on this machine's cores or GPUs.
+
     Attributes:
         alphabet: that of a CTC model which writes letters. Only then is there a `surprise`.
         is_exact: whether it times words by their letters, and not by Whisper's longer tokens.
         languages, window_seconds: the recogniser's.
     """
 
-    def __init__(self, model: str | os.PathLike[str], language: str, scratch: Scratch) -> None:
+    def __init__(
+        self, model: PathLike, language: str, scratch: Scratch, cluster: Executor | None
+    ) -> None:
         recognizer = load_recognizer(model, may_round=True)  # not held, so that it can be unloaded
         self.language = language
         self.languages = recognizer.languages
@@ -91,6 +99,7 @@ class Listener:
         self._name = recognizer.name
         self._key = digest(weights_key(recognizer.name), language)
         self._scratch = scratch
+        self._cluster = cluster
         self._files: dict[Span, Path] = {}
 
     def listen(
@@ -101,26 +110,48 @@ class Listener:
         spares_memory: bool = False,
     ) -> dict[Span, Heard]:
         """Hear windows, each a start and its samples, in the order of a recording of `seconds`."""
-        waiting: deque[Span] = deque()
 
-        def unheard() -> Iterator[Recording]:
+        def unheard() -> Iterator[tuple[Span, Recording]]:
             for start, samples in windows:
                 span = start, start + len(samples) / RATE
                 self._files[span] = self._scratch.path / f"{digest(self._key, start, samples)}.npz"
                 if not self._files[span].exists():
-                    waiting.append(span)
-                    yield Recording(samples, RATE)
+                    yield span, Recording(samples, RATE)
 
         with progress_step(f"Seconds heard by {Path(self._name).name}", round(seconds)) as advance:
             done = 0
-            found = listen_to(self._name, unheard(), self.language, spares_memory=spares_memory)
-            for heard in found:
-                span = waiting.popleft()
+            for span, heard in self._hear(unheard(), spares_memory=spares_memory):
                 self._save(span, heard)
-                advance(round(span[1]) - done)
-                done = round(span[1])
+                further = max(round(span[1]) - done, 0)
+                advance(further)
+                done += further
             advance(round(seconds) - done)
         return {span: self._load(span) for span in self._files}
+
+    def _hear(
+        self, windows: Iterator[tuple[Span, Recording]], *, spares_memory: bool
+    ) -> Iterator[tuple[Span, Heard]]:
+        """Yield what is heard in each window. From a cluster they come in any order."""
+        name = self._name
+        language = self.language
+
+        def hear(some: Iterable[tuple[Span, Recording]]) -> Iterator[tuple[Span, Heard]]:
+            waiting: deque[Span] = deque()
+
+            def sounds() -> Iterator[Recording]:
+                for span, sound in some:
+                    waiting.append(span)
+                    yield sound
+
+            for heard in listen_to(name, sounds(), language, spares_memory=spares_memory):
+                yield waiting.popleft(), heard
+
+        if self._cluster is None:
+            return hear(windows)
+        tasks = iter(lambda: list(itertools.islice(windows, _WINDOWS_IN_TASK)), [])
+        on_gpu = device_named(None) != "cpu"
+        found = self._cluster.map(lambda task: list(hear(task)), tasks, on_gpu=on_gpu)
+        return itertools.chain.from_iterable(found)
 
     def surprise(self, text: str, start: float, end: float) -> float:
         """Return how much less likely `text` is than what was heard between two times, in nats."""

@@ -218,6 +218,10 @@ def _agrees(text: Script, transcript: Transcript, pair: Pair) -> bool:
             if likeness:
                 return True
             continue
+        # A mumbled word costs little to leave out, but a CTC model does not make one up.
+        has_word_more = len(heard) > len(words) and len("".join(heard)) > len("".join(words)) + 1
+        if has_word_more and not likeness:
+            continue
         # The reading is scored between the heard words on either side.
         said = transcript.script.spellings
         first = max(pair.heard.start - 1, 0)

@@ -6,11 +6,13 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 
+from ttsdata.common.executors import Executor, check_executor, open_executor
 from ttsdata.common.hashing import digest
 from ttsdata.common.languages import base_language
 from ttsdata.common.progress import progress_bar, progress_step
@@ -50,6 +52,7 @@ class _Options(OptionGroup):
     min_seconds: float
     max_seconds: float
     encoding: str
+    cluster: Executor | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -90,6 +93,7 @@ def segment_recordings(
     min_seconds: float = 1,
     max_seconds: float = 12,
     encoding: str = "utf-8-sig",
+    executor: Literal["local", "ray"] = "local",
     progress: bool | None = None,
 ) -> Corpus:
     """Cut long recordings at their pauses into a corpus of slices, each with its text.
@@ -120,9 +124,12 @@ def segment_recordings(
         min_seconds: of a clip. A shorter sentence joins its neighbour.
         max_seconds: of a clip. A longer sentence is cut at its clauses.
         encoding: of the texts.
+        executor: "ray" has the cluster at `RAY_ADDRESS` run the recognisers. It is sent the sound,
+            so its machines need only reach the models.
         progress: show a bar. None shows one once the work has taken a while.
     """
     check_type("output", output, str | os.PathLike | None)
+    check_executor(executor, None)
     options = _Options(
         language=language,
         speaker=speaker,
@@ -140,6 +147,9 @@ def segment_recordings(
     with ExitStack() as stack:
         place = stack.enter_context(tempfile.TemporaryDirectory()) if output is None else output
         folder = stack.enter_context(open_folder(Path(place).expanduser().resolve(), list(texts)))
+        if executor == "ray":
+            cluster = stack.enter_context(open_executor("ray", None, clips=0))
+            options = replace(options, cluster=cluster)
         is_alone = len(texts.keys() | folder.records.keys()) == 1
         with progress_bar("Recordings", len(texts), shown=progress) as advance:
             for recording, own_text in texts.items():
@@ -223,7 +233,10 @@ def _cut_channel(
 ) -> tuple[list[Clip], Turns]:
     has_english_text = text is not None and base_language(options.language) == "en"
     model = options.model or (DEFAULT_RECOGNIZER if has_english_text else DEFAULT_WHISPER)
-    listener = Listener(model, options.language, scratch)
+    load = functools.partial(
+        Listener, language=options.language, scratch=scratch, cluster=options.cluster
+    )
+    listener = load(model)
     encoder = None if options.speaker else VoiceEncoder()
     with progress_step(f"Finding the speech in {channel.path.name}"):
         speech = Speech(channel.blocks, listener.window_seconds, is_exact=listener.is_exact)
@@ -237,7 +250,7 @@ def _cut_channel(
         record.omissions += [fault for fault in faults if fault not in record.omissions]
         second = None
         if options.second_model and heard.speller:
-            second = functools.partial(Listener, options.second_model, options.language, scratch)
+            second = functools.partial(load, options.second_model)
         stretches, omissions, read = compare_with_text(text, heard, second)
         record.read += read
     cutter = Cutter(heard, turns, options.min_seconds, options.max_seconds)
