@@ -82,12 +82,6 @@ class WebFileSystem(HTTPFileSystem):  # type: ignore[misc]
             info = _describe(url, response, seen)
             return (await self._copy(response, seen or info))[start:end]
 
-    async def _get_file(self, rpath: str, lpath: str, **_: Any) -> None:
-        async with self._ask("GET", rpath) as response:
-            with open(lpath, "wb") as file:
-                async for chunk in response.content.iter_any():
-                    file.write(chunk)
-
     async def _read_range(self, url: str, start: int, end: int, seen: Info | None) -> bytes | None:
         """The bytes, or None if the server's ranges are of no use. Each may be another size."""
         data = bytearray()

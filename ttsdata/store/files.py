@@ -24,7 +24,7 @@ SUSPECTS = "damaged"
 # The only names that we ever write into a subfolder, and so the only ones that we delete.
 FINISHED = re.compile(r"[a-z]+(-[0-9a-f]{16})?-[0-9a-f]{32}\.arrow")
 UNFINISHED = re.compile(r"\.ttsdata-[0-9a-f]{32}\.tmp")
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _READ_AHEAD = 1 << 19
 
 
@@ -242,14 +242,11 @@ def writing_to(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise write_error(folder, error) from error
-
-
-def write_error(folder: Path, error: OSError) -> StoreError:
-    way_out = "Choose a folder that you can write to (output, cache_dir= or TTSDATA_CACHE)."
-    if error.errno in DISK_FULL:
-        way_out = "Free some space and run again: finished shards are kept."
-    return StoreError(f"Cannot write to {folder}: {error.strerror or error}. {way_out}")
+        way_out = "Choose a folder that you can write to (output, cache_dir= or TTSDATA_CACHE)."
+        if error.errno in _DISK_FULL:
+            way_out = "Free some space and run again: finished shards are kept."
+        cause = error.strerror or error
+        raise StoreError(f"Cannot write to {folder}: {cause}. {way_out}") from error
 
 
 class _Checksummed:

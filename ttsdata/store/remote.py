@@ -13,13 +13,11 @@ from typing import Any, BinaryIO, TypeVar
 
 import pyarrow as pa
 
-from ttsdata.common.hashing import checksum
 from ttsdata.errors import StoreError, without_secrets
 from ttsdata.io.byte_ranges import Cursor, RemoteFile
 from ttsdata.io.urls import RangeError, check_bucket, is_in_bucket, request
 from ttsdata.store import locks
 from ttsdata.store.files import (
-    DISK_FULL,
     FINISHED,
     HEADER,
     LOCK,
@@ -28,7 +26,6 @@ from ttsdata.store.files import (
     DamageError,
     StoreFiles,
     serialize,
-    write_error,
 )
 from ttsdata.store.header import parse_header
 from ttsdata.store.local_copies import LocalCopies, Span
@@ -100,20 +97,15 @@ class RemoteFiles(StoreFiles):
         return self.copies.fetch(name, size, functools.partial(self._download, name, size), keep)
 
     def _download(self, name: str, size: int, copy: Path) -> None:
-        def get(system: Any, path: str) -> None:
-            try:
-                system.get_file(path, os.fspath(copy))
-            except OSError as error:
-                if error.errno in DISK_FULL:
-                    raise write_error(copy.parent, error) from error
-                raise
-
+        """Hold the file in memory: `get_file` would write in the one thread that receives all."""
         for _ in range(_ATTEMPTS):
-            self._ask(name, get, must_exist=True)
-            if name.endswith(f"-{checksum(copy).hex()}.arrow"):
+            data = self.read_range(name, 0, size)
+            with suppress(DamageError):
+                self.check_bytes(name, data)
+                copy.write_bytes(data)
                 return
-        self.check_size(name, size, copy.stat().st_size)
-        raise self.damaged(name, "is damaged: it does not match its checksum")
+        self.check_size(name, size, len(data))
+        self.check_bytes(name, data)
 
     def download(self, name: str) -> bytes:
         return bytes(self._ask(name, lambda system, path: system.cat_file(path), must_exist=True))
