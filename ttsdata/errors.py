@@ -110,6 +110,11 @@ def shortened(text: str, most: int = 40) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def one_line(text: str) -> str:
+    """As `printable`, with the line breaks escaped too."""
+    return printable(text).replace("\n", "\\n")
+
+
 def printable(text: str) -> str:
     """Escape the characters in users' text that a terminal would obey instead of show."""
     return "".join(

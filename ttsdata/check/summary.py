@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ttsdata.check.findings import FIELDS, SEVERITIES, Finding, Findings, advice_for
 from ttsdata.corpus import Corpus
-from ttsdata.errors import printable, shortened
+from ttsdata.errors import one_line, shortened
 
 _LONGEST_LINE = 600
 _RATES = 6
@@ -78,7 +78,7 @@ def describe(
         lines += ["", *notes]
     totals = " and ".join(_counted(overview[f"{name}s"], name) for name in SEVERITIES)
     lines += ["", f"{totals}." if len(findings) else "No errors and no warnings."]
-    return "\n".join(map(_one_line, lines))
+    return "\n".join(map(one_line, lines))
 
 
 def _listed(findings: pa.Table, most: int | None) -> Iterator[str]:
@@ -92,10 +92,6 @@ def _listed(findings: pa.Table, most: int | None) -> Iterator[str]:
             yield from (f"  {shortened(str(Finding(**row)), _LONGEST_LINE)}" for row in shown)
             if len(shown) < len(rows):
                 yield f"  and {len(rows) - len(shown):,} more, which --all and --json list"
-
-
-def _one_line(text: str) -> str:
-    return printable(text).replace("\n", "\\n")
 
 
 def _facts(overview: Mapping[str, Any]) -> dict[str, str]:
@@ -154,7 +150,7 @@ def verdict_lines(usable: list[dict[str, Any]], clips: pa.Table, findings: pa.Ta
         lines.append("Add --listen to look for noise, echo and wrong voices too.")
     if len(findings):
         lines += ["Most worth fixing:", *_worth_fixing(findings, len(clips))]
-    return list(map(_one_line, lines))
+    return list(map(one_line, lines))
 
 
 def _minutes(sums: dict[str, Any]) -> str:

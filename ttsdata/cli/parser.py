@@ -6,7 +6,7 @@ from typing import Any
 
 from jsonargparse import ArgumentParser
 
-from ttsdata.errors import printable
+from ttsdata.errors import one_line
 
 
 def command_parser(name: str, description: str | None) -> ArgumentParser:
@@ -34,4 +34,4 @@ def print_result(args: Any, result: Mapping[str, Any], *lines: str) -> None:
         print_json(result)
     else:
         for line in lines:
-            print(printable(line).replace("\n", "\\n"))
+            print(one_line(line))

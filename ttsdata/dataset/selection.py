@@ -3,8 +3,8 @@
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence, Sized
+from typing import Any, NamedTuple, Self
 from unicodedata import normalize
 
 import pyarrow as pa
@@ -24,6 +24,11 @@ class Member(NamedTuple):
 
     source: str
     name: str
+
+    @classmethod
+    def among(cls, listed: Sized, name: str, *, source: str) -> Self:
+        """Return the member of this name in a list. One that is alone has no name."""
+        return cls(source, name if len(listed) > 1 else "")
 
     def own_names(self, shown: str) -> list[str]:
         """Return what a dataset's id or speaker may be called here, the shortest first."""

@@ -82,7 +82,7 @@ class SourceOpener:
                 undecided[name] = self._read(source)
         read = self.reader.decided(undecided)
         members = {
-            Member(source, name if len(own) > 1 else ""): one
+            Member.among(own, name, source=source): one
             for source, own in read.items()
             for name, one in own.items()
         }
@@ -131,7 +131,7 @@ class SourceOpener:
     ) -> ClipTable:
         tables: dict[str, ClipTable] = {}
         for number, (name, source) in enumerate(sources.items()):
-            member = Member(name_in_mix, name if len(sources) > 1 else "")
+            member = Member.among(sources, name, source=name_in_mix)
             table = self._open_one(source, filters.get(member), spec)
             if table is None:
                 continue

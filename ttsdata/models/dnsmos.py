@@ -10,7 +10,7 @@ from ttsdata.audio.decode import Samples
 from ttsdata.audio.mel import LogMel
 from ttsdata.common.arrays import ceil_div
 from ttsdata.errors import UsageError, require
-from ttsdata.models.load import packaged_file
+from ttsdata.models.load import onnx_session, packaged_file
 
 # P.835 is what Emilia filters by. It takes twenty times as long as P.808.
 _FILES = {"dnsmos-p808": "model_v8.onnx", "dnsmos-p835": "sig_bak_ovr.onnx"}
@@ -47,8 +47,4 @@ class DnsMos:
 
     @functools.cached_property
     def _session(self) -> Any:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        return onnxruntime.InferenceSession(self._path, options, ["CPUExecutionProvider"])
+        return onnx_session(self._path, intra_op_num_threads=torch.get_num_threads())

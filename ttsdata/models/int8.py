@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from ttsdata.common.arrays import ceil_div
 from ttsdata.errors import require
+from ttsdata.models.load import onnx_session
 
 # Without VNNI, a processor adds two products in 16 bits, which larger weights would overflow.
 _LARGEST_WEIGHT = 63
@@ -79,11 +80,9 @@ class Int8Linear(nn.Module):
 @functools.cache
 def _session() -> Any:
     onnx = require("onnx", extra="segment", purpose="Recognising speech")
-    runtime = require("onnxruntime", extra="segment", purpose="Recognising speech")
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads = 1  # the Runner's lanes share out the cores
+    require("onnxruntime", extra="segment", purpose="Recognising speech")
     graph = onnx.parser.parse_model(_GRAPH).SerializeToString()
-    return runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return onnx_session(graph, intra_op_num_threads=1)  # the Runner's lanes share out the cores
 
 
 def _hadamard(size: int) -> Tensor:

@@ -140,3 +140,13 @@ def quiet_transformers() -> Iterator[None]:
     finally:
         with _quiet_lock:
             _restorers.pop().close()
+
+
+def onnx_session(model: str | bytes, **options: Any) -> Any:
+    """Open an ONNX file or graph on the CPU. `options` are those of `SessionOptions`."""
+    import onnxruntime
+
+    settings = onnxruntime.SessionOptions()
+    for name, value in options.items():
+        setattr(settings, name, value)
+    return onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])

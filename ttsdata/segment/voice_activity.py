@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ttsdata.audio.decode import Samples
 from ttsdata.errors import require
-from ttsdata.models.load import packaged_file
+from ttsdata.models.load import onnx_session, packaged_file
 
 RATE = 16_000
 # Silero VAD judges frames of 32 ms, each with the end of the one before.
@@ -147,13 +147,15 @@ def even_blocks(blocks: Iterable[Samples]) -> Iterator[Samples]:
 
 @functools.cache
 def load_detector() -> Any:
-    runtime = require("onnxruntime", extra="segment", purpose="Finding speech")
+    require("onnxruntime", extra="segment", purpose="Finding speech")
     # Importing silero_vad would limit torch to one thread, so only its file is looked up.
     path, _ = packaged_file("silero_vad", "data/silero_vad_16k_sequence.onnx", extra="segment")
-    options = runtime.SessionOptions()
-    options.inter_op_num_threads = options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = False  # it would be kept while the recogniser works
-    return runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnx_session(
+        path,
+        inter_op_num_threads=1,
+        intra_op_num_threads=1,
+        enable_cpu_mem_arena=False,  # it would be kept while the recogniser works
+    )
 
 
 class Gap(NamedTuple):
